@@ -1,0 +1,50 @@
+cmake_minimum_required(VERSION 3.25)
+project(inlay VERSION 0.1.0 LANGUAGES CXX)
+
+option(INLAY_TESTS "Build the unit tests" OFF)
+option(INLAY_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -D_FORTIFY_SOURCE=2")
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  # With a base folder, every checkout shares one cache.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
+endif()
+
+# Designated initialisers leave fields out on purpose. GCC 12 reports -Wrestrict inside std::string (GCC bug 105329).
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow=local -Wno-missing-field-initializers -Wno-restrict
+                    -fstack-protector-strong $<$<BOOL:${INLAY_WERROR}>:-Werror>)
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
+add_link_options(LINKER:--as-needed)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LINKED REQUIRED IMPORTED_TARGET
+                  fmt libcrypto nettle yaml-0.1 mpfr gmp re2 libpcre2-8 libutf8proc libxcrypt)
+# Headers only: libcurl is loaded by the first request, so a command that uses no network does not pay for it.
+pkg_check_modules(INCLUDED REQUIRED libcurl nlohmann_json)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(inlay_core OBJECT ${sources})
+target_include_directories(inlay_core PUBLIC src)
+target_include_directories(inlay_core SYSTEM PRIVATE ${INCLUDED_INCLUDE_DIRS})
+target_link_libraries(inlay_core PUBLIC PkgConfig::LINKED Threads::Threads ${CMAKE_DL_LIBS})
+
+add_executable(inlay src/cli/main.cpp)
+target_compile_definitions(inlay PRIVATE INLAY_VERSION="${PROJECT_VERSION}")
+target_link_libraries(inlay PRIVATE inlay_core)
+
+if(INLAY_TESTS)
+  find_package(GTest REQUIRED)
+  file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
+  add_executable(unit_tests ${test_sources})
+  target_compile_options(unit_tests PRIVATE -O0 -U_FORTIFY_SOURCE)
+  target_include_directories(unit_tests PRIVATE tests/unit)
+  target_link_libraries(unit_tests PRIVATE inlay_core GTest::gmock GTest::gtest_main)
+endif()

@@ -1,0 +1,39 @@
+# Every target installs the packages that it lacks.
+PYTHON ?= /usr/bin/python3
+CMAKE := cmake -S . -B build -G Ninja -DCMAKE_BUILD_TYPE=Release --log-level=WARNING
+
+.PHONY: build demo demo-cluster test lint format bench clean
+
+build:
+	@scripts/install-packages build
+	@test -e build/build.ninja || $(CMAKE)
+	@cmake --build build --target inlay
+
+demo: build
+	@examples/demo.sh
+
+demo-cluster: build
+	@scripts/install-packages demo
+	@PYTHONPATH=tests $(PYTHON) examples/demo_cluster.py
+
+test:
+	@scripts/install-packages test
+	@$(CMAKE) -DINLAY_TESTS=ON -DINLAY_WERROR=ON
+	@cmake --build build
+	build/unit_tests --gtest_brief=1
+	$(PYTHON) -m pytest --numprocesses 3 --dist loadfile
+
+lint:
+	@scripts/install-packages lint
+	@$(CMAKE) -DINLAY_TESTS=ON -DINLAY_WERROR=ON
+	scripts/lint
+
+format:
+	scripts/lint --fix
+
+bench: build
+	@scripts/install-packages bench
+	@PYTHONPATH=tests $(PYTHON) bench/run.py $(ROWS)
+
+clean:
+	rm -rf build

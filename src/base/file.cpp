@@ -1,0 +1,87 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+
+#include "base/error.h"
+#include "base/limits.h"
+
+namespace inlay {
+namespace {
+
+[[noreturn]] void throw_unreadable(std::string_view name) {
+  throw_errno("cannot read a file", name, "check the path, and that you may read the file");
+}
+
+void check_size(size_t bytes, std::string_view name) {
+  if (bytes <= limits::kFileBytes) return;
+  refuse_past_limit("the file is too large", limits::kFileBytes, fmt::format("bytes, and {} has more", name));
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  if (fd_ >= 0) ::close(fd_);
+}
+
+std::string read_all(int fd, std::string_view name) {
+  std::string bytes;
+  if (struct stat status{}; ::fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
+    check_size(static_cast<size_t>(status.st_size), name);
+    bytes.reserve(static_cast<size_t>(status.st_size));
+  }
+  std::array<char, size_t{64} << 10> buffer;
+  while (true) {
+    const ssize_t count = ::read(fd, buffer.data(), buffer.size());
+    if (count == 0) return bytes;
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) throw_unreadable(name);
+    check_size(bytes.size() + static_cast<size_t>(count), name);
+    bytes.append(buffer.data(), static_cast<size_t>(count));
+  }
+}
+
+void write_all(int fd, std::string_view bytes, std::string_view name) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(fd, bytes.data(), bytes.size());
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) throw_errno("cannot write", name, "check the free space and your permissions there");
+    bytes.remove_prefix(static_cast<size_t>(count));
+  }
+}
+
+std::optional<std::string> read_file_if_present(const std::string& path) {
+  if (path.find('\0') != std::string::npos) throw Error({.summary = "a path cannot hold a NUL byte"});
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file && errno == ENOENT) return std::nullopt;
+  if (!file) throw_unreadable(path);
+  return read_all(file.get(), path);
+}
+
+std::string read_file(const std::string& path) {
+  std::optional<std::string> bytes = read_file_if_present(path);
+  if (!bytes) throw_unreadable(path);
+  return *std::move(bytes);
+}
+
+SourcePtr read_source(const std::string& path, Secrecy secrecy) {
+  if (path == "-") return make_source("<stdin>", read_all(STDIN_FILENO, "standard input"), secrecy);
+  return make_source(path, read_file(path), secrecy);
+}
+
+std::string path_from(std::string_view folder, std::string_view path) {
+  if (folder.empty() || path.starts_with('/')) return std::string(path);
+  return fmt::format("{}{}{}", folder, folder.ends_with('/') ? "" : "/", path);
+}
+
+std::string folder_of(std::string_view path) {
+  const size_t slash = path.rfind('/');
+  if (slash == std::string_view::npos) return {};
+  return std::string(path.substr(0, slash == 0 ? 1 : slash));
+}
+
+}  // namespace inlay

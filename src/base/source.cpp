@@ -1,0 +1,54 @@
+#include "base/source.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/limits.h"
+
+namespace inlay {
+
+SourceFile::SourceFile(std::string name, std::string text, Secrecy secrecy)
+    : name_(std::move(name)), text_(std::move(text)), secrecy_(secrecy), line_starts_{0} {
+  if (text_.size() > limits::kFileBytes) refuse_past_limit("the file is too large", limits::kFileBytes, "bytes");
+  for (size_t at = text_.find('\n'); at != std::string::npos; at = text_.find('\n', at + 1)) {
+    line_starts_.push_back(static_cast<uint32_t>(at + 1));
+  }
+}
+
+Position SourceFile::position(size_t offset) const {
+  const auto next_line = std::upper_bound(line_starts_.begin(), line_starts_.end(), offset);
+  const size_t start = *(next_line - 1);
+  return {.line = static_cast<size_t>(next_line - line_starts_.begin()),
+          .column = count_code_points(std::string_view(text_).substr(start, offset - start)) + 1};
+}
+
+std::string_view SourceFile::line(size_t number) const {
+  std::string_view rest = std::string_view(text_).substr(line_starts_.at(number - 1));
+  rest = rest.substr(0, rest.find('\n'));
+  if (rest.ends_with('\r')) rest.remove_suffix(1);
+  return rest;
+}
+
+SourcePtr make_source(std::string name, std::string text, Secrecy secrecy) {
+  return std::make_shared<const SourceFile>(std::move(name), std::move(text), secrecy);
+}
+
+Range Range::of(SourcePtr file, size_t begin, size_t end) {
+  return {std::move(file), static_cast<uint32_t>(begin), static_cast<uint32_t>(end)};
+}
+
+std::string_view Range::text() const {
+  return file ? std::string_view(file->text()).substr(begin, end - begin) : std::string_view();
+}
+
+std::string Range::place() const {
+  if (!file) return {};
+  const Position start = file->position(begin);
+  return fmt::format("{}:{}:{}", file->name(), start.line, start.column);
+}
+
+size_t count_code_points(std::string_view text) {
+  return static_cast<size_t>(std::count_if(text.begin(), text.end(), [](char byte) { return (byte & 0xC0) != 0x80; }));
+}
+
+}  // namespace inlay

@@ -1,0 +1,64 @@
+#pragma once
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace inlay {
+
+/// Whether messages may quote a text.
+enum class Secrecy { kPublic, kSecret };
+
+/// Both count from 1; a column counts characters.
+struct Position {
+  size_t line;
+  size_t column;
+};
+
+/// A text that inlay parses, under the name that the user knows it by.
+class SourceFile {
+ public:
+  SourceFile(std::string name, std::string text, Secrecy secrecy);
+
+  const std::string& name() const { return name_; }
+  const std::string& text() const { return text_; }
+  bool secret() const { return secrecy_ == Secrecy::kSecret; }
+
+  Position position(size_t offset) const;
+  /// Without its line end.
+  std::string_view line(size_t number) const;
+
+ private:
+  std::string name_;
+  std::string text_;
+  Secrecy secrecy_;
+  std::vector<uint32_t> line_starts_;
+};
+
+using SourcePtr = std::shared_ptr<const SourceFile>;
+
+SourcePtr make_source(std::string name, std::string text, Secrecy secrecy = Secrecy::kPublic);
+
+/// Bytes of a source file. The default names no place.
+struct Range {
+  SourcePtr file;
+  uint32_t begin = 0;
+  uint32_t end = 0;
+
+  static Range of(SourcePtr file, size_t begin, size_t end);
+
+  explicit operator bool() const { return file != nullptr; }
+  std::string_view text() const;
+  /// From this range's start to the end of `last`.
+  Range through(const Range& last) const { return {file, begin, last.end}; }
+  /// `file:line:column`, or nothing.
+  std::string place() const;
+};
+
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+/// The number of UTF-8 sequences that start in `text`.
+size_t count_code_points(std::string_view text);
+
+}  // namespace inlay

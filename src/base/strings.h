@@ -1,0 +1,41 @@
+#pragma once
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+/// Helpers for ASCII syntax. `formats/unicode.h` has those for people's text.
+namespace inlay {
+
+inline constexpr std::string_view kWhitespace = " \t\n\v\f\r";
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+constexpr bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+
+std::string_view trim_start(std::string_view text, std::string_view bytes = kWhitespace);
+std::string_view trim_end(std::string_view text, std::string_view bytes = kWhitespace);
+std::string_view trim(std::string_view text, std::string_view bytes = kWhitespace);
+std::string_view without_byte_order_mark(std::string_view text);
+
+/// Keeps empty parts, so it gives at least one. `separator` is not empty.
+std::vector<std::string_view> split(std::string_view text, std::string_view separator);
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+std::string ascii_lower(std::string_view text);
+std::string ascii_upper(std::string_view text);
+
+template <typename Parts>
+std::string join(const Parts& parts, std::string_view separator) {
+  std::string joined;
+  std::string_view before;
+  for (const auto& part : parts) {
+    joined.append(before).append(part);
+    before = separator;
+  }
+  return joined;
+}
+
+/// Nothing when the variable is unset or empty.
+std::optional<std::string> environment(const char* name);
+
+}  // namespace inlay

@@ -1,0 +1,115 @@
+#include "cli/command.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/error.h"
+#include "base/strings.h"
+#include "base/suggest.h"
+
+namespace inlay::cli {
+namespace {
+
+/// `-`, `-7` and `-(1)` are operands.
+bool looks_like_flag(std::string_view word) {
+  const size_t dashes = word.find_first_not_of('-');
+  return (dashes == 1 || dashes == 2) && is_letter(word[dashes]);
+}
+
+std::string see_help(const Command& command) { return fmt::format("see: inlay {} -help", command.name); }
+
+const Flag& find_flag(const Command& command, std::string_view name) {
+  Suggester suggester(name);
+  for (const FlagGroup& group : command.flags) {
+    for (const Flag& flag : group.flags) {
+      if (flag.name == name || flag.alias == name) return flag;
+      suggester.consider(flag.name);
+    }
+  }
+  throw Error({.summary = "unknown flag",
+               .detail = fmt::format("inlay {} has no flag -{}", command.name, name),
+               .suggestion = suggester.best().empty() ? "" : "-" + suggester.best(),
+               .notes = {see_help(command)}});
+}
+
+/// Go's spellings, since Nomad's flags take them.
+std::string switch_value(const Flag& flag, std::string_view written) {
+  const std::string word = ascii_lower(written);
+  if (word == "true" || word == "t" || word == "1") return "true";
+  if (word == "false" || word == "f" || word == "0") return "false";
+  throw Error({.summary = "a switch takes only true or false", .detail = fmt::format("check -{}", flag.name)});
+}
+
+void check_operand_count(const Command& command, size_t count) {
+  if (count >= command.operands.least && count <= command.operands.most) return;
+  // An extra operand is not quoted: it may be the secret half of a mistyped flag.
+  throw Error({.summary = count < command.operands.least ? Literal("an argument is missing") : "too many arguments",
+               .detail = fmt::format("usage: inlay {} [flags] {}", command.name, command.operands.usage),
+               .notes = {see_help(command)}});
+}
+
+}  // namespace
+
+bool Arguments::is_set(std::string_view flag, bool otherwise) const {
+  const auto last = value(flag);
+  return last ? *last == "true" : otherwise;
+}
+
+std::optional<std::string> Arguments::value(std::string_view flag) const {
+  std::vector<std::string> all = values(flag);
+  if (all.empty()) return std::nullopt;
+  return std::move(all.back());
+}
+
+std::optional<int64_t> Arguments::count(std::string_view flag) const {
+  const auto text = value(flag);
+  if (!text) return std::nullopt;
+  int64_t number = 0;
+  const auto [end, error] = std::from_chars(text->data(), text->data() + text->size(), number);
+  if (error != std::errc() || end != text->data() + text->size() || number < 0) {
+    throw Error({.summary = "a flag needs a whole number from 0 up", .detail = fmt::format("check -{}", flag)});
+  }
+  return number;
+}
+
+std::vector<std::string> Arguments::values(std::string_view flag) const {
+  std::vector<std::string> found;
+  for (const Given& given : given_) {
+    if (given.flag == flag) found.push_back(given.value);
+  }
+  return found;
+}
+
+std::optional<Arguments> parse_arguments(const Command& command, std::span<const std::string_view> words) {
+  std::vector<Arguments::Given> given;
+  std::vector<std::string> operands;
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    if (*word == "--") {
+      operands.insert(operands.end(), word + 1, words.end());
+      break;
+    }
+    if (!looks_like_flag(*word)) {
+      operands.emplace_back(*word);
+      continue;
+    }
+    const std::string_view spelled = trim_start(*word, "-");
+    const std::string_view name = spelled.substr(0, spelled.find('='));
+    if (name == "help" || name == "h") return std::nullopt;
+
+    const Flag& flag = find_flag(command, name);
+    const bool attached = name.size() < spelled.size();
+    if (flag.value.empty()) {
+      given.push_back({flag.name, attached ? switch_value(flag, spelled.substr(name.size() + 1)) : "true"});
+    } else if (attached) {
+      given.push_back({flag.name, std::string(spelled.substr(name.size() + 1))});
+    } else if (++word != words.end()) {
+      given.push_back({flag.name, std::string(*word)});
+    } else {
+      throw Error({.summary = "a flag lacks its value", .detail = fmt::format("write -{} {}", flag.name, flag.value)});
+    }
+  }
+  check_operand_count(command, operands.size());
+  return Arguments(std::move(given), std::move(operands));
+}
+
+}  // namespace inlay::cli

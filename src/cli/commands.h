@@ -1,0 +1,17 @@
+#pragma once
+#include <vector>
+
+#include "cli/command.h"
+
+/// The command table, a function for each family of commands.
+namespace inlay::cli {
+
+std::vector<Command> eval_commands();
+std::vector<Command> render_commands();
+std::vector<Command> refs_commands();
+std::vector<Command> job_commands();
+std::vector<Command> config_commands();
+std::vector<Command> secret_commands();
+std::vector<Command> function_commands();
+
+}  // namespace inlay::cli

@@ -1,0 +1,7 @@
+#include "cli/commands.h"
+
+namespace inlay::cli {
+
+std::vector<Command> function_commands() { return {}; }
+
+}  // namespace inlay::cli

@@ -1,0 +1,7 @@
+#include "cli/commands.h"
+
+namespace inlay::cli {
+
+std::vector<Command> job_commands() { return {}; }
+
+}  // namespace inlay::cli

@@ -1,0 +1,41 @@
+#include "cli/help.h"
+
+#include "base/strings.h"
+#include "cli/terminal.h"
+
+namespace inlay::cli {
+namespace {
+
+std::string heading(std::string_view title) { return "\n" + styled(Stream::kOut, Style::kBold, title) + "\n"; }
+
+}  // namespace
+
+std::string overview(std::span<const Command> commands, std::string_view group) {
+  const std::string prefix = group.empty() ? "" : fmt::format("{} ", group);
+  std::vector<std::vector<std::string>> rows;
+  for (const Command& command : commands) {
+    if (command.name.starts_with(prefix)) rows.push_back({std::string(command.name), std::string(command.summary)});
+  }
+  return fmt::format(
+      "inlay puts secrets and live data into Nomad jobs, configuration files and programs.\n\n"
+      "Usage: inlay {0}COMMAND [flags] [arguments]\n{1}{2}\n"
+      "Run 'inlay {0}COMMAND -help' for its flags and an example.\n",
+      prefix, heading("Commands"), tabulate(rows, "  "));
+}
+
+std::string help_page(const Command& command) {
+  const std::string usage = fmt::format("inlay {} [flags] {}", command.name, command.operands.usage);
+  std::string page = fmt::format("Usage: {}\n\n{}\n", trim(usage), trim(command.description));
+  page += heading("Example") + "  " + replace_all(trim(command.example), "\n", "\n  ") + "\n";
+  for (const FlagGroup& group : command.flags) {
+    std::vector<std::vector<std::string>> rows;
+    for (const Flag& flag : group.flags) {
+      const std::string also = flag.alias.empty() ? "" : fmt::format(" (also -{})", flag.alias);
+      rows.push_back({fmt::format("-{} {}", flag.name, flag.value), fmt::format("{}{}", flag.help, also)});
+    }
+    page += heading(group.title) + tabulate(rows, "  ");
+  }
+  return page;
+}
+
+}  // namespace inlay::cli

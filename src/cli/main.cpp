@@ -1,0 +1,105 @@
+#include <algorithm>
+#include <new>
+
+#include "base/strings.h"
+#include "base/suggest.h"
+#include "cli/commands.h"
+#include "cli/help.h"
+#include "cli/terminal.h"
+
+namespace inlay::cli {
+namespace {
+
+using Words = std::span<const std::string_view>;
+
+int print_version(const Arguments& /*arguments*/) {
+  print(Stream::kOut, "inlay " INLAY_VERSION "\n");
+  return 0;
+}
+
+std::vector<Command> all_commands() {
+  std::vector<Command> commands;
+  for (const auto family : {job_commands, render_commands, eval_commands, refs_commands, secret_commands,
+                            config_commands, function_commands}) {
+    for (Command& command : family()) commands.push_back(std::move(command));
+  }
+  commands.push_back({.name = "version",
+                      .summary = "Print inlay's version",
+                      .description = "Prints inlay's version.",
+                      .example = "inlay version",
+                      .run = print_version});
+  return commands;
+}
+
+bool is_flag(std::string_view word, std::string_view name) {
+  return word.starts_with('-') && trim_start(word, "-") == name;
+}
+
+bool asks_for_help(std::string_view word) { return word == "help" || is_flag(word, "help") || is_flag(word, "h"); }
+
+int run(const Command& command, Words words) {
+  try {
+    const std::optional<Arguments> arguments = parse_arguments(command, words);
+    if (arguments) return command.run(*arguments);
+    print(Stream::kOut, help_page(command));
+    return 0;
+  } catch (const Error& error) {
+    report(error);
+  } catch (const std::bad_alloc&) {
+    report({.summary = "out of memory", .hint = "give inlay more memory, or less input"});
+  } catch (const std::exception&) {
+    // A library's own message may quote a secret.
+    report({.summary = "internal error", .hint = "this is a fault in inlay: please report the command that caused it"});
+  }
+  return command.error_status;
+}
+
+int refuse_command(const std::vector<Command>& commands, const std::string& typed) {
+  Suggester suggester(typed);
+  for (const Command& command : commands) {
+    suggester.consider(command.name);
+    suggester.consider(split(command.name, " ").front());
+  }
+  const bool is_a_flag = typed.starts_with('-') || typed.find(" -") != std::string::npos;
+  report({.summary = is_a_flag ? Literal("flags go after the command") : "unknown command",
+          .detail = is_a_flag ? "" : fmt::format("inlay has no command \"{}\"", typed),
+          .suggestion = suggester.best(),
+          .hint = "run 'inlay help' for the list of commands"});
+  return 1;
+}
+
+int dispatch(std::vector<std::string_view> words) {
+  const std::vector<Command> commands = all_commands();
+  if (!words.empty() && is_flag(words.front(), "version")) words.front() = "version";
+  if (!words.empty() && asks_for_help(words.front())) {
+    words.erase(words.begin());
+    words.emplace_back("-help");
+  }
+
+  std::string_view group;
+  for (const Command& command : commands) {
+    const std::vector<std::string_view> name = split(command.name, " ");
+    const auto matched = static_cast<size_t>(std::ranges::mismatch(name, words).in1 - name.begin());
+    if (matched == name.size()) return run(command, Words(words).subspan(matched));
+    if (matched > 0) group = name.front();
+  }
+
+  const size_t next = group.empty() ? 0 : 1;
+  if (words.size() > next && !asks_for_help(words[next])) {
+    return refuse_command(commands, join(Words(words).first(next + 1), " "));
+  }
+  const bool asked = words.size() > next;
+  print(asked ? Stream::kOut : Stream::kErr, overview(commands, group));
+  return asked ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace inlay::cli
+
+int main(int argc, char** argv) {
+  try {
+    return inlay::cli::dispatch({argv + 1, argv + argc});
+  } catch (const inlay::Error&) {
+    return 1;  // The output is closed or full, so there is nowhere to say so.
+  }
+}

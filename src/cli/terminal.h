@@ -1,0 +1,30 @@
+#pragma once
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+
+namespace inlay::cli {
+
+/// Results go to `kOut`, all else to `kErr`.
+enum class Stream { kOut = 1, kErr = 2 };
+
+enum class Style { kBold, kDim, kRed, kGreen, kYellow, kCyan };
+
+/// Unbuffered, and a failed write is an Error.
+void print(Stream stream, std::string_view text);
+
+bool is_terminal(Stream stream);
+
+/// `text` in colour if `stream` is a terminal and `NO_COLOR` is not set.
+std::string styled(Stream stream, Style style, std::string_view text);
+
+/// Columns that line up, two spaces apart, each line after `indent`.
+std::string tabulate(const std::vector<std::vector<std::string>>& rows, std::string_view indent = "");
+
+/// Prints an error or a warning to `kErr`, with its source line unless the file is secret.
+void report(const Diagnostic& diagnostic);
+void report(const Error& error);
+
+}  // namespace inlay::cli

@@ -1,0 +1,169 @@
+#include "formats/json.h"
+
+#include <limits>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "base/limits.h"
+#include "base/strings.h"
+#include "typing/number.h"
+
+namespace inlay::formats {
+namespace {
+
+using Json = nlohmann::json;
+
+class ValueBuilder final : public nlohmann::json_sax<Json> {
+ public:
+  explicit ValueBuilder(SourcePtr source) : source_(std::move(source)) {}
+
+  Value parse(std::string_view text) {
+    Json::sax_parse(text.begin(), text.end(), this);
+    return result_;
+  }
+
+  bool null() override { return add({}); }
+  bool boolean(bool value) override { return add(Value::boolean(value)); }
+  bool number_integer(int64_t value) override { return add(Value::integer(value)); }
+  bool number_unsigned(uint64_t value) override {
+    const bool fits = value <= std::numeric_limits<int64_t>::max();
+    return add(fits ? Value::integer(static_cast<int64_t>(value)) : Value::decimal(std::to_string(value)));
+  }
+  bool number_float(double /*rounded*/, const std::string& digits) override { return add(Value::decimal(digits)); }
+  bool string(std::string& value) override { return add(Value::text(std::move(value))); }
+  bool binary(binary_t& /*never in JSON*/) override { return false; }
+
+  bool start_array(size_t /*size*/) override { return open(); }
+  bool start_object(size_t /*size*/) override { return open(); }
+  bool key(std::string& name) override {
+    open_.back().entries.push_back({std::move(name), {}});
+    return true;
+  }
+  bool end_array() override { return close(Value::seq(std::move(open_.back().items))); }
+  bool end_object() override { return close(Value::map(std::move(open_.back().entries))); }
+
+  bool parse_error(size_t position, const std::string& /*token*/, const Json::exception& /*quotes data*/) override {
+    const size_t at = position > 0 ? position - 1 : 0;
+    throw Error({.summary = "not valid JSON",
+                 .where = source_ ? Range::of(source_, at, at) : Range(),
+                 .detail = source_ ? "" : fmt::format("the fault is at byte {}", position),
+                 .hint = "look for a missing or extra comma, quote or bracket"});
+  }
+
+ private:
+  struct Collection {
+    std::vector<Value> items;
+    std::vector<Entry> entries;
+  };
+
+  bool open() {
+    if (open_.size() >= limits::kNesting) refuse_past_limit("JSON is nested too deeply", limits::kNesting, "levels");
+    open_.emplace_back();
+    return true;
+  }
+
+  bool close(Value collection) {
+    open_.pop_back();
+    return add(std::move(collection));
+  }
+
+  bool add(Value value) {
+    if (++count_ > limits::kCollectionValues) {
+      refuse_past_limit("JSON holds too many values", limits::kCollectionValues, "values");
+    }
+    if (open_.empty()) {
+      result_ = std::move(value);
+    } else if (open_.back().entries.empty()) {
+      open_.back().items.push_back(std::move(value));
+    } else {
+      open_.back().entries.back().value = std::move(value);
+    }
+    return true;
+  }
+
+  SourcePtr source_;
+  std::vector<Collection> open_;
+  size_t count_ = 0;
+  Value result_;
+};
+
+class Writer {
+ public:
+  explicit Writer(const JsonStyle& style) : style_(style) {}
+
+  std::string take() { return std::move(out_); }
+
+  void write(const Value& value) {
+    if (value.is_null()) {
+      out_ += "null";
+    } else if (value.is_bool()) {
+      out_ += value.as_bool() ? "true" : "false";
+    } else if (value.is_number()) {
+      if (!typing::is_finite(value)) throw Error({.summary = "JSON has no infinity"});
+      out_ += typing::number_text(value);
+    } else if (value.is_seq()) {
+      enclose('[', ']', value.items().size(), [&](size_t i) { write(value.items()[i]); });
+    } else if (value.is_map()) {
+      enclose('{', '}', value.entries().size(), [&](size_t i) {
+        const Entry& entry = style_.keys == JsonStyle::Keys::kSorted ? *value.sorted_entries()[i] : value.entries()[i];
+        write_text(entry.key);
+        out_ += style_.indent > 0 ? ": " : ":";
+        write(entry.value);
+      });
+    } else {
+      write_text(value.as_text());
+    }
+  }
+
+ private:
+  template <typename WriteMember>
+  void enclose(char open, char close, size_t count, const WriteMember& write_member) {
+    out_ += open;
+    ++depth_;
+    for (size_t i = 0; i < count; ++i) {
+      if (i > 0) out_ += ',';
+      break_line();
+      write_member(i);
+    }
+    --depth_;
+    if (count > 0) break_line();
+    out_ += close;
+  }
+
+  void break_line() {
+    if (style_.indent > 0) out_.append("\n").append(depth_ * style_.indent, ' ');
+  }
+
+  void write_text(const std::string& text) {
+    std::string quoted;
+    try {
+      quoted = Json(text).dump();
+    } catch (const Json::type_error&) {
+      throw Error({.summary = "JSON cannot hold bytes that are not UTF-8", .hint = "encode them as base64 first"});
+    }
+    if (style_.escapes == JsonStyle::Escapes::kHtml) {
+      static constexpr std::pair<std::string_view, std::string_view> kEscapes[] = {
+          {"<", "\\u003c"}, {">", "\\u003e"}, {"&", "\\u0026"}, {"\u2028", "\\u2028"}, {"\u2029", "\\u2029"}};
+      for (const auto& [from, to] : kEscapes) quoted = replace_all(quoted, from, to);
+    }
+    out_ += quoted;
+  }
+
+  const JsonStyle& style_;
+  std::string out_;
+  size_t depth_ = 0;
+};
+
+}  // namespace
+
+Value parse_json(const SourcePtr& source) { return ValueBuilder(source).parse(source->text()); }
+
+Value parse_json(std::string_view text) { return ValueBuilder(nullptr).parse(text); }
+
+std::string to_json(const Value& value, const JsonStyle& style) {
+  Writer writer(style);
+  writer.write(value);
+  return writer.take();
+}
+
+}  // namespace inlay::formats

@@ -1,0 +1,152 @@
+#include "resolve/resolver.h"
+
+#include <set>
+#include <thread>
+
+#include "base/file.h"
+#include "base/limits.h"
+#include "value/unknown.h"
+
+namespace inlay::resolve {
+namespace {
+
+/// The references of a round that go to one source.
+struct Batch {
+  std::vector<Reference> references;
+  Source* source = nullptr;
+  std::vector<Result> results;
+  std::exception_ptr crash;
+
+  void attempt(FunctionRef<void()> step) noexcept {
+    try {
+      step();
+    } catch (const Error& error) {
+      Diagnostic failure = error.first();
+      failure.cause = Cause::kUnavailable;
+      results.assign(references.size(), failure);
+    } catch (...) {
+      crash = std::current_exception();
+    }
+  }
+
+  void fetch() noexcept {
+    attempt([&] { results = source->fetch(references); });
+  }
+};
+
+}  // namespace
+
+/// The Reader of one evaluation: it notes what was used, what was lacking and what failed.
+class Resolver::Round final : public Reader {
+ public:
+  explicit Round(Resolver& run) : run_(run) {}
+
+  Value read(const Reference& reference, const Site& site) override {
+    if (run_.policy_ && run_.policy_(reference) == Handling::kLeave) {
+      use({reference, site, Handling::kLeave});
+      return Value::unknown({.pieces = {Hole{.reference = reference, .where = site.where}}});
+    }
+    const auto result = run_.results_.find(reference);
+    if (result == run_.results_.end()) {
+      (reference.effect == Effect::kIssue ? issues_ : reads_).insert(reference);
+      return Value::pending();
+    }
+    const Answer* answer = std::get_if<Answer>(&result->second);
+    use({reference, site, Handling::kFetch, answer != nullptr ? answer->lease : std::nullopt});
+    if (answer == nullptr) throw Error(std::get<Diagnostic>(result->second));
+    return answer->value;
+  }
+
+  Value fail(const Error& error) override {
+    for (const Diagnostic& failure : error.diagnostics()) {
+      // Withheld failures differ only by their place.
+      const std::string identity = failure.detail.empty() ? failure.where.place() : failure.detail;
+      if (reported_.emplace(failure.summary.view(), identity).second) failures_.push_back(failure);
+    }
+    return Value::pending();
+  }
+
+  Value file(const std::string& path) override {
+    if (const auto known = run_.files_.find(path); known != run_.files_.end()) return known->second;
+    return run_.files_[path] = Value::text(read_file(path));
+  }
+
+  Value once(const std::string& key, FunctionRef<Value()> make) override {
+    if (const auto known = run_.made_once_.find(key); known != run_.made_once_.end()) return known->second;
+    return run_.made_once_[key] = make();
+  }
+
+  /// What to fetch next; nothing once the evaluation has settled.
+  std::vector<Reference> lacking() const {
+    if (!reads_.empty()) return {reads_.begin(), reads_.end()};
+    if (!failures_.empty()) throw Error::all(failures_);
+    return {issues_.begin(), issues_.end()};
+  }
+
+  std::vector<Use> take_used() { return std::move(used_); }
+
+ private:
+  void use(Use use) {
+    if (seen_.insert(use.reference).second) used_.push_back(std::move(use));
+  }
+
+  Resolver& run_;
+  std::set<Reference> reads_;
+  std::set<Reference> issues_;
+  std::set<Reference> seen_;
+  std::vector<Use> used_;
+  std::set<std::pair<std::string_view, std::string>> reported_;
+  std::vector<Diagnostic> failures_;
+};
+
+Resolver::Resolver(Sources& sources, Policy policy) : sources_(sources), policy_(std::move(policy)) {}
+
+Outcome Resolver::settle(FunctionRef<Value(Reader&)> evaluate) {
+  for (size_t count = 0; count < limits::kRounds; ++count) {
+    Round round(*this);
+    Value value;
+    try {
+      value = evaluate(round);
+    } catch (const Error& error) {
+      if (error.cause() == Cause::kLimit) throw;
+      round.fail(error);  // It counts only if no read is lacking: otherwise the next round decides.
+    }
+    const std::vector<Reference> lacking = round.lacking();
+    if (lacking.empty()) return {std::move(value), round.take_used()};
+    fetch(lacking);
+  }
+  refuse_past_limit("too many reads each depend on the one before", limits::kRounds, "rounds");
+}
+
+void Resolver::fetch(const std::vector<Reference>& references) {
+  std::map<std::pair<std::string, std::string>, Batch> batches;
+  for (const Reference& reference : references) {
+    batches[{reference.source, reference.cluster}].references.push_back(reference);
+  }
+
+  std::vector<Batch*> together;
+  for (auto& entry : batches) {
+    Batch& batch = entry.second;
+    batch.attempt([&] { batch.source = &sources_.get(entry.first.first, entry.first.second); });
+    if (batch.source == nullptr) continue;
+    if (batch.source->schedule() == Source::Schedule::kAlone) {
+      batch.fetch();
+    } else {
+      together.push_back(&batch);
+    }
+  }
+  if (!together.empty()) {
+    std::vector<std::jthread> threads;
+    for (Batch* batch : std::span(together).subspan(1)) threads.emplace_back([batch] { batch->fetch(); });
+    together.front()->fetch();
+  }
+
+  for (auto& [name, batch] : batches) {
+    if (batch.crash) std::rethrow_exception(batch.crash);
+    for (size_t i = 0; i < batch.references.size(); ++i) {
+      results_.emplace(std::move(batch.references[i]), std::move(batch.results.at(i)));
+    }
+  }
+}
+
+}  // namespace inlay::resolve

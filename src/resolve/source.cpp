@@ -1,0 +1,16 @@
+#include "resolve/source.h"
+
+namespace inlay::resolve {
+
+void Sources::add(const std::string& name, Factory factory) { factories_[name] = std::move(factory); }
+
+Source& Sources::get(const std::string& name, const std::string& cluster) {
+  if (const auto made = made_.find({name, cluster}); made != made_.end()) return *made->second;
+  const auto factory = factories_.find(name);
+  if (factory == factories_.end()) {
+    throw Error({.summary = "this source cannot be used here", .detail = name, .cause = Cause::kUnavailable});
+  }
+  return *made_.try_emplace({name, cluster}, factory->second(cluster)).first->second;
+}
+
+}  // namespace inlay::resolve

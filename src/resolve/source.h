@@ -1,0 +1,62 @@
+#pragma once
+#include <chrono>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/error.h"
+#include "value/reference.h"
+#include "value/value.h"
+
+namespace inlay::resolve {
+
+/// The end of an answer that does not hold for ever.
+struct Lease {
+  /// Empty when there is nothing to renew or revoke, as for most certificates.
+  std::string id;
+  bool renewable = false;
+  std::chrono::system_clock::time_point ends;
+};
+
+struct Answer {
+  Value value;
+  std::optional<Lease> lease;
+};
+
+/// A failure has `Cause::kAbsent` or `Cause::kUnavailable`, and no place: the call gives it one.
+using Result = std::variant<Answer, Diagnostic>;
+
+/// One cluster of one service, or another place that answers references.
+class Source {
+ public:
+  enum class Schedule {
+    kTogether,  ///< On its own thread, beside the round's other sources.
+    kAlone,     ///< On the resolver's thread, so that it may prompt, or resolve a key through other sources.
+  };
+
+  virtual ~Source() = default;
+
+  /// One result for each reference, in order. An Error stands for the failure of them all.
+  virtual std::vector<Result> fetch(std::span<const Reference> references) = 0;
+  virtual Schedule schedule() const { return Schedule::kTogether; }
+};
+
+/// The sources of a process. Each is made when a reference first names it, so an unused one needs no settings.
+class Sources {
+ public:
+  using Factory = std::function<std::shared_ptr<Source>(const std::string& cluster)>;
+
+  void add(const std::string& name, Factory factory);
+  Source& get(const std::string& name, const std::string& cluster);
+
+ private:
+  std::map<std::string, Factory> factories_;
+  std::map<std::pair<std::string, std::string>, std::shared_ptr<Source>> made_;
+};
+
+}  // namespace inlay::resolve

@@ -1,0 +1,35 @@
+#pragma once
+#include <string>
+
+#include "base/source.h"
+
+namespace inlay {
+
+/// Where bytes came from, and whether they are secret. Marked bytes are data: never evaluated, never normalised.
+/// The default marks nothing: the user wrote those bytes.
+class Mark {
+ public:
+  Mark() = default;
+  /// `what` is public text such as `vault("secret/web")`. Equal origins share one entry for the life of the process.
+  Mark(Secrecy secrecy, const std::string& what, const Range& where = {});
+
+  bool empty() const { return origin_ == nullptr; }
+  bool secret() const { return origin_ != nullptr && origin_->secret; }
+  /// `vault("secret/web") at web.hcl:7:31`
+  std::string describe() const;
+
+  /// A secret mark beats a public one, which beats none; of equals, the first stays.
+  Mark operator|(Mark other) const { return empty() || (other.secret() && !secret()) ? other : *this; }
+  Mark& operator|=(Mark other) { return *this = *this | other; }
+  bool operator==(const Mark&) const = default;
+
+ private:
+  struct Origin {
+    bool secret;
+    std::string description;
+  };
+
+  const Origin* origin_ = nullptr;
+};
+
+}  // namespace inlay

@@ -1,0 +1,54 @@
+#pragma once
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "base/function_ref.h"
+#include "value/reference.h"
+#include "value/value.h"
+
+namespace inlay {
+
+/// The call that asks for a reference.
+struct Site {
+  Range where;
+  /// Secret when an argument was: then the reference itself may not be shown.
+  Mark arguments;
+};
+
+/// An evaluator's only view of the outside world.
+class Reader {
+ public:
+  virtual ~Reader() = default;
+
+  /// Never blocks: gives Pending until `reference` is fetched, then the same unmarked answer, or the same Error, for
+  /// the rest of the run. Gives an Unknown for what this run does not read.
+  virtual Value read(const Reference& reference, const Site& site) = 0;
+
+  /// Takes a failure that nothing may catch and gives Pending, so that the round goes on and finds the others.
+  virtual Value fail(const Error& error) = 0;
+
+  /// The bytes of a file as the run first saw them.
+  virtual Value file(const std::string& path) = 0;
+
+  /// What `make` first gave under `key`. It keeps the clock and random values the same in every round.
+  virtual Value once(const std::string& key, FunctionRef<Value()> make) = 0;
+};
+
+/// Who deals with a source's answer that there is no such thing.
+enum class Absence {
+  kReported,  ///< The reader, along with the run's other failures.
+  kThrown,    ///< An enclosing `try`, `can` or `default`.
+};
+
+/// What a call needs to know of the evaluation around it.
+struct Context {
+  Reader* reader;
+  /// Where relative paths start; empty for the working directory.
+  std::string folder;
+  Absence absence = Absence::kReported;
+  /// The turn of each enclosing loop. With the call site it is the identity of a random value.
+  std::vector<size_t> loop_path;
+};
+
+}  // namespace inlay

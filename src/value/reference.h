@@ -1,0 +1,32 @@
+#pragma once
+#include <compare>
+#include <map>
+#include <string>
+
+namespace inlay {
+
+enum class Effect {
+  kRead,   ///< Safe to repeat.
+  kIssue,  ///< Creates something, such as a database user.
+};
+
+/// When the call asks for its value to be read.
+enum class Freshness { kOnce, kWatch };
+
+inline constexpr const char* kDefaultCluster = "default";
+
+/// One thing that a source can be asked for. Equal references are fetched once in a run.
+struct Reference {
+  /// The name under which the source is registered.
+  std::string source;
+  std::string cluster = kDefaultCluster;
+  std::string path;
+  std::map<std::string, std::string> params;
+  Effect effect = Effect::kRead;
+  Freshness freshness = Freshness::kOnce;
+
+  bool operator==(const Reference&) const = default;
+  std::strong_ordering operator<=>(const Reference&) const = default;
+};
+
+}  // namespace inlay

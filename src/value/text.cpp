@@ -1,0 +1,99 @@
+#include "value/text.h"
+
+#include <utility>
+
+#include "base/error.h"
+#include "base/limits.h"
+
+namespace inlay {
+
+void TextBuilder::append(std::string_view bytes, Mark mark) {
+  const size_t begin = bytes_.size();
+  if (begin + bytes.size() > limits::kTextBytes) refuse_past_limit("a string is too long", limits::kTextBytes, "bytes");
+  bytes_.append(bytes);
+  if (!mark.empty()) add_run({begin, bytes_.size(), mark});
+}
+
+void TextBuilder::append(const Value& value) {
+  if (value.is_known()) {
+    const size_t offset = bytes_.size();
+    append(value.as_text());
+    for (const Run& run : value.runs()) add_run({offset + run.begin, offset + run.end, run.mark});
+    return;
+  }
+  if (value.is_pending() || value.as_unknown().opaque()) {
+    if (!unresolved_ || value.is_pending()) unresolved_ = value;
+    return;
+  }
+  for (auto& piece : pieces_of(value)) {
+    if (const Value* text = std::get_if<Value>(&piece)) {
+      append(*text);
+      continue;
+    }
+    close_text();
+    if (pieces_.size() >= limits::kLoopTurns / 100) {
+      refuse_past_limit("a string has too many parts", limits::kLoopTurns / 100, "parts");
+    }
+    pieces_.push_back(std::move(piece));
+  }
+}
+
+void TextBuilder::add_run(Run run) {
+  if (!runs_.empty() && runs_.back().end == run.begin && runs_.back().mark == run.mark) {
+    runs_.back().end = run.end;
+    return;
+  }
+  if (runs_.size() >= limits::kCollectionValues) {
+    refuse_past_limit("a string has too many parts", limits::kCollectionValues, "parts");
+  }
+  runs_.push_back(run);
+}
+
+void TextBuilder::close_text() {
+  if (bytes_.empty() && runs_.empty()) return;
+  pieces_.emplace_back(Value::text(std::exchange(bytes_, {}), std::exchange(runs_, {})));
+}
+
+Value TextBuilder::finish() && {
+  if (!unresolved_ && pieces_.empty()) return Value::text(std::move(bytes_), std::move(runs_));
+  close_text();
+  Unknown recipe{.pieces = std::move(pieces_)};
+  return unresolved_ ? unresolved_->marked(recipe.deep_mark()) : Value::unknown(std::move(recipe));
+}
+
+std::vector<Segment> segments(const Value& text) {
+  const std::string_view bytes = text.as_text();
+  std::vector<Segment> all;
+  size_t done = 0;
+  for (const Run& run : text.runs()) {
+    if (run.begin > done) all.push_back({bytes.substr(done, run.begin - done), {}});
+    all.push_back({bytes.substr(run.begin, run.end - run.begin), run.mark});
+    done = run.end;
+  }
+  if (done < bytes.size()) all.push_back({bytes.substr(done), {}});
+  return all;
+}
+
+std::string redacted_text(const Value& text) {
+  std::string shown;
+  for (const Segment& segment : segments(text)) shown += segment.mark.secret() ? kHidden : segment.bytes;
+  return shown;
+}
+
+Value redacted(const Value& value) {
+  if (!value.has_secret()) return value;
+  if (value.is_text()) return Value::text(redacted_text(value));
+  if (value.is_seq() && !value.mark().secret()) {
+    std::vector<Value> items;
+    for (const Value& item : value.items()) items.push_back(redacted(item));
+    return Value::seq(std::move(items));
+  }
+  if (value.is_map() && !value.mark().secret()) {
+    std::vector<Entry> entries;
+    for (const Entry& entry : value.entries()) entries.push_back({entry.key, redacted(entry.value)});
+    return Value::map(std::move(entries));
+  }
+  return Value::text(kHidden);
+}
+
+}  // namespace inlay

@@ -1,0 +1,39 @@
+#include "value/unknown.h"
+
+namespace inlay {
+
+Mark Unknown::deep_mark() const {
+  Mark mark;
+  for (const auto& piece : pieces) {
+    const Hole* hole = std::get_if<Hole>(&piece);
+    mark |= hole != nullptr ? hole->mark : std::get<Value>(piece).deep_mark();
+  }
+  return mark;
+}
+
+Value opaque_from(const Value& input, const Range& where) {
+  if (input.is_unknown() && input.as_unknown().opaque() && input.as_unknown().lost_at) return input;
+  return Value::unknown({.lost_at = where}).marked(input.deep_mark());
+}
+
+Value unknown_member(const Value& unknown, const std::string& key, const Range& where) {
+  auto pieces = pieces_of(unknown);
+  Hole* hole = pieces.size() == 1 ? std::get_if<Hole>(&pieces.front()) : nullptr;
+  if (hole == nullptr) return opaque_from(unknown, where);
+  hole->path.push_back(key);
+  return Value::unknown({.pieces = std::move(pieces)});
+}
+
+std::vector<std::variant<Value, Hole>> pieces_of(const Value& unknown) {
+  auto pieces = unknown.as_unknown().pieces;
+  for (auto& piece : pieces) {
+    if (Hole* hole = std::get_if<Hole>(&piece)) {
+      hole->mark |= unknown.mark();
+    } else {
+      piece = std::get<Value>(piece).marked(unknown.mark());
+    }
+  }
+  return pieces;
+}
+
+}  // namespace inlay

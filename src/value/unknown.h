@@ -1,0 +1,39 @@
+#pragma once
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "value/reference.h"
+#include "value/value.h"
+
+namespace inlay {
+
+/// A part of an answer that someone else will read, such as the Nomad client.
+struct Hole {
+  Reference reference;
+  /// The keys that lead from the answer to the part.
+  std::vector<std::string> path;
+  Range where;
+  Mark mark;
+};
+
+/// A value that this run does not read. While it is only joined into strings, it keeps its recipe: texts and holes, in
+/// order. Any other use leaves it opaque, with no pieces, and records the place.
+struct Unknown {
+  std::vector<std::variant<Value, Hole>> pieces;
+  Range lost_at;
+
+  bool opaque() const { return pieces.empty(); }
+  Mark deep_mark() const;
+};
+
+/// What comes of using `input` at `where`, when it is or holds an Unknown. An earlier place of loss is kept.
+Value opaque_from(const Value& input, const Range& where);
+
+/// The member `key` of an Unknown: a deeper hole if it is one hole, else opaque.
+Value unknown_member(const Value& unknown, const std::string& key, const Range& where);
+
+/// The recipe of an Unknown, with the value's own mark moved onto each piece.
+std::vector<std::variant<Value, Hole>> pieces_of(const Value& unknown);
+
+}  // namespace inlay

@@ -1,0 +1,230 @@
+#include "value/value.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "base/limits.h"
+#include "value/unknown.h"
+
+namespace inlay {
+
+static_assert(sizeof(Value) <= 32);
+
+struct Value::Text {
+  std::string bytes;
+  std::vector<Run> runs;
+  Mark mark;
+};
+
+/// What a collection knows of all that is inside it, so that no question walks the tree.
+struct Value::Contents {
+  Type element;
+  Mark mark;
+  size_t values = 0;
+  size_t bytes = 0;
+  size_t depth = 1;
+  bool known = true;
+
+  void add(const Value& value) {
+    mark |= value.deep_mark();
+    known = known && value.is_wholly_known();
+    values += 1;
+    if (value.is_text()) bytes += value.as_text().size();
+    if (const Contents* inner = value.contents()) {
+      values += inner->values;
+      bytes += inner->bytes;
+      depth = std::max(depth, inner->depth + 1);
+    }
+    if (depth > limits::kNesting) refuse_past_limit("a value is nested too deeply", limits::kNesting, "levels");
+    if (bytes > limits::kFileBytes) refuse_past_limit("a collection is too large", limits::kFileBytes, "bytes");
+    if (values > limits::kCollectionValues) {
+      refuse_past_limit("a collection is too large", limits::kCollectionValues, "values");
+    }
+  }
+};
+
+struct Value::Seq {
+  SeqKind kind;
+  std::vector<Value> items;
+  Contents contents;
+};
+
+struct Value::Map {
+  MapKind kind;
+  std::vector<Entry> entries;
+  std::vector<const Entry*> sorted;
+  Contents contents;
+};
+
+namespace {
+
+std::vector<const Entry*> sort_by_key(const std::vector<Entry>& entries) {
+  std::vector<const Entry*> sorted;
+  sorted.reserve(entries.size());
+  for (const Entry& entry : entries) sorted.push_back(&entry);
+  std::sort(sorted.begin(), sorted.end(), [](const Entry* a, const Entry* b) {
+    const int order = a->key.compare(b->key);
+    return order != 0 ? order < 0 : a < b;
+  });
+  return sorted;
+}
+
+std::vector<Entry> without_repeats(const std::vector<Entry>& entries, const std::vector<const Entry*>& sorted) {
+  std::vector<const Entry*> last_for_first(entries.size());
+  const Entry* first = nullptr;
+  for (const Entry* entry : sorted) {
+    if (first == nullptr || first->key != entry->key) first = entry;
+    last_for_first[static_cast<size_t>(first - entries.data())] = entry;
+  }
+  std::vector<Entry> unique;
+  for (const Entry* last : last_for_first) {
+    if (last != nullptr) unique.push_back(*last);
+  }
+  return unique;
+}
+
+}  // namespace
+
+Value Value::null(const Type& type) { return type.is_any() ? Value() : Value(std::make_shared<const Type>(type)); }
+
+Value Value::decimal(std::string digits) { return Value(std::make_shared<const std::string>(std::move(digits))); }
+
+Value Value::text(std::string bytes, std::vector<Run> runs) {
+  Mark mark;
+  for (const Run& run : runs) mark |= run.mark;
+  return Value(std::make_shared<const Text>(Text{std::move(bytes), std::move(runs), mark}));
+}
+
+Value Value::seq(std::vector<Value> items, SeqKind kind, Type element) {
+  Contents contents{.element = std::move(element)};
+  for (const Value& item : items) {
+    if (item.is_pending()) return item;
+    contents.add(item);
+  }
+  return Value(std::make_shared<const Seq>(Seq{kind, std::move(items), std::move(contents)}));
+}
+
+Value Value::map(std::vector<Entry> entries, MapKind kind, Type element) {
+  std::vector<const Entry*> sorted = sort_by_key(entries);
+  const auto same_key = [](const Entry* a, const Entry* b) { return a->key == b->key; };
+  if (std::adjacent_find(sorted.begin(), sorted.end(), same_key) != sorted.end()) {
+    return map(without_repeats(entries, sorted), kind, std::move(element));
+  }
+  Contents contents{.element = std::move(element)};
+  for (const Entry& entry : entries) {
+    if (entry.value.is_pending()) return entry.value;
+    contents.add(entry.value);
+  }
+  // Moving the vector keeps the addresses that `sorted` holds.
+  return Value(std::make_shared<const Map>(Map{kind, std::move(entries), std::move(sorted), std::move(contents)}));
+}
+
+Value Value::unknown(Unknown unknown) { return Value(std::make_shared<const Unknown>(std::move(unknown))); }
+
+template <Value::Kind kKind>
+const auto& Value::expect() const {
+  if (const auto* data = std::get_if<static_cast<size_t>(kKind)>(&data_)) return *data;
+  throw Error({.summary = "a value has the wrong type",
+               .detail = fmt::format("expected {}, found {}", describe(kKind), describe(kind()))});
+}
+
+bool Value::as_bool() const { return expect<Kind::kBool>(); }
+int64_t Value::as_integer() const { return expect<Kind::kInteger>(); }
+double Value::as_real() const { return expect<Kind::kReal>(); }
+const std::string& Value::as_decimal() const { return *expect<Kind::kDecimal>(); }
+const std::string& Value::as_text() const { return expect<Kind::kText>()->bytes; }
+const Unknown& Value::as_unknown() const { return *expect<Kind::kUnknown>(); }
+const std::shared_ptr<Extension>& Value::as_extension() const { return expect<Kind::kExtension>(); }
+std::span<const Value> Value::items() const { return expect<Kind::kSeq>()->items; }
+SeqKind Value::seq_kind() const { return expect<Kind::kSeq>()->kind; }
+std::span<const Entry> Value::entries() const { return expect<Kind::kMap>()->entries; }
+std::span<const Entry* const> Value::sorted_entries() const { return expect<Kind::kMap>()->sorted; }
+MapKind Value::map_kind() const { return expect<Kind::kMap>()->kind; }
+
+const Value* Value::find(std::string_view key) const {
+  if (!is_map()) return nullptr;
+  const auto sorted = sorted_entries();
+  const auto found = std::partition_point(sorted.begin(), sorted.end(), [&](const Entry* e) { return e->key < key; });
+  return found != sorted.end() && (*found)->key == key ? &(*found)->value : nullptr;
+}
+
+const Value& Value::operator[](std::string_view key) const {
+  static const Value nothing;
+  const Value* found = find(key);
+  return found != nullptr ? *found : nothing;
+}
+
+const Value::Contents* Value::contents() const {
+  if (is_seq()) return &expect<Kind::kSeq>()->contents;
+  return is_map() ? &expect<Kind::kMap>()->contents : nullptr;
+}
+
+const Type& Value::declared_type() const {
+  static const Type any;
+  if (const Contents* inner = contents()) return inner->element;
+  return is_null() && expect<Kind::kNull>() ? *expect<Kind::kNull>() : any;
+}
+
+bool Value::is_wholly_known() const {
+  const Contents* inner = contents();
+  return inner != nullptr ? inner->known : is_known();
+}
+
+Mark Value::deep_mark() const {
+  switch (kind()) {
+    case Kind::kText: return mark_ | expect<Kind::kText>()->mark;
+    case Kind::kSeq:
+    case Kind::kMap: return mark_ | contents()->mark;
+    case Kind::kUnknown: return mark_ | as_unknown().deep_mark();
+    case Kind::kExtension: return mark_ | as_extension()->deep_mark();
+    default: return mark_;
+  }
+}
+
+std::vector<Run> Value::runs() const {
+  const Text& text = *expect<Kind::kText>();
+  if (mark_.empty()) return text.runs;
+  return {{0, text.bytes.size(), mark_}};
+}
+
+template <typename Change>
+Value Value::with_each_part(const Change& change) const {
+  if (is_seq()) {
+    std::vector<Value> changed;
+    changed.reserve(items().size());
+    for (const Value& item : items()) changed.push_back(change(item));
+    return seq(std::move(changed), seq_kind(), declared_type());
+  }
+  if (!is_map()) return *this;
+  std::vector<Entry> changed;
+  changed.reserve(entries().size());
+  for (const Entry& entry : entries()) changed.push_back({entry.key, change(entry.value)});
+  return map(std::move(changed), map_kind(), declared_type());
+}
+
+Value Value::marked(Mark mark) const {
+  const bool covered = (mark_ | mark) == mark_;
+  const bool would_cover_secret_runs = is_text() && !mark.secret() && has_secret();
+  if (covered || would_cover_secret_runs) return *this;
+  Value result = with_each_part([&](const Value& part) { return part.marked(mark); });
+  result.mark_ = mark;
+  return result;
+}
+
+Value Value::revealed() const {
+  if (!has_secret()) return *this;
+  static const Mark data(Secrecy::kPublic, "nonsensitive()");
+  Value result = with_each_part([](const Value& part) { return part.revealed(); });
+  result.mark_ = data;
+  return is_text() ? text(as_text()).marked(data) : result;
+}
+
+std::string_view describe(Value::Kind kind) {
+  static constexpr std::array<std::string_view, 11> kNames = {
+      "null",   "a bool", "a number",        "a number",         "a number", "a string",
+      "a list", "a map",  "a pending value", "an unknown value", "an object"};
+  return kNames.at(static_cast<size_t>(kind));
+}
+
+}  // namespace inlay

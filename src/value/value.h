@@ -1,0 +1,155 @@
+#pragma once
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "value/mark.h"
+#include "value/type.h"
+
+namespace inlay {
+
+struct Entry;
+struct Unknown;
+class Value;
+
+/// A marked stretch of a text. An empty secret has an empty run.
+struct Run {
+  size_t begin;
+  size_t end;
+  Mark mark;
+};
+
+/// HCL tells these apart; everything else makes tuples and objects. `typing/convert.h` makes the others.
+enum class SeqKind { kTuple, kList, kSet };
+enum class MapKind { kObject, kMap };
+
+/// A kind of value that only one language has, such as a Jinja macro.
+class Extension {
+ public:
+  virtual ~Extension() = default;
+  /// Covers everything inside.
+  virtual Mark deep_mark() const { return {}; }
+};
+
+/// Immutable and cheap to copy. It has no equality, order, truth or printing: each language brings its own.
+///
+/// What is inside a marked collection is marked too, so taking a part out never loses a mark. A collection's own mark
+/// covers its keys and its size. A collection with a Pending in it is Pending.
+class Value {
+ public:
+  enum class Kind {
+    kNull,
+    kBool,
+    kInteger,
+    kReal,
+    kDecimal,  ///< A number in JSON's syntax that `int64_t` cannot hold. Each language reads it at its own precision.
+    kText,     ///< Any bytes.
+    kSeq,
+    kMap,
+    kPending,  ///< Depends on something that the next round fetches.
+    kUnknown,  ///< Never known in this run: see `value/unknown.h`.
+    kExtension,
+  };
+
+  Value() = default;
+  static Value null(const Type& type = {});
+  static Value boolean(bool value) { return Value(value); }
+  static Value integer(int64_t value) { return Value(value); }
+  static Value real(double value) { return Value(value); }
+  static Value decimal(std::string digits);
+  /// `runs` are in order and do not overlap.
+  static Value text(std::string bytes, std::vector<Run> runs = {});
+  static Value text(std::string_view bytes) { return text(std::string(bytes)); }
+  static Value text(const char* bytes) { return text(std::string(bytes)); }
+  static Value seq(std::vector<Value> items, SeqKind kind = SeqKind::kTuple, Type element = {});
+  /// A repeated key keeps its first place and its last value.
+  static Value map(std::vector<Entry> entries, MapKind kind = MapKind::kObject, Type element = {});
+  static Value pending() { return Value(Pending{}); }
+  static Value unknown(Unknown unknown);
+  static Value extension(std::shared_ptr<Extension> extension) { return Value(std::move(extension)); }
+
+  Kind kind() const { return static_cast<Kind>(data_.index()); }
+  bool is_null() const { return kind() == Kind::kNull; }
+  bool is_bool() const { return kind() == Kind::kBool; }
+  bool is_integer() const { return kind() == Kind::kInteger; }
+  bool is_number() const { return is_integer() || kind() == Kind::kReal || kind() == Kind::kDecimal; }
+  bool is_text() const { return kind() == Kind::kText; }
+  bool is_seq() const { return kind() == Kind::kSeq; }
+  bool is_map() const { return kind() == Kind::kMap; }
+  bool is_pending() const { return kind() == Kind::kPending; }
+  bool is_unknown() const { return kind() == Kind::kUnknown; }
+  /// Neither Pending nor Unknown, though a collection may hold Unknowns.
+  bool is_known() const { return !is_pending() && !is_unknown(); }
+  bool is_wholly_known() const;
+
+  // Asking for the wrong kind throws an Error that quotes no data, so these also serve to take a reply apart.
+  bool as_bool() const;
+  int64_t as_integer() const;
+  double as_real() const;
+  const std::string& as_decimal() const;
+  const std::string& as_text() const;
+  const Unknown& as_unknown() const;
+  const std::shared_ptr<Extension>& as_extension() const;
+
+  std::span<const Value> items() const;
+  SeqKind seq_kind() const;
+  /// In the order of insertion.
+  std::span<const Entry> entries() const;
+  /// By the bytes of their keys.
+  std::span<const Entry* const> sorted_entries() const;
+  MapKind map_kind() const;
+  /// Null when there is no such key, or this is no map.
+  const Value* find(std::string_view key) const;
+  /// As `find`, with a null Value in place of nothing, so that lookups chain.
+  const Value& operator[](std::string_view key) const;
+  /// A null's own type, or the type of what a list, set or map holds.
+  const Type& declared_type() const;
+
+  /// The mark on the value as a whole.
+  Mark mark() const { return mark_; }
+  /// The strongest mark on any part.
+  Mark deep_mark() const;
+  bool has_secret() const { return deep_mark().secret(); }
+  /// The marked stretches of a text: one for all of it when the value itself is marked.
+  std::vector<Run> runs() const;
+  /// Adds `mark` to the value and all that is inside. It never makes a secret public.
+  Value marked(Mark mark) const;
+  /// Makes every secret part public.
+  Value revealed() const;
+
+ private:
+  template <typename T>
+  using Ref = std::shared_ptr<const T>;
+  struct Pending {};
+  struct Text;
+  struct Contents;
+  struct Seq;
+  struct Map;
+
+  template <typename T>
+  explicit Value(T data) : data_(std::in_place_type<T>, std::move(data)) {}
+  template <Kind kKind>
+  const auto& expect() const;
+  template <typename Change>
+  Value with_each_part(const Change& change) const;
+  const Contents* contents() const;
+
+  std::variant<Ref<Type>, bool, int64_t, double, Ref<std::string>, Ref<Text>, Ref<Seq>, Ref<Map>, Pending, Ref<Unknown>,
+               std::shared_ptr<Extension>>
+      data_;
+  Mark mark_;
+};
+
+struct Entry {
+  std::string key;
+  Value value;
+};
+
+/// For messages: "a string", "a list".
+std::string_view describe(Value::Kind kind);
+
+}  // namespace inlay

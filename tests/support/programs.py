@@ -1,0 +1,81 @@
+"""Finds the real programs that inlay is tested against, and starts servers on loopback."""
+
+import contextlib
+import functools
+import os
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+INLAY = Path(os.environ.get("INLAY", ROOT / "build/inlay"))
+CALLER_SETTINGS = ("VAULT_", "CONSUL_", "NOMAD_", "KUBE", "ANSIBLE_", "SOPS_", "INLAY_", "GNUPG", "XDG_CONFIG", "SSH_")
+
+
+def skip(reason):
+    """A test that cannot run here is skipped, but fails in CI."""
+    if os.environ.get("CI") == "true":
+        pytest.fail(reason, pytrace=False)
+    pytest.skip(reason)
+
+
+@functools.cache
+def program(name):
+    """The path of a program of scripts/program."""
+    result = subprocess.run([ROOT / "scripts/program", name], capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        skip(result.stderr.strip())
+    return result.stdout.strip()
+
+
+def clean_environment(**extra):
+    """The caller's environment, less all that could point a program at the caller's own servers, proxies or keys."""
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(CALLER_SETTINGS) and not name.lower().endswith("_proxy")
+    }
+    return kept | {"CHECKPOINT_DISABLE": "1", "LC_ALL": "C.UTF-8"} | {name: str(value) for name, value in extra.items()}
+
+
+def free_ports(count):
+    with contextlib.ExitStack() as stack:
+        listeners = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [listener.getsockname()[1] for listener in listeners]
+
+
+def wait_until(check, what, timeout=90):
+    """Gives the first true result of `check`. A refused connection counts as false."""
+    deadline = time.monotonic() + timeout
+    while time.monotonic() < deadline:
+        with contextlib.suppress(OSError):
+            if result := check():
+                return result
+        time.sleep(0.1)
+    raise TimeoutError(f"gave up waiting for {what}")
+
+
+@contextlib.contextmanager
+def running(command, log, env=None, **options):
+    """Runs a server, with its output in the file `log`, and ends it afterwards."""
+    with open(log, "ab") as output:
+        process = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            env=clean_environment(**(env or {})),
+            **options,
+        )
+    try:
+        yield process
+    finally:
+        process.terminate()
+        try:
+            process.wait(20)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()
