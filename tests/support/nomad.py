@@ -1,0 +1,143 @@
+"""A real Nomad agent on loopback: server and client in one, with ACLs on and the raw_exec driver."""
+
+import contextlib
+import json
+import subprocess
+import tempfile
+import urllib.error
+import urllib.parse
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+from support.programs import clean_environment, free_ports, program, running, wait_until
+
+AGENT = """
+disable_update_check = true
+bind_addr            = "127.0.0.1"
+ports     {{ http = {http}, rpc = {rpc}, serf = {serf} }}
+advertise {{ http = "127.0.0.1", rpc = "127.0.0.1", serf = "127.0.0.1" }}
+acl       {{ enabled = true }}
+server    {{ enabled = true, bootstrap_expect = 1, heartbeat_grace = "10m" }}
+consul    {{ address = "{consul}", auto_advertise = false, server_auto_join = false, client_auto_join = false }}
+plugin "raw_exec" {{ config {{ enabled = true }} }}
+client {{
+  enabled                  = true
+  network_interface        = "lo"
+  cpu_total_compute        = 100000
+  memory_total_mb          = 100000
+  disk_total_mb            = 1000000
+  gc_disk_usage_threshold  = 100
+  gc_inode_usage_threshold = 100
+  gc_max_allocs            = 1000
+  options = {{
+    "fingerprint.denylist" = "env_aws,env_gce,env_azure,env_digitalocean{no_consul}"
+    "driver.allowlist"     = "raw_exec"
+  }}
+}}
+"""
+
+
+class Nomad:
+    def __init__(self, address, folder):
+        self.address = address
+        self.folder = folder
+        self.token = ""
+
+    @property
+    def env(self):
+        """The usual variables, with a management token."""
+        return {"NOMAD_ADDR": self.address, "NOMAD_TOKEN": self.token}
+
+    def request(self, method, path, body=None):
+        """The answer's JSON. A refusal raises HTTPError, which `wait_until` takes for "not yet"."""
+        request = urllib.request.Request(
+            f"{self.address}/v1/{path}",
+            method=method,
+            data=None if body is None else json.dumps(body).encode(),
+            headers={"X-Nomad-Token": self.token},
+        )
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=60) as answer:
+            return json.loads(answer.read() or "null")
+
+    def get(self, path):
+        return self.request("GET", path)
+
+    def cli(self, *arguments, stdin=b"", cwd=None, env=None, check=True):
+        """Runs the `nomad` program against this agent."""
+        result = subprocess.run(
+            [program("nomad"), *map(str, arguments)],
+            input=stdin.encode() if isinstance(stdin, str) else stdin,
+            capture_output=True,
+            cwd=cwd,
+            env=clean_environment(**(self.env | (env or {}))),
+            timeout=180,
+            check=False,
+        )
+        assert not check or result.returncode == 0, (result.stdout + result.stderr).decode(errors="replace")
+        return result
+
+    def put_variable(self, path, items, namespace="default"):
+        self.request("PUT", f"var/{path}?namespace={namespace}", {"Items": items})
+
+    def variable(self, path, namespace="default"):
+        """Its items, or None when there is no such variable."""
+        try:
+            return self.get(f"var/{path}?namespace={namespace}")["Items"]
+        except urllib.error.HTTPError as error:
+            if error.code != 404:
+                raise
+            return None
+
+    def token_with(self, name, rules):
+        """A token whose one policy is `rules`."""
+        self.request("POST", f"acl/policy/{name}", {"Name": name, "Rules": rules})
+        return self.request("POST", "acl/token", {"Type": "client", "Policies": [name]})["SecretID"]
+
+    def stop_jobs(self):
+        """Purges every job and waits for its tasks to end, since they would outlive the agent."""
+        for job in self.get("jobs?namespace=*"):
+            job_id = urllib.parse.quote(job["ID"], safe="")
+            self.request("DELETE", f"job/{job_id}?namespace={job['Namespace']}&purge=true&no_shutdown_delay=true")
+        wait_until(
+            lambda: all(a["ClientStatus"] not in ("pending", "running") for a in self.get("allocations?namespace=*")),
+            "Nomad's tasks to end",
+        )
+
+
+def _unmount_below(folder):
+    """As root, Nomad mounts a tmpfs for each task's secrets, and leaves it."""
+    mounts = Path("/proc/self/mounts")
+    for line in reversed(mounts.read_text().splitlines() if mounts.exists() else []):
+        if (target := line.split()[1]).startswith(f"{folder}/"):
+            subprocess.run(["umount", "-l", target], capture_output=True, check=False)
+
+
+@contextlib.contextmanager
+def nomad_agent(config="", consul=None):
+    """`config` is more of the agent's HCL. `consul` is the `host:port` of a Consul agent for it to use."""
+    http, rpc, serf, unused = free_ports(4)
+    with tempfile.TemporaryDirectory(prefix="nomad-", ignore_cleanup_errors=True) as name:
+        folder = Path(name)
+        folder.chmod(0o755)
+        settings = {"consul": consul or f"127.0.0.1:{unused}", "no_consul": "" if consul else ",consul"}
+        (folder / "agent.hcl").write_text(AGENT.format(http=http, rpc=rpc, serf=serf, **settings) + config)
+        command = [program("nomad"), "agent", "-config", folder / "agent.hcl", "-data-dir", folder / "data"]
+        agent = Nomad(f"http://127.0.0.1:{http}", folder)
+        with contextlib.ExitStack() as stack:
+            stack.callback(_unmount_below, folder)
+            stack.enter_context(running(command, folder / "agent.log"))
+            wait_until(lambda: agent.get("status/leader"), "Nomad to elect a leader")
+            agent.token = wait_until(lambda: agent.request("POST", "acl/bootstrap"), "Nomad's ACLs")["SecretID"]
+            stack.callback(agent.stop_jobs)
+            wait_until(lambda: any(node["Status"] == "ready" for node in agent.get("nodes")), "a Nomad client")
+            wait_until(lambda: agent.request("PUT", "var/ready", {"Items": {"a": "b"}}), "Nomad's keyring")
+            agent.request("DELETE", "var/ready")
+            yield agent
+
+
+@pytest.fixture(scope="session")
+def nomad():
+    with nomad_agent() as agent:
+        yield agent
