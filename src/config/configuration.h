@@ -1,0 +1,106 @@
+#pragma once
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "value/reader.h"
+#include "value/value.h"
+
+namespace inlay::functions {
+class Library;
+}
+namespace inlay::resolve {
+class Sources;
+}
+
+namespace inlay::config {
+
+struct Node;
+struct Layers;
+
+/// A value from the command line: the top layer.
+struct Override {
+  /// Dotted: `nomad.address`.
+  std::string key;
+  std::string value;
+  /// How the user spelled it: `-address`.
+  std::string flag;
+};
+
+/// Where a configuration comes from, beside the defaults and the environment.
+struct Request {
+  /// Files and folders, lowest first. With none, `./inlay.hcl` if it exists.
+  std::vector<std::string> paths;
+  std::vector<Override> overrides;
+};
+
+/// One merged attribute. An expression that reads a source or a file is evaluated only when its value is asked for.
+class Setting {
+ public:
+  explicit Setting(const Node& node) : node_(&node) {}
+
+  /// Has the type of its row, unless it is Pending or Unknown. A path can be opened from the working directory, a
+  /// duration is text, and the value of a secret row is marked.
+  Value evaluate(Reader& reader) const;
+  /// Evaluates it in a run of its own. Throws if the value depends on itself.
+  Value resolve(resolve::Sources& sources) const;
+  /// Throws if the expression reads anything.
+  Value constant() const;
+
+  /// No place for a default, a variable of the environment or a flag.
+  Range where() const;
+  /// `inlay.hcl:3`, `VAULT_ADDR`, `-address` or `default`.
+  std::string origin() const;
+
+ private:
+  const Node* node_;
+};
+
+/// One merged block, or the top level. It lives as long as its Configuration. Asking for a name that the schema lacks
+/// is a programming error.
+class Section {
+ public:
+  explicit Section(const Node& node) : node_(&node) {}
+
+  /// The label or name of this block.
+  const std::string& label() const;
+  /// The first block of the files that went into it.
+  Range where() const;
+
+  /// Nothing when no layer sets it and it has no default.
+  std::optional<Setting> setting(std::string_view name) const;
+  /// A plain block. Nothing when no layer has it and it has no defaults.
+  std::optional<Section> block(std::string_view name) const;
+  /// A labelled or named block.
+  std::optional<Section> block(std::string_view name, std::string_view label) const;
+  /// Labelled, named or repeated blocks, in the order in which they first appear.
+  std::vector<Section> blocks(std::string_view name) const;
+
+  // `Setting::constant` for the usual shapes: empty or false when not set.
+  std::string text(std::string_view name) const;
+  bool is_true(std::string_view name) const;
+  std::vector<std::string> texts(std::string_view name) const;
+
+ private:
+  const Node* node_;
+};
+
+/// inlay's own settings: defaults, then the environment, then each path, then the flags. Cheap to copy.
+class Configuration {
+ public:
+  /// Contacts nothing. Throws one Error with all that is wrong. `functions` must outlive the result.
+  static Configuration load(const Request& request, const functions::Library& functions);
+
+  Section root() const;
+  /// Whether `command()` may be called from jobs and templates.
+  bool allows_command() const { return root().is_true("allow_command"); }
+
+ private:
+  explicit Configuration(std::shared_ptr<const Layers> layers) : layers_(std::move(layers)) {}
+
+  std::shared_ptr<const Layers> layers_;
+};
+
+}  // namespace inlay::config
