@@ -1,0 +1,33 @@
+#pragma once
+#include <string>
+
+#include "base/error.h"
+#include "net/http.h"
+#include "net/url.h"
+#include "sources/settings.h"
+
+namespace inlay::sources {
+
+/// Nomad's HTTP API.
+class NomadClient {
+ public:
+  explicit NomadClient(NomadSettings settings);
+
+  const NomadSettings& settings() const { return settings_; }
+  const std::string& address() const { return http_.address(); }
+  net::Client& http() { return http_; }
+
+  /// A request with the token. `path` follows `/v1/` and is escaped. The settings' `namespace` and `region` are added
+  /// unless `query` has its own. Only a GET counts as safe to repeat: change `repeat` for another that is.
+  net::Request request(std::string method, std::string_view path, net::Query query = {}, std::string body = {}) const;
+  net::Response send(const net::Request& request) { return http_.send(request); }
+
+  /// Why `what`, such as `variable "a/b"`, failed: unreachable, forbidden, or the status. Never quotes the body.
+  Diagnostic failure(const net::Response& response, std::string_view what) const;
+
+ private:
+  NomadSettings settings_;
+  net::Client http_;
+};
+
+}  // namespace inlay::sources

@@ -1,0 +1,40 @@
+#pragma once
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "functions/function.h"
+#include "resolve/source.h"
+#include "sources/nomad_client.h"
+#include "sources/settings.h"
+#include "sources/vault_client.h"
+
+namespace inlay::sources {
+
+/// Each is asked when its service is first used, and throws for a cluster that is not configured.
+struct SettingsLookup {
+  std::function<VaultSettings(const std::string& cluster)> vault;
+  std::function<ConsulSettings(const std::string& cluster)> consul;
+  std::function<NomadSettings()> nomad;
+  std::function<KubernetesSettings(const std::string& cluster)> kubernetes;
+  std::function<CommandSettings()> command;
+};
+
+/// The clients that sources and commands share, each made on first use.
+class Services {
+ public:
+  explicit Services(SettingsLookup settings) : settings_(std::move(settings)) {}
+
+  const SettingsLookup& settings() const { return settings_; }
+  VaultClient& vault(const std::string& cluster = kDefaultCluster);
+  NomadClient& nomad();
+
+ private:
+  SettingsLookup settings_;
+  std::map<std::string, VaultClient> vaults_;
+  std::unique_ptr<NomadClient> nomad_;
+};
+
+}  // namespace inlay::sources

@@ -1,0 +1,103 @@
+#pragma once
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "net/http.h"
+
+/// How to reach each service. Settings are filled key by key, under the names that they have in `inlay.hcl`.
+namespace inlay::sources {
+
+/// An `auth "METHOD"` block. A field named `..._file` is the path of a file that holds the value.
+struct VaultAuth {
+  enum class Method { kTokenFile, kAppRole, kJwt, kKubernetes, kCert };
+
+  Method method = Method::kTokenFile;
+  /// Empty for the method's own name.
+  std::string mount;
+  std::string role;
+  std::string token_file;
+  std::string role_id;
+  std::string role_id_file;
+  std::string secret_id;
+  std::string secret_id_file;
+  /// The secret id is a response-wrapping token that holds the real one.
+  bool secret_id_wrapped = false;
+  std::string jwt;
+  std::string jwt_file;
+};
+
+struct VaultSettings {
+  net::Connection connection = {.follow_redirects = true, .max_in_flight = 100};
+  /// `auth` wins over it.
+  std::string token;
+  std::string name_space;
+  std::optional<VaultAuth> auth;
+};
+
+struct ConsulSettings {
+  /// Its address may lack a scheme: then `ssl` decides.
+  net::Connection connection = {.max_in_flight = 32};
+  bool ssl = false;
+  std::string token;
+  /// Wins over `token`, as for the `consul` command.
+  std::string token_file;
+  /// `user:password`
+  std::string http_auth;
+  std::string name_space;
+  std::string datacenter;
+};
+
+struct NomadSettings {
+  net::Connection connection;
+  std::string token;
+  /// `user:password`
+  std::string http_auth;
+  std::string name_space;
+  std::string region;
+};
+
+struct KubernetesSettings {
+  /// Paths joined by `:`. Empty for `~/.kube/config`, or else the pod's own account.
+  std::string kubeconfig;
+  /// Empty for the current one.
+  std::string context;
+};
+
+struct CommandSettings {
+  bool allowed = false;
+  std::chrono::milliseconds timeout = std::chrono::seconds(60);
+};
+
+inline constexpr std::string_view kDefaultVaultAddress = "https://127.0.0.1:8200";
+inline constexpr std::string_view kDefaultConsulAddress = "127.0.0.1:8500";
+inline constexpr std::string_view kDefaultNomadAddress = "http://127.0.0.1:4646";
+
+/// A setting that the environment gives, for the cluster named `default`.
+struct EnvironmentSetting {
+  std::string_view key;
+  std::string value;
+  /// `VAULT_ADDR`, or `~/.vault-token`.
+  std::string_view origin;
+};
+
+/// At most one for each key.
+std::vector<EnvironmentSetting> vault_environment();
+std::vector<EnvironmentSetting> consul_environment();
+std::vector<EnvironmentSetting> nomad_environment();
+std::vector<EnvironmentSetting> kubernetes_environment();
+
+/// `text` is a string, a bool as Go reads one, a whole number, or a duration (`30s`, or seconds). Throws an Error with
+/// no place when it does not fit the key, or there is no such key.
+void set(VaultSettings& settings, std::string_view key, const std::string& text);
+void set(VaultAuth& auth, std::string_view key, const std::string& text);
+void set(ConsulSettings& settings, std::string_view key, const std::string& text);
+void set(NomadSettings& settings, std::string_view key, const std::string& text);
+void set(KubernetesSettings& settings, std::string_view key, const std::string& text);
+
+/// From the label of an `auth` block: `token_file`, `approle`, `jwt`, `kubernetes` or `cert`. Throws for another.
+VaultAuth::Method auth_method(std::string_view label);
+
+}  // namespace inlay::sources
