@@ -1,0 +1,59 @@
+#pragma once
+#include <chrono>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace inlay {
+
+/// What one of a child's descriptors is joined to.
+struct Channel {
+  enum class Kind { kFeed, kCapture, kInherit };
+
+  /// The child reads `bytes`, which must outlive the run, then the end of the file.
+  static Channel feed(std::string_view bytes) { return {Kind::kFeed, bytes}; }
+  static Channel capture() { return {Kind::kCapture, {}}; }
+  /// Our own descriptor of the same number.
+  static Channel inherit() { return {Kind::kInherit, {}}; }
+
+  Kind kind;
+  std::string_view bytes;
+};
+
+struct Process {
+  /// No shell reads these. The first is looked up on PATH unless it holds a slash.
+  std::vector<std::string> argv;
+  Channel in = Channel::feed({});
+  Channel out = Channel::capture();
+  Channel err = Channel::capture();
+  /// Descriptors 3 and up.
+  std::vector<Channel> extra;
+  /// Changes to our own environment: no value unsets a variable.
+  std::map<std::string, std::optional<std::string>> environment;
+  /// The working directory, if not ours.
+  std::string folder;
+  /// Past it the child is killed.
+  std::optional<std::chrono::milliseconds> timeout;
+};
+
+struct ProcessResult {
+  /// As a shell gives it: 128 plus the number of the signal that ended the child.
+  int status = 0;
+  bool timed_out = false;
+  std::string out;
+  std::string err;
+  /// One for each of `Process::extra`.
+  std::vector<std::string> extra;
+
+  bool succeeded() const { return status == 0 && !timed_out; }
+};
+
+/// Runs a program to its end; safe from any thread. Throws `Cause::kUnavailable` if it cannot be started.
+ProcessResult run_process(const Process& process);
+
+/// The path of a program on PATH.
+std::optional<std::string> find_program(std::string_view name);
+
+}  // namespace inlay

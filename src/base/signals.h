@@ -1,0 +1,33 @@
+#pragma once
+#include <csignal>
+#include <initializer_list>
+
+namespace inlay {
+
+/// Holds signals back from this thread for as long as it lives.
+class BlockedSignals {
+ public:
+  explicit BlockedSignals(std::initializer_list<int> signals) {
+    sigemptyset(&blocked_);
+    for (const int signal : signals) sigaddset(&blocked_, signal);
+    ::pthread_sigmask(SIG_BLOCK, &blocked_, &before_);
+  }
+  BlockedSignals(const BlockedSignals&) = delete;
+  BlockedSignals& operator=(const BlockedSignals&) = delete;
+  ~BlockedSignals() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+  /// Those by which a user or a supervisor ends a program.
+  static BlockedSignals that_end_a_program() { return BlockedSignals({SIGHUP, SIGINT, SIGQUIT, SIGTERM}); }
+
+  /// Drops one that has arrived, so that it is never delivered.
+  void discard() const {
+    const timespec now{};
+    ::sigtimedwait(&blocked_, nullptr, &now);
+  }
+
+ private:
+  sigset_t blocked_;
+  sigset_t before_;
+};
+
+}  // namespace inlay

@@ -1,0 +1,192 @@
+#include "base/staged_file.h"
+
+#include <fcntl.h>
+#include <linux/limits.h>
+#include <linux/magic.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/signals.h"
+#include "base/strings.h"
+
+namespace inlay {
+namespace {
+
+constexpr int kMostLinks = 40;
+
+[[noreturn]] void throw_unwritable(std::string_view path) {
+  throw_errno("cannot write a file", path, "check that its folder exists and has space, and that you may write there");
+}
+
+std::string folder_holding(const std::string& path) {
+  const std::string folder = folder_of(path);
+  return folder.empty() ? "." : folder;
+}
+
+bool is_in_proc(const std::string& path) {
+  struct statfs system{};
+  return ::statfs(folder_holding(path).c_str(), &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
+}
+
+/// The last name need not exist. Stops in /proc, whose links stand for open descriptors.
+std::string follow_links(std::string path) {
+  std::string link(PATH_MAX, '\0');
+  for (int followed = 0; followed < kMostLinks && !is_in_proc(path); ++followed) {
+    const ssize_t size = ::readlink(path.c_str(), link.data(), link.size());
+    if (size < 0) break;
+    path = path_from(folder_of(path), std::string_view(link).substr(0, static_cast<size_t>(size)));
+  }
+  return path;
+}
+
+/// One of our own descriptors is shared, not opened anew: it may be a socket, or a file that the shell writes to next.
+Descriptor open_directly(const std::string& path) {
+  for (const std::string_view own : {"/proc/self/fd/", "/dev/fd/"}) {
+    if (!path.starts_with(own)) continue;
+    char* end = nullptr;
+    const auto fd = static_cast<int>(std::strtol(path.c_str() + own.size(), &end, 10));
+    if (*end == '\0') return Descriptor(::fcntl(fd, F_DUPFD_CLOEXEC, 0));
+  }
+  return Descriptor(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+}
+
+std::string unused_name_beside(const std::string& path) {
+  return path_from(folder_of(path), fmt::format(".inlay-{:08x}{:08x}", ::arc4random(), ::arc4random()));
+}
+
+/// Access control lists and security labels are among them. One that we may not set is left out.
+void copy_extended_attributes(const std::string& from, int to) {
+  ::fremovexattr(to, "system.posix_acl_access");
+  std::string names(XATTR_LIST_MAX, '\0');
+  const ssize_t size = ::listxattr(from.c_str(), names.data(), names.size());
+  if (size <= 0) return;
+  names.resize(static_cast<size_t>(size) - 1);
+  std::string value(XATTR_SIZE_MAX, '\0');
+  for (const std::string_view name : split(names, std::string_view("\0", 1))) {
+    const std::string terminated(name);
+    const ssize_t length = ::getxattr(from.c_str(), terminated.c_str(), value.data(), value.size());
+    if (length >= 0) ::fsetxattr(to, terminated.c_str(), value.data(), static_cast<size_t>(length), 0);
+  }
+}
+
+/// Not every file system can, and the content is in place either way.
+void sync_folder(const std::string& folder) {
+  const Descriptor opened(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (opened) ::fsync(opened.get());
+}
+
+}  // namespace
+
+StagedFile::StagedFile(std::string path, const Permissions& permissions)
+    : path_(std::move(path)), target_(follow_links(path_)) {
+  struct stat old{};
+  const bool exists = ::stat(target_.c_str(), &old) == 0;
+  if (!exists && errno != ENOENT) throw_unwritable(path_);
+  if (exists && (!S_ISREG(old.st_mode) || is_in_proc(target_))) {
+    method_ = Method::kDirect;
+    file_ = open_directly(target_);
+    if (!file_) throw_unwritable(path_);
+    return;
+  }
+
+  stage(exists || permissions.mode ? 0600 : permissions.new_file_mode);
+  Permissions wanted = permissions;
+  if (exists) {
+    wanted.mode = permissions.mode.value_or(old.st_mode & ALLPERMS);
+    const bool keeps_owner =
+        ::fchown(file_.get(), permissions.owner.value_or(old.st_uid), permissions.group.value_or(old.st_gid)) == 0;
+    method_ = keeps_owner && old.st_nlink == 1 ? Method::kRename : Method::kOverwrite;
+    if (keeps_owner) copy_extended_attributes(target_, file_.get());
+    if (!keeps_owner && !permissions.mode) wanted.mode.reset();
+    forced_mode_ = permissions.mode;
+  }
+  set_permissions(wanted);
+}
+
+StagedFile::Name::~Name() {
+  if (!path.empty()) ::unlink(path.c_str());
+}
+
+void StagedFile::stage(mode_t mode) {
+  // A file without a name can be given one only through /proc.
+  if (::access("/proc/self/fd", X_OK) == 0) {
+    file_ = Descriptor(::open(folder_holding(target_).c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode));
+    if (file_) return;
+  }
+  std::string name = unused_name_beside(target_);
+  file_ = Descriptor(::open(name.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode));
+  if (!file_) throw_unwritable(path_);
+  staged_.path = std::move(name);
+}
+
+void StagedFile::set_permissions(const Permissions& permissions) {
+  constexpr auto kUnchanged = static_cast<uid_t>(-1);
+  if ((permissions.owner || permissions.group) &&
+      ::fchown(file_.get(), permissions.owner.value_or(kUnchanged), permissions.group.value_or(kUnchanged)) != 0) {
+    throw_errno("cannot set a file's owner or group", path_, "run as root, or choose a group that you are in");
+  }
+  if (permissions.mode && ::fchmod(file_.get(), *permissions.mode) != 0) throw_errno("cannot set a file's mode", path_);
+}
+
+void StagedFile::write(std::string_view bytes) { write_all(file_.get(), bytes, path_); }
+
+bool StagedFile::link_as(const std::string& name) const {
+  const std::string self = fmt::format("/proc/self/fd/{}", file_.get());
+  return ::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+}
+
+void StagedFile::commit() {
+  if (is_direct()) return;
+  if (::fsync(file_.get()) != 0) throw_unwritable(path_);
+  const BlockedSignals held = BlockedSignals::that_end_a_program();
+  const bool created = method_ == Method::kCreate && staged_.path.empty() && link_as(target_);
+  if (!created) replace();
+  sync_folder(folder_holding(target_));
+}
+
+void StagedFile::replace() {
+  if (staged_.path.empty()) {
+    std::string name = unused_name_beside(target_);
+    if (!link_as(name)) throw_unwritable(path_);
+    staged_.path = std::move(name);
+  }
+  if (method_ != Method::kOverwrite) {
+    if (::rename(staged_.path.c_str(), target_.c_str()) == 0) return staged_.path.clear();
+    if (errno != EBUSY) throw_unwritable(path_);
+  }
+  overwrite();
+}
+
+void StagedFile::overwrite() {
+  const off_t size = ::lseek(file_.get(), 0, SEEK_END);
+  const Descriptor target(::open(target_.c_str(), O_WRONLY | O_CLOEXEC));
+  if (!target || (forced_mode_ && ::fchmod(target.get(), *forced_mode_) != 0)) throw_unwritable(path_);
+  if (size > 0 && ::fallocate(target.get(), FALLOC_FL_KEEP_SIZE, 0, size) != 0 && errno != EOPNOTSUPP) {
+    throw_unwritable(path_);
+  }
+  const std::string copy = std::exchange(staged_.path, {});
+  off_t copied = 0;
+  while (copied < size && ::sendfile(target.get(), file_.get(), &copied, static_cast<size_t>(size - copied)) > 0) {
+  }
+  if (copied < size || ::ftruncate(target.get(), size) != 0 || ::fsync(target.get()) != 0) {
+    throw_errno("a file was written only in part", fmt::format("{} (its whole new content is in {})", path_, copy),
+                "copy the whole content over the file");
+  }
+  ::unlink(copy.c_str());
+}
+
+void write_file(const std::string& path, std::string_view bytes, const Permissions& permissions) {
+  StagedFile file(path, permissions);
+  file.write(bytes);
+  file.commit();
+}
+
+}  // namespace inlay

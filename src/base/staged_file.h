@@ -1,0 +1,66 @@
+#pragma once
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/file.h"
+
+namespace inlay {
+
+/// What is not given here is kept from the file that is replaced.
+struct Permissions {
+  /// For a file that does not exist yet. The umask applies.
+  mode_t new_file_mode = 0600;
+  std::optional<mode_t> mode;
+  std::optional<uid_t> owner;
+  std::optional<gid_t> group;
+};
+
+/// New content for a path, which keeps its old content until `commit`. The bytes gather beside the destination in a
+/// file that has its final mode and owner and, where the file system can, no name, so a kill leaves nothing behind.
+///
+/// A symbolic link is followed and stays. A destination that a rename would change in more than its content (it has
+/// other hard links, is a mount point, or has an owner that we cannot give) is overwritten instead, once the space is
+/// reserved and while a whole copy lies beside it.
+class StagedFile {
+ public:
+  explicit StagedFile(std::string path, const Permissions& permissions = {});
+  StagedFile(const StagedFile&) = delete;
+  StagedFile& operator=(const StagedFile&) = delete;
+
+  /// True for a destination such as /dev/stdout or a FIFO, which gets each write at once.
+  bool is_direct() const { return method_ == Method::kDirect; }
+
+  void write(std::string_view bytes);
+  /// Syncs the content, puts it in place and syncs the folder.
+  void commit();
+
+ private:
+  enum class Method { kDirect, kCreate, kRename, kOverwrite };
+
+  /// The staged file's name, if it has one. The file goes with it.
+  struct Name {
+    ~Name();
+    std::string path;
+  };
+
+  void stage(mode_t mode);
+  void set_permissions(const Permissions& permissions);
+  bool link_as(const std::string& name) const;
+  void replace();
+  void overwrite();
+
+  std::string path_;
+  /// `path_` with its symbolic links followed.
+  std::string target_;
+  Name staged_;
+  std::optional<mode_t> forced_mode_;
+  Descriptor file_;
+  Method method_ = Method::kCreate;
+};
+
+void write_file(const std::string& path, std::string_view bytes, const Permissions& permissions = {});
+
+}  // namespace inlay
