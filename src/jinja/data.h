@@ -1,0 +1,77 @@
+#pragma once
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/source.h"
+#include "value/value.h"
+
+namespace inlay::jinja {
+
+/// Whose rules hold: for whitespace, tags, filters, undefined names and the types of YAML scalars.
+enum class Dialect { kAnsible, kSalt };
+
+struct Datum;
+struct Document;
+struct Member;
+
+/// Variables as they were written: a tree in which each part knows its place, and whose templates and encrypted values
+/// wait until they are used. Immutable and cheap to copy. `Engine::evaluate` gives the value.
+class Data {
+ public:
+  /// Null.
+  Data();
+  Data(std::shared_ptr<const Document> owner, const Datum* datum) : owner_(std::move(owner)), datum_(datum) {}
+
+  /// A known value, with its marks. No string in it is ever a template.
+  static Data of(const Value& value, const Range& where = {});
+  /// A string whose plaintext the library's `decrypt` gives, byte for byte, when it is used.
+  static Data encrypted(std::string_view ciphertext, const Range& where = {});
+  static Data list(const std::vector<Data>& items, const Range& where = {});
+  /// A repeated key keeps its first place and its last value, so the members of several layers may be run together.
+  static Data map(const std::vector<Member>& members, const Range& where = {});
+
+  bool is_null() const;
+  bool is_list() const;
+  bool is_map() const;
+  /// Whether this is a template or an encrypted value.
+  bool is_deferred() const;
+  Range where() const;
+
+  /// Empty unless this is a list.
+  std::vector<Data> items() const;
+  /// Empty unless this is a map.
+  std::vector<Member> members() const;
+  /// The value under a key that is a string.
+  std::optional<Data> find(std::string_view key) const;
+  /// A scalar as Python prints it; a template or an encrypted value as it was written. It carries no mark.
+  std::string text() const;
+  /// Whether both are the same key of a map: `1` and `"1"` are not.
+  bool same_key(const Data& other) const;
+
+  const Datum& datum() const { return *datum_; }
+  const std::shared_ptr<const Document>& owner() const { return owner_; }
+
+ private:
+  std::shared_ptr<const Document> owner_;
+  const Datum* datum_;
+};
+
+struct Member {
+  Data key;
+  Data value;
+};
+
+/// One YAML document, typed as that tool's loader types it; an empty one is null. For Ansible, text that is valid JSON
+/// is read as JSON, strings are templates, and `!vault` and `!unsafe` are known. The values of a secret source are
+/// secret; its keys are not.
+Data read_yaml(const SourcePtr& source, Dialect dialect);
+Data read_json(const SourcePtr& source, Dialect dialect);
+
+/// Makes the armored strings of `data` (OpenPGP, age, ansible-vault) decrypt on use. For Ansible that is a string that
+/// is one whole message. For Salt it is each message inside a string, and text then loses its last newlines.
+Data with_armor_opened(const Data& data, Dialect dialect);
+
+}  // namespace inlay::jinja
