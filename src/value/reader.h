@@ -33,6 +33,14 @@ class Reader {
 
   /// What `make` first gave under `key`. It keeps the clock and random values the same in every round.
   virtual Value once(const std::string& key, FunctionRef<Value()> make) = 0;
+
+  /// True for a reader that lists references and reads none. Evaluators then enter every branch and loop body that an
+  /// Unknown decides, and drop the errors that they meet there.
+  virtual bool explores() const { return false; }
+
+  /// Tells of a call to a source that could not be made, because an argument is or holds an Unknown.
+  virtual void note_dependent(std::string_view /*function*/, std::span<const Value> /*arguments*/,
+                              const Site& /*site*/) {}
 };
 
 /// Who deals with a source's answer that there is no such thing.

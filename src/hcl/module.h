@@ -1,0 +1,57 @@
+#pragma once
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "hcl/syntax.h"
+
+namespace inlay::hcl {
+
+/// Values for variables. Of each list the later wins; flags beat files, which beat the environment.
+struct VariableInputs {
+  /// What becomes of a name in a file or a flag that no block declares.
+  enum class Undeclared { kRefuse, kIgnore, kAccept };
+  struct Assignment {
+    std::string name;
+    std::string value;
+  };
+
+  /// `NOMAD_VAR_*`, less that prefix.
+  std::vector<Assignment> environment;
+  /// HCL, or JSON if the first character is `{`.
+  std::vector<SourcePtr> files;
+  std::vector<Assignment> flags;
+  Undeclared undeclared = Undeclared::kRefuse;
+};
+
+/// The `variable`, `variables` and `locals` blocks of some bodies, which must outlive it.
+class Module {
+ public:
+  struct Validation {
+    std::string variable;
+    const Expr* condition;
+    const Expr* message;
+  };
+
+  Module() = default;
+  /// Gives every variable its value, and throws one Error for all that are unset or ill-typed. Other blocks are left to
+  /// the caller.
+  Module(std::span<const Body* const> bodies, const VariableInputs& inputs);
+
+  /// Whether `block` is one of the three kinds that a Module reads.
+  static bool declares(const Block& block);
+
+  /// The object `var`.
+  const Value& variables() const { return variables_; }
+  const std::vector<Validation>& validations() const { return validations_; }
+  const std::map<std::string, const Attribute*, std::less<>>& locals() const { return locals_; }
+
+ private:
+  Value variables_ = Value::map({});
+  std::vector<Validation> validations_;
+  std::map<std::string, const Attribute*, std::less<>> locals_;
+};
+
+}  // namespace inlay::hcl
