@@ -1,0 +1,39 @@
+#pragma once
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace inlay::formats {
+
+/// A moment, with the offset from UTC that it is written in.
+struct Timestamp {
+  int64_t unix_seconds = 0;
+  int32_t nanoseconds = 0;
+  /// East of UTC.
+  int32_t offset_minutes = 0;
+};
+
+/// What a calendar and a clock show.
+struct CivilTime {
+  int year = 1970;
+  int month = 1;
+  int day = 1;
+  int hour = 0;
+  int minute = 0;
+  int second = 0;
+  /// 0 is Sunday. `to_timestamp` ignores it.
+  int weekday = 4;
+};
+
+/// At the timestamp's own offset.
+CivilTime to_civil(const Timestamp& time);
+/// Nothing when there is no such date or time of day.
+std::optional<Timestamp> to_timestamp(const CivilTime& civil, int32_t offset_minutes = 0);
+
+/// `2024-03-01T12:00:00Z`, with an optional fraction, and `+01:00` in place of `Z`.
+std::optional<Timestamp> parse_rfc3339(std::string_view text);
+/// In whole seconds.
+std::string rfc3339_text(const Timestamp& time);
+
+}  // namespace inlay::formats
