@@ -1,0 +1,136 @@
+#include "functions/function.h"
+
+#include <algorithm>
+
+#include "base/file.h"
+#include "base/strings.h"
+#include "base/suggest.h"
+#include "functions/normalize.h"
+#include "functions/signature.h"
+#include "typing/number.h"
+#include "value/guard.h"
+
+namespace inlay::functions {
+namespace {
+
+bool reads_a_source(const Function& function) {
+  return function.marking == Marking::kPublicAnswer || function.marking == Marking::kSecretAnswer;
+}
+
+/// `vault("secret/web", "password")`, as far as the arguments are public strings.
+std::string origin_of(const Function& function, std::span<const Value> arguments) {
+  std::vector<std::string> shown;
+  for (const Value& argument : arguments) {
+    const bool quotable = reads_a_source(function) && argument.is_text() && !argument.has_secret();
+    shown.push_back(quotable ? fmt::format("\"{:.200}\"", argument.as_text()) : "...");
+  }
+  return fmt::format("{}({})", function.name(), join(shown, ", "));
+}
+
+Value mark_fields(const Value& answer, Mark mark) {
+  if (!answer.is_map()) return answer.marked(mark);
+  std::vector<Entry> fields;
+  for (const Entry& field : answer.entries()) fields.push_back({field.key, field.value.marked(mark)});
+  return Value::map(std::move(fields), answer.map_kind(), answer.declared_type()).marked(answer.mark());
+}
+
+Value finish(const Function& function, std::span<const Value> arguments, const Range& where, const Value& result) {
+  if (result.is_pending()) return result;
+  const auto mark = [&](Secrecy secrecy) { return Mark(secrecy, origin_of(function, arguments), where); };
+  switch (function.marking) {
+    case Marking::kWhole: return normalized(result);
+    case Marking::kElements: return result;
+    case Marking::kPublicAnswer: return result.marked(mark(Secrecy::kPublic));
+    case Marking::kSecretAnswer: return mark_fields(result, mark(Secrecy::kSecret));
+    case Marking::kSecret: return result.marked(mark(Secrecy::kSecret));
+    case Marking::kCleared: return result.revealed();
+  }
+  return result;
+}
+
+}  // namespace
+
+int64_t Call::integer(size_t index) const {
+  if (const std::optional<int64_t> whole = typing::to_int64(arguments_[index])) return *whole;
+  throw Error({.summary = "not a whole number of at most 64 bits",
+               .where = where(index),
+               .detail = fmt::format("found {:.80}", typing::number_text(arguments_[index])),
+               .hint = "round it with floor() or ceil()"});
+}
+
+std::string Call::path(size_t index) const {
+  const std::string& written = text(index);
+  const std::optional<std::string> home = environment("HOME");
+  if (home && (written == "~" || written.starts_with("~/"))) return *home + written.substr(1);
+  return path_from(context_.folder, written);
+}
+
+Value Call::once(FunctionRef<Value()> make) const {
+  std::string key = site_.where.place();
+  for (const size_t turn : context_.loop_path) key += fmt::format("/{}", turn);
+  return context_.reader->once(key, make);
+}
+
+struct Library::Row {
+  const Function* function;
+  Signature signature;
+};
+
+Library::Library(std::vector<Group> groups) : groups_(std::move(groups)) {
+  for (const Group& group : groups_) {
+    for (const Function& function : group.functions) {
+      rows_[function.name()] = std::make_shared<const Row>(Row{&function, Signature(function.signature)});
+    }
+  }
+}
+
+const Function* Library::find(std::string_view name) const {
+  const auto row = rows_.find(name);
+  return row != rows_.end() ? row->second->function : nullptr;
+}
+
+std::string Library::suggest(std::string_view name) const {
+  Suggester suggester(name);
+  for (const auto& row : rows_) suggester.consider(row.first);
+  return suggester.best();
+}
+
+Value Library::call(const Function& function, std::vector<Value> arguments, std::span<const Range> places,
+                    const Range& where, const Context& context) const {
+  const Signature& signature = rows_.at(function.name())->signature;
+  if (!signature.takes(arguments.size())) {
+    throw Error({.summary = "wrong number of arguments",
+                 .where = where,
+                 .notes = {fmt::format("the function is {}", function.signature)}});
+  }
+
+  Site site{.where = where};
+  for (const Value& argument : arguments) site.arguments |= argument.deep_mark();
+  if (reads_a_source(function) && !std::ranges::all_of(arguments, &Value::is_wholly_known) &&
+      std::ranges::none_of(arguments, &Value::is_pending)) {
+    context.reader->note_dependent(function.name(), arguments, site);
+  }
+
+  const Call call(arguments, places, site, context);
+  const auto run = [&] {
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      try {
+        arguments[i] = signature.parameter(i).accept(arguments[i]);
+      } catch (Error& error) {
+        error.locate(call.where(i));
+        throw;
+      }
+    }
+    return function.run(call);
+  };
+  try {
+    const Reach reach = function.marking == Marking::kElements ? Reach::kShallow : Reach::kDeep;
+    return finish(function, arguments, where, guard(arguments, reach, where, run));
+  } catch (const Error& error) {
+    const bool reported_absence = error.cause() == Cause::kAbsent && context.absence == Absence::kReported;
+    if (error.cause() != Cause::kUnavailable && !reported_absence) throw;
+    return context.reader->fail(error);
+  }
+}
+
+}  // namespace inlay::functions
