@@ -1,0 +1,44 @@
+#pragma once
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "functions/function.h"
+#include "hcl/module.h"
+#include "job/tree.h"
+#include "value/reader.h"
+
+namespace inlay::job {
+
+/// Whether a line of `source` opens a `job` block.
+bool is_job(const SourcePtr& source);
+
+/// A job in HCL's native syntax, with its variables set.
+class JobFile {
+ public:
+  JobFile(const SourcePtr& source, const hcl::VariableInputs& inputs);
+  JobFile(const JobFile&) = delete;
+  JobFile& operator=(const JobFile&) = delete;
+
+  /// One round. It refuses no Pending or Unknown: they stay in the tree.
+  StaticJob evaluate(const functions::Library& library, Reader& reader) const;
+  /// As `evaluate`, for no more than `identity_of` needs.
+  Block evaluate_identity(const functions::Library& library, Reader& reader) const;
+
+ private:
+  hcl::Body body_;
+  const hcl::Block& job_;
+  hcl::Module module_;
+};
+
+/// A job in JSON, which goes to Nomad as it is.
+struct JsonJob {
+  /// The job as Nomad's API takes it. Null when the file is in HCL's JSON syntax, which Nomad has to parse first.
+  Value api_job;
+  Identity identity;
+
+  /// Nothing when `source` is not JSON.
+  static std::optional<JsonJob> read(const SourcePtr& source);
+};
+
+}  // namespace inlay::job

@@ -1,0 +1,72 @@
+#pragma once
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "hcl/syntax.h"
+#include "value/value.h"
+
+/// A job with every expression evaluated and every `dynamic` block expanded. It points into the JobFile that made it.
+namespace inlay::job {
+
+struct Attribute {
+  std::string_view name;
+  Value value;
+  /// Null for one that inlay added.
+  const hcl::Expr* source = nullptr;
+
+  Range where() const { return source != nullptr ? source->where : Range{}; }
+};
+
+struct Block {
+  std::string_view type;
+  std::vector<Value> labels;
+  std::vector<Attribute> attributes;
+  std::vector<Block> blocks;
+  /// Null for one that inlay added.
+  const hcl::Block* source = nullptr;
+
+  Range where() const { return source != nullptr ? source->where : Range{}; }
+  /// Its one label; empty when that is not known.
+  std::string name() const;
+  /// The first block of a type, or null.
+  const Block* find(std::string_view block_type) const;
+  /// An attribute as a string; `otherwise` when it is absent, empty, not known or no scalar.
+  std::string text(std::string_view attribute, std::string_view otherwise = {}) const;
+};
+
+struct StaticJob {
+  Block root;
+  /// The `for_each` collections that are secret or unknown, and so make the number of blocks so.
+  std::vector<Attribute> hidden_collections;
+};
+
+/// What names a job in a cluster. Where the job leaves the namespace or the region empty, the client's setting holds.
+struct Identity {
+  std::string id;
+  std::string name_space;
+  std::string region;
+};
+
+Identity identity_of(const Block& job);
+
+/// A task with the blocks around it. One that stands directly in the job is its own group.
+struct Task {
+  const Block& job;
+  const Block& group;
+  Block& block;
+
+  /// The Nomad Variable that this task, and no other, reads with no policy.
+  std::string variable_path() const;
+  /// The nearest block of a type that a task inherits, such as `vault`, or null.
+  const Block* inherited(std::string_view block_type) const;
+};
+
+std::vector<Task> tasks_of(Block& job);
+
+/// Whether Nomad takes a block's contents without a schema, so that their syntax decides their shape.
+inline bool is_free_form(std::string_view block_type) { return block_type == "config" || block_type == "policy"; }
+
+inline bool is_scalar(const Value& value) { return value.is_text() || value.is_number() || value.is_bool(); }
+
+}  // namespace inlay::job
