@@ -17,14 +17,6 @@ constexpr size_t kExcerptReach = 100;
 
 std::string err(Style style, std::string_view text) { return styled(Stream::kErr, style, text); }
 
-/// Keeps a file's or a server's bytes from steering the terminal.
-std::string printable(std::string_view text) {
-  std::string shown(text);
-  const auto is_control = [](char c) { return (c >= 0 && c < ' ' && c != '\n') || c == '\x7F'; };
-  std::replace_if(shown.begin(), shown.end(), is_control, ' ');
-  return shown;
-}
-
 size_t start_of_character(std::string_view text, size_t offset) {
   while (offset > 0 && offset < text.size() && (text[offset] & 0xC0) == 0x80) --offset;
   return std::min(offset, text.size());
@@ -53,6 +45,13 @@ std::string indented(std::string_view text) { return "  " + replace_all(printabl
 
 void print(Stream stream, std::string_view text) {
   write_all(static_cast<int>(stream), text, stream == Stream::kOut ? "standard output" : "standard error");
+}
+
+std::string printable(std::string_view text) {
+  std::string shown(text);
+  const auto is_control = [](char c) { return (c >= 0 && c < ' ' && c != '\n') || c == '\x7F'; };
+  std::replace_if(shown.begin(), shown.end(), is_control, ' ');
+  return shown;
 }
 
 bool is_terminal(Stream stream) { return ::isatty(static_cast<int>(stream)) == 1; }

@@ -15,6 +15,9 @@ enum class Style { kBold, kDim, kRed, kGreen, kYellow, kCyan };
 /// Unbuffered, and a failed write is an Error.
 void print(Stream stream, std::string_view text);
 
+/// Keeps a file's or a server's bytes from steering the terminal.
+std::string printable(std::string_view text);
+
 bool is_terminal(Stream stream);
 
 /// `text` in colour if `stream` is a terminal and `NO_COLOR` is not set.

@@ -12,7 +12,9 @@ Value guard(std::span<const Value> inputs, Reach reach, const Range& where, Func
     if (input.is_pending()) return input;
     const bool only_moved = reach == Reach::kShallow && (input.is_seq() || input.is_map());
     anywhere |= input.deep_mark();
-    for_result |= only_moved ? input.mark() : input.deep_mark();
+    // A public key or index picks an element without turning it into data.
+    const Mark mark = only_moved ? input.mark() : input.deep_mark();
+    if (reach == Reach::kDeep || only_moved || mark.secret()) for_result |= mark;
     if (unknown == nullptr && !only_moved && !input.is_wholly_known()) unknown = &input;
   }
   if (unknown != nullptr) return opaque_from(*unknown, where).marked(anywhere);

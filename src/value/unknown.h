@@ -1,4 +1,6 @@
 #pragma once
+#include <memory>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -15,6 +17,8 @@ struct Hole {
   std::vector<std::string> path;
   Range where;
   Mark mark;
+  /// If set, it collects the keys that are taken from the answer itself.
+  std::shared_ptr<std::set<std::string>> keys_taken;
 };
 
 /// A value that this run does not read. While it is only joined into strings, it keeps its recipe: texts and holes, in

@@ -1,0 +1,208 @@
+#include "hcl/module.h"
+
+#include <algorithm>
+
+#include "base/strings.h"
+#include "base/suggest.h"
+#include "formats/json.h"
+#include "functions/normalize.h"
+#include "hcl/evaluator.h"
+#include "hcl/operators.h"
+#include "hcl/parser.h"
+#include "hcl/print.h"
+#include "hcl/shape.h"
+#include "hcl/type_expression.h"
+#include "typing/convert.h"
+
+namespace inlay::hcl {
+namespace {
+
+using Undeclared = VariableInputs::Undeclared;
+
+struct Variable {
+  Range where;
+  /// As declared, or else that of the default. With neither, a flag gives a string.
+  std::optional<Type> type;
+  Mark mark;
+  std::optional<Value> value;
+
+  void set(const Value& given) { value = functions::normalized(given.marked(mark)); }
+};
+
+/// The same place, in a copy of its file that messages do not quote.
+Range concealed(const Range& where) {
+  if (!where) return where;
+  return Range::of(make_source(where.file->name(), where.file->text(), Secrecy::kSecret), where.begin, where.end);
+}
+
+class Variables {
+ public:
+  explicit Variables(Undeclared undeclared) : undeclared_(undeclared) {}
+
+  void declare(const Block& block) {
+    expect_labels(block, 1);
+    allow_attributes(block, {"type", "default", "description", "sensitive"});
+    allow_blocks(block, {"validation"});
+    const std::string& name = block.labels.front();
+    Variable& variable = add(name, block.where);
+    if (const Attribute* type = block.body.attribute("type"))
+      variable.type = read_type(*type->value, AnyType::kRefused);
+    if (const Attribute* sensitive = block.body.attribute("sensitive")) {
+      const Value flag = require(evaluate_constant(*sensitive->value), Type::boolean(), sensitive->value->where);
+      if (flag.as_bool())
+        variable.mark = Mark(Secrecy::kSecret, "the sensitive variable \"" + name + "\"", block.where);
+    }
+    if (const Attribute* fallback = block.body.attribute("default")) set_default(name, variable, *fallback->value);
+  }
+
+  void declare(const Attribute& attribute) {
+    set_default(attribute.name, add(attribute.name, attribute.where), *attribute.value);
+  }
+
+  void set_from_environment(const VariableInputs::Assignment& given) {
+    const auto variable = all_.find(given.name);
+    if (variable != all_.end()) set_from_text(given, variable->second, "NOMAD_VAR_" + given.name);
+  }
+
+  void set_from_flag(const VariableInputs::Assignment& given) {
+    if (Variable* variable = find(given.name, {})) set_from_text(given, *variable, "-var " + given.name);
+  }
+
+  void set_from_file(SourcePtr file) {
+    // Any line of it may then hold a secret.
+    if (std::ranges::any_of(all_, [](const auto& entry) { return entry.second.mark.secret(); })) {
+      file = concealed({file}).file;
+    }
+    if (trim_start(without_byte_order_mark(file->text())).starts_with('{')) {
+      const Value object = formats::parse_json(file);
+      for (const Entry& entry : object.entries()) {
+        if (entry.key != "//") set_from_file(entry.key, {file}, [&] { return entry.value; });
+      }
+      return;
+    }
+    const Body body = parse_body(file);
+    if (!body.blocks.empty()) {
+      throw Error({.summary = "a variable file holds only attributes",
+                   .where = body.blocks.front().where,
+                   .hint = "write name = value, and declare variables where they are used"});
+    }
+    for (const Attribute& attribute : body.attributes) {
+      set_from_file(attribute.name, attribute.where, [&] { return evaluate_constant(*attribute.value); });
+    }
+  }
+
+  Value finish() && {
+    std::vector<Entry> entries;
+    for (const auto& [name, variable] : all_) {
+      if (!variable.value) {
+        faults_.push_back({.summary = "a variable has no value",
+                           .where = variable.where,
+                           .hint = "set it with -var, -var-file or NOMAD_VAR_name, or give it a default"});
+      }
+      entries.push_back({name, variable.value.value_or(Value())});
+    }
+    if (!faults_.empty()) throw Error::all(std::move(faults_));
+    return Value::map(std::move(entries));
+  }
+
+ private:
+  Variable& add(const std::string& name, const Range& where) {
+    if (!is_identifier(name)) {
+      throw Error({.summary = "not a valid name for a variable",
+                   .where = where,
+                   .hint = "start with a letter or _, and go on with letters, digits, _ and -"});
+    }
+    const auto [entry, is_new] = all_.try_emplace(name, Variable{.where = where});
+    if (is_new) return entry->second;
+    throw Error({.summary = "a variable is declared twice",
+                 .where = where,
+                 .hint = "remove one of the two",
+                 .notes = {"it was first declared at " + entry->second.where.place()}});
+  }
+
+  Variable* find(const std::string& name, const Range& where) {
+    if (all_.contains(name) || undeclared_ == Undeclared::kAccept) return &all_[name];
+    if (undeclared_ == Undeclared::kIgnore) return nullptr;
+    Suggester suggester(name);
+    for (const auto& entry : all_) suggester.consider(entry.first);
+    faults_.push_back({.summary = "a value is given for a variable that is not declared",
+                       .where = where,
+                       .suggestion = suggester.best(),
+                       .hint = "declare it in a variable block, or pass -hcl2-strict=false to ignore it",
+                       .notes = {fmt::format("its name is \"{}\"", name)}});
+    return nullptr;
+  }
+
+  void set_default(const std::string& name, Variable& variable, const Expr& expression) {
+    assign(name, variable, expression.where, [&] { return evaluate_constant(expression); });
+    if (!variable.type) variable.type = typing::type_of(*variable.value);
+  }
+
+  void set_from_file(const std::string& name, const Range& where, FunctionRef<Value()> read) {
+    if (Variable* variable = find(name, where)) assign(name, *variable, where, read);
+  }
+
+  void set_from_text(const VariableInputs::Assignment& given, Variable& variable, const std::string& origin) {
+    const SourcePtr source = make_source("<" + origin + ">", given.value);
+    const bool is_literal = !variable.type || variable.type == Type::string() || variable.type == Type::number();
+    assign(given.name, variable, Range::of(source, 0, given.value.size()),
+           [&] { return is_literal ? Value::text(given.value) : evaluate_constant(*parse_expression(source)); });
+  }
+
+  void assign(const std::string& name, Variable& variable, const Range& where, FunctionRef<Value()> read) {
+    try {
+      variable.set(convert_at(read(), variable.type.value_or(Type()), where));
+    } catch (Error& error) {
+      error.note(fmt::format("in the value of the variable \"{}\"{}", name,
+                             variable.type ? ", whose type is " + variable.type->describe() : ""));
+      faults_.push_back(error.first());
+      if (variable.mark.secret()) faults_.back().where = concealed(error.first().where);
+      variable.value = Value();
+    }
+  }
+
+  Undeclared undeclared_;
+  std::map<std::string, Variable> all_;
+  std::vector<Diagnostic> faults_;
+};
+
+Module::Validation read_validation(const std::string& variable, const Block& block) {
+  expect_labels(block, 0);
+  allow_attributes(block, {"condition", "error_message"});
+  allow_blocks(block, {});
+  return {variable, &required_attribute(block, "condition"), &required_attribute(block, "error_message")};
+}
+
+std::span<const Attribute> attributes_only(const Block& block) {
+  expect_labels(block, 0);
+  allow_blocks(block, {});
+  return block.body.attributes;
+}
+
+}  // namespace
+
+Module::Module(std::span<const Body* const> bodies, const VariableInputs& inputs) {
+  Variables variables(inputs.undeclared);
+  const auto read = [&](const Block& block) {
+    if (block.type == "variable") {
+      variables.declare(block);
+      for (const Block& rule : block.body.blocks) validations_.push_back(read_validation(block.labels.front(), rule));
+    } else if (block.type == "variables") {
+      for (const Attribute& attribute : attributes_only(block)) variables.declare(attribute);
+    } else if (block.type == "locals") {
+      for (const Attribute& attribute : attributes_only(block)) locals_[attribute.name] = &attribute;
+    }
+  };
+  for (const Body* body : bodies) std::ranges::for_each(body->blocks, read);
+
+  for (const auto& given : inputs.environment) variables.set_from_environment(given);
+  for (const SourcePtr& file : inputs.files) variables.set_from_file(file);
+  for (const auto& given : inputs.flags) variables.set_from_flag(given);
+  variables_ = std::move(variables).finish();
+}
+
+bool Module::declares(const Block& block) {
+  return block.type == "variable" || block.type == "variables" || block.type == "locals";
+}
+
+}  // namespace inlay::hcl

@@ -1,0 +1,70 @@
+#pragma once
+#include <optional>
+#include <string_view>
+
+#include "base/error.h"
+#include "base/source.h"
+
+namespace inlay::hcl {
+
+/// Whether a line end is a token, as in a body, or white space, as inside brackets.
+enum class Newlines { kMatter, kIgnored };
+
+/// The parser's place in a source. Templates and expressions nest, so there is no token list: each asks for what it
+/// expects.
+class Scanner {
+ public:
+  /// One level of nesting, with its rule for line ends.
+  class Level {
+   public:
+    Level(Scanner& scanner, Newlines newlines);
+    Level(const Level&) = delete;
+    Level& operator=(const Level&) = delete;
+    ~Level();
+
+   private:
+    Scanner& scanner_;
+    Newlines outer_;
+  };
+
+  explicit Scanner(SourcePtr source);
+
+  // These see every byte.
+  std::string_view rest() const { return text_.substr(at_); }
+  size_t offset() const { return at_; }
+  void advance(size_t bytes) { end_of_token_ = at_ += bytes; }
+
+  // These first skip white space and comments.
+  /// The start of the next token.
+  size_t next();
+  bool at_end() { return next() == text_.size(); }
+  bool sees(std::string_view token);
+  bool take(std::string_view token);
+  void expect(std::string_view token, Literal summary, Literal hint = {});
+  /// Empty if the next token is no identifier.
+  std::string_view peek_identifier();
+  std::string_view take_identifier();
+  bool take_keyword(std::string_view keyword);
+  /// Takes all line ends that come next; false if there were none.
+  bool take_newlines();
+
+  Newlines newlines() const { return newlines_; }
+  /// From `begin` to the end of the last token taken.
+  Range since(size_t begin) const { return Range::of(source_, begin, std::max(begin, end_of_token_)); }
+  Range span(size_t begin, size_t length) const { return Range::of(source_, begin, begin + length); }
+  /// Throws at the next token.
+  [[noreturn]] void fail(Literal summary, Literal hint = {});
+
+ private:
+  SourcePtr source_;
+  std::string_view text_;
+  size_t at_ = 0;
+  size_t end_of_token_ = 0;
+  size_t depth_ = 0;
+  Newlines newlines_ = Newlines::kMatter;
+};
+
+/// The length of the identifier that `text` starts with, or 0.
+size_t identifier_length(std::string_view text);
+
+}  // namespace inlay::hcl

@@ -1,0 +1,184 @@
+#include "base/strings.h"
+#include "base/suggest.h"
+#include "hcl/grammar.h"
+#include "hcl/operators.h"
+#include "hcl/walker.h"
+#include "typing/convert.h"
+#include "value/unknown.h"
+
+namespace inlay::hcl {
+namespace {
+
+/// The text that Nomad makes of an undefined name. It keeps the spaces after a `${`, and it repeats what stands before
+/// each further `}` that follows. That is a fault, but a job must mean here what it means there.
+std::string run_time_name(const Range& where) {
+  const std::string_view source = where.file->text();
+  const std::string_view before = trim_end(source.substr(0, where.begin), " ");
+  if (!before.ends_with("${")) return fmt::format("${{{}}}", where.text());
+
+  std::string text(source.substr(before.size() - 2, where.end - before.size() + 2));
+  const size_t stop = std::min(source.find_first_not_of(" }", where.end + 1), source.size());
+  for (size_t at = where.end + 1; at < stop; ++at) {
+    if (source[at] == '}') text += source.substr(where.end, at - where.end);
+  }
+  return stop < source.size() ? text + "}" : text;
+}
+
+/// The keys of the first steps, as far as they are strings.
+std::vector<std::string> names_in(std::span<const Step> constant_steps) {
+  std::vector<std::string> names;
+  for (const Step& step : constant_steps) {
+    const Value& key = step.key->as<Constant>()->value;
+    if (!key.is_text()) break;
+    names.push_back(key.as_text());
+  }
+  return names;
+}
+
+const Value* first_name(std::span<const Step> constant_steps) {
+  const Value* key = constant_steps.empty() ? nullptr : &constant_steps.front().key->as<Constant>()->value;
+  return key != nullptr && key->is_text() ? key : nullptr;
+}
+
+[[noreturn]] void refuse_name(const Name& name, const Range& where, const Scope* scope, const Module& module) {
+  Suggester suggester(name.name);
+  for (; scope != nullptr; scope = scope->outer) suggester.consider(scope->name);
+  suggester.consider("var");
+  suggester.consider("local");
+  std::string suggestion = suggester.best();
+  if (module.variables().find(name.name) != nullptr) suggestion = "var." + name.name;
+  if (module.locals().contains(name.name)) suggestion = "local." + name.name;
+  throw Error({.summary = "undefined name",
+               .where = where,
+               .detail = fmt::format("nothing is named \"{}\" here", name.name),
+               .suggestion = suggestion,
+               .hint = "put text in double quotes, and write $${ for a ${ that is meant for another program"});
+}
+
+}  // namespace
+
+Value Walker::walk(const Name& node, const Range& where, const Scope* scope) {
+  return find_root(node, where, {}, scope).value;
+}
+
+Value Walker::walk(const Traversal& node, const Range& /*where*/, const Scope* scope) {
+  const std::span<const Step> steps = node.steps;
+  const auto* name = node.root->as<Name>();
+  const Found root = name != nullptr ? find_root(*name, node.root->where, steps.first(static_steps(node)), scope)
+                                     : Found{evaluate(*node.root, scope)};
+  return follow(root.value, steps.subspan(root.keys_taken), scope);
+}
+
+Found Walker::find_root(const Name& name, const Range& where, std::span<const Step> constant_steps,
+                        const Scope* scope) {
+  for (const Scope* bound = scope; bound != nullptr; bound = bound->outer) {
+    if (bound->name == name.name) return {bound->value};
+  }
+  if (module_ == nullptr) {
+    throw Error({.summary = "a name cannot be used here",
+                 .where = where,
+                 .hint = "put text in double quotes; compute values in a locals block"});
+  }
+  if (name.name == "var" || name.name == "local") return find_in_module(name, constant_steps);
+  if (dialect_.names) {
+    if (std::optional<Found> found = dialect_.names(name.name, names_in(constant_steps), context_)) return *found;
+  }
+  if (dialect_.undefined_names == Dialect::UndefinedNames::kRefuse) refuse_name(name, where, scope, *module_);
+  const Range whole = constant_steps.empty() ? where : where.through(constant_steps.back().where);
+  return {Value::text(run_time_name(whole)), constant_steps.size()};
+}
+
+Found Walker::find_in_module(const Name& name, std::span<const Step> constant_steps) {
+  const Value* key = first_name(constant_steps);
+  const bool is_variable = name.name == "var";
+  if (key == nullptr && is_variable) return {module_->variables()};
+  if (key == nullptr) {
+    std::vector<Entry> all;
+    for (const auto& [local_name, definition] : module_->locals()) all.push_back({local_name, local(*definition)});
+    return {Value::map(std::move(all))};
+  }
+
+  Suggester suggester(key->as_text());
+  if (is_variable) {
+    if (const Value* value = module_->variables().find(key->as_text())) return {*value, 1};
+    for (const Entry& entry : module_->variables().entries()) suggester.consider(entry.key);
+  } else {
+    const auto definition = module_->locals().find(key->as_text());
+    if (definition != module_->locals().end()) return {local(*definition->second), 1};
+    for (const auto& entry : module_->locals()) suggester.consider(entry.first);
+  }
+  throw Error({.summary = is_variable ? Literal("no such variable") : "no such local",
+               .where = constant_steps.front().where,
+               .detail = fmt::format("{}.{} is not defined", name.name, key->as_text()),
+               .suggestion = suggester.best(),
+               .hint = is_variable ? Literal("declare it in a variable block, and set it with -var")
+                                   : "define it in a locals block"});
+}
+
+Value Walker::local(const Attribute& definition) {
+  LocalState& state = locals_[{&definition, context_.reader, context_.absence}];
+  seen_ |= state.seen;
+  if (state.value) return *state.value;
+  if (state.error) throw Error(*state.error);
+  if (state.evaluating) {
+    throw Error({.summary = "a local depends on itself", .where = definition.where, .hint = "break the cycle"});
+  }
+
+  {
+    const Override<bool> evaluating(state.evaluating, true);
+    const Override<std::vector<size_t>> outside_loops(context_.loop_path, {});
+    const Override<Mark> seen(seen_, {});
+    try {
+      state.value = evaluate(*definition.value, nullptr);
+    } catch (const Error& error) {
+      state.error = error;
+    }
+    state.seen = seen_;
+  }
+  return local(definition);
+}
+
+void Walker::check_unused_locals() {
+  const Reader* real = context_.reader;
+  const Override<Reader*> reader(context_.reader, &dry_reader_);
+  for (const auto& entry : module_->locals()) {
+    const auto used = locals_.find({entry.second, real, Absence::kReported});
+    if (used == locals_.end() || !used->second.value) local(*entry.second);
+  }
+}
+
+Value Walker::follow(Value value, std::span<const Step> steps, const Scope* scope) {
+  for (size_t i = 0; i < steps.size(); ++i) {
+    const Step& step = steps[i];
+    seen_ |= value.mark();
+    if (step.kind == Step::Kind::kSplat) {
+      value = splat(value, step, steps.subspan(i + 1, step.reach), scope);
+      i += step.reach;
+    } else {
+      value = look_up(value, evaluate_input(*step.key, scope), step);
+    }
+  }
+  return value;
+}
+
+Value Walker::splat(const Value& value, const Step& step, std::span<const Step> each, const Scope* scope) {
+  if (!value.is_known()) return value.is_pending() ? value : opaque_from(value, step.where);
+  const Descent descent(*this, step.where);
+  if (value.is_null()) {
+    const Type::Kind kind = value.declared_type().kind();
+    if (kind == Type::Kind::kList || kind == Type::Kind::kSet || kind == Type::Kind::kTuple) {
+      throw Error({.summary = "the list is null", .where = step.where, .hint = "give it a fallback with coalesce()"});
+    }
+    return Value::seq({}).marked(value.mark());
+  }
+
+  const Value sequence = value.is_seq() ? value : Value::seq({value});
+  std::vector<Value> results;
+  iterate(sequence, step.where, [&](const Value&, const Value& item) { results.push_back(follow(item, each, scope)); });
+  const Type element = each.empty() ? sequence.declared_type() : Type();
+  const bool stays_tuple = sequence.seq_kind() == SeqKind::kTuple;
+  return (stays_tuple ? Value::seq(std::move(results)) : typing::make_list(std::move(results), element))
+      .marked(sequence.mark());
+}
+
+}  // namespace inlay::hcl

@@ -1,0 +1,114 @@
+#pragma once
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "hcl/evaluator.h"
+
+namespace inlay::hcl {
+
+/// Gives `slot` another value for the length of a scope.
+template <typename T>
+class Override {
+ public:
+  Override(T& slot, T value) : slot_(slot), saved_(std::exchange(slot, std::move(value))) {}
+  Override(const Override&) = delete;
+  Override& operator=(const Override&) = delete;
+  ~Override() { slot_ = std::move(saved_); }
+
+ private:
+  T& slot_;
+  T saved_;
+};
+
+/// Stands in for a reader where nothing may be fetched: in the arm not taken, and in a local that nothing uses.
+class DryReader final : public Reader {
+ public:
+  explicit DryReader(Reader* real) : real_(real) {}
+
+  Value read(const Reference& reference, const Site& site) override;
+  Value fail(const Error& error) override;
+  Value file(const std::string& path) override { return real_->file(path); }
+  Value once(const std::string& key, FunctionRef<Value()> make) override { return real_->once(key, make); }
+
+ private:
+  Reader* real_;
+};
+
+/// The inside of an Evaluator.
+class Walker {
+ public:
+  /// With no module, library and reader, it evaluates constants only.
+  Walker(const Module* module, const functions::Library* library, Reader* reader, Dialect dialect);
+
+  Value evaluate(const Expr& expression, const Scope* scope);
+  Value expand(const Block& block, const Scope* scope, FunctionRef<void(const BlockInstance&)> visit);
+  void check_unused_locals();
+
+ private:
+  /// One level of recursion.
+  class Descent {
+   public:
+    Descent(Walker& walker, const Range& where);
+
+   private:
+    Override<size_t> depth_;
+  };
+
+  struct LocalState {
+    bool evaluating = false;
+    std::optional<Value> value;
+    std::optional<Error> error;
+    Mark seen;
+  };
+
+  // walker.cpp
+  static Value walk(const Constant& node, const Range& where, const Scope* scope);
+  Value walk(const Template& node, const Range& where, const Scope* scope);
+  Value walk(const Enclosed& node, const Range& where, const Scope* scope);
+  Value walk(const Unary& node, const Range& where, const Scope* scope);
+  Value walk(const Chain& node, const Range& where, const Scope* scope);
+  Value walk(const Conditional& node, const Range& where, const Scope* scope);
+  Value walk(const Tuple& node, const Range& where, const Scope* scope);
+  Value walk(const Object& node, const Range& where, const Scope* scope);
+  /// For a value that decides whether an operation succeeds.
+  Value evaluate_input(const Expr& expression, const Scope* scope);
+  Value evaluate_required(const Type& type, const Expr& expression, const Scope* scope);
+  /// Nothing if the expression is faulty. It fetches nothing.
+  std::optional<Value> evaluate_dry(const Expr& expression, const Scope* scope);
+  /// Runs `step` only for a reader that lists references, and drops its errors.
+  void explore(FunctionRef<void()> step) const;
+
+  // walk_names.cpp
+  Value walk(const Name& node, const Range& where, const Scope* scope);
+  Value walk(const Traversal& node, const Range& where, const Scope* scope);
+  Found find_root(const Name& name, const Range& where, std::span<const Step> constant_steps, const Scope* scope);
+  Found find_in_module(const Name& name, std::span<const Step> constant_steps);
+  Value local(const Attribute& definition);
+  Value follow(Value value, std::span<const Step> steps, const Scope* scope);
+  Value splat(const Value& value, const Step& step, std::span<const Step> each, const Scope* scope);
+
+  // walk_calls.cpp
+  Value walk(const FunctionCall& node, const Range& where, const Scope* scope);
+  Value attempt(const FunctionCall& node, const Range& where, const Scope* scope);
+  Value succeeds(const FunctionCall& node, const Range& where, const Scope* scope);
+
+  // walk_loops.cpp
+  Value walk(const For& node, const Range& where, const Scope* scope);
+  /// Calls `turn` with each key and element of a known collection.
+  void iterate(const Value& collection, const Range& where, FunctionRef<void(const Value&, const Value&)> turn);
+
+  const Module* module_;
+  const functions::Library* library_;
+  Dialect dialect_;
+  Context context_;
+  DryReader dry_reader_;
+  /// A local may come out differently for each reader and each way of treating absence.
+  std::map<std::tuple<const Attribute*, const Reader*, Absence>, LocalState> locals_;
+  /// The strongest mark of any input so far inside the innermost `try` or `can`.
+  Mark seen_;
+  size_t depth_ = 0;
+  size_t turns_ = 0;
+};
+
+}  // namespace inlay::hcl
