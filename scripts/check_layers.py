@@ -11,7 +11,8 @@ SOURCE = Path(__file__).resolve().parent.parent / "src"
 # Top to bottom, as in docs/architecture.md.
 ROWS = [
     ["cli"],
-    ["job", "exec"],
+    ["job", "exec", "bundle", "watch"],
+    ["files"],
     ["config", "data"],
     ["render"],
     ["hcl", "jinja", "sources"],
