@@ -32,7 +32,8 @@ def passes(build: str, setup: bytes, path: Path) -> bool:
     stamp = PASSED / hashlib.sha256(setup + digest(path)).hexdigest()
     if stamp.exists():
         return True
-    command = [TIDY, "-p", build, "--quiet", "--extra-arg=-Wno-unknown-warning-option", str(path)]
+    # The flags are GCC's, and its build is where compiler warnings count.
+    command = [TIDY, "-p", build, "--quiet", "--extra-arg=-w", str(path)]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr, end="", flush=True)

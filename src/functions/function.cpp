@@ -68,6 +68,10 @@ std::string Call::path(size_t index) const {
 Value Call::once(FunctionRef<Value()> make) const {
   std::string key = site_.where.place();
   for (const size_t turn : context_.loop_path) key += fmt::format("/{}", turn);
+  for (const Value& argument : arguments_) {
+    if (argument.is_text()) key += fmt::format(" {}:{}", argument.as_text().size(), argument.as_text());
+    if (argument.is_integer()) key += fmt::format(" {}", argument.as_integer());
+  }
   return context_.reader->once(key, make);
 }
 

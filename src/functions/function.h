@@ -31,7 +31,7 @@ class Call {
   /// See `Reader`: the answer may be Pending or Unknown.
   Value read(const Reference& reference) const { return context_.reader->read(reference, site_); }
   Value file(const std::string& path) const { return context_.reader->file(path); }
-  /// For random values: the same result at this call site and loop turn in every round.
+  /// For random values: the same result for this call site, loop turn and arguments in every round.
   Value once(FunctionRef<Value()> make) const;
 
  private:

@@ -187,7 +187,8 @@ void unindent(Pieces& pieces) {
   for (Piece& piece : pieces) {
     const size_t indent = starts_line ? leading_space(piece.text) : 0;
     const bool ends_line = piece.text.ends_with('\n');
-    if (starts_line && !(ends_line && indent == piece.text.size())) {
+    const bool is_blank = ends_line && indent == piece.text.size();
+    if (starts_line && !is_blank) {
       smallest = std::min(smallest, count_code_points(std::string_view(piece.text).substr(0, indent)));
       lines.push_back(&piece.text);
     }

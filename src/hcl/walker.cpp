@@ -115,9 +115,9 @@ Value Walker::walk(const Conditional& node, const Range& where, const Scope* sco
     return opaque_from(condition, node.condition->where);
   }
   Value taken = evaluate(condition.as_bool() ? *node.if_true : *node.if_false, scope);
-  // A string unifies with any other primitive as it is, and a template's arms are both strings.
   const Expr& untaken = condition.as_bool() ? *node.if_false : *node.if_true;
-  if (taken.is_known() && !(taken.is_text() && untaken.as<Template>() != nullptr)) {
+  const bool both_strings = taken.is_text() && untaken.as<Template>() != nullptr;
+  if (taken.is_known() && !both_strings) {
     if (const std::optional<Value> other = evaluate_dry(untaken, scope)) taken = unify_arms(taken, *other, where);
   }
   return taken.marked(secret_only(condition.mark()));
