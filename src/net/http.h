@@ -29,6 +29,8 @@ struct Connection {
   /// `http://HOST[:PORT][/PREFIX]`, the same with `https`, or `unix://PATH`.
   std::string address;
   Tls tls;
+  /// `user:password`
+  std::string basic_auth;
   /// Empty leaves it to `https_proxy` and the like.
   std::string proxy;
   /// For each try. A request that runs out of time is not tried again.

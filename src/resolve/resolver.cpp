@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/limits.h"
+#include "value/guard.h"
 #include "value/unknown.h"
 
 namespace inlay::resolve {
@@ -34,6 +35,12 @@ struct Batch {
   }
 };
 
+/// What a source is asked for. Who keeps a value fresh makes no difference to that.
+Reference as_fetched(Reference reference) {
+  reference.freshness = Freshness::kOnce;
+  return reference;
+}
+
 }  // namespace
 
 /// The Reader of one evaluation: it notes what was used, what was lacking and what failed.
@@ -46,9 +53,10 @@ class Resolver::Round final : public Reader {
       use({reference, site, Handling::kLeave});
       return Value::unknown({.pieces = {Hole{.reference = reference, .where = site.where}}});
     }
-    const auto result = run_.results_.find(reference);
+    Reference fetched = as_fetched(reference);
+    const auto result = run_.results_.find(fetched);
     if (result == run_.results_.end()) {
-      (reference.effect == Effect::kIssue ? issues_ : reads_).insert(reference);
+      (reference.effect == Effect::kIssue ? issues_ : reads_).try_emplace(std::move(fetched), site);
       return Value::pending();
     }
     const Answer* answer = std::get_if<Answer>(&result->second);
@@ -77,10 +85,10 @@ class Resolver::Round final : public Reader {
   }
 
   /// What to fetch next; nothing once the evaluation has settled.
-  std::vector<Reference> lacking() const {
-    if (!reads_.empty()) return {reads_.begin(), reads_.end()};
+  const Wanted& lacking() const {
+    if (!reads_.empty()) return reads_;
     if (!failures_.empty()) throw Error::all(failures_);
-    return {issues_.begin(), issues_.end()};
+    return issues_;
   }
 
   std::vector<Use> take_used() { return std::move(used_); }
@@ -91,8 +99,8 @@ class Resolver::Round final : public Reader {
   }
 
   Resolver& run_;
-  std::set<Reference> reads_;
-  std::set<Reference> issues_;
+  Wanted reads_;
+  Wanted issues_;
   std::set<Reference> seen_;
   std::vector<Use> used_;
   std::set<std::pair<std::string_view, std::string>> reported_;
@@ -111,16 +119,34 @@ Outcome Resolver::settle(FunctionRef<Value(Reader&)> evaluate) {
       if (error.cause() == Cause::kLimit) throw;
       round.fail(error);  // It counts only if no read is lacking: otherwise the next round decides.
     }
-    const std::vector<Reference> lacking = round.lacking();
+    const Wanted& lacking = round.lacking();
     if (lacking.empty()) return {std::move(value), round.take_used()};
     fetch(lacking);
   }
   refuse_past_limit("too many reads each depend on the one before", limits::kRounds, "rounds");
 }
 
-void Resolver::fetch(const std::vector<Reference>& references) {
+std::vector<Diagnostic> Resolver::revoke_issued() {
+  std::vector<Diagnostic> warnings;
+  for (const auto& [reference, site] : std::exchange(issued_, {})) {
+    const auto result = results_.find(reference);
+    const Answer* answer = result == results_.end() ? nullptr : std::get_if<Answer>(&result->second);
+    if (answer == nullptr) continue;
+    try {
+      sources_.get(reference.source, reference.cluster).revoke(reference, *answer);
+    } catch (Error& error) {
+      withhold(error, site.arguments, site.where);
+      warnings.push_back(error.first());
+      warnings.back().severity = Severity::kWarning;
+    }
+  }
+  return warnings;
+}
+
+void Resolver::fetch(const Wanted& wanted) {
   std::map<std::pair<std::string, std::string>, Batch> batches;
-  for (const Reference& reference : references) {
+  for (const auto& [reference, site] : wanted) {
+    if (reference.effect == Effect::kIssue) issued_.emplace(reference, site);
     batches[{reference.source, reference.cluster}].references.push_back(reference);
   }
 
@@ -141,12 +167,14 @@ void Resolver::fetch(const std::vector<Reference>& references) {
     together.front()->fetch();
   }
 
+  std::exception_ptr crash;
   for (auto& [name, batch] : batches) {
-    if (batch.crash) std::rethrow_exception(batch.crash);
-    for (size_t i = 0; i < batch.references.size(); ++i) {
+    if (batch.crash) crash = batch.crash;
+    for (size_t i = 0; !batch.crash && i < batch.references.size(); ++i) {
       results_.emplace(std::move(batch.references[i]), std::move(batch.results.at(i)));
     }
   }
+  if (crash) std::rethrow_exception(crash);
 }
 
 }  // namespace inlay::resolve

@@ -44,14 +44,22 @@ class Resolver {
   /// All that the run fetched, whether or not `settle` then failed.
   const std::map<Reference, Result>& results() const { return results_; }
 
+  /// Whether the run has asked for an issue that it has not revoked.
+  bool has_issued() const { return !issued_.empty(); }
+  /// Revokes all that the run issued. Gives a warning for each that stays valid.
+  std::vector<Diagnostic> revoke_issued();
+
  private:
   class Round;
+  /// Each with the first call that asked for it.
+  using Wanted = std::map<Reference, Site>;
 
-  void fetch(const std::vector<Reference>& references);
+  void fetch(const Wanted& wanted);
 
   Sources& sources_;
   Policy policy_;
   std::map<Reference, Result> results_;
+  Wanted issued_;
   std::map<std::string, Value> files_;
   std::map<std::string, Value> made_once_;
 };

@@ -2,9 +2,14 @@
 
 namespace inlay::resolve {
 
+std::vector<Access> Source::check(std::span<const Reference> references) {
+  return {references.size(), {Access::Verdict::kUnknown, "there is no service to ask"}};
+}
+
 void Sources::add(const std::string& name, Factory factory) { factories_[name] = std::move(factory); }
 
 Source& Sources::get(const std::string& name, const std::string& cluster) {
+  if (stand_in_) return *stand_in_;
   if (const auto made = made_.find({name, cluster}); made != made_.end()) return *made->second;
   const auto factory = factories_.find(name);
   if (factory == factories_.end()) {

@@ -31,6 +31,15 @@ struct Answer {
 /// A failure has `Cause::kAbsent` or `Cause::kUnavailable`, and no place: the call gives it one.
 using Result = std::variant<Answer, Diagnostic>;
 
+/// Whether the present credentials may read a reference.
+struct Access {
+  enum class Verdict { kAllowed, kDenied, kUnknown };
+
+  Verdict verdict;
+  /// What is lacking, or why nobody can tell. It may quote the reference.
+  std::string reason;
+};
+
 /// One cluster of one service, or another place that answers references.
 class Source {
  public:
@@ -44,6 +53,14 @@ class Source {
   /// One result for each reference, in order. An Error stands for the failure of them all.
   virtual std::vector<Result> fetch(std::span<const Reference> references) = 0;
   virtual Schedule schedule() const { return Schedule::kTogether; }
+
+  /// One for each reference, in order, with no secret read and nothing issued.
+  virtual std::vector<Access> check(std::span<const Reference> references);
+
+  /// Extends a renewable lease. One that ends no later than before is at its maximum, and must be replaced.
+  virtual Lease renew(const Lease& lease) { return lease; }
+  /// Takes back what an issue gave. Throws if that stays valid.
+  virtual void revoke(const Reference& /*reference*/, const Answer& /*answer*/) {}
 };
 
 /// The sources of a process. Each is made when a reference first names it, so an unused one needs no settings.
@@ -52,11 +69,15 @@ class Sources {
   using Factory = std::function<std::shared_ptr<Source>(const std::string& cluster)>;
 
   void add(const std::string& name, Factory factory);
+  /// Answers every name from then on, in place of its own factory.
+  void replace_all(std::shared_ptr<Source> stand_in) { stand_in_ = std::move(stand_in); }
+  /// A factory may itself get other sources.
   Source& get(const std::string& name, const std::string& cluster);
 
  private:
   std::map<std::string, Factory> factories_;
   std::map<std::pair<std::string, std::string>, std::shared_ptr<Source>> made_;
+  std::shared_ptr<Source> stand_in_;
 };
 
 }  // namespace inlay::resolve

@@ -3,13 +3,11 @@
 #include <map>
 #include <memory>
 #include <string>
-#include <vector>
 
-#include "functions/function.h"
-#include "resolve/source.h"
 #include "sources/nomad_client.h"
 #include "sources/settings.h"
 #include "sources/vault_client.h"
+#include "value/reference.h"
 
 namespace inlay::sources {
 
@@ -26,10 +24,17 @@ struct SettingsLookup {
 class Services {
  public:
   explicit Services(SettingsLookup settings) : settings_(std::move(settings)) {}
+  Services(const Services&) = delete;
+  Services& operator=(const Services&) = delete;
+  /// Logs out of each Vault.
+  ~Services();
 
   const SettingsLookup& settings() const { return settings_; }
   VaultClient& vault(const std::string& cluster = kDefaultCluster);
   NomadClient& nomad();
+
+  /// Says that leases must outlive this process, and so must the tokens that took them.
+  void keep_logins();
 
  private:
   SettingsLookup settings_;

@@ -1,4 +1,5 @@
 #pragma once
+#include <array>
 #include <chrono>
 #include <optional>
 #include <string>
@@ -29,11 +30,16 @@ struct VaultAuth {
   std::string jwt_file;
 };
 
+/// The labels of `auth` blocks, in the order of `VaultAuth::Method`.
+inline constexpr std::array<std::string_view, 5> kAuthMethods = {"token_file", "approle", "jwt", "kubernetes", "cert"};
+
 struct VaultSettings {
   net::Connection connection = {.follow_redirects = true, .max_in_flight = 100};
   /// `auth` wins over it.
   std::string token;
   std::string name_space;
+  /// More for every request, such as a gateway's.
+  net::Headers headers;
   std::optional<VaultAuth> auth;
 };
 
@@ -44,8 +50,6 @@ struct ConsulSettings {
   std::string token;
   /// Wins over `token`, as for the `consul` command.
   std::string token_file;
-  /// `user:password`
-  std::string http_auth;
   std::string name_space;
   std::string datacenter;
 };
@@ -53,8 +57,6 @@ struct ConsulSettings {
 struct NomadSettings {
   net::Connection connection;
   std::string token;
-  /// `user:password`
-  std::string http_auth;
   std::string name_space;
   std::string region;
 };
@@ -74,6 +76,8 @@ struct CommandSettings {
 inline constexpr std::string_view kDefaultVaultAddress = "https://127.0.0.1:8200";
 inline constexpr std::string_view kDefaultConsulAddress = "127.0.0.1:8500";
 inline constexpr std::string_view kDefaultNomadAddress = "http://127.0.0.1:4646";
+
+net::Connection with_default_address(net::Connection connection, std::string_view address);
 
 /// A setting that the environment gives, for the cluster named `default`.
 struct EnvironmentSetting {
@@ -97,7 +101,7 @@ void set(ConsulSettings& settings, std::string_view key, const std::string& text
 void set(NomadSettings& settings, std::string_view key, const std::string& text);
 void set(KubernetesSettings& settings, std::string_view key, const std::string& text);
 
-/// From the label of an `auth` block: `token_file`, `approle`, `jwt`, `kubernetes` or `cert`. Throws for another.
+/// Throws unless `label` is one of `kAuthMethods`.
 VaultAuth::Method auth_method(std::string_view label);
 
 }  // namespace inlay::sources

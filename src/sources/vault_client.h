@@ -34,14 +34,19 @@ class VaultClient {
   Value call(std::string method, std::string_view path, const Value& body = {},
              net::Repeat repeat = net::Repeat::kSafe);
 
-  /// Why a request for `path` failed: absent, forbidden, sealed, unreachable. Of the body it quotes only `errors`.
+  /// The JSON of a response, or null for an empty one. Throws `failure`.
+  Value reply_in(const net::Response& response, std::string_view path) const;
+  /// Why a request for `path` failed: forbidden, sealed, unreachable. Of the body it quotes only `errors`.
   Diagnostic failure(const net::Response& response, std::string_view path) const;
 
   /// Nothing when the token may not look itself up.
   std::optional<Term> token_term();
   Term renew_token();
-  /// Ends the token, and with it every lease that it took, if this client's own login made it. Any other is left alone.
-  void log_out();
+  /// Says that something which the token took must outlive this process.
+  void keep_token() { token_kept_ = true; }
+  /// Ends the token, and with it every lease that it took, if this client's own login made it and it is not kept. Gives
+  /// whether it did.
+  bool log_out();
 
   /// A term shorter than the one before means that the lease nears its maximum.
   Term renew(const std::string& lease_id);
@@ -50,9 +55,10 @@ class VaultClient {
  private:
   const std::string& token();
   void log_in(const VaultAuth& auth);
+  Value credentials(const VaultAuth& auth);
   std::string unwrap_secret_id(const std::string& wrapping_token);
   net::Request request_as(const std::string& token, std::string method, std::string_view path, const Value& body) const;
-  Value reply_to(const net::Request& request, std::string_view path);
+  Value reply_to_login(std::string_view path, const std::string& token, const Value& body);
 
   VaultSettings settings_;
   net::Client http_;
@@ -60,6 +66,8 @@ class VaultClient {
   std::optional<Error> login_failure_;
   std::optional<Term> token_term_;
   bool logged_in_ = false;
+  bool logged_out_ = false;
+  bool token_kept_ = false;
 };
 
 }  // namespace inlay::sources

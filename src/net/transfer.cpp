@@ -1,0 +1,179 @@
+#include "net/transfer.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/strings.h"
+
+namespace inlay::net {
+namespace {
+
+constexpr std::chrono::milliseconds kConnectTimeout = std::chrono::seconds(10);
+constexpr size_t kMaxHeaders = 200;
+
+bool has_control(std::string_view text) {
+  return std::ranges::any_of(text, [](unsigned char c) { return c < ' ' || c == 0x7F; });
+}
+
+/// Go's clients never send these through a proxy.
+bool is_loopback(const std::string& host) {
+  const bool numeric = host.find_first_not_of("0123456789.") == std::string::npos;
+  return host == "localhost" || host == "[::1]" || (numeric && host.starts_with("127."));
+}
+
+int close_on_exec(void* /*unused*/, curl_socket_t socket, curlsocktype /*purpose*/) {
+  return ::fcntl(socket, F_SETFD, FD_CLOEXEC) == 0 ? CURL_SOCKOPT_OK : CURL_SOCKOPT_ERROR;
+}
+
+}  // namespace
+
+Transfer::Transfer(CURLM* multi, const Connection& connection, const Destination& destination, const Request& request)
+    : multi_(multi) {
+  if (!easy_) throw std::bad_alloc();
+  set(CURLOPT_NOSIGNAL, 1L);
+  set(CURLOPT_ERRORBUFFER, error_.data());
+  set(CURLOPT_SOCKOPTFUNCTION, close_on_exec);
+  set(CURLOPT_HEADERFUNCTION, take_header);
+  set(CURLOPT_HEADERDATA, this);
+  set(CURLOPT_WRITEFUNCTION, take_body);
+  set(CURLOPT_WRITEDATA, this);
+  set(CURLOPT_TIMEOUT_MS, long{connection.timeout.count()});
+  set(CURLOPT_CONNECTTIMEOUT_MS, long{kConnectTimeout.count()});
+  aim(connection, destination);
+  if (destination.url.secure()) secure(connection.tls);
+  compose(request);
+  curl().multi_add_handle(multi_, handle());
+}
+
+Transfer::~Transfer() { curl().multi_remove_handle(multi_, handle()); }
+
+template <typename T>
+void Transfer::set(CURLoption option, T value) {
+  const CURLcode code = curl().easy_setopt(handle(), option, value);
+  if (code == CURLE_OK) return;
+  throw Error({.summary = "libcurl refuses a setting",
+               .detail = fmt::format("option {}: {}", static_cast<int>(option), curl().easy_strerror(code)),
+               .hint = "inlay needs libcurl 7.84 or later, built with OpenSSL",
+               .cause = Cause::kUnavailable});
+}
+
+/// An empty text clears the option's default.
+void Transfer::set_text(CURLoption option, const std::string& text) {
+  set(option, text.empty() ? nullptr : text.c_str());
+}
+
+void Transfer::set_bytes(CURLoption option, const std::string& bytes) {
+  curl_blob blob{const_cast<char*>(bytes.data()), bytes.size(), CURL_BLOB_COPY};
+  if (!bytes.empty()) set(option, &blob);
+}
+
+void Transfer::aim(const Connection& connection, const Destination& destination) {
+  Url url = destination.url;
+  if (!destination.socket.empty() || (connection.proxy.empty() && is_loopback(url.host))) {
+    set(CURLOPT_PROXY, "");
+  } else if (!connection.proxy.empty()) {
+    set_text(CURLOPT_PROXY, connection.proxy);
+    set(CURLOPT_NOPROXY, "");
+  }
+  if (url.secure() && !connection.tls.server_name.empty()) {
+    // libcurl verifies the URL's host, so the server name goes there and the connection goes to the real one.
+    append(connect_to_, fmt::format("::{}:{}", url.host, url.port_or_default()));
+    set(CURLOPT_CONNECT_TO, connect_to_.get());
+    append(headers_, "Host: " + url.authority());
+    url.host = escape(connection.tls.server_name);
+  }
+  const std::string credentials = url.credentials.empty() ? "" : url.credentials + "@";
+  set_text(CURLOPT_URL, url.scheme + "://" + credentials + url.authority() + url.path);
+  set(CURLOPT_PATH_AS_IS, 1L);
+  set_text(CURLOPT_UNIX_SOCKET_PATH, destination.socket);
+  if (!connection.basic_auth.empty()) set_text(CURLOPT_USERPWD, connection.basic_auth);
+}
+
+void Transfer::secure(const Tls& tls) {
+  set(CURLOPT_SSLVERSION, long{CURL_SSLVERSION_TLSv1_2});
+  set(CURLOPT_PIPEWAIT, 1L);  // With HTTP/2, one handshake serves a whole batch.
+  set(CURLOPT_SSL_VERIFYPEER, tls.skip_verify ? 0L : 1L);
+  set(CURLOPT_SSL_VERIFYHOST, tls.skip_verify ? 0L : 2L);
+  set_text(CURLOPT_SSLCERT, tls.cert_file);
+  set_text(CURLOPT_SSLKEY, tls.key_file);
+  set_bytes(CURLOPT_SSLCERT_BLOB, tls.cert_bytes);
+  set_bytes(CURLOPT_SSLKEY_BLOB, tls.key_bytes);
+  if (tls.ca_file.empty() && tls.ca_path.empty() && tls.ca_bytes.empty()) {
+    trust_system();
+    return;
+  }
+  set_text(CURLOPT_CAINFO, tls.ca_file);
+  set_text(CURLOPT_CAPATH, tls.ca_path);
+  set_bytes(CURLOPT_CAINFO_BLOB, tls.ca_bytes);
+}
+
+void Transfer::trust_system() {
+  if (const auto folder = environment("SSL_CERT_DIR")) set_text(CURLOPT_CAPATH, *folder);
+  const char* system_folder = nullptr;
+  curl().easy_getinfo(handle(), CURLINFO_CAPATH, &system_folder);
+  // The folder is looked up by name, which is far quicker than parsing the bundle of the same certificates.
+  const std::string bundle = environment("SSL_CERT_FILE").value_or("");
+  if (!bundle.empty() || system_folder != nullptr) set_text(CURLOPT_CAINFO, bundle);
+}
+
+void Transfer::compose(const Request& request) {
+  for (const auto& [name, value] : request.headers) {
+    if (has_control(name) || has_control(value)) {
+      throw Error({.summary = "a token or another header has a line break or a control character in it",
+                   .detail = "in " + name,
+                   .hint = "check the variable or the file that it comes from",
+                   .cause = Cause::kUnavailable});
+    }
+    if (!value.empty()) append(headers_, name + ": " + value);
+  }
+  if (request.method != "GET") {
+    set_text(CURLOPT_CUSTOMREQUEST, request.method);
+    set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
+    set(CURLOPT_POSTFIELDS, request.body.c_str());
+    append(headers_, "Content-Type: application/json");
+    append(headers_, "Expect:");
+  }
+  set(CURLOPT_HTTPHEADER, headers_.get());
+  set(CURLOPT_USERAGENT, "inlay");
+  // libcurl sends a request again by itself when a connection that it reused breaks.
+  if (request.repeat == Repeat::kNever) set(CURLOPT_FRESH_CONNECT, 1L);
+}
+
+void Transfer::append(List& list, const std::string& line) {
+  curl_slist* head = curl().slist_append(list.get(), line.c_str());
+  if (head == nullptr) throw std::bad_alloc();
+  if (!list) list.reset(head);
+}
+
+size_t Transfer::take_header(char* bytes, size_t /*one*/, size_t size, void* self) {
+  Headers& headers = static_cast<Transfer*>(self)->response_.headers;
+  const std::string_view line(bytes, size);
+  if (const size_t colon = line.find(':'); colon != std::string_view::npos && headers.size() < kMaxHeaders) {
+    headers[ascii_lower(line.substr(0, colon))] = trim(line.substr(colon + 1));
+  }
+  return size;
+}
+
+size_t Transfer::take_body(char* bytes, size_t /*one*/, size_t size, void* self) {
+  std::string& body = static_cast<Transfer*>(self)->response_.body;
+  if (body.size() + size > kMaxBodyBytes) return 0;
+  body.append(bytes, size);
+  return size;
+}
+
+Response Transfer::finish(CURLcode code) {
+  if (code == CURLE_WRITE_ERROR) return {.failure = fmt::format("the answer is over {} MiB", kMaxBodyBytes >> 20)};
+  if (code != CURLE_OK) {
+    const std::string_view reason = trim(error_.data());
+    const bool may_quote_a_password = reason.find('@') != std::string_view::npos;
+    return {.failure = std::string(reason.empty() || may_quote_a_password ? curl().easy_strerror(code) : reason)};
+  }
+  long status = 0;
+  curl().easy_getinfo(handle(), CURLINFO_RESPONSE_CODE, &status);
+  response_.status = static_cast<int>(status);
+  return std::move(response_);
+}
+
+}  // namespace inlay::net

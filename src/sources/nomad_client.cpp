@@ -1,0 +1,32 @@
+#include "sources/nomad_client.h"
+
+#include "sources/credential.h"
+#include "sources/exchange.h"
+
+namespace inlay::sources {
+
+NomadClient::NomadClient(NomadSettings settings)
+    : settings_(std::move(settings)), http_(with_default_address(settings_.connection, kDefaultNomadAddress)) {}
+
+net::Request NomadClient::request(std::string method, std::string_view path, net::Query query, std::string body) const {
+  if (query["namespace"].empty()) query["namespace"] = settings_.name_space;
+  if (query["region"].empty()) query["region"] = settings_.region;
+  const net::Repeat repeat = method == "GET" ? net::Repeat::kSafe : net::Repeat::kNever;
+  return {.method = std::move(method),
+          .path = fmt::format("/v1/{}{}", path, net::query_text(query)),
+          .headers = {{"X-Nomad-Token", credential(settings_.token)}},
+          .body = std::move(body),
+          .repeat = repeat};
+}
+
+Diagnostic NomadClient::failure(const net::Response& response, std::string_view what) const {
+  if (response.status != 403) return general_failure("Nomad", http_, response, what);
+  return {.summary = "Nomad denies permission",
+          .detail = fmt::format("{} is forbidden at {}", what, address()),
+          .hint = settings_.token.empty() ? Literal("no token is set: set NOMAD_TOKEN")
+                                          : "check that the token is valid; 'inlay refs -policy nomad FILE' prints "
+                                            "the policy that it needs",
+          .cause = Cause::kUnavailable};
+}
+
+}  // namespace inlay::sources

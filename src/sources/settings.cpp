@@ -1,0 +1,253 @@
+#include "sources/settings.h"
+
+#include <algorithm>
+#include <charconv>
+#include <initializer_list>
+
+#include "base/error.h"
+#include "base/strings.h"
+#include "base/suggest.h"
+#include "formats/duration.h"
+#include "formats/json.h"
+#include "sources/credential.h"
+
+namespace inlay::sources {
+namespace {
+
+struct Variable {
+  const char* name;
+  std::string_view key;
+};
+
+bool has_key(const std::vector<EnvironmentSetting>& settings, std::string_view key) {
+  return std::ranges::any_of(settings, [&](const EnvironmentSetting& setting) { return setting.key == key; });
+}
+
+/// Of two variables for one key, the first wins.
+std::vector<EnvironmentSetting> read_variables(std::initializer_list<Variable> variables) {
+  std::vector<EnvironmentSetting> found;
+  for (const auto& [name, key] : variables) {
+    const std::optional<std::string> value = environment(name);
+    if (value && !has_key(found, key)) found.push_back({key, *value, name});
+  }
+  return found;
+}
+
+/// What `vault login` left. Empty when there is none that can be read.
+std::string saved_vault_token() {
+  const std::optional<std::string> home = environment("HOME");
+  try {
+    return home ? credential_in(*home + "/.vault-token") : "";
+  } catch (const Error&) {
+    return "";
+  }
+}
+
+[[noreturn]] void refuse(std::string_view key, Literal hint) {
+  throw Error({.summary = "a setting has a value that does not fit it", .detail = std::string(key), .hint = hint});
+}
+
+void assign(std::string& field, std::string_view /*key*/, const std::string& text) { field = text; }
+
+void assign(bool& field, std::string_view key, const std::string& text) {
+  const std::string word = ascii_lower(trim(text));
+  field = word == "1" || word == "t" || word == "true";
+  if (!field && word != "0" && word != "f" && word != "false") refuse(key, "write true or false");
+}
+
+void assign(int& field, std::string_view key, const std::string& text) {
+  const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), field);
+  if (fault != std::errc() || *end != '\0' || field < 0) refuse(key, "write a whole number from 0 up");
+}
+
+void assign(std::chrono::milliseconds& field, std::string_view key, const std::string& text) {
+  const auto duration = formats::parse_duration(std::ranges::all_of(text, is_digit) ? text + "s" : text);
+  if (!duration || duration->count() <= 0) refuse(key, "write a duration such as 30s or 2m");
+  field = std::chrono::ceil<std::chrono::milliseconds>(*duration);
+}
+
+void assign(net::Headers& field, std::string_view key, const std::string& text) {
+  try {
+    const Value headers = formats::parse_json(text);
+    for (const Entry& header : headers.entries()) field[header.key] = header.value.as_text();
+  } catch (const Error&) {
+    refuse(key, "write a JSON object of strings");
+  }
+}
+
+/// Gives one key's text to the field that has that key.
+class Assignment {
+ public:
+  Assignment(std::string_view key, const std::string& text) : key_(key), text_(text) {}
+
+  template <typename Field>
+  void to(std::string_view key, Field& field) {
+    if (key != key_) return;
+    assign(field, key_, text_);
+    done_ = true;
+  }
+
+  void to_opposite(std::string_view key, bool& field) {
+    bool opposite = !field;
+    to(key, opposite);
+    field = !opposite;
+  }
+
+  void to(net::Connection& connection) {
+    to("address", connection.address);
+    to("ca_file", connection.tls.ca_file);
+    to("ca_path", connection.tls.ca_path);
+    to("ca_pem", connection.tls.ca_bytes);
+    to("cert_file", connection.tls.cert_file);
+    to("key_file", connection.tls.key_file);
+    to("tls_server_name", connection.tls.server_name);
+    to("tls_skip_verify", connection.tls.skip_verify);
+    to("proxy", connection.proxy);
+    to("timeout", connection.timeout);
+    to("max_retries", connection.max_retries);
+  }
+
+  void finish() const {
+    if (!done_) throw Error({.summary = "no such setting", .detail = std::string(key_)});
+  }
+
+ private:
+  std::string_view key_;
+  const std::string& text_;
+  bool done_ = false;
+};
+
+}  // namespace
+
+std::vector<EnvironmentSetting> vault_environment() {
+  std::vector<EnvironmentSetting> settings = read_variables({
+      {"VAULT_AGENT_ADDR", "address"},
+      {"VAULT_ADDR", "address"},
+      {"VAULT_TOKEN", "token"},
+      {"VAULT_NAMESPACE", "namespace"},
+      {"VAULT_CACERT", "ca_file"},
+      {"VAULT_CACERT_BYTES", "ca_pem"},
+      {"VAULT_CAPATH", "ca_path"},
+      {"VAULT_CLIENT_CERT", "cert_file"},
+      {"VAULT_CLIENT_KEY", "key_file"},
+      {"VAULT_TLS_SERVER_NAME", "tls_server_name"},
+      {"VAULT_SKIP_VERIFY", "tls_skip_verify"},
+      {"VAULT_PROXY_ADDR", "proxy"},
+      {"VAULT_HTTP_PROXY", "proxy"},
+      {"VAULT_CLIENT_TIMEOUT", "timeout"},
+      {"VAULT_MAX_RETRIES", "max_retries"},
+      {"VAULT_DISABLE_REDIRECTS", "disable_redirects"},
+      {"VAULT_HEADERS", "headers"},
+  });
+  if (has_key(settings, "token")) return settings;
+  if (std::string token = saved_vault_token(); !token.empty()) {
+    settings.push_back({"token", std::move(token), "~/.vault-token"});
+  }
+  return settings;
+}
+
+std::vector<EnvironmentSetting> consul_environment() {
+  return read_variables({
+      {"CONSUL_HTTP_ADDR", "address"},
+      {"CONSUL_HTTP_TOKEN", "token"},
+      {"CONSUL_HTTP_TOKEN_FILE", "token_file"},
+      {"CONSUL_HTTP_AUTH", "auth"},
+      {"CONSUL_HTTP_SSL", "ssl"},
+      {"CONSUL_HTTP_SSL_VERIFY", "verify_ssl"},
+      {"CONSUL_NAMESPACE", "namespace"},
+      {"CONSUL_CACERT", "ca_file"},
+      {"CONSUL_CAPATH", "ca_path"},
+      {"CONSUL_CLIENT_CERT", "cert_file"},
+      {"CONSUL_CLIENT_KEY", "key_file"},
+      {"CONSUL_TLS_SERVER_NAME", "tls_server_name"},
+  });
+}
+
+std::vector<EnvironmentSetting> nomad_environment() {
+  return read_variables({
+      {"NOMAD_ADDR", "address"},
+      {"NOMAD_TOKEN", "token"},
+      {"NOMAD_HTTP_AUTH", "auth"},
+      {"NOMAD_NAMESPACE", "namespace"},
+      {"NOMAD_REGION", "region"},
+      {"NOMAD_CACERT", "ca_file"},
+      {"NOMAD_CAPATH", "ca_path"},
+      {"NOMAD_CLIENT_CERT", "cert_file"},
+      {"NOMAD_CLIENT_KEY", "key_file"},
+      {"NOMAD_TLS_SERVER_NAME", "tls_server_name"},
+      {"NOMAD_SKIP_VERIFY", "tls_skip_verify"},
+  });
+}
+
+std::vector<EnvironmentSetting> kubernetes_environment() { return read_variables({{"KUBECONFIG", "kubeconfig"}}); }
+
+void set(VaultSettings& settings, std::string_view key, const std::string& text) {
+  Assignment assignment(key, text);
+  assignment.to(settings.connection);
+  assignment.to("token", settings.token);
+  assignment.to("namespace", settings.name_space);
+  assignment.to("headers", settings.headers);
+  assignment.to_opposite("disable_redirects", settings.connection.follow_redirects);
+  assignment.finish();
+}
+
+void set(VaultAuth& auth, std::string_view key, const std::string& text) {
+  Assignment assignment(key, text);
+  assignment.to("mount", auth.mount);
+  assignment.to("role", auth.role);
+  assignment.to("token_file", auth.token_file);
+  assignment.to("role_id", auth.role_id);
+  assignment.to("role_id_file", auth.role_id_file);
+  assignment.to("secret_id", auth.secret_id);
+  assignment.to("secret_id_file", auth.secret_id_file);
+  assignment.to("secret_id_wrapped", auth.secret_id_wrapped);
+  assignment.to("jwt", auth.jwt);
+  assignment.to("jwt_file", auth.jwt_file);
+  assignment.finish();
+}
+
+void set(ConsulSettings& settings, std::string_view key, const std::string& text) {
+  Assignment assignment(key, text);
+  assignment.to(settings.connection);
+  assignment.to("token", settings.token);
+  assignment.to("token_file", settings.token_file);
+  assignment.to("auth", settings.connection.basic_auth);
+  assignment.to("ssl", settings.ssl);
+  assignment.to_opposite("verify_ssl", settings.connection.tls.skip_verify);
+  assignment.to("namespace", settings.name_space);
+  assignment.to("datacenter", settings.datacenter);
+  assignment.finish();
+}
+
+void set(NomadSettings& settings, std::string_view key, const std::string& text) {
+  Assignment assignment(key, text);
+  assignment.to(settings.connection);
+  assignment.to("token", settings.token);
+  assignment.to("auth", settings.connection.basic_auth);
+  assignment.to("namespace", settings.name_space);
+  assignment.to("region", settings.region);
+  assignment.finish();
+}
+
+void set(KubernetesSettings& settings, std::string_view key, const std::string& text) {
+  Assignment assignment(key, text);
+  assignment.to("kubeconfig", settings.kubeconfig);
+  assignment.to("context", settings.context);
+  assignment.finish();
+}
+
+VaultAuth::Method auth_method(std::string_view label) {
+  const auto* const found = std::ranges::find(kAuthMethods, label);
+  if (found != kAuthMethods.end()) return static_cast<VaultAuth::Method>(found - kAuthMethods.begin());
+  throw Error({.summary = "no such way to log in to Vault",
+               .detail = fmt::format("\"{}\"", label),
+               .suggestion = suggest(label, kAuthMethods),
+               .hint = "use token_file, approle, jwt, kubernetes or cert"});
+}
+
+net::Connection with_default_address(net::Connection connection, std::string_view address) {
+  if (connection.address.empty()) connection.address = address;
+  return connection;
+}
+
+}  // namespace inlay::sources
