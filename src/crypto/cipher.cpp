@@ -1,0 +1,96 @@
+#include "crypto/cipher.h"
+
+#include <nettle/ctr.h>
+#include <nettle/gcm.h>
+#include <nettle/nettle-meta.h>
+#include <openssl/evp.h>
+
+#include "crypto/bytes.h"
+#include "crypto/digest.h"
+#include "crypto/openssl.h"
+
+namespace inlay::crypto {
+namespace {
+
+const unsigned char* sized(std::string_view bytes, size_t size) {
+  if (bytes.size() != size) throw Error({.summary = "a key has the wrong length", .cause = Cause::kUnavailable});
+  return bytes_of(bytes);
+}
+
+void start_gcm(gcm_aes256_ctx& state, std::string_view key, std::string_view iv, std::string_view additional) {
+  gcm_aes256_set_key(&state, sized(key, kKeyBytes));
+  gcm_aes256_set_iv(&state, iv.size(), bytes_of(iv));
+  gcm_aes256_update(&state, additional.size(), bytes_of(additional));
+}
+
+enum class Direction { kOpen = 0, kSeal = 1 };
+
+/// OpenSSL, whose vector code is several times quicker than nettle's here. The tag is left to the caller.
+Owned<EVP_CIPHER_CTX> run_chacha(Direction direction, std::string_view key, std::string_view nonce,
+                                 std::string_view bytes, char* out) {
+  static const EVP_CIPHER* const cipher = EVP_CIPHER_fetch(nullptr, "ChaCha20-Poly1305", nullptr);
+  Owned<EVP_CIPHER_CTX> state = own(EVP_CIPHER_CTX_new(), EVP_CIPHER_CTX_free);
+  expect_success(EVP_CipherInit_ex2(state.get(), cipher, sized(key, kKeyBytes), sized(nonce, 12),
+                                    static_cast<int>(direction), nullptr));
+  int written = 0;
+  expect_success(EVP_CipherUpdate(state.get(), reinterpret_cast<unsigned char*>(out), &written, bytes_of(bytes),
+                                  static_cast<int>(bytes.size())));
+  return state;
+}
+
+int finish(EVP_CIPHER_CTX* state) {
+  unsigned char unused = 0;
+  int written = 0;
+  return EVP_CipherFinal_ex(state, &unused, &written);
+}
+
+}  // namespace
+
+std::string aes_ctr(std::string_view key, std::string_view counter, std::string bytes) {
+  aes256_ctx state;
+  aes256_set_encrypt_key(&state, sized(key, kKeyBytes));
+  std::basic_string<unsigned char> block(sized(counter, AES_BLOCK_SIZE), AES_BLOCK_SIZE);
+  ctr_crypt(&state, nettle_aes256.encrypt, block.size(), block.data(), bytes.size(), buffer_of(bytes),
+            buffer_of(bytes));
+  return bytes;
+}
+
+std::string aes_gcm_seal(std::string_view key, std::string_view iv, std::string_view additional,
+                         std::string_view plaintext) {
+  gcm_aes256_ctx state;
+  start_gcm(state, key, iv, additional);
+  std::string sealed(plaintext.size() + kTagBytes, '\0');
+  gcm_aes256_encrypt(&state, plaintext.size(), buffer_of(sealed), bytes_of(plaintext));
+  gcm_aes256_digest(&state, kTagBytes, buffer_of(sealed) + plaintext.size());
+  return sealed;
+}
+
+std::optional<std::string> aes_gcm_open(std::string_view key, std::string_view iv, std::string_view additional,
+                                        std::string_view sealed) {
+  if (sealed.size() < kTagBytes || iv.empty()) return std::nullopt;
+  gcm_aes256_ctx state;
+  start_gcm(state, key, iv, additional);
+  std::string plaintext(sealed.size() - kTagBytes, '\0');
+  gcm_aes256_decrypt(&state, plaintext.size(), buffer_of(plaintext), bytes_of(sealed));
+  std::string tag(kTagBytes, '\0');
+  gcm_aes256_digest(&state, tag.size(), buffer_of(tag));
+  if (!equal_in_constant_time(tag, sealed.substr(plaintext.size()))) return std::nullopt;
+  return plaintext;
+}
+
+void chacha_seal(std::string_view key, std::string_view nonce, std::string_view plaintext, char* out) {
+  const auto state = run_chacha(Direction::kSeal, key, nonce, plaintext, out);
+  expect_success(finish(state.get()));
+  expect_success(EVP_CIPHER_CTX_ctrl(state.get(), EVP_CTRL_AEAD_GET_TAG, kTagBytes, out + plaintext.size()));
+}
+
+bool chacha_open(std::string_view key, std::string_view nonce, std::string_view sealed, char* out) {
+  if (sealed.size() < kTagBytes) return false;
+  const size_t size = sealed.size() - kTagBytes;
+  const auto state = run_chacha(Direction::kOpen, key, nonce, sealed.substr(0, size), out);
+  std::string tag(sealed.substr(size));
+  expect_success(EVP_CIPHER_CTX_ctrl(state.get(), EVP_CTRL_AEAD_SET_TAG, kTagBytes, tag.data()));
+  return finish(state.get()) > 0;
+}
+
+}  // namespace inlay::crypto

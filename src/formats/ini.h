@@ -1,0 +1,35 @@
+#pragma once
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/source.h"
+
+namespace inlay::formats {
+
+enum class IniDialect {
+  kAnsible,  ///< Quotes are text, a comment after a value starts with " ;", and indented lines continue a value.
+  kGo,       ///< go-ini, as in SOPS: quotes are taken off, and any `#` or `;` outside backticks starts a comment.
+};
+
+/// A section header, an entry or a comment.
+struct IniItem {
+  enum class Kind { kSection, kEntry, kComment };
+
+  Kind kind;
+  std::string name;
+  std::string value;
+  /// The offset of the item's first byte.
+  size_t start;
+  /// The value as written. That of a comment follows its `#` or `;` and the spaces after it.
+  size_t begin;
+  size_t end;
+};
+
+/// In the order of the file. An error has a place and never quotes the text.
+std::vector<IniItem> parse_ini(const SourcePtr& source, IniDialect dialect);
+
+/// `value` as `IniDialect::kGo` reads it back.
+std::string quote_ini(std::string_view value);
+
+}  // namespace inlay::formats

@@ -1,0 +1,349 @@
+#include "secrets/keyring.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/file.h"
+#include "base/parallel.h"
+#include "base/process.h"
+#include "base/strings.h"
+#include "secrets/ansible_settings.h"
+#include "secrets/secrets.h"
+
+namespace inlay::secrets {
+namespace {
+
+/// Set while `for_each` works on several threads, which share the keyring only as long as none changes it.
+thread_local bool sharing = false;
+
+/// Sends a piece of work back to the keyring's own thread.
+struct NeedsLoading {};
+
+void require_own_thread() {
+  if (sharing) throw NeedsLoading();
+}
+
+/// Gives a variable another value for a scope.
+template <typename T>
+class Override {
+ public:
+  Override(T& variable, T value) : variable_(variable), before_(std::exchange(variable, value)) {}
+  Override(const Override&) = delete;
+  Override& operator=(const Override&) = delete;
+  ~Override() { variable_ = before_; }
+
+ private:
+  T& variable_;
+  T before_;
+};
+
+[[noreturn]] void unavailable(Literal summary, std::string detail, Literal hint = {}) {
+  throw Error({.summary = summary, .detail = std::move(detail), .hint = hint, .cause = Cause::kUnavailable});
+}
+
+std::string not_empty(std::string_view secret, const std::string& origin) {
+  if (secret.empty()) unavailable("the password is empty", origin);
+  return std::string(secret);
+}
+
+bool is_program(const std::string& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && ::access(path.c_str(), X_OK) == 0;
+}
+
+std::string output_of(const std::vector<std::string>& argv) {
+  ProcessResult result = run_process({.argv = argv, .in = Channel::inherit(), .err = Channel::inherit()});
+  if (!result.succeeded()) unavailable("the program failed", fmt::format("{} gave status {}", argv[0], result.status));
+  return std::move(result.out);
+}
+
+std::string run_password_program(const std::string& path, const std::string& id) {
+  std::vector<std::string> argv = {path_from(".", path)};
+  if (path.ends_with("-client") || path.substr(0, path.rfind('.')).ends_with("-client")) {
+    argv.insert(argv.end(), {"--vault-id", id});
+  }
+  try {
+    return std::string(trim(output_of(argv), "\r\n"));
+  } catch (Error& error) {
+    error.diagnostics().front().detail += " (a password file with an execute bit is run, as in Ansible)";
+    throw;
+  }
+}
+
+/// Splits a command as a shell would, with quotes and backslashes, but expands nothing.
+std::vector<std::string> words_of(std::string_view command) {
+  std::vector<std::string> words;
+  char quote = 0;
+  bool between_words = true;
+  for (size_t i = 0; i < command.size(); ++i) {
+    const char c = command[i];
+    const bool separates = quote == 0 && is_space(c);
+    if (std::exchange(between_words, separates) && !separates) words.emplace_back();
+    if (c == '\\' && quote != '\'' && i + 1 < command.size()) {
+      words.back() += command[++i];
+    } else if (quote != 0 ? c == quote : c == '"' || c == '\'') {
+      quote = quote != 0 ? '\0' : c;
+    } else if (!separates) {
+      words.back() += c;
+    }
+  }
+  return words;
+}
+
+std::string ids_of(const std::deque<Key>& keys) {
+  std::vector<std::string> ids;
+  ids.reserve(keys.size());
+  for (const Key& key : keys) ids.push_back(fmt::format("{} ({})", key.id(), key.origin()));
+  return ids.empty() ? "none" : join(ids, ", ");
+}
+
+}  // namespace
+
+const std::string& Key::text() {
+  if (text_) return *text_;
+  if (failure_) throw Error(*failure_);
+  require_own_thread();
+  if (loading_) unavailable("a key cannot open the data that holds it", "");
+  const Override guard(loading_, true);
+  try {
+    return text_.emplace(load_());
+  } catch (const Error& error) {
+    failure_ = error;
+    throw;
+  }
+}
+
+PasswordSource PasswordSource::parse(std::string_view vault_id) {
+  const size_t at = vault_id.find('@');
+  if (at == std::string_view::npos) return {.source = std::string(vault_id)};
+  return {std::string(vault_id.substr(0, at)), std::string(vault_id.substr(at + 1))};
+}
+
+Keyring::Keyring(KeySettings settings) : settings_(std::move(settings)) {
+  if (!settings_.passphrase_file.empty() || settings_.interactive) {
+    passphrases_.push_back(passphrase_key(settings_.passphrase_file, Purpose::kOpen));
+  }
+}
+
+Keyring::~Keyring() = default;
+
+void Keyring::for_each(size_t count, FunctionRef<void(size_t)> work) {
+  std::vector<std::vector<Diagnostic>> failures(count);
+  const auto attempt = [&](size_t index) {
+    try {
+      work(index);
+    } catch (const Error& error) {
+      failures[index] = error.diagnostics();
+    }
+  };
+
+  std::vector<size_t> waiting(count);
+  std::iota(waiting.begin(), waiting.end(), 0);
+  while (!waiting.empty()) {
+    // One goes alone: it loads the key, or has gpg's agent ask for the passphrase, that the others will need too.
+    attempt(waiting.front());
+    waiting.erase(waiting.begin());
+    const auto share = [&](size_t turn) {
+      const Override guard(sharing, true);
+      try {
+        attempt(waiting[turn]);
+      } catch (const NeedsLoading&) {
+        return;
+      }
+      waiting[turn] = count;
+    };
+    // Twice the cores, since much of gpg's time is spent waiting for its agent.
+    parallel_for(waiting.size(), share, sharing ? 1 : 2 * core_count());
+    std::erase(waiting, count);
+  }
+
+  std::vector<Diagnostic> all;
+  for (const auto& failure : failures) all.insert(all.end(), failure.begin(), failure.end());
+  if (!all.empty()) throw Error::all(std::move(all));
+}
+
+const AnsibleSettings& Keyring::ansible() {
+  if (!ansible_) {
+    require_own_thread();
+    ansible_ = std::make_unique<AnsibleSettings>(AnsibleSettings::load());
+  }
+  return *ansible_;
+}
+
+std::string Keyring::ask(const std::string& what, Purpose purpose) const {
+  std::string answer = not_empty(settings_.ask(what + ": "), "nothing was typed");
+  if (purpose == Purpose::kSeal && settings_.ask(what + ", again: ") != answer) {
+    unavailable("the two passwords differ", "", "run the command again");
+  }
+  return answer;
+}
+
+std::string Keyring::read_key_file(const std::string& path) {
+  std::string bytes = path == "-" ? read_all(STDIN_FILENO, "standard input") : read_file(path);
+  return format_of(bytes) ? decrypt(bytes, path, *this) : bytes;
+}
+
+Key Keyring::password_key(const PasswordSource& source, Purpose purpose) {
+  const std::string id = source.id.empty() ? ansible().default_id : source.id;
+  if (source.source == "prompt" || source.source == "prompt_ask_vault_pass") {
+    const std::string what = fmt::format("{} password{}", purpose == Purpose::kSeal ? "New vault" : "Vault",
+                                         id == kDefaultVaultId ? "" : " (" + id + ")");
+    return {id, "the prompt",
+            [this, what, purpose] { return not_empty(trim(ask(what, std::max(purpose, prompts_))), "the prompt"); }};
+  }
+  const std::string path = expand_path(source.source);
+  return {id, path, [this, id, path] {
+            return not_empty(is_program(path) ? run_password_program(path, id) : trim(read_key_file(path)), path);
+          }};
+}
+
+std::deque<Key>& Keyring::passwords() {
+  if (passwords_) return *passwords_;
+  require_own_thread();
+  std::deque<Key> keys;
+  const auto add = [&](const std::vector<PasswordSource>& sources) {
+    for (const PasswordSource& source : sources) keys.push_back(password_key(source, Purpose::kOpen));
+  };
+  add(settings_.vault_passwords);
+  add(ansible().sources);
+  add(settings_.configured_password_files);
+  for (const Key& key : settings_.configured_passwords) {
+    // Stripped as a password file is, so that Ansible reads the same password from the same bytes.
+    keys.emplace_back(key.id(), key.origin(),
+                      [own = key]() mutable { return not_empty(trim(own.text()), own.origin()); });
+  }
+  named_passwords_ = keys.size();
+  if (keys.empty() && settings_.interactive) add({{.source = "prompt"}});
+  return passwords_.emplace(std::move(keys));
+}
+
+bool Keyring::has_passwords() { return !passwords().empty() && named_passwords_ > 0; }
+
+std::vector<Key*> Keyring::passwords_for(const std::string& id) {
+  std::vector<Key*> keys;
+  for (Key& key : passwords()) {
+    if (key.id() == id) keys.push_back(&key);
+  }
+  for (Key& key : passwords()) {
+    if (key.id() != id && !ansible().ids_must_match) keys.push_back(&key);
+  }
+  return keys;
+}
+
+const std::string& Keyring::password(const std::string& id) {
+  const auto found = std::ranges::find(passwords(), id, &Key::id);
+  if (found != passwords().end()) return found->text();
+  unavailable("no ansible-vault password has this id", fmt::format("\"{}\" is not among: {}", id, ids_of(passwords())),
+              "give it with -vault-id ID@FILE, or in a key block");
+}
+
+VaultPassword Keyring::password_to_encrypt(const std::optional<std::string>& id) {
+  const Override guard(prompts_, Purpose::kSeal);
+  if (id) return {*id, password(*id)};
+  if (const auto& configured = ansible().encrypt_id) return {*configured, password(*configured)};
+  if (passwords().empty()) {
+    unavailable("there is no password to encrypt with", "", "give -vault-password-file FILE or -ask-vault-pass");
+  }
+  if (passwords().size() > 1 && settings_.vault_passwords.size() != 1) {
+    unavailable("there are several passwords to encrypt with", ids_of(passwords()),
+                "choose one with -encrypt-vault-id");
+  }
+  return {passwords().front().id(), passwords().front().text()};
+}
+
+VaultPassword Keyring::add_password(const PasswordSource& source) {
+  Key key = password_key(source, Purpose::kSeal);
+  VaultPassword password{key.id(), key.text()};
+  passwords().push_back(std::move(key));
+  return password;
+}
+
+std::deque<Key>& Keyring::identities() {
+  if (identities_) return *identities_;
+  require_own_thread();
+  std::deque<Key>& keys = identities_.emplace();
+  const auto add_file = [&](const std::string& path) {
+    keys.emplace_back("", path, [this, path] { return read_key_file(path); });
+  };
+  const auto add_if_present = [&](const std::string& path) {
+    if (::access(path.c_str(), F_OK) == 0) add_file(path);
+  };
+
+  for (const std::string& path : settings_.identity_files) add_file(path);
+  if (const auto text = environment("SOPS_AGE_KEY")) keys.emplace_back("", "SOPS_AGE_KEY", [text] { return *text; });
+  for (const char* variable : {"SOPS_AGE_KEY_FILE", "SOPS_AGE_SSH_PRIVATE_KEY_FILE"}) {
+    if (const auto path = environment(variable)) add_file(*path);
+  }
+  add_if_present(environment("XDG_CONFIG_HOME").value_or(expand_path("~/.config")) + "/sops/age/keys.txt");
+  add_if_present(expand_path("~/.ssh/id_ed25519"));
+  add_if_present(expand_path("~/.ssh/id_rsa"));
+  // Last, those that cost a request or a program.
+  keys.insert(keys.end(), settings_.configured_identities.begin(), settings_.configured_identities.end());
+  for (const char* variable : {"SOPS_AGE_KEY_CMD", "SOPS_AGE_SSH_PRIVATE_KEY_CMD"}) {
+    if (const auto line = environment(variable))
+      keys.emplace_back("", variable, [line] { return output_of(words_of(*line)); });
+  }
+  return keys;
+}
+
+Key Keyring::passphrase_key(const std::string& file, Purpose purpose) {
+  if (file.empty()) {
+    return {"", "the prompt",
+            [this, purpose] { return ask(purpose == Purpose::kSeal ? "New passphrase" : "Passphrase", purpose); }};
+  }
+  return {"", file, [this, file] {
+            const std::string text = read_key_file(file);
+            return not_empty(trim_end(split(without_byte_order_mark(text), "\n").front(), "\r"), file);
+          }};
+}
+
+std::string Keyring::add_passphrase(const std::string& file) {
+  Key key = passphrase_key(file, Purpose::kSeal);
+  std::string passphrase = key.text();
+  passphrases_.push_back(std::move(key));
+  return passphrase;
+}
+
+std::string Keyring::transit(const TransitRequest& request) {
+  const std::string identity = fmt::format("{} {} {}", request.address, request.path, request.value);
+  auto found = transit_answers_.find(identity);
+  if (found == transit_answers_.end()) {
+    require_own_thread();
+    found =
+        transit_answers_.try_emplace(identity, "", "", [this, request] { return settings_.transit(request); }).first;
+  }
+  return found->second.text();
+}
+
+const std::string* Attempts::load(Key& key) {
+  try {
+    return &key.text();
+  } catch (const Error& error) {
+    note(key.origin(), error);
+    return nullptr;
+  }
+}
+
+void Attempts::note(std::string_view key, std::string_view outcome) {
+  notes_.push_back(fmt::format("tried {}: {}", key, outcome));
+}
+
+void Attempts::note(std::string_view key, const Error& error) {
+  const Diagnostic& cause = error.first();
+  const bool has_detail = !cause.detail.empty() && !(cause.where && cause.where.file->secret());
+  note(key, fmt::format("{}{}{}", cause.summary.view(), has_detail ? ": " : "", has_detail ? cause.detail : ""));
+  for (const std::string& line : cause.notes) notes_.push_back("  " + line);
+}
+
+void Attempts::give_up(std::string detail, Literal hint) const {
+  throw Error({.summary = "no key opens this data",
+               .detail = std::move(detail),
+               .hint = hint,
+               .notes = notes_.empty() ? std::vector<std::string>{"there was no key to try"} : notes_,
+               .cause = Cause::kUnavailable});
+}
+
+}  // namespace inlay::secrets
