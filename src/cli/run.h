@@ -1,9 +1,14 @@
 #pragma once
-#include "cli/command.h"
+#include <set>
+#include <string>
+
 #include "cli/session.h"
 #include "resolve/resolver.h"
 
 namespace inlay::cli {
+
+/// `2030-01-31T12:00:00Z (in 1h0m0s)`
+std::string describe_end(const resolve::Lease& lease);
 
 /// A command's one reading of its sources, which answers for the leases that it takes: unless `keep` is called, they
 /// are revoked when the Run ends.
@@ -21,11 +26,13 @@ class Run {
   resolve::Resolver& resolver() { return resolver_; }
 
   /// Says that the values were delivered, so that their leases must outlive the command.
-  void keep() { kept_ = true; }
+  void keep();
 
  private:
   Session& session_;
   resolve::Resolver resolver_;
+  /// Those already warned of.
+  std::set<Reference> told_;
   bool kept_ = false;
 };
 

@@ -7,6 +7,12 @@
 #include "functions/function.h"
 #include "resolve/resolver.h"
 
+namespace inlay::config {
+class Configuration;
+}
+namespace inlay::secrets {
+class Keyring;
+}
 namespace inlay::sources {
 class Services;
 }
@@ -23,17 +29,19 @@ functions::Library all_functions();
 class Session {
  public:
   explicit Session(const Arguments& arguments);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
   ~Session();
 
+  /// For jobs and templates: `command` refuses unless it is allowed.
   const functions::Library& functions() const;
+  const config::Configuration& configuration() const;
   resolve::Sources& sources();
   sources::Services& services();
+  secrets::Keyring& keyring();
   /// Whether `-mock` answers in place of the sources.
   bool mocked() const;
   bool allows_expiring() const;
-
-  /// Lays a command's own flag over the Nomad settings, before their first use. `key` is as in `sources/settings.h`.
-  void set_nomad(std::string key, std::string text);
 
  private:
   struct Parts;

@@ -21,6 +21,8 @@ struct Lease {
   std::string id;
   bool renewable = false;
   std::chrono::system_clock::time_point ends;
+  /// It would last longer, but for the token that took it.
+  bool ends_with_token = false;
 };
 
 struct Answer {

@@ -26,6 +26,8 @@ class VaultClient {
   const std::string& address() const { return http_.address(); }
   /// Whether `address`, as a file names it, is this cluster's. Nothing is ever sent to a file's address.
   bool is_at(std::string_view address) const { return net::same_address(address, this->address()); }
+  /// False until the first request.
+  bool has_token() const { return token_ && !token_->empty(); }
   net::Client& http() { return http_; }
 
   /// A request with the token and the namespace. `path` follows `/v1/` and is not yet escaped; a null `body` is none.

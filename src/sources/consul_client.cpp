@@ -1,0 +1,91 @@
+#include "sources/consul_client.h"
+
+#include "formats/json.h"
+#include "sources/credential.h"
+#include "sources/exchange.h"
+
+namespace inlay::sources {
+namespace {
+
+constexpr size_t kMostChecksInARequest = 64;
+
+net::Connection connection_of(const ConsulSettings& settings) {
+  net::Connection connection = with_default_address(settings.connection, kDefaultConsulAddress);
+  if (connection.address.find("://") == std::string::npos) {
+    connection.address = (settings.ssl ? "https://" : "http://") + std::string(trim(connection.address));
+  }
+  return connection;
+}
+
+}  // namespace
+
+ConsulClient::ConsulClient(ConsulSettings settings) : settings_(std::move(settings)), http_(connection_of(settings_)) {
+  settings_.token = settings_.token_file.empty() ? credential(settings_.token) : credential_in(settings_.token_file);
+}
+
+net::Request ConsulClient::request(const Reference& reference, std::string_view path, net::Query query) const {
+  query["dc"] = parameter(reference, "datacenter");
+  if (query["dc"].empty()) query["dc"] = settings_.datacenter;
+  query["ns"] = settings_.name_space;
+  return {.path = "/v1/" + net::escape_path(path) + net::query_text(query),
+          .headers = {{"X-Consul-Token", settings_.token}}};
+}
+
+Diagnostic ConsulClient::failure(const net::Response& response, std::string_view what) const {
+  const auto refusal = [&](Literal summary, const std::string& detail, Literal hint) {
+    return Diagnostic{
+        .summary = summary, .detail = detail + " at " + http_.address(), .hint = hint, .cause = Cause::kUnavailable};
+  };
+  const auto says = [&](std::string_view words) { return response.body.find(words) != std::string::npos; };
+  if (response.status == 403 && says("ACL not found")) {
+    return refusal("the Consul token is not valid", "it is unknown", "check that the token is for this cluster");
+  }
+  if (response.status == 403) {
+    return refusal("Consul denies permission", fmt::format("{} is forbidden", what),
+                   settings_.token.empty() ? Literal("no token is set: set CONSUL_HTTP_TOKEN")
+                                           : "'inlay refs -policy consul FILE' prints the policy that a file needs");
+  }
+  if (response.status == 500 && says("No path to datacenter")) {
+    return refusal("Consul cannot reach that datacenter", fmt::format("asked for {}", what),
+                   "check its name with 'consul catalog datacenters'");
+  }
+  Diagnostic general = general_failure("Consul", http_, response, what);
+  if (response.status == 400 && !settings_.name_space.empty()) general.hint = "namespaces need Consul Enterprise";
+  return general;
+}
+
+std::vector<resolve::Access> ConsulClient::check(std::span<const Resource> resources) {
+  using Verdict = resolve::Access::Verdict;
+  std::vector<resolve::Access> verdicts;
+  while (!resources.empty()) {
+    const auto some = resources.first(std::min(resources.size(), kMostChecksInARequest));
+    resources = resources.subspan(some.size());
+    std::vector<Value> questions;
+    for (const auto& [type, name] : some) {
+      questions.push_back(Value::map(
+          {{"Resource", Value::text(type)}, {"Segment", Value::text(name)}, {"Access", Value::text("read")}}));
+    }
+    net::Request question = request({}, "internal/acl/authorize");
+    question.method = "POST";
+    question.body = formats::to_json(Value::seq(std::move(questions)));
+    const net::Response response = http_.send(question);
+    if (response.status == 404 || response.status == 405) {
+      verdicts.insert(verdicts.end(), some.size(), {Verdict::kUnknown, "this Consul does not answer such questions"});
+      continue;
+    }
+    const bool acls_off = response.status == 401;
+    if (!response.ok() && !acls_off) throw Error(failure(response, "a question about the token"));
+    expect_reply(http_, [&] {
+      const Value answers = acls_off ? Value() : formats::parse_json(response.body);
+      if (!acls_off && answers.items().size() != some.size()) throw Error({.summary = "it skips a question"});
+      for (size_t i = 0; i < some.size(); ++i) {
+        const bool allowed = acls_off || answers.items()[i]["Allow"].as_bool();
+        verdicts.push_back({allowed ? Verdict::kAllowed : Verdict::kDenied,
+                            allowed ? "" : fmt::format("needs read on {} \"{}\"", some[i].type, some[i].name)});
+      }
+    });
+  }
+  return verdicts;
+}
+
+}  // namespace inlay::sources

@@ -1,0 +1,38 @@
+#pragma once
+#include <span>
+#include <string>
+#include <vector>
+
+#include "net/url.h"
+#include "resolve/source.h"
+#include "sources/settings.h"
+
+namespace inlay::sources {
+
+/// One Consul cluster's HTTP API.
+class ConsulClient {
+ public:
+  /// Something that a policy lets a token read.
+  struct Resource {
+    /// `key`, `service` or `node`.
+    std::string_view type;
+    std::string name;
+  };
+
+  explicit ConsulClient(ConsulSettings settings);
+
+  net::Client& http() { return http_; }
+
+  /// A GET in the datacenter of `reference`. `path` follows `/v1/` and is not yet escaped.
+  net::Request request(const Reference& reference, std::string_view path, net::Query query = {}) const;
+  /// Why `what`, such as `key "a/b"`, failed. Never quotes the body.
+  Diagnostic failure(const net::Response& response, std::string_view what) const;
+  /// Asks whether the token may read each.
+  std::vector<resolve::Access> check(std::span<const Resource> resources);
+
+ private:
+  ConsulSettings settings_;
+  net::Client http_;
+};
+
+}  // namespace inlay::sources

@@ -1,0 +1,171 @@
+#include "sources/kubeconfig.h"
+
+#include <optional>
+#include <vector>
+
+#include "base/process.h"
+#include "base/suggest.h"
+#include "formats/json.h"
+#include "formats/yaml.h"
+#include "sources/credential.h"
+#include "sources/exchange.h"
+
+namespace inlay::sources {
+namespace {
+
+/// Long enough to log in with a browser.
+constexpr std::chrono::minutes kPluginTimeout(5);
+
+/// A cluster, user or context, with the folder where its relative paths start.
+struct Item {
+  Value fields;
+  std::string folder;
+
+  std::string text(std::string_view key) const { return text_or_empty(fields[key]); }
+  std::string path(std::string_view key) const { return text(key).empty() ? "" : path_from(folder, text(key)); }
+  std::string bytes(std::string_view key) const { return decoded(fields[key]).as_text(); }
+  bool is_true(std::string_view key) const { return fields[key].is_bool() && fields[key].as_bool(); }
+};
+
+/// A list of kubeconfig files. The first to define a name wins, and one that is absent is skipped.
+class Kubeconfig {
+ public:
+  explicit Kubeconfig(std::string paths) : paths_(std::move(paths)) {
+    for (const std::string_view part : split(paths_, ":")) {
+      const std::string path(part);
+      std::optional<std::string> text = path.empty() ? std::nullopt : read_file_if_present(path);
+      if (!text) continue;
+      files_.push_back(
+          {formats::parse_yaml_value(make_source(path, *std::move(text), Secrecy::kSecret)), folder_of(path)});
+    }
+  }
+
+  bool empty() const { return files_.empty(); }
+
+  std::string current_context() const {
+    for (const Item& file : files_) {
+      if (!file.text("current-context").empty()) return file.text("current-context");
+    }
+    throw Error({.summary = "the kubeconfig has no current context",
+                 .detail = paths_,
+                 .hint = "run 'kubectl config use-context NAME', or set context in a kubernetes block of inlay.hcl"});
+  }
+
+  /// `kind` is `context`, `cluster` or `user`.
+  Item find(const std::string& kind, const std::string& name) const {
+    Suggester suggester(name);
+    for (const Item& file : files_) {
+      for (const Value& entry : items_or_none(file.fields[kind + "s"])) {
+        if (text_or_empty(entry["name"]) == name) return {entry[kind], file.folder};
+        suggester.consider(text_or_empty(entry["name"]));
+      }
+    }
+    throw Error({.summary = "the kubeconfig lacks an entry",
+                 .detail = fmt::format("there is no {} \"{}\" in {}", kind, name, paths_),
+                 .suggestion = suggester.best(),
+                 .hint = "see 'kubectl config get-contexts'"});
+  }
+
+ private:
+  std::string paths_;
+  std::vector<Item> files_;
+};
+
+/// What a plugin is told in `KUBERNETES_EXEC_INFO`.
+std::string exec_info(const Item& plugin, const Item& cluster) {
+  std::vector<Entry> spec = {{"interactive", Value::boolean(false)}};
+  if (plugin.is_true("provideClusterInfo")) spec.push_back({"cluster", cluster.fields});
+  return formats::to_json(Value::map({{"apiVersion", plugin.fields["apiVersion"]},
+                                      {"kind", Value::text("ExecCredential")},
+                                      {"spec", Value::map(std::move(spec))}}));
+}
+
+/// The `status` of the ExecCredential that it prints.
+Item run_plugin(const Item& plugin, const Item& cluster) {
+  const std::string name = plugin.text("command");
+  // It may tell the user where to log in, so its messages show, as under kubectl.
+  Process process{.argv = {name.find('/') == std::string::npos ? name : plugin.path("command")},
+                  .err = Channel::inherit(),
+                  .environment = {{"KUBERNETES_EXEC_INFO", exec_info(plugin, cluster)}},
+                  .timeout = kPluginTimeout};
+  for (const Value& word : items_or_none(plugin.fields["args"])) process.argv.push_back(word.as_text());
+  for (const Value& variable : items_or_none(plugin.fields["env"])) {
+    process.environment[variable["name"].as_text()] = variable["value"].as_text();
+  }
+  const ProcessResult result = run_process(process);
+  const bool printed_json = result.succeeded() && trim(result.out).starts_with('{');
+  Item status{printed_json ? formats::parse_json(result.out)["status"] : Value()};
+  if (!status.text("token").empty() || !status.text("clientKeyData").empty()) return status;
+  throw Error({.summary = "the kubeconfig's exec plugin gave no credential",
+               .detail = fmt::format("{} exited with status {}", name, result.status),
+               .hint = "check that 'kubectl auth whoami' works"});
+}
+
+void sign_in(KubernetesAccess& access, const Item& user, const Item& cluster) {
+  for (const char* key : {"auth-provider", "as-groups", "as-user-extra"}) {
+    if (user.fields[key].is_null()) continue;
+    throw Error({.summary = "inlay cannot sign in as this kubeconfig user",
+                 .detail = fmt::format("it has {}", key),
+                 .hint = "use a token, a client certificate or an exec plugin"});
+  }
+  net::Tls& tls = access.connection.tls;
+  tls.cert_file = user.path("client-certificate");
+  tls.key_file = user.path("client-key");
+  tls.cert_bytes = user.bytes("client-certificate-data");
+  tls.key_bytes = user.bytes("client-key-data");
+  std::string token = user.text("tokenFile").empty() ? user.text("token") : credential_in(user.path("tokenFile"));
+  if (token.empty() && user.fields["exec"].is_map()) {
+    const Item status = run_plugin({user.fields["exec"], user.folder}, cluster);
+    token = status.text("token");
+    if (!status.text("clientKeyData").empty()) {
+      tls.cert_bytes = status.text("clientCertificateData");
+      tls.key_bytes = status.text("clientKeyData");
+    }
+  }
+  if (!token.empty()) access.headers["Authorization"] = "Bearer " + credential(token);
+  if (!user.text("username").empty())
+    access.connection.basic_auth = user.text("username") + ":" + user.text("password");
+  access.headers["Impersonate-User"] = user.text("as");
+  access.headers["Impersonate-Uid"] = user.text("as-uid");
+}
+
+KubernetesAccess from_context(const Kubeconfig& config, const std::string& name) {
+  const Item context = config.find("context", name.empty() ? config.current_context() : name);
+  const Item cluster = config.find("cluster", context.text("cluster"));
+  KubernetesAccess access{.connection = {.address = cluster.text("server"),
+                                         .tls = {.ca_file = cluster.path("certificate-authority"),
+                                                 .ca_bytes = cluster.bytes("certificate-authority-data"),
+                                                 .server_name = cluster.text("tls-server-name"),
+                                                 .skip_verify = cluster.is_true("insecure-skip-tls-verify")},
+                                         .proxy = cluster.text("proxy-url")}};
+  if (!context.text("namespace").empty()) access.name_space = context.text("namespace");
+  // kubectl sends no credentials without TLS either.
+  if (!context.text("user").empty() && ascii_lower(access.connection.address).starts_with("https://")) {
+    sign_in(access, config.find("user", context.text("user")), cluster);
+  }
+  return access;
+}
+
+KubernetesAccess from_pod(const std::string& host) {
+  const std::string port = environment("KUBERNETES_SERVICE_PORT").value_or("443");
+  const bool is_ipv6 = host.find(':') != std::string::npos;
+  return {.connection = {.address = fmt::format("https://{}:{}", is_ipv6 ? "[" + host + "]" : host, port),
+                         .tls = {.ca_file = path_from(kPodAccountFolder, "ca.crt")}},
+          .headers = {{"Authorization", "Bearer " + credential_in(path_from(kPodAccountFolder, "token"))}},
+          .name_space = credential_in(path_from(kPodAccountFolder, "namespace"))};
+}
+
+}  // namespace
+
+KubernetesAccess find_kubernetes(const KubernetesSettings& settings) {
+  const std::string paths =
+      settings.kubeconfig.empty() ? environment("HOME").value_or("") + "/.kube/config" : settings.kubeconfig;
+  if (const Kubeconfig config(paths); !config.empty()) return from_context(config, settings.context);
+  const std::optional<std::string> host = environment("KUBERNETES_SERVICE_HOST");
+  if (host && settings.kubeconfig.empty() && settings.context.empty()) return from_pod(*host);
+  throw Error({.summary = "there is no kubeconfig",
+               .detail = fmt::format("{} does not exist", paths),
+               .hint = "set KUBECONFIG, or run inside a pod with no kubeconfig named"});
+}
+
+}  // namespace inlay::sources

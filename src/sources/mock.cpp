@@ -1,0 +1,230 @@
+#include "sources/mock.h"
+
+#include <algorithm>
+
+#include "base/strings.h"
+#include "base/suggest.h"
+#include "formats/json.h"
+#include "formats/yaml.h"
+#include "sources/exchange.h"
+#include "sources/table.h"
+
+namespace inlay::sources {
+namespace {
+
+using formats::YamlNode;
+
+constexpr std::string_view kVersion = "1";
+/// The sources that are not rows of the table.
+constexpr std::string_view kDecrypting[] = {"decrypt", "decrypt_file"};
+
+Shape shape_of(std::string_view source) {
+  const Kind* kind = find_kind(source);
+  return kind != nullptr ? kind->shape : Shape::kText;
+}
+
+/// `[CLUSTER:]PATH`, where a command's path is its words.
+std::string plain_key(const Reference& reference) {
+  if (reference.source == "decrypt") return "*";
+  if (reference.source != "command") {
+    return reference.cluster == kDefaultCluster ? reference.path : reference.cluster + ":" + reference.path;
+  }
+  const Value argv = formats::parse_json(reference.path);
+  std::vector<std::string_view> words;
+  for (const Value& word : argv.items()) words.emplace_back(word.as_text());
+  return join(words, " ");
+}
+
+/// With `?NAME=VALUE&...` for the parameters that choose an answer.
+std::string full_key(const Reference& reference) {
+  std::vector<std::string> params;
+  for (const auto& [name, value] : reference.params) {
+    const bool chooses = reference.effect == Effect::kIssue || (name != "min" && name != "timeout" && name != "trim");
+    if (chooses) params.push_back(fmt::format("{}={}", name, trim(value, "\"")));
+  }
+  return plain_key(reference) + (params.empty() ? "" : "?" + join(params, "&"));
+}
+
+/// A KV v2 path means the same with and without its `data/`.
+std::string without_data(std::string key) {
+  if (const size_t at = key.find("/data/"); at != std::string::npos) key.erase(at, std::string_view("/data").size());
+  return key;
+}
+
+[[noreturn]] void refuse_shape(const YamlNode& node, Literal hint) {
+  throw Error({.summary = "a mock answer has the wrong shape", .where = node.where, .hint = hint});
+}
+
+/// As written, so that `007` and `1.10` stay what they are.
+Value text_in(const YamlNode& node) {
+  if (!node.resolved().is_scalar()) refuse_shape(node, "this source gives a string here");
+  return Value::text(node.resolved().text);
+}
+
+Value texts_in(const YamlNode& node, const Value& merged) {
+  std::vector<Entry> entries;
+  for (const Entry& entry : merged.entries()) {
+    const YamlNode* own = node.find(entry.key);
+    const bool as_written = own != nullptr && !entry.value.is_text();
+    entries.push_back({entry.key, as_written ? text_in(*own) : entry.value});
+  }
+  return Value::map(std::move(entries));
+}
+
+Value instance(const std::string& service, std::span<const Entry> given) {
+  std::vector<Entry> fields = {
+      {"id", Value::text(service)},       {"name", Value::text(service)}, {"address", Value::text("192.0.2.1")},
+      {"port", Value::integer(80)},       {"tags", Value::seq({})},       {"node", Value::text("node")},
+      {"datacenter", Value::text("dc1")}, {"meta", Value::map({})}};
+  fields.insert(fields.end(), given.begin(), given.end());
+  return Value::map(std::move(fields));
+}
+
+Value answer_in(const YamlNode& node, Shape shape) {
+  Value value = formats::yaml_core_value(node);
+  if (value.is_null()) return value;
+  if (shape == Shape::kText) return text_in(node);
+  if (shape == Shape::kInstances) {
+    const bool fits = value.is_seq() && std::ranges::all_of(value.items(), &Value::is_map);
+    if (!fits) refuse_shape(node, "write a list such as [{address: 10.0.0.1, port: 80}]");
+    return value;
+  }
+  if (!value.is_map()) refuse_shape(node, "write its fields, such as {password: stand-in}");
+  return shape == Shape::kTexts ? texts_in(node, value) : value;
+}
+
+void check_source_name(const YamlNode& name) {
+  std::vector<std::string_view> known(std::begin(kDecrypting), std::end(kDecrypting));
+  for (const Kind& kind : kinds()) known.push_back(kind.function.name());
+  if (std::ranges::find(known, name.text) != known.end()) return;
+  throw Error({.summary = "no such source",
+               .where = name.where,
+               .suggestion = suggest(name.text, known),
+               .hint = "'inlay refs -mock-template FILE' writes a mock file to start from"});
+}
+
+class MockSource final : public resolve::Source {
+ public:
+  explicit MockSource(const SourcePtr& file) : name_(file->name()) {
+    for (const YamlNode& root : formats::parse_yaml(file)) {
+      if (!root.is_mapping()) refuse_shape(root, "a mock file maps each source to its answers");
+      for (size_t i = 0; i < root.pair_count(); ++i) add(root.key(i), root.value(i).resolved());
+    }
+  }
+
+  std::vector<resolve::Result> fetch(std::span<const Reference> references) override {
+    std::vector<resolve::Result> results;
+    results.reserve(references.size());
+    for (const Reference& reference : references) results.push_back(answer(reference));
+    return results;
+  }
+
+  Schedule schedule() const override { return Schedule::kAlone; }
+
+ private:
+  void add(const YamlNode& name, const YamlNode& answers) {
+    if (name.text == "version") {
+      if (answers.text == kVersion) return;
+      throw Error({.summary = "this mock file is for a later inlay",
+                   .where = answers.where,
+                   .hint = "this one reads version 1"});
+    }
+    check_source_name(name);
+    if (answers.is_scalar() && answers.text.empty()) return;
+    if (!answers.is_mapping()) refuse_shape(answers, "write a map from each path to its answer");
+    for (size_t i = 0; i < answers.pair_count(); ++i) {
+      const std::string& key = answers.key(i).resolved().text;
+      const Value value = answer_in(answers.value(i).resolved(), shape_of(name.text));
+      answers_[{name.text, key}] = value;
+      if (name.text == "vault") answers_.try_emplace({name.text, without_data(key)}, value);
+    }
+  }
+
+  Value find(const Reference& reference) const {
+    for (const std::string& key : {full_key(reference), plain_key(reference), std::string("*")}) {
+      auto found = answers_.find({reference.source, key});
+      if (found == answers_.end() && reference.source == "vault")
+        found = answers_.find({reference.source, without_data(key)});
+      if (found != answers_.end()) return found->second;
+    }
+    return {};
+  }
+
+  resolve::Result answer(const Reference& reference) const {
+    const Value value = find(reference);
+    if (value.is_null()) {
+      return Diagnostic{
+          .summary = "the mock file has no such answer",
+          .detail = fmt::format("{} has no \"{}\" under {}", name_, full_key(reference), reference.source),
+          .hint = "add it; 'inlay refs -mock-template FILE' lists all that a file needs",
+          .cause = Cause::kAbsent};
+    }
+    if (reference.source == "consul_tree") {
+      return resolve::Answer{
+          Value::map({value.entries().begin(), value.entries().end()}, MapKind::kMap, Type::string())};
+    }
+    if (shape_of(reference.source) != Shape::kInstances) return resolve::Answer{value};
+    std::vector<Value> instances;
+    for (const Value& given : value.items()) instances.push_back(instance(reference.path, given.entries()));
+    return resolve::Answer{Value::seq(std::move(instances))};
+  }
+
+  std::string name_;
+  std::map<std::pair<std::string, std::string>, Value> answers_;
+};
+
+YamlNode scalar(std::string_view text, YamlNode::Style style = YamlNode::Style::kAny) {
+  return {.style = style, .text = std::string(text)};
+}
+
+void add_pair(YamlNode& mapping, std::string_view key, YamlNode value) {
+  mapping.children.push_back(scalar(key));
+  mapping.children.push_back(std::move(value));
+}
+
+/// What the uses of one key need of its answer.
+struct Needs {
+  std::set<std::string> fields;
+  size_t instances = 1;
+};
+
+YamlNode placeholder(const std::string& source, const Needs& needs) {
+  // Consul's values are often counts and ports, and "1" serves as a number too.
+  const YamlNode text = source.starts_with("consul") ? scalar("1", YamlNode::Style::kDoubleQuoted) : scalar("stand-in");
+  if (shape_of(source) == Shape::kText) return text;
+  YamlNode object{.kind = YamlNode::Kind::kMapping};
+  if (shape_of(source) == Shape::kInstances) {
+    add_pair(object, "address", scalar("192.0.2.1"));
+    add_pair(object, "port", scalar("80"));
+    return {.kind = YamlNode::Kind::kSequence, .children = std::vector(needs.instances, object)};
+  }
+  for (const std::string& field : needs.fields) add_pair(object, field, text);
+  return object;
+}
+
+}  // namespace
+
+std::shared_ptr<resolve::Source> mock_source(const SourcePtr& file) { return std::make_shared<MockSource>(file); }
+
+std::string mock_template(const std::map<Reference, std::set<std::string>>& fields_of) {
+  constexpr size_t kMostInstances = 100;
+  std::map<std::string, std::map<std::string, Needs>> by_source;
+  for (const auto& [reference, fields] : fields_of) {
+    Needs& needs = by_source[reference.source][full_key(reference)];
+    needs.fields.insert(fields.begin(), fields.end());
+    if (const std::string least = parameter(reference, "min");
+        shape_of(reference.source) == Shape::kInstances && !least.empty()) {
+      needs.instances = std::clamp<size_t>(std::stoull(least), needs.instances, kMostInstances);
+    }
+  }
+  YamlNode root{.kind = YamlNode::Kind::kMapping};
+  add_pair(root, "version", scalar(kVersion));
+  for (const auto& [source, keys] : by_source) {
+    YamlNode answers{.kind = YamlNode::Kind::kMapping};
+    for (const auto& [key, needs] : keys) add_pair(answers, key, placeholder(source, needs));
+    add_pair(root, source, std::move(answers));
+  }
+  return formats::emit_yaml({&root, 1}, {.width = -1});
+}
+
+}  // namespace inlay::sources

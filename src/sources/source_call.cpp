@@ -1,0 +1,132 @@
+#include "sources/source_call.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/strings.h"
+#include "base/suggest.h"
+#include "sources/exchange.h"
+#include "typing/number.h"
+#include "value/unknown.h"
+
+namespace inlay::sources {
+namespace {
+
+constexpr size_t kMostFieldsListed = 20;
+
+[[noreturn]] void refuse_option(std::string_view name, std::string_view wanted, const Range& where) {
+  throw Error(
+      {.summary = "an option has the wrong type", .where = where, .detail = fmt::format("{} takes {}", name, wanted)});
+}
+
+std::string text_option(const std::string& name, const Value& value, const Range& where) {
+  if (!value.is_text() || value.as_text().empty()) refuse_option(name, "a string that is not empty", where);
+  return value.as_text();
+}
+
+bool bool_option(const std::string& name, const Value& value, const Range& where) {
+  if (value.is_bool()) return value.as_bool();
+  const std::string word = text_or_empty(value);
+  if (word != "true" && word != "false") refuse_option(name, "true or false", where);
+  return word == "true";
+}
+
+int64_t count_option(const std::string& name, const Value& value, const Range& where) {
+  const Value number = value.is_text() ? typing::parse_number(value.as_text()).value_or(Value()) : value;
+  const int64_t count = number.is_number() ? typing::to_int64(number).value_or(-1) : -1;
+  if (count < 0) refuse_option(name, "a whole number from 0 up", where);
+  return count;
+}
+
+/// Empty for a value that means the same as no option, so that both make one reference.
+std::string parameter_text(const std::string& name, const Value& value, const Range& where) {
+  if (name == "trim") return bool_option(name, value, where) ? "" : "false";
+  if (name != "version" && name != "min") return text_option(name, value, where);
+  const int64_t count = count_option(name, value, where);
+  return count == 0 ? "" : std::to_string(count);
+}
+
+[[noreturn]] void refuse_field(const functions::Call& call, const Reference& reference, const Value& answer) {
+  std::vector<std::string_view> names;
+  for (const Entry* entry : answer.sorted_entries()) names.emplace_back(entry->key);
+  std::string detail = fmt::format("{} has no field \"{}\"", reference.path, call.text(1));
+  if (!names.empty() && names.size() <= kMostFieldsListed) detail += "; it has " + join(names, ", ");
+  throw Error({.summary = "no such field",
+               .where = call.where(1),
+               .detail = detail,
+               .suggestion = suggest(call.text(1), names),
+               .hint = "add the field, or give a default with try(..., DEFAULT)",
+               .cause = Cause::kAbsent});
+}
+
+}  // namespace
+
+std::string path_argument(const functions::Call& call) {
+  const std::string_view path = trim(call.text(0), "/");
+  for (const std::string_view part : split(path, "/")) {
+    if (!part.empty() && part != "." && part != "..") continue;
+    throw Error({.summary = "a path has an empty, . or .. part",
+                 .where = call.where(0),
+                 .detail = fmt::format("\"{}\"", call.text(0)),
+                 .hint = "look for a variable that is empty"});
+  }
+  return std::string(path);
+}
+
+Options::Options(const functions::Call& call, std::initializer_list<std::string_view> known) {
+  const size_t last = call.size() - 1;
+  if (last == 0 || !call[last].is_map()) return;
+  given_ = call[last];
+  where_ = call.where(last);
+  for (const Entry& option : given_.entries()) {
+    if (std::ranges::find(known, option.key) != known.end()) continue;
+    throw Error({.summary = "no such option",
+                 .where = where_,
+                 .detail = fmt::format("\"{}\" is not one of {}", option.key, join(known, ", ")),
+                 .suggestion = suggest(option.key, known)});
+  }
+}
+
+Reference Options::reference(std::string source, std::string path) const {
+  Reference reference{.source = std::move(source), .path = std::move(path)};
+  for (const auto& [name, value] : entries_or_none(given_)) {
+    if (value.is_null() || take_shared_option(reference, name, value, where_)) continue;
+    if (std::string text = parameter_text(name, value, where_); !text.empty()) reference.params[name] = std::move(text);
+  }
+  return reference;
+}
+
+bool take_shared_option(Reference& reference, const std::string& name, const Value& value, const Range& where) {
+  if (name == "cluster") reference.cluster = text_option(name, value, where);
+  if (name == "watch") reference.freshness = bool_option(name, value, where) ? Freshness::kWatch : Freshness::kOnce;
+  return name == "cluster" || name == "watch";
+}
+
+Value read_field(const functions::Call& call, const Reference& reference) {
+  if (call.size() > 2 && call[1].is_map()) throw Error({.summary = "options go in one object", .where = call.where(2)});
+  Value answer = call.read(reference);
+  if (call.size() < 2 || !call[1].is_text() || answer.is_pending()) return answer;
+  if (answer.is_unknown()) return unknown_member(answer, call.text(1), call.where());
+  const Value* field = answer.find(call.text(1));
+  if (field == nullptr) refuse_field(call, reference, answer);
+  return *field;
+}
+
+Value read_instances(const functions::Call& call, const Reference& reference) {
+  Value instances = call.read(reference);
+  const std::string least = parameter(reference, "min");
+  if (!instances.is_known() || least.empty() || instances.items().size() >= std::stoull(least)) return instances;
+  throw Error({.summary = "a service has too few healthy instances",
+               .detail = fmt::format("{} has {}, and min is {}", reference.path, instances.items().size(), least),
+               .hint = "wait for them; a token that may not read the service or its nodes sees none either",
+               .cause = Cause::kUnavailable});
+}
+
+Value in_stable_order(std::vector<Value> instances) {
+  std::ranges::sort(instances, {}, [](const Value& instance) {
+    return std::tie(instance["node"].as_text(), instance["id"].as_text());
+  });
+  return Value::seq(std::move(instances));
+}
+
+}  // namespace inlay::sources

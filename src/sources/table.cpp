@@ -1,0 +1,66 @@
+#include "sources/table.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/strings.h"
+
+namespace inlay::sources {
+namespace {
+
+Value refuse_command(const functions::Call& /*call*/) {
+  throw Error({.summary = "this file may not run a command",
+               .hint = "if you trust it, pass -allow-command, or set allow_command = true in inlay.hcl",
+               .cause = Cause::kUnavailable});
+}
+
+std::vector<functions::Function> rows(Commands commands) {
+  std::vector<functions::Function> functions;
+  for (const Kind& kind : kinds()) {
+    functions.push_back(kind.function);
+    if (commands == Commands::kRefused && kind.function.name() == "command") functions.back().run = refuse_command;
+  }
+  return functions;
+}
+
+}  // namespace
+
+std::span<const Kind> kinds() {
+  static const std::array table = {
+      vault_kind(),     vault_issue_kind(),   consul_key_kind(),        consul_tree_kind(), consul_service_kind(),
+      nomad_var_kind(), nomad_service_kind(), kubernetes_secret_kind(), command_kind(),
+  };
+  return table;
+}
+
+const Kind* find_kind(std::string_view name) {
+  const auto found = std::ranges::find_if(kinds(), [&](const Kind& kind) { return kind.function.name() == name; });
+  return found == kinds().end() ? nullptr : &*found;
+}
+
+functions::Group source_functions(Commands commands) {
+  static const std::array functions = {rows(Commands::kAllowed), rows(Commands::kRefused)};
+  return {"Sources", functions.at(static_cast<size_t>(commands))};
+}
+
+void add_sources(resolve::Sources& sources, Services& services) {
+  for (const Kind& kind : kinds()) {
+    sources.add(std::string(kind.function.name()),
+                [&services, &kind](const std::string& cluster) { return kind.open(services, cluster); });
+  }
+}
+
+std::string describe(const Reference& reference) {
+  if (reference.source == "decrypt") return "decrypt(...)";  // Its path is the ciphertext.
+  std::vector<std::string> options;
+  for (const auto& [name, value] : reference.params) {
+    const bool is_literal = reference.effect == Effect::kIssue || std::ranges::all_of(value, is_digit);
+    options.push_back(is_literal ? fmt::format("{} = {}", name, value) : fmt::format("{} = \"{}\"", name, value));
+  }
+  if (reference.cluster != kDefaultCluster) options.push_back(fmt::format("cluster = \"{}\"", reference.cluster));
+  if (reference.freshness == Freshness::kWatch) options.emplace_back("watch = true");
+  return fmt::format("{0}({1}{2}{1}{3})", reference.source, reference.source == "command" ? "" : "\"", reference.path,
+                     options.empty() ? "" : ", { " + join(options, ", ") + " }");
+}
+
+}  // namespace inlay::sources

@@ -1,0 +1,29 @@
+#pragma once
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "resolve/source.h"
+#include "sources/vault_client.h"
+
+/// What the two sources that read Vault share.
+namespace inlay::sources {
+
+/// When the data of a reply stops being good, by its lease or by what it says of itself. The token's own end is not
+/// counted. Not for KV, whose fields are the user's and whose `lease_duration` is only a hint to read again.
+std::optional<resolve::Lease> lease_of(const Value& reply);
+
+/// What a policy must grant on an API path.
+struct Capability {
+  std::string path;
+  std::string_view name;
+};
+
+/// An issue with parameters is a write.
+Capability capability_to_issue(const Reference& reference);
+
+/// Asks whether the token has each, in one request.
+std::vector<resolve::Access> check_capabilities(VaultClient& vault, std::span<const Capability> needed);
+
+}  // namespace inlay::sources
