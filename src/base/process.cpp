@@ -199,7 +199,9 @@ ProcessResult run_process(const Process& process) {
   pipes.reserve(channels.size());
   for (const Channel& channel : channels) pipes.push_back(open_pipe(channel, static_cast<int>(channels.size())));
 
-  Child child(spawn(process, pipes));
+  const pid_t id = spawn(process, pipes);
+  Child child(id);
+  if (process.on_start != nullptr) process.on_start(id);
   for (Pipe& pipe : pipes) pipe.theirs = Descriptor();
   const Deadline deadline = process.timeout ? Deadline(Clock::now() + *process.timeout) : std::nullopt;
   const bool in_time = exchange(pipes, deadline) && child.wait(deadline);
@@ -208,6 +210,25 @@ ProcessResult run_process(const Process& process) {
   ProcessResult result{child.status(), !in_time, std::move(pipes[1].received), std::move(pipes[2].received)};
   for (size_t fd = 3; fd < pipes.size(); ++fd) result.extra.push_back(std::move(pipes[fd].received));
   return result;
+}
+
+std::vector<std::string> split_command(std::string_view command) {
+  std::vector<std::string> words;
+  char quote = 0;
+  bool between_words = true;
+  for (size_t i = 0; i < command.size(); ++i) {
+    const char c = command[i];
+    const bool separates = quote == 0 && is_space(c);
+    if (std::exchange(between_words, separates) && !separates) words.emplace_back();
+    if (c == '\\' && quote != '\'' && i + 1 < command.size()) {
+      words.back() += command[++i];
+    } else if (quote != 0 ? c == quote : c == '"' || c == '\'') {
+      quote = quote != 0 ? '\0' : c;
+    } else if (!separates) {
+      words.back() += c;
+    }
+  }
+  return words;
 }
 
 std::optional<std::string> find_program(std::string_view name) {

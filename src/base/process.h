@@ -36,6 +36,8 @@ struct Process {
   std::string folder;
   /// Past it the child is killed.
   std::optional<std::chrono::milliseconds> timeout;
+  /// Is told the child's process id once it runs.
+  void (*on_start)(int id) = nullptr;
 };
 
 struct ProcessResult {
@@ -52,6 +54,9 @@ struct ProcessResult {
 
 /// Runs a program to its end; safe from any thread. Throws `Cause::kUnavailable` if it cannot be started.
 ProcessResult run_process(const Process& process);
+
+/// The words of a command such as $EDITOR: quotes and backslashes work as in a shell, but nothing is expanded.
+std::vector<std::string> split_command(std::string_view command);
 
 /// The path of a program on PATH.
 std::optional<std::string> find_program(std::string_view name);

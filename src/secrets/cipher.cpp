@@ -8,7 +8,7 @@
 namespace inlay::secrets {
 namespace {
 
-constexpr std::array kCiphers = {&kAnsibleVault};
+constexpr std::array kCiphers = {&kAnsibleVault, &kOpenPgp, &kAge};
 
 }  // namespace
 

@@ -22,10 +22,6 @@ thread_local bool sharing = false;
 /// Sends a piece of work back to the keyring's own thread.
 struct NeedsLoading {};
 
-void require_own_thread() {
-  if (sharing) throw NeedsLoading();
-}
-
 /// Gives a variable another value for a scope.
 template <typename T>
 class Override {
@@ -73,26 +69,6 @@ std::string run_password_program(const std::string& path, const std::string& id)
   }
 }
 
-/// Splits a command as a shell would, with quotes and backslashes, but expands nothing.
-std::vector<std::string> words_of(std::string_view command) {
-  std::vector<std::string> words;
-  char quote = 0;
-  bool between_words = true;
-  for (size_t i = 0; i < command.size(); ++i) {
-    const char c = command[i];
-    const bool separates = quote == 0 && is_space(c);
-    if (std::exchange(between_words, separates) && !separates) words.emplace_back();
-    if (c == '\\' && quote != '\'' && i + 1 < command.size()) {
-      words.back() += command[++i];
-    } else if (quote != 0 ? c == quote : c == '"' || c == '\'') {
-      quote = quote != 0 ? '\0' : c;
-    } else if (!separates) {
-      words.back() += c;
-    }
-  }
-  return words;
-}
-
 std::string ids_of(const std::deque<Key>& keys) {
   std::vector<std::string> ids;
   ids.reserve(keys.size());
@@ -105,7 +81,7 @@ std::string ids_of(const std::deque<Key>& keys) {
 const std::string& Key::text() {
   if (text_) return *text_;
   if (failure_) throw Error(*failure_);
-  require_own_thread();
+  Keyring::require_own_thread();
   if (loading_) unavailable("a key cannot open the data that holds it", "");
   const Override guard(loading_, true);
   try {
@@ -129,6 +105,10 @@ Keyring::Keyring(KeySettings settings) : settings_(std::move(settings)) {
 }
 
 Keyring::~Keyring() = default;
+
+void Keyring::require_own_thread() {
+  if (sharing) throw NeedsLoading();
+}
 
 void Keyring::for_each(size_t count, FunctionRef<void(size_t)> work) {
   std::vector<std::vector<Diagnostic>> failures(count);
@@ -284,7 +264,7 @@ std::deque<Key>& Keyring::identities() {
   keys.insert(keys.end(), settings_.configured_identities.begin(), settings_.configured_identities.end());
   for (const char* variable : {"SOPS_AGE_KEY_CMD", "SOPS_AGE_SSH_PRIVATE_KEY_CMD"}) {
     if (const auto line = environment(variable))
-      keys.emplace_back("", variable, [line] { return output_of(words_of(*line)); });
+      keys.emplace_back("", variable, [line] { return output_of(split_command(*line)); });
   }
   return keys;
 }

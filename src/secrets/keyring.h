@@ -98,6 +98,8 @@ class Keyring {
   /// Calls `work` for each index, on all cores, and throws one Error with every failure. A call that needs a key that
   /// is not loaded yet is dropped and made again on this thread, so `work` must be safe to repeat.
   void for_each(size_t count, FunctionRef<void(size_t)> work);
+  /// Has `for_each` make the current call on the keyring's own thread.
+  static void require_own_thread();
 
   /// The ansible-vault password with this id, such as a `key` block's.
   const std::string& password(const std::string& id);

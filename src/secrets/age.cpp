@@ -1,0 +1,301 @@
+#include "secrets/age.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/limits.h"
+#include "base/process.h"
+#include "base/strings.h"
+#include "crypto/digest.h"
+#include "crypto/encoding.h"
+#include "crypto/kdf.h"
+#include "crypto/random.h"
+#include "secrets/age_keys.h"
+#include "secrets/age_payload.h"
+
+namespace inlay::secrets {
+namespace age {
+namespace {
+
+constexpr std::string_view kVersionLine = "age-encryption.org/v1";
+constexpr size_t kColumns = 64;
+constexpr size_t kBytesInLine = kColumns / 4 * 3;
+constexpr size_t kLongestLine = size_t{16} << 10;
+constexpr size_t kMostHeaderBytes = size_t{2} << 20;
+
+struct Header {
+  std::vector<Stanza> stanzas;
+  /// All that the MAC covers.
+  std::string text;
+  std::string mac;
+};
+
+std::string header_mac(std::string_view file_key, std::string_view text) {
+  return crypto::hmac(crypto::Hash::kSha256, crypto::hkdf_sha256(file_key, "", "header"), text);
+}
+
+std::string next_line(ByteStream& message, Header& header) {
+  const std::string_view line = message.take_line(kLongestLine);
+  if (line.ends_with("\r\n")) throw_damaged("its line ends were changed to CRLF: mark it as binary in .gitattributes");
+  if (!line.ends_with('\n')) throw_damaged("its age header has no end");
+  header.text += line;
+  if (header.text.size() > kMostHeaderBytes) refuse_past_limit("an age header is too large", kMostHeaderBytes, "bytes");
+  return std::string(line.substr(0, line.size() - 1));
+}
+
+Stanza read_stanza(std::string_view first_line, ByteStream& message, Header& header) {
+  const std::vector<std::string_view> words = split(first_line, " ");
+  const auto is_word = [](std::string_view word) {
+    return !word.empty() && std::ranges::all_of(word, [](char c) { return c > ' ' && c <= '~'; });
+  };
+  if (words.size() < 2 || words[0] != "->" || !std::ranges::all_of(words, is_word)) {
+    throw_damaged("its age header has a malformed line");
+  }
+  Stanza stanza{std::string(words[1]), {words.begin() + 2, words.end()}};
+  std::string line;
+  do {
+    line = next_line(message, header);
+    if (line.size() > kColumns) throw_damaged("its age header has too long a line");
+    stanza.body += decode(line);
+  } while (line.size() == kColumns);
+  return stanza;
+}
+
+Header read_header(ByteStream& message) {
+  Header header;
+  if (next_line(message, header) != kVersionLine) throw_damaged("it is not in version 1 of age's format");
+  std::string line;
+  while (!(line = next_line(message, header)).starts_with("--- ")) {
+    header.stanzas.push_back(read_stanza(line, message, header));
+  }
+  header.mac = decode(line.substr(4));
+  header.text.resize(header.text.size() - line.size() + 2);
+  if (header.stanzas.empty()) throw_damaged("its age header names no recipient");
+  if (header.stanzas.size() > 1 && std::ranges::count(header.stanzas, kScrypt, &Stanza::type) > 0) {
+    throw_damaged("its age header has a passphrase beside other recipients");
+  }
+  return header;
+}
+
+std::string write_header(std::string_view file_key, const Lock& lock) {
+  std::vector<Stanza> stanzas;
+  if (lock.passphrase) stanzas.push_back(wrap_with_passphrase(file_key, *lock.passphrase));
+  for (const std::string& recipient : lock.recipients) stanzas.push_back(wrap(file_key, recipient));
+  std::string text = fmt::format("{}\n", kVersionLine);
+  for (const Stanza& stanza : stanzas) {
+    text += fmt::format("-> {} {}\n{}", stanza.type, join(stanza.arguments, " "),
+                        wrap_lines(encode(stanza.body), kColumns));
+    if (encode(stanza.body).size() % kColumns == 0) text += '\n';
+  }
+  text += "---";
+  return fmt::format("{} {}\n", text, encode(header_mac(file_key, text)));
+}
+
+/// Appends the bytes of the next line of armor. False after the last.
+bool unarmor_line(ByteStream& armor, std::string& bytes) {
+  const std::string_view line = armor.take_line(kLongestLine);
+  if (trim(line) == kArmorEnd) {
+    armor.skip_white_space();
+    if (!armor.peek(1).empty()) throw_damaged("text follows its armor");
+    return false;
+  }
+  const std::optional<std::string> decoded = crypto::from_base64(line);
+  if (line.empty() || !decoded) throw_damaged("its armor is not base64, or lacks its last line");
+  bytes += *decoded;
+  return true;
+}
+
+std::string run_age(Process process, std::string_view what_needs_it) {
+  if (!find_program("age")) {
+    throw Error({.summary = "the age program is not on PATH",
+                 .detail = fmt::format("a post-quantum, plugin or passphrase-protected SSH {} needs it", what_needs_it),
+                 .hint = "install age 1.3 or later",
+                 .cause = Cause::kUnavailable});
+  }
+  process.argv.insert(process.argv.begin(), "age");
+  ProcessResult result = run_process(process);
+  if (result.succeeded()) return std::move(result.out);
+  throw Error({.summary = "the age program failed",
+               .detail = std::string(split(result.err, "\n").front()),
+               .cause = Cause::kUnavailable});
+}
+
+/// Searches the keyring for what opens one header.
+class Unlocker {
+ public:
+  Unlocker(const Header& header, Keyring& keys) : header_(header), keys_(keys) {}
+
+  const Lock& lock() const { return lock_; }
+
+  std::optional<std::string> file_key() {
+    if (has_passphrase()) return by_passphrase();
+    for (Key& key : keys_.identities()) {
+      if (auto found = by_identities_of(key)) return found;
+    }
+    return std::nullopt;
+  }
+
+  /// The plaintext, from the identities that `file_key` could not use. Throws if they fail too.
+  std::string open_with_program(FunctionRef<std::string()> whole_message) {
+    for (Key* key : for_program_) {
+      // The program may ask for a passphrase or a touch, which two of them cannot do at once.
+      Keyring::require_own_thread();
+      try {
+        const std::string message = whole_message();
+        return run_age({.argv = {"--decrypt", "--identity", "/dev/fd/3"},
+                        .in = Channel::feed(message),
+                        .extra = {Channel::feed(text_start(key->text()))}},
+                       "identity");
+      } catch (const Error& error) {
+        attempts_.note(key->origin(), error);
+      }
+    }
+    if (has_passphrase()) attempts_.give_up("age data with a passphrase", "give -passphrase-file, or use a terminal");
+    std::set<std::string> types;
+    for (const Stanza& stanza : header_.stanzas) types.insert(stanza.type);
+    attempts_.give_up(fmt::format("age data for keys of type {}", join(types, ", ")),
+                      "give its key with -identity FILE");
+  }
+
+ private:
+  bool has_passphrase() const { return header_.stanzas[0].type == kScrypt; }
+
+  std::optional<std::string> by_passphrase() {
+    for (Key& key : keys_.passphrases()) {
+      const std::string* passphrase = attempts_.load(key);
+      if (passphrase == nullptr) continue;
+      if (auto found = unwrap_with_passphrase(header_.stanzas[0], *passphrase)) {
+        lock_ = {.format = Format::kAge, .passphrase = *passphrase};
+        return found;
+      }
+      attempts_.note(key.origin(), "wrong passphrase");
+    }
+    return std::nullopt;
+  }
+
+  std::optional<std::string> by_identities_of(Key& key) {
+    std::vector<Identity> identities;
+    try {
+      identities = parse_identities(key.text());
+    } catch (const Error& error) {
+      attempts_.note(key.origin(), error);
+      return std::nullopt;
+    }
+    bool suits_program = false;
+    for (const Identity& identity : identities) {
+      for (const Stanza& stanza : header_.stanzas) {
+        if (!identity.unwrap) {
+          suits_program = suits_program || identity.suits_program(stanza);
+        } else if (auto found = identity.unwrap(stanza)) {
+          lock_.recipients = {identity.recipient};
+          lock_.partial = std::ranges::count_if(header_.stanzas, is_real) > 1;
+          return found;
+        }
+      }
+    }
+    if (suits_program) for_program_.push_back(&key);
+    if (!suits_program) attempts_.note(key.origin(), identities.empty() ? "it holds no identity" : "not a recipient");
+    return std::nullopt;
+  }
+
+  /// rage adds a stanza that is for nobody.
+  static bool is_real(const Stanza& stanza) { return !stanza.type.ends_with("-grease"); }
+
+  const Header& header_;
+  Keyring& keys_;
+  Attempts attempts_;
+  std::vector<Key*> for_program_;
+  Lock lock_{.format = Format::kAge, .partial = true};
+};
+
+Lock open_binary(ByteStream& message, FunctionRef<std::string()> whole_message, Keyring& keys, Sink sink) {
+  const Header header = read_header(message);
+  Unlocker unlocker(header, keys);
+  if (const std::optional<std::string> file_key = unlocker.file_key()) {
+    if (!crypto::equal_in_constant_time(header_mac(*file_key, header.text), header.mac)) {
+      throw_damaged("its age header is not authentic");
+    }
+    open_payload(*file_key, message, sink);
+  } else {
+    sink(unlocker.open_with_program(whole_message));
+  }
+  return unlocker.lock();
+}
+
+void seal_binary(ByteStream& plaintext, const Lock& lock, Sink sink) {
+  if (std::ranges::any_of(lock.recipients, needs_program)) {
+    const std::string_view whole = plaintext.take(limits::kFileBytes + 1);
+    if (whole.size() > limits::kFileBytes) refuse_past_limit("the file is too large", limits::kFileBytes, "bytes");
+    const std::string recipients = join(lock.recipients, "\n");
+    return sink(run_age({.argv = {"--encrypt", "--recipients-file", "/dev/fd/3"},
+                         .in = Channel::feed(whole),
+                         .extra = {Channel::feed(recipients)}},
+                        "recipient"));
+  }
+  const std::string file_key = crypto::random_bytes(kFileKeyBytes);
+  sink(write_header(file_key, lock));
+  seal_payload(file_key, plaintext, sink);
+}
+
+bool recognises(std::string_view bytes) {
+  return bytes.starts_with("age-encryption.org/v") || text_start(bytes).starts_with(kArmorBegin);
+}
+
+Opened open(std::string_view message, Keyring& keys) {
+  ByteStream stream(message);
+  Opened opened;
+  opened.plaintext.reserve(message.size());
+  opened.lock = open_stream(
+      stream, [&] { return std::string(text_start(message)); }, keys,
+      [&](std::string_view piece) { opened.plaintext += piece; });
+  return opened;
+}
+
+std::string seal(std::string_view plaintext, const Lock& lock, Keyring& /*keys*/) {
+  ByteStream stream(plaintext);
+  std::string message;
+  seal_stream(stream, lock, [&](std::string_view piece) { message += piece; });
+  return message;
+}
+
+}  // namespace
+
+Lock open_stream(ByteStream& message, FunctionRef<std::string()> whole_message, Keyring& keys, Sink sink) {
+  if (message.peek(1) == "a") {
+    Lock lock = open_binary(message, whole_message, keys, sink);
+    lock.armor = Armor::kBinary;
+    return lock;
+  }
+  if (message.peek(kByteOrderMark.size()) == kByteOrderMark) message.take(kByteOrderMark.size());
+  message.skip_white_space();
+  if (trim(message.take_line(kLongestLine)) != kArmorBegin) throw_damaged("its armor's first line is wrong");
+  ByteStream unarmored([&](std::string& bytes, size_t /*wanted*/) { return unarmor_line(message, bytes); });
+  return open_binary(unarmored, whole_message, keys, sink);
+}
+
+void seal_stream(ByteStream& plaintext, const Lock& lock, Sink sink) {
+  if (lock.passphrase.has_value() != lock.recipients.empty()) {
+    throw Error({.summary = "age needs either recipients or a passphrase",
+                 .hint = "give -recipient or -recipients-file, or else -passphrase or -passphrase-file"});
+  }
+  if (lock.armor == Armor::kBinary) return seal_binary(plaintext, lock, sink);
+  // Held until there is a header, so that a bad recipient leaves no output.
+  std::string first_line = fmt::format("{}\n", kArmorBegin);
+  std::string held;
+  const auto send = [&](size_t count) {
+    sink(std::exchange(first_line, {}) + wrap_lines(crypto::to_base64(held.substr(0, count)), kColumns));
+    held.erase(0, count);
+  };
+  seal_binary(plaintext, lock, [&](std::string_view piece) {
+    held += piece;
+    send(held.size() - held.size() % kBytesInLine);
+  });
+  send(held.size());
+  sink(fmt::format("{}\n", kArmorEnd));
+}
+
+}  // namespace age
+
+constinit const Cipher kAge = {Format::kAge, age::recognises, age::open, age::seal};
+
+}  // namespace inlay::secrets

@@ -1,0 +1,40 @@
+#pragma once
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "base/function_ref.h"
+
+namespace inlay::secrets {
+
+/// Takes bytes as they are made.
+using Sink = FunctionRef<void(std::string_view)>;
+
+/// Bytes that are read a piece at a time. A view of them holds until the next call.
+class ByteStream {
+ public:
+  /// Appends some more bytes, ideally `wanted` of them, or says that there are none.
+  using Refill = std::function<bool(std::string& buffer, size_t wanted)>;
+
+  /// `bytes` must outlive the stream.
+  explicit ByteStream(std::string_view bytes) : unread_(bytes) {}
+  explicit ByteStream(Refill refill) : refill_(std::move(refill)) {}
+  /// `name` is what an error calls the descriptor.
+  ByteStream(int fd, const std::string& name);
+  ByteStream(const ByteStream&) = delete;
+  ByteStream& operator=(const ByteStream&) = delete;
+
+  /// Gives fewer than `count` only at the end.
+  std::string_view peek(size_t count);
+  std::string_view take(size_t count);
+  /// With its line end, unless the bytes end or `longest` is reached first.
+  std::string_view take_line(size_t longest);
+  void skip_white_space();
+
+ private:
+  Refill refill_;
+  std::string buffer_;
+  std::string_view unread_;
+};
+
+}  // namespace inlay::secrets
