@@ -1,4 +1,5 @@
 #pragma once
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,13 +12,16 @@
 namespace inlay::functions {
 class Library;
 }
+namespace inlay::hcl {
+struct VariableInputs;
+}
 namespace inlay::resolve {
 class Sources;
 }
 
 namespace inlay::config {
 
-struct Node;
+class Node;
 struct Layers;
 
 /// A value from the command line: the top layer.
@@ -34,6 +38,8 @@ struct Request {
   /// Files and folders, lowest first. With none, `./inlay.hcl` if it exists.
   std::vector<std::string> paths;
   std::vector<Override> overrides;
+  /// Asked only when a file declares a variable.
+  std::function<void(hcl::VariableInputs&)> fill_variables;
 };
 
 /// One merged attribute. An expression that reads a source or a file is evaluated only when its value is asked for.
@@ -94,6 +100,9 @@ class Configuration {
   static Configuration load(const Request& request, const functions::Library& functions);
 
   Section root() const;
+  /// The names of its `variable` blocks: a `-var` for one of them is no mistake, though a job does not declare it.
+  const std::vector<std::string>& variables() const;
+  const Layers& layers() const { return *layers_; }
   /// Whether `command()` may be called from jobs and templates.
   bool allows_command() const { return root().is_true("allow_command"); }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/source.h"
+#include "value/value.h"
 
 namespace inlay::config {
 
@@ -18,10 +19,10 @@ enum class Shape {
   kDuration,  ///< Held as text, the way Go prints it.
   kList,      ///< Of strings.
   kPathList,
-  kMap,  ///< Of strings.
+  kMap,  ///< Of strings. Maps merge key by key.
   kAny,
+  kOpenBlock,  ///< Any keys at any depth, held as one value. It merges key by key.
   kBlock,
-  kOpenBlock,      ///< Any keys, at any depth.
   kLabelledBlock,  ///< `key "prod" { }`: blocks of one label merge.
   kNamedBlock,     ///< `vault { name = "pki" }`: blocks of one name merge.
   kRepeatedBlock,  ///< `data { }`: every block is kept, in order.
@@ -32,8 +33,7 @@ enum class Merge {
   kReplace,
   kAppend,
   kAppendUnique,
-  kByKey,  ///< For maps.
-  // The rest are Nomad's, and depart from "the last explicit value wins".
+  // The rest are Nomad's departures. In the intended result they are all kReplace.
   kTrueWins,
   kNonzeroWins,
   kPositiveWins,
@@ -45,17 +45,19 @@ enum class Merge {
 
 /// One key of a schema. A block's row comes before the rows inside it.
 struct Row {
-  /// Dotted, with `*` for each label, name or position: `vault.*.address`.
+  /// Dotted, with `*` for each label, name or position: `vault.*.address`. A last `*` takes any key.
   std::string_view path;
   Shape shape;
-  /// The default, as a flag would give it; a list's items are joined by commas. Empty for none.
+  /// The default, as `-set` would give it. Empty for none.
   std::string_view preset;
   Merge merge = Merge::kReplace;
   Secrecy secrecy = Secrecy::kPublic;
-  /// The variables that set it, joined by spaces: the later wins.
-  std::string_view environment;
-  std::string_view doc;
 };
+
+constexpr Row secret(Row row) {
+  row.secrecy = Secrecy::kSecret;
+  return row;
+}
 
 /// A row in its place in the tree.
 struct Key {
@@ -67,6 +69,8 @@ struct Key {
   Shape shape() const { return row->shape; }
   Merge merge() const { return row->merge; }
   bool secret() const { return row->secrecy == Secrecy::kSecret; }
+  bool is_list() const { return shape() == Shape::kList || shape() == Shape::kPathList; }
+  bool is_keyed() const { return shape() == Shape::kMap || shape() == Shape::kOpenBlock; }
   bool is_block() const { return shape() >= Shape::kBlock; }
   /// Whether a label, name or position comes between the block and its keys.
   bool has_instances() const { return shape() >= Shape::kLabelledBlock; }
@@ -78,6 +82,10 @@ struct Key {
 
 /// The root block of a schema. The rows must outlive it.
 Key make_schema(std::span<const std::span<const Row>> tables);
+
+/// The value that a default, a variable of the environment or a flag spells. A list's items are joined by commas.
+/// Throws an Error with no place.
+Value parse_setting(Shape shape, std::string_view text);
 
 /// "duration", "list(string)", "labelled block".
 std::string_view describe(Shape shape);

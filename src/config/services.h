@@ -1,8 +1,12 @@
 #pragma once
+#include <span>
+
 #include "config/configuration.h"
 #include "sources/services.h"
 
 namespace inlay::config {
+
+struct Row;
 
 /// The settings of each service, worked out when it is first used. A setting that reads a source is resolved through
 /// `sources`, which must outlive the result.
@@ -10,5 +14,12 @@ namespace inlay::config {
 /// The environment configures the cluster named `default` and no other. When it gives credentials and an address, and
 /// a file gives another address, the lookup throws.
 sources::SettingsLookup service_settings(const Configuration& configuration, resolve::Sources& sources);
+
+/// The `vault`, `consul`, `nomad` and `kubernetes` blocks, and the settings of `command()`.
+std::span<const Row> service_rows();
+/// Lays the usual addresses, and the environment, under the files.
+void add_service_environment(Node& root);
+/// Reports what a lookup would throw for, as far as that is known without reading a source.
+void check_services(Layers& layers);
 
 }  // namespace inlay::config

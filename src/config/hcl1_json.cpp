@@ -1,0 +1,167 @@
+#include <algorithm>
+
+#include "base/strings.h"
+#include "config/hcl1.h"
+#include "config/hcl1_scanner.h"
+#include "formats/json.h"
+
+namespace inlay::config::hcl1 {
+namespace {
+
+using Kind = Term::Kind;
+
+enum class Dialect {
+  kNomad,
+  kStandard,  ///< The text is known to be valid JSON.
+};
+
+class Parser {
+ public:
+  Parser(const SourcePtr& source, Dialect dialect) : in_(source), dialect_(dialect) {}
+
+  Term root() {
+    if (in_.rest().starts_with(kByteOrderMark)) in_.skip(kByteOrderMark.size());
+    Term found = term(0);
+    in_.skip_blanks();
+    if (!in_.at_end()) stop("Nomad ignores all that follows the closing brace", "check the braces above");
+    return found;
+  }
+
+  std::vector<Diagnostic> slips() && { return std::move(slips_); }
+
+ private:
+  /// Nomad reads no further, and says nothing.
+  void stop(Literal summary, Literal hint) {
+    slips_.push_back({.summary = summary, .where = in_.from(in_.offset()), .hint = hint});
+    in_.skip(in_.rest().size());
+  }
+
+  Term term(size_t depth) {
+    in_.check_depth(depth);
+    in_.skip_blanks();
+    const size_t begin = in_.offset();
+    if (in_.at_number()) return in_.number();
+    Term found;
+    if (in_.peek() == '"') {
+      found = {.kind = Kind::kString, .text = string()};
+    } else if (in_.take('[')) {
+      found = {.kind = Kind::kList, .elements = elements(begin, depth)};
+    } else if (in_.take('{')) {
+      found = {.kind = Kind::kObject, .items = members(begin, depth)};
+    } else if (const std::string_view word = in_.word(); word == "true" || word == "false") {
+      found = {.kind = Kind::kBool, .text = std::string(word)};
+    } else if (word != "null") {
+      in_.fail(begin, "expected a JSON value");
+    }
+    found.where = in_.from(begin);
+    return found;
+  }
+
+  std::vector<Item> members(size_t brace, size_t depth) {
+    std::vector<Item> found;
+    for (in_.skip_blanks(); !in_.at_end() && in_.peek() != '}'; in_.skip_blanks()) {
+      const size_t begin = in_.offset();
+      if (in_.peek() != '"') in_.fail(begin, "expected a key in double quotes", "JSON has no comments and no bare keys");
+      Word key = {.text = string()};
+      key.where = in_.from(begin);
+      in_.skip_blanks();
+      if (!in_.take(':')) in_.fail(begin, "expected : after this key");
+      Term value = term(depth + 1);
+      found.push_back({{std::move(key)}, std::move(value)});
+      in_.skip_blanks();
+      if (!in_.take(',') && !in_.at_end() && in_.peek() != '}') {
+        stop("a comma is missing, so Nomad ignores the rest of the file", "put a comma before this");
+      }
+    }
+    if (!in_.take('}') && slips_.empty()) {
+      slips_.push_back(
+          {.summary = "this object is never closed", .where = in_.from(brace), .severity = Severity::kWarning});
+    }
+    return found;
+  }
+
+  std::vector<Term> elements(size_t bracket, size_t depth) {
+    std::vector<Term> found;
+    for (in_.skip_blanks(); !in_.take(']'); in_.skip_blanks()) {
+      if (in_.at_end() && !slips_.empty()) throw Error({slips_.front().summary, slips_.front().where});
+      if (in_.at_end()) in_.fail(bracket, "this list is never closed", "add the missing ]");
+      if (in_.take(',')) continue;
+      Term element = term(depth + 1);
+      if (dialect_ == Dialect::kNomad && element.kind == Kind::kNull) {
+        in_.fail(element.where.begin, "Nomad refuses null in a list");
+      }
+      if (dialect_ == Dialect::kNomad && element.kind == Kind::kBool) {
+        slips_.push_back({.summary = "Nomad leaves true and false out of a JSON list",
+                          .where = element.where,
+                          .hint = "put it in quotes"});
+      } else {
+        found.push_back(std::move(element));
+      }
+    }
+    return found;
+  }
+
+  std::string string() {
+    const size_t begin = in_.offset();
+    std::string decoded;
+    for (in_.skip(1); !in_.take('"');) {
+      if (in_.at_end() || in_.peek() == '\n') in_.fail(begin, "this string is not closed on its line");
+      if (in_.peek() != '\\') {
+        decoded += in_.peek();
+        in_.skip(1);
+      } else if (dialect_ == Dialect::kNomad) {
+        in_.escape(decoded);
+      } else {
+        in_.skip(2);
+      }
+    }
+    return dialect_ == Dialect::kNomad ? decoded : formats::parse_json(in_.from(begin).text()).as_text();
+  }
+
+  Scanner in_;
+  Dialect dialect_;
+  std::vector<Diagnostic> slips_;
+};
+
+bool is_object(const Term& term) { return term.kind == Kind::kObject; }
+
+void find_blocks(Term& term);
+
+void add_as_blocks(std::vector<Word> keys, Term value, std::vector<Item>& items) {
+  if (!value.elements.empty() && std::ranges::all_of(value.elements, is_object)) {
+    for (Term& element : value.elements) add_as_blocks(keys, std::move(element), items);
+  } else if (!value.items.empty() && std::ranges::all_of(value.items, is_object, &Item::value)) {
+    for (Item& member : value.items) {
+      std::vector<Word> longer = keys;
+      longer.push_back(std::move(member.keys.front()));
+      add_as_blocks(std::move(longer), std::move(member.value), items);
+    }
+  } else {
+    find_blocks(value);
+    items.push_back({std::move(keys), std::move(value)});
+  }
+}
+
+/// Rewrites every object inside `term` the way that Nomad guesses at blocks and labels.
+void find_blocks(Term& term) {
+  for (Term& element : term.elements) find_blocks(element);
+  std::vector<Item> items;
+  for (Item& member : term.items) add_as_blocks(std::move(member.keys), std::move(member.value), items);
+  term.items = std::move(items);
+}
+
+}  // namespace
+
+Document parse_json(const SourcePtr& source) {
+  Parser parser(source, Dialect::kNomad);
+  Term root = parser.root();
+  find_blocks(root);
+  return {std::move(root.items), std::move(parser).slips()};
+}
+
+Term parse_plain_json(const SourcePtr& source) {
+  formats::parse_json(source);
+  return Parser(source, Dialect::kStandard).root();
+}
+
+}  // namespace inlay::config::hcl1

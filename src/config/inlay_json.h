@@ -1,0 +1,11 @@
+#pragma once
+#include "config/schema.h"
+#include "hcl/syntax.h"
+
+namespace inlay::config {
+
+/// HCL2's JSON syntax, in which the schema tells blocks from attributes, a string is a template and a `"//"` key is a
+/// comment.
+hcl::Body parse_json_body(const SourcePtr& source, const Key& schema);
+
+}  // namespace inlay::config

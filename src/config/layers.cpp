@@ -1,0 +1,146 @@
+#include "config/layers.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "base/file.h"
+#include "base/strings.h"
+#include "config/mask.h"
+
+namespace inlay::config {
+namespace {
+
+using Weight = Finding::Weight;
+
+bool is_folder(const std::string& path) {
+  struct stat status {};
+  return ::stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool is_link(const std::string& path) {
+  struct stat status {};
+  return ::lstat(path.c_str(), &status) == 0 && S_ISLNK(status.st_mode);
+}
+
+/// The `.hcl` and `.json` entries of a folder, less editors' lock files and subfolders, sorted by byte.
+std::vector<std::string> files_in(const std::string& folder) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(folder.c_str()), ::closedir);
+  if (!listing) throw_errno("cannot read a configuration folder", folder);
+  std::vector<std::string> paths;
+  while (const dirent* entry = ::readdir(listing.get())) {
+    const std::string_view name = entry->d_name;
+    if (name.starts_with(".#") || !(name.ends_with(".hcl") || name.ends_with(".json"))) continue;
+    std::string path = fmt::format("{}/{}", trim_end(folder, "/"), name);
+    if (entry->d_type == DT_REG || !is_folder(path) || is_link(path)) paths.push_back(std::move(path));
+  }
+  std::ranges::sort(paths);
+  return paths;
+}
+
+SourcePtr read_configuration_file(const std::string& path) {
+  if (auto text = read_file_if_present(path)) return make_source(path, std::move(*text));
+  if (is_link(path)) {
+    throw Error({.summary = "a configuration file is a dangling link",
+                 .detail = path + " points at a file that does not exist",
+                 .hint = "restore what it points at, or remove the link"});
+  }
+  throw Error({.summary = "a configuration path does not exist", .detail = path + ": no such file or directory"});
+}
+
+void apply(Node& root, const Override& given, size_t turn) {
+  const Address address = parse_address(root, given.key);
+  if (address.key->is_block() || (address.key->is_keyed() && address.inside.empty())) {
+    throw Error({.summary = "a flag sets one value, not a block", .hint = "name a key inside it"});
+  }
+  Node* node = &root;
+  for (const std::string& name : address.names) {
+    node = node->kind() == Node::Kind::kInstances ? &node->instance(name) : &node->child(name);
+  }
+  Value value = parse_setting(address.key->shape(), given.value);
+  if (address.key->is_keyed()) value = nested({&address.inside, 1}, value);
+  node->add({.origin = {.layer = Layer::kFlag, .name = given.flag, .turn = turn}, .value = value});
+}
+
+}  // namespace
+
+void Layers::gather(const std::vector<std::string>& paths) {
+  const auto attempt = [&](const auto& action) {
+    try {
+      action();
+    } catch (const Error& error) {
+      report("", error);
+    }
+  };
+  for (size_t i = 0; i < paths.size(); ++i) {
+    attempt([&] {
+      const std::vector<std::string> names = is_folder(paths[i]) ? files_in(paths[i]) : std::vector{paths[i]};
+      if (names.empty()) {
+        report(Weight::kWarning, "", {.summary = "a configuration folder has no .hcl or .json file", .detail = paths[i]});
+      }
+      for (const std::string& name : names) attempt([&] { files.push_back({read_configuration_file(name), i}); });
+    });
+  }
+}
+
+void Layers::override_with(const std::vector<Override>& overrides) {
+  for (const Override& given : overrides) {
+    try {
+      apply(*root, given, next_turn());
+    } catch (Error& error) {
+      error.note(fmt::format("given by {} for {}", given.flag, given.key));
+      report(given.key, error);
+    }
+  }
+}
+
+const LoadedFile& Layers::file_of(size_t turn) const {
+  return *(std::ranges::upper_bound(files, turn, {}, &LoadedFile::turn) - 1);
+}
+
+void Layers::report(Weight weight, std::string key, Diagnostic diagnostic) {
+  diagnostic.severity = weight == Weight::kWarning ? Severity::kWarning : Severity::kError;
+  findings.push_back({weight, std::move(key), std::move(diagnostic)});
+}
+
+void Layers::report(const std::string& key, const Error& error, const Range& where) {
+  for (Diagnostic diagnostic : error.diagnostics()) {
+    if (!diagnostic.where) diagnostic.where = where;
+    report(Weight::kUnreadable, key, std::move(diagnostic));
+  }
+}
+
+std::vector<Finding> Layers::printable_findings() const {
+  if (findings.empty()) return {};
+  std::map<const SourceFile*, size_t> order = {{nullptr, 0}};
+  for (const LoadedFile& file : files) order.emplace(file.source.get(), order.size());
+  std::vector<Finding> sorted = findings;
+  std::ranges::stable_sort(sorted, {}, [&](const Finding& finding) {
+    return std::pair(order[finding.diagnostic.where.file.get()], finding.diagnostic.where.begin);
+  });
+
+  std::map<const SourceFile*, std::vector<Range>> kept;
+  for (const Range& range : quotable) kept[range.file.get()].push_back(range);
+  std::map<const SourceFile*, SourcePtr> masked;
+  for (Finding& finding : sorted) {
+    SourcePtr& file = finding.diagnostic.where.file;
+    if (!file) continue;
+    SourcePtr& copy = masked[file.get()];
+    if (!copy) copy = mask_values(*file, kept[file.get()]);
+    file = copy;
+  }
+  return sorted;
+}
+
+void Layers::expect_readable() const {
+  const auto unreadable = [](const Finding& finding) { return finding.weight == Weight::kUnreadable; };
+  if (std::ranges::none_of(findings, unreadable)) return;
+  std::vector<Diagnostic> diagnostics;
+  for (Finding& finding : printable_findings()) {
+    if (unreadable(finding)) diagnostics.push_back(std::move(finding.diagnostic));
+  }
+  throw Error::all(std::move(diagnostics));
+}
+
+}  // namespace inlay::config
