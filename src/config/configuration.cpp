@@ -4,6 +4,7 @@
 #include <set>
 #include <stdexcept>
 
+#include "base/file.h"
 #include "config/inlay_reader.h"
 #include "config/layers.h"
 #include "config/merge.h"
@@ -43,21 +44,29 @@ class Resolving {
   }
 };
 
-}  // namespace
-
-Value Setting::evaluate(Reader& reader) const {
-  const std::vector<const Step*> steps = steps_used(*node_, View::kIntended);
+Value evaluate_steps(const Node& attribute, FunctionRef<Value(const Deferred&)> evaluate) {
+  const std::vector<const Step*> steps = steps_used(attribute, View::kIntended);
   std::vector<Value> values(steps.size());
   // From the top down, so that an entry that a later layer replaces reads nothing.
   std::set<std::string> given;
   for (size_t i = steps.size(); i-- > 0;) {
     const std::optional<Deferred>& deferred = steps[i]->deferred;
     if (deferred && deferred->entry && !given.insert(*deferred->entry).second) continue;
-    values[i] = deferred ? deferred->evaluate(reader) : steps[i]->value;
+    values[i] = deferred ? evaluate(*deferred) : steps[i]->value;
     if (!values[i].is_map()) continue;
     for (const Entry& entry : values[i].entries()) given.insert(entry.key);
   }
-  return combine(node_->key(), values);
+  return combine(attribute.key(), values);
+}
+
+}  // namespace
+
+Value Setting::evaluate(Reader& reader) const {
+  return evaluate_steps(*node_, [&](const Deferred& deferred) { return deferred.evaluate_alone(reader); });
+}
+
+Value Setting::evaluate(hcl::Evaluator& evaluator, const hcl::Scope* scope) const {
+  return evaluate_steps(*node_, [&](const Deferred& deferred) { return deferred.evaluate(evaluator, scope); });
 }
 
 Value Setting::resolve(resolve::Sources& sources) const {
@@ -77,6 +86,8 @@ Value Setting::constant() const {
 Range Setting::where() const { return node_->steps().back().origin.where; }
 
 std::string Setting::origin() const { return node_->steps().back().origin.describe(); }
+
+std::string Setting::folder() const { return where() ? folder_of(where().file->name()) : ""; }
 
 const std::string& Section::label() const { return node_->name(); }
 
@@ -134,6 +145,6 @@ Configuration Configuration::load(const Request& request, const functions::Libra
 
 Section Configuration::root() const { return Section(*layers_->root); }
 
-const std::vector<std::string>& Configuration::variables() const { return layers_->variables; }
+const hcl::Module& Configuration::module() const { return layers_->program->module; }
 
 }  // namespace inlay::config

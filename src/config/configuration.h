@@ -13,6 +13,9 @@ namespace inlay::functions {
 class Library;
 }
 namespace inlay::hcl {
+class Evaluator;
+class Module;
+struct Scope;
 struct VariableInputs;
 }
 namespace inlay::resolve {
@@ -50,6 +53,8 @@ class Setting {
   /// Has the type of its row, unless it is Pending or Unknown. A path can be opened from the working directory, a
   /// duration is text, and the value of a secret row is marked.
   Value evaluate(Reader& reader) const;
+  /// The same, for a row that binds names. Make `evaluator` from `Configuration::module`, once for a round.
+  Value evaluate(hcl::Evaluator& evaluator, const hcl::Scope* scope = nullptr) const;
   /// Evaluates it in a run of its own. Throws if the value depends on itself.
   Value resolve(resolve::Sources& sources) const;
   /// Throws if the expression reads anything.
@@ -59,6 +64,8 @@ class Setting {
   Range where() const;
   /// `inlay.hcl:3`, `VAULT_ADDR`, `-address` or `default`.
   std::string origin() const;
+  /// Where its relative paths start: empty for the working directory.
+  std::string folder() const;
 
  private:
   const Node* node_;
@@ -100,8 +107,9 @@ class Configuration {
   static Configuration load(const Request& request, const functions::Library& functions);
 
   Section root() const;
-  /// The names of its `variable` blocks: a `-var` for one of them is no mistake, though a job does not declare it.
-  const std::vector<std::string>& variables() const;
+  
+  /// The variables and locals of all its files.
+  const hcl::Module& module() const;
   const Layers& layers() const { return *layers_; }
   /// Whether `command()` may be called from jobs and templates.
   bool allows_command() const { return root().is_true("allow_command"); }

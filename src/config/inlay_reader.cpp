@@ -11,8 +11,8 @@
 #include "config/inlay_schema.h"
 #include "config/services.h"
 #include "hcl/evaluator.h"
+#include "hcl/operators.h"
 #include "hcl/parser.h"
-#include "typing/convert.h"
 #include "value/guard.h"
 
 namespace inlay::config {
@@ -20,11 +20,7 @@ namespace {
 
 constexpr const char* kUsualFile = "inlay.hcl";
 
-struct Program {
-  /// One for each file.
-  std::vector<hcl::Body> bodies;
-  hcl::Module module;
-};
+
 
 /// Reads nothing, so that an expression that would read gives Pending.
 class IdleReader : public Reader {
@@ -52,6 +48,7 @@ Type type_of(Shape shape) {
     case Shape::kFloat:
       return Type::number();
     case Shape::kList:
+case Shape::kOneOrMore:
     case Shape::kPathList:
       return Type::collection(Type::Kind::kList, Type::string());
     case Shape::kMap:
@@ -77,7 +74,7 @@ Value refine(Shape shape, const Value& value, const Range& where) {
   if (shape == Shape::kOpenBlock && !value.is_map()) throw Error({.summary = "this setting takes an object"});
   if (shape == Shape::kDuration) return parse_setting(shape, value.as_text());
   if (shape == Shape::kPath) return placed_path(value, where);
-  if (shape == Shape::kList && std::ranges::any_of(value.items(), &Value::is_null)) {
+  if (value.is_seq() && std::ranges::any_of(value.items(), &Value::is_null)) {
     throw Error({.summary = "this list cannot hold null"});
   }
   if (shape != Shape::kPathList) return value;
@@ -92,10 +89,10 @@ struct Assignment {
   const hcl::Expr* expression;
   std::optional<std::string> entry;
 
-  Value evaluate(hcl::Evaluator& evaluator) const {
+  Value evaluate(hcl::Evaluator& evaluator, const hcl::Scope* scope = nullptr) const {
     const Range& where = expression->where;
     try {
-      return typed(evaluator);
+      return typed(evaluator.evaluate(*expression, scope));
     } catch (Error& error) {
       for (Diagnostic& diagnostic : error.diagnostics()) {
         // A template in a JSON string is parsed as a text of its own, under the file's name.
@@ -108,13 +105,16 @@ struct Assignment {
   }
 
  private:
-  Value typed(hcl::Evaluator& evaluator) const {
+  Value typed(Value value) const {
     const Shape shape = attribute->key().shape();
     const Range& where = expression->where;
-    Value value = evaluator.evaluate_as(entry && shape == Shape::kMap ? Type::string() : type_of(shape), *expression);
     if (value.is_null() || value.is_pending()) return value;
-    if (!entry && shape != Shape::kString && shape != Shape::kMap && shape != Shape::kAny) {
-      value = guard({&value, 1}, Reach::kShallow, where, [&] { return refine(shape, value, where); });
+    if (value.is_text() && (shape == Shape::kOneOrMore || shape == Shape::kPathList)) value = Value::seq({value});
+    value = hcl::convert_at(value, entry ? Type::string() : type_of(shape), where);
+    if (shape != Shape::kString && shape != Shape::kMap && shape != Shape::kAny) {
+      const bool keeps_items = shape == Shape::kList || shape == Shape::kOneOrMore;
+      const Reach reach = keeps_items ? Reach::kShallow : Reach::kDeep;
+      value = guard({&value, 1}, reach, where, [&] { return refine(shape, value, where); });
     }
     if (attribute->key().secret()) value = value.marked(Mark(Secrecy::kSecret, "the setting " + attribute->path(), where));
     return entry ? Value::map({{*entry, value}}) : value;
@@ -129,6 +129,13 @@ const hcl::Object* plain_object(const hcl::Expr& expression) {
     return key != nullptr && key->value.is_text();
   };
   return object != nullptr && !object->items.empty() && std::ranges::all_of(object->items, has_plain_key) ? object : nullptr;
+}
+
+/// Whether a command binds `name` when it evaluates `node`.
+bool binds(const Node* node, std::string_view name) {
+  if (node == nullptr) return false;
+  const std::vector<std::string_view> names = split(node->key().row->names, " ");
+  return std::ranges::find(names, name) != names.end() || binds(node->parent(), name);
 }
 
 class BodyReader {
@@ -149,7 +156,12 @@ class BodyReader {
   }
 
  private:
-  void restart() { evaluator_ = std::make_unique<hcl::Evaluator>(module_, functions_, reader_); }
+  void restart() {
+    const auto bound_later = [this](std::string_view name, auto /*keys*/, const Context& /*context*/) {
+      return binds(attribute_, name) ? std::optional(hcl::Found{Value::pending()}) : std::nullopt;
+    };
+    evaluator_ = std::make_unique<hcl::Evaluator>(module_, functions_, reader_, hcl::Dialect{.names = bound_later});
+  }
 
   void attempt(const Node& block, const std::string& name, const Range& where, FunctionRef<void(const Key&)> action) {
     const std::string path = block.parent() == nullptr ? name : block.path() + "." + name;
@@ -170,6 +182,7 @@ class BodyReader {
 
   /// Pending when it would read.
   Value evaluate_now(const Assignment& assignment) {
+ attribute_ = assignment.attribute;
     try {
       return assignment.evaluate(*evaluator_);
     } catch (const IdleReader::NeedsFile&) {
@@ -189,11 +202,11 @@ class BodyReader {
                  .value = evaluate_now(assignment)};
     if (step.value.is_null()) return;
     if (step.value.is_pending()) {
-      const auto later = [assignment, &module = module_, &functions = functions_](Reader& reader) {
+      const auto alone = [assignment, &module = module_, &functions = functions_](Reader& reader) {
         hcl::Evaluator evaluator(module, functions, reader);
         return assignment.evaluate(evaluator);
       };
-      step.deferred = Deferred{later, expression.where, assignment.entry};
+      step.deferred = Deferred{std::bind_front(&Assignment::evaluate, assignment), alone, expression.where, assignment.entry};
     }
     attribute.add(std::move(step));
   }
@@ -251,6 +264,8 @@ class BodyReader {
   const hcl::Module& module_;
   const functions::Library& functions_;
   IdleReader reader_;
+  /// The one being evaluated.
+  const Node* attribute_ = nullptr;
   std::unique_ptr<hcl::Evaluator> evaluator_;
 };
 
@@ -281,7 +296,7 @@ void read_files(Layers& layers, const Request& request, const functions::Library
   for (const LoadedFile& file : layers.files) program->bodies.push_back(parse(layers, file.source));
   try {
     program->module = declare(program->bodies, request);
-    for (const Entry& variable : program->module.variables().entries()) layers.variables.push_back(variable.key);
+    
     BodyReader reader(layers, program->module, functions);
     for (size_t i = 0; i < layers.files.size(); ++i) {
       layers.files[i].turn = layers.next_turn();
@@ -302,7 +317,7 @@ Layers read_inlay_layers(const Request& request, const functions::Library& funct
   struct stat status {};
   const bool takes_usual = request.paths.empty() && ::lstat(kUsualFile, &status) == 0;
   layers.gather(takes_usual ? std::vector<std::string>{kUsualFile} : request.paths);
-  if (!layers.files.empty()) read_files(layers, request, functions);
+  read_files(layers, request, functions);
   layers.override_with(request.overrides);
   return layers;
 }

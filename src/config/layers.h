@@ -57,10 +57,8 @@ struct Layers {
   std::vector<Finding> findings;
   /// Values that are known to be public. A message shows no other.
   std::vector<Range> quotable;
-  /// The names of the variables that the files declare.
-  std::vector<std::string> variables;
-  /// The syntax trees and variables that deferred steps refer to.
-  std::shared_ptr<const void> program;
+  /// Only for inlay's schema: what deferred steps refer to.
+  std::shared_ptr<const struct Program> program;
 };
 
 }  // namespace inlay::config

@@ -90,6 +90,7 @@ Value parse_setting(Shape shape, std::string_view text) {
     case Shape::kDuration:
       return parse_duration(text);
     case Shape::kList:
+case Shape::kOneOrMore:
     case Shape::kPathList:
       return parse_list(text);
     default:
@@ -99,7 +100,7 @@ Value parse_setting(Shape shape, std::string_view text) {
 
 std::string_view describe(Shape shape) {
   static constexpr std::array kNames = {"string",     "path",         "bool",           "int",         "float",
-                                        "duration",   "list(string)", "list(path)",     "map(string)", "any",
+                                        "duration",   "list(string)", "string or list", "list(path)",     "map(string)", "any",
                                         "open block", "block",        "labelled block", "named block", "repeated block"};
   return kNames.at(static_cast<size_t>(shape));
 }

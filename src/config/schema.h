@@ -18,7 +18,8 @@ enum class Shape {
   kFloat,
   kDuration,  ///< Held as text, the way Go prints it.
   kList,      ///< Of strings.
-  kPathList,
+  kOneOrMore,  ///< A kList that may be written as one string.
+  kPathList,  ///< May be written as one path.
   kMap,  ///< Of strings. Maps merge key by key.
   kAny,
   kOpenBlock,  ///< Any keys at any depth, held as one value. It merges key by key.
@@ -52,6 +53,9 @@ struct Row {
   std::string_view preset;
   Merge merge = Merge::kReplace;
   Secrecy secrecy = Secrecy::kPublic;
+  /// Names that the command binds for expressions in this key or block, joined by spaces: `each host data`. An
+  /// expression that uses one waits until it is needed.
+  std::string_view names;
 };
 
 constexpr Row secret(Row row) {
@@ -69,7 +73,7 @@ struct Key {
   Shape shape() const { return row->shape; }
   Merge merge() const { return row->merge; }
   bool secret() const { return row->secrecy == Secrecy::kSecret; }
-  bool is_list() const { return shape() == Shape::kList || shape() == Shape::kPathList; }
+  bool is_list() const { return shape() >= Shape::kList && shape() <= Shape::kPathList; }
   bool is_keyed() const { return shape() == Shape::kMap || shape() == Shape::kOpenBlock; }
   bool is_block() const { return shape() >= Shape::kBlock; }
   /// Whether a label, name or position comes between the block and its keys.

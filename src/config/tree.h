@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/function_ref.h"
+#include "config/configuration.h"
 #include "config/schema.h"
 #include "value/reader.h"
 
@@ -39,7 +40,9 @@ struct Fault {
 
 /// An expression that reads a source or a file, and so waits until its value is needed.
 struct Deferred {
-  std::function<Value(Reader&)> evaluate;
+  std::function<Value(hcl::Evaluator&, const hcl::Scope*)> evaluate;
+  /// For a caller that has no Evaluator of its own.
+  std::function<Value(Reader&)> evaluate_alone;
   Range where;
   /// Set when the expression is that of one entry of a map. `evaluate` still gives a map.
   std::optional<std::string> entry;
