@@ -36,8 +36,9 @@ target_include_directories(inlay_core PUBLIC src)
 target_include_directories(inlay_core SYSTEM PRIVATE ${INCLUDED_INCLUDE_DIRS})
 target_link_libraries(inlay_core PUBLIC PkgConfig::LINKED Threads::Threads ${CMAKE_DL_LIBS})
 
+set_source_files_properties(src/cli/commands/about.cpp PROPERTIES COMPILE_DEFINITIONS INLAY_VERSION="${PROJECT_VERSION}")
+
 add_executable(inlay src/cli/main.cpp)
-target_compile_definitions(inlay PRIVATE INLAY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(inlay PRIVATE inlay_core)
 
 if(INLAY_TESTS)
@@ -48,3 +49,5 @@ if(INLAY_TESTS)
   target_include_directories(unit_tests PRIVATE tests/unit)
   target_link_libraries(unit_tests PRIVATE inlay_core GTest::gmock GTest::gtest_main)
 endif()
+
+include(packaging/packaging.cmake)

@@ -1,8 +1,9 @@
 # Every target installs the packages that it lacks.
+PREFIX ?= /usr/local
 PYTHON ?= /usr/bin/python3
 CMAKE := cmake -S . -B build -G Ninja -DCMAKE_BUILD_TYPE=Release --log-level=WARNING
 
-.PHONY: build demo demo-cluster test lint format bench clean
+.PHONY: build demo demo-cluster test lint format bench install package clean
 
 build:
 	@scripts/install-packages build
@@ -34,6 +35,14 @@ format:
 bench: build
 	@scripts/install-packages bench
 	@PYTHONPATH=tests $(PYTHON) bench/run.py $(ROWS)
+
+install: build
+	DESTDIR="$(DESTDIR)" cmake --install build --strip --prefix "$(PREFIX)"
+
+package: build
+	@scripts/install-packages package
+	@cd build && cpack
+	@packaging/make-tarball build
 
 clean:
 	rm -rf build

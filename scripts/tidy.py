@@ -44,7 +44,7 @@ def passes(build: str, setup: bytes, path: Path) -> bool:
 
 def main() -> int:
     build, *named = sys.argv[1:]
-    places = [Path(name).resolve() for name in named] or INCLUDE_ROOTS
+    places = [Path(name).resolve() for name in named] or [*INCLUDE_ROOTS, ROOT / "packaging"]
     paths = [path for place in places for path in (sorted(place.rglob("*.cpp")) if place.is_dir() else [place])]
     setup = subprocess.check_output([TIDY, "--version"]).splitlines()[0] + (ROOT / ".clang-tidy").read_bytes()
     PASSED.mkdir(parents=True, exist_ok=True)

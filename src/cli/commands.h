@@ -13,5 +13,9 @@ std::vector<Command> job_commands();
 std::vector<Command> config_commands();
 std::vector<Command> secret_commands();
 std::vector<Command> function_commands();
+std::vector<Command> about_commands();
+
+/// In the order of the help.
+std::vector<Command> all_commands();
 
 }  // namespace inlay::cli

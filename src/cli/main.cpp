@@ -12,25 +12,6 @@ namespace {
 
 using Words = std::span<const std::string_view>;
 
-int print_version(const Arguments& /*arguments*/) {
-  print(Stream::kOut, "inlay " INLAY_VERSION "\n");
-  return 0;
-}
-
-std::vector<Command> all_commands() {
-  std::vector<Command> commands;
-  for (const auto family : {job_commands, render_commands, eval_commands, refs_commands, secret_commands,
-                            config_commands, function_commands}) {
-    for (Command& command : family()) commands.push_back(std::move(command));
-  }
-  commands.push_back({.name = "version",
-                      .summary = "Print inlay's version",
-                      .description = "Prints inlay's version.",
-                      .example = "inlay version",
-                      .run = print_version});
-  return commands;
-}
-
 bool is_flag(std::string_view word, std::string_view name) {
   return word.starts_with('-') && trim_start(word, "-") == name;
 }
