@@ -1,0 +1,18 @@
+#pragma once
+#include <string>
+#include <vector>
+
+#include "base/source.h"
+
+namespace inlay::formats {
+
+struct CsvRecord {
+  std::vector<std::string> fields;
+  Range where;
+};
+
+/// RFC 4180 as Go reads it: empty lines are skipped, and CRLF is LF even inside quotes. A byte-order mark is dropped.
+/// An error never quotes the text.
+std::vector<CsvRecord> parse_csv(const SourcePtr& source);
+
+}  // namespace inlay::formats

@@ -1,0 +1,69 @@
+#include "functions/support.h"
+
+#include "base/limits.h"
+#include "formats/json.h"
+
+namespace inlay::functions {
+namespace {
+
+std::string_view describe_shape(const Value& value) {
+  if (value.is_seq() && value.seq_kind() == SeqKind::kSet) return "a set";
+  if (value.is_map() && value.map_kind() == MapKind::kObject) return "an object";
+  return describe(value.kind());
+}
+
+}  // namespace
+
+void refuse_type(const Call& call, size_t index, std::string_view wanted, Literal hint) {
+  throw Error({.summary = "an argument has the wrong type",
+               .where = call.where(index),
+               .detail = fmt::format("expected {}, found {}", wanted, describe_shape(call[index])),
+               .hint = hint});
+}
+
+std::span<const Value> ordered_items(const Call& call, size_t index) {
+  if (call[index].seq_kind() == SeqKind::kSet) {
+    refuse_type(call, index, "a list", "a set has no order: make a list of it with `[for x in SET : x]`");
+  }
+  return call[index].items();
+}
+
+const std::string& element_text(const Call& call, size_t index, const Value& element) {
+  if (element.is_null()) {
+    throw Error({.summary = "the list holds a null",
+                 .where = call.where(index),
+                 .hint = "drop nulls and empty strings with compact()"});
+  }
+  return element.as_text();
+}
+
+size_t count_argument(const Call& call, size_t index) {
+  const int64_t count = call.integer(index);
+  if (count < 0) {
+    throw Error({.summary = "this number cannot be negative",
+                 .where = call.where(index),
+                 .detail = fmt::format("it is {}", count)});
+  }
+  return static_cast<size_t>(count);
+}
+
+void check_text_size(size_t bytes) {
+  if (bytes > limits::kTextBytes) refuse_past_limit("the result is too long", limits::kTextBytes, "bytes");
+}
+
+void check_collection_size(size_t values) {
+  if (values > limits::kCollectionValues) {
+    refuse_past_limit("the result is too large", limits::kCollectionValues, "values");
+  }
+}
+
+Value string_list(std::vector<Value> texts) { return Value::seq(std::move(texts), SeqKind::kList, Type::string()); }
+
+std::string go_json(const Value& value) {
+  using formats::JsonStyle;
+  std::string json = formats::to_json(value, {.keys = JsonStyle::Keys::kSorted, .escapes = JsonStyle::Escapes::kHtml});
+  check_text_size(json.size());
+  return json;
+}
+
+}  // namespace inlay::functions
