@@ -1,0 +1,77 @@
+#include "cli/session.h"
+
+#include "base/file.h"
+#include "cli/config_flags.h"
+#include "cli/key_flags.h"
+#include "config/services.h"
+#include "secrets/keyring.h"
+#include "sources/decrypt.h"
+#include "sources/mock.h"
+#include "sources/services.h"
+#include "sources/table.h"
+
+namespace inlay::cli {
+namespace {
+
+constexpr Flag kSourceFlags[] = {
+    {"mock", "FILE", "Answer every source from this YAML or JSON file, and contact nothing"},
+    {"allow-expiring", "", "Accept values that will expire with nothing to renew them"},
+};
+
+functions::Library library(sources::Commands commands) {
+  std::vector<functions::Group> groups = functions::standard_functions();
+  groups.push_back(sources::source_functions(commands));
+  groups.push_back(sources::decrypt_functions());
+  return functions::Library(std::move(groups));
+}
+
+}  // namespace
+
+std::vector<FlagGroup> with_session_flags(std::vector<FlagGroup> own) {
+  own.push_back({"Sources", kSourceFlags});
+  own.push_back(key_flags());
+  own.push_back(config_flags());
+  return own;
+}
+
+functions::Library all_functions() { return library(sources::Commands::kAllowed); }
+
+struct Session::Parts {
+  explicit Parts(Arguments given)
+      : arguments(std::move(given)),
+        mock(arguments.value("mock")),
+        configuration(load_configuration(arguments, trusted)),
+        services(config::service_settings(configuration, sources)),
+        functions(mock || configuration.allows_command() ? trusted : library(sources::Commands::kRefused)) {}
+
+  Arguments arguments;
+  std::optional<std::string> mock;
+  functions::Library trusted = all_functions();
+  config::Configuration configuration;
+  resolve::Sources sources;
+  sources::Services services;
+  functions::Library functions;
+  std::optional<secrets::Keyring> keyring;
+};
+
+Session::Session(const Arguments& arguments) : parts_(std::make_unique<Parts>(arguments)) {
+  sources::add_sources(parts_->sources, parts_->services);
+  sources::add_decrypt_sources(parts_->sources, [this]() -> secrets::Keyring& { return keyring(); });
+  if (parts_->mock) parts_->sources.replace_all(sources::mock_source(read_source(*parts_->mock)));
+}
+
+Session::~Session() = default;
+
+const functions::Library& Session::functions() const { return parts_->functions; }
+const config::Configuration& Session::configuration() const { return parts_->configuration; }
+resolve::Sources& Session::sources() { return parts_->sources; }
+sources::Services& Session::services() { return parts_->services; }
+bool Session::mocked() const { return parts_->mock.has_value(); }
+bool Session::allows_expiring() const { return parts_->arguments.is_set("allow-expiring"); }
+
+secrets::Keyring& Session::keyring() {
+  if (!parts_->keyring) parts_->keyring.emplace(key_settings(parts_->arguments, *this));
+  return *parts_->keyring;
+}
+
+}  // namespace inlay::cli
