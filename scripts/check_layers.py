@@ -11,7 +11,8 @@ SOURCE = Path(__file__).resolve().parent.parent / "src"
 # Top to bottom, as in docs/architecture.md.
 ROWS = [
     ["cli"],
-    ["job", "exec", "bundle", "watch"],
+    ["job", "exec", "watch"],
+    ["bundle"],
     ["files"],
     ["config", "data"],
     ["render"],
@@ -31,6 +32,7 @@ HOMES = {
     "crypt.h": "crypto",
     "yaml.h": "formats",
     "nlohmann/": "formats",
+    "dtl/": "formats",
     "re2/": "formats",
     "pcre2.h": "formats",
     "utf8proc.h": "formats",

@@ -15,6 +15,8 @@ constexpr size_t kMostReported = 50;
 /// How much of a long source line is shown on each side of the fault, in bytes.
 constexpr size_t kExcerptReach = 100;
 
+Colour chosen_colour = Colour::kAuto;
+
 std::string err(Style style, std::string_view text) { return styled(Stream::kErr, style, text); }
 
 size_t start_of_character(std::string_view text, size_t offset) {
@@ -56,8 +58,11 @@ std::string printable(std::string_view text) {
 
 bool is_terminal(Stream stream) { return ::isatty(static_cast<int>(stream)) == 1; }
 
+void set_colour(Colour colour) { chosen_colour = colour; }
+
 std::string styled(Stream stream, Style style, std::string_view text) {
-  if (environment("NO_COLOR") || environment("TERM") == "dumb" || !is_terminal(stream)) return std::string(text);
+  const bool suits = !environment("NO_COLOR") && environment("TERM") != "dumb" && is_terminal(stream);
+  if (chosen_colour == Colour::kNever || (chosen_colour == Colour::kAuto && !suits)) return std::string(text);
   static constexpr std::array kCodes = {1, 2, 31, 32, 33, 36};
   return fmt::format("\x1b[{}m{}\x1b[0m", kCodes.at(static_cast<size_t>(style)), text);
 }

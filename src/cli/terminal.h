@@ -20,7 +20,10 @@ std::string printable(std::string_view text);
 
 bool is_terminal(Stream stream);
 
-/// `text` in colour if `stream` is a terminal and `NO_COLOR` is not set.
+/// `kAuto`, the default, colours a terminal unless `NO_COLOR` is set.
+enum class Colour { kAuto, kNever, kAlways };
+void set_colour(Colour colour);
+
 std::string styled(Stream stream, Style style, std::string_view text);
 
 /// Columns that line up, two spaces apart, each line after `indent`.
