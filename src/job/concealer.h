@@ -1,0 +1,44 @@
+#pragma once
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "job/delivery.h"
+#include "job/tree.h"
+
+namespace inlay::job {
+
+/// Hides a job's secrets in what Nomad says about it, which carries no marks.
+class Concealer {
+ public:
+  explicit Concealer(Delivery delivery) : delivery_(delivery) {}
+
+  void learn(const Block& block);
+
+  /// Whether the job has any secret, even one that only the cluster reads.
+  bool has_secrets() const { return has_secrets_; }
+  /// Whether the job that Nomad gets holds them.
+  bool job_holds_secrets() const { return has_secrets_ && delivery_ == Delivery::kInline; }
+  /// Whether a driver's config has a secret that only the cluster reads.
+  bool config_has_unknown_secrets() const { return config_has_unknown_secrets_; }
+
+  /// A whole value of the job is redacted exactly. In any other text, secrets of a few bytes are taken for chance.
+  std::string conceal(std::string_view text) const;
+  /// For what Nomad repeats of the job itself. Hiding a public word that equals a secret would give the secret away.
+  std::string conceal_if_held(std::string_view text) const {
+    return job_holds_secrets() ? conceal(text) : std::string(text);
+  }
+
+ private:
+  void learn(const Value& value);
+  void learn_secret(std::string_view bytes);
+
+  Delivery delivery_;
+  bool has_secrets_ = false;
+  bool config_has_unknown_secrets_ = false;
+  std::map<std::string, std::string, std::less<>> redactions_;
+  std::set<std::string> secrets_;
+};
+
+}  // namespace inlay::job

@@ -1,0 +1,191 @@
+#include "job/difference.h"
+
+#include <algorithm>
+
+#include "base/strings.h"
+#include "formats/json.h"
+#include "formats/line_diff.h"
+#include "job/readable.h"
+#include "value/text.h"
+
+namespace inlay::job {
+namespace {
+
+using Change = Difference::Change;
+using Lines = std::vector<std::string_view>;
+
+constexpr std::string_view kWithheld = "(old value hidden)";
+
+Change change_of(const Value& node) {
+  const std::string type = text_or_empty(node["Type"]);
+  if (type == "Added") return Change::kAdded;
+  if (type == "Deleted") return Change::kDeleted;
+  return type == "Edited" ? Change::kEdited : Change::kNone;
+}
+
+std::string quoted(std::string_view text) { return formats::to_json(Value::text(text)); }
+
+Lines lines_of(std::string_view text) {
+  if (text.ends_with('\n')) text.remove_suffix(1);
+  Lines lines = text.empty() ? Lines() : split(text, "\n");
+  std::erase_if(lines, is_declaration);
+  return lines;
+}
+
+bool is_our_template(const Value& object) {
+  return text_or_empty(object["Name"]) == "Template" &&
+         std::ranges::any_of(items_or_none(object["Fields"]), [](const Value& field) {
+           const std::string value = text_or_empty(field[change_of(field) == Change::kDeleted ? "Old" : "New"]);
+           return text_or_empty(field["Name"]) == "DestPath" &&
+                  (value == kEnvironmentFile || value == kOnceEnvironmentFile);
+         });
+}
+
+bool is_count_or_switch(std::string_view text) {
+  return text == "true" || text == "false" || std::ranges::all_of(text, is_digit);
+}
+
+/// The running job has no marks, so an old value is hidden wherever a secret may have stood: anywhere in a job with
+/// inline secrets, and, in a job that has secrets now, where one may have been pasted before.
+class Differ {
+ public:
+  Differ(const Plan& plan, const Concealer& concealer, Secrets secrets)
+      : concealer_(concealer), hides_(secrets == Secrets::kHidden), old_is_inline_(plan.replaces_inline_secrets) {}
+
+  Difference job(const Value& diff) const {
+    Difference node = object(diff, "Job: " + quoted(shown(text_or_empty(diff["ID"]))), {});
+    for (const Value& group : items_or_none(diff["TaskGroups"])) adopt(node, this->group(group));
+    return node;
+  }
+
+ private:
+  /// What is known of the object that a field is in.
+  struct Place {
+    /// Its values are whatever the user likes.
+    bool free_form = false;
+    bool has_secrets = false;
+  };
+
+  static void adopt(Difference& parent, Difference child) {
+    parent.delivers = parent.delivers || child.delivers;
+    parent.children.push_back(std::move(child));
+  }
+
+  static std::vector<std::string> annotations(const Value& node) {
+    std::vector<std::string> notes;
+    for (const Value& note : items_or_none(node["Annotations"])) notes.push_back(text_or_empty(note));
+    return notes;
+  }
+
+  std::string shown(std::string_view text) const {
+    return hides_ ? concealer_.conceal_if_held(text) : std::string(text);
+  }
+
+  Difference group(const Value& diff) const {
+    Difference node = object(diff, "Task Group: " + quoted(shown(text_or_empty(diff["Name"]))), {});
+    for (const auto& [update, count] : entries_or_none(diff["Updates"])) {
+      node.notes.push_back(fmt::format("{} {}", count_of(count), update));
+    }
+    for (const Value& task : items_or_none(diff["Tasks"])) {
+      adopt(node, object(task, "Task: " + quoted(shown(text_or_empty(task["Name"]))), {}));
+    }
+    return node;
+  }
+
+  Difference object(const Value& diff, std::string name, Place place) const {
+    Difference node{.change = change_of(diff), .name = std::move(name), .notes = annotations(diff)};
+    if (node.name == "Config") {
+      place.free_form = true;
+      place.has_secrets = std::ranges::any_of(items_or_none(diff["Fields"]),
+                                              [](const Value& one) { return has_stand_in(text_or_empty(one["New"])); });
+    }
+    for (const Value& one : items_or_none(diff["Fields"])) {
+      const bool is_template = text_or_empty(one["Name"]) == "EmbeddedTmpl";
+      adopt(node, is_template ? text(one, readable) : field(one, place));
+    }
+    for (const Value& inner : items_or_none(diff["Objects"])) {
+      adopt(node, is_our_template(inner) ? environment(inner) : object(inner, text_or_empty(inner["Name"]), place));
+    }
+    return node;
+  }
+
+  Difference field(const Value& diff, Place place) const {
+    const std::string name = text_or_empty(diff["Name"]);
+    const std::string before = text_or_empty(diff["Old"]);
+    const std::string after = text_or_empty(diff["New"]);
+    const std::string after_shown = readable(shown(after));
+    Difference node{.kind = Difference::Kind::kField,
+                    .change = change_of(diff),
+                    .name = shown(name),
+                    .before = quoted(readable(before)),
+                    .after = quoted(after_shown),
+                    .notes = annotations(diff),
+                    .delivers = after_shown != after};
+    place.free_form = place.free_form || name.starts_with("Env[") || name.starts_with("Meta[");
+    const bool maybe_inline = old_is_inline_ && (place.free_form || node.delivers || !is_count_or_switch(before));
+    const bool maybe_pasted = concealer_.has_secrets() && !has_stand_in(before) &&
+                              ((place.free_form && node.change == Change::kDeleted) || place.has_secrets);
+    if (hides_ && !before.empty() && (maybe_inline || maybe_pasted || concealer_.conceal(before) != before)) {
+      node.before = kWithheld;
+    }
+    return node;
+  }
+
+  Difference environment(const Value& diff) const {
+    const auto fields = items_or_none(diff["Fields"]);
+    const auto data =
+        std::ranges::find(fields, "EmbeddedTmpl", [](const Value& one) { return text_or_empty(one["Name"]); });
+    Difference node = data != fields.end() ? text(*data, readable_assignment) : Difference();
+    node.kind = Difference::Kind::kText;
+    node.change = change_of(diff);
+    node.name = "Env, from a template";
+    return node;
+  }
+
+  Difference text(const Value& diff, std::string (*make_readable)(std::string_view)) const {
+    const std::string before = text_or_empty(diff["Old"]);
+    const std::string after = text_or_empty(diff["New"]);
+    const std::string after_shown = shown(after);
+    const Lines old_lines = lines_of(before);
+    const Lines new_lines = lines_of(after);
+    // An inline secret is escaped, so hiding it moves no line.
+    const Lines shown_lines = lines_of(after_shown);
+
+    Difference node{.kind = Difference::Kind::kText, .change = change_of(diff), .name = text_or_empty(diff["Name"])};
+    const bool was_rewritten = has_stand_in(before);
+    std::set<std::string> removed;
+    for (const formats::LineEdit& edit : formats::diff_lines(old_lines, new_lines)) {
+      Difference line{.kind = Difference::Kind::kLine};
+      if (edit.kind == formats::LineEdit::Kind::kRemoved) {
+        const std::string_view old = old_lines[edit.index];
+        const bool maybe_pasted =
+            concealer_.has_secrets() && !has_stand_in(old) && (!was_rewritten || concealer_.conceal(old) != old);
+        line.change = Change::kDeleted;
+        line.name = hides_ && (old_is_inline_ || maybe_pasted) ? std::string(kWithheld) : make_readable(old);
+        removed.insert(line.name);
+      } else {
+        const std::string_view now = edit.index < shown_lines.size() ? shown_lines[edit.index] : kHidden;
+        line.change = edit.kind == formats::LineEdit::Kind::kAdded ? Change::kAdded : Change::kNone;
+        line.name = make_readable(now);
+        line.delivers = has_stand_in(now) || now != new_lines[edit.index];
+        if (line.change == Change::kAdded && line.delivers && removed.contains(line.name)) {
+          line.notes.emplace_back("new value");
+        }
+      }
+      adopt(node, std::move(line));
+    }
+    return node;
+  }
+
+  const Concealer& concealer_;
+  bool hides_;
+  bool old_is_inline_;
+};
+
+}  // namespace
+
+Difference difference_of(const Plan& plan, const Concealer& concealer, Secrets secrets) {
+  return Differ(plan, concealer, secrets).job(plan.answer["Diff"]);
+}
+
+}  // namespace inlay::job

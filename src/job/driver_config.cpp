@@ -1,0 +1,121 @@
+#include "job/driver_config.h"
+
+#include <algorithm>
+
+#include "formats/unicode.h"
+#include "value/text.h"
+
+namespace inlay::job {
+namespace {
+
+/// The client evaluates each string of a driver's `config` as an HCL template.
+class ConfigMover {
+ public:
+  ConfigMover(const Cutter& cutter, Findings& findings) : cutter_(cutter), findings_(findings) {}
+
+  void move(Block& block) {
+    for (Attribute& attribute : block.attributes) {
+      if (is_plain(attribute.value)) continue;
+      where_ = attribute.where();
+      if (!findings_.attempt(where_, [&] { attribute.value = moved(attribute.value); })) attribute.value = {};
+    }
+    for (Block& inner : block.blocks) move(inner);
+  }
+
+  MovedVariables take_variables() { return std::move(variables_); }
+
+ private:
+  Value moved(const Value& value) {
+    if (is_plain(value) || value.is_null()) return value;
+    if (value.is_seq()) {
+      std::vector<Value> items;
+      for (const Value& item : value.items()) items.push_back(moved(item));
+      return Value::seq(std::move(items)).marked(secrecy_of(value));
+    }
+    if (value.is_map()) {
+      std::vector<Entry> entries;
+      for (const Entry& entry : value.entries()) entries.push_back({entry.key, moved(entry.value)});
+      return Value::map(std::move(entries)).marked(secrecy_of(value));
+    }
+    const Pieces pieces = cutter_.cut(value);
+    if (value.has_secret()) findings_.warn(logged_by_nomad(where_, value.deep_mark()));
+    if (value.is_known() && !value.is_text() && std::ranges::none_of(pieces, &Piece::needs_template)) return value;
+    check_normalised(pieces, value.deep_mark());
+    return joined(pieces);
+  }
+
+  static Mark secrecy_of(const Value& collection) { return collection.mark().secret() ? collection.mark() : Mark(); }
+
+  static void check_normalised(const Pieces& pieces, Mark mark) {
+    std::string whole;
+    for (const Piece& piece : pieces) whole += piece.bytes;
+    if (formats::is_utf8(whole) && formats::is_nfc(whole)) return;
+    throw Error(
+        {.summary = "Nomad would alter this text in a driver's config, since it is not UTF-8 in Unicode's NFC form",
+         .hint = "pass it in env, or in a file from a template block",
+         .notes = {origin_note(mark)}});
+  }
+
+  Value joined(const Pieces& pieces) {
+    TextBuilder text;
+    for (const Piece& piece : pieces) {
+      if (piece.needs_template()) {
+        text.append("${" + variable_for(piece) + "}");
+      } else {
+        text.append(shielded(piece, &piece == &pieces.back()), piece.mark.secret() ? piece.mark : Mark());
+      }
+    }
+    return std::move(text).finish();
+  }
+
+  /// Hides each `$` and `%` that would open an interpolation: inside data, or together with the next piece.
+  static std::string shielded(const Piece& piece, bool is_last) {
+    std::string text;
+    for (std::string_view rest = piece.bytes; !rest.empty();) {
+      const size_t begin = std::min(rest.find_first_of("$%"), rest.size());
+      const size_t end = std::min(rest.find_first_not_of("$%", begin), rest.size());
+      const std::string_view signs = rest.substr(begin, end - begin);
+      const bool opens = end == rest.size() ? !is_last : piece.kind == Piece::Kind::kData && rest[end] == '{';
+      text.append(rest.substr(0, begin));
+      text.append(opens && !signs.empty() ? fmt::format(R"(${{"{}"}})", signs) : signs);
+      rest.remove_prefix(end);
+    }
+    return text;
+  }
+
+  const std::string& variable_for(const Piece& piece) {
+    const auto [entry, is_new] = names_.try_emplace({piece.bytes, piece.hole ? watched_variable(*piece.hole) : ""});
+    if (is_new) {
+      entry->second = fmt::format("{}{}", kConfigVariablePrefix, names_.size());
+      check_fits_environment(entry->second, std::span(&piece, 1));
+      variables_[entry->second] = {piece};
+    }
+    return entry->second;
+  }
+
+  const Cutter& cutter_;
+  Findings& findings_;
+  Range where_;
+  std::map<std::pair<std::string, std::string>, std::string> names_;
+  MovedVariables variables_;
+};
+
+}  // namespace
+
+Diagnostic logged_by_nomad(const Range& where, Mark mark) {
+  Diagnostic warning{.summary = "Nomad writes a driver's config, with this secret in it, to the client's log",
+                     .where = where,
+                     .hint = "if the program can, let it read the secret from its environment or from a file"};
+  if (!mark.empty()) warning.notes.push_back(origin_note(mark));
+  return warning;
+}
+
+MovedVariables move_config_secrets(Block& task, const Cutter& cutter, Findings& findings) {
+  ConfigMover mover(cutter, findings);
+  for (Block& block : task.blocks) {
+    if (block.type == "config") mover.move(block);
+  }
+  return mover.take_variables();
+}
+
+}  // namespace inlay::job

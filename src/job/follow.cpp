@@ -1,0 +1,170 @@
+#include "job/follow.h"
+
+#include <algorithm>
+#include <chrono>
+#include <set>
+#include <thread>
+
+namespace inlay::job {
+namespace {
+
+/// The replicas of a task mostly fail alike.
+constexpr size_t kMostFailedAllocations = 3;
+constexpr auto kLeastPause = std::chrono::milliseconds(100);
+
+class Follower {
+ public:
+  Follower(Api& api, const Concealer& concealer, Progress& progress)
+      : api_(api), concealer_(concealer), progress_(progress) {}
+
+  Ending follow(std::string evaluation_id) {
+    bool placed = true;
+    Value evaluation;
+    while (!evaluation_id.empty()) {
+      evaluation = finished_evaluation(evaluation_id);
+      placed = placed && entries_or_none(evaluation["FailedTGAllocs"]).empty();
+      evaluation_id = text_or_empty(evaluation["NextEval"]);
+    }
+    if (text_or_empty(evaluation["Status"]) == "failed") return Ending::kFailed;
+    const std::string deployment_id = text_or_empty(evaluation["DeploymentID"]);
+    if (deployment_id.empty()) return placed ? Ending::kSucceeded : Ending::kNotPlaced;
+
+    const Value deployment = finished_deployment(deployment_id);
+    if (text_or_empty(deployment["Status"]) == "successful") return Ending::kSucceeded;
+    follow_rollback(deployment);
+    return Ending::kFailed;
+  }
+
+ private:
+  /// Gives `path` once it has changed since `last`, or after a short wait.
+  Value next_state(const std::string& path, std::string_view what, const Value& last) {
+    if (last.is_null()) return api_.get(path, what);
+    std::this_thread::sleep_for(kLeastPause);
+    return api_.get(path, what, {{"index", std::to_string(count_of(last["ModifyIndex"]))}, {"wait", "2s"}});
+  }
+
+  Value finished_evaluation(const std::string& id) {
+    const std::string path = "evaluation/" + net::escape(id);
+    Value state;
+    std::string status = "pending";
+    while (status == "pending" || status == "blocked") {
+      state = next_state(path, "the job's evaluation", state);
+      status = text_or_empty(state["Status"]);
+    }
+    Evaluation evaluation{
+        .id = id, .status = status, .failures = placement_failures(state["FailedTGAllocs"], concealer_)};
+    const Value allocations = api_.get(path + "/allocations", "the evaluation's allocations");
+    for (const Value& allocation : items_or_none(allocations)) evaluation.allocations.push_back(summary(allocation));
+    progress_.evaluated(evaluation);
+    return state;
+  }
+
+  Value finished_deployment(const std::string& id) {
+    const std::string path = "deployment/" + net::escape(id);
+    const auto allocations = [&] { return api_.get("deployment/allocations/" + net::escape(id), "its allocations"); };
+    Value state;
+    Deployment last;
+    while (true) {
+      state = next_state(path, "the job's deployment", state);
+      Deployment now = summary_of_deployment(state);
+      if (now == last) {
+        report_waiting(allocations());
+        continue;
+      }
+      progress_.deploying(now);
+      if (now.status == "failed") report_failed(allocations());
+      if (now.status == "successful" || now.status == "failed" || now.status == "cancelled" ||
+          now.status == "blocked") {
+        return state;
+      }
+      last = std::move(now);
+    }
+  }
+
+  void follow_rollback(const Value& failed) {
+    if (text_or_empty(failed["StatusDescription"]).find("rolling back") == std::string::npos) return;
+    constexpr int kLooks = 50;
+    for (int look = 0; look < kLooks; ++look) {
+      const Value latest = api_.get(api_.job_path("/deployment"), "the job's deployment");
+      if (count_of(latest["CreateIndex"]) > count_of(failed["CreateIndex"])) {
+        finished_deployment(text_or_empty(latest["ID"]));
+        return;
+      }
+      std::this_thread::sleep_for(kLeastPause);
+    }
+  }
+
+  void report_waiting(const Value& allocations) {
+    for (const Value& allocation : items_or_none(allocations)) {
+      for (const auto& [name, task] : entries_or_none(allocation["TaskStates"])) {
+        if (text_or_empty(task["State"]) != "pending") continue;
+        TaskEvents waiting = events_of(allocation, name, task);
+        if (waiting.events.empty() || !waiting.events.back().message.starts_with("Missing:")) continue;
+        waiting.events = {waiting.events.back()};
+        if (told_.insert(name + waiting.events.back().message).second) progress_.waiting(waiting);
+      }
+    }
+  }
+
+  void report_failed(const Value& allocations) {
+    size_t reported = 0;
+    for (const Value& allocation : items_or_none(allocations)) {
+      const Value& healthy = allocation["DeploymentStatus"]["Healthy"];
+      if ((healthy.is_bool() && healthy.as_bool()) || reported == kMostFailedAllocations) continue;
+      ++reported;
+      const auto tasks = entries_or_none(allocation["TaskStates"]);
+      const auto has_failed = [](const Entry& task) { return task.value["Failed"].as_bool(); };
+      const bool any_failed = std::ranges::any_of(tasks, has_failed);
+      for (const Entry& task : tasks) {
+        if (has_failed(task) || !any_failed) progress_.failed(events_of(allocation, task.key, task.value));
+      }
+    }
+  }
+
+  Allocation summary(const Value& allocation) const {
+    return {text_or_empty(allocation["ID"]), concealer_.conceal_if_held(text_or_empty(allocation["TaskGroup"])),
+            text_or_empty(allocation["NodeName"])};
+  }
+
+  Deployment summary_of_deployment(const Value& state) const {
+    Deployment deployment{.id = text_or_empty(state["ID"]),
+                          .job_version = count_of(state["JobVersion"]),
+                          .status = text_or_empty(state["Status"]),
+                          .description = text_or_empty(state["StatusDescription"])};
+    for (const auto& [name, group] : entries_or_none(state["TaskGroups"])) {
+      deployment.groups.push_back({concealer_.conceal_if_held(name), count_of(group["DesiredTotal"]),
+                                   count_of(group["PlacedAllocs"]), count_of(group["HealthyAllocs"]),
+                                   count_of(group["UnhealthyAllocs"])});
+    }
+    return deployment;
+  }
+
+  TaskEvents events_of(const Value& allocation, const std::string& name, const Value& task) const {
+    TaskEvents all{.allocation = summary(allocation), .task = concealer_.conceal_if_held(name)};
+    for (const Value& event : items_or_none(task["Events"])) {
+      const auto time = std::chrono::floor<std::chrono::seconds>(std::chrono::nanoseconds(count_of(event["Time"])));
+      const std::string type = text_or_empty(event["Type"]);
+      const std::string message = text_or_empty(event["DisplayMessage"]);
+      // What the cluster reads is not known here, so it cannot be found in a driver's complaint about its config.
+      const bool may_quote_unknown = concealer_.config_has_unknown_secrets() &&
+                                     (type == "Driver Failure" || type == "Failed Validation" || type == "Driver");
+      all.events.push_back({time.count(), type,
+                            may_quote_unknown ? "(withheld, since it may quote a secret: see 'nomad alloc status')"
+                                              : concealer_.conceal(message)});
+    }
+    return all;
+  }
+
+  Api& api_;
+  const Concealer& concealer_;
+  Progress& progress_;
+  std::set<std::string> told_;
+};
+
+}  // namespace
+
+Ending follow(Api& api, const std::string& evaluation, const Concealer& concealer, Progress& progress) {
+  return Follower(api, concealer, progress).follow(evaluation);
+}
+
+}  // namespace inlay::job

@@ -1,0 +1,61 @@
+#include "job/history.h"
+
+#include <algorithm>
+
+#include "formats/json.h"
+
+namespace inlay::job {
+namespace {
+
+bool has_ended(const Value& allocation) {
+  const std::string status = text_or_empty(allocation["ClientStatus"]);
+  return status == "complete" || status == "failed" || status == "lost";
+}
+
+bool launches_children(const Value& job) { return !job["Periodic"].is_null() || !job["ParameterizedJob"].is_null(); }
+
+}  // namespace
+
+History::History(Api& api, Versions versions) {
+  const auto body = api.find(api.job_path("/versions"), fmt::format("the versions of job \"{}\"", api.job().id));
+  const Value answer = body ? formats::parse_json(*body) : Value();
+  const std::span<const Value> all = items_or_none(answer["Versions"]);
+  if (all.empty()) return;
+
+  current_ = all.front();
+  index_ = count_of(current_["JobModifyIndex"]);
+  may_have_children_ = std::ranges::any_of(all, launches_children);
+  collect_item_names(formats::to_json(current_), named_by_current_);
+  const auto stable = std::ranges::find_if(all, [](const Value& job) { return job["Stable"].as_bool(); });
+  for (auto version = all.begin(); version != all.end(); ++version) {
+    if (versions == Versions::kInUse && version != all.begin() && version != stable) continue;
+    collect_item_names(formats::to_json(*version), named_);
+    versions_.insert(count_of((*version)["Version"]));
+  }
+}
+
+void History::add_running(Api& api) {
+  const Value allocations = api.get(api.job_path("/allocations"), "the job's allocations", {{"all", "true"}});
+  for (const Value& allocation : items_or_none(allocations)) {
+    if (has_ended(allocation)) continue;
+    // A job that was purged and registered again counts its versions anew.
+    const bool of_this_job = count_of(allocation["CreateIndex"]) >= count_of(current_["CreateIndex"]) && index_ != 0;
+    if (of_this_job && versions_.contains(count_of(allocation["JobVersion"]))) continue;
+    const auto body =
+        api.find("allocation/" + net::escape(text_or_empty(allocation["ID"])), "an allocation of the job");
+    collect_item_names(body.value_or(""), named_);
+    if (of_this_job && body) versions_.insert(count_of(allocation["JobVersion"]));
+  }
+  if (may_have_children_) add_children(api);
+}
+
+void History::add_children(Api& api) {
+  const Value jobs = api.get("jobs", "the list of the job's children", {{"prefix", api.job().id + "/"}});
+  for (const Value& job : items_or_none(jobs)) {
+    if (text_or_empty(job["ParentID"]) != api.job().id || text_or_empty(job["Status"]) == "dead") continue;
+    collect_item_names(api.find("job/" + net::escape(text_or_empty(job["ID"])), "a child of the job").value_or(""),
+                       named_);
+  }
+}
+
+}  // namespace inlay::job

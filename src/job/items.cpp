@@ -1,0 +1,67 @@
+#include "job/items.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+
+#include "base/function_ref.h"
+#include "base/strings.h"
+#include "crypto/encoding.h"
+#include "crypto/random.h"
+
+namespace inlay::job {
+namespace {
+
+constexpr size_t kRandomDigits = 12;
+
+/// Visits each word that starts as an item's name does, with its offset.
+void for_each_name(std::string_view text, FunctionRef<void(std::string_view, size_t)> visit) {
+  for (size_t begin = text.find(kItemPrefix); begin != std::string_view::npos;) {
+    size_t end = begin;
+    while (end < text.size() && (is_letter(text[end]) || is_digit(text[end]) || text[end] == '_')) ++end;
+    visit(text.substr(begin, end - begin), begin);
+    begin = text.find(kItemPrefix, end);
+  }
+}
+
+}  // namespace
+
+std::string new_item_name(int64_t job_index) {
+  return fmt::format("{}{}_{}", kItemPrefix, job_index, crypto::to_hex(crypto::random_bytes(kRandomDigits / 2)));
+}
+
+std::string stand_in_name(size_t number) { return fmt::format("{}standin_{}", kItemPrefix, number); }
+
+std::optional<int64_t> written_at(std::string_view name) {
+  if (!name.starts_with(kItemPrefix)) return std::nullopt;
+  const auto parts = split(name.substr(kItemPrefix.size()), "_");
+  if (parts.size() != 2 || parts[1].size() != kRandomDigits || !crypto::from_hex(parts[1])) return std::nullopt;
+  int64_t index = 0;
+  const char* const end = parts[0].data() + parts[0].size();
+  const auto [stop, failure] = std::from_chars(parts[0].data(), end, index);
+  return failure == std::errc() && stop == end ? std::optional(index) : std::nullopt;
+}
+
+void collect_item_names(std::string_view text, ItemNames& names) {
+  for_each_name(text, [&](std::string_view name, size_t /*offset*/) { names.emplace(name); });
+}
+
+std::string with_item_names(std::string_view text, const std::map<std::string, std::string>& names) {
+  std::string replaced;
+  size_t done = 0;
+  for_each_name(text, [&](std::string_view name, size_t offset) {
+    const auto found = names.find(std::string(name));
+    if (found == names.end()) return;
+    replaced.append(text.substr(done, offset - done)).append(found->second);
+    done = offset + name.size();
+  });
+  return replaced.append(text.substr(done));
+}
+
+size_t size_of(const Items& items) {
+  size_t size = 0;
+  for (const auto& [name, value] : items) size += name.size() + value.size();
+  return size;
+}
+
+}  // namespace inlay::job

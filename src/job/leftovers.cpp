@@ -1,0 +1,132 @@
+#include "job/leftovers.h"
+
+#include "base/strings.h"
+#include "formats/unicode.h"
+#include "value/text.h"
+
+namespace inlay::job {
+namespace {
+
+class Checker {
+ public:
+  Checker(const Cutter& cutter, Findings& findings) : cutter_(cutter), findings_(findings) {}
+
+  void check(Block& block) {
+    path_.push_back(block.type);
+    for (Value& label : block.labels) {
+      if (!is_plain(label)) check(label, "label", block.where());
+    }
+    for (Attribute& attribute : block.attributes) {
+      if (!is_plain(attribute.value)) check(attribute.value, attribute.name, attribute.where());
+    }
+    for (Block& inner : block.blocks) check(inner);
+    path_.pop_back();
+  }
+
+  void check_collection(const Attribute& for_each) {
+    const Value& collection = for_each.value;
+    if (collection.is_unknown() && !cutter_.is_unissued(collection)) {
+      findings_.refuse(needed_too_early(collection, for_each.where()));
+    } else if (collection.is_unknown()) {
+      findings_.refuse({.summary = "these blocks depend on a credential, and a preview issues none",
+                        .where = for_each.where(),
+                        .hint = "loop over a list of field names, and look each up in the credential"});
+    } else if (cutter_.delivery() != Delivery::kInline) {
+      findings_.refuse({.summary = "the number of these blocks is secret, and the job would show it",
+                        .where = for_each.where(),
+                        .hint = "loop over something public, such as nonsensitive(keys(...))",
+                        .notes = {origin_note(collection.mark())}});
+    }
+  }
+
+ private:
+  void check(Value& value, std::string_view name, const Range& where) {
+    path_.push_back(name);
+    findings_.attempt(where, [&] {
+      if (!value.is_wholly_known()) value = with_stand_ins(value);
+      if (value.has_secret() && cutter_.delivery() != Delivery::kInline) refuse_secret(value);
+      check_data(value, where);
+    });
+    path_.pop_back();
+  }
+
+  Value with_stand_ins(const Value& value) const {
+    if (value.is_wholly_known()) return value;
+    if (value.is_seq()) {
+      std::vector<Value> items;
+      for (const Value& item : value.items()) items.push_back(with_stand_ins(item));
+      return Value::seq(std::move(items)).marked(value.mark());
+    }
+    if (value.is_map()) {
+      std::vector<Entry> entries;
+      for (const Entry& entry : value.entries()) entries.push_back({entry.key, with_stand_ins(entry.value)});
+      return Value::map(std::move(entries)).marked(value.mark());
+    }
+    if (!cutter_.is_unissued(value)) throw Error(needed_too_early(value, {}));
+    TextBuilder text;
+    for (const Piece& piece : cutter_.cut(value)) text.append(piece.bytes, piece.mark);
+    return std::move(text).finish();
+  }
+
+  std::string place() const { return join(std::span(path_).subspan(path_.size() > 2 ? 1 : 0), "."); }
+
+  [[noreturn]] void refuse_secret(const Value& value) const {
+    if ((value.is_seq() || value.is_map()) && value.mark().secret()) {
+      throw Error({.summary = "the size or the keys of this collection are secret, and the job would show them",
+                   .detail = fmt::format("anyone who may read the job could read {}", place()),
+                   .hint = "write the collection out, with a secret in each element that needs one",
+                   .notes = {origin_note(value.mark())}});
+    }
+    throw Error({.summary = "a secret stands where Nomad cannot protect it",
+                 .detail = fmt::format("anyone who may read the job could read {}", place()),
+                 .hint = "move it to a task's env or to the data of a template; if it is no secret, use nonsensitive()",
+                 .notes = {origin_note(value.deep_mark())}});
+  }
+
+  void check_data(const Value& value, const Range& where) {
+    if (is_plain(value)) return;
+    if (value.is_seq()) {
+      for (const Value& item : value.items()) check_data(item, where);
+    } else if (value.is_map()) {
+      for (const Entry& entry : value.entries()) {
+        check_text(entry.key, value.deep_mark());
+        check_data(entry.value, where);
+      }
+    } else if (value.is_text()) {
+      check_text(value.as_text(), value.deep_mark());
+      for (const Segment& segment : segments(value)) warn_of_names(segment, where);
+    }
+  }
+
+  static void check_text(std::string_view text, Mark mark) {
+    if (formats::is_utf8(text) && formats::is_nfc(text)) return;
+    throw Error({.summary = "Nomad would alter this text, since it is not UTF-8 in Unicode's NFC form",
+                 .hint = "store it in that form, or pass it in a task's env or the data of a template",
+                 .notes = {origin_note(mark)}});
+  }
+
+  void warn_of_names(const Segment& segment, const Range& where) {
+    if (segment.mark.empty() || segment.mark.secret()) return;
+    const std::string name = likely_run_time_name(segment.bytes);
+    if (name.empty()) return;
+    findings_.warn({.summary = "Nomad may fill a name that stands in fetched data",
+                    .where = where,
+                    .detail = fmt::format("{} holds ${{{}}}, and Nomad has no escape for it there", place(), name),
+                    .hint = "a task's env and config, and the data of a template, keep such text as it is",
+                    .notes = {origin_note(segment.mark)}});
+  }
+
+  const Cutter& cutter_;
+  Findings& findings_;
+  std::vector<std::string_view> path_;
+};
+
+}  // namespace
+
+void check_leftovers(StaticJob& job, const Cutter& cutter, Findings& findings) {
+  Checker checker(cutter, findings);
+  for (const Attribute& for_each : job.hidden_collections) checker.check_collection(for_each);
+  checker.check(job.root);
+}
+
+}  // namespace inlay::job

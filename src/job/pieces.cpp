@@ -1,0 +1,116 @@
+#include "job/pieces.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/strings.h"
+#include "job/tree.h"
+#include "typing/convert.h"
+#include "value/text.h"
+
+namespace inlay::job {
+
+Cutter::Cutter(Delivery delivery, std::span<const resolve::Use> used) : delivery_(delivery) {
+  for (const resolve::Use& use : used) {
+    if (use.handling != resolve::Handling::kLeave) continue;
+    const bool watched = cluster_reads(use.reference, delivery);
+    (watched ? leaves_watches_ : leaves_issues_) = true;
+    if (watched && use.site.arguments.secret()) {
+      throw Error({.summary = "the arguments of this call are secret, and the job would have to hold them",
+                   .where = use.site.where,
+                   .hint = "pass them through nonsensitive(), or read it at submission: -secrets variables, no watch",
+                   .notes = {origin_note(use.site.arguments)}});
+    }
+  }
+}
+
+Pieces Cutter::cut(const Value& value) const {
+  Pieces pieces;
+  if (is_scalar(value)) {
+    cut_text(typing::convert(value, Type::string()), pieces);
+    return pieces;
+  }
+  if (value.as_unknown().opaque()) {
+    if (!is_unissued(value)) throw Error(needed_too_early(value, {}));
+    return {unissued(value.as_unknown().lost_at.place(), value.deep_mark())};
+  }
+  for (const auto& part : pieces_of(value)) {
+    const Hole* hole = std::get_if<Hole>(&part);
+    if (hole == nullptr) {
+      cut_text(std::get<Value>(part), pieces);
+    } else if (cluster_reads(hole->reference, delivery_)) {
+      pieces.push_back({Piece::Kind::kWatched, "", hole->mark, std::make_shared<Hole>(*hole)});
+    } else {
+      pieces.push_back(unissued(hole->where.place() + join(hole->path, "."), hole->mark));
+    }
+  }
+  return pieces;
+}
+
+bool Cutter::is_unissued(const Value& unknown) const {
+  // An opaque value no longer says what it came from. If it may be either kind, the run itself decides.
+  if (unknown.as_unknown().opaque()) return leaves_issues_ && (!leaves_watches_ || unknown.has_secret());
+  return std::ranges::none_of(unknown.as_unknown().pieces, [&](const std::variant<Value, Hole>& part) {
+    const Hole* hole = std::get_if<Hole>(&part);
+    return hole != nullptr && cluster_reads(hole->reference, delivery_);
+  });
+}
+
+void Cutter::cut_text(const Value& text, Pieces& pieces) const {
+  for (const Segment& segment : segments(text)) {
+    const bool stored = segment.mark.secret() && delivery_ != Delivery::kInline;
+    const Piece::Kind marked = stored ? Piece::Kind::kStored : Piece::Kind::kData;
+    pieces.push_back({segment.mark.empty() ? Piece::Kind::kWritten : marked, std::string(segment.bytes), segment.mark});
+  }
+}
+
+Piece Cutter::unissued(const std::string& identity, Mark mark) const {
+  const bool stored = mark.secret() && delivery_ != Delivery::kInline;
+  return {stored ? Piece::Kind::kStored : Piece::Kind::kData, "(not issued yet: " + identity + ")", mark};
+}
+
+Diagnostic needed_too_early(const Value& unknown, const Range& where) {
+  const Range& lost_at = unknown.as_unknown().lost_at;
+  Diagnostic refusal{
+      .summary = "this needs a value that only the cluster will know",
+      .where = lost_at ? lost_at : where,
+      .detail = "such a value can be joined into a string in a task's env, config or template data, and no more",
+      .hint = "do this in a template block's own {{ }}, or read the value at submission: -secrets variables, no watch"};
+  if (!unknown.deep_mark().empty()) refusal.notes.push_back("it comes from " + unknown.deep_mark().describe());
+  return refusal;
+}
+
+std::string origin_note(Mark mark) {
+  return (mark.secret() ? "it became secret through " : "it comes from ") + mark.describe();
+}
+
+Pieces split_run_time_names(std::string_view written) {
+  const auto in_name = [](char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '-' || c == '.'; };
+  Pieces pieces;
+  size_t done = 0;
+  for (size_t open = written.find("${"); open != std::string_view::npos; open = written.find("${", open + 2)) {
+    size_t close = open + 2;
+    while (close < written.size() && in_name(written[close])) ++close;
+    if (close == open + 2 || !written.substr(close).starts_with('}')) continue;
+    if (open > done) pieces.push_back({Piece::Kind::kWritten, std::string(written.substr(done, open - done))});
+    pieces.push_back({Piece::Kind::kRunTime, std::string(written.substr(open + 2, close - open - 2))});
+    done = close + 1;
+  }
+  if (done < written.size()) pieces.push_back({Piece::Kind::kWritten, std::string(written.substr(done))});
+  return pieces;
+}
+
+std::string likely_run_time_name(std::string_view data) {
+  for (const Piece& piece : split_run_time_names(data)) {
+    if (piece.kind != Piece::Kind::kRunTime) continue;
+    const std::string& name = piece.bytes;
+    const auto starts = [&](const char* prefix) { return name.starts_with(prefix); };
+    if (name == ascii_upper(name) ||
+        std::ranges::any_of(std::array{"NOMAD_", "attr.", "meta.", "node.", "secret."}, starts)) {
+      return name;
+    }
+  }
+  return {};
+}
+
+}  // namespace inlay::job

@@ -1,0 +1,69 @@
+#pragma once
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "job/delivery.h"
+#include "value/unknown.h"
+
+namespace inlay::job {
+
+/// A stretch of a string, by the way in which it gets to the task.
+struct Piece {
+  enum class Kind {
+    kWritten,  ///< The user wrote it, so Nomad may interpret it.
+    kData,     ///< It stands in the job, and must stay text: public data, or an inline secret.
+    kStored,   ///< It goes into the task's Nomad Variable.
+    kWatched,  ///< The Nomad client reads `hole`.
+    kRunTime,  ///< `${NAME}` in an environment value; `bytes` is the name.
+  };
+
+  Kind kind;
+  std::string bytes;
+  Mark mark;
+  std::shared_ptr<const Hole> hole;
+
+  /// Whether only a template can bring it to the task.
+  bool needs_template() const { return kind == Kind::kStored || kind == Kind::kWatched; }
+};
+
+using Pieces = std::vector<Piece>;
+
+inline bool is_plain(const Value& value) { return value.deep_mark().empty() && value.is_wholly_known(); }
+
+/// Takes the values of one run apart.
+class Cutter {
+ public:
+  /// Throws if a reference that the cluster reads is itself secret.
+  Cutter(Delivery delivery, std::span<const resolve::Use> used);
+
+  Delivery delivery() const { return delivery_; }
+
+  /// `value` is a scalar or an Unknown. Throws for one that the Nomad client cannot work out.
+  Pieces cut(const Value& value) const;
+  /// Whether an Unknown is so only because a preview issues nothing.
+  bool is_unissued(const Value& unknown) const;
+
+ private:
+  void cut_text(const Value& text, Pieces& pieces) const;
+  Piece unissued(const std::string& identity, Mark mark) const;
+
+  Delivery delivery_;
+  bool leaves_issues_ = false;
+  bool leaves_watches_ = false;
+};
+
+/// Says that `unknown`, which the cluster reads, is used at `where` or earlier in a way that needs its value.
+Diagnostic needed_too_early(const Value& unknown, const Range& where);
+
+/// `it became secret through vault("a") at web.hcl:3:5`
+std::string origin_note(Mark mark);
+
+/// A text with each `${NAME}` that a Nomad client would look up as a piece of its own.
+Pieces split_run_time_names(std::string_view written);
+
+/// The first `${NAME}` in `data` whose name a Nomad client is likely to know, or nothing.
+std::string likely_run_time_name(std::string_view data);
+
+}  // namespace inlay::job

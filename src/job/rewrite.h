@@ -1,0 +1,34 @@
+#pragma once
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "job/concealer.h"
+#include "job/delivery.h"
+#include "job/items.h"
+#include "job/tree.h"
+
+namespace inlay::job {
+
+/// Where the template that inlay adds to a task is rendered.
+inline constexpr std::string_view kEnvironmentFile = "secrets/inlay.env";
+inline constexpr std::string_view kOnceEnvironmentFile = "secrets/inlay-once.env";
+
+/// A job that is ready for Nomad, but for the names of its items.
+struct Rewritten {
+  Block job;
+  /// What must be stored, under stand-in names.
+  Variables variables;
+  /// For each reference that the cluster reads, the `change_mode` of the templates that read it.
+  std::map<Reference, std::set<std::string>> change_modes;
+  Concealer concealer{Delivery::kVariables};
+  std::vector<Diagnostic> warnings;
+};
+
+/// Moves secrets, and what the cluster reads, into templates. Throws one Error for all that cannot reach its task
+/// unseen and unchanged. `used` is what the evaluation of `job` read or left.
+Rewritten rewrite(StaticJob job, Delivery delivery, std::span<const resolve::Use> used);
+
+}  // namespace inlay::job

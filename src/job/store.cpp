@@ -1,0 +1,198 @@
+#include "job/store.h"
+
+#include <algorithm>
+
+#include "formats/json.h"
+
+namespace inlay::job {
+namespace {
+
+constexpr int kMostConflicts = 50;
+
+std::string described(const std::string& path) { return fmt::format("the variable \"{}\"", path); }
+
+/// For each value, the best name under which it is stored and may still be used.
+std::map<std::string_view, std::string> reusable_names(const Items& stored, const History& history) {
+  std::map<std::string_view, std::string> names;
+  for (const auto& [name, value] : stored) {
+    const std::optional<int64_t> index = written_at(name);
+    if (!index || (!history.names(name) && index != history.index())) continue;
+    if (history.current_names(name) || !names.contains(value)) names[value] = name;
+  }
+  return names;
+}
+
+History::Versions versions_kept(Pruning pruning) {
+  return pruning == Pruning::kOldVersions ? History::Versions::kInUse : History::Versions::kAll;
+}
+
+Variables filtered(Variables variables, FunctionRef<bool(const std::string& name)> keeps) {
+  for (auto& [path, items] : variables) std::erase_if(items, [&](const auto& item) { return !keeps(item.first); });
+  std::erase_if(variables, [](const auto& variable) { return variable.second.empty(); });
+  return variables;
+}
+
+}  // namespace
+
+std::set<std::string> paths_of(const Variables& variables) {
+  std::set<std::string> paths;
+  for (const auto& [path, items] : variables) paths.insert(path);
+  return paths;
+}
+
+Diagnostic variable_is_full(const std::string& path) {
+  return {.summary = "the task's secrets do not fit into its Nomad Variable",
+          .detail = fmt::format("\"{}\" holds 64 KiB, and also has the values of the job's earlier versions", path),
+          .hint = "drop those with 'inlay job prune -old-versions', or use -secrets cluster"};
+}
+
+Staging Store::stage(const Variables& wanted) {
+  // Variables are read before the job, so that no item is newer than the history it is judged by.
+  const std::map<std::string, Stored> stored = read(paths_of(wanted));
+  Staging staging{.history = History(api_)};
+  for (const auto& [path, items] : wanted) {
+    const Items& present = stored.at(path).items;
+    const auto reusable = reusable_names(present, staging.history);
+    for (const auto& [stand_in, value] : items) {
+      const auto found = reusable.find(value);
+      const std::string name = found != reusable.end() ? found->second : new_item_name(staging.history.index());
+      staging.names[stand_in] = name;
+      staging.needed[path][name] = value;
+      if (found == reusable.end()) staging.added[path][name] = value;
+    }
+    if (staging.added.contains(path) && size_of(present) + size_of(staging.added[path]) > kVariableBytes) {
+      staging.full.insert(path);
+    }
+  }
+  return staging;
+}
+
+void Store::ensure(const Variables& items) {
+  update(items, [](const std::string& path, Items& stored, const Items& given) {
+    stored.insert(given.begin(), given.end());
+    if (size_of(stored) > kVariableBytes) throw Error(variable_is_full(path));
+  });
+}
+
+void Store::withdraw(const Variables& items) {
+  try {
+    // Another run may have found these items, and registered first.
+    const History history(api_);
+    remove(filtered(items, [&](const std::string& name) { return !history.names(name); }), History::Versions::kAll);
+  } catch (const Error&) {
+    return;  // The refusal is what the user has to hear of.
+  }
+}
+
+std::set<std::string> Store::list_paths() {
+  const std::string prefix = fmt::format("nomad/jobs/{}/", api_.job().id);
+  const Value listed = api_.get("vars", "the list of the job's variables", {{"prefix", prefix}});
+  std::set<std::string> paths;
+  for (const Value& variable : items_or_none(listed)) {
+    // A deeper path belongs to a job whose own name has a slash.
+    const std::string path = text_or_empty(variable["Path"]);
+    if (path.starts_with(prefix) && std::ranges::count(path.substr(prefix.size()), '/') == 1) paths.insert(path);
+  }
+  return paths;
+}
+
+Variables Store::unused(const std::set<std::string>& paths, Pruning pruning) {
+  Variables candidates;
+  for (auto& [path, variable] : read(paths)) candidates[path] = std::move(variable.items);
+  candidates = filtered(std::move(candidates), [](const std::string& name) { return written_at(name).has_value(); });
+  if (candidates.empty()) return {};
+
+  History history(api_, versions_kept(pruning));
+  const auto is_unused = [&](const std::string& name) {
+    return !history.names(name) && (pruning != Pruning::kAfterRun || written_at(name) != history.index());
+  };
+  candidates = filtered(std::move(candidates), is_unused);
+  if (candidates.empty()) return {};
+  history.add_running(api_);
+  return filtered(std::move(candidates), is_unused);
+}
+
+Variables Store::prune(const std::set<std::string>& paths, Pruning pruning) {
+  return remove(unused(paths, pruning), versions_kept(pruning));
+}
+
+Variables Store::remove(const Variables& items, History::Versions kept) {
+  if (items.empty()) return {};
+  update(items, [](const std::string& /*path*/, Items& stored, const Items& given) {
+    for (const auto& [name, value] : given) stored.erase(name);
+  });
+  const History history(api_, kept);
+  ensure(filtered(items, [&](const std::string& name) { return history.names(name); }));
+  return filtered(items, [&](const std::string& name) { return !history.names(name); });
+}
+
+std::map<std::string, Store::Stored> Store::read(const std::set<std::string>& paths) {
+  const std::vector<std::string> ordered(paths.begin(), paths.end());
+  std::vector<net::Request> requests;
+  requests.reserve(ordered.size());
+  for (const std::string& path : ordered) requests.push_back(api_.request("GET", "var/" + net::escape_path(path)));
+
+  std::map<std::string, Stored> variables;
+  std::vector<Diagnostic> failures;
+  api_.client().http().send_all(requests, [&](size_t index, const net::Response& response) {
+    Stored& variable = variables[ordered[index]];
+    if (response.status == 404) return;
+    if (!response.ok()) {
+      failures.push_back(api_.client().failure(response, described(ordered[index])));
+      if (response.status == 403)
+        failures.back().hint = R"(the token needs variables { path "nomad/jobs/JOB/*" )"
+                               R"({ capabilities = ["read", "write", "list", "destroy"] } })";
+      return;
+    }
+    const Value answer = formats::parse_json(response.body);
+    variable.index = count_of(answer["ModifyIndex"]);
+    for (const Entry& item : entries_or_none(answer["Items"])) variable.items[item.key] = item.value.as_text();
+  });
+  if (!failures.empty()) throw Error(failures.front());
+  return variables;
+}
+
+void Store::update(const Variables& items, Edit edit) {
+  std::set<std::string> left = paths_of(items);
+  for (int conflicts = 0; !left.empty(); ++conflicts) {
+    if (conflicts == kMostConflicts) {
+      throw Error({.summary = "a Nomad Variable keeps changing",
+                   .detail = described(*left.begin()),
+                   .hint = "wait for whatever else writes to it, and try again",
+                   .cause = Cause::kUnavailable});
+    }
+    std::vector<std::string> paths;
+    std::vector<net::Request> requests;
+    for (auto& [path, variable] : read(std::exchange(left, {}))) {
+      const size_t before = variable.items.size();
+      edit(path, variable.items, items.at(path));
+      if (variable.items.size() == before) continue;
+      paths.push_back(path);
+      requests.push_back(write_request(path, variable));
+    }
+    std::vector<Diagnostic> failures;
+    api_.client().http().send_all(requests, [&](size_t index, const net::Response& response) {
+      if (response.status == 409) {
+        left.insert(paths[index]);
+      } else if (!response.ok()) {
+        const char* act = requests[index].method == "DELETE" ? "the deletion of " : "a write to ";
+        failures.push_back(api_.client().failure(response, act + described(paths[index])));
+      }
+    });
+    if (!failures.empty()) throw Error(failures.front());
+  }
+}
+
+net::Request Store::write_request(const std::string& path, const Stored& variable) const {
+  std::vector<Entry> entries;
+  entries.reserve(variable.items.size());
+  for (const auto& [name, value] : variable.items) entries.push_back({name, Value::text(value)});
+  // Nomad has no empty variables.
+  const Value body = entries.empty() ? Value() : Value::map({{"Items", Value::map(std::move(entries))}});
+  net::Request request = api_.request(body.is_null() ? "DELETE" : "PUT", "var/" + net::escape_path(path),
+                                      {{"cas", std::to_string(variable.index)}}, body);
+  request.repeat = net::Repeat::kSafe;
+  return request;
+}
+
+}  // namespace inlay::job

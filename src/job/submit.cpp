@@ -1,0 +1,200 @@
+#include "job/submit.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "base/strings.h"
+#include "formats/json.h"
+#include "job/store.h"
+
+namespace inlay::job {
+namespace {
+
+constexpr int kMostAttempts = 20;
+/// Nomad drops a longer source, with a warning.
+constexpr size_t kLongestSource = 1'000'000;
+constexpr std::string_view kParsedName = "input.hcl:";
+constexpr std::string_view kStaleIndex = "Enforcing job modify index";
+
+Value with_member(const Value& object, std::string_view key, Value value) {
+  std::vector<Entry> entries(entries_or_none(object).begin(), entries_or_none(object).end());
+  entries.push_back({std::string(key), std::move(value)});
+  return Value::map(std::move(entries));
+}
+
+bool is_stale(const net::Response& response) {
+  return !response.ok() && response.body.find(kStaleIndex) != std::string::npos;
+}
+
+/// Nomad answers 500 both for a job that it will not take and for a fault after which it may yet take it.
+bool is_refused_for_good(const net::Response& response) {
+  if (response.status >= 400 && response.status < 500) return true;
+  const auto says = [&](std::string_view text) { return response.body.find(text) != std::string::npos; };
+  return response.status == 500 && (says(kStaleIndex) || says(" occurred:") || says("nonexistent namespace"));
+}
+
+Diagnostic job_has_changed(int64_t expected) {
+  return {.summary = "the job is not at the modify index that -check-index gives",
+          .detail = expected == 0 ? "0 is for a job that does not exist yet, and this one does"
+                                  : fmt::format("it is no longer, or never was, at {}", expected),
+          .hint = "run 'inlay job plan' again, and look at what has changed"};
+}
+
+/// Nomad's parser names lines of the static job, which the user has never seen.
+std::vector<Diagnostic> located(const Diagnostic& refusal, const Block& job) {
+  constexpr size_t kMostLocated = 10;
+  const std::vector<std::string_view> faults = split(refusal.detail, kParsedName);
+  std::vector<Diagnostic> all;
+  for (const std::string_view fault : std::span(faults).subspan(1)) {
+    size_t line = 0;
+    std::from_chars(fault.data(), fault.data() + fault.size(), line);
+    const size_t message = fault.find(": ");
+    if (line == 0 || message == std::string_view::npos || all.size() == kMostLocated) continue;
+    Diagnostic one = refusal;
+    one.where = origin_of_line(job, line);
+    one.detail = trim(fault.substr(message + 2));
+    const auto is_same = [&](const Diagnostic& other) { return other.where.begin == one.where.begin; };
+    if (std::ranges::none_of(all, is_same)) all.push_back(std::move(one));
+  }
+  return all.empty() ? std::vector{refusal} : all;
+}
+
+}  // namespace
+
+std::string Prepared::text(Secrets secrets) const {
+  return json ? std::string(without_byte_order_mark(source->text())) : print(rewritten.job, secrets);
+}
+
+bool Plan::changes_allocations() const {
+  return std::ranges::any_of(entries_or_none(answer["Annotations"]["DesiredTGUpdates"]), [](const Entry& group) {
+    return std::ranges::any_of(std::array{"Place", "Stop", "Migrate", "DestructiveUpdate", "Canary"},
+                               [&](const char* update) { return count_of(group.value[update]) > 0; });
+  });
+}
+
+Value Submitter::output(Secrets secrets) { return parse(job_.text(secrets)); }
+
+Plan Submitter::plan() {
+  std::string text = job_.text(Secrets::kShown);
+  if (!job_.rewritten.variables.empty()) {
+    Store store(api_);
+    const Staging staging = store.stage(job_.rewritten.variables);
+    const Variables freed = store.unused(staging.full, Pruning::kAfterRun);
+    for (const std::string& path : staging.full) {
+      if (!freed.contains(path)) throw Error(variable_is_full(path));
+    }
+    text = with_item_names(text, staging.names);
+  }
+  const Value body = Value::map({{"Job", parse(text)},
+                                 {"Diff", Value::boolean(true)},
+                                 {"PolicyOverride", Value::boolean(options_.policy_override)}});
+  const net::Response response = api_.client().send(api_.request("POST", api_.job_path("/plan"), {}, body));
+  if (!response.ok()) throw Error(refusal(response, "Nomad cannot plan the job", "a plan of the job"));
+
+  Plan plan{.answer = formats::parse_json(response.body)};
+  const std::string marker = fmt::format("Meta[{}]", kInlineMetaKey);
+  for (const Value& field : items_or_none(plan.answer["Diff"]["Fields"])) {
+    if (text_or_empty(field["Name"]) == marker) plan.replaces_inline_secrets = !text_or_empty(field["Old"]).empty();
+  }
+  // A marker that stays is in no diff.
+  if (job_.rewritten.concealer.job_holds_secrets()) plan.replaces_inline_secrets = true;
+  return plan;
+}
+
+Registration Submitter::run(FunctionRef<void()> in_use) {
+  const Variables& wanted = job_.rewritten.variables;
+  const std::string with_stand_ins = job_.text(Secrets::kShown);
+  if (wanted.empty()) {
+    const Value job = parse(with_stand_ins);
+    const net::Response response = send_job(with_stand_ins, job, options_.check_index);
+    if (!is_refused_for_good(response)) in_use();
+    return registered(response, job);
+  }
+
+  Store store(api_);
+  for (int attempt = 1;; ++attempt) {
+    const Staging staging = store.stage(wanted);
+    const int64_t index = staging.history.index();
+    if (options_.check_index.value_or(index) != index) throw Error(job_has_changed(*options_.check_index));
+    const std::string text = with_item_names(with_stand_ins, staging.names);
+    const Value job = parse(text);
+    store.prune(staging.full, Pruning::kAfterRun);
+    store.ensure(staging.needed);
+
+    const net::Response response = send_job(text, job, index);
+    if (is_refused_for_good(response)) {
+      if (is_stale(response) && !options_.check_index && attempt < kMostAttempts) continue;
+      store.withdraw(staging.added);
+    } else {
+      in_use();
+    }
+    Registration registration = registered(response, job);
+    store.ensure(staging.needed);
+    return registration;
+  }
+}
+
+void Submitter::clean_up() {
+  Store store(api_);
+  std::set<std::string> paths = paths_of(job_.rewritten.variables);
+  try {
+    paths.merge(store.list_paths());
+  } catch (const Error&) {
+    // A token may run jobs without the right to list variables. `job prune` finds what this leaves.
+  }
+  store.prune(paths, Pruning::kAfterRun);
+}
+
+Value Submitter::parse(const std::string& text) {
+  if (job_.json && !job_.json->api_job.is_null()) return with_options(job_.json->api_job);
+  const net::Response response =
+      api_.client().send(api_.request("POST", "jobs/parse", {}, Value::map({{"JobHCL", Value::text(text)}})));
+  if (response.ok()) return with_options(formats::parse_json(response.body));
+  const Diagnostic failure = refusal(response, "Nomad cannot parse the job", "the parsing of the job");
+  throw job_.json ? Error(failure) : Error::all(located(failure, job_.rewritten.job));
+}
+
+Value Submitter::with_options(const Value& job) const {
+  Value changed = job;
+  for (const auto& [key, value] : {std::pair{"ConsulNamespace", options_.consul_namespace},
+                                   std::pair{"VaultNamespace", options_.vault_namespace}}) {
+    if (!value.empty()) changed = with_member(changed, key, Value::text(value));
+  }
+  if (!job_.rewritten.concealer.job_holds_secrets()) return changed;
+  return with_member(changed, "Meta", with_member(changed["Meta"], kInlineMetaKey, Value::text("inline")));
+}
+
+net::Response Submitter::send_job(const std::string& text, const Value& job, std::optional<int64_t> index) {
+  std::vector<Entry> body = {{"Job", job},
+                             {"EnforceIndex", Value::boolean(index.has_value())},
+                             {"JobModifyIndex", Value::integer(index.value_or(0))},
+                             {"EvalPriority", Value::integer(options_.eval_priority)},
+                             {"PolicyOverride", Value::boolean(options_.policy_override)},
+                             {"PreserveCounts", Value::boolean(options_.preserve_counts)},
+                             {"PreserveResources", Value::boolean(options_.preserve_resources)}};
+  if (!job_.rewritten.concealer.job_holds_secrets() && text.size() <= kLongestSource) {
+    const Value format = Value::text(job_.json ? "json" : "hcl2");
+    body.push_back({"Submission", Value::map({{"Source", Value::text(text)}, {"Format", format}})});
+  }
+  return api_.client().send(api_.request("POST", "jobs", {}, Value::map(std::move(body))));
+}
+
+Registration Submitter::registered(const net::Response& response, const Value& job) const {
+  if (is_stale(response) && options_.check_index) throw Error(job_has_changed(*options_.check_index));
+  if (!response.ok()) throw Error(refusal(response, "Nomad did not take the job", "the registration of the job"));
+  const Value answer = formats::parse_json(response.body);
+  const std::string evaluation = text_or_empty(answer["EvalID"]);
+  return {.evaluation = evaluation,
+          .warnings = job_.rewritten.concealer.conceal_if_held(text_or_empty(answer["Warnings"])),
+          .can_be_followed = !evaluation.empty() && job["Multiregion"].is_null()};
+}
+
+Diagnostic Submitter::refusal(const net::Response& response, Literal summary, std::string_view what) const {
+  if (response.status != 400 && response.status != 500) return api_.client().failure(response, what);
+  return {.summary = summary,
+          .detail = job_.rewritten.concealer.conceal_if_held(trim(response.body)),
+          .hint = "'inlay job render' shows the job as Nomad gets it"};
+}
+
+}  // namespace inlay::job

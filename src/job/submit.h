@@ -1,0 +1,83 @@
+#pragma once
+#include <optional>
+#include <string>
+
+#include "base/function_ref.h"
+#include "job/api.h"
+#include "job/job_file.h"
+#include "job/print.h"
+#include "job/rewrite.h"
+
+namespace inlay::job {
+
+/// The key of a job's `meta` that says that the job holds secrets, so that a later plan hides its values.
+inline constexpr std::string_view kInlineMetaKey = "inlay_secrets";
+
+/// A job file, read and rewritten.
+struct Prepared {
+  SourcePtr source;
+  /// If it is set, `rewritten` is empty.
+  std::optional<JsonJob> json;
+  Rewritten rewritten;
+
+  Identity identity() const { return json ? json->identity : identity_of(rewritten.job); }
+  /// With stand-in item names.
+  std::string text(Secrets secrets) const;
+};
+
+/// As the flags of the same names in `nomad job run`.
+struct SubmitOptions {
+  std::optional<int64_t> check_index;
+  int64_t eval_priority = 0;
+  bool policy_override = false;
+  bool preserve_counts = false;
+  bool preserve_resources = false;
+  std::string consul_namespace;
+  std::string vault_namespace;
+};
+
+struct Plan {
+  /// Nomad's answer.
+  Value answer;
+  /// Whether the job that runs now was submitted with `-secrets inline`.
+  bool replaces_inline_secrets = false;
+
+  /// Whether any would be created or destroyed.
+  bool changes_allocations() const;
+};
+
+struct Registration {
+  /// Empty for a job that starts nothing by itself.
+  std::string evaluation;
+  std::string warnings;
+  /// Whether there is one evaluation to follow, in this region.
+  bool can_be_followed = false;
+};
+
+class Submitter {
+ public:
+  Submitter(Api& api, const Prepared& job, SubmitOptions options)
+      : api_(api), job_(job), options_(std::move(options)) {}
+
+  /// The job as Nomad's API takes it, with stand-in item names.
+  Value output(Secrets secrets);
+  /// Writes nothing.
+  Plan plan();
+  /// Stores the secrets and registers the job. Calls `in_use` as soon as Nomad may have taken it.
+  Registration run(FunctionRef<void()> in_use);
+  /// Removes the items that nothing can name again.
+  void clean_up();
+
+ private:
+  Value parse(const std::string& text);
+  Value with_options(const Value& job) const;
+  net::Response send_job(const std::string& text, const Value& job, std::optional<int64_t> index);
+  Registration registered(const net::Response& response, const Value& job) const;
+  Diagnostic refusal(const net::Response& response, Literal summary, std::string_view what) const;
+
+  Api& api_;
+  const Prepared& job_;
+  SubmitOptions options_;
+};
+
+}  // namespace inlay::job
