@@ -10,10 +10,11 @@
 namespace inlay::cli {
 namespace {
 
-/// `-`, `-7` and `-(1)` are operands.
+/// `-`, `-7` and `-pow(2, 3)` are operands.
 bool looks_like_flag(std::string_view word) {
   const size_t dashes = word.find_first_not_of('-');
-  return (dashes == 1 || dashes == 2) && is_letter(word[dashes]);
+  const bool is_call = word.find('(') < word.find('=');
+  return (dashes == 1 || dashes == 2) && is_letter(word[dashes]) && !is_call;
 }
 
 std::string see_help(const Command& command) { return fmt::format("see: inlay {} -help", command.name); }

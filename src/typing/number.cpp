@@ -85,14 +85,24 @@ class Float {
     size_t enough = kMostDigits;
     while (enough - too_few > 1) {
       const size_t count = (too_few + enough) / 2;
-      Float back(mpfr_get_prec(value_));
-      mpfr_set_str(back.get(), text_of(rounded(count)).c_str(), 10, MPFR_RNDN);
-      (mpfr_equal_p(back.get(), value_) != 0 ? enough : too_few) = count;
+      (is_identified_by(rounded(count)) ? enough : too_few) = count;
     }
     return rounded(enough);
   }
 
  private:
+  /// Go takes any digits within half a unit of the last bit, also below a power of two, where the floats lie closer.
+  bool is_identified_by(const Digits& digits) const {
+    const std::string text = text_of(digits);
+    Float read_back(mpfr_get_prec(value_));
+    mpfr_set_str(read_back.get(), text.c_str(), 10, MPFR_RNDN);
+    if (mpfr_equal_p(read_back.get(), value_) != 0) return true;
+    Float error(2 * kBits);
+    mpfr_set_str(error.get(), text.c_str(), 10, MPFR_RNDN);
+    mpfr_sub(error.get(), error.get(), value_, MPFR_RNDN);
+    return mpfr_get_exp(error.get()) < mpfr_get_exp(value_) - mpfr_get_prec(value_);
+  }
+
   static std::string text_of(const Digits& number) {
     return fmt::format("{}0.{}0e{}", number.negative ? "-" : "", number.digits, number.exponent);
   }
