@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(inlay VERSION 0.1.0 LANGUAGES CXX)
 
 option(INLAY_TESTS "Build the unit tests" OFF)
+set(INLAY_SANITIZE "" CACHE STRING "What to pass to -fsanitize")
 option(INLAY_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -21,6 +22,10 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow=local -Wno-missing-field-i
                     -fstack-protector-strong $<$<BOOL:${INLAY_WERROR}>:-Werror>)
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_link_options(LINKER:--as-needed)
+if(INLAY_SANITIZE)
+  add_compile_options(-fsanitize=${INLAY_SANITIZE} -fno-sanitize-recover=all -O1 -g1 -w)
+  add_link_options(-fsanitize=${INLAY_SANITIZE})
+endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
@@ -42,12 +47,23 @@ add_executable(inlay src/cli/main.cpp)
 target_link_libraries(inlay PRIVATE inlay_core)
 
 if(INLAY_TESTS)
+  file(GLOB fuzz_sources CONFIGURE_DEPENDS tests/fuzz/*.cpp)
+  list(FILTER fuzz_sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(fuzz_targets OBJECT ${fuzz_sources})
+  target_include_directories(fuzz_targets PUBLIC src tests)
+
   find_package(GTest REQUIRED)
   file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
   add_executable(unit_tests ${test_sources})
   target_compile_options(unit_tests PRIVATE -O0 -U_FORTIFY_SOURCE)
   target_include_directories(unit_tests PRIVATE tests/unit)
-  target_link_libraries(unit_tests PRIVATE inlay_core GTest::gmock GTest::gtest_main)
+  target_link_libraries(unit_tests PRIVATE inlay_core fuzz_targets GTest::gmock GTest::gtest_main)
+  set_source_files_properties(tests/unit/kept_inputs_test.cpp PROPERTIES
+                              COMPILE_DEFINITIONS INLAY_KEPT_INPUTS="${PROJECT_SOURCE_DIR}/tests/fuzz/kept")
+
+  add_executable(fuzzer EXCLUDE_FROM_ALL tests/fuzz/main.cpp)
+  target_link_libraries(fuzzer PRIVATE inlay_core fuzz_targets)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 endif()
 
 include(packaging/packaging.cmake)

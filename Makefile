@@ -1,9 +1,10 @@
 # Every target installs the packages that it lacks.
 PREFIX ?= /usr/local
+SECONDS ?= 600
 PYTHON ?= /usr/bin/python3
 CMAKE := cmake -S . -B build -G Ninja -DCMAKE_BUILD_TYPE=Release --log-level=WARNING
 
-.PHONY: build demo demo-cluster test lint format bench install package clean
+.PHONY: build demo demo-cluster test lint format bench fuzz sanitize install package clean
 
 build:
 	@scripts/install-packages build
@@ -35,6 +36,15 @@ format:
 bench: build
 	@scripts/install-packages bench
 	@PYTHONPATH=tests $(PYTHON) bench/run.py $(ROWS)
+
+# One build serves both: instrumenting for the fuzzer does not change what the program does.
+SANITIZED := cmake -S . -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 -DINLAY_TESTS=ON
+
+fuzz:
+	@scripts/install-packages sanitize
+	@$(SANITIZED) -B build/fuzz -DINLAY_SANITIZE=address,undefined,fuzzer-no-link
+	@cmake --build build/fuzz --target fuzzer
+	scripts/fuzz.py build/fuzz $(SECONDS) $(TARGETS)
 
 install: build
 	DESTDIR="$(DESTDIR)" cmake --install build --strip --prefix "$(PREFIX)"

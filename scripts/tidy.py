@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-INCLUDE_ROOTS = [ROOT / "src", ROOT / "tests/unit"]
+INCLUDE_ROOTS = [ROOT / "src", ROOT / "tests", ROOT / "tests/unit"]
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "inlay/tidy"
 TIDY = "clang-tidy-19"
 
@@ -44,7 +44,7 @@ def passes(build: str, setup: bytes, path: Path) -> bool:
 
 def main() -> int:
     build, *named = sys.argv[1:]
-    places = [Path(name).resolve() for name in named] or [*INCLUDE_ROOTS, ROOT / "packaging"]
+    places = [Path(name).resolve() for name in named] or [ROOT / "src", ROOT / "tests", ROOT / "packaging"]
     paths = [path for place in places for path in (sorted(place.rglob("*.cpp")) if place.is_dir() else [place])]
     setup = subprocess.check_output([TIDY, "--version"]).splitlines()[0] + (ROOT / ".clang-tidy").read_bytes()
     PASSED.mkdir(parents=True, exist_ok=True)
