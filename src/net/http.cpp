@@ -186,7 +186,11 @@ class Batch {
     const bool answered = response.status != 0 && response.status != 429 && response.status < 500;
     if (answered) ++answered_;
     if (!answered && slot.retries >= connection_.max_retries) failing_ = true;
-    if (response.status == 0) unreachable_ = response.failure;
+    if (response.status == 0) {
+      // One outage gets one wording, though libcurl's has the milliseconds in it.
+      if (!unreachable_) unreachable_ = response.failure;
+      response.failure = *unreachable_;
+    }
     take_(slot.index, std::move(response));
   }
 

@@ -25,7 +25,7 @@ Shape shape_of(std::string_view source) {
 
 /// `[CLUSTER:]PATH`, where a command's path is its words.
 std::string plain_key(const Reference& reference) {
-  if (reference.source == "decrypt") return "*";
+  if (reference.source == "decrypt" || reference.path == "*") return "*";
   if (reference.source != "command") {
     return reference.cluster == kDefaultCluster ? reference.path : reference.cluster + ":" + reference.path;
   }

@@ -26,12 +26,16 @@ class Certificates:
             subprocess.run(command, check=True, capture_output=True)
             return certificate, key
 
-        self.ca, ca_key = make("ca")
+        self.ca, ca_key = make("ca", "-addext", "keyUsage=keyCertSign")
         signed = ["-CA", self.ca, "-CAkey", ca_key, "-addext", "basicConstraints=CA:FALSE"]
         self.server, self.server_key = make("server", *signed, "-addext", f"subjectAltName={names}")
         self.client, self.client_key = make("client", *signed, "-addext", "extendedKeyUsage=clientAuth")
 
+    def server_context(self):
+        """Trusts the CA, and shows no certificate."""
+        return ssl.create_default_context(cafile=self.ca)
+
     def client_context(self):
-        context = ssl.create_default_context(cafile=self.ca)
+        context = self.server_context()
         context.load_cert_chain(self.client, self.client_key)
         return context

@@ -1,0 +1,22 @@
+#pragma once
+#include <optional>
+#include <span>
+#include <string>
+
+#include "resolve/source.h"
+#include "sources/survey.h"
+
+namespace inlay::cli {
+
+/// A line of `inlay refs`.
+struct ReferenceRow {
+  sources::Mention mention;
+  bool read_by_cluster = false;
+  /// Nothing without `-check`.
+  std::optional<resolve::Access> access;
+};
+
+std::string references_table(std::span<const ReferenceRow> rows);
+std::string references_json(std::span<const ReferenceRow> rows);
+
+}  // namespace inlay::cli

@@ -1,0 +1,166 @@
+#include "sources/policy.h"
+
+#include <map>
+
+#include "base/strings.h"
+#include "formats/json.h"
+#include "sources/exchange.h"
+#include "sources/table.h"
+#include "sources/vault_reply.h"
+
+namespace inlay::sources {
+namespace {
+
+using Capabilities = std::set<std::string_view>;
+
+/// Policies are HCL 1, whose strings are JSON's, but for `${`, which would run on to a closing brace.
+std::string quoted(std::string_view text) { return replace_all(formats::to_json(Value::text(text)), "${", "\\u0024{"); }
+
+std::string capabilities_text(const Capabilities& capabilities) {
+  return fmt::format(R"(capabilities = ["{}"])", join(capabilities, R"(", ")"));
+}
+
+void warn(PolicyText& policy, Literal summary, const Mention& mention, Literal hint) {
+  policy.warnings.push_back({.summary = summary,
+                             .where = mention.where,
+                             .detail = describe(mention.reference),
+                             .hint = hint,
+                             .severity = Severity::kWarning});
+}
+
+/// Whether enough of the path is known to write a rule. It warns unless all is.
+bool admit(PolicyText& policy, const Mention& mention, bool enough) {
+  if (mention.path_known()) return true;
+  if (enough) {
+    warn(policy, "a rule is wider than needed, since part of its path is not known yet", mention,
+         "narrow it by hand to the paths that will be read");
+  } else {
+    warn(policy, "the policy has no rule for a path that is not known yet", mention, "add one by hand");
+  }
+  return enough;
+}
+
+/// Vault's `+` stands for a whole part of a path, and its `*` only for the end.
+std::string vault_pattern(const std::vector<std::string>& parts) {
+  std::string pattern = parts.front();
+  for (size_t i = 1; i < parts.size(); ++i) {
+    if (!pattern.ends_with('/') || !parts[i].starts_with('/')) return pattern + "*";
+    pattern += "+" + parts[i];
+  }
+  return pattern;
+}
+
+bool reads_as_a_pattern(const std::string& path) {
+  return path.ends_with('*') || ("/" + path + "/").find("/+/") != std::string::npos ||
+         path.find("{{") != std::string::npos;
+}
+
+/// Whether a path that no mount is known for has the look of a database's or a cloud's, not of KV.
+bool looks_like_another_engine(const std::string& path) { return path.find("/static-cred") != std::string::npos; }
+
+}  // namespace
+
+PolicyText vault_policy(std::span<const Mention> mentions, const Mounts& mounts) {
+  PolicyText policy;
+  std::map<std::string, Capabilities> rules;
+  std::set<std::string> guessed;
+  for (const Mention& mention : mentions) {
+    const Reference& reference = mention.reference;
+    if (reference.source != "vault" && reference.source != "vault_issue") continue;
+    const size_t slash = mention.path_parts.front().find('/');
+    if (!admit(policy, mention, slash != std::string::npos)) continue;
+    const std::string path = vault_pattern(mention.path_parts);
+    if (mention.path_known() && reads_as_a_pattern(path)) {
+      warn(policy, "the policy has no rule for a path that Vault would take as a pattern", mention,
+           "rename the secret");
+    } else if (reference.effect == Effect::kIssue) {
+      rules[path].insert(capability_to_issue(reference).name);
+    } else if (const Mount* mount = mounts.find(path)) {
+      rules[mount->api_path(path)].insert("read");
+    } else {
+      const Mount guess{.path = path.substr(0, slash + 1),
+                        .versioned = slash != std::string::npos && !looks_like_another_engine(path)};
+      if (guess.versioned && guess.api_path(path) != path) guessed.insert(guess.path);
+      rules[guess.api_path(path)].insert("read");
+    }
+  }
+  for (const auto& [path, capabilities] : rules) {
+    policy.hcl += fmt::format("path {} {{ {} }}\n", quoted(path), capabilities_text(capabilities));
+  }
+  if (!guessed.empty()) {
+    policy.warnings.push_back({.summary = "these are taken to be KV v2 mounts, since Vault was not asked",
+                               .detail = join(guessed, ", "),
+                               .hint = "name each with -kv2 MOUNT or -kv1 MOUNT, or pass -ask-mounts",
+                               .severity = Severity::kWarning});
+  }
+  return policy;
+}
+
+PolicyText consul_policy(std::span<const Mention> mentions) {
+  PolicyText policy;
+  std::set<std::pair<std::string, std::string>> rules;
+  for (const Mention& mention : mentions) {
+    const std::string& source = mention.reference.source;
+    const std::string& start = mention.path_parts.front();
+    if (!source.starts_with("consul_") || !admit(policy, mention, !start.empty())) continue;
+    const std::string resource = source == "consul_service" ? "service" : "key";
+    if (!mention.path_known()) {
+      rules.emplace(resource + "_prefix", start);
+    } else if (source == "consul_tree") {
+      rules.emplace("key_prefix", start + "/");
+    } else {
+      rules.emplace(resource, start);
+    }
+    if (source == "consul_service") rules.emplace("node_prefix", "");
+  }
+  const auto is_covered = [&](const std::string& resource, const std::string& name) {
+    const bool is_prefix = resource.ends_with("_prefix");
+    for (size_t length = 0; length + (is_prefix ? 1 : 0) <= name.size(); ++length) {
+      if (rules.contains({is_prefix ? resource : resource + "_prefix", name.substr(0, length)})) return true;
+    }
+    return false;
+  };
+  for (const auto& [resource, name] : rules) {
+    if (!is_covered(resource, name))
+      policy.hcl += fmt::format("{} {} {{ policy = \"read\" }}\n", resource, quoted(name));
+  }
+  return policy;
+}
+
+PolicyText nomad_policy(std::span<const Mention> mentions, const NomadUse& use) {
+  struct Rules {
+    Capabilities capabilities;
+    std::map<std::string, Capabilities> variables;
+  };
+
+  PolicyText policy;
+  std::map<std::string, Rules> namespaces;
+  if (!use.job_namespace.empty()) {
+    Rules& rules = namespaces[use.job_namespace];
+    rules.capabilities = {"read-job", "submit-job"};
+    for (const std::string& path : use.job_variables) rules.variables[path] = {"read", "write"};
+  }
+  for (const Mention& mention : mentions) {
+    const std::string own = parameter(mention.reference, "namespace");
+    const std::string& name_space = own.empty() ? use.name_space : own;
+    if (own == "?") {
+      warn(policy, "the policy has no rule for a namespace that is not known yet", mention, "add one by hand");
+    } else if (mention.reference.source == "nomad_service") {
+      namespaces[name_space].capabilities.insert("read-job");
+    } else if (mention.reference.source == "nomad_var" && admit(policy, mention, !mention.path_parts.front().empty())) {
+      namespaces[name_space].variables[mention.reference.path].insert("read");
+    }
+  }
+  for (const auto& [name, rules] : namespaces) {
+    policy.hcl += fmt::format("namespace {} {{\n", quoted(name));
+    if (!rules.capabilities.empty()) policy.hcl += fmt::format("  {}\n", capabilities_text(rules.capabilities));
+    if (!rules.variables.empty()) policy.hcl += "  variables {\n";
+    for (const auto& [path, capabilities] : rules.variables) {
+      policy.hcl += fmt::format("    path {} {{ {} }}\n", quoted(path), capabilities_text(capabilities));
+    }
+    policy.hcl += rules.variables.empty() ? "}\n" : "  }\n}\n";
+  }
+  return policy;
+}
+
+}  // namespace inlay::sources

@@ -1,0 +1,95 @@
+"""-mock answers every source, with no server and no program."""
+
+import json
+
+import pytest
+
+from support.fake_server import fake_server
+from support.reading import failure, value
+
+MOCK = """
+version: 1
+vault:
+  secret/web: {password: new, port: 5432}
+  secret/web?version=1: {password: old}
+  pki:secret/web: {password: elsewhere}
+  secret/gone: null
+vault_issue:
+  pki/issue/web: {certificate: any}
+  pki/issue/web?common_name=a: {certificate: for-a}
+consul_key:
+  web/count: 3
+  web/release: 1.10
+  "*": anything
+consul_tree:
+  web/env: {DEBUG: true}
+consul_service:
+  db: [{address: 10.0.0.1, port: 5432}]
+nomad_var:
+  apps/web: {pin: 007}
+nomad_service:
+  cache: []
+kubernetes_secret:
+  ops/db: {password: kube}
+command:
+  touch ran: printed
+decrypt_file:
+  key.age: opened
+decrypt:
+  "*": inline
+"""
+
+ANSWERS = {
+    'vault("secret/web")': {"password": "new", "port": 5432},
+    'vault("secret/data/web", "password")': "new",
+    'vault("secret/web", "password", { version = 1 })': "old",
+    'vault("secret/web", "password", { cluster = "pki" })': "elsewhere",
+    'try(vault("secret/gone"), "absent")': "absent",
+    'vault_issue("pki/issue/web", { common_name = "a" }).certificate': "for-a",
+    'vault_issue("pki/issue/web", { common_name = "b" }).certificate': "any",
+    '[consul_key("web/count"), consul_key("web/release"), consul_key("other")]': ["3", "1.10", "anything"],
+    'consul_tree("web/env")': {"DEBUG": "true"},
+    '[for db in consul_service("db", { min = 1 }) : [db.name, db.address, db.tags]]': [["db", "10.0.0.1", []]],
+    'nomad_var("apps/web", "pin")': "007",
+    'nomad_service("cache")': [],
+    'kubernetes_secret("ops/db", "password")': "kube",
+    'command(["touch", "ran"])': "printed",
+    '[decrypt_file("key.age"), decrypt("ciphertext")]': ["opened", "inline"],
+}
+
+
+@pytest.mark.parametrize("saved", [MOCK, "\ufeff" + MOCK.replace("\n", "\r\n")], ids=["plain", "windows"])
+def test_every_source_is_answered_and_nothing_is_contacted(inlay, saved):
+    inlay.write("mock.yaml", saved)
+    with fake_server(lambda request: (500, b"")) as server:
+        env = dict.fromkeys(["VAULT_ADDR", "CONSUL_HTTP_ADDR", "NOMAD_ADDR"], server.address)
+        assert value(inlay, f"[{', '.join(ANSWERS)}]", "-mock", "mock.yaml", env=env) == list(ANSWERS.values())
+    assert server.requests == []
+    assert not (inlay.folder / "ran").exists()
+
+
+def test_a_stand_in_for_a_secret_is_secret_and_json_works(inlay):
+    inlay.write("mock.json", json.dumps({"vault": {"secret/web": {"k": "v"}}}, indent="\t"))
+    assert inlay("eval", "-json", "-mock", "mock.json", 'vault("secret/web", "k")').json == "(sensitive)"
+
+
+def test_all_that_the_file_lacks_is_named(inlay):
+    inlay.write("mock.yaml", MOCK)
+    message = failure(inlay, '[vault("secret/a"), nomad_var("b"), vault("secret/web", "c")]', "-mock", "mock.yaml")
+    assert all(part in message for part in ('"secret/a" under vault', '"b" under nomad_var', 'no field "c"'))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("valut: {}", 'did you mean "vault"'),
+        ("vault:\n  a/b: text", "mock.yaml:2:8"),
+        ("consul_key:\n  a: [1]", "gives a string"),
+        ("consul_service:\n  a: [1]", "write a list"),
+        ("[]", "maps each source"),
+        ("version: 2", "later inlay"),
+    ],
+)
+def test_a_wrong_file_says_where(inlay, text, cause):
+    inlay.write("mock.yaml", text)
+    assert cause in failure(inlay, "1", "-mock", "mock.yaml")
