@@ -133,12 +133,13 @@ std::vector<Finding> Layers::printable_findings() const {
   return sorted;
 }
 
+bool Layers::is_readable() const { return std::ranges::count(findings, Weight::kUnreadable, &Finding::weight) == 0; }
+
 void Layers::expect_readable() const {
-  const auto unreadable = [](const Finding& finding) { return finding.weight == Weight::kUnreadable; };
-  if (std::ranges::none_of(findings, unreadable)) return;
+  if (is_readable()) return;
   std::vector<Diagnostic> diagnostics;
   for (Finding& finding : printable_findings()) {
-    if (unreadable(finding)) diagnostics.push_back(std::move(finding.diagnostic));
+    if (finding.weight == Weight::kUnreadable) diagnostics.push_back(std::move(finding.diagnostic));
   }
   throw Error::all(std::move(diagnostics));
 }

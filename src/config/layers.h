@@ -48,6 +48,7 @@ struct Layers {
   void report(const std::string& key, const Error& error, const Range& where = {});
   /// In the order of the files, with every value that may be a secret masked in their source lines.
   std::vector<Finding> printable_findings() const;
+  bool is_readable() const;
   /// Throws one Error with all that is unreadable.
   void expect_readable() const;
 

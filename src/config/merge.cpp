@@ -129,6 +129,8 @@ Value join_lists(const Key& key, std::span<const Value> lists) {
   return Value::seq(std::move(items));
 }
 
+}  // namespace
+
 Value merge_maps(std::span<const Value> maps) {
   if (maps.size() == 1) return maps.front();
   std::vector<Entry> entries;
@@ -144,8 +146,6 @@ Value merge_maps(std::span<const Value> maps) {
   for (Entry& entry : entries) entry.value = merge_maps(layers[entry.key]);
   return Value::map(std::move(entries));
 }
-
-}  // namespace
 
 std::vector<Verdict> judge(const Node& attribute, View view) {
   return view == View::kIntended ? judge_intended(attribute) : judge_as_nomad(attribute);

@@ -32,6 +32,9 @@ std::vector<const Step*> steps_used(const Node& attribute, View view);
 /// The value of `key` from those of its used steps. Null for none.
 Value combine(const Key& key, std::span<const Value> values);
 
+/// Key by key at every depth; the later wins. `maps` is not empty.
+Value merge_maps(std::span<const Value> maps);
+
 /// Null for an attribute that is not set, and Pending for one that reads a source.
 Value value_of(const Node& attribute, View view);
 

@@ -88,6 +88,7 @@ Value parse_setting(Shape shape, std::string_view text) {
     case Shape::kFloat:
       return Value::real(parse_number<double>(text, "this setting takes a number"));
     case Shape::kDuration:
+case Shape::kLateDuration:
       return parse_duration(text);
     case Shape::kList:
 case Shape::kOneOrMore:
@@ -100,7 +101,7 @@ case Shape::kOneOrMore:
 
 std::string_view describe(Shape shape) {
   static constexpr std::array kNames = {"string",     "path",         "bool",           "int",         "float",
-                                        "duration",   "list(string)", "string or list", "list(path)",     "map(string)", "any",
+                                        "duration", "late duration",   "list(string)", "string or list", "list(path)",     "map(string)", "any",
                                         "open block", "block",        "labelled block", "named block", "repeated block"};
   return kNames.at(static_cast<size_t>(shape));
 }

@@ -17,7 +17,8 @@ enum class Shape {
   kInteger,
   kFloat,
   kDuration,  ///< Held as text, the way Go prints it.
-  kList,      ///< Of strings.
+  kLateDuration,  ///< Nomad keeps it as text, and first parses it when the agent starts.
+  kList,  ///< Of strings.
   kOneOrMore,  ///< A kList that may be written as one string.
   kPathList,  ///< May be written as one path.
   kMap,  ///< Of strings. Maps merge key by key.

@@ -99,6 +99,12 @@ Node* Node::descend(std::string_view path) const {
   return next == nullptr || path.empty() ? next : next->descend(path);
 }
 
+const Node* Node::follow(std::span<const std::string> names) const {
+  if (names.empty()) return this;
+  const Node* next = find(names.front());
+  return next == nullptr ? nullptr : next->follow(names.subspan(1));
+}
+
 Node& Node::child(const Key& key, std::string_view name) {
   const Kind block = key.has_instances() ? Kind::kInstances : Kind::kBlock;
   return adopt(key, key.is_block() ? block : Kind::kAttribute, key.name == "*" ? name : key.name);

@@ -85,6 +85,7 @@ class Node {
   Node* find(std::string_view name) const;
   /// As `find`, along a dotted path of names that hold no dots.
   Node* descend(std::string_view path) const;
+  const Node* follow(std::span<const std::string> names) const;
   /// The child for `key`, made if need be. `name` is for a key that takes any name.
   Node& child(const Key& key, std::string_view name = {});
   /// The child of that name, which the schema has.

@@ -1,7 +1,217 @@
+#include <algorithm>
+
+#include "base/staged_file.h"
 #include "cli/commands.h"
+#include "cli/config_flags.h"
+#include "cli/config_output.h"
+#include "cli/session.h"
+#include "cli/terminal.h"
+#include "cli/variable_flags.h"
+#include "config/flatten.h"
+#include "config/inlay_reader.h"
+#include "config/inlay_schema.h"
+#include "config/nomad.h"
+#include "config/services.h"
+#include "formats/json.h"
 
 namespace inlay::cli {
+namespace {
 
-std::vector<Command> config_commands() { return {}; }
+using config::Finding;
+using config::Layers;
+using config::View;
+
+constexpr Flag kSchema = {"schema", "NAME", "Whose configuration it is: inlay (the default) or nomad, for an agent's"};
+constexpr Flag kJson = {"json", "", "Prints JSON"};
+constexpr Flag kStrict = {"strict", "", "Fails on warnings too"};
+
+constexpr Flag kShowFlags[] = {
+    kSchema,
+    {"intended", "", "For Nomad: what the files say, the last explicit value winning"},
+    kJson,
+    {"reveal", "", "Prints tokens and passwords"},
+};
+constexpr Flag kCheckFlags[] = {kSchema, kStrict, kJson};
+constexpr Flag kFlattenFlags[] = {kSchema, kStrict, {"out", "PATH", "Writes to this file, with mode 0600"}};
+constexpr Flag kKeysFlags[] = {kSchema, kJson};
+
+enum class Schema { kInlay, kNomad };
+
+Schema schema_of(const Arguments& arguments) {
+  const std::string name = arguments.value("schema").value_or("inlay");
+  if (name == "inlay" || name == "nomad") return name == "inlay" ? Schema::kInlay : Schema::kNomad;
+  throw Error({.summary = "unknown schema", .detail = name, .hint = "use -schema inlay or -schema nomad"});
+}
+
+/// `more_paths` are read after those of `-config`.
+Layers read_layers(const Arguments& arguments, std::span<const std::string> more_paths) {
+  config::Request request = config_request(arguments);
+  request.paths.insert(request.paths.end(), more_paths.begin(), more_paths.end());
+  if (schema_of(arguments) == Schema::kInlay) {
+    static const functions::Library kFunctions = all_functions();
+    return config::read_inlay_layers(request, kFunctions);
+  }
+  if (request.paths.empty()) {
+    throw Error({.summary = "no configuration was named", .hint = "give the agent's -config paths, in its order"});
+  }
+  return config::read_nomad_layers(request);
+}
+
+View view_of(const Arguments& arguments) {
+  return schema_of(arguments) == Schema::kNomad && !arguments.is_set("intended") ? View::kNomad : View::kIntended;
+}
+
+Secrets secrets_of(const Arguments& arguments) { return arguments.is_set("reveal") ? Secrets::kShown : Secrets::kHidden; }
+
+void print_json(const Value& value) { print(Stream::kOut, formats::to_json(value, {.indent = 2}) + "\n"); }
+
+/// Under `-strict` every finding is an error.
+std::vector<Finding> findings_of(const Layers& layers, const Arguments& arguments) {
+  std::vector<Finding> findings = layers.printable_findings();
+  if (arguments.is_set("strict")) {
+    for (Finding& finding : findings) finding.diagnostic.severity = Severity::kError;
+  }
+  return findings;
+}
+
+size_t count_errors(const std::vector<Finding>& findings) {
+  const auto severity = [](const Finding& finding) { return finding.diagnostic.severity; };
+  return static_cast<size_t>(std::ranges::count(findings, Severity::kError, severity));
+}
+
+void report_all(const std::vector<Finding>& findings) {
+  for (const Finding& finding : findings) {
+    report(finding.diagnostic);
+    print(Stream::kErr, "\n");
+  }
+}
+
+int show(const Arguments& arguments) {
+  const Layers layers = read_layers(arguments, arguments.operands());
+  layers.expect_readable();
+  if (arguments.is_set("json")) {
+    print_json(visible(config::nested_value(*layers.root, view_of(arguments)), secrets_of(arguments)));
+  } else {
+    print(Stream::kOut, list_values(config::accounts(*layers.root, view_of(arguments)), secrets_of(arguments)));
+  }
+  return 0;
+}
+
+int explain(const Arguments& arguments) {
+  const Layers layers = read_layers(arguments, std::span(arguments.operands()).subspan(1));
+  layers.expect_readable();
+  const std::string& key = arguments.operands().front();
+  const std::vector<config::Account> accounts = config::accounts(*layers.root, key, view_of(arguments));
+  if (arguments.is_set("json")) {
+    print_json(explanation_json(accounts, secrets_of(arguments)));
+  } else {
+    print(Stream::kOut, accounts.empty() ? key + " is not set: no layer touches it, and it has no default\n"
+                                         : explanation_text(accounts, secrets_of(arguments)));
+  }
+  return 0;
+}
+
+std::string counted(size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+int check(const Arguments& arguments) {
+  Layers layers = read_layers(arguments, arguments.operands());
+  std::vector<std::string> notes;
+  if (schema_of(arguments) == Schema::kNomad) {
+    if (layers.is_readable()) notes = config::needed_nomad_flags(layers);
+    config::check_nomad_differences(layers);
+    config::check_nomad_values(layers);
+  } else {
+    config::check_services(layers);
+  }
+  const std::vector<Finding> findings = findings_of(layers, arguments);
+  const size_t errors = count_errors(findings);
+  if (arguments.is_set("json")) {
+    print_json(findings_json(findings, notes));
+  } else {
+    report_all(findings);
+    for (const std::string& note : notes) print(Stream::kOut, "note: " + note + "\n");
+    print(Stream::kOut, fmt::format("{} checked: {}, {}\n", counted(layers.files.size(), "file"),
+                                    counted(errors, "error"), counted(findings.size() - errors, "warning")));
+  }
+  return errors == 0 ? 0 : 1;
+}
+
+int flatten(const Arguments& arguments) {
+  Layers layers = read_layers(arguments, arguments.operands());
+  layers.expect_readable();
+  const std::string text =
+      schema_of(arguments) == Schema::kNomad ? config::flatten_nomad(layers) : config::flatten_inlay(layers);
+  const std::vector<Finding> findings = findings_of(layers, arguments);
+  report_all(findings);
+  if (count_errors(findings) > 0) return 1;
+  if (const std::optional<std::string> out = arguments.value("out")) {
+    write_file(*out, text, {.mode = 0600});
+  } else {
+    print(Stream::kOut, text);
+  }
+  return 0;
+}
+
+int keys(const Arguments& arguments) {
+  const config::Key& schema = schema_of(arguments) == Schema::kNomad ? config::nomad_schema() : config::inlay_schema();
+  if (arguments.is_set("json")) {
+    print_json(keys_json(schema));
+  } else {
+    print(Stream::kOut, keys_text(schema));
+  }
+  return 0;
+}
+
+std::vector<FlagGroup> with_layer_flags(std::span<const Flag> own) {
+  return {{"Flags", own}, config_flags(), variable_flags()};
+}
+
+}  // namespace
+
+std::vector<Command> config_commands() {
+  constexpr Operands kPaths = {"[PATH...]", 0, Operands::kMany};
+  return {
+      {.name = "config show",
+       .operands = kPaths,
+       .summary = "Prints the merged configuration, with the origin of each value",
+       .description = "With -schema nomad it prints what an agent will really use, Nomad's merging faults included.\n"
+                      "A PATH counts as one more -config. Nothing is contacted.",
+       .example = "inlay config show -schema nomad -config base.d -config local.d",
+       .flags = with_layer_flags(kShowFlags),
+       .run = show},
+      {.name = "config explain",
+       .operands = {"KEY [PATH...]", 1, Operands::kMany},
+       .summary = "Prints every layer that touches a key, which one won, and why",
+       .description = "KEY is dotted, and may name a whole block: vault.default.address, client.meta.rack, acl.\n"
+                      "The cluster name `default` may be left out.",
+       .example = "inlay config explain vault.address -schema nomad -config base.d -config local.d",
+       .flags = with_layer_flags(kShowFlags),
+       .run = explain},
+      {.name = "config check",
+       .operands = kPaths,
+       .summary = "Finds all that is wrong with a configuration",
+       .description = "With -schema nomad it fails on whatever Nomad would reject, and wherever the agent would not get\n"
+                      "the value that the files intend. A key that Nomad ignores is a warning. Nothing is contacted.",
+       .example = "inlay config check -schema nomad -strict /etc/nomad.d",
+       .flags = with_layer_flags(kCheckFlags),
+       .run = check},
+      {.name = "config flatten",
+       .operands = kPaths,
+       .summary = "Writes one file that gives the intended values",
+       .description = "The file holds tokens and passwords in plain text. A value that no file can give is left out,\n"
+                      "with a warning.",
+       .example = "inlay config flatten -schema nomad -config base.d -config local.d -out agent.hcl",
+       .flags = with_layer_flags(kFlattenFlags),
+       .run = flatten},
+      {.name = "config keys",
+       .summary = "Lists the keys of a schema, with type, default and merge rule",
+       .description = "A * stands for a block's label or name.",
+       .example = "inlay config keys -schema nomad",
+       .flags = {{"Flags", kKeysFlags}},
+       .run = keys},
+  };
+}
 
 }  // namespace inlay::cli

@@ -1,0 +1,195 @@
+#include "cli/config_output.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/strings.h"
+#include "cli/terminal.h"
+#include "value/text.h"
+
+namespace inlay::cli {
+namespace {
+
+using config::Account;
+using config::Step;
+using config::Verdict;
+using Fate = Verdict::Fate;
+
+/// Where origins start, unless a setting is longer.
+constexpr size_t kOriginColumn = 64;
+
+std::string text_of(const Value& value, Secrets secrets) {
+  const bool is_hidden_whole = secrets == Secrets::kHidden && value.mark().secret();
+  return is_hidden_whole ? std::string(kHidden) : config::one_line(visible(value, secrets));
+}
+
+Value text_or_null(std::string_view text) { return text.empty() ? Value() : Value::text(text); }
+
+Value texts(const std::vector<std::string>& all) {
+  std::vector<Value> items;
+  items.reserve(all.size());
+  for (const std::string& text : all) items.push_back(Value::text(text));
+  return Value::seq(std::move(items));
+}
+
+void add_place(const Range& where, std::vector<Entry>& entries) {
+  const Position position = where ? where.file->position(where.begin) : Position{};
+  const auto number = [&](size_t n) { return where ? Value::integer(static_cast<int64_t>(n)) : Value(); };
+  entries.push_back({"file", where ? Value::text(where.file->name()) : Value()});
+  entries.push_back({"line", number(position.line)});
+  entries.push_back({"column", number(position.column)});
+}
+
+size_t count_used(const Account& account) {
+  const auto fate = [](const Account::Line& line) { return line.verdict.fate; };
+  return static_cast<size_t>(std::ranges::count(account.lines, Fate::kUsed, fate));
+}
+
+std::string outcome(const Verdict& verdict, size_t used) {
+  const std::string_view unwritten = verdict.step->role == Step::Role::kForces ? " (not written there)" : "";
+  if (verdict.fate == Fate::kIgnored) return "ignored";
+  if (verdict.fate == Fate::kReplaced) return fmt::format("replaced by {}{}", verdict.by->origin.describe(), unwritten);
+  return fmt::format("{}{}", used > 1 ? "joined" : "wins", unwritten);
+}
+
+std::string reason(const Account& account) {
+  if (account.differs()) return std::string(account.cause().fault->why.view());
+  if (count_used(account) > 1) return "the lists of all layers are joined";
+  const Step& last = *account.lines.back().verdict.step;
+  if (last.deferred) return "the last explicit value wins; it is read when it is needed";
+  return last.origin.layer == config::Layer::kDefault ? "no layer sets it" : "the last explicit value wins";
+}
+
+Value layer_json(const Account::Line& line, Secrets secrets) {
+  static constexpr std::array kLayers = {"default", "environment", "file", "flag"};
+  static constexpr std::array kFates = {"used", "replaced", "ignored"};
+  const Step& step = *line.verdict.step;
+  std::vector<Entry> entries = {{"layer", Value::text(kLayers.at(static_cast<size_t>(step.origin.layer)))},
+                                {"origin", Value::text(step.origin.describe())}};
+  add_place(step.origin.where, entries);
+  entries.push_back({"value", visible(line.value, secrets)});
+  entries.push_back({"written", Value::boolean(step.role != Step::Role::kForces)});
+  entries.push_back({"outcome", Value::text(kFates.at(static_cast<size_t>(line.verdict.fate)))});
+  return Value::map(std::move(entries));
+}
+
+void add_rows(const config::Key& block, std::vector<const config::Key*>& rows) {
+  for (const config::Key& key : block.children) {
+    rows.push_back(&key);
+    add_rows(key, rows);
+  }
+}
+
+std::vector<const config::Key*> all_keys(const config::Key& schema) {
+  std::vector<const config::Key*> keys;
+  add_rows(schema, keys);
+  return keys;
+}
+
+Value preset_of(const config::Key& key) {
+  return key.row->preset.empty() ? Value() : config::parse_setting(key.shape(), key.row->preset);
+}
+
+std::string_view rule_of(const config::Key& key) {
+  const bool merges = key.merge() == config::Merge::kReplace && (key.is_block() || key.is_keyed());
+  if (merges) return key.shape() == config::Shape::kRepeatedBlock ? "append" : "by-key";
+  return describe(key.merge());
+}
+
+}  // namespace
+
+Value visible(const Value& value, Secrets secrets) { return secrets == Secrets::kShown ? value : redacted(value); }
+
+std::string list_values(const std::vector<Account>& accounts, Secrets secrets) {
+  std::string text;
+  for (const Account& account : accounts) {
+    if (account.value.is_null() && !account.differs()) continue;
+    const std::string setting = account.key + " = " + text_of(account.value, secrets);
+    std::string origin = styled(Stream::kOut, Style::kDim, "# " + account.origins());
+    if (account.differs()) {
+      const std::string_view separator = account.origins().empty() ? "" : "; ";
+      origin += styled(Stream::kOut, Style::kYellow,
+                       fmt::format("{}intended: {}", separator, text_of(account.intended, secrets)));
+    }
+    text += fmt::format("{:<{}}  {}\n", setting, kOriginColumn - 2, origin);
+  }
+  return text;
+}
+
+std::string explanation_text(const std::vector<Account>& accounts, Secrets secrets) {
+  std::vector<std::string> parts;
+  for (const Account& account : accounts) {
+    const size_t used = count_used(account);
+    std::vector<std::vector<std::string>> rows;
+    rows.reserve(account.lines.size());
+    for (const auto& [verdict, value] : account.lines) {
+      rows.push_back({verdict.step->origin.describe(), text_of(value, secrets), outcome(verdict, used)});
+    }
+    std::string text = styled(Stream::kOut, Style::kBold, account.key + " = " + text_of(account.value, secrets));
+    text += fmt::format("\n{}  why: {}\n", tabulate(rows, "  "), reason(account));
+    if (account.differs()) {
+      text += fmt::format("  intended: {}\n  to get it: {}\n", text_of(account.intended, secrets),
+                          account.cause().fault->remedy.view());
+    }
+    parts.push_back(std::move(text));
+  }
+  return join(parts, "\n");
+}
+
+Value explanation_json(const std::vector<Account>& accounts, Secrets secrets) {
+  std::vector<Value> all;
+  for (const Account& account : accounts) {
+    std::vector<Value> layers;
+    layers.reserve(account.lines.size());
+    for (const Account::Line& line : account.lines) layers.push_back(layer_json(line, secrets));
+    all.push_back(Value::map({{"key", Value::text(account.key)},
+                              {"value", visible(account.value, secrets)},
+                              {"intended", visible(account.intended, secrets)},
+                              {"why", Value::text(reason(account))},
+                              {"layers", Value::seq(std::move(layers))}}));
+  }
+  return Value::seq(std::move(all));
+}
+
+Value findings_json(const std::vector<config::Finding>& findings, const std::vector<std::string>& notes) {
+  std::vector<Value> all;
+  bool ok = true;
+  for (const auto& [weight, key, diagnostic] : findings) {
+    const bool is_error = diagnostic.severity == Severity::kError;
+    const bool quotable = !diagnostic.where || !diagnostic.where.file->secret();
+    ok = ok && !is_error;
+    std::vector<Entry> entries = {{"severity", Value::text(is_error ? "error" : "warning")}, {"key", text_or_null(key)}};
+    add_place(diagnostic.where, entries);
+    entries.push_back({"summary", Value::text(diagnostic.summary.view())});
+    entries.push_back({"detail", quotable ? text_or_null(diagnostic.detail) : Value()});
+    entries.push_back({"suggestion", quotable ? text_or_null(diagnostic.suggestion) : Value()});
+    entries.push_back({"hint", text_or_null(diagnostic.hint.view())});
+    entries.push_back({"notes", texts(diagnostic.notes)});
+    all.push_back(Value::map(std::move(entries)));
+  }
+  return Value::map({{"ok", Value::boolean(ok)}, {"findings", Value::seq(std::move(all))}, {"notes", texts(notes)}});
+}
+
+std::string keys_text(const config::Key& schema) {
+  std::vector<std::vector<std::string>> rows = {{"KEY", "TYPE", "MERGE", "DEFAULT"}};
+  for (const config::Key* key : all_keys(schema)) {
+    const Value preset = preset_of(*key);
+    rows.push_back({std::string(key->row->path), fmt::format("{}{}", key->secret() ? "secret " : "", describe(key->shape())),
+                    std::string(rule_of(*key)), preset.is_null() ? "" : config::one_line(preset)});
+  }
+  return tabulate(rows);
+}
+
+Value keys_json(const config::Key& schema) {
+  std::vector<Value> rows;
+  for (const config::Key* key : all_keys(schema)) {
+    rows.push_back(Value::map({{"key", Value::text(key->row->path)},
+                               {"type", Value::text(describe(key->shape()))},
+                               {"default", preset_of(*key)},
+                               {"merge", Value::text(rule_of(*key))},
+                               {"secret", Value::boolean(key->secret())}}));
+  }
+  return Value::seq(std::move(rows));
+}
+
+}  // namespace inlay::cli

@@ -1,0 +1,299 @@
+#include <algorithm>
+#include <charconv>
+
+#include "base/strings.h"
+#include "config/account.h"
+#include "config/nomad.h"
+#include "crypto/encoding.h"
+#include "formats/duration.h"
+#include "value/text.h"
+
+namespace inlay::config {
+namespace {
+
+using Weight = Finding::Weight;
+
+std::string shown(const Value& value) { return one_line(redacted(value)); }
+
+bool is_one_of(std::string_view word, std::string_view words) {
+  const std::vector<std::string_view> all = split(words, " ");
+  return std::ranges::find(all, word) != all.end();
+}
+
+bool is_name(std::string_view name) {
+  const auto fits = [](char c) { return is_letter(c) || is_digit(c) || c == '-' || c == '_'; };
+  return !name.empty() && name.size() <= 128 && std::ranges::all_of(name, fits);
+}
+
+bool is_port_range(std::string_view range) {
+  const std::vector<std::string_view> ends = split(trim(range), "-");
+  uint64_t least = 1;
+  for (const std::string_view end : ends) {
+    uint64_t port = 0;
+    const auto [stop, error] = std::from_chars(end.data(), end.data() + end.size(), port);
+    if (error != std::errc() || stop != end.data() + end.size() || port < least || port > 65536) return false;
+    least = port;
+  }
+  return ends.size() <= 2;
+}
+
+/// `100GB`, `1.5 GiB`, `1M`.
+bool is_size(const Value& value) {
+  const std::string_view text = value.as_text();
+  const std::string_view unit = trim_start(text, "0123456789.,");
+  const std::string lower = ascii_lower(trim(unit));
+  const std::string_view scale = std::string_view(lower).substr(0, lower.size() - (lower.ends_with('b') ? 1 : 0));
+  return unit.size() < text.size() && (scale.empty() || is_one_of(scale, "k m g t p e ki mi gi ti pi ei"));
+}
+
+bool is_gossip_key(const Value& value) {
+  const size_t size = crypto::from_base64(value.as_text()).value_or("").size();
+  return size == 16 || size == 24 || size == 32;
+}
+
+template <int64_t kLeast, int64_t kMost>
+bool is_between(const Value& value) {
+  return value.as_integer() >= kLeast && value.as_integer() <= kMost;
+}
+
+bool is_not_negative(const Value& value) {
+  return value.is_text() ? !value.as_text().starts_with('-') : value.as_integer() >= 0;
+}
+
+/// `d:r:/path`: a folder or a file, rights, and the path.
+bool is_isolation_path(const Value& value) {
+  const std::vector<std::string_view> parts = split(value.as_text(), ":");
+  return parts.size() >= 3 && is_one_of(parts[0], "d f") && !parts[1].empty() && trim(parts[1], "rwcx").empty() &&
+         !parts[2].empty();
+}
+
+struct Rule {
+  /// Rows, joined by spaces.
+  std::string_view paths;
+  /// Asked for a value that is not empty or zero, and for each item of a list.
+  bool (*holds)(const Value&);
+  Literal hint;
+};
+
+constexpr Rule kRules[] = {
+    {"data_dir plugin_dir client.state_dir client.alloc_dir client.alloc_mounts_dir client.host_volumes_dir "
+     "client.host_volume_plugin_dir",
+     [](const Value& v) { return v.as_text().starts_with('/'); }, "give an absolute path"},
+    {"region datacenter", [](const Value& v) { return v.as_text().find('\0') == std::string::npos; }, "remove the NUL"},
+    {"datacenter", [](const Value& v) { return v.as_text().find('*') == std::string::npos; }, "remove the *"},
+    {"log_level", [](const Value& v) { return is_one_of(ascii_lower(v.as_text()), "trace debug info warn error off"); },
+     "use TRACE, DEBUG, INFO, WARN, ERROR or OFF"},
+    {"eventlog.level", [](const Value& v) { return is_one_of(ascii_lower(v.as_text()), "info warn error"); },
+     "use INFO, WARN or ERROR"},
+    {"ports.http ports.rpc ports.serf client.min_dynamic_port client.max_dynamic_port", is_between<0, 65536>,
+     "give a port number"},
+    {"client.node_pool", [](const Value& v) { return is_name(v.as_text()) && v.as_text() != "all"; },
+     "use up to 128 letters, digits, - and _; the pool \"all\" is Nomad's own"},
+    {"client.preferred_address_family", [](const Value& v) { return is_one_of(v.as_text(), "ipv4 ipv6"); },
+     "use ipv4 or ipv6"},
+    {"client.reserved.reserved_ports client.host_network.*.reserved_ports",
+     [](const Value& v) { return std::ranges::all_of(split(v.as_text(), ","), is_port_range); },
+     "write ports and ranges like \"22,8500-8600\""},
+    {"client.artifact.http_read_timeout client.artifact.gcs_timeout client.artifact.git_timeout "
+     "client.artifact.hg_timeout client.artifact.s3_timeout client.artifact.decompression_file_count_limit "
+     "telemetry.in_memory_collection_interval telemetry.in_memory_retention_period",
+     is_not_negative, "it cannot be negative"},
+    {"client.artifact.http_max_size client.artifact.decompression_size_limit server.job_max_source_size", is_size,
+     "write a size like \"100MB\" or \"1GiB\""},
+    {"client.artifact.filesystem_isolation_extra_paths", is_isolation_path,
+     "write each like \"d:r:/path\" or \"f:rw:/path\""},
+    {"server.encrypt", is_gossip_key, "make a key with: nomad operator gossip keyring generate"},
+    {"server.raft_multiplier", is_between<1, 10>, "give a number from 1 to 10"},
+    {"server.oidc_issuer", [](const Value& v) { return !v.as_text().starts_with(':'); }, "give a URL"},
+    {"server.client_introduction.enforcement", [](const Value& v) { return is_one_of(v.as_text(), "none warn strict"); },
+     "use none, warn or strict"},
+    {"server.default_scheduler_config.scheduler_algorithm",
+     [](const Value& v) { return is_one_of(v.as_text(), "binpack spread"); }, "use binpack or spread"},
+    {"telemetry.prefix_filter",
+     [](const Value& v) { return v.as_text().empty() || v.as_text()[0] == '+' || v.as_text()[0] == '-'; },
+     "start each prefix with + or -"},
+};
+
+Value real_value(const Node& block, std::string_view path) {
+  const Node* attribute = block.descend(path);
+  return attribute == nullptr ? Value() : value_of(*attribute, View::kNomad);
+}
+
+bool is_set(const Node& block, std::string_view path) { return !is_zero(Shape::kString, real_value(block, path)); }
+
+const std::vector<std::unique_ptr<Node>>& instances(const Node& root, std::string_view path) {
+  static const std::vector<std::unique_ptr<Node>> kNone;
+  const Node* blocks = root.descend(path);
+  return blocks == nullptr ? kNone : blocks->children();
+}
+
+class Checker {
+ public:
+  explicit Checker(Layers& layers) : layers_(layers), root_(*layers.root) {}
+
+  void run() {
+    layers_.root->walk([&](const Node& node) {
+      if (node.steps().empty() || node.steps().back().origin.layer == Layer::kDefault) return;
+      if (node.key().shape() == Shape::kLateDuration) check_late_duration(node);
+      apply_rules(node);
+    });
+    check_order("client.min_dynamic_port", "client.max_dynamic_port");
+    check_order("telemetry.in_memory_collection_interval", "telemetry.in_memory_retention_period");
+    check_meta_keys();
+    check_blocks();
+    for (const auto& keyring : instances(root_, "keyring")) check_keyring(*keyring);
+  }
+
+ private:
+  void refuse(const Node& attribute, const Step& step, Literal hint) {
+    layers_.report(Weight::kError, attribute.path(),
+                   {.summary = "an agent does not start with this value",
+                    .where = step.origin.where,
+                    .detail = fmt::format("{} = {}", attribute.path(), shown(step.value)),
+                    .hint = hint});
+  }
+
+  void refuse(const Node& block, const Origin& origin, Literal summary, Literal hint, Weight weight = Weight::kError) {
+    layers_.report(weight, block.path(), {.summary = summary, .where = origin.where, .detail = block.path(), .hint = hint});
+  }
+
+  void apply_rules(const Node& attribute) {
+    const std::string_view path = attribute.key().row->path;
+    for (const Rule& rule : kRules) {
+      if (rule.paths.find(path) == std::string_view::npos || !is_one_of(path, rule.paths)) continue;
+      for (const Step* step : steps_used(attribute, View::kNomad)) {
+        if (is_zero(attribute.key().shape(), step->value)) continue;
+        const std::span<const Value> items = step->value.is_seq() ? step->value.items() : std::span(&step->value, 1);
+        if (!std::ranges::all_of(items, rule.holds)) refuse(attribute, *step, rule.hint);
+      }
+    }
+  }
+
+  void check_late_duration(const Node& attribute) {
+    for (const Verdict& verdict : judge(attribute, View::kNomad)) {
+      try {
+        parse_setting(Shape::kDuration, verdict.step->value.as_text());
+      } catch (const Error& error) {
+        const bool used = verdict.fate == Verdict::Fate::kUsed;
+        Diagnostic fault = error.first();
+        fault.where = verdict.step->origin.where;
+        fault.detail = fmt::format("{} = {}", attribute.path(), shown(verdict.step->value));
+        fault.notes = {used ? "Nomad reads the file without complaint, and stops on this when the agent starts"
+                            : "it does no harm while " + verdict.by->origin.describe() + " replaces it"};
+        layers_.report(used ? Weight::kError : Weight::kWarning, attribute.path(), std::move(fault));
+      }
+    }
+  }
+
+  void check_order(std::string_view lower, std::string_view upper) {
+    const auto amount = [](const Step& step) {
+      return step.value.is_text() ? formats::parse_duration(step.value.as_text())->count() : step.value.as_integer();
+    };
+    const Step& low = *steps_used(*root_.descend(lower), View::kNomad).back();
+    const Step& high = *steps_used(*root_.descend(upper), View::kNomad).back();
+    if (amount(low) <= amount(high)) return;
+    const bool blames_low = low.origin.turn >= high.origin.turn;
+    layers_.report(Weight::kError, std::string(blames_low ? lower : upper),
+                   {.summary = "an agent does not start with this value",
+                    .where = (blames_low ? low : high).origin.where,
+                    .detail = fmt::format("{} ({}) is above {} ({})", lower, shown(low.value), upper, shown(high.value))});
+  }
+
+  void check_meta_keys() {
+    const Node* meta = root_.descend("client.meta");
+    if (meta == nullptr || !is_set(root_, "client.enabled")) return;
+    for (const Step& step : meta->steps()) {
+      const std::vector<std::string_view> parts = split(step.value.entries().front().key, ".");
+      if (std::ranges::any_of(parts, &std::string_view::empty)) refuse(*meta, step, "a dot in a key stands between two words");
+    }
+  }
+
+  void check_blocks() {
+    for (const auto& volume : instances(root_, "client.host_volume")) {
+      if (is_set(*volume, "path") || volume->openings().empty()) continue;
+      refuse(*volume, volume->openings().back(), "a host volume has no path", "give each of its blocks a path");
+    }
+    for (const std::string_view service : {"vault", "consul"}) {
+      for (const auto& cluster : instances(root_, service)) {
+        if (is_name(cluster->name()) || cluster->openings().empty()) continue;
+        refuse(*cluster, cluster->openings().front(), "no job can name this cluster",
+               "use up to 128 letters, digits, - and _", Weight::kWarning);
+      }
+    }
+  }
+
+  void check_keyring(const Node& keyring) {
+    if (keyring.openings().empty()) return;
+    const Origin& first = keyring.openings().front();
+    if (!is_one_of(split(keyring.name(), ".").front(), "aead awskms azurekeyvault gcpckms transit")) {
+      refuse(keyring, first, "unknown keyring provider", "use aead, awskms, azurekeyvault, gcpckms or transit");
+    }
+    const Origin* earliest = nullptr;
+    for (const auto& setting : keyring.children()) {
+      if (setting->key().name != "*" || setting->steps().empty()) continue;
+      const Origin& origin = setting->steps().front().origin;
+      if (earliest == nullptr || origin.turn < earliest->turn) earliest = &origin;
+    }
+    if (earliest == nullptr || &layers_.file_of(earliest->turn) == &layers_.file_of(first.turn)) return;
+    refuse(keyring, first, "Nomad crashes when a later file adds the first provider keys to a keyring block",
+           "move one of the provider's keys into this block");
+  }
+
+  Layers& layers_;
+  const Node& root_;
+};
+
+void report_difference(Layers& layers, const Account& account) {
+  const Verdict cause = account.cause();
+  const Origin& lost = cause.step->origin;
+  Diagnostic diagnostic = {
+      .summary = "Nomad will not use the intended value",
+      .where = lost.where || cause.by == nullptr ? lost.where : cause.by->origin.where,
+      .detail = fmt::format("{} should be {} ({}), but will be {}", account.key, shown(account.intended), lost.describe(),
+                            shown(account.value)),
+      .hint = cause.fault->remedy,
+      .notes = {std::string(cause.fault->why.view())}};
+  if (cause.by != nullptr) {
+    const Origin block = {.layer = Layer::kFile, .where = cause.by->origin.where};
+    diagnostic.notes.push_back("the block that does it is at " + (block.where ? block : cause.by->origin).describe());
+  } else if (const std::string origins = account.origins(); !origins.empty()) {
+    diagnostic.notes.push_back("the value that stays is from: " + origins);
+  }
+  layers.report(Weight::kError, account.key, std::move(diagnostic));
+}
+
+}  // namespace
+
+void check_nomad_differences(Layers& layers) {
+  layers.root->walk([&](const Node& node) {
+    if (node.kind() == Node::Kind::kBlock && node.key().merge() == Merge::kBlockAppends && node.openings().size() > 1) {
+      layers.report(Weight::kError, node.path(),
+                    {.summary = "Nomad keeps both blocks of this label, and does not merge them",
+                     .where = node.openings().back().where,
+                     .detail = fmt::format("{} is also at {}", node.path(), node.openings().front().describe()),
+                     .hint = "join them into one block"});
+    }
+    if (node.steps().empty() || node.steps().back().origin.turn == 0) return;
+    for (const Account& account : accounts(node, View::kNomad)) {
+      if (account.differs()) report_difference(layers, account);
+    }
+  });
+}
+
+void check_nomad_values(Layers& layers) { Checker(layers).run(); }
+
+std::vector<std::string> needed_nomad_flags(const Layers& layers) {
+  const auto has = [&](std::string_view path) { return is_set(*layers.root, path); };
+  std::vector<std::string> needs;
+  if (!has("server.enabled") && !has("client.enabled")) {
+    needs.emplace_back("no file enables server or client, so the agent needs -server or -client");
+  }
+  const bool client_has_folders =
+      has("client.state_dir") && has("client.alloc_dir") && has("client.alloc_mounts_dir") && has("plugin_dir");
+  if (!has("data_dir") && (has("server.enabled") || !client_has_folders)) {
+    needs.emplace_back("no file sets data_dir, so the agent needs -data-dir");
+  }
+  return needs;
+}
+
+}  // namespace inlay::config
