@@ -34,8 +34,8 @@ struct Dialect {
 
   UndefinedNames undefined_names = UndefinedNames::kRefuse;
   Paths paths = Paths::kFromSourceFile;
-  /// Asked for a name that is not bound, `var` or `local`. It is offered the constant keys that follow the name, so
-  /// that it can evaluate just that part. `Context` is the one to evaluate it under.
+  /// Asked for a name that is neither bound nor defined by the module. It is offered the constant keys that follow the
+  /// name, so that it can evaluate just that part. `Context` is the one to evaluate it under.
   std::function<std::optional<Found>(std::string_view name, std::span<const std::string> keys, const Context&)> names;
 };
 

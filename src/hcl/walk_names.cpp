@@ -79,10 +79,13 @@ Found Walker::find_root(const Name& name, const Range& where, std::span<const St
                  .where = where,
                  .hint = "put text in double quotes; compute values in a locals block"});
   }
-  if (name.name == "var" || name.name == "local") return find_in_module(name, constant_steps);
-  if (dialect_.names) {
+  const Value* key = first_name(constant_steps);
+  const bool is_declared =
+      name.name == "var" && (key == nullptr || module_->variables().find(key->as_text()) != nullptr);
+  if (dialect_.names && !is_declared && name.name != "local") {
     if (std::optional<Found> found = dialect_.names(name.name, names_in(constant_steps), context_)) return *found;
   }
+  if (name.name == "var" || name.name == "local") return find_in_module(name, constant_steps);
   if (dialect_.undefined_names == Dialect::UndefinedNames::kRefuse) refuse_name(name, where, scope, *module_);
   const Range whole = constant_steps.empty() ? where : where.through(constant_steps.back().where);
   return {Value::text(run_time_name(whole)), constant_steps.size()};
