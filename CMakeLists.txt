@@ -42,6 +42,9 @@ target_include_directories(inlay_core SYSTEM PRIVATE ${INCLUDED_INCLUDE_DIRS})
 target_link_libraries(inlay_core PUBLIC PkgConfig::LINKED Threads::Threads ${CMAKE_DL_LIBS})
 
 set_source_files_properties(src/cli/commands/about.cpp PROPERTIES COMPILE_DEFINITIONS INLAY_VERSION="${PROJECT_VERSION}")
+# dtl has a member that cannot compile. Nothing uses it, but Clang 19 checks it all the same.
+set_source_files_properties(src/formats/line_diff.cpp PROPERTIES
+                            COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-fdelayed-template-parsing>)
 
 add_executable(inlay src/cli/main.cpp)
 target_link_libraries(inlay PRIVATE inlay_core)

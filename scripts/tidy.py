@@ -34,6 +34,8 @@ def passes(build: str, setup: bytes, path: Path) -> bool:
         return True
     # The flags are GCC's, and its build is where compiler warnings count.
     command = [TIDY, "-p", build, "--quiet", "--extra-arg=-w", str(path)]
+    if "<dtl/" in path.read_text():
+        command.append("--extra-arg=-fdelayed-template-parsing")  # See CMakeLists.txt.
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr, end="", flush=True)
