@@ -46,11 +46,19 @@ Value chunk_list(const Call& call) {
   return Value::seq(std::move(chunks), SeqKind::kList, typing::type_of(call[0]));
 }
 
-Value coalesce(const Call& call) {
-  const auto type = common_type(call.arguments());
+/// A bare `null` among the arguments makes Nomad give up on a common type, unless the rest are scalars that have one.
+Type coalesced_type(std::span<const Value> values) {
+  const auto type = common_type(values);
+  const auto is_bare_null = [](const Value& value) { return value.is_null() && value.declared_type().is_any(); };
+  if (std::any_of(values.begin(), values.end(), is_bare_null)) return type && type->is_primitive() ? *type : Type();
   if (!type) throw Error({.summary = "the arguments have no type in common", .hint = "give them all one type"});
+  return *type;
+}
+
+Value coalesce(const Call& call) {
+  const Type type = coalesced_type(call.arguments());
   for (const Value& value : call.arguments()) {
-    if (!value.is_null()) return typing::convert(value, *type);
+    if (!value.is_null()) return typing::convert(value, type);
   }
   throw Error({.summary = "every argument is null", .hint = "end with a fallback that is not null"});
 }

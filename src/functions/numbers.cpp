@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "functions/groups.h"
@@ -31,8 +32,38 @@ Value ceiling(const Call& call) { return typing::round_up(call[0]); }
 
 Value floor(const Call& call) { return typing::round_down(call[0]); }
 
+/// Go sums the series of fdlibm, and these are its coefficients. std::log differs in the last bit, even for 3, and
+/// that bit decides `floor(log(243, 3))`.
+double log_as_go(double number) {
+  constexpr double kLn2High = 6.93147180369123816490e-01;
+  constexpr double kLn2Low = 1.90821492927058770002e-10;
+  constexpr std::array kOdd = {1.479819860511658591e-01, 1.818357216161805012e-01, 2.857142874366239149e-01,
+                               6.666666666666735130e-01};
+  constexpr std::array kEven = {1.531383769920937332e-01, 2.222219843214978396e-01, 3.999999999940941908e-01};
+  if (number <= 0 || !std::isfinite(number)) return std::log(number);
+
+  int twos = 0;
+  double near_one = std::frexp(number, &twos);
+  if (near_one < std::sqrt(0.5)) {
+    near_one *= 2;
+    --twos;
+  }
+  const double excess = near_one - 1;
+  const double ratio = excess / (2 + excess);
+  const double squared = ratio * ratio;
+  const double fourth = squared * squared;
+  const auto polynomial = [&](std::span<const double> highest_first) {
+    double sum = 0;
+    for (const double coefficient : highest_first) sum = sum * fourth + coefficient;
+    return sum;
+  };
+  const double series = squared * polynomial(kOdd) + fourth * polynomial(kEven);
+  const double half_square = 0.5 * excess * excess;
+  return twos * kLn2High - ((half_square - (ratio * (half_square + series) + twos * kLn2Low)) - excess);
+}
+
 Value logarithm(const Call& call) {
-  return real_result(std::log(double_argument(call, 0)) / std::log(double_argument(call, 1)),
+  return real_result(log_as_go(double_argument(call, 0)) / log_as_go(double_argument(call, 1)),
                      "the number and the base must be positive, and the base not 1");
 }
 
@@ -46,7 +77,7 @@ double power_as_go(double base, double exponent) {
     fraction -= 1;
     whole += 1;
   }
-  double result = fraction == 0 ? 1 : std::exp(fraction * std::log(base));
+  double result = fraction == 0 ? 1 : std::exp(fraction * log_as_go(base));
   for (auto bits = static_cast<uint64_t>(whole); bits != 0; bits >>= 1) {
     if ((bits & 1) != 0) result *= base;
     base *= base;
@@ -97,11 +128,11 @@ constexpr Function kFunctions[] = {
      .example = {"log(1024, 2)", "10"},
      .run = logarithm},
     {.signature = "max(first: number, rest...: number) -> number",
-     .doc = "The largest argument. Spread a list with `...`.",
-     .example = {"max([3, 12, 5]...)", "12"},
+     .doc = "The largest argument. For a list, write `max(list...)`.",
+     .example = {"max(3, 12, 5)", "12"},
      .run = largest},
     {.signature = "min(first: number, rest...: number) -> number",
-     .doc = "The smallest argument. Spread a list with `...`.",
+     .doc = "The smallest argument. For a list, write `min(list...)`.",
      .example = {"min(3, 12, 5)", "3"},
      .run = smallest},
     {.signature = "parseint(digits: any, base: number) -> number",
