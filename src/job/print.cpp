@@ -13,13 +13,15 @@ namespace {
 
 constexpr size_t kIndent = 2;
 constexpr std::string_view kHeredocEnd = "EOT";
+constexpr std::string_view kUnfitForHeredoc[] = {kHeredocEnd, kByteOrderMark, "$$",  "%%", "$%",
+                                                 "%$",        "$\n",          "%\n", "%{", "${~"};
 
-/// Whether a heredoc gives `text` back. Nomad's scanner takes `$${` apart in other ways there than between quotes.
+/// Whether a heredoc gives `text` back. Nomad's scanner has quirks there for `$` and `%`, so only plain uses pass.
 bool fits_heredoc(std::string_view text) {
   const auto is_control = [](char c) { return (c >= 0 && c < ' ' && c != '\n' && c != '\t') || c == '\x7F'; };
   const auto has = [&](std::string_view part) { return text.find(part) != std::string_view::npos; };
   return text.ends_with('\n') && text.find('\n') + 1 < text.size() && std::ranges::none_of(text, is_control) &&
-         !has(kHeredocEnd) && !has("${") && !has("%{") && !has("$\n") && !has("%\n") && !has(kByteOrderMark);
+         std::ranges::none_of(kUnfitForHeredoc, has);
 }
 
 class Printer {
@@ -65,7 +67,11 @@ class Printer {
   void value(const Attribute& attribute, size_t indent, bool free_form) {
     const Value printed = shown(attribute.value);
     if (printed.is_text() && fits_heredoc(printed.as_text())) {
-      text_.append("<<").append(kHeredocEnd).append("\n").append(printed.as_text()).append(kHeredocEnd);
+      text_.append("<<")
+          .append(kHeredocEnd)
+          .append("\n")
+          .append(replace_all(printed.as_text(), "${", "$${"))
+          .append(kHeredocEnd);
       return;
     }
     // In a free-form block Nomad makes a list of one from `{ ... }`, but not from any other expression.
