@@ -14,15 +14,6 @@
 namespace inlay::cli {
 namespace {
 
-job::Delivery delivery_of(const Arguments& arguments) {
-  const std::string name = arguments.value("secrets").value_or("variables");
-  if (name == "variables") return job::Delivery::kVariables;
-  if (name == "cluster") return job::Delivery::kCluster;
-  if (name == "inline") return job::Delivery::kInline;
-  throw Error({.summary = "-secrets takes variables, cluster or inline",
-               .suggestion = suggest(name, std::array{"variables", "cluster", "inline"})});
-}
-
 hcl::VariableInputs job_variables(const Arguments& arguments) {
   using Undeclared = hcl::VariableInputs::Undeclared;
   return variable_inputs(arguments, arguments.is_set("hcl2-strict", true) ? Undeclared::kRefuse : Undeclared::kIgnore);
@@ -43,6 +34,15 @@ bool names_a_file(const std::string& operand) {
 }
 
 }  // namespace
+
+job::Delivery delivery_of(const Arguments& arguments) {
+  const std::string name = arguments.value("secrets").value_or("variables");
+  if (name == "variables") return job::Delivery::kVariables;
+  if (name == "cluster") return job::Delivery::kCluster;
+  if (name == "inline") return job::Delivery::kInline;
+  throw Error({.summary = "-secrets takes variables, cluster or inline",
+               .suggestion = suggest(name, std::array{"variables", "cluster", "inline"})});
+}
 
 JobInput::JobInput(const Arguments& arguments, job::Purpose purpose)
     : delivery_(delivery_of(arguments)), session_(arguments), run_(session_, job::reading_policy(delivery_, purpose)) {

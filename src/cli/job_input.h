@@ -10,6 +10,9 @@
 
 namespace inlay::cli {
 
+/// The value of `-secrets`.
+job::Delivery delivery_of(const Arguments& arguments);
+
 /// The job that a command line names: read, evaluated and rewritten. Its warnings are printed.
 class JobInput {
  public:

@@ -1,16 +1,15 @@
 """A real Nomad agent on loopback: server and client in one, with ACLs on and the raw_exec driver."""
 
 import contextlib
-import json
 import subprocess
 import tempfile
 import urllib.error
 import urllib.parse
-import urllib.request
 from pathlib import Path
 
 import pytest
 
+from support.api import call
 from support.programs import clean_environment, free_ports, program, running, wait_until
 
 AGENT = """
@@ -52,14 +51,7 @@ class Nomad:
 
     def request(self, method, path, body=None):
         """The answer's JSON. A refusal raises HTTPError, which `wait_until` takes for "not yet"."""
-        request = urllib.request.Request(
-            f"{self.address}/v1/{path}",
-            method=method,
-            data=None if body is None else json.dumps(body).encode(),
-            headers={"X-Nomad-Token": self.token},
-        )
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=60) as answer:
-            return json.loads(answer.read() or "null")
+        return call(method, f"{self.address}/v1/{path}", body, {"X-Nomad-Token": self.token})
 
     def get(self, path):
         return self.request("GET", path)
@@ -131,9 +123,11 @@ def nomad_agent(config="", consul=None):
             wait_until(lambda: agent.get("status/leader"), "Nomad to elect a leader")
             agent.token = wait_until(lambda: agent.request("POST", "acl/bootstrap"), "Nomad's ACLs")["SecretID"]
             stack.callback(agent.stop_jobs)
-            wait_until(lambda: any(node["Status"] == "ready" for node in agent.get("nodes")), "a Nomad client")
             wait_until(lambda: agent.request("PUT", "var/ready", {"Items": {"a": "b"}}), "Nomad's keyring")
             agent.request("DELETE", "var/ready")
+            # A client that registered too early waits 15 s or more, unless another call to the server succeeds.
+            wait_until(lambda: agent.get("client/stats"), "the Nomad client to reach its server")
+            wait_until(lambda: any(node["Status"] == "ready" for node in agent.get("nodes")), "a Nomad client")
             yield agent
 
 
