@@ -2,6 +2,7 @@
 #include <limits>
 #include <map>
 #include <optional>
+#include <ranges>
 
 #include "base/error.h"
 #include "base/strings.h"
@@ -101,9 +102,9 @@ class CoreTyping {
   /// Of several mappings, the first wins.
   static void merge(const Value& from, const Range& where, std::vector<Entry>& entries) {
     const std::span<const Value> maps = from.is_seq() ? from.items() : std::span(&from, 1);
-    for (auto map = maps.rbegin(); map != maps.rend(); ++map) {
-      if (!map->is_map()) throw Error({.summary = "`<<` takes a mapping or a list of mappings", .where = where});
-      entries.insert(entries.end(), map->entries().begin(), map->entries().end());
+    for (const Value& map : std::views::reverse(maps)) {
+      if (!map.is_map()) throw Error({.summary = "`<<` takes a mapping or a list of mappings", .where = where});
+      entries.insert(entries.end(), map.entries().begin(), map.entries().end());
     }
   }
 
