@@ -37,6 +37,11 @@ struct Pipe {
 /// The child's end lies at `lowest` or above, so that moving one end into place never closes another.
 Pipe open_pipe(const Channel& channel, int lowest) {
   if (channel.kind == Channel::Kind::kInherit) return Pipe();
+  if (channel.kind == Channel::Kind::kShare) {
+    Descriptor copy(::fcntl(channel.fd, F_DUPFD_CLOEXEC, lowest));
+    if (!copy) throw_errno("cannot run a program", "a descriptor for it");
+    return {Descriptor(), std::move(copy)};
+  }
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot run a program", "pipe");
   const bool feeds = channel.kind == Channel::Kind::kFeed;

@@ -10,16 +10,19 @@ namespace inlay {
 
 /// What one of a child's descriptors is joined to.
 struct Channel {
-  enum class Kind { kFeed, kCapture, kInherit };
+  enum class Kind { kFeed, kCapture, kInherit, kShare };
 
   /// The child reads `bytes`, which must outlive the run, then the end of the file.
   static Channel feed(std::string_view bytes) { return {Kind::kFeed, bytes}; }
   static Channel capture() { return {Kind::kCapture, {}}; }
   /// Our own descriptor of the same number.
   static Channel inherit() { return {Kind::kInherit, {}}; }
+  /// One of our own descriptors.
+  static Channel to(int fd) { return {Kind::kShare, {}, fd}; }
 
   Kind kind;
   std::string_view bytes;
+  int fd = -1;
 };
 
 struct Process {

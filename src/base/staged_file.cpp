@@ -62,7 +62,8 @@ std::string unused_name_beside(const std::string& path) {
   return path_from(folder_of(path), fmt::format(".inlay-{:08x}{:08x}", ::arc4random(), ::arc4random()));
 }
 
-/// Access control lists and security labels are among them. One that we may not set is left out.
+}  // namespace
+
 void copy_extended_attributes(const std::string& from, int to) {
   ::fremovexattr(to, "system.posix_acl_access");
   std::string names(XATTR_LIST_MAX, '\0');
@@ -77,13 +78,10 @@ void copy_extended_attributes(const std::string& from, int to) {
   }
 }
 
-/// Not every file system can, and the content is in place either way.
 void sync_folder(const std::string& folder) {
   const Descriptor opened(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (opened) ::fsync(opened.get());
 }
-
-}  // namespace
 
 StagedFile::StagedFile(std::string path, const Permissions& permissions)
     : path_(std::move(path)), target_(follow_links(path_)) {

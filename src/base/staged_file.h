@@ -63,4 +63,10 @@ class StagedFile {
 
 void write_file(const std::string& path, std::string_view bytes, const Permissions& permissions = {});
 
+/// Access control lists and security labels are among them. One that we may not set is left out.
+void copy_extended_attributes(const std::string& from, int to);
+
+/// Makes a rename in `folder` last. It never fails: not every file system can, and the content is in place either way.
+void sync_folder(const std::string& folder);
+
 }  // namespace inlay

@@ -1,25 +1,67 @@
 #include "cli/key_flags.h"
 
+#include "base/strings.h"
 #include "cli/prompt.h"
+#include "cli/session.h"
 #include "cli/terminal.h"
+#include "config/keys.h"
+#include "sources/services.h"
 
 namespace inlay::cli {
 namespace {
 
 constexpr Flag kFlags[] = {
-    {"vault-password-file", "FILE", "an ansible-vault password, or a program that prints it", "vault-pass-file"},
-    {"vault-id", "ID@SOURCE", "a password with its vault id; SOURCE is a file, a program or 'prompt'"},
-    {"ask-vault-pass", "", "ask for an ansible-vault password", "ask-vault-password"},
-    {"identity", "FILE", "an age identity file or an SSH private key"},
-    {"passphrase-file", "FILE", "the passphrase of age or OpenPGP data, or of an OpenPGP key"},
-    {"gpg-homedir", "DIR", "gpg's home folder, in place of GNUPGHOME"},
+    {"vault-password-file", "FILE", "An ansible-vault password, or a program that prints it", "vault-pass-file"},
+    {"vault-id", "ID@SOURCE", "A password with its vault id; SOURCE is a file, a program or 'prompt'"},
+    {"ask-vault-pass", "", "Ask for an ansible-vault password", "ask-vault-password"},
+    {"identity", "FILE", "An age identity file or an SSH private key"},
+    {"passphrase-file", "FILE", "The passphrase of age or OpenPGP data, or of an OpenPGP key"},
+    {"gpg-homedir", "DIR", "The home folder of gpg, in place of GNUPGHOME"},
 };
+
+void add_key_blocks(secrets::KeySettings& settings, Session& session) {
+  for (const config::KeyBlock& block : config::key_blocks(session.configuration())) {
+    const auto key_of = [&](const config::Setting& setting) {
+      return secrets::Key(block.id, fmt::format("key \"{}\" of {}", block.id, setting.origin()),
+                          [setting, &session] { return setting.resolve(session.sources()).as_text(); });
+    };
+    if (block.password) settings.configured_passwords.push_back(key_of(*block.password));
+    if (block.identity) settings.configured_identities.push_back(key_of(*block.identity));
+    if (!block.password_file.empty()) settings.configured_password_files.push_back({block.id, block.password_file});
+    if (!block.identity_file.empty()) settings.identity_files.push_back(block.identity_file);
+  }
+}
+
+/// A file may choose among the configured clusters by their address, and no more than that.
+sources::VaultClient& vault_at(const std::string& address, Session& session) {
+  std::vector<std::string> known;
+  std::optional<Error> unusable;
+  for (const config::Section& cluster : session.configuration().root().blocks("vault")) {
+    try {
+      sources::VaultClient& vault = session.services().vault(cluster.label());
+      if (vault.is_at(address)) return vault;
+      known.push_back(vault.address());
+    } catch (const Error& error) {
+      unusable = error;
+    }
+  }
+  if (unusable) throw Error(*unusable);
+  throw Error({.summary = "the file names a Vault that is not configured",
+               .detail = fmt::format("to send it a token, put {} in VAULT_ADDR or a vault block; inlay knows {}",
+                                     address, join(known, ", ")),
+               .cause = Cause::kUnavailable});
+}
+
+std::string call_transit(const secrets::TransitRequest& request, Session& session) {
+  const Value body = Value::map({{request.field, Value::text(request.value)}});
+  return vault_at(request.address, session).call("POST", request.path, body)["data"][request.answer].as_text();
+}
 
 }  // namespace
 
 FlagGroup key_flags() { return {"Keys", kFlags}; }
 
-secrets::KeySettings key_settings(const Arguments& arguments, Session& /*session*/) {
+secrets::KeySettings key_settings(const Arguments& arguments, Session& session) {
   secrets::KeySettings settings{.identity_files = arguments.values("identity"),
                                 .passphrase_file = arguments.value("passphrase-file").value_or(""),
                                 .gpg_homedir = arguments.value("gpg-homedir").value_or(""),
@@ -30,6 +72,8 @@ secrets::KeySettings key_settings(const Arguments& arguments, Session& /*session
     if (flag == "vault-id") settings.vault_passwords.push_back(secrets::PasswordSource::parse(value));
   }
   if (arguments.is_set("ask-vault-pass")) settings.vault_passwords.push_back({.source = "prompt"});
+  add_key_blocks(settings, session);
+  settings.transit = [&session](const secrets::TransitRequest& request) { return call_transit(request, session); };
   return settings;
 }
 

@@ -1,3 +1,5 @@
+#include "secrets/ansible_vault.h"
+
 #include <algorithm>
 
 #include "base/strings.h"
@@ -12,7 +14,6 @@
 namespace inlay::secrets {
 namespace {
 
-constexpr std::string_view kMagic = "$ANSIBLE_VAULT;";
 constexpr size_t kBlockBytes = 16;
 
 struct Message {
@@ -57,7 +58,7 @@ Message parse(std::string_view text) {
   const std::string body = unhex(text.substr(body_start));
   const std::vector<std::string_view> parts = split(body, "\n");
   if (parts.size() != 3) throw_damaged("its ansible-vault body lacks the salt, the HMAC or the ciphertext");
-  return {std::string(fields.size() > 3 ? trim(fields[3]) : kDefaultVaultId), unhex(parts[0]), unhex(parts[1]),
+  return {vault_id_of(text), unhex(parts[0]), unhex(parts[1]),
           unhex(parts[2])};
 }
 
@@ -71,7 +72,7 @@ std::optional<std::string> open_with(const Message& message, std::string_view pa
   return padded;
 }
 
-bool recognises(std::string_view bytes) { return text_start(bytes).starts_with(kMagic); }
+bool recognises(std::string_view bytes) { return text_start(bytes).starts_with(kAnsibleVaultMagic); }
 
 Opened open(std::string_view text, Keyring& keys) {
   const Message message = parse(text_start(text));
@@ -95,11 +96,11 @@ Opened open(std::string_view text, Keyring& keys) {
 }
 
 std::string header(const std::string& id) {
-  if (id == kDefaultVaultId) return fmt::format("{}1.1;AES256\n", kMagic);
+  if (id == kDefaultVaultId) return fmt::format("{}1.1;AES256\n", kAnsibleVaultMagic);
   if (id.find_first_of(";\r\n") != std::string::npos) {
     throw Error({.summary = "a vault id cannot hold a semicolon or a line end", .hint = "choose another id"});
   }
-  return fmt::format("{}1.2;AES256;{}\n", kMagic, id);
+  return fmt::format("{}1.2;AES256;{}\n", kAnsibleVaultMagic, id);
 }
 
 std::string seal(std::string_view plaintext, const Lock& lock, Keyring& keys) {
@@ -113,6 +114,12 @@ std::string seal(std::string_view plaintext, const Lock& lock, Keyring& keys) {
 }
 
 }  // namespace
+
+std::string vault_id_of(std::string_view message) {
+  const std::string_view text = text_start(message);
+  const std::vector<std::string_view> fields = split(text.substr(0, header_size(text)), ";");
+  return std::string(fields.size() > 3 ? trim(fields[3]) : kDefaultVaultId);
+}
 
 constinit const Cipher kAnsibleVault = {Format::kAnsibleVault, recognises, open, seal};
 

@@ -56,7 +56,7 @@ void naming(const std::string& name, FunctionRef<void()> work) {
     work();
   } catch (Error& error) {
     for (Diagnostic& failure : error.diagnostics()) {
-      if (failure.where || failure.detail.starts_with(name + ":")) continue;
+      if (failure.where || failure.detail == name || failure.detail.starts_with(name + ":")) continue;
       failure.detail = failure.detail.empty() ? name : name + ": " + failure.detail;
     }
     throw;

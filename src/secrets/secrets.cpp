@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "secrets/cipher.h"
+#include "secrets/encrypted_file.h"
+#include "secrets/openpgp.h"
+#include "secrets/sops_file.h"
 
 namespace inlay::secrets {
 namespace {
@@ -22,23 +24,26 @@ std::optional<Format> format_named(std::string_view name) {
 
 std::optional<Format> format_of(std::string_view bytes) {
   if (const Cipher* cipher = cipher_of(bytes)) return cipher->format;
-  return std::nullopt;
+  return sops::recognises(bytes) ? std::optional(Format::kSops) : std::nullopt;
 }
 
 std::string decrypt(std::string_view bytes, const std::string& name, Keyring& keys) {
   std::string plaintext;
-  naming(name, [&] { plaintext = open_message(bytes, keys).plaintext; });
+  try {
+    naming(name, [&] { plaintext = require_encrypted(std::string(bytes), {name, keys, Target()})->plaintext(); });
+  } catch (Error& error) {
+    for (Diagnostic& failure : error.diagnostics()) failure.cause = std::max(failure.cause, Cause::kUnavailable);
+    throw;
+  }
   return plaintext;
 }
 
 std::vector<Span> armored_spans(std::string_view text) {
-  constexpr std::string_view kFirstLine = "-----BEGIN PGP MESSAGE-----";
-  constexpr std::string_view kLastLine = "-----END PGP MESSAGE-----";
   std::vector<Span> spans;
-  for (size_t begin = text.find(kFirstLine); begin != std::string_view::npos;) {
-    const size_t last = text.find(kLastLine, begin);
-    spans.push_back({begin, last == std::string_view::npos ? text.size() : last + kLastLine.size()});
-    begin = text.find(kFirstLine, spans.back().end);
+  for (size_t begin = text.find(openpgp::kArmorBegin); begin != std::string_view::npos;) {
+    const size_t last = text.find(openpgp::kArmorEnd, begin);
+    spans.push_back({begin, last == std::string_view::npos ? text.size() : last + openpgp::kArmorEnd.size()});
+    begin = text.find(openpgp::kArmorBegin, spans.back().end);
   }
   return spans;
 }

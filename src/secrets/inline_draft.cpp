@@ -1,0 +1,107 @@
+#include "secrets/inline_draft.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/strings.h"
+#include "formats/yaml.h"
+#include "secrets/yaml_text.h"
+
+namespace inlay::secrets {
+namespace {
+
+constexpr size_t kNowhere = std::string_view::npos;
+
+[[noreturn]] void refuse_mark(const SourcePtr& draft, size_t offset, Literal summary, Literal hint) {
+  throw Error({.summary = summary, .where = Range::of(draft, offset, offset), .hint = hint});
+}
+
+/// The end of the last line, from that of `offset` on, that stands deeper than `indent`.
+size_t end_of_deeper_lines(std::string_view text, size_t offset, size_t indent) {
+  size_t end = line_end(text, offset);
+  for (size_t line = next_line_start(text, offset); line < text.size(); line = next_line_start(text, line)) {
+    const size_t depth = line_after(text, line).find_first_not_of(' ');
+    if (depth == kNowhere) continue;
+    if (depth <= indent) break;
+    end = line_end(text, line);
+  }
+  return end;
+}
+
+/// Reads the scalar that starts at `value.end` alone, since the rest of the draft need not be YAML.
+void read_scalar(const SourcePtr& draft, MarkedValue& value) {
+  const std::string_view text = draft->text();
+  const size_t start = std::min(text.find_first_not_of(" \t", value.end), text.size());
+  const std::string_view first = text.substr(start, 1);
+  const bool is_quoted = first == "\"" || first == "'";
+  const bool is_block = first == "|" || first == ">";
+  const size_t indent = is_quoted ? 0 : parent_indent(text, value.begin);
+  const size_t limit = is_quoted ? std::min(closing_quote(text, start), text.size() - 1) + 1
+                                 : end_of_deeper_lines(text, start, indent);
+  const std::string key = std::string(indent, ' ') + "k: ";
+  std::vector<formats::YamlNode> documents;
+  try {
+    documents = formats::parse_yaml(make_source("", fmt::format("{}{}\n", key, text.substr(start, limit - start))));
+  } catch (const Error&) {
+    documents.clear();
+  }
+  if (documents.empty() || !documents[0].value(0).is_scalar() || !documents[0].value(0).tag.empty()) {
+    refuse_mark(draft, value.begin, "a value to encrypt is not one YAML string", "put it in double quotes");
+  }
+
+  const formats::YamlNode& scalar = documents[0].value(0);
+  value.plaintext = scalar.text;
+  value.end = std::clamp(start + scalar.where.end - key.size(), value.end, limit);
+  if (is_block) {
+    value.end = line_end(text, trim_end(text.substr(0, value.end)).size());
+    value.comment = header_comment(line_after(text, start));
+  } else if (const std::string_view rest = line_after(text, value.end); trim(rest).empty() || trim(rest)[0] == '#') {
+    value.comment = header_comment(rest);
+    value.end += value.comment.size();
+  }
+}
+
+}  // namespace
+
+void DraftMarks::avoid(std::string_view text) {
+  while (text.find(mark_) != kNowhere) mark_ += '_';
+}
+
+std::string DraftMarks::tag(size_t index) const { return fmt::format("{}:{} ", mark_, index + 1); }
+
+std::string DraftMarks::span(size_t index, std::string_view plaintext) const {
+  return fmt::format("{0}:{1}[{2}]{0}", mark_, index + 1, plaintext);
+}
+
+std::vector<MarkedValue> DraftMarks::find(const SourcePtr& draft) const {
+  const std::string_view text = draft->text();
+  std::vector<MarkedValue> values;
+  for (size_t at = text.find(mark_); at != kNowhere; at = text.find(mark_, values.back().end)) {
+    MarkedValue value{.begin = at, .end = at + mark_.size()};
+    if (text.substr(value.end).starts_with(':')) {
+      size_t number = 0;
+      for (++value.end; value.end < text.size() && is_digit(text[value.end]); ++value.end) {
+        number = number * 10 + static_cast<size_t>(text[value.end] - '0');
+      }
+      value.original = number - 1;
+    }
+    value.is_scalar = value.end == text.size() || is_space(text[value.end]);
+    if (value.is_scalar && trim(line_before(text, at)).starts_with('#')) {
+      refuse_mark(draft, at, "a secret is in a comment, where it would stay plain", "delete the line, or take the # off");
+    }
+    if (value.is_scalar) {
+      read_scalar(draft, value);
+    } else {
+      const size_t close = text.find("]" + mark_, value.end);
+      if (text[value.end] != '[' || close == kNowhere) {
+        refuse_mark(draft, at, "a mark is not whole", "write !encrypt VALUE in YAML, or !encrypt[TEXT]!encrypt");
+      }
+      value.plaintext = text.substr(value.end + 1, close - value.end - 1);
+      value.end = close + 1 + mark_.size();
+    }
+    values.push_back(std::move(value));
+  }
+  return values;
+}
+
+}  // namespace inlay::secrets

@@ -1,0 +1,40 @@
+#pragma once
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/source.h"
+
+namespace inlay::secrets {
+
+/// A plaintext that a draft marks for encryption.
+struct MarkedValue {
+  /// Which of the file's values it stands for, from 0. Nothing for a new one.
+  std::optional<size_t> original;
+  std::string plaintext;
+  /// It is a YAML scalar, not a span amid other text.
+  bool is_scalar;
+  /// From the mark to the end of the value and of `comment`.
+  size_t begin;
+  size_t end;
+  std::string comment;
+};
+
+/// The marks by which a draft says what is to be encrypted: `!encrypt:1 hunter2` for a YAML scalar, and
+/// `!encrypt:1[hunter2]!encrypt` amid other text. A new value has no number.
+class DraftMarks {
+ public:
+  /// Lengthens the mark until `text` does not hold it.
+  void avoid(std::string_view text);
+
+  std::string tag(size_t index) const;
+  std::string span(size_t index, std::string_view plaintext) const;
+
+  std::vector<MarkedValue> find(const SourcePtr& draft) const;
+
+ private:
+  std::string mark_ = "!encrypt";
+};
+
+}  // namespace inlay::secrets

@@ -1,0 +1,315 @@
+#include "secrets/inline_file.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/strings.h"
+#include "formats/unicode.h"
+#include "secrets/inline_draft.h"
+#include "secrets/inline_values.h"
+#include "secrets/yaml_text.h"
+
+namespace inlay::secrets {
+namespace {
+
+using Place = InlineValue::Place;
+
+/// Where ansible-vault encrypt_string puts the lines of a value.
+constexpr size_t kAnsibleIndent = 10;
+
+std::string tag_for(Format format) { return format == Format::kAnsibleVault ? std::string(kVaultTag) + " " : ""; }
+
+/// A message and the format that it is in.
+struct Sealed {
+  Format format;
+  std::string message;
+};
+
+Sealed seal_as_text(std::string_view plaintext, Lock lock, Keyring& keys) {
+  lock.armor = Armor::kText;
+  return {lock.format, seal_message(plaintext, lock, keys)};
+}
+
+class InlineFile final : public EncryptedFile {
+ public:
+  InlineFile(std::string text, const FileContext& context)
+      : EncryptedFile(context),
+        source_(make_source(context.name, std::move(text), Secrecy::kSecret)),
+        text_(source_->text()),
+        layout_(text_),
+        values_(find_inline_values(text_, context.name)),
+        opened_(values_.size()) {}
+
+  bool holds(Format format) const override { return std::ranges::count(values_, format, &InlineValue::format) > 0; }
+
+  std::string plaintext() override {
+    return with_opened(indices([](const InlineValue&) { return true; }));
+  }
+
+  /// Values that no key opens, or that are not text, stay in the draft as they are.
+  std::string draft() override {
+    try {
+      plaintext();
+    } catch (const Error&) {
+      if (std::ranges::none_of(opened_, &std::optional<Opened>::has_value)) throw;
+    }
+    marks_.avoid(text_);
+    for (const std::optional<Opened>& opened : opened_) marks_.avoid(opened ? opened->plaintext : "");
+    std::vector<Edit> edits;
+    for (size_t i = 0; i < values_.size(); ++i) {
+      if (!is_editable(i)) continue;
+      const bool is_span = values_[i].place == Place::kSpan;
+      edits.push_back({values_[i].begin, values_[i].end,
+                       is_span ? marks_.span(i, opened_[i]->plaintext) : marks_.tag(i) + plain_text(i)});
+    }
+    return apply_edits(text_, std::move(edits));
+  }
+
+  std::string revise(std::string_view draft) override {
+    const SourcePtr source = make_source(context().name, with_lost_marks(draft), Secrecy::kSecret);
+    std::vector<Edit> edits;
+    for (const MarkedValue& marked : marks_.find(source)) {
+      edits.push_back({marked.begin, marked.end, written_for(marked, source->text())});
+    }
+    std::string revised = apply_edits(source->text(), std::move(edits));
+    if (parse_if_data(text_)) parse(revised);
+    return revised;
+  }
+
+  std::string get(const KeyPath& path, Printing printing) override {
+    const std::unique_ptr<Document> document = parse(std::string(text_));
+    const Node& node = require_value(*document, path);
+    if (node.is_scalar() && cipher_of(node.scalar.text) != nullptr) {
+      const Node opened{.scalar = {.text = open_message(node.scalar.text, context().keys).plaintext}};
+      return print_value(*document, opened, printing);
+    }
+    // What an alias stands for is written elsewhere.
+    const bool reaches_out = node.begin == node.end || document->where(node).text().find('*') != std::string::npos;
+    const auto changed = document->reparse(with_opened(indices([&](const InlineValue& value) {
+      return (reaches_out && node.scalar.type != Scalar::Type::kNull) || lies_in(value, node);
+    })));
+    return print_value(*changed, require_value(*changed, path), printing);
+  }
+
+  std::string set(const KeyPath& path, const Node& value) override {
+    if (!value.is_scalar() || value.scalar.type != Scalar::Type::kString) {
+      throw Error({.summary = "an inline value is always a string", .hint = "leave -json out"});
+    }
+    const std::unique_ptr<Document> document = parse(std::string(text_));
+    const Node* old = find_value(*document, path);
+    if (const std::optional<size_t> index = old != nullptr ? index_of(*old) : std::nullopt) {
+      open({*index});
+      const Lock lock = next_lock(*index);
+      if (opened_[*index]->plaintext == value.scalar.text && lock == opened_[*index]->lock) return std::string(text_);
+      return apply_edits(text_, {rewritten(*index, seal_as_text(value.scalar.text, lock, context().keys))});
+    }
+    const Sealed sealed = seal_as_text(value.scalar.text, lock_for_new_value(), context().keys);
+    const bool is_tagged = sealed.format == Format::kAnsibleVault;
+    return assign_value(*document, path, {.scalar = {.text = sealed.message}, .tag = is_tagged ? kVaultTag : ""});
+  }
+
+  std::optional<std::string> rekey() override {
+    const Target& target = context().target;
+    const std::vector<size_t> chosen = indices([&](const InlineValue& value) { return target.applies_to(value.message); });
+    if (chosen.empty()) return std::nullopt;
+    if (target.format == Format::kSops) return encrypt(plaintext(), Format::kSops, context());
+    open(chosen);
+    std::vector<Edit> edits(chosen.size());
+    context().keys.for_each(chosen.size(), [&](size_t turn) {
+      const size_t index = chosen[turn];
+      const Lock lock = next_lock(index);
+      if (lock.format == Format::kAnsibleVault && lock == opened_[index]->lock) return;
+      edits[turn] = rewritten(index, seal_as_text(opened_[index]->plaintext, lock, context().keys));
+    });
+    return apply_edits(text_, std::move(edits));
+  }
+
+ private:
+  std::vector<size_t> indices(FunctionRef<bool(const InlineValue&)> wanted) const {
+    std::vector<size_t> found;
+    for (size_t i = 0; i < values_.size(); ++i) {
+      if (wanted(values_[i])) found.push_back(i);
+    }
+    return found;
+  }
+
+  static bool lies_in(const InlineValue& value, const Node& node) { return value.body >= node.begin && value.body < node.end; }
+
+  /// The value that is all of this scalar.
+  std::optional<size_t> index_of(const Node& node) const {
+    const auto found = std::ranges::lower_bound(values_, node.begin, {}, &InlineValue::body);
+    if (!node.is_scalar() || found == values_.end() || found->place == Place::kSpan || !lies_in(*found, node)) {
+      return std::nullopt;
+    }
+    return static_cast<size_t>(found - values_.begin());
+  }
+
+  bool is_editable(size_t index) const { return opened_[index] && formats::is_utf8(opened_[index]->plaintext); }
+
+  void open(const std::vector<size_t>& wanted) {
+    context().keys.for_each(wanted.size(), [&](size_t turn) {
+      const size_t index = wanted[turn];
+      if (opened_[index]) return;
+      naming(fmt::format("{}:{}", context().name, source_->position(values_[index].begin).line),
+             [&] { opened_[index] = open_message(values_[index].message, context().keys); });
+    });
+  }
+
+  std::string with_opened(const std::vector<size_t>& wanted) {
+    open(wanted);
+    std::vector<Edit> edits;
+    edits.reserve(wanted.size());
+    for (const size_t index : wanted) edits.push_back({values_[index].begin, values_[index].end, plain_text(index)});
+    return apply_edits(text_, std::move(edits));
+  }
+
+  bool has_escaped_lines(const InlineValue& value) const { return line_end(text_, value.body) >= value.end; }
+
+  /// The line end and the indent of the lines after a span's first.
+  std::string line_break_in(const InlineValue& value) const {
+    const std::string_view last_line = line_before(text_, value.end);
+    return std::string(layout_.newline()).append(last_line.substr(0, last_line.find_first_not_of(" \t")));
+  }
+
+  std::string plain_text(size_t index) const {
+    const InlineValue& value = values_[index];
+    const Scalar scalar{.text = opened_[index]->plaintext};
+    if (value.place == Place::kBlock) return layout_.scalar_for(value.begin, value.end, scalar, value.comment);
+    if (value.place == Place::kScalar) return one_line_scalar(scalar, Quoting::kDouble);
+    if (syntax_by_ending(context().name) == Syntax::kBinary && !context().name.ends_with(".sls")) return scalar.text;
+    if (!has_escaped_lines(value)) return replace_all(scalar.text, "\n", line_break_in(value));
+    const std::string quoted = double_quoted(scalar.text);
+    return is_named_as_data(context().name) ? quoted.substr(1, quoted.size() - 2) : scalar.text;
+  }
+
+  std::string block_text(const std::string& header, std::string_view comment, const Sealed& sealed, size_t indent) const {
+    return fmt::format("{}{}{}{}", header, comment, layout_.newline(), indent_lines(sealed.message, indent, layout_.newline()));
+  }
+
+  /// A new message in the old one's place and layout.
+  Edit rewritten(size_t index, const Sealed& sealed) const {
+    const InlineValue& value = values_[index];
+    const bool same_format = sealed.format == value.format;
+    if (value.place == Place::kScalar) {
+      return {value.begin, value.end, (same_format ? value.header : tag_for(sealed.format)) + double_quoted(sealed.message)};
+    }
+    if (value.place == Place::kBlock && !same_format) {
+      return {value.begin, value.end, block_text(tag_for(sealed.format) + "|", value.comment, sealed, column_of(text_, value.body))};
+    }
+    if (value.place == Place::kSpan && !same_format && sealed.format == Format::kAnsibleVault) {
+      throw Error({.summary = "ansible-vault data cannot stand amid other text",
+                   .where = Range::of(source_, value.begin, value.end),
+                   .hint = "make it a YAML value of its own, or choose -format gpg or age"});
+    }
+    const std::string line_break = has_escaped_lines(value) ? "\\n" : line_break_in(value);
+    const std::string empty_line = has_escaped_lines(value) ? line_break : std::string(layout_.newline());
+    const std::string lines = replace_all(trim_end(sealed.message), "\n", line_break);
+    return {value.body, value.end, replace_all(lines, line_break + line_break, empty_line + line_break)};
+  }
+
+  Lock next_lock(size_t index) const {
+    const Target& target = context().target;
+    const Lock& old = opened_[index]->lock;
+    return target.applies_to(values_[index].message) ? target.lock_after(old, context().keys) : old;
+  }
+
+  /// What the flags name, or else the lock of the first value that opens, which also proves the password right.
+  Lock lock_for_new_value() {
+    const Target& target = context().target;
+    if (!target.recipients.empty()) return target.lock(target.format.value_or(format_for(target.recipients)), context().keys);
+    if (target.password || target.format || values_.empty()) {
+      return target.lock(target.format.value_or(Format::kAnsibleVault), context().keys);
+    }
+    for (size_t index = 0;; ++index) {
+      try {
+        open({index});
+        return opened_[index]->lock;
+      } catch (const Error&) {
+        if (index + 1 == values_.size()) throw;
+      }
+    }
+  }
+
+  std::string written_for(const MarkedValue& marked, std::string_view draft) {
+    const bool is_known = marked.original && *marked.original < values_.size() && opened_[*marked.original];
+    const size_t index = is_known ? *marked.original : 0;
+    const auto sealed = [&]() -> Sealed {
+      if (is_known && opened_[index]->plaintext == marked.plaintext) return {values_[index].format, values_[index].message};
+      return seal_as_text(marked.plaintext, is_known ? next_lock(index) : lock_for_new_value(), context().keys);
+    }();
+    if (is_known && stands_as_before(marked, draft, values_[index])) {
+      const InlineValue& value = values_[index];
+      const std::string_view written = text_.substr(value.begin, value.end - value.begin);
+      std::vector<Edit> edits;
+      if (sealed.message != value.message) edits.push_back(rewritten(index, sealed).shifted_back(value.begin));
+      return apply_edits(written, std::move(edits)) + (value.place == Place::kScalar ? marked.comment : "");
+    }
+    if (!marked.is_scalar) return std::string(trim_end(sealed.message));
+    if (!line_after(draft, marked.end).empty() || declared_syntax() == Syntax::kJson) {
+      return tag_for(sealed.format) + double_quoted(sealed.message) + marked.comment;
+    }
+    return block_text(tag_for(sealed.format) + "|", marked.comment, sealed, layout_.inside(parent_indent(draft, marked.begin)));
+  }
+
+  /// Whether the value's old layout suits the place where the draft has it.
+  bool stands_as_before(const MarkedValue& marked, std::string_view draft, const InlineValue& value) const {
+    if (value.place != Place::kBlock) return marked.is_scalar == (value.place == Place::kScalar);
+    return marked.is_scalar && marked.comment == value.comment && trim(line_after(draft, marked.end)).empty() &&
+           parent_indent(draft, marked.begin) == parent_indent(text_, value.begin);
+  }
+
+  std::unique_ptr<Document> parse_if_data(std::string_view text) {
+    try {
+      return is_named_as_data(context().name) ? parse(std::string(text)) : nullptr;
+    } catch (const Error&) {
+      return nullptr;
+    }
+  }
+
+  /// Marks again each value that was encrypted and whose mark the user dropped, so that it is not saved plain.
+  std::string with_lost_marks(std::string_view draft) {
+    const std::unique_ptr<Document> before = parse_if_data(text_);
+    if (!before) return std::string(draft);
+    std::map<std::string, size_t> encrypted;
+    for_each_value(*before, [&](const std::string& path, const Node& node) {
+      if (const std::optional<size_t> index = index_of(node)) encrypted[path] = *index;
+    });
+    const std::unique_ptr<Document> after = parse_yaml_document(make_source(context().name, std::string(draft), Secrecy::kSecret));
+    std::vector<Edit> edits;
+    for_each_value(*after, [&](const std::string& path, const Node& node) {
+      const std::string_view written = after->where(node).text();
+      const auto found = encrypted.find(path);
+      // An item of a list is known only by its place, which another may have taken.
+      if (found == encrypted.end() || path.ends_with(']') != path.ends_with("\"]")) return;
+      if (written.empty() || node.alias || written[0] == '!' || written[0] == '&' || cipher_of(node.scalar.text) != nullptr) return;
+      edits.push_back({node.begin, node.begin, marks_.tag(found->second)});
+    });
+    return apply_edits(draft, std::move(edits));
+  }
+
+  SourcePtr source_;
+  std::string_view text_;
+  YamlLayout layout_;
+  std::vector<InlineValue> values_;
+  std::vector<std::optional<Opened>> opened_;
+  DraftMarks marks_;
+};
+
+}  // namespace
+
+bool has_inline_values(std::string_view text, const std::string& name) { return !find_inline_values(text, name).empty(); }
+
+std::unique_ptr<EncryptedFile> open_inline_file(std::string text, const FileContext& context) {
+  return std::make_unique<InlineFile>(std::move(text), context);
+}
+
+std::string encrypt_entry(const std::string& key, std::string_view plaintext, Format format, const FileContext& context) {
+  if (format == Format::kSops) {
+    throw Error({.summary = "SOPS has no values that stand alone", .hint = "use inlay secret set, or another -format"});
+  }
+  const Sealed sealed = seal_as_text(plaintext, context.target.lock(format, context.keys), context.keys);
+  return fmt::format("{}: {}|\n{}\n", one_line_scalar({.text = key}), tag_for(format),
+                     indent_lines(sealed.message, kAnsibleIndent, "\n"));
+}
+
+}  // namespace inlay::secrets

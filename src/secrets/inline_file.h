@@ -1,0 +1,14 @@
+#pragma once
+#include "secrets/encrypted_file.h"
+
+namespace inlay::secrets {
+
+bool has_inline_values(std::string_view text, const std::string& name);
+
+/// A text with any number of inline values: with none, `set` gives it its first.
+std::unique_ptr<EncryptedFile> open_inline_file(std::string text, const FileContext& context);
+
+/// `key: !vault |` and the lines under it, or the like for OpenPGP and age, to paste into YAML.
+std::string encrypt_entry(const std::string& key, std::string_view plaintext, Format format, const FileContext& context);
+
+}  // namespace inlay::secrets

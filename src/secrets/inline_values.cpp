@@ -1,0 +1,189 @@
+#include "secrets/inline_values.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "base/error.h"
+#include "base/strings.h"
+#include "formats/yaml.h"
+#include "secrets/age.h"
+#include "secrets/ansible_vault.h"
+#include "secrets/document.h"
+#include "secrets/openpgp.h"
+#include "secrets/yaml_text.h"
+
+namespace inlay::secrets {
+namespace {
+
+using Place = InlineValue::Place;
+
+constexpr size_t kNowhere = std::string_view::npos;
+
+struct Marker {
+  Format format;
+  std::string_view first;
+  /// Empty for ansible-vault, which ends with its hexadecimal lines.
+  std::string_view last;
+};
+
+constexpr std::array<Marker, 3> kMarkers = {{{Format::kAnsibleVault, kAnsibleVaultMagic, ""},
+                                             {Format::kOpenPgp, openpgp::kArmorBegin, openpgp::kArmorEnd},
+                                             {Format::kAge, age::kArmorBegin, age::kArmorEnd}}};
+
+bool is_hexadecimal(std::string_view line) {
+  return !line.empty() && line.find_first_not_of("0123456789abcdefABCDEF") == kNowhere;
+}
+
+std::string unindented(std::string_view message) {
+  std::string lines;
+  const std::string unescaped = replace_all(message, "\\n", "\n");
+  for (const std::string_view line : split(unescaped, "\n")) lines.append(trim(line)).push_back('\n');
+  return lines;
+}
+
+std::string_view last_word(std::string_view text) { return text.substr(text.find_last_of(" \t\n[{,") + 1); }
+
+class Finder {
+ public:
+  Finder(std::string_view text, const std::string& name) : text_(text), is_data_(is_named_as_data(name)) {}
+
+  std::optional<InlineValue> value_at(size_t start, const Marker& marker) const {
+    const bool is_scalar_syntax = is_data_ || marker.format == Format::kAnsibleVault;
+    std::optional<InlineValue> value = is_scalar_syntax ? quoted(start, marker) : std::nullopt;
+    if (!value) value = bare(start, marker);
+    if (!value) return std::nullopt;
+    if (value->place == Place::kSpan && !take_block_header(*value) && is_scalar_syntax && is_plain_scalar(*value)) {
+      value->place = Place::kScalar;
+    }
+    if (value->place != Place::kSpan) take_tag(*value);
+    if (is_commented_out(value->begin)) return std::nullopt;
+    return value;
+  }
+
+  bool is_commented_out(size_t offset) const {
+    // Far enough for any indentation, and no further, since one line of JSON can hold every value.
+    const std::string_view near = text_.substr(0, offset).substr(offset - std::min<size_t>(offset, 1024));
+    return is_data_ && trim_start(line_before(near, near.size())).starts_with('#');
+  }
+
+ private:
+  std::optional<InlineValue> quoted(size_t start, const Marker& marker) const {
+    if (start == 0 || (text_[start - 1] != '"' && text_[start - 1] != '\'')) return std::nullopt;
+    const size_t close = closing_quote(text_, start - 1);
+    if (close == kNowhere) return std::nullopt;
+    std::string content;
+    try {
+      const std::string token(text_.substr(start - 1, close - start + 2));
+      content = trim(formats::parse_yaml(make_source("", token)).at(0).text);
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+    const bool is_one_message =
+        marker.last.empty() ? content.find_first_of(" \n") != kNowhere && is_hexadecimal(last_word(content))
+                            : content.find(marker.last) != kNowhere && content.ends_with(marker.last) &&
+                                  content.find(marker.first, 1) == kNowhere;
+    if (!is_one_message) return std::nullopt;
+    return InlineValue{marker.format, Place::kScalar, unindented(content), start - 1, close + 1, start - 1};
+  }
+
+  /// Nothing when the marker is only mentioned, with no message after it.
+  std::optional<InlineValue> bare(size_t start, const Marker& marker) const {
+    size_t end = kNowhere;
+    if (marker.last.empty()) {
+      for (size_t line = next_line_start(text_, start); line < text_.size(); line = next_line_start(text_, line)) {
+        const std::string_view content = trim_end(line_after(text_, line));
+        if (!content.empty() && !is_hexadecimal(trim_start(content))) break;
+        if (!content.empty()) end = line + content.size();
+      }
+    } else {
+      const std::string_view next = trim_start(text_.substr(start + marker.first.size()), " \t\r");
+      const size_t last = next.starts_with('\n') || next.starts_with("\\n") ? text_.find(marker.last, start) : start;
+      if (last != start) end = last == kNowhere ? text_.size() : last + marker.last.size();
+    }
+    if (end == kNowhere) return std::nullopt;
+    return InlineValue{marker.format, Place::kSpan, unindented(text_.substr(start, end - start)), start, end, start};
+  }
+
+  bool ends_its_line(const InlineValue& value) const {
+    const std::string_view rest = trim_start(text_.substr(value.end), " \t\r");
+    return rest.empty() || rest[0] == '\n';
+  }
+
+  bool is_plain_scalar(const InlineValue& value) const {
+    if (!ends_its_line(value)) return false;
+    const std::string_view before = trim_end(text_.substr(0, value.begin));
+    return before.size() < value.begin && (before.ends_with(':') || last_word(before) == "-" || is_tag(last_word(before)));
+  }
+
+  /// Makes the value a block if a `|` or a `>` comes before it, and nothing of the scalar after it.
+  bool take_block_header(InlineValue& value) const {
+    const size_t before = trim_end(text_.substr(0, value.body)).size();
+    if (!ends_its_line(value) || before == 0 || next_line_start(text_, before) > value.body) return false;
+    const size_t next = text_.find_first_not_of(kWhitespace, value.end);
+    if (next != kNowhere && column_of(text_, next) >= column_of(text_, value.body)) return false;
+
+    const size_t line = line_start(text_, before);
+    const std::string_view whole = line_after(text_, line);
+    const std::string_view code = trim_end(whole.substr(0, whole.find(" #")));
+    const std::string_view indicator = last_word(code);
+    if (trim_end(indicator, "+-123456789") != "|" && trim_end(indicator, "+-123456789") != ">") return false;
+    value.place = Place::kBlock;
+    value.begin = line + code.size() - indicator.size();
+    value.header = indicator;
+    value.comment = header_comment(whole.substr(code.size()));
+    return true;
+  }
+
+  static bool is_tag(std::string_view word) { return word == kVaultTag || word == "!vault-encrypted"; }
+
+  void take_tag(InlineValue& value) const {
+    const std::string_view before = trim_end(text_.substr(0, value.begin));
+    if (!is_tag(last_word(before))) return;
+    const size_t tag = before.size() - last_word(before).size();
+    value.header.insert(0, text_.substr(tag, value.begin - tag));
+    value.begin = tag;
+  }
+
+  std::string_view text_;
+  bool is_data_;
+};
+
+/// A block that is tagged but holds no message is a damaged value, or a secret that was never encrypted.
+void refuse_stray_tag(std::string_view text, const Finder& finder, const std::vector<InlineValue>& values) {
+  constexpr std::string_view kTaggedBlock = " !vault |";
+  for (size_t at = text.find(kTaggedBlock); at != kNowhere; at = text.find(kTaggedBlock, at + 1)) {
+    const bool is_header = trim(line_after(text, at + kTaggedBlock.size()), "+- \t").empty();
+    if (!is_header || std::ranges::binary_search(values, at + 1, {}, &InlineValue::begin)) continue;
+    if (finder.is_commented_out(at)) continue;
+    throw_damaged(fmt::format("the !vault value on line {} is not whole ansible-vault data",
+                              std::ranges::count(text.substr(0, at), '\n') + 1));
+  }
+}
+
+}  // namespace
+
+bool is_named_as_data(std::string_view name) {
+  const std::string_view file = name.substr(name.rfind('/') + 1);
+  const Syntax syntax = syntax_by_ending(file);
+  return syntax == Syntax::kYaml || syntax == Syntax::kJson || file.ends_with(".sls") || file.find('.') == kNowhere ||
+         name.find("_vars/") != kNowhere;
+}
+
+std::vector<InlineValue> find_inline_values(std::string_view text, const std::string& name) {
+  const Finder finder(text, name);
+  std::vector<InlineValue> values;
+  for (const Marker& marker : kMarkers) {
+    for (size_t at = text.find(marker.first); at != kNowhere; at = text.find(marker.first, at + 1)) {
+      std::optional<InlineValue> value = finder.value_at(at, marker);
+      if (!value) continue;
+      at = value->end - 1;
+      values.push_back(*std::move(value));
+    }
+  }
+  std::ranges::sort(values, {}, &InlineValue::begin);
+  if (is_named_as_data(name)) refuse_stray_tag(text, finder, values);
+  return values;
+}
+
+}  // namespace inlay::secrets

@@ -1,0 +1,130 @@
+#include "secrets/scalar.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/strings.h"
+#include "formats/regex.h"
+#include "formats/time.h"
+
+namespace inlay::secrets {
+namespace {
+
+using Type = Scalar::Type;
+
+/// YAML knows each word in lower case, capitalised and in capitals.
+bool is_word(std::string_view text, std::string_view lower) {
+  if (text.size() != lower.size() || ascii_lower(text) != lower) return false;
+  return text.substr(1) == lower.substr(1) || text == ascii_upper(lower);
+}
+
+std::string_view unsigned_part(std::string_view text) {
+  return text.starts_with('-') || text.starts_with('+') ? text.substr(1) : text;
+}
+
+std::optional<std::string> integer_text(std::string_view sign_and_digits, int base) {
+  if (sign_and_digits.starts_with('+')) sign_and_digits.remove_prefix(1);
+  int64_t number = 0;
+  const char* const last = sign_and_digits.data() + sign_and_digits.size();
+  const auto [end, error] = std::from_chars(sign_and_digits.data(), last, number, base);
+  if (error != std::errc() || end != last) return std::nullopt;
+  return std::to_string(number);
+}
+
+/// As Go reads one: `0x`, `0o`, `0b` and a bare leading zero choose the base.
+std::optional<std::string> prefixed_integer(std::string_view text) {
+  const std::string digits = ascii_lower(unsigned_part(text));
+  const std::string sign = text.starts_with('-') ? "-" : "";
+  if (digits.empty() || !is_digit(digits[0]) || digits.find_first_of("+-") != std::string::npos) return std::nullopt;
+  for (const auto& [prefix, base] : {std::pair("0x", 16), std::pair("0o", 8), std::pair("0b", 2)}) {
+    if (digits.starts_with(prefix)) return integer_text(sign + digits.substr(2), base);
+  }
+  return integer_text(sign + digits, digits[0] == '0' ? 8 : 10);
+}
+
+std::optional<double> decimal_number(const std::string& text) {
+  if (text.empty() || text.find_first_not_of("0123456789+-.eE") != std::string::npos) return std::nullopt;
+  char* end = nullptr;
+  const double number = std::strtod(text.c_str(), &end);
+  if (*end != '\0' || std::isinf(number)) return std::nullopt;
+  return number;
+}
+
+/// The shortest digits that read back, padded with zeros in place of an exponent.
+std::string without_exponent(double number) {
+  std::array<char, 32> buffer{};
+  std::to_chars(buffer.data(), &buffer.back(), std::abs(number), std::chars_format::scientific);
+  const std::vector<std::string_view> parts = split(buffer.data(), "e");
+  std::string digits = replace_all(parts[0], ".", "");
+  const int exponent = std::stoi(std::string(parts[1]));
+  if (exponent < 0) digits.insert(0, static_cast<size_t>(-exponent), '0');
+  const auto whole = static_cast<size_t>(std::max(exponent, 0)) + 1;
+  if (digits.size() > whole) digits.insert(whole, ".");
+  digits.resize(std::max(digits.size(), whole), '0');
+  return std::signbit(number) ? "-" + digits : digits;
+}
+
+std::optional<std::string> time_text(std::string_view text) {
+  if (text.size() < 8 || text[4] != '-' || !is_digit(text[0])) return std::nullopt;
+  static const formats::Regex pattern(
+      R"(^(\d{4})-(\d\d?)-(\d\d?)(?:([Tt ]) *(\d\d?):(\d\d?):(\d\d?)(\.\d+)?(Z|[-+]\d\d:\d\d)?)?$)");
+  const std::optional<formats::Regex::Groups> found = pattern.find(text);
+  if (!found) return std::nullopt;
+  const formats::Regex::Groups& part = *found;
+  // A zone goes with a T, and only with it.
+  if (part[9].empty() != (part[4].empty() || part[4] == " ")) return std::nullopt;
+  const bool is_utc = part[9].empty() || part[9].ends_with("00:00");
+  std::string time = fmt::format("{}-{:0>2}-{:0>2}T{:0>2}:{:0>2}:{:0>2}{}{}", part[1], part[2], part[3], part[5], part[6],
+                                 part[7], trim_end(trim_end(part[8].substr(0, 10), "0"), "."), is_utc ? "Z" : part[9]);
+  if (!formats::parse_rfc3339(time)) return std::nullopt;
+  return time;
+}
+
+std::optional<Scalar> resolve_number(std::string_view text) {
+  const std::string_view magnitude = unsigned_part(text);
+  if (magnitude.starts_with('.') && is_word(magnitude.substr(1), "inf")) {
+    return Scalar{Type::kFloat, text[0] == '-' ? "-Inf" : "+Inf"};
+  }
+  if (text == ".nan" || text == ".NaN" || text == ".NAN") return Scalar{Type::kFloat, "NaN"};
+  if (auto time = time_text(text)) return Scalar{Type::kTime, *std::move(time)};
+  std::string digits = replace_all(text, "_", "");
+  if (auto integer = prefixed_integer(digits)) return Scalar{Type::kInt, *std::move(integer)};
+  if (decimal_number(digits)) return Scalar{Type::kFloat, std::move(digits)};
+  return std::nullopt;
+}
+
+}  // namespace
+
+Scalar resolve_plain(std::string_view text) {
+  if (text.empty() || text == "~" || is_word(text, "null")) return {Type::kNull};
+  if (is_word(text, "true")) return {Type::kBool, "True"};
+  if (is_word(text, "false")) return {Type::kBool, "False"};
+  if (is_digit(text[0]) || text[0] == '-' || text[0] == '+' || text[0] == '.') {
+    if (std::optional<Scalar> number = resolve_number(text)) return *std::move(number);
+  }
+  return {Type::kString, std::string(text)};
+}
+
+std::optional<std::string> canonical_text(const Scalar& scalar) {
+  const std::string& text = scalar.text;
+  switch (scalar.type) {
+    case Type::kInt: return integer_text(text, 10);
+    case Type::kTime: return time_text(text);
+    case Type::kBool: {
+      const Scalar truth = resolve_plain(text);
+      return truth.type == Type::kBool ? std::optional(truth.text) : std::nullopt;
+    }
+    case Type::kFloat: {
+      if (text == "+Inf" || text == "-Inf" || text == "NaN") return text;
+      const std::optional<double> number = decimal_number(text);
+      return number ? std::optional(without_exponent(*number)) : std::nullopt;
+    }
+    default: return text;
+  }
+}
+
+}  // namespace inlay::secrets

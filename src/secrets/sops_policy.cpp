@@ -1,0 +1,312 @@
+#include "secrets/sops_policy.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "base/file.h"
+#include "base/strings.h"
+#include "formats/json.h"
+#include "formats/regex.h"
+#include "secrets/age_keys.h"
+
+namespace inlay::secrets::sops {
+namespace {
+
+/// A kind of key, by its names in the metadata, in a creation rule and in the environment.
+struct KeyKind {
+  std::string_view name;
+  std::string_view in_rule;
+  const char* variable;
+  /// The field that says which key it is.
+  std::string_view field;
+};
+
+constexpr std::array<KeyKind, 7> kKeyKinds = {{
+    {kAgeKind, "age", "SOPS_AGE_RECIPIENTS", "recipient"},
+    {kPgpKind, "pgp", "SOPS_PGP_FP", "fp"},
+    {kTransitKind, "hc_vault_transit_uri", "SOPS_VAULT_URIS", "key_name"},
+    {"kms", "kms", "SOPS_KMS_ARN", "arn"},
+    {"gcp_kms", "gcp_kms", "SOPS_GCP_KMS_IDS", "resource_id"},
+    {"azure_kv", "azure_keyvault", "SOPS_AZURE_KEYVAULT_URLS", "name"},
+    {"hckms", "hckms", "SOPS_HUAWEICLOUD_KMS_IDS", "key_id"},
+}};
+
+/// A file has at most one of these.
+constexpr std::array kSelectors = {"unencrypted_suffix", "encrypted_suffix",          "unencrypted_regex",
+                                   "encrypted_regex",    "unencrypted_comment_regex", "encrypted_comment_regex"};
+constexpr const char* kThreshold = "shamir_threshold";
+constexpr const char* kMacOnlyEncrypted = "mac_only_encrypted";
+constexpr size_t kMostGroups = 255;
+
+const KeyKind& kind_named(std::string_view name) { return *std::ranges::find(kKeyKinds, name, &KeyKind::name); }
+
+std::string text_of(const Value& value) {
+  if (value.is_null()) return "";
+  return value.is_text() ? value.as_text() : formats::to_json(value);
+}
+
+std::span<const Value> items_of(const Value& list) { return list.is_null() ? std::span<const Value>() : list.items(); }
+
+std::map<std::string, std::string> settings_in(const Value& holder) {
+  std::map<std::string, std::string> settings;
+  for (const char* name : kSelectors) settings[name] = text_of(holder[name]);
+  for (const char* name : {kThreshold, kMacOnlyEncrypted}) {
+    const std::string text = ascii_lower(text_of(holder[name]));
+    if (text != "0" && text != "false") settings[name] = text;
+  }
+  std::erase_if(settings, [](const auto& setting) { return setting.second.empty(); });
+  return settings;
+}
+
+size_t selector_count(const std::map<std::string, std::string>& settings) {
+  return static_cast<size_t>(std::ranges::count_if(kSelectors, [&](const char* name) { return settings.contains(name); }));
+}
+
+void lay_over(Policy& policy, const std::map<std::string, std::string>& settings) {
+  if (selector_count(settings) > 0) std::ranges::for_each(kSelectors, [&](const char* name) { policy.settings.erase(name); });
+  for (const auto& [name, value] : settings) policy.settings[name] = value;
+  if (selector_count(policy.settings) == 0) policy.settings["unencrypted_suffix"] = "_unencrypted";
+  if (selector_count(policy.settings) > 1) {
+    throw Error({.summary = "more than one setting chooses the values to encrypt",
+                 .hint = "keep one of the encrypted and unencrypted suffixes and regexes"});
+  }
+}
+
+MasterKey transit_key(std::string_view uri) {
+  const size_t engine = uri.find("/v1/");
+  const size_t keys = uri.rfind("/keys/");
+  if (engine == std::string_view::npos || keys == std::string_view::npos || keys < engine + 4) {
+    throw Error({.summary = "not the address of a transit key",
+                 .detail = std::string(uri),
+                 .hint = "write it like https://vault.example.com:8200/v1/transit/keys/NAME"});
+  }
+  return {std::string(kTransitKind), Value::map({{"vault_address", Value::text(uri.substr(0, engine))},
+                                                 {"engine_path", Value::text(uri.substr(engine + 4, keys - engine - 4))},
+                                                 {"key_name", Value::text(uri.substr(keys + 6))}})};
+}
+
+MasterKey key_named(std::string_view kind, std::string_view recipient) {
+  if (kind == kTransitKind) return transit_key(recipient);
+  const bool is_fingerprint = kind == kPgpKind && recipient.find_first_not_of("0123456789abcdefABCDEF ") == std::string::npos;
+  const std::string name = is_fingerprint ? replace_all(recipient, " ", "") : std::string(recipient);
+  return {std::string(kind), Value::map({{std::string(kind_named(kind).field), Value::text(name)}})};
+}
+
+MasterKey key_named(const std::string& recipient) { return key_named(kind_of_recipient(recipient), recipient); }
+
+/// An SSH key's comment is no part of it.
+bool is_same_key(const MasterKey& a, const MasterKey& b) {
+  const auto identity = [](const MasterKey& key) {
+    const std::string text = key.recipient();
+    return key.kind == kPgpKind ? ascii_upper(text) : text.substr(0, text.find(' ', text.find(' ') + 1));
+  };
+  return identity(a) == identity(b);
+}
+
+void add_key(KeyGroup& group, MasterKey key) {
+  if (std::ranges::none_of(group, [&](const MasterKey& other) { return is_same_key(key, other); })) {
+    group.push_back(std::move(key));
+  }
+}
+
+/// `listed` is a list, or a text with commas.
+void add_keys(KeyGroup& group, std::string_view kind, const Value& listed) {
+  if (listed.is_map()) return group.push_back({std::string(kind), listed});
+  if (listed.is_seq()) {
+    for (const Value& item : listed.items()) add_keys(group, kind, item);
+    return;
+  }
+  const std::string text = replace_all(text_of(listed), "\n", ",");
+  for (const std::string_view recipient : split(text, ",")) {
+    if (!trim(recipient).empty()) add_key(group, key_named(kind, trim(recipient)));
+  }
+}
+
+void add_keys_of_rule(KeyGroup& group, const Value& holder) {
+  for (const Value& merged : items_of(holder["merge"])) add_keys_of_rule(group, merged);
+  for (const KeyKind& kind : kKeyKinds) {
+    add_keys(group, kind.name, holder.find(kind.in_rule) != nullptr ? holder[kind.in_rule] : holder[kind.name]);
+  }
+}
+
+std::vector<KeyGroup> groups_in(const Value& holder, void (*add)(KeyGroup&, const Value&)) {
+  const std::span<const Value> listed = items_of(holder["key_groups"]);
+  std::vector<KeyGroup> groups;
+  for (const Value& group : listed.empty() ? std::span(&holder, 1) : listed) add(groups.emplace_back(), group);
+  if (groups.size() > kMostGroups) refuse_past_limit("there are too many key groups", kMostGroups, "groups");
+  if (groups.size() == 1 && groups[0].empty()) groups.clear();
+  return groups;
+}
+
+/// Above the working directory, as for SOPS, or else above the file.
+std::string find_config(const std::string& name, const SopsOptions& options) {
+  if (!options.config_path.empty()) return options.config_path;
+  if (const auto named = environment("SOPS_CONFIG")) return *named;
+  for (std::filesystem::path folder : {std::filesystem::current_path(), std::filesystem::absolute(name).lexically_normal().parent_path()}) {
+    for (bool at_root = false; !at_root; folder = folder.parent_path()) {
+      if (::access((folder / ".sops.yaml").c_str(), F_OK) == 0) return folder / ".sops.yaml";
+      at_root = folder == folder.parent_path();
+    }
+  }
+  return "";
+}
+
+struct Rule {
+  std::string config_path;
+  /// Null when none matches.
+  Value fields;
+};
+
+/// A fingerprint of digits alone is text too.
+void read_as_text(Node& node, const Document& document) {
+  const bool is_number = node.scalar.type == Scalar::Type::kInt || node.scalar.type == Scalar::Type::kFloat;
+  if (is_number && !node.alias && node.begin < node.end) node.scalar = {.text = std::string(document.where(node).text())};
+  for (Node& child : node.children) read_as_text(child, document);
+}
+
+Rule find_rule(const std::string& name, const SopsOptions& options) {
+  Rule rule{find_config(name, options)};
+  if (rule.config_path.empty()) return rule;
+  const std::string folder = std::filesystem::absolute(rule.config_path).lexically_normal().parent_path();
+  std::string path = std::filesystem::absolute(name).lexically_normal();
+  if (path.starts_with(folder + "/")) path.erase(0, folder.size() + 1);
+
+  naming(rule.config_path, [&] {
+    const std::unique_ptr<Document> document = parse_yaml_document(make_source(rule.config_path, read_file(rule.config_path)));
+    Node root = document->roots().front();
+    read_as_text(root, *document);
+    const Value config = value_of(root);
+    for (const Value& candidate : items_of(config["creation_rules"])) {
+      if (rule.fields.is_null() && formats::Regex(text_of(candidate["path_regex"])).search(path)) rule.fields = candidate;
+    }
+  });
+  return rule;
+}
+
+KeyGroup keys_asked_for(const Target& target) {
+  KeyGroup group;
+  for (const std::string& recipient : target.recipients) add_key(group, key_named(recipient));
+  return group;
+}
+
+void change_keys(Policy& policy, const Target& target) {
+  if (!target.added.empty() && policy.groups.size() != 1) {
+    throw Error({.summary = "the file has several key groups", .hint = "add the key in .sops.yaml, and rekey with no flag"});
+  }
+  for (KeyGroup& group : policy.groups) {
+    for (const std::string& recipient : target.added) add_key(group, key_named(recipient));
+    for (const std::string& recipient : target.removed) {
+      std::erase_if(group, [gone = key_named(recipient)](const MasterKey& key) { return is_same_key(key, gone); });
+    }
+    if (group.empty()) throw Error({.summary = "no key would be left to open the file", .hint = "add another with -add-recipient"});
+  }
+}
+
+}  // namespace
+
+std::string_view kind_of_recipient(std::string_view recipient) {
+  if (age::is_recipient(recipient)) return kAgeKind;
+  return recipient.starts_with("http://") || recipient.starts_with("https://") ? kTransitKind : kPgpKind;
+}
+
+std::string MasterKey::field(std::string_view name) const { return text_of(fields[name]); }
+
+std::string MasterKey::recipient() const {
+  if (kind != kTransitKind) return field(kind_named(kind).field);
+  return fmt::format("{}/v1/{}/keys/{}", field("vault_address"), field("engine_path"), field("key_name"));
+}
+
+Policy Policy::of_metadata(const Value& metadata) {
+  const auto add = [](KeyGroup& group, const Value& holder) {
+    for (const KeyKind& kind : kKeyKinds) {
+      for (const Value& fields : items_of(holder[kind.name])) group.push_back({std::string(kind.name), fields});
+    }
+  };
+  Policy policy{groups_in(metadata, add), settings_in(metadata)};
+  lay_over(policy, {});
+  return policy;
+}
+
+std::vector<Entry> Policy::entries() const {
+  const auto lists_of = [](const KeyGroup& group) {
+    std::vector<Entry> lists;
+    for (const KeyKind& kind : kKeyKinds) {
+      std::vector<Value> listed;
+      for (const MasterKey& key : group) {
+        if (key.kind == kind.name) listed.push_back(key.fields);
+      }
+      if (!listed.empty()) lists.push_back({std::string(kind.name), Value::seq(std::move(listed))});
+    }
+    return lists;
+  };
+  std::vector<Entry> all;
+  if (groups.size() == 1) {
+    all = lists_of(groups[0]);
+  } else {
+    std::vector<Value> listed;
+    listed.reserve(groups.size());
+    for (const KeyGroup& group : groups) listed.push_back(Value::map(lists_of(group)));
+    all = {{"key_groups", Value::seq(std::move(listed))}, {kThreshold, Value::integer(static_cast<int64_t>(threshold()))}};
+  }
+  for (const auto& [name, text] : settings) {
+    if (name != kThreshold) all.push_back({name, name == kMacOnlyEncrypted ? Value::boolean(true) : Value::text(text)});
+  }
+  return all;
+}
+
+size_t Policy::threshold() const {
+  const std::string text = setting(kThreshold);
+  if (groups.size() == 1 || text.empty()) return groups.size();
+  const size_t count = text.size() <= 3 && std::ranges::all_of(text, is_digit) ? std::stoul(text) : 0;
+  if (count >= 2 && count <= groups.size()) return count;
+  throw Error({.summary = "shamir_threshold must be from 2 to the number of key groups"});
+}
+
+std::string Policy::setting(const std::string& name) const {
+  const auto found = settings.find(name);
+  return found == settings.end() ? "" : found->second;
+}
+
+bool Policy::has_key(bool (*test)(const MasterKey&)) const {
+  return std::ranges::any_of(groups, [&](const KeyGroup& group) { return std::ranges::any_of(group, test); });
+}
+
+Policy policy_for_new(const std::string& name, const Target& target) {
+  const Rule rule = find_rule(name, target.sops);
+  Policy policy{groups_in(rule.fields, add_keys_of_rule), settings_in(rule.fields), rule.config_path};
+  KeyGroup named = keys_asked_for(target);
+  for (const KeyKind& kind : kKeyKinds) {
+    if (target.recipients.empty()) add_keys(named, kind.name, Value::text(environment(kind.variable).value_or("")));
+  }
+  if (!named.empty()) policy.groups = {named};
+  lay_over(policy, target.sops.settings);
+  return policy;
+}
+
+Policy policy_after(const Policy& old, const std::string& name, const Target& target) {
+  Policy policy = old;
+  if (!target.recipients.empty()) {
+    policy.groups = {keys_asked_for(target)};
+  } else if (target.added.empty() && target.removed.empty()) {
+    const Rule rule = find_rule(name, target.sops);
+    if (std::vector<KeyGroup> groups = groups_in(rule.fields, add_keys_of_rule); !groups.empty()) {
+      policy.groups = std::move(groups);
+      policy.config_path = rule.config_path;
+      policy.settings[kThreshold] = settings_in(rule.fields)[kThreshold];
+    }
+  }
+  change_keys(policy, target);
+  lay_over(policy, target.sops.settings);
+  return policy;
+}
+
+RuleMatch match_creation_rule(const std::string& name, const SopsOptions& options) {
+  const Rule rule = find_rule(name, options);
+  if (rule.fields.is_null()) return RuleMatch::kNone;
+  return text_of(rule.fields["path_regex"]).empty() ? RuleMatch::kAnyPath : RuleMatch::kPathRegex;
+}
+
+}  // namespace inlay::secrets::sops

@@ -1,0 +1,62 @@
+#include "secrets/target.h"
+
+#include <algorithm>
+
+#include "secrets/ansible_vault.h"
+#include "secrets/sops_policy.h"
+
+namespace inlay::secrets {
+namespace {
+
+std::vector<std::string> recipients_for(Format format, std::vector<std::string> recipients) {
+  std::erase_if(recipients, [&](const std::string& recipient) { return format_for({recipient}) != format; });
+  return recipients;
+}
+
+}  // namespace
+
+Format format_for(const std::vector<std::string>& recipients) {
+  const auto all_are = [&](std::string_view kind) {
+    return std::ranges::all_of(recipients, [&](const std::string& one) { return sops::kind_of_recipient(one) == kind; });
+  };
+  if (all_are(sops::kAgeKind)) return Format::kAge;
+  return all_are(sops::kPgpKind) ? Format::kOpenPgp : Format::kSops;
+}
+
+bool Target::applies_to(std::string_view message) const {
+  const Cipher* cipher = cipher_of(message);
+  if (cipher == nullptr) return true;
+  const bool is_ansible = cipher->format == Format::kAnsibleVault;
+  if (only_vault_id && (!is_ansible || vault_id_of(message) != *only_vault_id)) return false;
+  if (format) return true;
+  return is_ansible ? password.has_value() : passphrase || !recipients_for(cipher->format, recipients).empty();
+}
+
+bool Target::applies_to_sops() const {
+  if (only_vault_id) return false;
+  return format || !recipients.empty() || !added.empty() || !removed.empty() || !names_keys();
+}
+
+Lock Target::lock(Format chosen, Keyring& keys) const {
+  if (chosen == Format::kAnsibleVault) {
+    if (!recipients.empty() || passphrase) {
+      throw Error({.summary = "ansible-vault takes a password, not recipients or a passphrase",
+                   .hint = "give -vault-password-file, or choose another -format"});
+    }
+    return {.password = password ? *password : keys.password_to_encrypt(std::nullopt)};
+  }
+  if (chosen == Format::kOpenPgp && recipients_for(chosen, recipients) != recipients) {
+    throw Error({.summary = "a recipient is not one of OpenPGP's", .hint = "give a fingerprint, a key id or an address"});
+  }
+  return {.format = chosen, .recipients = recipients, .passphrase = passphrase, .armor = armor.value_or(Armor::kBinary)};
+}
+
+Lock Target::lock_after(const Lock& old, Keyring& keys) const {
+  Target narrowed = *this;
+  if (!format) narrowed.recipients = recipients_for(old.format, recipients);
+  if (!format && old.format == Format::kAnsibleVault) narrowed.passphrase.reset();
+  narrowed.armor = armor.value_or(old.armor);
+  return narrowed.lock(format.value_or(old.format), keys);
+}
+
+}  // namespace inlay::secrets

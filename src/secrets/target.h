@@ -1,0 +1,48 @@
+#pragma once
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "secrets/cipher.h"
+#include "secrets/document.h"
+
+namespace inlay::secrets {
+
+struct SopsOptions {
+  /// In place of the `.sops.yaml` that would be found.
+  std::string config_path;
+  /// By their names in the metadata, such as `encrypted_regex` and `shamir_threshold`.
+  std::map<std::string, std::string> settings;
+};
+
+/// What the user asks data to be encrypted to. What it leaves out stays as it was.
+struct Target {
+  std::optional<Format> format;
+  std::optional<VaultPassword> password;
+  /// Of age, OpenPGP or Vault transit, told apart by how they are written.
+  std::vector<std::string> recipients;
+  std::optional<std::string> passphrase;
+  std::optional<Armor> armor;
+  /// Changes to a SOPS file's recipients.
+  std::vector<std::string> added;
+  std::vector<std::string> removed;
+  /// Limits a rekey to the ansible-vault data with this id.
+  std::optional<std::string> only_vault_id;
+  SopsOptions sops;
+
+  bool names_keys() const { return password || passphrase || !recipients.empty() || !added.empty() || !removed.empty(); }
+  /// Whether it gives new keys for a message, which need not be open.
+  bool applies_to(std::string_view message) const;
+  bool applies_to_sops() const;
+
+  /// For a new message in `format`, which is not SOPS.
+  Lock lock(Format chosen, Keyring& keys) const;
+  /// For what replaces a message that it applies to.
+  Lock lock_after(const Lock& old, Keyring& keys) const;
+};
+
+/// The format that recipients are meant for: SOPS unless all are age's or all are OpenPGP's.
+Format format_for(const std::vector<std::string>& recipients);
+
+}  // namespace inlay::secrets

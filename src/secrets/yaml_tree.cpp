@@ -1,0 +1,198 @@
+#include "secrets/yaml_tree.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/strings.h"
+#include "crypto/encoding.h"
+#include "formats/yaml.h"
+
+namespace inlay::secrets {
+namespace {
+
+using formats::YamlNode;
+using Type = Scalar::Type;
+
+constexpr size_t kNowhere = std::string_view::npos;
+
+Scalar scalar_of(const YamlNode& node) {
+  if (node.tag.empty() && node.style == YamlNode::Style::kPlain) return resolve_plain(node.text);
+  if (!node.tag.starts_with(formats::kYamlTagPrefix)) return {Type::kString, node.text};
+  const std::string type = node.tag.substr(formats::kYamlTagPrefix.size());
+  if (type == "str") return {Type::kString, node.text};
+  if (type != "binary") {
+    Scalar scalar = resolve_plain(node.text);
+    if (type == "float" && scalar.type == Type::kInt) scalar.type = Type::kFloat;
+    return scalar;
+  }
+  std::optional<std::string> bytes = crypto::from_base64(node.text);
+  if (!bytes) throw Error({.summary = "a !!binary value is not base64", .where = node.where});
+  return {Type::kString, *std::move(bytes)};
+}
+
+Node::Kind kind_of(const YamlNode& node) {
+  if (node.is_scalar()) return Node::Kind::kScalar;
+  return node.is_mapping() ? Node::Kind::kMap : Node::Kind::kList;
+}
+
+void set_key(Node& entry, const YamlNode& key) {
+  const YamlNode& named = key.resolved();
+  entry.key = named.text;
+  entry.typed_key = !named.is_scalar() || scalar_of(named).type != Type::kString;
+}
+
+/// What an alias stands for: values alone, with no places.
+Node copy_of(const YamlNode& written) {
+  const YamlNode& node = written.resolved();
+  Node copy{.kind = kind_of(node)};
+  if (node.is_scalar()) copy.scalar = scalar_of(node);
+  if (node.is_sequence()) std::ranges::transform(node.children, std::back_inserter(copy.children), copy_of);
+  for (size_t pair = 0; node.is_mapping() && pair < node.pair_count(); ++pair) {
+    set_key(copy.children.emplace_back(copy_of(node.value(pair))), node.key(pair));
+  }
+  return copy;
+}
+
+/// libyaml drops comments, so they are found in the gaps between its nodes.
+class TreeReader {
+ public:
+  explicit TreeReader(std::string_view text) : text_(text), cursor_(text.size() - without_byte_order_mark(text).size()) {}
+
+  Node root(const YamlNode* document) {
+    Node root{.kind = Node::Kind::kMap};
+    std::vector<Node> comments;
+    if (document != nullptr) {
+      take_comments_before(document->where.begin, comments);
+      root = read(*document, false);
+      if (root.scalar.type == Type::kNull && root.begin == root.end) root = empty_root();
+    }
+    take_comments_before(next_token(cursor_), root.children);
+    root.children.insert(root.children.begin(), comments.begin(), comments.end());
+    return root;
+  }
+
+ private:
+  /// libyaml places an empty document at the next one's start.
+  Node empty_root() const { return {.kind = Node::Kind::kMap, .begin = cursor_, .end = cursor_}; }
+
+  size_t next_token(size_t offset) const {
+    while ((offset = text_.find_first_not_of(kWhitespace, offset)) != kNowhere && text_[offset] == '#') {
+      offset = next_line_start(text_, offset);
+    }
+    return std::min(offset, text_.size());
+  }
+
+  void take_comment(size_t mark, std::vector<Node>& into) {
+    cursor_ = line_end(text_, mark);
+    into.push_back({.scalar = {Type::kComment, std::string(text_.substr(mark + 1, cursor_ - mark - 1))},
+                    .start = mark,
+                    .begin = mark,
+                    .end = cursor_});
+  }
+
+  void take_comments_before(size_t limit, std::vector<Node>& into) {
+    const std::string_view gap = text_.substr(0, limit);
+    for (size_t mark = gap.find('#', cursor_); mark != kNowhere; mark = gap.find('#', cursor_)) take_comment(mark, into);
+    cursor_ = std::max(cursor_, limit);
+  }
+
+  /// The comment that ends the line, if only `skipped` characters come before it.
+  void take_line_comment(std::string_view skipped, std::vector<Node>& into) {
+    const size_t mark = text_.find_first_not_of(skipped, cursor_);
+    if (mark != kNowhere && text_[mark] == '#') take_comment(mark, into);
+  }
+
+  /// Comments after the last entry stay with a collection while they are as deep as it is, and what follows is not.
+  void take_foot_comments(size_t column, std::vector<Node>& into) {
+    const size_t next = next_token(cursor_);
+    if (column == 0 || (next < text_.size() && column_of(text_, next) >= column)) return;
+    const std::string_view gap = text_.substr(0, next);
+    for (size_t mark = gap.find('#', cursor_); mark != kNowhere && column_of(text_, mark) >= column;) {
+      take_comment(mark, into);
+      mark = gap.find('#', cursor_);
+    }
+  }
+
+  size_t dash_from(size_t offset) const {
+    while ((offset = next_token(offset)) < text_.size() && text_[offset] != '-') {
+      offset = std::min(text_.find_first_of(kWhitespace, offset), text_.size());
+    }
+    return offset;
+  }
+
+  /// A block scalar ends with its last line of content, unless a `+` makes the blank lines after it content too.
+  size_t end_of_scalar(const YamlNode& node) const {
+    if (node.style != YamlNode::Style::kLiteral && node.style != YamlNode::Style::kFolded) return node.where.end;
+    const std::string_view written = text_.substr(0, node.where.end);
+    const size_t last = node.text.ends_with("\n\n") ? written.rfind('\n') : trim_end(written).size();
+    return line_end(text_, line_start(text_, last));
+  }
+
+  void read_entry(const YamlNode* key, const YamlNode& value, Node& parent) {
+    size_t start = key != nullptr ? key->where.begin : value.where.begin;
+    if (key == nullptr && !parent.flow) start = dash_from(std::max(cursor_, parent.begin));
+    take_comments_before(start, parent.children);
+    if (key != nullptr || !parent.flow) cursor_ = key != nullptr ? key->where.end : start + 1;
+    take_line_comment(": \t", parent.children);
+    const bool is_block = !value.is_scalar() && !value.is_alias() && value.style != YamlNode::Style::kFlow;
+    if (!is_block) take_comments_before(value.where.begin, parent.children);
+
+    Node entry = read(value, parent.flow);
+    entry.start = start;
+    if (key != nullptr) set_key(entry, *key);
+    if (!is_block) take_line_comment(", \t", parent.children);
+    parent.children.push_back(std::move(entry));
+  }
+
+  void finish_block(Node& block) {
+    const size_t column = column_of(text_, block.children.back().start);
+    take_foot_comments(column, block.children);
+    block.end = block.children.back().end;
+    for (Node& child : block.children) {
+      child.among_items = block.kind == Node::Kind::kList && child.is_comment() &&
+                          line_before(text_, child.begin) == std::string(column, ' ');
+    }
+  }
+
+  Node read(const YamlNode& node, bool in_flow) {
+    Node result = node.is_alias() || node.is_scalar() ? copy_of(node) : Node{.kind = kind_of(node)};
+    result.start = result.begin = node.where.begin;
+    result.end = node.is_scalar() ? end_of_scalar(node) : node.where.end;
+    result.flow = in_flow || node.style == YamlNode::Style::kFlow;
+    result.alias = node.is_alias();
+    if (node.is_alias() || node.is_scalar()) {
+      cursor_ = std::max(cursor_, result.end);
+      return result;
+    }
+
+    result.children.reserve(node.is_mapping() ? node.pair_count() : node.children.size());
+    for (size_t i = 0; i < node.children.size(); i += node.is_mapping() ? 2 : 1) {
+      read_entry(node.is_mapping() ? &node.children[i] : nullptr, node.children[node.is_mapping() ? i + 1 : i], result);
+    }
+    result.flow ? take_comments_before(result.end, result.children) : finish_block(result);
+    return result;
+  }
+
+  std::string_view text_;
+  /// Every comment before it has its place.
+  size_t cursor_;
+};
+
+}  // namespace
+
+std::vector<Node> read_yaml_tree(const SourcePtr& source) {
+  TreeReader reader(source->text());
+  std::vector<Node> roots;
+  for (const YamlNode& document : formats::parse_yaml(source)) roots.push_back(reader.root(&document));
+  if (roots.empty()) roots.push_back(reader.root(nullptr));
+  return roots;
+}
+
+std::string_view without_properties(std::string_view written) {
+  while (written.starts_with('&') || written.starts_with('!')) {
+    written = trim_start(written.substr(std::min(written.find_first_of(kWhitespace), written.size())));
+  }
+  return written;
+}
+
+}  // namespace inlay::secrets
