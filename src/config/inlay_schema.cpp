@@ -1,5 +1,6 @@
 #include "config/inlay_schema.h"
 
+#include "config/hosts.h"
 #include "config/keys.h"
 #include "config/services.h"
 
@@ -10,6 +11,7 @@ const Key& inlay_schema() {
   static const std::span<const Row> kTables[] = {
       service_rows(),
       key_rows(),
+      host_rows(),
   };
   static const Key kSchema = make_schema(kTables);
   return kSchema;

@@ -26,6 +26,8 @@ struct Variables {
   jinja::Data data;
   /// Jinja's variables, a map or null. HCL finds a bare name here first, and then in `data`.
   jinja::Data names;
+  /// `pillar`, `grains` and the like, for the `salt-jinja` stage where `names` are Ansible's.
+  jinja::Data salt_names;
   /// What the `jinja` and `yaml` stages mean.
   jinja::Dialect dialect = jinja::Dialect::kAnsible;
   /// Where Jinja's includes and lookups search.
@@ -35,6 +37,7 @@ struct Variables {
 
   /// With the entries of the map `top` as names above all others. Null adds none; Pending and Unknown are passed on.
   Variables with(const Value& top) const;
+  Variables with(const jinja::Data& top) const;
 };
 
 /// A text on its way into a pipe.
@@ -65,7 +68,8 @@ struct Payload {
   Value text;
   std::optional<jinja::Data> data;
   Input::Kind kind = Input::Kind::kValue;
-  /// The stage that made `data` of text.
+  /// What `data` was read from, and the stage that read it.
+  SourcePtr source;
   std::string_view syntax;
   /// The SOPS file of which `text` is the plaintext, or null.
   Value sops;

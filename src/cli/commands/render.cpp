@@ -1,7 +1,58 @@
+#include "base/staged_file.h"
 #include "cli/commands.h"
+#include "cli/run.h"
+#include "cli/templating.h"
+#include "cli/terminal.h"
+#include "cli/variable_flags.h"
+#include "value/text.h"
 
 namespace inlay::cli {
+namespace {
 
-std::vector<Command> render_commands() { return {}; }
+constexpr Flag kFlags[] = {
+    {"out", "PATH", "Writes the result there, whole or not at all; a new file with a secret gets mode 0600"},
+    {"redact", "", "Prints (sensitive) in place of each secret"},
+};
+
+int render_command(const Arguments& arguments) {
+  const std::string& path = arguments.operands().front();
+  Session session(arguments);
+  Templating templating(arguments, session);
+  Run run(session);
+  const Value result = run.settle([&](Reader& reader) { return templating.render_file(path, reader); }).value;
+
+  const bool is_redacted = arguments.is_set("redact");
+  const Value shown = is_redacted ? redacted(result) : result;
+  if (const std::string out = arguments.value("out").value_or("-"); out != "-") {
+    write_file(out, shown.as_text(), {.new_file_mode = shown.has_secret() ? 0600U : 0666U});
+  } else {
+    print(Stream::kOut, shown.as_text());
+  }
+  if (!is_redacted) run.keep();
+  return 0;
+}
+
+}  // namespace
+
+std::vector<Command> render_commands() {
+  return {{
+      .name = "render",
+      .operands = {"FILE", 1, 1},
+      .summary = "Send a template or an encrypted file through a pipe",
+      .description = R"(
+Sends a file through a pipe of stages and prints the result, secrets included. Give - for stdin.
+Without -pipe, a first line such as #!gpg|jinja decides, and then the endings from the outside in:
+.j2 is jinja, .tpl and .tftpl are hcl, and .j2.gpg is gpg | jinja.
+
+Stages for text: hcl, jinja, salt-jinja, base64, to-base64, raw, and those of stage blocks.
+From text to data: yaml, json, dotenv. For either: gpg, age, ansible-vault, sops, decrypt.)",
+      .example = R"(
+inlay render app.conf.tftpl -var port=8080 -out app.conf
+inlay render roles/solr/templates/realm.j2 -role roles/solr -env prod -vault-password-file pw
+inlay render foo.conf.gpg -pipe 'gpg | jinja' -pillar pillar -host web1 -env prod)",
+      .flags = with_session_flags({{"Flags", kFlags}, pipe_flags(), data_flags(), variable_flags()}),
+      .run = render_command,
+  }};
+}
 
 }  // namespace inlay::cli

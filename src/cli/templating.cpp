@@ -1,0 +1,161 @@
+#include "cli/templating.h"
+
+#include <algorithm>
+
+#include "base/file.h"
+#include "cli/terminal.h"
+#include "cli/variable_flags.h"
+#include "config/hosts.h"
+#include "formats/unicode.h"
+
+namespace inlay::cli {
+namespace {
+
+using Kind = data::Layer::Kind;
+
+constexpr Flag kDataFlags[] = {
+    {"data", "PATH", "A YAML, JSON or dotenv file, a folder of them, or one with group_vars; repeatable"},
+    {"role", "DIR", "An Ansible role: its defaults, its vars, then vars/ENV.yml; repeatable"},
+    {"pillar", "[ENV=]DIR", "A Salt pillar with a top.sls, or a file_tree; repeatable"},
+    {"pillar-pipe", "STAGES", "The pipe of pillar files with no #! line (default: jinja | yaml)"},
+    {"grains", "FILE", "Salt's grains, as YAML or JSON; repeatable"},
+    {"host", "NAME", "The host whose data to use"},
+    {"group", "NAME", "A group that the host is in; repeatable"},
+    {"env", "NAME", "The environment whose data to use"},
+};
+
+constexpr Flag kPipeFlags[] = {
+    {"pipe", "STAGES", "Such as 'gpg | jinja' (default: the file's #! line, or else its endings)"},
+};
+
+std::function<Value(Reader&)> reading(const std::optional<config::Setting>& setting) {
+  if (!setting) return {};
+  return [values = *setting](Reader& reader) { return values.evaluate(reader); };
+}
+
+std::vector<render::Program> programs_of(const config::Configuration& configuration) {
+  std::vector<render::Program> programs;
+  for (const config::StageBlock& block : config::stage_blocks(configuration)) {
+    programs.push_back({block.name, block.command, block.folder, block.timeout, block.secrecy, block.where});
+  }
+  return programs;
+}
+
+std::vector<data::Host> hosts_of(const config::Configuration& configuration) {
+  std::vector<data::Host> hosts;
+  for (const config::HostBlock& block : config::host_blocks(configuration)) {
+    hosts.push_back({block.name, block.groups, block.env, block.recipient, reading(block.vars), reading(block.grains),
+                     block.where});
+  }
+  return hosts;
+}
+
+void add_layers(std::vector<data::Layer>& layers, const config::DataBlock& block) {
+  const auto add = [&](data::Layer layer) {
+    layer.target = {block.hosts, block.groups, block.envs};
+    layer.where = block.where;
+    layers.push_back(std::move(layer));
+  };
+  if (!block.grains.empty()) add({Kind::kGrains, block.grains});
+  if (!block.role.empty()) add({Kind::kRole, block.role});
+  if (!block.pillar.empty()) add({Kind::kPillar, block.pillar, block.saltenv, block.pipe});
+  for (const auto& [path, as_written] : block.paths) add({Kind::kPath, path, as_written, block.pipe});
+  if (block.values) add({.kind = Kind::kValues, .values = reading(block.values)});
+}
+
+data::Layer pillar_layer(const std::string& value, const Arguments& arguments) {
+  const size_t equals = value.find_first_of("=/");
+  const bool is_named = equals != std::string::npos && value[equals] == '=';
+  return {.kind = Kind::kPillar,
+          .path = is_named ? value.substr(equals + 1) : value,
+          .name = is_named ? value.substr(0, equals) : "",
+          .pipe = arguments.value("pillar-pipe").value_or("")};
+}
+
+std::vector<data::Layer> layers_of(const Arguments& arguments, const config::Configuration& configuration) {
+  std::vector<data::Layer> layers;
+  for (const config::DataBlock& block : config::data_blocks(configuration)) add_layers(layers, block);
+  for (const auto& [flag, value] : arguments.given()) {
+    if (flag == "data") layers.push_back({Kind::kPath, value == "-" ? "/dev/stdin" : value, value});
+    if (flag == "role") layers.push_back({Kind::kRole, value});
+    if (flag == "grains") layers.push_back({Kind::kGrains, value});
+    if (flag == "pillar") layers.push_back(pillar_layer(value, arguments));
+  }
+  return layers;
+}
+
+/// `-var` and `-var-file`. A variable that the configuration declares has its type and its mark from there.
+Value given_variables(const Arguments& arguments, const hcl::Module& declared) {
+  const hcl::Module given({}, variable_inputs(arguments, hcl::VariableInputs::Undeclared::kAccept));
+  std::vector<Entry> entries;
+  for (const auto& [name, value] : given.variables().entries()) {
+    const Value* typed = declared.variables().find(name);
+    entries.push_back({name, typed != nullptr ? *typed : value});
+  }
+  return Value::map(std::move(entries));
+}
+
+void warn_if_unrendered(const render::Input& input) {
+  const std::string& text = input.text.as_text();
+  const bool looks_like_template = text.find("{{") != std::string::npos || text.find("${") != std::string::npos;
+  if (!looks_like_template || !formats::is_utf8(text) || render::without_pipe_endings(input.name) != input.name) return;
+  report({.summary = "the file's name calls for no stage, so it is passed on as it is",
+          .hint = "render it with -pipe jinja or -pipe hcl; -pipe raw says that you want it unchanged",
+          .severity = Severity::kWarning});
+}
+
+}  // namespace
+
+FlagGroup data_flags() { return {"Data", kDataFlags}; }
+FlagGroup pipe_flags() { return {"Pipe", kPipeFlags}; }
+
+Templating::Templating(const Arguments& arguments, Session& session)
+    : arguments_(arguments),
+      workbench_(session.functions(), session.configuration().module(), programs_of(session.configuration())),
+      hosts_(hosts_of(session.configuration())),
+      layers_(layers_of(arguments, session.configuration())),
+      given_variables_(given_variables(arguments, session.configuration().module())) {
+  if (const std::optional<std::string> pipe = arguments.value("pipe")) workbench_.stages().parse(*pipe);
+  for (const data::Layer& layer : layers_) {
+    if (!layer.pipe.empty()) workbench_.stages().parse(layer.pipe, layer.where);
+  }
+  if (const std::optional<std::string> env = arguments.value("env")) {
+    env_is_accepted_ = std::ranges::count(hosts_, *env, &data::Host::env) > 0 && !env->empty();
+  }
+}
+
+data::Host Templating::host(const std::string& name) const {
+  const auto block = std::ranges::find(hosts_, name, &data::Host::name);
+  data::Host host = block != hosts_.end() ? *block : data::Host{.name = name};
+  for (const std::string& group : arguments_.values("group")) {
+    if (std::ranges::count(host.groups, group) == 0) host.groups.push_back(group);
+  }
+  host.env = arguments_.value("env").value_or(host.env);
+  return host;
+}
+
+data::Host Templating::chosen_host() const { return host(arguments_.value("host").value_or("")); }
+
+data::HostData Templating::load(const data::Host& host, Reader& reader) {
+  data::HostData loaded = data::load(layers_, given_variables_, host, workbench_, reader);
+  const std::optional<std::string> env = arguments_.value("env");
+  if (!env || env_is_accepted_ || loaded.knows_env || !loaded.variables.unresolved.is_null()) return loaded;
+  throw Error(
+      {.summary = "-env matches nothing",
+       .detail = fmt::format("no role has vars/{0}.yml, and no pillar or block has the environment \"{0}\"", *env),
+       .hint = "check its spelling, or leave -env out"});
+}
+
+Value Templating::render_file(const std::string& path, Reader& reader) {
+  render::Renderer renderer(workbench_, load(chosen_host(), reader).variables, reader);
+  const std::string pipe = arguments_.value("pipe").value_or("");
+  if (path == "-" && standard_input_.is_null()) standard_input_ = Value::text(read_source(path)->text());
+  const render::Input input = path == "-"
+                                  ? render::Input{"<stdin>", standard_input_, render::Input::Kind::kStream, pipe}
+                                  : renderer.file(path, pipe);
+  Value result = renderer.render(input);
+  if (pipe.empty() && result.is_text() && result.as_text() == input.text.as_text()) warn_if_unrendered(input);
+  return result;
+}
+
+}  // namespace inlay::cli

@@ -1,0 +1,89 @@
+#include "data/folder.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <memory>
+
+#include "base/file.h"
+
+namespace inlay::data {
+namespace {
+
+Value list(const std::string& path) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(::opendir(path.c_str()), ::closedir);
+  if (!folder && errno != ENOENT && errno != ENOTDIR) throw_errno("cannot read a folder of data", path);
+  std::vector<Entry> entries;
+  while (const dirent* entry = folder ? ::readdir(folder.get()) : nullptr) {
+    const std::string name = entry->d_name;
+    if (name == "." || name == "..") continue;
+    entries.push_back({name, Value::boolean(entry->d_type != DT_REG && is_folder(path_from(path, name)))});
+  }
+  return Value::map(std::move(entries));
+}
+
+std::string identity_of(const std::string& path) {
+  struct stat status{};
+  ::stat(path.c_str(), &status);
+  return fmt::format("{} {}", status.st_dev, status.st_ino);
+}
+
+}  // namespace
+
+bool is_folder(const std::string& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+Folder::Folder(std::string path, Reader& reader)
+    : path_(std::move(path)), reader_(&reader), entries_(reader.once("folder " + path_, [&] { return list(path_); })) {}
+
+std::string Folder::path_of(std::string_view name) const { return path_from(path_, name); }
+
+Folder::Kind Folder::kind_of(std::string_view name) const {
+  const size_t slash = name.find('/');
+  const Value* entry = entries_.find(name.substr(0, slash));
+  if (entry == nullptr) return Kind::kNothing;
+  if (slash != std::string_view::npos) return inner(name.substr(0, slash)).kind_of(name.substr(slash + 1));
+  return entry->as_bool() ? Kind::kFolder : Kind::kFile;
+}
+
+bool Folder::has_file(std::string_view name) const { return kind_of(name) == Kind::kFile; }
+bool Folder::has_folder(std::string_view name) const { return kind_of(name) == Kind::kFolder; }
+
+std::vector<std::string> Folder::names() const {
+  std::vector<std::string> found;
+  for (const Entry* entry : entries_.sorted_entries()) {
+    if (!entry->key.starts_with('.') && !entry->key.ends_with('~')) found.push_back(entry->key);
+  }
+  return found;
+}
+
+std::vector<std::string> Folder::files() const {
+  std::vector<std::string> above;
+  std::vector<std::string> found;
+  gather("", above, found);
+  return found;
+}
+
+void Folder::gather(const std::string& prefix, std::vector<std::string>& above, std::vector<std::string>& found) const {
+  const std::string identity = identity_of(path_);
+  if (std::ranges::count(above, identity) > 0) {
+    throw Error({.summary = "a link in a folder of data leads to a folder that holds it",
+                 .detail = path_,
+                 .hint = "remove the link"});
+  }
+  above.push_back(identity);
+  for (const std::string& name : names()) {
+    if (has_folder(name)) {
+      inner(name).gather(prefix + name + "/", above, found);
+    } else {
+      found.push_back(prefix + name);
+    }
+  }
+  above.pop_back();
+}
+
+}  // namespace inlay::data

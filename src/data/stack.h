@@ -1,0 +1,98 @@
+#pragma once
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "data/layers.h"
+
+namespace inlay::data {
+
+enum class Merge {
+  kTopLevel,  ///< As Ansible: a key of the later layer replaces all that was under it.
+  kDeep,      ///< As Salt: maps merge at every depth.
+};
+
+/// Maps laid one over another. Adding one costs no more than its own keys.
+class Overlay {
+ public:
+  void add(const jinja::Data& map, Merge merge);
+  jinja::Data data() const;
+
+ private:
+  struct Slot {
+    jinja::Member member;
+    /// Set once a second map has been merged into the member's.
+    std::unique_ptr<Overlay> inner;
+  };
+
+  Slot* find(const jinja::Data& key);
+
+  std::vector<Slot> slots_;
+  std::multimap<std::string, size_t> by_text_;
+  Range where_;
+};
+
+/// One host's data while its layers are added, lowest first.
+class Stack {
+ public:
+  /// `top` is laid on by `finish`, but templates among the layers see it too.
+  Stack(const Host& host, Value top, render::Workbench& workbench, Reader& reader);
+
+  const Host& host() const { return host_; }
+  Reader& reader() const { return reader_; }
+  render::Workbench& workbench() const { return workbench_; }
+
+  /// Data whose keys are names in every template.
+  void add(const Part& part, Merge merge);
+  /// Data that Salt's templates find under `pillar`.
+  void add_pillar(const Part& part);
+  void add_grains(const jinja::Data& grains) { grains_.add(grains, Merge::kDeep); }
+  /// A name that Ansible or Salt would supply, and that is no part of the data.
+  void supply(const std::string& name, const jinja::Data& value);
+  /// The later is searched first.
+  void search(const std::string& folder) { folders_.insert(folders_.begin(), folder); }
+  void use_salt() { dialect_ = jinja::Dialect::kSalt; }
+  void note_env() { knows_env_ = true; }
+
+  /// The map that `payload` holds, with null as an empty one. Nothing if it is Pending or Unknown, which is noted.
+  std::optional<jinja::Data> map_in(const render::Payload& payload, const std::string& name);
+  /// The same for a block's values.
+  std::optional<jinja::Data> map_in(const Value& values, const Range& where);
+  /// False for Pending and Unknown, which make all the data so.
+  bool is_known(const Value& value);
+
+  /// What a template would see if no more were added.
+  render::Variables variables() const;
+  /// For a file that Ansible's rules read. Only one that `path` shows to be a template gets the data so far.
+  render::Variables variables_for(const std::string& path, std::string_view pipe) const;
+  HostData finish() &&;
+
+ private:
+  std::vector<jinja::Member> salt_names(const jinja::Data& pillar) const;
+
+  const Host& host_;
+  Value top_;
+  render::Workbench& workbench_;
+  Reader& reader_;
+  Overlay data_;
+  Overlay names_;
+  Overlay grains_;
+  std::vector<jinja::Member> supplied_;
+  std::vector<std::string> folders_;
+  std::vector<Part> parts_;
+  jinja::Dialect dialect_ = jinja::Dialect::kAnsible;
+  Value unresolved_;
+  bool knows_env_ = false;
+};
+
+jinja::Member member(std::string_view name, jinja::Data value);
+jinja::Data text_data(std::string_view text);
+/// `value` under each of `keys`, outermost first. Empty keys, `.` and `..` are left out.
+jinja::Data nested(const std::vector<std::string_view>& keys, jinja::Data value);
+/// A file's bytes under the parts of `name`: `ssh/key.gpg` gives `ssh:key.gpg`.
+Part raw_part(const std::string& path, std::string_view name, const Value& bytes);
+
+}  // namespace inlay::data

@@ -1,0 +1,97 @@
+#include <algorithm>
+
+#include "base/strings.h"
+#include "render/stages.h"
+#include "secrets/secrets.h"
+#include "value/text.h"
+
+namespace inlay::render {
+namespace {
+
+using secrets::Format;
+
+/// `from` to `to` of a text, with its marks.
+void append_part(TextBuilder& builder, const std::vector<Segment>& parts, size_t from, size_t to) {
+  size_t begin = 0;
+  for (const Segment& part : parts) {
+    const size_t first = std::max(from, begin);
+    const size_t last = std::min(to, begin + part.bytes.size());
+    if (first < last) builder.append(part.bytes.substr(first - begin, last - first), part.mark);
+    begin += part.bytes.size();
+  }
+}
+
+Payload open_whole(const Step& step, const Payload& payload, Format format) {
+  const std::optional<Format> wanted = secrets::format_named(step.stage.name);
+  if (wanted && *wanted != format) {
+    throw Error({.summary = "the text is encrypted in another format than the stage reads",
+                 .where = step.input.where,
+                 .detail = fmt::format("{}: it is in the format {}", step.describe(), secrets::name_of(format)),
+                 .hint = "name that stage, or decrypt, which reads every format"});
+  }
+  const Range& where = step.input.where;
+  return {.text = payload.kind == Input::Kind::kFile
+                      ? step.renderer.call("decrypt_file", Value::text(step.input.name), where)
+                      : step.renderer.call("decrypt", payload.text, where),
+          .kind = Input::Kind::kStream,
+          .sops = format == Format::kSops ? payload.text : Value()};
+}
+
+Payload open_spans(const Step& step, const Payload& payload, const std::vector<secrets::Span>& spans) {
+  const std::string& text = payload.text.as_text();
+  const SourcePtr source = step.source(payload, "\n");
+  const size_t shift = source->text().size() - text.size();
+  const std::vector<Segment> parts = segments(payload.text);
+  TextBuilder builder;
+  size_t done = 0;
+  for (const auto [begin, end] : spans) {
+    append_part(builder, parts, done, begin);
+    builder.append(step.renderer.call("decrypt", Value::text(text.substr(begin, end - begin)),
+                                      Range::of(source, begin + shift, end + shift)));
+    done = end;
+  }
+  append_part(builder, parts, done, text.size());
+  return {.text = std::move(builder).finish(), .lacks_first_line = payload.lacks_first_line};
+}
+
+Payload open_text(const Step& step, Payload payload) {
+  const std::string& text = payload.text.as_text();
+  if (const std::optional<Format> format = secrets::format_of(text); format && is_wholly_encrypted(text)) {
+    return open_whole(step, payload, *format);
+  }
+  const bool reads_spans = step.stage.name == "gpg" || step.stage.name == "decrypt";
+  const std::vector<secrets::Span> spans = reads_spans ? secrets::armored_spans(text) : std::vector<secrets::Span>();
+  if (!spans.empty()) return open_spans(step, payload, spans);
+  if (step.stage.name != "gpg" && text.find("$ANSIBLE_VAULT;") != std::string::npos) {
+    return {.text = step.renderer.call("decrypt", payload.text, step.input.where)};
+  }
+  // A `#!` line, or a pipe for all pillars, names a cipher for the values that a file may have.
+  const bool is_pillar = !step.input.then.empty() && step.renderer.variables().dialect == jinja::Dialect::kSalt;
+  if (payload.lacks_first_line || is_pillar || step.input.text.as_text() != text) return payload;
+  throw Error({.summary = "there is nothing to decrypt",
+               .where = step.input.where,
+               .detail = step.describe() + ": the text is not encrypted, and has no encrypted value in it",
+               .hint = "check that the file is whole, or leave the stage out"});
+}
+
+}  // namespace
+
+bool is_wholly_encrypted(std::string_view text) {
+  const std::optional<Format> format = secrets::format_of(text);
+  if (format != Format::kOpenPgp) return format.has_value();
+  const std::vector<secrets::Span> spans = secrets::armored_spans(text);
+  return spans.empty() || trim(text.substr(spans.front().end)).empty();
+}
+
+Payload run_cipher(const Step& step, Payload payload) {
+  if (!payload.data) return open_text(step, std::move(payload));
+  const std::string& text = payload.source->text();
+  if (text.find("-----BEGIN") == std::string::npos && text.find("$ANSIBLE_VAULT") == std::string::npos) return payload;
+  const jinja::Dialect dialect = step.renderer.variables().dialect;
+  const std::string how = fmt::format("{} {} opened", payload.syntax, static_cast<int>(dialect));
+  payload.data = step.renderer.workbench().data(payload.source, how,
+                                                [&] { return jinja::with_armor_opened(*payload.data, dialect); });
+  return payload;
+}
+
+}  // namespace inlay::render

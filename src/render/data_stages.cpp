@@ -1,0 +1,62 @@
+#include "render/dotenv.h"
+#include "render/stages.h"
+
+namespace inlay::render {
+namespace {
+
+using jinja::Data;
+using jinja::Dialect;
+using Read = Data (*)(const SourcePtr&, Dialect);
+
+/// The shape of `plain`, with each value that the SOPS file leaves in the clear taken from `stored`. Those stay public,
+/// and may be templates.
+Data with_clear_values(const Data& plain, const Data& stored) {
+  if (plain.is_map()) {
+    std::vector<jinja::Member> members = plain.members();
+    for (auto& [key, value] : members) {
+      if (const std::optional<Data> twin = stored.find(key.text())) value = with_clear_values(value, *twin);
+    }
+    return Data::map(members, stored.where());
+  }
+  if (!plain.is_list()) return stored.text().starts_with("ENC[") ? plain : stored;
+  std::vector<Data> items = plain.items();
+  const std::vector<Data> twins = stored.items();
+  if (items.size() != twins.size()) return plain;  // SOPS stores a comment in a list as an item.
+  for (size_t i = 0; i < items.size(); ++i) items[i] = with_clear_values(items[i], twins[i]);
+  return Data::list(items, stored.where());
+}
+
+Payload parse(const Step& step, const Payload& payload, Read read) {
+  const Dialect dialect = step.renderer.variables().dialect;
+  if (dialect == Dialect::kAnsible) step.refuse_live_values(payload, {"{{", "{%", "{#"});
+  const SourcePtr source = step.source(payload, "\n");
+  const auto read_all = [&] {
+    if (payload.sops.is_null()) return read(source, dialect);
+    const Data plain = read(source, Dialect::kSalt);  // In which no string is a template.
+    return with_clear_values(plain, read(step.source({.text = payload.sops}, ""), dialect));
+  };
+  const std::string how = fmt::format("{} {}", step.stage.name, static_cast<int>(dialect));
+  return {.data = step.renderer.workbench().data(source, how, read_all), .source = source, .syntax = step.stage.name};
+}
+
+}  // namespace
+
+Payload run_yaml(const Step& step, Payload payload) { return parse(step, payload, jinja::read_yaml); }
+
+Payload run_json(const Step& step, Payload payload) { return parse(step, payload, jinja::read_json); }
+
+Payload run_dotenv(const Step& step, Payload payload) {
+  const SourcePtr source = step.source(payload, "\n");
+  const auto read = [&] {
+    std::vector<jinja::Member> members;
+    const DotenvDialect dialect = payload.sops.is_null() ? DotenvDialect::kCommon : DotenvDialect::kSops;
+    for (const auto& [name, value, where] : parse_dotenv(source, dialect)) {
+      members.push_back(
+          {Data::of(Value::text(name), where), Data::of(Value::text(value).marked(payload.text.deep_mark()), where)});
+    }
+    return Data::map(members, Range::of(source, 0, 0));
+  };
+  return {.data = step.renderer.workbench().data(source, "dotenv", read), .source = source, .syntax = step.stage.name};
+}
+
+}  // namespace inlay::render

@@ -1,0 +1,245 @@
+#include "render/renderer.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "base/strings.h"
+#include "base/suggest.h"
+#include "hcl/evaluator.h"
+#include "jinja/engine.h"
+#include "render/print.h"
+#include "render/stages.h"
+#include "value/guard.h"
+#include "value/text.h"
+#include "value/unknown.h"
+
+namespace inlay::render {
+namespace {
+
+Value without_first_line(const Value& text) {
+  const std::string& bytes = text.as_text();
+  const size_t end = bytes.find('\n');
+  return Value::text(end == std::string::npos ? "" : bytes.substr(end + 1)).marked(text.deep_mark());
+}
+
+/// One input's way through its pipe, which is known only once the file is decrypted and its first line can be seen.
+class Passage {
+ public:
+  Passage(Renderer& renderer, const Input& input)
+      : renderer_(renderer),
+        stages_(renderer.workbench().stages()),
+        input_(input),
+        payload_{.text = input.text, .kind = input.kind} {}
+
+  Payload run() && {
+    pipe_ = input_.pipe.empty() ? default_pipe() : stages_.parse(input_.pipe, input_.where);
+    if (input_.kind != Input::Kind::kValue) open_file();
+    for (const Stage& stage : pipe_) apply(stage);
+    return std::move(payload_);
+  }
+
+ private:
+  Pipe default_pipe() const {
+    Pipe pipe = input_.kind == Input::Kind::kValue ? Pipe() : stages_.of_name(input_.name);
+    if (input_.then.empty()) return pipe;
+    for (const Stage& stage : stages_.parse(input_.then, input_.where)) {
+      if (pipe.empty() || pipe.back().name != stage.name) pipe.push_back(stage);
+    }
+    return pipe;
+  }
+
+  void open_file() {
+    if (!payload_.text.is_text() || take_first_line()) return;
+    const Stage::Kind first = pipe_.empty() ? Stage::Kind::kParser : pipe_.front().kind;
+    if (first == Stage::Kind::kFilter || !is_wholly_encrypted(payload_.text.as_text())) return;
+    apply(first == Stage::Kind::kCipher ? pipe_.front() : *stages_.find("decrypt"));
+    if (first == Stage::Kind::kCipher) pipe_.erase(pipe_.begin());
+    if (payload_.text.is_text()) take_first_line();
+  }
+
+  /// Takes off a `#!` line that names a pipe, and follows it unless a pipe was given.
+  bool take_first_line() {
+    const bool given = !input_.pipe.empty();
+    if (given && std::ranges::count(pipe_, Stage::Kind::kParser, &Stage::kind) == 0) return false;
+    const std::string& text = payload_.text.as_text();
+    if (!without_byte_order_mark(text).starts_with("#!")) return false;
+
+    const std::string line = text.substr(0, text.find('\n'));
+    const Secrecy secrecy = payload_.text.has_secret() ? Secrecy::kSecret : Secrecy::kPublic;
+    const Range where = Range::of(make_source(input_.name, line, secrecy), 0, trim_end(line).size());
+    try {
+      std::optional<Pipe> named = stages_.of_first_line(line, where);
+      if (!named) return false;
+      if (!given) pipe_ = std::move(*named);
+    } catch (Error& error) {
+      withhold(error, payload_.text.deep_mark(), where);
+      if (!given) throw;
+    }
+    payload_.text = without_first_line(payload_.text);
+    payload_.lacks_first_line = true;
+    if (payload_.kind == Input::Kind::kFile) payload_.kind = Input::Kind::kStream;
+    return true;
+  }
+
+  void apply(const Stage& stage) {
+    if (payload_.text.is_unknown()) payload_.text = opaque_from(payload_.text, input_.where);
+    if (payload_.text.is_known()) payload_ = stage.run({renderer_, input_, stage}, std::move(payload_));
+  }
+
+  Renderer& renderer_;
+  const Stages& stages_;
+  const Input& input_;
+  Payload payload_;
+  Pipe pipe_;
+};
+
+std::optional<jinja::Data> member(const jinja::Data& map, const std::string& key) {
+  if (std::optional<jinja::Data> found = map.find(key)) return found;
+  for (const jinja::Member& each : map.members()) {
+    if (each.key.text() == key) return each.value;
+  }
+  return std::nullopt;
+}
+
+jinja::Data joined(const jinja::Data& lower, const jinja::Data& upper) {
+  std::vector<jinja::Member> members = lower.members();
+  for (jinja::Member& each : upper.members()) members.push_back(std::move(each));
+  return jinja::Data::map(members);
+}
+
+}  // namespace
+
+SourcePtr Step::source(const Payload& payload, std::string_view blank_line) const {
+  const Secrecy secrecy = payload.text.has_secret() ? Secrecy::kSecret : Secrecy::kPublic;
+  const std::string& text = payload.text.as_text();
+  if (!payload.lacks_first_line) return renderer.workbench().source(input.name, text, secrecy);
+  return renderer.workbench().source(input.name, std::string(blank_line) + text, secrecy);
+}
+
+void Step::refuse_live_values(const Payload& payload, std::initializer_list<std::string_view> openers) const {
+  if (payload.kind != Input::Kind::kValue) return;
+  for (const Segment& part : segments(payload.text)) {
+    const auto is_in_part = [&](std::string_view opener) { return part.bytes.find(opener) != std::string_view::npos; };
+    if (part.mark.empty() || std::ranges::none_of(openers, is_in_part)) continue;
+    throw Error({.summary = "a fetched or inline encrypted value would be run as a template",
+                 .where = input.where,
+                 .detail = describe(),
+                 .hint = "only a whole file can be a template: bring the value in last, as in jinja | gpg",
+                 .notes = {"the value comes from " + part.mark.describe()}});
+  }
+}
+
+std::string Step::describe() const { return fmt::format("{}, at the stage {}", input.name, stage.name); }
+
+Variables Variables::with(const Value& top) const {
+  if (top.is_known()) return with(jinja::Data::of(top));
+  Variables result = *this;
+  if (!unresolved.is_pending()) result.unresolved = top;
+  return result;
+}
+
+Variables Variables::with(const jinja::Data& top) const {
+  Variables result = *this;
+  if (top.is_map()) result.names = joined(names, top);
+  return result;
+}
+
+Renderer::Renderer(Workbench& workbench, Variables variables, Reader& reader)
+    : workbench_(workbench), variables_(std::move(variables)), reader_(reader) {}
+
+Renderer::~Renderer() = default;
+
+Payload Renderer::run(const Input& input) { return Passage(*this, input).run(); }
+
+Value Renderer::render(const Input& input) {
+  const Payload result = run(input);
+  if (!result.data) return result.text;
+  const Value value = evaluate(*result.data);
+  return guard({&value, 1}, Reach::kDeep, input.where,
+               [&] { return Value::text(result.syntax == "json" ? print_json(value) : print_yaml(value)); });
+}
+
+Input Renderer::file(const std::string& path, std::string pipe, Range where) {
+  struct stat status{};
+  const bool is_regular = ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+  try {
+    return {.name = path,
+            .text = reader_.file(path),
+            .kind = is_regular ? Input::Kind::kFile : Input::Kind::kStream,
+            .pipe = std::move(pipe),
+            .where = where};
+  } catch (Error& error) {
+    error.locate(where);
+    throw;
+  }
+}
+
+Value Renderer::evaluate(const jinja::Data& data) {
+  return variables_.unresolved.is_pending() ? Value::pending() : engine(variables_.dialect, "").evaluate(data);
+}
+
+Value Renderer::call(std::string_view function, Value argument, const Range& where) {
+  const functions::Library& library = workbench_.functions();
+  return library.call(*library.find(function), {std::move(argument)}, {}, where, {.reader = &reader_});
+}
+
+jinja::Engine& Renderer::engine(jinja::Dialect dialect, const std::string& folder) {
+  std::unique_ptr<jinja::Engine>& made = engines_[{dialect, folder}];
+  if (made) return *made;
+  const auto load = [this](const std::string& path) {
+    const Value text = reader_.file(path);
+    const bool is_encrypted = text.is_text() && is_wholly_encrypted(text.as_text());
+    return is_encrypted ? call("decrypt_file", Value::text(path), {}) : text;
+  };
+  jinja::Data names = variables_.names;
+  if (dialect != variables_.dialect) names = joined(variables_.salt_names, names);
+  made = std::make_unique<jinja::Engine>(jinja::Environment{.dialect = dialect,
+                                                            .variables = names,
+                                                            .folders = variables_.folders,
+                                                            .load = load,
+                                                            .functions = &workbench_.functions(),
+                                                            .context = {.reader = &reader_, .folder = folder}});
+  return *made;
+}
+
+hcl::Dialect Renderer::hcl_dialect() {
+  return {.names = [this](std::string_view name, std::span<const std::string> keys, const Context& /*context*/) {
+    return find(name, keys);
+  }};
+}
+
+std::optional<hcl::Found> Renderer::find(std::string_view name, std::span<const std::string> keys) {
+  if (variables_.unresolved.is_pending()) return hcl::Found{Value::pending()};
+  if (name == "var") {
+    std::optional<hcl::Found> found = keys.empty() ? std::nullopt : find(keys.front(), keys.subspan(1));
+    if (found) ++found->keys_taken;
+    return found;
+  }
+  for (const jinja::Data& map : {variables_.names, variables_.data}) {
+    if (const std::optional<jinja::Data> found = map.find(name)) return descend(*found, keys);
+  }
+  if (variables_.unresolved.is_unknown()) return hcl::Found{opaque_from(variables_.unresolved, {})};
+  if (name == "data") return descend(variables_.data.is_map() ? variables_.data : jinja::Data::map({}), keys);
+  return std::nullopt;
+}
+
+/// Evaluates no more than the part that the keys name, so that its neighbours need no key and no server.
+hcl::Found Renderer::descend(jinja::Data data, std::span<const std::string> keys) {
+  size_t taken = 0;
+  for (; taken < keys.size() && data.is_map(); ++taken) {
+    const std::optional<jinja::Data> inner = member(data, keys[taken]);
+    if (!inner) {
+      Suggester suggester(keys[taken]);
+      for (const jinja::Member& each : data.members()) suggester.consider(each.key.text());
+      throw Error({.summary = "the data has no such key",
+                   .detail = fmt::format("there is no \"{}\"", keys[taken]),
+                   .suggestion = suggester.best(),
+                   .hint = "run 'inlay data' with the same flags to see what there is"});
+    }
+    data = *inner;
+  }
+  return {evaluate(data), taken};
+}
+
+}  // namespace inlay::render

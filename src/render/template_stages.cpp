@@ -1,0 +1,79 @@
+#include "base/file.h"
+#include "base/strings.h"
+#include "hcl/evaluator.h"
+#include "jinja/engine.h"
+#include "render/stages.h"
+#include "value/unknown.h"
+
+namespace inlay::render {
+namespace {
+
+/// `.tpl` is also what consul-template's files end in, and HCL would print those as they are.
+void refuse_go_template(const SourcePtr& source) {
+  const std::string_view text = source->text();
+  for (size_t open = text.find("{{"); open != std::string_view::npos; open = text.find("{{", open + 2)) {
+    const size_t close = text.find("}}", open);
+    if (close == std::string_view::npos) return;
+    const std::string_view action = trim_start(text.substr(open + 2, close - open - 2), " \t\r\n-");
+    const bool is_hcl = (open > 0 && text[open - 1] == '$') || action.starts_with("${");
+    if (is_hcl || action.empty()) continue;
+    if (!is_letter(action.front()) && std::string_view(".$\"(/").find(action.front()) == std::string_view::npos)
+      continue;
+    throw Error({.summary = "this .tpl file is in consul-template's syntax, and inlay reads a .tpl file as HCL",
+                 .where = Range::of(source, open, close + 2),
+                 .hint = "write {{ key \"a\" }} as ${consul_key(\"a\")} and a secret as ${vault(\"path\", \"field\")}; "
+                         "if the {{ }} is meant for another program, end the name in .tftpl or give the pipe hcl"});
+  }
+}
+
+bool is_hcl_by_tpl_ending(const Step& step, const Payload& payload) {
+  const std::string endings = ascii_lower(step.input.name.substr(without_pipe_endings(step.input.name).size()));
+  return step.input.pipe.empty() && !payload.lacks_first_line && endings.find(".tpl") != std::string::npos;
+}
+
+Payload run_jinja_in(jinja::Dialect dialect, const Step& step, const Payload& payload) {
+  step.refuse_live_values(payload, {"{{", "{%", "{#"});
+  const Value& unresolved = step.renderer.variables().unresolved;
+  if (unresolved.is_pending()) return {.text = unresolved};
+
+  const bool has_header = payload.text.as_text().starts_with("#jinja2:");
+  const SourcePtr source = step.source(payload, has_header ? "" : "{#\n+#}");
+  try {
+    return {.text = step.renderer.engine(dialect, folder_of(step.input.name)).render(source)};
+  } catch (const Error& error) {
+    // The name that it lacks may be in the layer that this run does not read.
+    if (!unresolved.is_unknown() || !error.catchable()) throw;
+    return {.text = opaque_from(unresolved, {})};
+  }
+}
+
+}  // namespace
+
+Payload run_hcl(const Step& step, Payload payload) {
+  step.refuse_live_values(payload, {"${", "%{"});
+  const SourcePtr source = step.source(payload, "${\"\"\n}");
+  if (is_hcl_by_tpl_ending(step, payload)) refuse_go_template(source);
+
+  Workbench& workbench = step.renderer.workbench();
+  const Mark mark = source->secret() ? payload.text.deep_mark() : Mark();
+  try {
+    const hcl::Expr& parsed = workbench.hcl_template(source);
+    hcl::Evaluator evaluator(workbench.module(), workbench.functions(), step.renderer.reader(),
+                             step.renderer.hcl_dialect());
+    const Value text = evaluator.evaluate_as(Type::string(), parsed);
+    if (text.is_null())
+      throw Error({.summary = "the template gives null", .hint = "give it a default with coalesce()"});
+    return {.text = text.marked(mark)};
+  } catch (Error& error) {
+    error.locate(Range::of(source, 0, 0));
+    throw;
+  }
+}
+
+Payload run_jinja(const Step& step, Payload payload) {
+  return run_jinja_in(step.renderer.variables().dialect, step, payload);
+}
+
+Payload run_salt_jinja(const Step& step, Payload payload) { return run_jinja_in(jinja::Dialect::kSalt, step, payload); }
+
+}  // namespace inlay::render
