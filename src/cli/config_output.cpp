@@ -19,8 +19,7 @@ using Fate = Verdict::Fate;
 constexpr size_t kOriginColumn = 64;
 
 std::string text_of(const Value& value, Secrets secrets) {
-  const bool is_hidden_whole = secrets == Secrets::kHidden && value.mark().secret();
-  return is_hidden_whole ? std::string(kHidden) : config::one_line(visible(value, secrets));
+  return secrets == Secrets::kShown ? config::one_line(value) : config::safe_line(value);
 }
 
 Value text_or_null(std::string_view text) { return text.empty() ? Value() : Value::text(text); }

@@ -6,6 +6,7 @@
 #include "config/hcl1.h"
 #include "formats/json.h"
 #include "formats/unicode.h"
+#include "value/text.h"
 
 namespace inlay::config {
 namespace {
@@ -149,6 +150,10 @@ std::string one_line(const Value& value) {
   std::vector<std::string> items;
   std::ranges::transform(value.items(), std::back_inserter(items), one_line);
   return "[" + join(items, ", ") + "]";
+}
+
+std::string safe_line(const Value& value) {
+  return value.mark().secret() ? std::string(kHidden) : one_line(redacted(value));
 }
 
 }  // namespace inlay::config

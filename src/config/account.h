@@ -46,5 +46,7 @@ std::vector<const Node*> in_schema_order(const Node& node);
 
 /// On one line, in the way of JSON, with secrets as they are.
 std::string one_line(const Value& value);
+/// The same, with secrets hidden.
+std::string safe_line(const Value& value);
 
 }  // namespace inlay::config

@@ -15,7 +15,7 @@
 #include "config/nomad.h"
 #include "formats/json.h"
 #include "hcl/print.h"
-#include "value/text.h"
+
 
 namespace inlay::config {
 namespace {
@@ -215,7 +215,7 @@ std::string flatten_nomad(Layers& layers) {
                   {.summary = "no file can give Nomad this value, so it is left out",
                    .where = steps_used(*attribute, View::kIntended).back()->origin.where,
                    .detail = fmt::format("{} should be {}, but will be {}", account.key,
-                                         one_line(redacted(account.intended)), one_line(redacted(account.value))),
+                                         safe_line(account.intended), safe_line(account.value)),
                    .notes = {std::string(account.cause().fault->why.view())}});
   }
   return writer.body(*layers.root, "");

@@ -6,14 +6,13 @@
 #include "config/nomad.h"
 #include "crypto/encoding.h"
 #include "formats/duration.h"
-#include "value/text.h"
 
 namespace inlay::config {
 namespace {
 
 using Weight = Finding::Weight;
 
-std::string shown(const Value& value) { return one_line(redacted(value)); }
+
 
 bool is_one_of(std::string_view word, std::string_view words) {
   const std::vector<std::string_view> all = split(words, " ");
@@ -149,7 +148,7 @@ class Checker {
     layers_.report(Weight::kError, attribute.path(),
                    {.summary = "an agent does not start with this value",
                     .where = step.origin.where,
-                    .detail = fmt::format("{} = {}", attribute.path(), shown(step.value)),
+                    .detail = fmt::format("{} = {}", attribute.path(), safe_line(step.value)),
                     .hint = hint});
   }
 
@@ -177,7 +176,7 @@ class Checker {
         const bool used = verdict.fate == Verdict::Fate::kUsed;
         Diagnostic fault = error.first();
         fault.where = verdict.step->origin.where;
-        fault.detail = fmt::format("{} = {}", attribute.path(), shown(verdict.step->value));
+        fault.detail = fmt::format("{} = {}", attribute.path(), safe_line(verdict.step->value));
         fault.notes = {used ? "Nomad reads the file without complaint, and stops on this when the agent starts"
                             : "it does no harm while " + verdict.by->origin.describe() + " replaces it"};
         layers_.report(used ? Weight::kError : Weight::kWarning, attribute.path(), std::move(fault));
@@ -196,7 +195,7 @@ class Checker {
     layers_.report(Weight::kError, std::string(blames_low ? lower : upper),
                    {.summary = "an agent does not start with this value",
                     .where = (blames_low ? low : high).origin.where,
-                    .detail = fmt::format("{} ({}) is above {} ({})", lower, shown(low.value), upper, shown(high.value))});
+                    .detail = fmt::format("{} ({}) is above {} ({})", lower, safe_line(low.value), upper, safe_line(high.value))});
   }
 
   void check_meta_keys() {
@@ -249,14 +248,14 @@ void report_difference(Layers& layers, const Account& account) {
   Diagnostic diagnostic = {
       .summary = "Nomad will not use the intended value",
       .where = lost.where || cause.by == nullptr ? lost.where : cause.by->origin.where,
-      .detail = fmt::format("{} should be {} ({}), but will be {}", account.key, shown(account.intended), lost.describe(),
-                            shown(account.value)),
+      .detail = fmt::format("{} should be {} ({}), but will be {}", account.key, safe_line(account.intended), lost.describe(),
+                            safe_line(account.value)),
       .hint = cause.fault->remedy,
       .notes = {std::string(cause.fault->why.view())}};
-  if (cause.by != nullptr) {
+  if (cause.by != nullptr && lost.where) {
     const Origin block = {.layer = Layer::kFile, .where = cause.by->origin.where};
     diagnostic.notes.push_back("the block that does it is at " + (block.where ? block : cause.by->origin).describe());
-  } else if (const std::string origins = account.origins(); !origins.empty()) {
+  } else if (const std::string origins = account.origins(); cause.by == nullptr && !origins.empty()) {
     diagnostic.notes.push_back("the value that stays is from: " + origins);
   }
   layers.report(Weight::kError, account.key, std::move(diagnostic));

@@ -123,16 +123,15 @@ class FileReader {
       }
       const std::string_view name = key->name == "*" ? member.key().text : key->name;
       const auto [first, is_first] = seen.emplace(key, &member);
+      Surroundings inner = around;
+      if (key->name.ends_with("_identity")) inner.dropped = is_first ? around.drops_identities : &kSecondIdentity;
       try {
         if (!is_first && !key->has_instances() && !leftovers.excuse(member.key().text)) refuse_repeat(*first->second);
         check_labels(*key, member, leftovers);
-        Surroundings inner = around;
-        if (key->name.ends_with("_identity")) inner.dropped = is_first ? around.drops_identities : &kSecondIdentity;
+        
         read_member(member, block.child(*key, name), inner);
-      } catch (Error& error) {
-        Diagnostic& first_fault = error.diagnostics().front();
-        first_fault.detail = path_in(block, name) + first_fault.detail;
-        layers_.report(path_in(block, name), error, is_block(member) ? member.key().where : member.value->where);
+      } catch (const Error& error) {
+        report(path_in(block, name), member, inner, error.first());
       }
     }
   }
@@ -142,6 +141,13 @@ class FileReader {
   static const Key* find_key(const Key& block, const std::string& word) {
     const Key* key = block.find(ascii_lower(word));
     return key != nullptr && key->shape() == Shape::kNamedBlock && key->name != word ? nullptr : key;
+  }
+
+  /// The detail of `fault` is what follows the key's path.
+  void report(const std::string& path, const Member& member, const Surroundings& around, Diagnostic fault) {
+    fault.detail.insert(0, path);
+    if (!fault.where) fault.where = is_block(member) ? member.key().where : member.value->where;
+    layers_.report(around.dropped == nullptr ? Weight::kUnreadable : Weight::kError, path, std::move(fault));
   }
 
   void report_unknown(const Node& block, const Member& member, bool excused) {
