@@ -22,6 +22,8 @@ namespace {
 
 using Weight = Finding::Weight;
 
+constexpr Literal kMovedPath = "a relative path in this expression will start at the new file's folder";
+
 bool is_explicit(const Node& attribute) {
   return std::ranges::any_of(steps_used(attribute, View::kIntended), [](const Step* s) { return s->origin.turn > 0; });
 }
@@ -154,15 +156,17 @@ class InlayWriter : public Writer {
 
   std::string value(const Node& attribute, const std::string& indent) {
     const Key& key = attribute.key();
-    const auto constant = [&](const Value& known) {
-      return hcl::print(key.shape() == Shape::kPath || key.shape() == Shape::kPathList ? absolute(known) : known, indent.size());
+    const bool is_path = key.shape() == Shape::kPath || key.shape() == Shape::kPathList;
+ const auto constant = [&](const Value& known) {
+      return hcl::print(is_path ? absolute(known) : known, indent.size());
     };
     if (const Value known = value_of(attribute, View::kIntended); known.is_known()) return constant(known);
     std::vector<std::string> parts;
     for (const Step* step : steps_used(attribute, View::kIntended)) {
       std::string part = step->deferred ? expression(attribute.path(), step->deferred->where) : constant(step->value);
       if (step->deferred && step->deferred->entry) part = fmt::format("{{ {} = {} }}", hcl::quote(*step->deferred->entry), part);
-      parts.push_back(std::move(part));
+      if (step->deferred && is_path) warn(attribute.path(), step->deferred->where, kMovedPath);
+ parts.push_back(std::move(part));
     }
     if (parts.size() == 1) return parts.front();
     const std::string line = "\n" + indent + "  ";
@@ -175,9 +179,7 @@ class InlayWriter : public Writer {
     // A heredoc's last line holds nothing else.
     if (text.starts_with("<<")) text = "(" + text + "\n)";
     uses_names_ |= text.find("var.") != std::string::npos || text.find("local.") != std::string::npos;
-    if (text.find("file") != std::string::npos && !folder_of(where.file->name()).empty()) {
-      warn(key, where, "a relative path in this expression will start at the new file's folder");
-    }
+    if (text.find("file") != std::string::npos) warn(key, where, kMovedPath);
     return text;
   }
 

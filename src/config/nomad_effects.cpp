@@ -8,13 +8,11 @@
 namespace inlay::config {
 namespace {
 
-constexpr Fault kVaultDefaults = {
-    "Nomad merges the files of a folder first, and that fills the defaults into its vault blocks as if they were written",
-    "set the key in the later folder too, or give that folder's files with one -config each"};
+constexpr Literal kBypassFolder = "set the key in the later folder too, or give its files with one -config each";
+constexpr Fault kVaultDefaults = {"Nomad merges a folder's files first, which fills the defaults into its vault blocks",
+                                  kBypassFolder};
 constexpr Fault kConsulDefaults = {
-    "two files of a folder have consul blocks; Nomad merges them first, and that fills in the defaults as if they were "
-    "written",
-    "set the key in the later folder too, or give that folder's files with one -config each"};
+    "Nomad merges a folder's files first, which fills in the defaults when two of them have consul blocks", kBypassFolder};
 constexpr Fault kTokenVariable = {"Nomad fills CONSUL_HTTP_TOKEN_<name> into each block that has no token of its own",
                                   "unset the variable, or put the token in the last block of this cluster"};
 constexpr Fault kClearedByBlock = {"a block that leaves this key out makes Nomad clear it",

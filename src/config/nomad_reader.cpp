@@ -83,13 +83,13 @@ Value open_value(const Member& member) {
   return Value::seq(std::move(items));
 }
 
-/// The path of a key called `name` in another block.
-std::string_view find_elsewhere(const Key& block, std::string_view name) {
+/// The path of a key called `name` at any depth, for one that was put too high.
+std::string_view find_inside(const Key& block, std::string_view name) {
   for (const Key& key : block.children) {
     if (key.name == name) return key.row->path;
   }
   for (const Key& key : block.children) {
-    if (const std::string_view found = find_elsewhere(key, name); !found.empty()) return found;
+    if (const std::string_view found = find_inside(key, name); !found.empty()) return found;
   }
   return {};
 }
@@ -153,8 +153,8 @@ class FileReader {
   void report_unknown(const Node& block, const Member& member, bool excused) {
     const std::string path = path_in(block, member.key().text);
     const std::string word = ascii_lower(member.key().text);
-    std::string suggestion = block.key().suggest(word);
-    if (suggestion.empty()) suggestion = replace_all(find_elsewhere(nomad_schema(), word), ".*", "");
+    std::string suggestion = replace_all(find_inside(block.key(), word), ".*", "");
+    if (suggestion.empty()) suggestion = block.key().suggest(word);
     layers_.report(excused ? Weight::kWarning : Weight::kUnreadable, path,
                    {.summary = excused ? Literal("Nomad ignores this key") : "unknown key",
                     .where = member.key().where,

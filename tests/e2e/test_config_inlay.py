@@ -88,7 +88,9 @@ def test_variables_and_locals_reach_across_files(inlay):
     inlay.write("d/b.hcl", 'locals { address = "https://vault.${lower(var.env)}" }')
 
     assert show(inlay, "d")["vault"]["default"]["address"] == "https://vault.dev"
-    assert show(inlay, "d", "-var", "env=PROD", "-var", "other=1")["vault"]["default"]["address"] == "https://vault.prod"
+    assert (
+        show(inlay, "d", "-var", "env=PROD", "-var", "other=1")["vault"]["default"]["address"] == "https://vault.prod"
+    )
 
 
 def test_json_has_templates_variables_labels_and_comments(inlay):

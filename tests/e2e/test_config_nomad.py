@@ -265,7 +265,12 @@ client { options = { "consul.token" = "hunter2" } }
 def test_no_secret_shows_unless_asked_for(inlay, config):
     inlay.write("a.hcl", SECRETS)
     inlay.write("b.hcl", 'consul { token = "" }\nplugin "docker" { config { a = 1 } }')
-    commands = [["show"], ["show", "-intended"], ["check"], *(["explain", key] for key in ("consul", "vault", "plugin"))]
+    commands = [
+        ["show"],
+        ["show", "-intended"],
+        ["check"],
+        *(["explain", key] for key in ("consul", "vault", "plugin")),
+    ]
 
     for command in commands:
         for form in ([], ["-json"]):
@@ -340,7 +345,10 @@ def test_deep_nesting_is_refused(inlay, config, text):
 
 
 def test_a_file_cut_anywhere_gives_a_finding_or_a_result(inlay, config):
-    texts = [SECRETS + 'name = <<-X\n a\n X\nregion = "${a}\\u00e9"', json.dumps({"client": [{"servers": ["a\n", 1.5]}]})]
+    texts = [
+        SECRETS + 'name = <<-X\n a\n X\nregion = "${a}\\u00e9"',
+        json.dumps({"client": [{"servers": ["a\n", 1.5]}]}),
+    ]
     for number, text in enumerate(texts):
         for end in range(len(text)):
             inlay.write(f"d/{number}-{end}.hcl", text[:end])

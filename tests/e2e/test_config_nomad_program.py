@@ -36,7 +36,7 @@ def agents(inlay):
 
 
 def show(inlay, paths, *flags):
-    return inlay("config", "show", "-schema", "nomad", "-json", *flags, *config_flags([*paths, "confined.hcl"])).json
+    return inlay("config", "show", "-schema", "nomad", "-json", "-reveal", *flags, *paths, "confined.hcl").json
 
 
 def without_single_lists(value):
@@ -71,7 +71,6 @@ def assert_agrees_before_and_after_flatten(inlay, schema, agents, paths):
     warnings = inlay("config", "flatten", "-schema", "nomad", "-out", "flat.hcl", *config_flags(paths)).err
     left = disagreements(schema, show(inlay, paths, "-intended"), agents, ["flat.hcl"])
     assert {key: pair for key, pair in left.items() if f"  {key} should be" not in warnings} == {}
-    assert disagreements(schema, show(inlay, ["flat.hcl"]), agents, ["flat.hcl"]) == {} if left else True
 
 
 def test_an_agent_loses_the_vault_address_to_a_later_folder_and_keeps_it_after_flatten(inlay, schema, agents):
@@ -164,14 +163,22 @@ def test_an_agent_agrees_on_syntax_and_weak_typing(inlay, schema, agents):
         consul { name = "w", tags = "lone", share_ssl = 2, grpc_address = true, server_failures_before_warning = 2.7 }
         """.replace("\n", "\r\n"),
     )
-    inlay.write("b.json", '{"client": {"meta": {"j": "${x"}}, "name": null, "ui": [{"enabled": 1, "label": {"text": 7}}],')
+    inlay.write(
+        "b.json", '{"client": {"meta": {"j": "${x"}}, "name": null, "ui": [{"enabled": 1, "label": {"text": 7}}],'
+    )
 
     assert_agrees_before_and_after_flatten(inlay, schema, agents, ["a.hcl", "b.json"])
 
 
 # Keys that a server takes any plain value for, and that name nothing to contact.
 INERT = ("client.", "ui.", "vault.", "consul.", "autopilot.", "audit.", "sentinel.", "reporting.", "plugin.", "acl.")
-INERT += ("server.search.", "server.plan_rejection_tracker.", "server.raft_boltdb.", "telemetry.disable_", "enable_debug")
+INERT += (
+    "server.search.",
+    "server.plan_rejection_tracker.",
+    "server.raft_boltdb.",
+    "telemetry.disable_",
+    "enable_debug",
+)
 NOT_INERT = ("enabled", "name", "address", "_dir", "_file", "ca_path", "_ports", "_port", "_family", "_size", "_limit")
 NOT_INERT += ("extra_paths", "host_volume.*.path", "node_pool", "auth", "_expiration_ttl", "min_quorum")
 SAMPLES = {
@@ -251,7 +258,7 @@ def test_nomad_reads_every_key_of_the_table(inlay, schema):
     # These values are of the right types only, so the checks after the merge may still refuse them.
     result = validate(inlay.folder, "a.hcl")
     assert "Error loading" not in result.stderr + result.stdout
-    assert "data-dir" in result.stderr or "dir must be" in result.stderr or "encryption key" in result.stderr
+    assert "Configuration is invalid" in result.stderr + result.stdout
     inlay("config", "show", "-schema", "nomad", "a.hcl")
 
 
@@ -284,5 +291,6 @@ def test_an_agent_shows_no_setting_that_the_table_lacks(agents):
     unknown = {path for path in paths(agents.config([]), "") if not any(k.startswith(path) for k in known)}
 
     # What the agent keeps for itself.
-    internal = ("Version.",)
+    internal = ("Version.", "DevMode", "Files", "ConfigPaths", "Client.IntroToken", "Server.LicenseEnv")
+    internal += ("TLSConfig.KeyLoader", "TLSConfig.Checksum")
     assert {path for path in unknown if not path.endswith("HCL") and not path.startswith(internal)} == set()

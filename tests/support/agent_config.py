@@ -148,10 +148,10 @@ def agent_settings(config):
     found = {}
 
     def walk(node, steps, key, row):
-        if node is None:
-            return
         if not steps:
             found[key] = (row, node)
+        elif node is None:
+            return
         elif steps[0].endswith("[*]"):
             for block in node.get(steps[0][:-3]) or []:
                 label = ".".join(filter(None, [block.get("Provider"), block["Name"]]))
