@@ -293,7 +293,9 @@ void check_services(Layers& layers) {
     try {
       settings(block, if_constant);
     } catch (const Error& error) {
-      layers.report(Finding::Weight::kError, block.path(), error.first());
+      // Credentials and an address that contradict each other have no merged result.
+      const bool contradicts = error.cause() == Cause::kUnavailable;
+      layers.report(contradicts ? Finding::Weight::kUnreadable : Finding::Weight::kError, block.path(), error.first());
     }
   };
   for (const auto& block : layers.root->find("vault")->children()) check(*block, vault_settings);

@@ -225,7 +225,7 @@ def test_the_environments_token_does_not_follow_a_file_to_another_vault(inlay, v
     with_token = {"VAULT_TOKEN": token} if origin == "VAULT_TOKEN" else {}
     read = 'vault("secret/x", "k")'
 
-    for command in (["eval", read], ["config", "check"]):
+    for command in (["eval", read], ["config", "check"], ["config", "show"]):
         error = inlay(*command, env=with_token | {"VAULT_ADDR": vault.address}, status=1).err
         assert all(part in error for part in (origin, vault.address, pki.address, "inlay.hcl:2"))
         assert token not in error

@@ -292,5 +292,5 @@ def test_an_agent_shows_no_setting_that_the_table_lacks(agents):
 
     # What the agent keeps for itself.
     internal = ("Version.", "DevMode", "Files", "ConfigPaths", "Client.IntroToken", "Server.LicenseEnv")
-    internal += ("TLSConfig.KeyLoader", "TLSConfig.Checksum")
+    internal += ("TLSConfig.KeyLoader", "TLSConfig.Checksum", "Vaults[*].ConnectionRetryIntv")
     assert {path for path in unknown if not path.endswith("HCL") and not path.startswith(internal)} == set()

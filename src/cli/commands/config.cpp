@@ -87,7 +87,8 @@ void report_all(const std::vector<Finding>& findings) {
 }
 
 int show(const Arguments& arguments) {
-  const Layers layers = read_layers(arguments, arguments.operands());
+  Layers layers = read_layers(arguments, arguments.operands());
+  if (schema_of(arguments) == Schema::kInlay) config::check_services(layers);
   layers.expect_readable();
   if (arguments.is_set("json")) {
     print_json(visible(config::nested_value(*layers.root, view_of(arguments)), secrets_of(arguments)));
