@@ -6,6 +6,8 @@ std::vector<Command> all_commands() {
   constexpr std::vector<Command> (*kFamilies[])() = {
       job_commands,       //
       render_commands,    //
+      file_commands,      //
+      bundle_commands,    //
       eval_commands,      //
       refs_commands,      //
       secret_commands,    //

@@ -10,6 +10,8 @@ std::vector<Command> eval_commands();
 std::vector<Command> render_commands();
 std::vector<Command> refs_commands();
 std::vector<Command> job_commands();
+std::vector<Command> file_commands();
+std::vector<Command> bundle_commands();
 std::vector<Command> config_commands();
 std::vector<Command> secret_commands();
 std::vector<Command> function_commands();

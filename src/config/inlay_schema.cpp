@@ -1,6 +1,7 @@
 #include "config/inlay_schema.h"
 
 #include "config/hosts.h"
+#include "config/files.h"
 #include "config/keys.h"
 #include "config/services.h"
 
@@ -12,6 +13,7 @@ const Key& inlay_schema() {
       service_rows(),
       key_rows(),
       host_rows(),
+      file_rows(),
   };
   static const Key kSchema = make_schema(kTables);
   return kSchema;

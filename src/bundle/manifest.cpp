@@ -1,0 +1,147 @@
+#include "bundle/manifest.h"
+
+#include "base/error.h"
+#include "crypto/digest.h"
+#include "crypto/encoding.h"
+#include "files/json.h"
+#include "formats/json.h"
+#include "formats/time.h"
+
+namespace inlay::bundle {
+namespace {
+
+constexpr int64_t kVersion = 1;
+
+using Members = std::map<std::string, std::string_view>;
+
+std::string sha256(std::string_view bytes) { return crypto::to_hex(crypto::digest(crypto::Hash::kSha256, bytes)); }
+
+Value time_text(files::UnixTime time) { return Value::text(formats::rfc3339_text({time})); }
+
+Value mode_text(const files::Attributes& attributes) {
+  return attributes.mode ? Value::text(files::mode_text(*attributes.mode)) : Value();
+}
+
+Value secret_ranges(const Value& content) {
+  std::vector<Value> ranges;
+  for (const Run& run : content.runs()) {
+    if (!run.mark.secret()) continue;
+    ranges.push_back(
+        Value::seq({Value::integer(static_cast<int64_t>(run.begin)), Value::integer(static_cast<int64_t>(run.end))}));
+  }
+  return Value::seq(std::move(ranges));
+}
+
+Value entry_of(const files::File& file) {
+  const files::Placement& placement = file.placement;
+  return files::sparse_object({
+      {"path", Value::text(placement.path)},
+      {"sha256", Value::text(sha256(file.content.as_text()))},
+      {"secret", secret_ranges(file.content)},
+      {"mode", mode_text(placement.attributes)},
+      {"owner", Value::text(placement.attributes.owner)},
+      {"group", Value::text(placement.attributes.group)},
+      {"folder_mode", mode_text(placement.folders)},
+      {"folder_owner", Value::text(placement.folders.owner)},
+      {"folder_group", Value::text(placement.folders.group)},
+      {"executable", Value::boolean(placement.executable)},
+      {"validate", files::list_of(placement.validate)},
+      {"on_change", files::list_of(placement.on_change)},
+      {"timeout_ms", placement.timeout == files::kDefaultTimeout ? Value() : Value::integer(placement.timeout.count())},
+      {"backup", Value::boolean(placement.backup)},
+      {"in_place", Value::boolean(placement.in_place)},
+  });
+}
+
+[[noreturn]] void throw_malformed(std::string detail) {
+  throw Error({.summary = "the bundle's manifest is malformed", .detail = std::move(detail), .hint = "make the bundle again"});
+}
+
+[[noreturn]] void throw_changed(std::string detail) {
+  throw Error({.summary = "the bundle was changed after it was signed", .detail = std::move(detail), .hint = "make the bundle again"});
+}
+
+files::UnixTime time_in(const Value& text) {
+  const auto time = formats::parse_rfc3339(text.as_text());
+  if (!time) throw_malformed(text.as_text() + " is no time");
+  return time->unix_seconds;
+}
+
+files::Attributes attributes_in(const Value& entry, const std::string& prefix) {
+  const auto text = [&](const char* name) { return entry[prefix + name].is_null() ? "" : entry[prefix + name].as_text(); };
+  const std::string mode = text("mode");
+  if (!mode.empty() && !files::parse_mode(mode)) throw_malformed(mode + " is no mode");
+  return {files::parse_mode(mode), text("owner"), text("group")};
+}
+
+Value marked_content(std::string_view bytes, const Value& ranges) {
+  if (ranges.is_null()) return Value::text(bytes);
+  const Mark mark(Secrecy::kSecret, "the bundle");
+  std::vector<Run> runs;
+  for (const Value& range : ranges.items()) {
+    if (range.items().size() != 2) throw_malformed("a secret range is no pair");
+    const Run run{static_cast<size_t>(range.items()[0].as_integer()), static_cast<size_t>(range.items()[1].as_integer()), mark};
+    if (run.begin > run.end || run.end > bytes.size() || (!runs.empty() && run.begin < runs.back().end)) {
+      throw_malformed("a secret range is out of place");
+    }
+    runs.push_back(run);
+  }
+  return Value::text(std::string(bytes), std::move(runs));
+}
+
+files::File file_in(const Value& entry, const Members& members) {
+  const std::string& path = entry["path"].as_text();
+  if (path == "/" || files::normal_path(path) != path || path.find('\0') != std::string::npos) {
+    throw Error({.summary = "a path in the bundle is not plain and absolute", .detail = path, .hint = "make the bundle again"});
+  }
+  const auto member = members.find(member_name(path));
+  if (member == members.end()) throw_changed(path + " is missing");
+  if (sha256(member->second) != entry["sha256"].as_text()) throw_changed(path + " has other content");
+  files::Placement placement{.path = path,
+                             .attributes = attributes_in(entry, ""),
+                             .folders = attributes_in(entry, "folder_"),
+                             .validate = files::texts_in(entry["validate"]),
+                             .on_change = files::texts_in(entry["on_change"]),
+                             .backup = files::is_true(entry["backup"]),
+                             .in_place = files::is_true(entry["in_place"]),
+                             .executable = files::is_true(entry["executable"])};
+  if (const Value* timeout = entry.find("timeout_ms")) placement.timeout = std::chrono::milliseconds(timeout->as_integer());
+  return {std::move(placement), marked_content(member->second, entry["secret"])};
+}
+
+}  // namespace
+
+std::string member_name(std::string_view path) { return "files" + std::string(path); }
+
+std::string manifest_of(const Bundle& bundle) {
+  std::vector<Value> entries;
+  entries.reserve(bundle.files.size());
+  for (const files::File& file : bundle.files) entries.push_back(entry_of(file));
+  const Value manifest = Value::map({{"version", Value::integer(kVersion)},
+                                     {"host", Value::text(bundle.host)},
+                                     {"recipient", Value::text(bundle.recipient)},
+                                     {"serial", Value::integer(bundle.serial)},
+                                     {"created", time_text(bundle.created)},
+                                     {"expires", time_text(bundle.expires)},
+                                     {"files", Value::seq(std::move(entries))}});
+  return formats::to_json(manifest, {.indent = 2}) + "\n";
+}
+
+Bundle read_manifest(std::string_view manifest, const Members& members) {
+  const Value document = formats::parse_json(manifest);
+  if (const int64_t version = document["version"].as_integer(); version != kVersion) {
+    throw Error({.summary = "the bundle was made by a later release of inlay",
+                 .detail = fmt::format("it has version {}, and this release reads {}", version, kVersion),
+                 .hint = "upgrade inlay on this host"});
+  }
+  Bundle bundle{.host = document["host"].as_text(),
+                .recipient = document["recipient"].as_text(),
+                .serial = document["serial"].as_integer(),
+                .created = time_in(document["created"]),
+                .expires = time_in(document["expires"])};
+  for (const Value& entry : document["files"].items()) bundle.files.push_back(file_in(entry, members));
+  if (bundle.files.size() != members.size()) throw_changed("it holds a file that its manifest does not name");
+  return bundle;
+}
+
+}  // namespace inlay::bundle

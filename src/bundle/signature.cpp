@@ -1,0 +1,59 @@
+#include "bundle/signature.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/process.h"
+#include "base/strings.h"
+
+namespace inlay::bundle {
+namespace {
+
+constexpr const char* kNamespace = "inlay-bundle";
+/// Nothing that is signed under it is ever shown.
+constexpr const char* kSecretNamespace = "inlay-bundle-fingerprint";
+
+std::string sign_in(const char* name_space, std::string_view message, const std::string& key_file) {
+  ProcessResult result = run_process(
+      {.argv = {"ssh-keygen", "-q", "-Y", "sign", "-n", name_space, "-f", key_file}, .in = Channel::feed(message)});
+  if (result.succeeded()) return std::move(result.out);
+  throw Error({.summary = "cannot sign the bundle",
+               .detail = fmt::format("ssh-keygen with {}: {}", key_file, trim(result.err)),
+               .hint = "-signing-key takes an SSH private key, or the public half of one that is in ssh-agent"});
+}
+
+}  // namespace
+
+std::string sign(std::string_view message, const std::string& key_file) { return sign_in(kNamespace, message, key_file); }
+
+std::string verify(std::string_view message, std::string_view signature, const std::string& signers_file) {
+  const std::string signers = replace_all(without_byte_order_mark(read_file(signers_file)), "\r\n", "\n");
+  const auto ask = [&](std::vector<std::string> argv) {
+    argv.insert(argv.end(), {"-s", "/dev/fd/3", "-f", "/dev/fd/4"});
+    return run_process({.argv = std::move(argv),
+                        .in = Channel::feed(message),
+                        .extra = {Channel::feed(signature), Channel::feed(signers)}});
+  };
+  const ProcessResult found = ask({"ssh-keygen", "-Y", "find-principals"});
+  if (!found.succeeded()) {
+    throw Error({.summary = "the bundle's signer is not trusted",
+                 .detail = fmt::format("{} allows no such key now", signers_file),
+                 .hint = "each line of -signers is a name and a public key: deploy@example.com ssh-ed25519 AAAA..."});
+  }
+  ProcessResult checked;
+  for (const std::string_view principal : split(trim(found.out), "\n")) {
+    checked = ask({"ssh-keygen", "-Y", "verify", "-n", kNamespace, "-I", std::string(principal)});
+    if (checked.succeeded()) return std::string(principal);
+  }
+  throw Error({.summary = "the bundle's signature is not valid",
+               .detail = fmt::format("it was changed after it was signed, or its key may not sign bundles\nssh-keygen: {}",
+                                     trim(replace_all(checked.err, "/dev/fd/4", signers_file))),
+               .hint = "make the bundle again; a namespaces option in -signers must list inlay-bundle"});
+}
+
+std::string secret_of_signer(const std::string& key_file) {
+  std::string key = read_file(key_file);
+  const bool is_private = key.find("PRIVATE KEY-----") != std::string::npos;
+  return is_private ? key : sign_in(kSecretNamespace, kSecretNamespace, key_file);
+}
+
+}  // namespace inlay::bundle

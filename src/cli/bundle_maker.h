@@ -1,0 +1,53 @@
+#pragma once
+#include <span>
+#include <string>
+#include <vector>
+
+#include "bundle/bundle.h"
+#include "cli/file_project.h"
+#include "cli/run.h"
+#include "files/rendering.h"
+
+namespace inlay::cli {
+
+/// The flags that a BundleMaker reads, beside those of a FileProject.
+FlagGroup maker_flags();
+
+/// The bundles of the hosts that `-host` or `-all` choose, from one run.
+class BundleMaker {
+ public:
+  /// Renders every host's files, and issues nothing yet.
+  BundleMaker(const Arguments& arguments, Session& session);
+
+  const std::vector<std::string>& hosts() const { return names_; }
+  int64_t serial() const { return serial_; }
+  /// For each host: it stays the same while the host's bundle would.
+  std::vector<std::string> fingerprints() const;
+
+  /// Gets a host's index, its bundle and the sealed bytes. One call is made at a time, from any thread.
+  using Deliver = FunctionRef<void(size_t, const bundle::Bundle&, std::string_view)>;
+  /// Makes the issues of the hosts with these indices, and seals their bundles on all cores.
+  void make(std::span<const size_t> chosen, Deliver deliver);
+
+ private:
+  resolve::Outcome settle(FunctionRef<Value(Reader&)> evaluate);
+  /// Without its files.
+  bundle::Bundle empty_bundle(size_t host) const;
+  /// It expires no later than anything in it.
+  bundle::Bundle bundle_of(size_t host, std::span<const files::Rendered> rendered) const;
+
+  Session& session_;
+  FileProject project_;
+  Run run_;
+  std::string signing_key_;
+  int64_t serial_;
+  files::UnixTime created_ = files::now();
+  int64_t seconds_valid_;
+  std::vector<data::Host> hosts_;
+  std::vector<std::string> names_;
+  /// By host.
+  std::vector<std::vector<files::Rendered>> files_;
+  std::map<Reference, files::UnixTime> lease_ends_;
+};
+
+}  // namespace inlay::cli

@@ -1,0 +1,198 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <numeric>
+
+#include "base/staged_file.h"
+#include "bundle/store.h"
+#include "cli/bundle_flags.h"
+#include "cli/bundle_maker.h"
+#include "cli/commands.h"
+#include "cli/config_flags.h"
+#include "cli/file_report.h"
+#include "cli/key_flags.h"
+#include "cli/terminal.h"
+#include "formats/time.h"
+#include "sources/consul_client.h"
+#include "sources/services.h"
+
+namespace inlay::cli {
+namespace {
+
+constexpr Flag kMakeFlags[] = {
+    {"out", "PATH", "The file to write, or - for stdout; with -all, a folder that gets HOST.bundle"},
+};
+constexpr Flag kPublishFlags[] = {
+    {"force", "", "Publishes also for hosts whose bundle is unchanged, or has a later serial"},
+    {"cluster", "NAME", "The consul block to use"},
+};
+constexpr Flag kHostFlags[] = {
+    {"host", "NAME", "The name that the bundle must be for (default for Consul: this machine's)"},
+};
+
+std::string counted(size_t count, std::string_view noun) { return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s"); }
+
+std::string describe(const bundle::Bundle& bundle) {
+  return fmt::format("{}, serial {}, valid until {}", counted(bundle.files.size(), "file"), bundle.serial,
+                     formats::rfc3339_text({bundle.expires}));
+}
+
+sources::ConsulSettings consul_settings(const Arguments& arguments, Session& session) {
+  return session.services().settings().consul(arguments.value("cluster").value_or(kDefaultCluster));
+}
+
+int make(const Arguments& arguments) {
+  const std::string out = arguments.value("out").value_or("");
+  const bool all = arguments.is_set("all");
+  if (out.empty() || (out == "-" && (all || is_terminal(Stream::kOut)))) {
+    throw Error({.summary = "the bundle needs a place to go", .hint = "name a file with -out; with -all, a folder"});
+  }
+  Session session(arguments);
+  BundleMaker maker(arguments, session);
+  if (all && ::mkdir(out.c_str(), 0777) != 0 && errno != EEXIST) throw_errno("cannot make a folder", out);
+  std::vector<size_t> everyone(maker.hosts().size());
+  std::iota(everyone.begin(), everyone.end(), 0);
+  maker.make(everyone, [&](size_t /*host*/, const bundle::Bundle& bundle, std::string_view bytes) {
+    if (out == "-") return print(Stream::kOut, bytes);
+    write_file(all ? path_from(out, bundle.host + ".bundle") : out, bytes, {.new_file_mode = 0666});
+    if (!all) print(Stream::kErr, printable(fmt::format("Made {} for {}: {}.\n", out, bundle.host, describe(bundle))));
+  });
+  if (all) print(Stream::kErr, printable(fmt::format("Made {} in {}.\n", counted(everyone.size(), "bundle"), out)));
+  return 0;
+}
+
+/// The indices of the hosts whose bundle differs, or has passed half its life.
+std::vector<size_t> hosts_due(const BundleMaker& maker, const std::map<std::string, bundle::Shelf>& shelves,
+                              std::span<const std::string> fingerprints) {
+  std::vector<size_t> due;
+  for (size_t i = 0; i < maker.hosts().size(); ++i) {
+    const std::optional<bundle::Head>& head = shelves.at(maker.hosts()[i]).head;
+    if (head && head->fingerprint == fingerprints[i] && files::now() < std::midpoint(head->created, head->expires)) continue;
+    if (head && head->serial > maker.serial()) {
+      throw Error({.summary = "a bundle with a later serial is already published",
+                   .detail = fmt::format("{} has {}, and would refuse {}", maker.hosts()[i], head->serial, maker.serial()),
+                   .hint = "check this machine's clock, or give a higher -serial; -force publishes anyway"});
+    }
+    due.push_back(i);
+  }
+  return due;
+}
+
+int publish(const Arguments& arguments) {
+  Session session(arguments);
+  sources::ConsulClient consul(consul_settings(arguments, session));
+  bundle::Store store(consul, arguments.operands().front());
+  BundleMaker maker(arguments, session);
+  const std::map<std::string, bundle::Shelf> shelves = store.survey(maker.hosts());
+  const std::vector<std::string> fingerprints = maker.fingerprints();
+  std::vector<size_t> due(maker.hosts().size());
+  std::iota(due.begin(), due.end(), 0);
+  if (!arguments.is_set("force")) due = hosts_due(maker, shelves, fingerprints);
+
+  maker.make(due, [&](size_t host, const bundle::Bundle& bundle, std::string_view bytes) {
+    store.publish(bundle.host, shelves.at(bundle.host), {bundle.serial, bundle.created, bundle.expires, fingerprints[host]}, bytes);
+    print(Stream::kOut, fmt::format("{}: {}\n", bundle.host, describe(bundle)));
+  });
+  print(Stream::kOut, fmt::format("Published {}, {} unchanged.\n", counted(due.size(), "bundle"), maker.hosts().size() - due.size()));
+  return 0;
+}
+
+bundle::Bundle receive(const Arguments& arguments) {
+  bundle::Trust trust = trust_of(arguments);
+  const std::string& place = arguments.operands().front();
+  Session session(arguments);
+  if (!bundle::Store::is_address(place)) {
+    return bundle::open(place == "-" ? read_all(STDIN_FILENO, "standard input") : read_file(place), trust, session.keyring());
+  }
+  if (trust.host.empty()) trust.host = machine_name();
+  sources::ConsulClient consul(consul_settings(arguments, session));
+  bundle::Store store(consul, place);
+  if (const std::optional<std::string> bytes = store.fetch(trust.host)) return bundle::open(*bytes, trust, session.keyring());
+  throw Error({.summary = "no bundle is published for this host",
+               .detail = "Consul has no key " + store.head_key(trust.host),
+               .hint = "run 'inlay bundle publish', or name the host with -host"});
+}
+
+/// Prints what the bundle is or, for `-json`, gives it.
+std::vector<Entry> introduce(const Arguments& arguments, const bundle::Bundle& bundle) {
+  if (!arguments.is_set("json")) {
+    print(Stream::kOut, printable(fmt::format("Bundle for {}, signed by {}: {}.\n", bundle.host, bundle.signer, describe(bundle))));
+  }
+  return {{"bundle", Value::map({{"host", Value::text(bundle.host)},
+                                 {"signer", Value::text(bundle.signer)},
+                                 {"serial", Value::integer(bundle.serial)},
+                                 {"created", Value::text(formats::rfc3339_text({bundle.created}))},
+                                 {"expires", Value::text(formats::rfc3339_text({bundle.expires}))}})}};
+}
+
+files::Plan plan_of(const Arguments& arguments, const bundle::Bundle& bundle, files::State& state) {
+  bundle::admit(bundle, state);
+  return files::make_plan(bundle.files, root_of(arguments), state, others_of(arguments));
+}
+
+int show(const Arguments& arguments) {
+  const bundle::Bundle bundle = receive(arguments);
+  files::State state(bundle_state_folder(arguments), files::State::Use::kRead);
+  const files::Plan plan = plan_of(arguments, bundle, state);
+  return show_plan(arguments, plan, state, introduce(arguments, bundle));
+}
+
+int apply(const Arguments& arguments) {
+  const bundle::Bundle bundle = receive(arguments);
+  files::State state(bundle_state_folder(arguments), files::State::Use::kWrite);
+  const files::Plan plan = plan_of(arguments, bundle, state);
+  return apply_plan(arguments, plan, state, [] {}, introduce(arguments, bundle));
+}
+
+std::vector<FlagGroup> host_side_flags(FlagGroup output) {
+  return {receiver_flags(), {"Host", kHostFlags}, output, destination_flags(), key_flags(), config_flags()};
+}
+
+}  // namespace
+
+std::vector<Command> bundle_commands() {
+  return {
+      {.name = "bundle make",
+       .summary = "Render a host's files into a signed bundle that only it can open",
+       .description = R"(
+Renders the file blocks of one host, or of every host, signs them, and encrypts them with age to
+that host's key. The host then needs no token and no key of the repository.)",
+       .example = R"(
+inlay bundle make -host web1 -signing-key ~/.ssh/deploy -out web1.bundle
+inlay bundle make -all -signing-key ~/.ssh/deploy -out bundles)",
+       .flags = with_project_flags({maker_flags(), {"Output", kMakeFlags}}),
+       .run = make},
+      {.name = "bundle publish",
+       .operands = {"consul://PREFIX", 1, 1},
+       .summary = "Make bundles and put them in Consul, for the hosts to fetch",
+       .description = R"(
+As 'bundle make', into Consul's KV store. A host whose files are unchanged is skipped until half
+its bundle's life is over, so it is cheap to run this often.)",
+       .example = R"(
+inlay bundle publish -all -signing-key ~/.ssh/deploy consul://inlay/bundles)",
+       .flags = with_project_flags({maker_flags(), {"Consul", kPublishFlags}}),
+       .run = publish},
+      {.name = "bundle show",
+       .operands = {"FILE|consul://PREFIX", 1, 1},
+       .summary = "Check a bundle, and show what applying it would change",
+       .description = R"(
+Checks the bundle's signer, host, serial and expiry, and then does what 'inlay plan' does.)",
+       .example = R"(
+inlay bundle show web1.bundle -identity /etc/ssh/ssh_host_ed25519_key -signers /etc/inlay/signers)",
+       .flags = host_side_flags(plan_flags()),
+       .run = show},
+      {.name = "bundle apply",
+       .operands = {"FILE|consul://PREFIX", 1, 1},
+       .summary = "Check a bundle, and put its files in place",
+       .description = R"(
+Checks the bundle's signer, host, serial and expiry, and then does what 'inlay apply' does.
+Give - to read the bundle from stdin.)",
+       .example = R"(
+inlay bundle apply web1.bundle -identity /etc/ssh/ssh_host_ed25519_key -signers /etc/inlay/signers)",
+       .flags = host_side_flags(apply_flags()),
+       .run = apply},
+  };
+}
+
+}  // namespace inlay::cli

@@ -1,0 +1,80 @@
+#include <algorithm>
+
+#include "cli/commands.h"
+#include "cli/file_project.h"
+#include "cli/file_report.h"
+#include "cli/run.h"
+#include "files/rendering.h"
+
+namespace inlay::cli {
+namespace {
+
+constexpr Flag kIssueFlags[] = {
+    {"reissue", "", "Replaces issued certificates and credentials, though they are not due"},
+};
+
+/// Steps one and two, up to the issues.
+std::vector<files::Rendered> preview(const Arguments& arguments, FileProject& project, const files::State& state,
+                                     const files::Settle& settle) {
+  std::vector<files::Rendered> rendered = files::render_files(project.project(), project.list(settle).files, settle);
+  if (!arguments.is_set("reissue")) files::keep_issued(rendered, root_of(arguments), state);
+  return rendered;
+}
+
+files::Plan plan_of(const Arguments& arguments, std::span<const files::Rendered> rendered, const files::State& state) {
+  return files::make_plan(files::files_of(rendered), root_of(arguments), state, others_of(arguments));
+}
+
+int plan(const Arguments& arguments) {
+  Session session(arguments);
+  FileProject project(arguments, session);
+  const files::State state(project.state_folder(), files::State::Use::kRead);
+  Run run(session);
+  const auto rendered = preview(arguments, project, state, [&](auto evaluate) { return run.resolver().settle(evaluate); });
+  return show_plan(arguments, plan_of(arguments, rendered, state), state);
+}
+
+int apply(const Arguments& arguments) {
+  Session session(arguments);
+  FileProject project(arguments, session);
+  files::State state(project.state_folder(), files::State::Use::kWrite);
+  Run run(session);
+  const files::Settle settle = [&](auto evaluate) { return run.settle(evaluate); };
+  std::vector<files::Rendered> rendered = preview(arguments, project, state, settle);
+  // A destination that cannot be used is found before anything is issued.
+  files::Plan plan = plan_of(arguments, rendered, state);
+  if (std::ranges::any_of(rendered, &files::Rendered::awaits_issue)) {
+    files::issue_remaining(project.project(), rendered, &state, settle);
+    plan = plan_of(arguments, rendered, state);
+  }
+  return apply_plan(arguments, plan, state, [&] { run.keep(); });
+}
+
+}  // namespace
+
+std::vector<Command> file_commands() {
+  return {
+      {.name = "plan",
+       .summary = "Show what apply would change in the managed files",
+       .description = R"(
+Renders the file blocks of the configuration and compares them with what is there: content, mode
+and owner. Secrets are hidden on both sides of each diff. It writes nothing and issues nothing.)",
+       .example = R"(
+inlay plan
+inlay plan -host web1 -root /mnt/web1 -detailed-exitcode)",
+       .flags = with_project_flags({plan_flags(), destination_flags(), {"Issues", kIssueFlags}}),
+       .run = plan},
+      {.name = "apply",
+       .summary = "Put the managed files in place, and reload what uses them",
+       .description = R"(
+Renders and validates every file, and only then replaces those that differ, each atomically. Then
+it runs each on_change command once. One that fails or is cut off runs at the next apply.)",
+       .example = R"(
+inlay apply
+inlay apply -config /etc/inlay -state /var/lib/inlay -prune)",
+       .flags = with_project_flags({apply_flags(), destination_flags(), {"Issues", kIssueFlags}}),
+       .run = apply},
+  };
+}
+
+}  // namespace inlay::cli

@@ -1,0 +1,40 @@
+#pragma once
+#include <string>
+
+#include "cli/command.h"
+#include "cli/session.h"
+#include "cli/templating.h"
+#include "files/listing.h"
+
+namespace inlay::cli {
+
+/// `own`, then all that a FileProject reads.
+std::vector<FlagGroup> with_project_flags(std::vector<FlagGroup> own);
+
+/// The `file` blocks of a command's configuration, wired to its data and its sources.
+class FileProject {
+ public:
+  /// `arguments` and `session` must outlive it.
+  FileProject(const Arguments& arguments, Session& session);
+  FileProject(const FileProject&) = delete;
+  FileProject& operator=(const FileProject&) = delete;
+
+  const files::Project& project() const { return project_; }
+  Templating& templating() { return templating_; }
+
+  /// The files of the host that `-host` names or, without it, of this machine.
+  files::Listing list(const files::Settle& settle);
+  /// `-state`, or else the folder of this configuration and root.
+  std::string state_folder() const;
+
+ private:
+  const Arguments& arguments_;
+  functions::Library trusted_ = all_functions();
+  Templating templating_;
+  files::Project project_;
+};
+
+/// The kernel's host name.
+std::string machine_name();
+
+}  // namespace inlay::cli

@@ -1,0 +1,196 @@
+#include "files/apply.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+
+#include "base/process.h"
+#include "base/signals.h"
+#include "base/strings.h"
+#include "files/staging.h"
+#include "formats/duration.h"
+#include "value/text.h"
+
+namespace inlay::files {
+namespace {
+
+constexpr off_t kMostQuotedBytes = 4000;
+
+struct Invocation {
+  Argv argv;
+  std::chrono::milliseconds timeout;
+  std::string root;
+  /// Whether its output could quote a secret that is not to be shown.
+  bool withheld;
+};
+
+std::string end_of_output(int output) {
+  std::array<char, kMostQuotedBytes> buffer;
+  const off_t size = ::lseek(output, 0, SEEK_END);
+  const ssize_t count = ::pread(output, buffer.data(), buffer.size(), std::max<off_t>(0, size - kMostQuotedBytes));
+  return std::string(trim({buffer.data(), static_cast<size_t>(std::max<ssize_t>(count, 0))}));
+}
+
+/// Says how the command failed, or nothing. Its output goes to memory and not to a pipe, which a daemon that it starts
+/// would hold open.
+std::optional<std::string> failure_of(const Invocation& invocation) {
+  const Descriptor output(::memfd_create("output", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  if (!output) throw_errno("cannot run a program", "memfd_create");
+  ProcessResult result;
+  try {
+    result = run_process({.argv = invocation.argv,
+                          .out = Channel::to(output.get()),
+                          .err = Channel::to(output.get()),
+                          .environment = {{"INLAY_ROOT", invocation.root}},
+                          .timeout = invocation.timeout});
+  } catch (const Error& error) {
+    return fmt::format("{}: {}", error.what(), error.first().detail);
+  }
+  ::fcntl(output.get(), F_ADD_SEALS, F_SEAL_GROW);
+  if (result.succeeded()) return std::nullopt;
+  std::string failure = join(invocation.argv, " ");
+  failure += result.timed_out ? " did not end in " + formats::duration_text(invocation.timeout)
+                              : fmt::format(" exited with status {}", result.status);
+  const std::string printed = end_of_output(output.get());
+  if (printed.empty()) return failure;
+  return failure + "\n" + (invocation.withheld ? "its output could quote a secret: -reveal shows it" : printed);
+}
+
+void validate(const Plan& plan, const Staging& staging, Disclosure disclosure) {
+  std::vector<Diagnostic> rejections;
+  for (size_t i = 0; i < plan.changes.size(); ++i) {
+    const File& file = plan.changes[i].file;
+    if (!plan.changes[i].writes_content() || file.placement.validate.empty()) continue;
+    Invocation check{file.placement.validate, file.placement.timeout, plan.root,
+                     disclosure == Disclosure::kHide && file.content.has_secret()};
+    for (std::string& word : check.argv) word = replace_all(word, "%s", staging.candidate(i));
+    if (const auto failure = failure_of(check)) {
+      rejections.push_back({.summary = "validate rejected a file's new content",
+                            .detail = fmt::format("{}: {}", file.placement.path, *failure),
+                            .hint = "no file was changed"});
+    }
+  }
+  if (!rejections.empty()) throw Error::all(std::move(rejections));
+}
+
+Record record_of(const Change& change, const State& state) {
+  const File& file = change.file;
+  Record record{.digest = state.digest(file.content.as_text()),
+                .secret = file.content.has_secret(),
+                .on_change = file.placement.on_change,
+                .timeout = file.placement.timeout,
+                .owed = !file.placement.on_change.empty() && (change.owed || change.touches_file()),
+                .backup = file.placement.backup,
+                .term = file.term};
+  if (!record.secret) return record;
+  if (const auto known = state.files.find(file.placement.path);
+      file.term && known != state.files.end() && known->second.digest == record.digest) {
+    record.redacted = known->second.redacted;  // A file that was kept has lost its marks.
+    return record;
+  }
+  if (std::string redacted = redacted_text(file.content); is_showable(redacted)) record.redacted = std::move(redacted);
+  return record;
+}
+
+/// Saves what a run that is killed between the files and their reloads must not forget.
+void note_intent(const Plan& plan, State& state) {
+  const auto must_note = [&](const Change& change) {
+    const auto known = state.files.find(change.file.placement.path);
+    return change.touches_file() && (known == state.files.end() || !change.file.placement.on_change.empty() ||
+                                     (change.file.content.has_secret() && !known->second.secret));
+  };
+  if (!state.bundle && std::ranges::none_of(plan.changes, must_note)) return;
+  const auto before = state.files;
+  for (const Change& change : plan.changes) {
+    if (!change.touches_file()) continue;
+    const auto [entry, is_new] = state.files.try_emplace(change.file.placement.path);
+    Record& record = entry->second;
+    if (is_new) record = record_of(change, state);
+    record.on_change = change.file.placement.on_change;
+    record.owed = !record.on_change.empty();
+    record.secret = record.secret || change.file.content.has_secret();
+  }
+  try {
+    state.save();
+  } catch (const Error&) {
+    state.files = before;
+    throw;
+  }
+}
+
+void commit(const Plan& plan, Staging& staging, State& state, Applied& applied) {
+  const BlockedSignals held = BlockedSignals::that_end_a_program();
+  try {
+    for (; applied.done < plan.changes.size(); ++applied.done) staging.commit(applied.done);
+  } catch (Error& error) {
+    error.note("the files before it are in place and the others are as they were; reloads wait for the next apply");
+    applied.failures = error.diagnostics();
+  }
+  staging.sync_folders();
+  for (const Change& change : std::span(plan.changes).first(applied.done)) {
+    if (change.is_wanted()) state.files[change.file.placement.path] = record_of(change, state);
+  }
+}
+
+void save(State& state, Applied& applied) {
+  try {
+    state.save();
+  } catch (const Error& error) {
+    applied.failures.push_back(error.first());
+  }
+}
+
+void reload(const Plan& plan, State& state, Disclosure disclosure, Applied& applied) {
+  // A service that reloads reads all its files, and may quote any.
+  const bool withheld = disclosure == Disclosure::kHide &&
+                        std::ranges::any_of(state.files, [](const auto& file) { return file.second.secret; });
+  for (const Reload& reload : plan.reloads) {
+    if (auto failure = failure_of({reload.command, reload.timeout, plan.root, withheld})) {
+      applied.failures.push_back({.summary = "an on_change command failed",
+                                  .detail = *std::move(failure),
+                                  .hint = "the files are in place, and the next apply runs it again"});
+      continue;
+    }
+    applied.reloaded.push_back(reload.command);
+    for (const std::string& path : reload.paths) state.files[path].owed = false;
+  }
+}
+
+/// A file that left has its reload tried once more at most: its service may be gone too.
+void forget_departed(const Plan& plan, State& state) {
+  for (const std::string& path : plan.forgotten) state.files.erase(path);
+  for (const Change& change : plan.changes) {
+    const std::string& path = change.file.placement.path;
+    if (change.action == Action::kLeave) state.files[path].owed = false;
+    if (change.action == Action::kRemove && !state.files[path].owed) state.files.erase(path);
+  }
+}
+
+}  // namespace
+
+Applied apply(const Plan& plan, State& state, Disclosure disclosure) {
+  const auto is_unknown = [](const Change& change) { return change.is_wanted() && !change.file.content.is_text(); };
+  if (std::ranges::any_of(plan.changes, is_unknown)) throw std::logic_error("a file to apply has no content");
+  Applied applied;
+  sweep_leftovers(plan);
+  {
+    Staging staging(plan);
+    staging.prepare();
+    validate(plan, staging, disclosure);
+    note_intent(plan, state);
+    commit(plan, staging, state, applied);
+  }
+  if (applied.failures.empty()) {
+    if (!plan.reloads.empty()) save(state, applied);
+    reload(plan, state, disclosure, applied);
+    forget_departed(plan, state);
+  }
+  save(state, applied);
+  return applied;
+}
+
+}  // namespace inlay::files

@@ -1,0 +1,134 @@
+#include "files/block.h"
+
+#include <algorithm>
+
+#include "base/file.h"
+#include "base/strings.h"
+#include "files/json.h"
+#include "files/root.h"
+#include "formats/duration.h"
+#include "formats/unicode.h"
+
+namespace inlay::files {
+namespace {
+
+std::string folder_at(const Range& where) { return where ? folder_of(where.file->name()) : ""; }
+
+bool climbs(std::string_view path) {
+  const std::vector<std::string_view> names = split(path, "/");
+  return std::ranges::find(names, "..") != names.end();
+}
+
+}  // namespace
+
+void check_path_text(const std::string& path, const Range& where) {
+  const auto is_control = [](char c) { return static_cast<unsigned char>(c) < ' '; };
+  if (formats::is_utf8(path) && std::ranges::none_of(path, is_control)) return;
+  throw Error({.summary = "a destination has a control character, or is not UTF-8",
+               .where = where,
+               .detail = path,
+               .hint = "if the name comes from a source or a file, trimspace() drops its line end"});
+}
+
+void BlockReader::refuse(std::string_view attribute, Literal summary, std::string detail, Literal hint) const {
+  throw Error({.summary = summary, .where = place_of(block_, attribute), .detail = std::move(detail), .hint = hint});
+}
+
+Value BlockReader::checked(std::string_view attribute, const Value& value) {
+  if (value.is_pending()) {
+    pending_ = true;
+    return {};
+  }
+  if (!value.is_wholly_known()) {
+    refuse(attribute, "only content and vars can use what is issued", std::string(attribute), "a plan must know this, and issues nothing");
+  }
+  if (value.has_secret()) {
+    refuse(attribute, "only content and vars can hold a secret",
+           fmt::format("{} is shown in plans and kept in the state, and comes from {}", attribute, value.deep_mark().describe()),
+           "if it may be seen, wrap it in nonsensitive(); a command can read its secret from a file");
+  }
+  return value;
+}
+
+Value BlockReader::value(std::string_view attribute) { return checked(attribute, evaluator_.evaluate(block_, attribute, each_)); }
+
+std::string BlockReader::text(std::string_view attribute) {
+  const Value found = value(attribute);
+  return found.is_null() ? "" : found.as_text();
+}
+
+Attributes BlockReader::attributes(const std::string& prefix) {
+  Attributes read{.owner = text(prefix + "owner"), .group = text(prefix + "group")};
+  const Value mode = value(prefix + "mode");
+  if (mode.is_null()) return read;
+  read.mode = parse_mode(mode.as_text());
+  if (!read.mode) refuse(prefix + "mode", "not a mode", mode.as_text(), "write it in octal, like \"0640\"");
+  return read;
+}
+
+Argv BlockReader::command(std::string_view attribute, RelativePaths relative_paths) {
+  Argv argv = texts_in(value(attribute));
+  if (!std::ranges::all_of(argv, is_showable)) refuse(attribute, "a command is not text", "", "take the NUL or binary bytes out");
+  const bool runs_here = relative_paths != RelativePaths::kRefused;
+  if (runs_here && !argv.empty() && !argv[0].starts_with('/') && argv[0].find('/') != std::string::npos) {
+    argv[0] = absolute_path(path_from(folder_at(place_of(block_, attribute)), argv[0]));
+  }
+  return argv;
+}
+
+std::string BlockReader::path(RelativePaths relative_paths) {
+  const Value given = value("path");
+  const Value key = given.is_null() && !each_.is_null() ? checked("for_each", each_["key"]) : Value();
+  if (pending_) return {};
+  std::string path = given.is_null() ? block_.label() : given.as_text();
+  if (!key.is_null()) {
+    if (!key.is_text()) refuse("for_each", "these items do not name their files", "", "set path, from each.value");
+    path += "/" + key.as_text();
+  }
+  check_path_text(path, place_of(block_, "path"));
+  const bool is_computed = !each_.is_null() || !given.deep_mark().empty();
+  if (is_computed && climbs(path)) refuse("path", "a computed destination has .. in it", path, "check the data that names it");
+  if (!key.is_null() && (key.as_text().empty() || key.as_text() == ".")) refuse("for_each", "a key names no file", path, {});
+  if (!path.starts_with('/')) {
+    if (relative_paths == RelativePaths::kRefused || path.starts_with('~')) {
+      refuse("path", "this destination must be absolute", path, "start it with /");
+    }
+    const bool from_root = relative_paths == RelativePaths::kFromRoot;
+    path = path_from(from_root ? "/" : absolute_path(folder_at(place_of(block_, "path"))), path);
+  }
+  const std::optional<std::string> normal = normal_path(path);
+  if (!normal) refuse("path", "a destination leads out of the root", path, "take the .. out");
+  // The listing needs to know that a folder was meant.
+  return path.ends_with('/') && *normal != "/" ? *normal + "/" : *normal;
+}
+
+std::optional<Wanted> BlockReader::read(const std::shared_ptr<const data::Host>& host, RelativePaths relative_paths) {
+  Wanted wanted{.placement = {.path = path(relative_paths),
+                              .attributes = attributes(""),
+                              .folders = attributes("folder_"),
+                              .validate = command("validate", relative_paths),
+                              .on_change = command("on_change", relative_paths),
+                              .backup = is_true(value("backup")),
+                              .in_place = is_true(value("in_place"))},
+                .host = host,
+                .block = block_,
+                .each = each_,
+                .source = text("source"),
+                .pipe = text("pipe")};
+  if (const std::string timeout = text("timeout"); !timeout.empty()) {
+    wanted.placement.timeout = std::chrono::ceil<std::chrono::milliseconds>(formats::parse_duration(timeout).value());
+    if (wanted.placement.timeout.count() <= 0) refuse("timeout", "not a timeout", timeout, "write it like 30s or 10m");
+  }
+  if (pending_) return std::nullopt;
+  const Argv& validate = wanted.placement.validate;
+  const auto names_candidate = [](const std::string& word) { return word.find("%s") != std::string::npos; };
+  if (!validate.empty() && std::ranges::none_of(validate, names_candidate)) {
+    refuse("validate", "validate has no %s, so it would not see the new content", "", R"(write it like ["nginx", "-t", "-c", "%s"])");
+  }
+  if (wanted.source.empty() && !block_.setting("content")) {
+    refuse("source", "a file has neither source nor content", block_.label(), "set one of them");
+  }
+  return wanted;
+}
+
+}  // namespace inlay::files

@@ -1,0 +1,67 @@
+#pragma once
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "files/project.h"
+#include "hcl/evaluator.h"
+
+/// What listing and rendering share.
+namespace inlay::files {
+
+enum class Issues { kLeave, kMake };
+
+/// Passes reads on, and notes them.
+class Tracker final : public Reader {
+ public:
+  Tracker(Reader& reader, Issues issues) : reader_(reader), issues_(issues) {}
+
+  Value read(const Reference& reference, const Site& site) override;
+  Value fail(const Error& error) override;
+  Value file(const std::string& path) override;
+  Value once(const std::string& key, FunctionRef<Value()> make) override { return reader_.once(key, make); }
+
+  /// Counts what `other` read as read here too.
+  void include(const Tracker& other);
+  void note_folder(const std::string& path) { inputs_.paths.insert(path); }
+  /// Names what is being made, for failures.
+  void set_subject(std::string subject) { subject_ = std::move(subject); }
+  /// Runs `work`, and hands an Error to the round, which goes on to find the others.
+  void attempt(FunctionRef<void()> work);
+
+  /// Whether nothing was pending and nothing failed.
+  bool is_settled() const { return settled_; }
+  const Inputs& inputs() const { return inputs_; }
+  /// Every answer and file, in the order of first reading.
+  const std::vector<Value>& answers() const { return answers_; }
+
+ private:
+  Reader& reader_;
+  Issues issues_;
+  std::string subject_;
+  Inputs inputs_;
+  std::vector<Value> answers_;
+  bool settled_ = true;
+};
+
+/// Reads again what an evaluation that settled in an earlier round read, so that this round counts it as used.
+void replay(const Inputs& inputs, Issues issues, Reader& reader);
+
+/// Evaluates the attributes of `file` blocks for one host and round.
+class BlockEvaluator {
+ public:
+  BlockEvaluator(const Project& project, const data::Host& host, render::Variables variables, Reader& reader);
+
+  /// Null when it is not set. `each` is null without `for_each`.
+  Value evaluate(const config::Section& block, std::string_view attribute, const Value& each);
+
+ private:
+  render::Renderer renderer_;
+  hcl::Evaluator evaluator_;
+  hcl::Scope host_;
+};
+
+/// The attribute's place, or else its block's.
+Range place_of(const config::Section& block, std::string_view attribute);
+
+}  // namespace inlay::files

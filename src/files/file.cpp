@@ -1,0 +1,47 @@
+#include "files/file.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <ctime>
+
+#include "base/strings.h"
+#include "formats/unicode.h"
+
+namespace inlay::files {
+namespace {
+
+constexpr size_t kMostShownBytes = size_t{1} << 20;
+
+}  // namespace
+
+UnixTime now() { return std::time(nullptr); }
+
+std::optional<mode_t> parse_mode(std::string_view text) {
+  if (text.starts_with("0o")) text.remove_prefix(2);
+  mode_t mode = 0;
+  const auto [end, failure] = std::from_chars(text.begin(), text.end(), mode, 8);
+  if (text.size() < 3 || failure != std::errc() || end != text.end() || mode > 07777) return std::nullopt;
+  return mode;
+}
+
+std::string mode_text(mode_t mode) { return fmt::format("{:04o}", mode); }
+
+std::optional<std::string> normal_path(std::string_view path) {
+  std::vector<std::string_view> names;
+  for (const std::string_view name : split(path, "/")) {
+    if (name == "..") {
+      if (names.empty()) return std::nullopt;
+      names.pop_back();
+    } else if (!name.empty() && name != ".") {
+      names.push_back(name);
+    }
+  }
+  return "/" + join(names, "/");
+}
+
+bool is_showable(std::string_view bytes) {
+  return bytes.size() <= kMostShownBytes && bytes.find('\0') == std::string_view::npos && formats::is_utf8(bytes);
+}
+
+}  // namespace inlay::files

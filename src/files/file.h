@@ -1,0 +1,80 @@
+#pragma once
+#include <sys/types.h>
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "value/value.h"
+
+namespace inlay::files {
+
+/// A program and its arguments. It holds no secret, and no shell reads it.
+using Argv = std::vector<std::string>;
+
+inline constexpr std::chrono::milliseconds kDefaultTimeout = std::chrono::minutes(5);
+
+/// What is not given is kept, or for something new left to its default.
+struct Attributes {
+  std::optional<mode_t> mode;
+  /// Names or numbers, looked up on the host that gets the file.
+  std::string owner;
+  std::string group;
+};
+
+/// All that is said of a managed file but its content.
+struct Placement {
+  /// Absolute and normal, as seen from inside the root.
+  std::string path;
+  Attributes attributes;
+  /// For the folders that have to be made.
+  Attributes folders;
+  /// Each `%s` stands for the candidate's path.
+  Argv validate;
+  Argv on_change;
+  /// For each of the two commands.
+  std::chrono::milliseconds timeout = kDefaultTimeout;
+  bool backup = false;
+  /// Overwrite the file instead of replacing it, which is not atomic.
+  bool in_place = false;
+  /// Whether a new file without a mode may be run.
+  bool executable = false;
+};
+
+/// Seconds since 1970.
+using UnixTime = int64_t;
+UnixTime now();
+
+/// The life of content that holds issued credentials or certificates.
+struct Term {
+  /// A keyed digest of all else that went into the content.
+  std::string recipe;
+  UnixTime begins = 0;
+  UnixTime ends = 0;
+
+  /// With a third of its life left, it is due to be replaced.
+  UnixTime due() const { return ends - (ends - begins) / 3; }
+};
+
+/// A rendered file, ready for `make_plan`.
+struct File {
+  Placement placement;
+  /// A text with its marks. In a plan that is not applied it may be Unknown.
+  Value content;
+  std::optional<Term> term;
+};
+
+/// Takes `0640`, `640` and `0o640`, all as octal.
+std::optional<mode_t> parse_mode(std::string_view text);
+/// `0640`
+std::string mode_text(mode_t mode);
+
+/// An absolute `path` without `.`, `..` or repeated and final slashes. Nothing if it would climb above `/`.
+std::optional<std::string> normal_path(std::string_view path);
+
+/// Whether a diff can show `bytes`.
+bool is_showable(std::string_view bytes);
+
+}  // namespace inlay::files

@@ -1,0 +1,15 @@
+#pragma once
+#include "files/file.h"
+
+/// What the JSON forms of a state, a plan and a bundle share.
+namespace inlay::files {
+
+Value list_of(const std::vector<std::string>& texts);
+/// Null counts as empty.
+std::vector<std::string> texts_in(const Value& list);
+
+/// Leaves out the entries that are null, false or empty.
+Value sparse_object(std::vector<Entry> entries);
+bool is_true(const Value& value);
+
+}  // namespace inlay::files

@@ -1,0 +1,84 @@
+#pragma once
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "files/file.h"
+#include "files/root.h"
+#include "files/state.h"
+
+/// Step three: rendered files against a root and a state.
+namespace inlay::files {
+
+enum class Action {
+  kNone,
+  kCreate,
+  kUpdate,      ///< New content, and perhaps new attributes.
+  kAttributes,  ///< Only mode, owner or group.
+  kRemove,      ///< It left the configuration and is pruned.
+  kLeave,       ///< It left the configuration and stays.
+};
+
+/// Attributes as numbers. What is not given is left to the system.
+struct Access {
+  std::optional<mode_t> mode;
+  std::optional<uid_t> owner;
+  std::optional<gid_t> group;
+};
+
+/// What becomes of one file.
+struct Change {
+  Action action = Action::kNone;
+  /// For a file that left the configuration, only its placement is set.
+  File file;
+  Destination destination;
+  /// What the file will have.
+  Access access;
+  Access folder_access;
+  /// Whether it was changed or removed since the last apply.
+  bool drifted = false;
+  /// Whether its `on_change` is still owed from an earlier run.
+  bool owed = false;
+
+  bool is_wanted() const { return action != Action::kRemove && action != Action::kLeave; }
+  bool writes_content() const { return action == Action::kCreate || action == Action::kUpdate; }
+  bool touches_file() const { return action != Action::kNone && action != Action::kLeave; }
+};
+
+/// One `on_change` command, for all the files that share it.
+struct Reload {
+  Argv command;
+  std::chrono::milliseconds timeout{};
+  std::vector<std::string> paths;
+  /// Whether an earlier run left it owed.
+  bool owed = false;
+};
+
+struct Plan {
+  std::string root;
+  /// One for each file in order, then those that left.
+  std::vector<Change> changes;
+  /// In the order of their first files.
+  std::vector<Reload> reloads;
+  /// Files that left the configuration and need no record any more.
+  std::vector<std::string> forgotten;
+  std::vector<Diagnostic> warnings;
+
+  size_t count(Action action) const;
+  bool has_changes() const;
+};
+
+/// What to make of a file that the state knows and the plan is not given.
+enum class Others {
+  kIgnore,  ///< The files are only some of the configuration's.
+  kReport,
+  kPrune,
+  kForget,  ///< It stays, and is no longer reported.
+};
+
+/// Only reads. Throws one Error with every destination that cannot be used.
+Plan make_plan(std::span<const File> files, const Root& root, const State& state, Others others);
+
+}  // namespace inlay::files

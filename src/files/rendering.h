@@ -1,0 +1,38 @@
+#pragma once
+#include <span>
+#include <string>
+#include <vector>
+
+#include "files/listing.h"
+#include "files/root.h"
+#include "files/state.h"
+
+/// Step two: from wanted files to their contents. The files of one call share its rounds. In order: `render_files`,
+/// `keep_issued`, and, unless it is for a plan, `issue_remaining`.
+namespace inlay::files {
+
+struct Rendered {
+  Wanted wanted;
+  File file;
+  Inputs inputs;
+  /// For a file that needs an issue: a plain digest of all else that decides its content. It must not be stored.
+  std::string recipe;
+
+  bool awaits_issue() const { return !file.content.is_text(); }
+};
+
+/// One for each, in order. It issues nothing: the content of a file that needs an issue is Unknown. Throws one Error
+/// with every file's failure.
+std::vector<Rendered> render_files(const Project& project, std::span<const Wanted> wanted, const Settle& settle);
+
+/// Gives the files that await an issue their present content, if that was made by the same recipe, has not drifted and
+/// is not due. Files that share an issue are kept together or not at all, so pass all of them.
+void keep_issued(std::span<Rendered> files, const Root& root, const State& state);
+
+/// Renders the files that still await an issue. With a `state`, they get the terms that `keep_issued` goes by.
+void issue_remaining(const Project& project, std::span<Rendered> files, const State* state, const Settle& settle);
+
+/// For `make_plan`.
+std::vector<File> files_of(std::span<const Rendered> rendered);
+
+}  // namespace inlay::files

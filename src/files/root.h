@@ -1,0 +1,45 @@
+#pragma once
+#include <sys/stat.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "files/file.h"
+
+namespace inlay::files {
+
+/// Where a managed path leads on this machine.
+struct Destination {
+  /// With the root before it, and no symbolic link in it.
+  std::string path;
+  /// Nothing when there is no such file yet.
+  std::optional<struct stat> status;
+  /// The folders that it lacks, outermost first.
+  std::vector<std::string> missing_folders;
+  /// Whether the managed path's last name is a symbolic link.
+  bool is_link = false;
+};
+
+/// The folder that stands for `/`. Symbolic links are followed as if it were, so no path leads out of it.
+class Root {
+ public:
+  /// It need not exist.
+  explicit Root(const std::string& folder = "/");
+
+  /// Absolute.
+  std::string folder() const { return prefix_.empty() ? "/" : prefix_; }
+
+  /// Throws for a link to nothing, for another user's link to what is not theirs, and for anything but a plain file.
+  Destination find(const std::string& path) const;
+
+ private:
+  /// Empty for `/`.
+  std::string prefix_;
+  std::vector<std::string> missing_folders_;
+};
+
+/// `path` as seen from the working directory, made absolute and normal.
+std::string absolute_path(const std::string& path);
+
+}  // namespace inlay::files

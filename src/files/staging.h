@@ -1,0 +1,55 @@
+#pragma once
+#include <sys/types.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "files/plan.h"
+
+namespace inlay::files {
+
+/// The candidates of one plan, each beside its destination, and the folders made for them. Whatever is not committed
+/// is removed again: by the destructor or, if this process is killed, by a child that outlives it.
+class Staging {
+ public:
+  /// Writes nothing yet. `plan` must outlive it.
+  explicit Staging(const Plan& plan);
+  Staging(const Staging&) = delete;
+  Staging& operator=(const Staging&) = delete;
+  ~Staging();
+
+  /// Writes and syncs every candidate, and tries all else that could make a commit fail.
+  void prepare();
+  /// Where the new content of the plan's change `index` lies, if it is to be validated.
+  const std::string& candidate(size_t index) const { return slots_[index].candidate; }
+  /// Carries out that change.
+  void commit(size_t index);
+  /// Makes the commits durable.
+  void sync_folders() const;
+
+ private:
+  /// Each is empty when it is not needed.
+  struct Slot {
+    std::string candidate;
+    std::string backup;
+  };
+
+  void start_janitor();
+  void prepare(const Change& change, const Slot& slot) const;
+  /// Safe in a forked child.
+  void remove_uncommitted() const;
+
+  const Plan& plan_;
+  std::vector<Slot> slots_;
+  /// Outermost first.
+  std::map<std::string, Access> new_folders_;
+  pid_t janitor_ = -1;
+  Descriptor lifeline_;
+};
+
+/// Removes the candidates of the plan's files that a crash of the whole machine or service left behind.
+void sweep_leftovers(const Plan& plan);
+
+}  // namespace inlay::files

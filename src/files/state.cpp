@@ -1,0 +1,173 @@
+#include "files/state.h"
+
+#include <fcntl.h>
+#include <pwd.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "base/staged_file.h"
+#include "base/strings.h"
+#include "crypto/digest.h"
+#include "crypto/encoding.h"
+#include "crypto/random.h"
+#include "files/json.h"
+#include "formats/json.h"
+
+namespace inlay::files {
+namespace {
+
+constexpr int64_t kVersion = 1;
+constexpr size_t kKeyBytes = 32;
+constexpr std::string_view kStateFile = "state.json";
+/// A run that was killed holds the lock until its staged files are gone.
+constexpr int kLockTries = 100;
+constexpr useconds_t kLockPause = 10'000;
+
+[[noreturn]] void throw_unusable(const std::string& folder) {
+  throw_errno("cannot use the state folder", folder, "choose another with -state DIR");
+}
+
+void make_folders(const std::string& path, mode_t mode) {
+  if (::mkdir(path.c_str(), mode) == 0 || errno == EEXIST) return;
+  const std::string parent = folder_of(trim_end(path, "/"));
+  if (errno != ENOENT || parent.empty()) throw_unusable(path);
+  make_folders(parent, 0755);
+  if (::mkdir(path.c_str(), mode) != 0 && errno != EEXIST) throw_unusable(path);
+}
+
+Value encode_term(const Term& term) {
+  return Value::map({{"recipe", Value::text(term.recipe)},
+                     {"begins", Value::integer(term.begins)},
+                     {"ends", Value::integer(term.ends)}});
+}
+
+Value encode_record(const Record& record) {
+  return sparse_object({
+      {"digest", Value::text(record.digest)},
+      {"secret", Value::boolean(record.secret)},
+      {"redacted", record.redacted ? Value::text(*record.redacted) : Value()},
+      {"on_change", list_of(record.on_change)},
+      {"timeout_ms", record.timeout == kDefaultTimeout ? Value() : Value::integer(record.timeout.count())},
+      {"owed", Value::boolean(record.owed)},
+      {"backup", Value::boolean(record.backup)},
+      {"term", record.term ? encode_term(*record.term) : Value()},
+  });
+}
+
+Record decode_record(const Value& object) {
+  Record record{.digest = object["digest"].as_text(),
+                .secret = is_true(object["secret"]),
+                .on_change = texts_in(object["on_change"]),
+                .owed = is_true(object["owed"]),
+                .backup = is_true(object["backup"])};
+  if (const Value* redacted = object.find("redacted")) record.redacted = redacted->as_text();
+  if (const Value* timeout = object.find("timeout_ms")) record.timeout = std::chrono::milliseconds(timeout->as_integer());
+  if (const Value* term = object.find("term")) {
+    record.term = Term{(*term)["recipe"].as_text(), (*term)["begins"].as_integer(), (*term)["ends"].as_integer()};
+  }
+  return record;
+}
+
+}  // namespace
+
+State::State(std::string folder, Use use) : folder_(std::move(folder)) {
+  if (use == Use::kWrite) lock();
+  load();
+  if (is_new()) key_ = crypto::random_bytes(kKeyBytes);
+}
+
+void State::lock() {
+  make_folders(folder_, 0700);
+  lock_ = Descriptor(::open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!lock_) throw_unusable(folder_);
+  for (int tries = 0; tries < kLockTries; ++tries) {
+    if (::flock(lock_.get(), LOCK_EX | LOCK_NB) == 0) return;
+    if (errno != EWOULDBLOCK) throw_unusable(folder_);
+    ::usleep(kLockPause);
+  }
+  throw Error({.summary = "another run of inlay is using the state folder",
+               .detail = folder_ + " is locked",
+               .hint = "wait for that apply to end, or stop that watch",
+               .cause = Cause::kUnavailable});
+}
+
+void State::load() {
+  std::optional<std::string> text = read_file_if_present(path_from(folder_, kStateFile));
+  if (!text) return;
+  int64_t version = 0;
+  try {
+    const Value document = formats::parse_json(*text);
+    version = document["version"].as_integer();
+    if (version == kVersion) decode(document);
+  } catch (const Error&) {
+    version = 0;
+  }
+  if (version > kVersion) {
+    throw Error({.summary = "the state was written by a later release of inlay",
+                 .detail = fmt::format("{} has version {}, and this release reads {}", folder_, version, kVersion),
+                 .hint = "upgrade inlay, or start anew with another -state DIR"});
+  }
+  origin_ = version == kVersion ? Origin::kRead : Origin::kDamaged;
+  saved_ = *std::move(text);
+  if (!was_damaged()) return;
+  files.clear();
+  bundle.reset();
+}
+
+void State::decode(const Value& document) {
+  key_ = crypto::from_hex(document["key"].as_text()).value_or("");
+  if (key_.size() != kKeyBytes) throw Error({.summary = "the state has no key"});
+  for (const auto& [path, record] : document["files"].entries()) files[path] = decode_record(record);
+  if (const Value& last = document["bundle"]; !last.is_null()) {
+    bundle = BundleRecord{last["host"].as_text(), last["serial"].as_integer()};
+  }
+}
+
+std::string State::encode() const {
+  std::vector<Entry> records;
+  records.reserve(files.size());
+  for (const auto& [path, record] : files) records.push_back({path, encode_record(record)});
+  std::vector<Entry> document = {{"version", Value::integer(kVersion)},
+                                 {"key", Value::text(crypto::to_hex(key_))},
+                                 {"files", Value::map(std::move(records))}};
+  if (bundle) {
+    document.push_back(
+        {"bundle", Value::map({{"host", Value::text(bundle->host)}, {"serial", Value::integer(bundle->serial)}})});
+  }
+  return formats::to_json(Value::map(std::move(document)), {.indent = 1}) + "\n";
+}
+
+void State::save() {
+  std::string text = encode();
+  if (text == saved_) return;
+  write_file(path_from(folder_, kStateFile), text, {.mode = 0600});
+  saved_ = std::move(text);
+}
+
+Diagnostic State::reset_warning() const {
+  return {.summary = was_damaged() ? Literal("the state is damaged, so it starts anew")
+                                   : "there is no state for files that already exist, so it starts anew",
+          .detail = fmt::format("in {}\nif inlay wrote them, these are reset: reloads that were owed, the list of files "
+                                "to prune, and the last bundle's serial",
+                                folder_),
+          .hint = "no file is harmed; if a reload was owed, run it yourself",
+          .severity = Severity::kWarning};
+}
+
+std::string State::digest(std::string_view bytes) const {
+  return crypto::to_hex(crypto::hmac(crypto::Hash::kSha256, key_, bytes));
+}
+
+std::string default_state_folder(std::string_view identity) {
+  const std::string name = "inlay/" + crypto::to_hex(crypto::digest(crypto::Hash::kSha256, identity)).substr(0, 16);
+  if (const auto state_home = environment("XDG_STATE_HOME")) return path_from(*state_home, name);
+  std::optional<std::string> home = environment("HOME");
+  if (const passwd* user = home ? nullptr : ::getpwuid(::geteuid())) home = user->pw_dir;
+  if (!home) throw Error({.summary = "there is no home for the state folder", .hint = "name one with -state DIR"});
+  return path_from(*home, ".local/state/" + name);
+}
+
+}  // namespace inlay::files
