@@ -14,8 +14,8 @@ namespace inlay::cli {
 namespace {
 
 constexpr Flag kSourceFlags[] = {
-    {"mock", "FILE", "Answer every source from this YAML or JSON file, and contact nothing"},
-    {"allow-expiring", "", "Accept values that will expire with nothing to renew them"},
+    {"mock", "FILE", "Answers every source from this YAML or JSON file, and contacts nothing"},
+    {"allow-expiring", "", "Accepts values that will expire with nothing to renew them"},
 };
 
 functions::Library library(sources::Commands commands) {
@@ -37,12 +37,14 @@ std::vector<FlagGroup> with_session_flags(std::vector<FlagGroup> own) {
 functions::Library all_functions() { return library(sources::Commands::kAllowed); }
 
 struct Session::Parts {
-  explicit Parts(Arguments given)
+  Parts(Arguments given, Calls calls)
       : arguments(std::move(given)),
         mock(arguments.value("mock")),
         configuration(load_configuration(arguments, trusted)),
         services(config::service_settings(configuration, sources)),
-        functions(mock || configuration.allows_command() ? trusted : library(sources::Commands::kRefused)) {}
+        functions(mock || calls == Calls::kOnlyListed || configuration.allows_command()
+                      ? trusted
+                      : library(sources::Commands::kRefused)) {}
 
   Arguments arguments;
   std::optional<std::string> mock;
@@ -54,7 +56,7 @@ struct Session::Parts {
   std::optional<secrets::Keyring> keyring;
 };
 
-Session::Session(const Arguments& arguments) : parts_(std::make_unique<Parts>(arguments)) {
+Session::Session(const Arguments& arguments, Calls calls) : parts_(std::make_unique<Parts>(arguments, calls)) {
   sources::add_sources(parts_->sources, parts_->services);
   sources::add_decrypt_sources(parts_->sources, [this]() -> secrets::Keyring& { return keyring(); });
   if (parts_->mock) parts_->sources.replace_all(sources::mock_source(read_source(*parts_->mock)));

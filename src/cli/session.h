@@ -28,7 +28,10 @@ functions::Library all_functions();
 /// What every command that evaluates needs, wired from its flags, the environment and the configuration.
 class Session {
  public:
-  explicit Session(const Arguments& arguments);
+  /// What becomes of a file's calls to sources. One that is only listed runs nothing, so it needs no permission.
+  enum class Calls { kMade, kOnlyListed };
+
+  explicit Session(const Arguments& arguments, Calls calls = Calls::kMade);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();

@@ -16,6 +16,7 @@ class Curl {
   }
 
  public:
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is the name of a member
 #define INLAY_CURL_FUNCTION(name) decltype(&curl_##name) name = load<decltype(curl_##name)>("curl_" #name)
   INLAY_CURL_FUNCTION(global_init);
   INLAY_CURL_FUNCTION(easy_init);

@@ -71,7 +71,7 @@ std::optional<Destination> redirected(Destination from, const std::string& locat
 class Batch {
  public:
   Batch(CURLM* multi, const Connection& connection, const Destination& root, std::span<const Request> requests,
-        FunctionRef<void(size_t, Response)> take)
+        FunctionRef<void(size_t, Response&&)> take)
       : multi_(multi), connection_(connection), root_(root), requests_(requests), take_(take) {}
 
   void run() {
@@ -198,7 +198,7 @@ class Batch {
   const Connection& connection_;
   const Destination& root_;
   std::span<const Request> requests_;
-  FunctionRef<void(size_t, Response)> take_;
+  FunctionRef<void(size_t, Response&&)> take_;
   std::list<Slot> slots_;
   size_t next_ = 0;
   size_t answered_ = 0;
@@ -263,11 +263,11 @@ const std::string& Client::address() const { return state_->address; }
 
 Response Client::send(const Request& request) {
   Response only;
-  send_all({&request, 1}, [&](size_t /*index*/, Response response) { only = std::move(response); });
+  send_all({&request, 1}, [&](size_t /*index*/, Response&& response) { only = std::move(response); });
   return only;
 }
 
-void Client::send_all(std::span<const Request> requests, FunctionRef<void(size_t, Response)> take) {
+void Client::send_all(std::span<const Request> requests, FunctionRef<void(size_t, Response&&)> take) {
   if (requests.empty()) return;
   if (!state_->multi) state_->open();
   Batch(state_->multi.get(), state_->connection, state_->root, requests, take).run();

@@ -87,7 +87,7 @@ class Client {
   Response send(const Request& request);
   /// Sends them side by side and hands over each response, with its request's index, as it arrives. Once the server
   /// proves unreachable, those not yet sent get the same failure.
-  void send_all(std::span<const Request> requests, FunctionRef<void(size_t, Response)> take);
+  void send_all(std::span<const Request> requests, FunctionRef<void(size_t, Response&&)> take);
 
  private:
   struct State;

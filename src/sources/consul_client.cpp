@@ -69,7 +69,8 @@ std::vector<resolve::Access> ConsulClient::check(std::span<const Resource> resou
     question.method = "POST";
     question.body = formats::to_json(Value::seq(std::move(questions)));
     const net::Response response = http_.send(question);
-    if (response.status == 404 || response.status == 405) {
+    const bool barred = response.status == 403 && response.body.find("ACL not found") == std::string::npos;
+    if (barred || response.status == 404 || response.status == 405) {
       verdicts.insert(verdicts.end(), some.size(), {Verdict::kUnknown, "this Consul does not answer such questions"});
       continue;
     }

@@ -190,7 +190,7 @@ struct Needs {
 
 YamlNode placeholder(const std::string& source, const Needs& needs) {
   // Consul's values are often counts and ports, and "1" serves as a number too.
-  const YamlNode text = source.starts_with("consul") ? scalar("1", YamlNode::Style::kDoubleQuoted) : scalar("stand-in");
+  YamlNode text = source.starts_with("consul") ? scalar("1", YamlNode::Style::kDoubleQuoted) : scalar("stand-in");
   if (shape_of(source) == Shape::kText) return text;
   YamlNode object{.kind = YamlNode::Kind::kMapping};
   if (shape_of(source) == Shape::kInstances) {

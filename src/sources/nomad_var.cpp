@@ -42,7 +42,7 @@ class NomadVarSource final : public resolve::Source {
 
  private:
   std::string namespace_of(const Reference& variable) const {
-    const std::string own = parameter(variable, "namespace");
+    std::string own = parameter(variable, "namespace");
     if (!own.empty()) return own;
     return nomad_.settings().name_space.empty() ? "default" : nomad_.settings().name_space;
   }

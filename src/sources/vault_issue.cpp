@@ -89,6 +89,7 @@ class VaultIssueSource final : public resolve::Source {
 
   net::Request ask(const Reference& reference) {
     std::vector<Entry> fields;
+    fields.reserve(reference.params.size());
     for (const auto& [name, json] : reference.params) fields.push_back({name, formats::parse_json(json)});
     net::Request request = fields.empty() ? vault_.request("GET", reference.path)
                                           : vault_.request("POST", reference.path, Value::map(std::move(fields)));
@@ -100,6 +101,8 @@ class VaultIssueSource final : public resolve::Source {
     if (!response.ok()) {
       Diagnostic failure = vault_.failure(response, reference.path);
       if (response.status == 405) failure.hint = "this path takes a write: give vault_issue its parameters";
+      if (response.status == 0 || response.status >= 500)
+        failure.notes = {"an issue is not asked for twice, since Vault may have acted on it"};
       throw Error(std::move(failure));
     }
     const Value reply = vault_.reply_in(response, reference.path);

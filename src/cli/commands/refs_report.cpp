@@ -35,8 +35,10 @@ Value json_of(const ReferenceRow& row) {
   const sources::Mention& mention = row.mention;
   const Reference& reference = mention.reference;
   std::vector<Entry> params;
+  params.reserve(reference.params.size());
   for (const auto& [name, text] : reference.params) params.push_back({name, Value::text(text)});
   std::vector<Value> fields;
+  fields.reserve(mention.fields.size());
   for (const std::string& field : mention.fields) fields.push_back(Value::text(field));
   const Position position = mention.where ? mention.where.file->position(mention.where.begin) : Position{};
 
