@@ -20,8 +20,6 @@ namespace {
 
 constexpr const char* kUsualFile = "inlay.hcl";
 
-
-
 /// Reads nothing, so that an expression that would read gives Pending.
 class IdleReader : public Reader {
  public:
@@ -42,22 +40,16 @@ class IdleReader : public Reader {
 
 Type type_of(Shape shape) {
   switch (shape) {
-    case Shape::kBool:
-      return Type::boolean();
+    case Shape::kBool: return Type::boolean();
     case Shape::kInteger:
-    case Shape::kFloat:
-      return Type::number();
+    case Shape::kFloat: return Type::number();
     case Shape::kList:
-case Shape::kOneOrMore:
-    case Shape::kPathList:
-      return Type::collection(Type::Kind::kList, Type::string());
-    case Shape::kMap:
-      return Type::collection(Type::Kind::kMap, Type::string());
+    case Shape::kOneOrMore:
+    case Shape::kPathList: return Type::collection(Type::Kind::kList, Type::string());
+    case Shape::kMap: return Type::collection(Type::Kind::kMap, Type::string());
     case Shape::kAny:
-    case Shape::kOpenBlock:
-      return {};
-    default:
-      return Type::string();
+    case Shape::kOpenBlock: return {};
+    default: return Type::string();
   }
 }
 
@@ -116,7 +108,8 @@ struct Assignment {
       const Reach reach = keeps_items ? Reach::kShallow : Reach::kDeep;
       value = guard({&value, 1}, reach, where, [&] { return refine(shape, value, where); });
     }
-    if (attribute->key().secret()) value = value.marked(Mark(Secrecy::kSecret, "the setting " + attribute->path(), where));
+    if (attribute->key().secret())
+      value = value.marked(Mark(Secrecy::kSecret, "the setting " + attribute->path(), where));
     return entry ? Value::map({{*entry, value}}) : value;
   }
 };
@@ -128,7 +121,8 @@ const hcl::Object* plain_object(const hcl::Expr& expression) {
     const auto* key = item.key->as<hcl::Constant>();
     return key != nullptr && key->value.is_text();
   };
-  return object != nullptr && !object->items.empty() && std::ranges::all_of(object->items, has_plain_key) ? object : nullptr;
+  return object != nullptr && !object->items.empty() && std::ranges::all_of(object->items, has_plain_key) ? object
+                                                                                                          : nullptr;
 }
 
 /// Whether a command binds `name` when it evaluates `node`.
@@ -147,7 +141,8 @@ class BodyReader {
 
   void read(const hcl::Body& body, Node& block, size_t turn) {
     for (const hcl::Attribute& attribute : body.attributes) {
-      attempt(block, attribute.name, attribute.where, [&](const Key& key) { read_attribute(attribute, key, block, turn); });
+      attempt(block, attribute.name, attribute.where,
+              [&](const Key& key) { read_attribute(attribute, key, block, turn); });
     }
     for (const hcl::Block& inner : body.blocks) {
       if (block.parent() == nullptr && hcl::Module::declares(inner)) continue;
@@ -168,10 +163,11 @@ class BodyReader {
     try {
       const Key* key = block.key().find(name);
       if (key == nullptr) {
-        throw Error({.summary = "unknown key",
-                     .detail = path,
-                     .suggestion = block.key().suggest(name),
-                     .hint = "`inlay config keys` lists the keys of inlay.hcl; for an agent's files, pass -schema nomad"});
+        throw Error(
+            {.summary = "unknown key",
+             .detail = path,
+             .suggestion = block.key().suggest(name),
+             .hint = "`inlay config keys` lists the keys of inlay.hcl; for an agent's files, pass -schema nomad"});
       }
       action(*key);
     } catch (const Error& error) {
@@ -182,7 +178,7 @@ class BodyReader {
 
   /// Pending when it would read.
   Value evaluate_now(const Assignment& assignment) {
- attribute_ = assignment.attribute;
+    attribute_ = assignment.attribute;
     try {
       return assignment.evaluate(*evaluator_);
     } catch (const IdleReader::NeedsFile&) {
@@ -194,7 +190,8 @@ class BodyReader {
   void assign(Node& attribute, const hcl::Expr& expression, const Range& start, size_t turn,
               std::optional<std::string> entry = {}) {
     const Assignment assignment = {&attribute, &expression, std::move(entry)};
-    const bool is_public = !attribute.key().secret() && !attribute.key().is_keyed();
+    const Key& key = attribute.key();
+    const bool is_public = !key.secret() && !key.is_keyed() && key.shape() != Shape::kAny;
     if (is_public && expression.where.text().find('@') == std::string_view::npos) {
       layers_.quotable.push_back(expression.where);
     }
@@ -206,7 +203,8 @@ class BodyReader {
         hcl::Evaluator evaluator(module, functions, reader);
         return assignment.evaluate(evaluator);
       };
-      step.deferred = Deferred{std::bind_front(&Assignment::evaluate, assignment), alone, expression.where, assignment.entry};
+      step.deferred =
+          Deferred{std::bind_front(&Assignment::evaluate, assignment), alone, expression.where, assignment.entry};
     }
     attribute.add(std::move(step));
   }
@@ -241,7 +239,8 @@ class BodyReader {
 
   static void check_labels(const hcl::Block& block, const Key& key) {
     if (key.shape() == Shape::kLabelledBlock && block.labels.size() != 1) {
-      throw Error({.summary = "this block takes one label", .detail = fmt::format("write {} \"NAME\" {{ }}", key.name)});
+      throw Error(
+          {.summary = "this block takes one label", .detail = fmt::format("write {} \"NAME\" {{ }}", key.name)});
     }
     if (key.shape() == Shape::kLabelledBlock || block.labels.empty()) return;
     const bool named = key.shape() == Shape::kNamedBlock;
@@ -296,7 +295,7 @@ void read_files(Layers& layers, const Request& request, const functions::Library
   for (const LoadedFile& file : layers.files) program->bodies.push_back(parse(layers, file.source));
   try {
     program->module = declare(program->bodies, request);
-    
+
     BodyReader reader(layers, program->module, functions);
     for (size_t i = 0; i < layers.files.size(); ++i) {
       layers.files[i].turn = layers.next_turn();
@@ -314,7 +313,7 @@ void read_files(Layers& layers, const Request& request, const functions::Library
 Layers read_inlay_layers(const Request& request, const functions::Library& functions) {
   Layers layers(inlay_schema());
   add_service_environment(*layers.root);
-  struct stat status {};
+  struct stat status{};
   const bool takes_usual = request.paths.empty() && ::lstat(kUsualFile, &status) == 0;
   layers.gather(takes_usual ? std::vector<std::string>{kUsualFile} : request.paths);
   read_files(layers, request, functions);

@@ -79,6 +79,7 @@ Value open_value(const Member& member) {
   }
   if (member.value->is_scalar()) return decode_any(*member.value);
   std::vector<Value> items;
+  items.reserve(member.value->elements.size());
   for (const Term& element : member.value->elements) items.push_back(open_value({member.keys, &element}));
   return Value::seq(std::move(items));
 }
@@ -128,7 +129,7 @@ class FileReader {
       try {
         if (!is_first && !key->has_instances() && !leftovers.excuse(member.key().text)) refuse_repeat(*first->second);
         check_labels(*key, member, leftovers);
-        
+
         read_member(member, block.child(*key, name), inner);
       } catch (const Error& error) {
         report(path_in(block, name), member, inner, error.first());
@@ -188,21 +189,15 @@ class FileReader {
 
   void read_member(const Member& member, Node& node, const Surroundings& around) {
     switch (node.key().shape()) {
-      case Shape::kBlock:
-        node.open(origin(member.key().where, around));
-        return read(inside(member), node, around);
-      case Shape::kNamedBlock:
-        return read_cluster(member, node);
+      case Shape::kBlock: node.open(origin(member.key().where, around)); return read(inside(member), node, around);
+      case Shape::kNamedBlock: return read_cluster(member, node);
       case Shape::kLabelledBlock:
         if (node.name() == "keyring" && inside(member).empty()) throw Error({.summary = "this block needs a label"});
         for (const Member& labelled : inside(member)) read_labelled(labelled, node);
         return;
-      case Shape::kMap:
-        return read_map(member, node, around);
-      case Shape::kOpenBlock:
-        return read_open(member, node, around);
-      default:
-        return read_attribute(member, node, around);
+      case Shape::kMap: return read_map(member, node, around);
+      case Shape::kOpenBlock: return read_open(member, node, around);
+      default: return read_attribute(member, node, around);
     }
   }
 

@@ -33,19 +33,19 @@ Value protect_url(const Value& value, FunctionRef<Mark()> mark) {
 
 /// The schema cannot list the keys of a map or of a plugin's settings, so their names decide.
 Value protect(const Value& value, FunctionRef<Mark()> mark) {
-  if (value.has_secret()) return value;
+  if (value.mark().secret()) return value;
   if (value.is_text()) return protect_url(value, mark);
   if (value.is_seq()) {
     std::vector<Value> items;
     for (const Value& item : value.items()) items.push_back(protect(item, mark));
-    return Value::seq(std::move(items));
+    return Value::seq(std::move(items), value.seq_kind(), value.declared_type());
   }
   if (!value.is_map()) return value;
   std::vector<Entry> entries;
   for (const auto& [name, inner] : value.entries()) {
     entries.push_back({name, inner.is_text() && names_a_secret(name) ? inner.marked(mark()) : protect(inner, mark)});
   }
-  return Value::map(std::move(entries));
+  return Value::map(std::move(entries), value.map_kind(), value.declared_type());
 }
 
 std::string_view take_word(std::string_view& dotted, size_t length) {
@@ -160,9 +160,10 @@ Address parse_address(const Node& root, std::string_view dotted) {
     const std::string_view word = take_word(rest, rest.find('.'));
     const Key* key = address.key->find(word);
     if (key == nullptr) {
-      throw Error(
-          {.summary = "unknown key", .detail = std::string(dotted), .suggestion = address.key->suggest(word),
-           .hint = "`inlay config keys` lists the keys of a schema"});
+      throw Error({.summary = "unknown key",
+                   .detail = std::string(dotted),
+                   .suggestion = address.key->suggest(word),
+                   .hint = "`inlay config keys` lists the keys of a schema"});
     }
     address.key = key;
     enter(word);

@@ -299,3 +299,19 @@ def test_nomads_token_does_not_follow_a_file_but_does_follow_a_flag(inlay):
 
     assert "NOMAD_TOKEN" in inlay("config", "check", env=env, status=1).err
     inlay("config", "check", "-set", "nomad.address=https://c.example", env=env)
+
+
+def test_free_form_values_hide_what_is_named_like_a_secret(inlay):
+    inlay.write("inlay.hcl", 'host "a" { vars = { a = sensitive("hunter2"), db_password = "hunter2", port = 1 } }')
+
+    assert show(inlay)["host"]["a"]["vars"] == {"a": "(sensitive)", "db_password": "(sensitive)", "port": 1}
+
+
+def test_repeated_blocks_keep_their_order_across_files_and_through_flatten(inlay):
+    inlay.write("d/a.hcl", 'data { role = "/one" }\ndata { role = "/two" }')
+    inlay.write("d/b.json", '{"data": [{"role": "/three", "hosts": "web*"}]}')
+    expected = [{"role": "/one"}, {"role": "/two"}, {"role": "/three", "hosts": ["web*"]}]
+
+    inlay("config", "flatten", "d", "-out", "flat.hcl")
+
+    assert show(inlay, "d")["data"] == show(inlay, "flat.hcl")["data"] == expected

@@ -294,3 +294,14 @@ def test_an_agent_shows_no_setting_that_the_table_lacks(agents):
     internal = ("Version.", "DevMode", "Files", "ConfigPaths", "Client.IntroToken", "Server.LicenseEnv")
     internal += ("TLSConfig.KeyLoader", "TLSConfig.Checksum", "Vaults[*].ConnectionRetryIntv")
     assert {path for path in unknown if not path.endswith("HCL") and not path.startswith(internal)} == set()
+
+
+def test_nomad_crashes_on_a_keyring_that_gains_its_keys_later_and_flatten_mends_it(inlay):
+    inlay.write("a.hcl", RUNNABLE + 'keyring "awskms" { name = "k" }')
+    inlay.write("b.hcl", 'keyring "awskms" { name = "k", kms_key_id = "id" }')
+
+    inlay("config", "flatten", "-schema", "nomad", "-out", "flat.hcl", "a.hcl", "b.hcl")
+
+    assert "panic" in validate(inlay.folder, "a.hcl", "b.hcl").stderr
+    assert "crashes" in inlay("config", "check", "-schema", "nomad", "a.hcl", "b.hcl", status=1).err
+    assert validate(inlay.folder, "flat.hcl").returncode == 0
