@@ -1,8 +1,12 @@
 #pragma once
+#include <array>
 #include <csignal>
 #include <initializer_list>
 
 namespace inlay {
+
+/// Those by which a user or a supervisor ends a program.
+inline constexpr std::array kEndingSignals = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 /// Holds signals back from this thread for as long as it lives.
 class BlockedSignals {
@@ -16,8 +20,10 @@ class BlockedSignals {
   BlockedSignals& operator=(const BlockedSignals&) = delete;
   ~BlockedSignals() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
 
-  /// Those by which a user or a supervisor ends a program.
-  static BlockedSignals that_end_a_program() { return BlockedSignals({SIGHUP, SIGINT, SIGQUIT, SIGTERM}); }
+  static BlockedSignals that_end_a_program() {
+    const auto [hangup, interrupt, quit, terminate] = kEndingSignals;
+    return BlockedSignals({hangup, interrupt, quit, terminate});
+  }
 
   /// Drops one that has arrived, so that it is never delivered.
   void discard() const {

@@ -9,30 +9,30 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/signals.h"
+#include "base/strings.h"
 
 namespace inlay::cli {
 namespace {
 
-constexpr std::array kEndingSignals = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-
 volatile std::sig_atomic_t caught_signal = 0;
 
-/// Sets a terminal's echo for a scope. A signal that would end the program waits until the terminal is as it was.
-class EchoMode {
+/// Turns a terminal's echo off for a scope. A signal that would end the program waits until the terminal is as it was.
+class EchoOff {
  public:
-  EchoMode(int terminal, Echo echo) : terminal_(terminal) {
+  explicit EchoOff(int terminal) : terminal_(terminal) {
     caught_signal = 0;
     struct sigaction remember{};
     remember.sa_handler = [](int signal) { caught_signal = signal; };
     for (size_t i = 0; i < kEndingSignals.size(); ++i) ::sigaction(kEndingSignals[i], &remember, &handlers_[i]);
     ::tcgetattr(terminal_, &before_);
     termios changed = before_;
-    if (echo == Echo::kOff) changed.c_lflag = (changed.c_lflag & ~tcflag_t{ECHO}) | ECHONL;
+    changed.c_lflag = (changed.c_lflag & ~tcflag_t{ECHO}) | ECHONL;
     ::tcsetattr(terminal_, TCSANOW, &changed);
   }
-  EchoMode(const EchoMode&) = delete;
-  EchoMode& operator=(const EchoMode&) = delete;
-  ~EchoMode() {
+  EchoOff(const EchoOff&) = delete;
+  EchoOff& operator=(const EchoOff&) = delete;
+  ~EchoOff() {
     ::tcsetattr(terminal_, TCSANOW, &before_);
     for (size_t i = 0; i < kEndingSignals.size(); ++i) ::sigaction(kEndingSignals[i], &handlers_[i], nullptr);
     if (caught_signal != 0) ::raise(caught_signal);
@@ -45,28 +45,38 @@ class EchoMode {
 };
 
 /// A byte at a time, so that what follows the line is left for its own reader.
-std::string read_line(int fd) {
+std::optional<std::string> read_line(int fd) {
   std::string line;
   char c = 0;
   while (::read(fd, &c, 1) == 1 && c != '\n') line += c;
-  if (c != '\n' && line.empty()) {
-    throw Error({.summary = "the question got no answer",
-                 .hint = "run inlay on a terminal, or give the secret in a file",
-                 .cause = Cause::kUnavailable});
-  }
+  if (c != '\n' && line.empty()) return std::nullopt;
   if (line.ends_with('\r')) line.pop_back();
   return line;
 }
 
-}  // namespace
-
-std::string prompt(const std::string& question, Echo echo) {
+std::optional<std::string> ask_in_secret(const std::string& question) {
   const Descriptor terminal(::open("/dev/tty", O_RDWR | O_CLOEXEC));
   if (!terminal && ::isatty(STDIN_FILENO) == 0) return read_line(STDIN_FILENO);
   const int input = terminal ? terminal.get() : STDIN_FILENO;
-  const EchoMode mode(input, echo);
+  const EchoOff mode(input);
   write_all(terminal ? terminal.get() : STDERR_FILENO, question, "the terminal");
   return read_line(input);
+}
+
+}  // namespace
+
+std::string prompt(const std::string& question) {
+  if (std::optional<std::string> answer = ask_in_secret(question)) return *std::move(answer);
+  throw Error({.summary = "the question got no answer",
+               .hint = "run inlay on a terminal, or give the secret in a file",
+               .cause = Cause::kUnavailable});
+}
+
+bool confirm(const std::string& question) {
+  write_all(STDERR_FILENO, question + " [Y/n] ", "standard error");
+  const std::optional<std::string> answer = read_line(STDIN_FILENO);
+  if (!answer || ::isatty(STDIN_FILENO) == 0) write_all(STDERR_FILENO, "\n", "standard error");
+  return answer && std::string_view("yes").starts_with(ascii_lower(trim(*answer)));
 }
 
 }  // namespace inlay::cli

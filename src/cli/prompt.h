@@ -3,9 +3,10 @@
 
 namespace inlay::cli {
 
-enum class Echo { kOff, kOn };
+/// Asks for a secret on the terminal, without echo. With no terminal it takes a line of standard input.
+std::string prompt(const std::string& question);
 
-/// Asks on the terminal and gives the line without its end. With no terminal it takes a line of standard input.
-std::string prompt(const std::string& question, Echo echo = Echo::kOff);
+/// Reads yes or no from standard input. An empty line is yes, and the end of the input is no.
+bool confirm(const std::string& question);
 
 }  // namespace inlay::cli

@@ -1,5 +1,6 @@
 #include "secrets/byte_stream.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,6 +15,12 @@ namespace {
 constexpr size_t kLeastRefill = size_t{64} << 10;
 
 }  // namespace
+
+Descriptor open_for_reading(const std::string& path) {
+  Descriptor file(path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) throw_errno("cannot read a file", path, "check the path, and that you may read the file");
+  return file;
+}
 
 ByteStream::ByteStream(int fd, const std::string& name)
     : refill_([fd, name](std::string& buffer, size_t wanted) {

@@ -3,12 +3,16 @@
 #include <string>
 #include <string_view>
 
+#include "base/file.h"
 #include "base/function_ref.h"
 
 namespace inlay::secrets {
 
 /// Takes bytes as they are made.
 using Sink = FunctionRef<void(std::string_view)>;
+
+/// `-` is standard input.
+Descriptor open_for_reading(const std::string& path);
 
 /// Bytes that are read a piece at a time. A view of them holds until the next call.
 class ByteStream {

@@ -110,7 +110,8 @@ class InlineFile final : public EncryptedFile {
 
   std::optional<std::string> rekey() override {
     const Target& target = context().target;
-    const std::vector<size_t> chosen = indices([&](const InlineValue& value) { return target.applies_to(value.message); });
+    const std::vector<size_t> chosen =
+        indices([&](const InlineValue& value) { return target.applies_to(value.message); });
     if (chosen.empty()) return std::nullopt;
     if (target.format == Format::kSops) return encrypt(plaintext(), Format::kSops, context());
     open(chosen);
@@ -133,7 +134,9 @@ class InlineFile final : public EncryptedFile {
     return found;
   }
 
-  static bool lies_in(const InlineValue& value, const Node& node) { return value.body >= node.begin && value.body < node.end; }
+  static bool lies_in(const InlineValue& value, const Node& node) {
+    return value.body >= node.begin && value.body < node.end;
+  }
 
   /// The value that is all of this scalar.
   std::optional<size_t> index_of(const Node& node) const {
@@ -182,8 +185,10 @@ class InlineFile final : public EncryptedFile {
     return is_named_as_data(context().name) ? quoted.substr(1, quoted.size() - 2) : scalar.text;
   }
 
-  std::string block_text(const std::string& header, std::string_view comment, const Sealed& sealed, size_t indent) const {
-    return fmt::format("{}{}{}{}", header, comment, layout_.newline(), indent_lines(sealed.message, indent, layout_.newline()));
+  std::string block_text(const std::string& header, std::string_view comment, const Sealed& sealed,
+                         size_t indent) const {
+    return fmt::format("{}{}{}{}", header, comment, layout_.newline(),
+                       indent_lines(sealed.message, indent, layout_.newline()));
   }
 
   /// A new message in the old one's place and layout.
@@ -191,10 +196,12 @@ class InlineFile final : public EncryptedFile {
     const InlineValue& value = values_[index];
     const bool same_format = sealed.format == value.format;
     if (value.place == Place::kScalar) {
-      return {value.begin, value.end, (same_format ? value.header : tag_for(sealed.format)) + double_quoted(sealed.message)};
+      return {value.begin, value.end,
+              (same_format ? value.header : tag_for(sealed.format)) + double_quoted(sealed.message)};
     }
     if (value.place == Place::kBlock && !same_format) {
-      return {value.begin, value.end, block_text(tag_for(sealed.format) + "|", value.comment, sealed, column_of(text_, value.body))};
+      return {value.begin, value.end,
+              block_text(tag_for(sealed.format) + "|", value.comment, sealed, column_of(text_, value.body))};
     }
     if (value.place == Place::kSpan && !same_format && sealed.format == Format::kAnsibleVault) {
       throw Error({.summary = "ansible-vault data cannot stand amid other text",
@@ -216,7 +223,8 @@ class InlineFile final : public EncryptedFile {
   /// What the flags name, or else the lock of the first value that opens, which also proves the password right.
   Lock lock_for_new_value() {
     const Target& target = context().target;
-    if (!target.recipients.empty()) return target.lock(target.format.value_or(format_for(target.recipients)), context().keys);
+    if (!target.recipients.empty())
+      return target.lock(target.format.value_or(format_for(target.recipients)), context().keys);
     if (target.password || target.format || values_.empty()) {
       return target.lock(target.format.value_or(Format::kAnsibleVault), context().keys);
     }
@@ -234,7 +242,8 @@ class InlineFile final : public EncryptedFile {
     const bool is_known = marked.original && *marked.original < values_.size() && opened_[*marked.original];
     const size_t index = is_known ? *marked.original : 0;
     const auto sealed = [&]() -> Sealed {
-      if (is_known && opened_[index]->plaintext == marked.plaintext) return {values_[index].format, values_[index].message};
+      if (is_known && opened_[index]->plaintext == marked.plaintext)
+        return {values_[index].format, values_[index].message};
       return seal_as_text(marked.plaintext, is_known ? next_lock(index) : lock_for_new_value(), context().keys);
     }();
     if (is_known && stands_as_before(marked, draft, values_[index])) {
@@ -248,7 +257,8 @@ class InlineFile final : public EncryptedFile {
     if (!line_after(draft, marked.end).empty() || declared_syntax() == Syntax::kJson) {
       return tag_for(sealed.format) + double_quoted(sealed.message) + marked.comment;
     }
-    return block_text(tag_for(sealed.format) + "|", marked.comment, sealed, layout_.inside(parent_indent(draft, marked.begin)));
+    return block_text(tag_for(sealed.format) + "|", marked.comment, sealed,
+                      layout_.inside(parent_indent(draft, marked.begin)));
   }
 
   /// Whether the value's old layout suits the place where the draft has it.
@@ -274,14 +284,17 @@ class InlineFile final : public EncryptedFile {
     for_each_value(*before, [&](const std::string& path, const Node& node) {
       if (const std::optional<size_t> index = index_of(node)) encrypted[path] = *index;
     });
-    const std::unique_ptr<Document> after = parse_yaml_document(make_source(context().name, std::string(draft), Secrecy::kSecret));
+    const std::unique_ptr<Document> after =
+        parse_yaml_document(make_source(context().name, std::string(draft), Secrecy::kSecret));
     std::vector<Edit> edits;
     for_each_value(*after, [&](const std::string& path, const Node& node) {
       const std::string_view written = after->where(node).text();
       const auto found = encrypted.find(path);
       // An item of a list is known only by its place, which another may have taken.
       if (found == encrypted.end() || path.ends_with(']') != path.ends_with("\"]")) return;
-      if (written.empty() || node.alias || written[0] == '!' || written[0] == '&' || cipher_of(node.scalar.text) != nullptr) return;
+      if (written.empty() || !node.is_scalar() || node.alias || written[0] == '!' || written[0] == '&' ||
+          cipher_of(node.scalar.text) != nullptr)
+        return;
       edits.push_back({node.begin, node.begin, marks_.tag(found->second)});
     });
     return apply_edits(draft, std::move(edits));
@@ -297,13 +310,16 @@ class InlineFile final : public EncryptedFile {
 
 }  // namespace
 
-bool has_inline_values(std::string_view text, const std::string& name) { return !find_inline_values(text, name).empty(); }
+bool has_inline_values(std::string_view text, const std::string& name) {
+  return !find_inline_values(text, name).empty();
+}
 
 std::unique_ptr<EncryptedFile> open_inline_file(std::string text, const FileContext& context) {
   return std::make_unique<InlineFile>(std::move(text), context);
 }
 
-std::string encrypt_entry(const std::string& key, std::string_view plaintext, Format format, const FileContext& context) {
+std::string encrypt_entry(const std::string& key, std::string_view plaintext, Format format,
+                          const FileContext& context) {
   if (format == Format::kSops) {
     throw Error({.summary = "SOPS has no values that stand alone", .hint = "use inlay secret set, or another -format"});
   }

@@ -32,7 +32,9 @@ std::optional<KeyPath::Step> take_bracket(std::string_view& rest) {
   return std::stoul(inside);
 }
 
-size_t entry_count(const Node& node) { return static_cast<size_t>(std::ranges::count(node.children, false, &Node::is_comment)); }
+size_t entry_count(const Node& node) {
+  return static_cast<size_t>(std::ranges::count(node.children, false, &Node::is_comment));
+}
 
 const Node* own_child(const Node& node, const KeyPath::Step& step) {
   if (const auto* key = std::get_if<std::string>(&step)) {
@@ -107,7 +109,8 @@ Edit assignment(const Document& document, const KeyPath& path, const Node& value
   if (shared || (!rest.empty() && node->alias) || (rest.size() > 1 && any_child(*node, rest.front()) != nullptr)) {
     refuse_assignment(path, "the path leads through a YAML alias, whose value others share");
   }
-  if (rest.empty() && !node->is_scalar() && !node->alias && !node->flow) refuse_assignment(path, "it is a map or a list");
+  if (rest.empty() && !node->is_scalar() && !node->alias && !node->flow)
+    refuse_assignment(path, "it is a map or a list");
   if (rest.empty() && !node->is_scalar() && value.is_scalar()) refuse_assignment(path, "it is a map or a list");
   if (rest.empty() || node->scalar.type == Scalar::Type::kNull) {
     return document.replace(*node, nested(path, rest, value), Quotes::kKept);
@@ -115,7 +118,8 @@ Edit assignment(const Document& document, const KeyPath& path, const Node& value
 
   const auto* key = std::get_if<std::string>(&rest.front());
   if (node->kind != (key != nullptr ? Node::Kind::kMap : Node::Kind::kList)) {
-    refuse_assignment(path, key != nullptr ? fmt::format("what should hold \"{}\" is no map", *key) : "that is no list");
+    refuse_assignment(path,
+                      key != nullptr ? fmt::format("what should hold \"{}\" is no map", *key) : "that is no list");
   }
   if (key == nullptr && std::get<size_t>(rest.front()) != entry_count(*node)) {
     refuse_assignment(path, fmt::format("the list's next item is [{}]", entry_count(*node)));
@@ -127,7 +131,7 @@ Edit assignment(const Document& document, const KeyPath& path, const Node& value
 
 void visit_values(const Node& node, const std::string& path,
                   const std::function<void(const std::string&, const Node&)>& visit) {
-  if (node.is_scalar()) return visit(path, node);
+  if (node.children.empty() && !path.empty()) return visit(path, node);
   size_t index = 0;
   for (const Node& child : node.children) {
     if (child.is_comment()) continue;

@@ -27,7 +27,7 @@ const Node& require_value(const Document& document, const KeyPath& path);
 /// The text with `value` at `path`, and with any map that leads there. Checks that the value reads back.
 std::string assign_value(const Document& document, const KeyPath& path, const Node& value);
 
-/// Calls `visit` with every scalar that is no comment, and a path that names it to the user.
+/// Calls `visit` with every scalar, empty map and empty list, and a path that names it to the user.
 void for_each_value(const Document& document, const std::function<void(const std::string& path, const Node&)>& visit);
 
 }  // namespace inlay::secrets

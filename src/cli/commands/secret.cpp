@@ -1,7 +1,132 @@
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/staged_file.h"
 #include "cli/commands.h"
+#include "cli/commands/secret_setup.h"
+#include "cli/target_flags.h"
+#include "cli/terminal.h"
+#include "secrets/inline_file.h"
+#include "secrets/sops_policy.h"
+#include "secrets/transfer.h"
+#include "secrets/tree.h"
 
 namespace inlay::cli {
+namespace {
 
-std::vector<Command> secret_commands() { return {}; }
+constexpr const char* kStandardOutput = "/dev/stdout";
+
+constexpr Flag kOutputFlags[] = {
+    {"out", "PATH", "Write to this file, not to standard output", "output"},
+    {"in-place", "", "Replace each file"},
+    {"filename-override", "NAME", "Treat the input as if it had this name"},
+};
+
+constexpr Flag kEncryptFlags[] = {
+    {"name", "KEY", "Print one value under this key, to paste into YAML", "stdin-name"},
+    {"passphrase", "", "Ask for a passphrase, for age or OpenPGP", "symmetric"},
+};
+
+struct Route {
+  std::string source;
+  std::string destination;
+};
+
+std::vector<Route> routes_of(const Arguments& arguments) {
+  const std::vector<std::string> files =
+      arguments.operands().empty() ? std::vector<std::string>{"-"} : arguments.operands();
+  const std::optional<std::string> out = arguments.value("out");
+  if (!arguments.is_set("in-place")) {
+    if (files.size() > 1)
+      throw Error({.summary = "several files need -in-place", .hint = "or name one file at a time"});
+    return {{files[0], out.value_or("-") == "-" ? kStandardOutput : *out}};
+  }
+  if (out || arguments.value("name") || std::ranges::count(files, "-") > 0) {
+    throw Error({.summary = "-in-place needs a file, and goes with neither -out nor -name"});
+  }
+  std::vector<Route> routes;
+  routes.reserve(files.size());
+  for (const std::string& file : files) routes.push_back({file, file});
+  return routes;
+}
+
+/// SOPS goes by the input's name. That of the output stands in where the input has none, or none with a creation rule.
+std::string name_for_rules(const Route& route, const secrets::SopsOptions& options) {
+  using secrets::sops::match_creation_rule;
+  if (route.destination == kStandardOutput || route.destination == route.source) return route.source;
+  if (route.source == "-") return route.destination;
+  const bool only_output_has_rule = match_creation_rule(route.source, options) == secrets::sops::RuleMatch::kNone &&
+                                    match_creation_rule(route.destination, options) != secrets::sops::RuleMatch::kNone;
+  return only_output_has_rule ? route.destination : route.source;
+}
+
+/// ansible-vault takes the value itself in this place, so a name that is no file is not quoted.
+std::string read_value_file(const std::string& path) {
+  if (::access(path.c_str(), F_OK) == 0) return read_file(path);
+  throw Error(
+      {.summary = "the argument is not a file",
+       .hint = "give the value on standard input, where it stays out of the shell's history and the process list"});
+}
+
+void encrypt_one(const Route& route, SecretSetup& setup) {
+  const secrets::FileContext context = setup.context(name_for_rules(route, setup.target.sops));
+  const secrets::Format format = setup.prepare_new(context.name, route.destination);
+  if (!setup.target.armor && route.destination == kStandardOutput && is_terminal(Stream::kOut)) {
+    setup.target.armor = secrets::Armor::kText;
+  }
+  if (const std::optional<std::string> key = setup.arguments.value("name")) {
+    const std::string value = route.source == "-" ? read_secret_value() : read_value_file(route.source);
+    return write_file(route.destination, secrets::encrypt_entry(*key, value, format, context),
+                      {.new_file_mode = secrets::kEncryptedFileMode});
+  }
+  secrets::naming(context.name, [&] { secrets::encrypt_file(route.source, route.destination, format, context); });
+}
+
+int encrypt(const Arguments& arguments) {
+  const std::vector<Route> routes = routes_of(arguments);
+  SecretSetup setup(arguments);
+  for (const Route& route : routes) encrypt_one(route, setup);
+  return 0;
+}
+
+int decrypt(const Arguments& arguments) {
+  const std::vector<Route> routes = routes_of(arguments);
+  SecretSetup setup(arguments);
+  for (const Route& route : routes) {
+    const secrets::FileContext context = setup.context(route.source);
+    secrets::naming(context.name, [&] { secrets::decrypt_file(route.source, route.destination, context); });
+  }
+  return 0;
+}
+
+}  // namespace
+
+std::vector<Command> secret_commands() {
+  std::vector<Command> commands = {
+      {.name = "secret encrypt",
+       .operands = {"[FILE...]", 0, Operands::kMany},
+       .summary = "Encrypt a file or a value with ansible-vault, OpenPGP, age or SOPS",
+       .description =
+           "Encrypts FILE, or standard input. Without -format, the keys that you give decide the format, and\n"
+           "with no keys a creation rule of .sops.yaml means SOPS.",
+       .example = "inlay secret encrypt -in-place -vault-password-file .vault-pass group_vars/all/vault.yml",
+       .flags = with_secret_flags(
+           {{"Output", kOutputFlags}, {"Values and passphrases", kEncryptFlags}, target_flags(), sops_writing_flags()}),
+       .run = encrypt},
+      {.name = "secret decrypt",
+       .operands = {"[FILE...]", 0, Operands::kMany},
+       .summary = "Print the plaintext of an encrypted file",
+       .description =
+           "Decrypts FILE, or standard input, in the format that its content shows. A file with inline values\n"
+           "is shown whole. Nothing is printed or written until all of the file is verified.",
+       .example = "inlay secret decrypt -identity ~/.ssh/id_ed25519 secrets.yaml",
+       .flags = with_secret_flags({{"Output", kOutputFlags}}),
+       .run = decrypt},
+  };
+  for (const auto family : {secret_value_commands, secret_tree_commands})
+    std::ranges::move(family(), std::back_inserter(commands));
+  return commands;
+}
 
 }  // namespace inlay::cli

@@ -1,0 +1,35 @@
+#pragma once
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+#include "cli/session.h"
+#include "secrets/encrypted_file.h"
+
+namespace inlay::cli {
+
+/// What each `inlay secret` command starts from.
+struct SecretSetup {
+  explicit SecretSetup(const Arguments& given);
+
+  /// `path` may be `-`.
+  secrets::FileContext context(const std::string& path);
+  /// Completes the target for a file that is encrypted for the first time, and gives its format.
+  secrets::Format prepare_new(const std::string& name, const std::string& output);
+
+  const Arguments& arguments;
+  Session session;
+  secrets::Keyring& keys;
+  secrets::Target target;
+};
+
+/// `own`, then the flags that a SecretSetup reads.
+std::vector<FlagGroup> with_secret_flags(std::vector<FlagGroup> own);
+
+/// A value from standard input as it is, or from a prompt on a terminal.
+std::string read_secret_value();
+
+std::vector<Command> secret_value_commands();
+std::vector<Command> secret_tree_commands();
+
+}  // namespace inlay::cli

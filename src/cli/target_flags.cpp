@@ -1,0 +1,113 @@
+#include "cli/target_flags.h"
+
+#include <algorithm>
+
+#include "base/file.h"
+#include "base/strings.h"
+#include "secrets/sops_policy.h"
+
+namespace inlay::cli {
+namespace {
+
+using secrets::Format;
+
+constexpr Flag kTargetFlags[] = {
+    {"format", "FORMAT", "ansible-vault, gpg, age or sops"},
+    {"recipient", "KEY", "An age or SSH public key, an OpenPGP key, or a Vault transit key's URL; repeatable"},
+    {"recipients-file", "FILE", "Recipients, one on each line"},
+    {"encrypt-vault-id", "ID", "Which ansible-vault password to encrypt with"},
+    {"armor", "", "Write age or OpenPGP as text"},
+};
+
+constexpr Flag kReadingFlags[] = {
+    {"input-type", "TYPE", "yaml, json, dotenv, ini or binary, in place of what the file's name says"},
+    {"sops-config", "FILE", "The creation rules, in place of the nearest .sops.yaml"},
+};
+
+/// Each is a setting of the metadata, but for the spelling.
+constexpr Flag kWritingFlags[] = {
+    {"encrypted-regex", "REGEX", "Encrypt only the values under keys that match"},
+    {"unencrypted-regex", "REGEX", "Leave the values under keys that match plain"},
+    {"encrypted-suffix", "SUFFIX", "Encrypt only the values under keys with this ending"},
+    {"unencrypted-suffix", "SUFFIX", "Leave the values under keys with this ending plain (default: _unencrypted)"},
+    {"encrypted-comment-regex", "REGEX", "Encrypt only the values after a comment that matches"},
+    {"unencrypted-comment-regex", "REGEX", "Leave the values after a comment that matches plain"},
+    {"mac-only-encrypted", "", "Let plain values change without the key"},
+    {"age", "KEYS", "Recipients with commas between them, as for sops"},
+    {"pgp", "KEYS", "The same, for OpenPGP"},
+    {"hc-vault-transit", "URLS", "The same, for Vault"},
+};
+
+bool lists_recipients(std::string_view flag) { return flag == "age" || flag == "pgp" || flag == "hc-vault-transit"; }
+
+void add_recipients(std::vector<std::string>& recipients, std::string_view text, std::string_view separator,
+                    std::string_view origin) {
+  const size_t before = recipients.size();
+  for (const std::string_view part : split(without_byte_order_mark(text), separator)) {
+    if (part.find("PRIVATE KEY") != std::string_view::npos) {
+      throw Error(
+          {.summary = "a recipient is a secret key", .detail = std::string(origin), .hint = "give its public key"});
+    }
+    if (!trim(part).empty() && !trim(part).starts_with('#')) recipients.emplace_back(trim(part));
+  }
+  if (recipients.size() == before) throw Error({.summary = "no recipient is given", .detail = std::string(origin)});
+}
+
+bool names_sops(const Arguments& arguments) {
+  return arguments.value("sops-config") ||
+         std::ranges::any_of(kWritingFlags, [&](const Flag& flag) { return arguments.value(flag.name).has_value(); });
+}
+
+}  // namespace
+
+FlagGroup target_flags() { return {"Encrypting", kTargetFlags}; }
+FlagGroup sops_reading_flags() { return {"Files", kReadingFlags}; }
+FlagGroup sops_writing_flags() { return {"SOPS", kWritingFlags}; }
+
+secrets::Target target_of(const Arguments& arguments, secrets::Keyring& keys) {
+  secrets::Target target{.added = arguments.values("add-recipient"),
+                         .removed = arguments.values("remove-recipient"),
+                         .only_vault_id = arguments.value("only-vault-id"),
+                         .sops = {.config_path = arguments.value("sops-config").value_or("")}};
+  if (const auto name = arguments.value("format"); name && !(target.format = secrets::format_named(*name))) {
+    throw Error({.summary = "unknown format", .detail = *name, .hint = "choose ansible-vault, gpg, age or sops"});
+  }
+  if (const auto id = arguments.value("encrypt-vault-id")) target.password = keys.password_to_encrypt(id);
+  if (arguments.value("armor"))
+    target.armor = arguments.is_set("armor") ? secrets::Armor::kText : secrets::Armor::kBinary;
+  for (const auto& [flag, value] : arguments.given()) {
+    if (flag == "recipient") add_recipients(target.recipients, value, "\n", "-recipient");
+    if (flag == "recipients-file") add_recipients(target.recipients, read_file(value), "\n", value);
+    if (lists_recipients(flag)) add_recipients(target.recipients, value, ",", flag);
+  }
+  for (const Flag& flag : kWritingFlags) {
+    const std::optional<std::string> value = arguments.value(flag.name);
+    if (!value || lists_recipients(flag.name) || (flag.value.empty() && !arguments.is_set(flag.name))) continue;
+    if (value->empty())
+      throw Error({.summary = "a flag's value is empty", .detail = fmt::format("check -{}", flag.name)});
+    target.sops.settings[replace_all(flag.name, "-", "_")] = *value;
+  }
+  return target;
+}
+
+std::optional<secrets::Syntax> input_syntax(const Arguments& arguments) {
+  const std::optional<std::string> name = arguments.value("input-type");
+  if (!name) return std::nullopt;
+  if (const auto syntax = secrets::syntax_named(*name)) return syntax;
+  throw Error({.summary = "unknown input type", .detail = *name, .hint = "choose yaml, json, dotenv, ini or binary"});
+}
+
+Format choose_format(const Arguments& arguments, const secrets::Target& target, const std::string& name,
+                     const std::string& output) {
+  if (target.format) return *target.format;
+  if (names_sops(arguments)) return Format::kSops;
+  if (!target.recipients.empty()) return secrets::format_for(target.recipients);
+  if (output.ends_with(".gpg") || output.ends_with(".pgp") || output.ends_with(".asc")) return Format::kOpenPgp;
+  if (target.passphrase || output.ends_with(".age")) return Format::kAge;
+  for (const char* flag : {"vault-password-file", "vault-id", "ask-vault-pass", "encrypt-vault-id", "name"}) {
+    if (arguments.value(flag)) return Format::kAnsibleVault;
+  }
+  return secrets::sops::policy_for_new(name, target).groups.empty() ? Format::kAnsibleVault : Format::kSops;
+}
+
+}  // namespace inlay::cli

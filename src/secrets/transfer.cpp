@@ -1,0 +1,100 @@
+#include "secrets/transfer.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "base/limits.h"
+#include "base/staged_file.h"
+#include "base/strings.h"
+#include "secrets/age.h"
+#include "secrets/tree.h"
+
+namespace inlay::secrets {
+namespace {
+
+/// Up to this size a file is held whole.
+constexpr size_t kSmallBytes = size_t{1} << 20;
+
+void drain(ByteStream& stream, Sink sink) {
+  for (std::string_view piece = stream.take(kSmallBytes); !piece.empty(); piece = stream.take(kSmallBytes)) sink(piece);
+}
+
+std::string read_rest(ByteStream& stream) {
+  std::string bytes;
+  drain(stream, [&](std::string_view piece) {
+    if (bytes.size() + piece.size() > limits::kFileBytes) {
+      refuse_past_limit("the file is too large", limits::kFileBytes, "bytes in any format but age");
+    }
+    bytes += piece;
+  });
+  return bytes;
+}
+
+/// A pipe's ciphertext in a file without a name, where it can be read twice.
+Descriptor spool(ByteStream& stream) {
+  std::string path = path_from(environment("TMPDIR").value_or("/tmp"), "inlay-XXXXXX");
+  Descriptor file(::mkostemp(path.data(), O_CLOEXEC));
+  if (!file) throw_errno("cannot make a temporary file", path, "set TMPDIR to a folder that you may write to");
+  ::unlink(path.c_str());
+  drain(stream, [&](std::string_view piece) { write_all(file.get(), piece, "a temporary file"); });
+  return file;
+}
+
+void decrypt_large_age(int fd, off_t start, const std::string& destination, const FileContext& context) {
+  const auto rewound = [&] {
+    ::lseek(fd, start, SEEK_SET);
+    return fd;
+  };
+  const auto pass = [&](Sink sink) {
+    ByteStream stream(rewound(), context.name);
+    age::open_stream(stream, [&] { return read_all(rewound(), context.name); }, context.keys, sink);
+  };
+  if (destination == "/dev/null") return pass([](std::string_view) {});
+  StagedFile out(destination);
+  // What is printed cannot be taken back, so the file is first read through once.
+  if (out.is_direct()) pass([](std::string_view) {});
+  pass([&](std::string_view piece) { out.write(piece); });
+  out.commit();
+}
+
+void refuse_second_layer(std::string_view start, Format format, bool in_place) {
+  const std::optional<Format> found = format_of(start);
+  if (!found || (found != format && !in_place)) return;
+  throw Error({.summary = "this data is already encrypted",
+               .detail = fmt::format("its format is {}", name_of(*found)),
+               .hint = "inlay secret rekey changes its keys or its format"});
+}
+
+}  // namespace
+
+void encrypt_file(const std::string& source, const std::string& destination, Format format,
+                  const FileContext& context) {
+  const Descriptor file = open_for_reading(source);
+  ByteStream stream(file.get(), source);
+  const Permissions permissions{.new_file_mode = kEncryptedFileMode};
+  if (format != Format::kAge) {
+    const std::string plaintext = read_rest(stream);
+    refuse_second_layer(plaintext, format, source == destination);
+    return write_file(destination, encrypt(plaintext, format, context), permissions);
+  }
+  refuse_second_layer(stream.peek(kSmallBytes), format, source == destination);
+  StagedFile out(destination, permissions);
+  age::seal_stream(stream, context.target.lock(format, context.keys),
+                   [&](std::string_view piece) { out.write(piece); });
+  out.commit();
+}
+
+void decrypt_file(const std::string& source, const std::string& destination, const FileContext& context) {
+  const Descriptor file = open_for_reading(source);
+  const off_t start = ::lseek(file.get(), 0, SEEK_CUR);
+  ByteStream stream(file.get(), source);
+  if (stream.peek(kSmallBytes).size() < kSmallBytes || !kAge.recognises(stream.peek(kSmallBytes))) {
+    return write_file(destination, require_encrypted(read_rest(stream), context)->plaintext());
+  }
+  if (start >= 0) return decrypt_large_age(file.get(), start, destination, context);
+  decrypt_large_age(spool(stream).get(), 0, destination, context);
+}
+
+}  // namespace inlay::secrets

@@ -1,0 +1,105 @@
+#include "secrets/tree.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "base/file.h"
+#include "base/staged_file.h"
+#include "base/strings.h"
+#include "secrets/byte_stream.h"
+#include "secrets/cipher.h"
+
+namespace inlay::secrets {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kSniffedBytes = 8192;
+
+class Walker {
+ public:
+  explicit Walker(std::vector<std::string> excluded) : excluded_(std::move(excluded)) {
+    excluded_.insert(excluded_.end(), {".git", ".hg", ".svn", "*.md", "*.rst"});
+  }
+
+  void add_named(const std::string& path) {
+    struct stat status{};
+    if (::stat(path.c_str(), &status) != 0) throw_errno("cannot read a file", path, "check the path");
+    if (S_ISDIR(status.st_mode)) return add_folder(path);
+    if (seen_.emplace(status.st_dev, status.st_ino).second) files_.push_back({path, true});
+  }
+
+  std::vector<FoundFile> take() { return std::move(files_); }
+
+ private:
+  void add_folder(const std::string& folder) {
+    std::error_code failure;
+    std::vector<fs::directory_entry> entries(fs::directory_iterator(folder, failure), {});
+    if (failure) {
+      throw Error({.summary = "cannot list a folder",
+                   .detail = folder + ": " + failure.message(),
+                   .hint = "leave it out with -exclude"});
+    }
+    std::sort(entries.begin(), entries.end());
+    for (const fs::directory_entry& entry : entries) {
+      const std::string path = folder == "." ? entry.path().filename() : entry.path();
+      struct stat status{};
+      if (matches_any(path, excluded_) || ::stat(path.c_str(), &status) != 0) continue;
+      if (S_ISDIR(status.st_mode) && !entry.is_symlink()) add_folder(path);
+      if (S_ISREG(status.st_mode) && seen_.emplace(status.st_dev, status.st_ino).second)
+        files_.push_back({path, false});
+    }
+  }
+
+  std::vector<std::string> excluded_;
+  std::set<std::pair<dev_t, ino_t>> seen_;
+  std::vector<FoundFile> files_;
+};
+
+}  // namespace
+
+bool matches_any(const std::string& path, const std::vector<std::string>& patterns) {
+  const std::string rooted = "/" + path;
+  return std::ranges::any_of(patterns, [&](std::string_view pattern) {
+    if (pattern.starts_with("./")) pattern.remove_prefix(2);
+    return ::fnmatch(fmt::format("*/{}", trim(pattern, "/")).c_str(), rooted.c_str(), FNM_LEADING_DIR) == 0;
+  });
+}
+
+std::vector<FoundFile> find_files(const std::vector<std::string>& paths, const std::vector<std::string>& excluded) {
+  Walker walker(excluded);
+  for (const std::string& path : paths) {
+    if (!matches_any(path, excluded)) walker.add_named(path);
+  }
+  return walker.take();
+}
+
+std::string read_start(const std::string& path) {
+  const Descriptor file = open_for_reading(path);
+  return std::string(ByteStream(file.get(), path).peek(kSniffedBytes));
+}
+
+std::optional<std::string> read_candidate(const std::string& path) {
+  const std::string start = read_start(path);
+  if (cipher_of(start) == nullptr && start.find('\0') != std::string::npos) return std::nullopt;
+  return read_file(path);
+}
+
+bool replace_if_unchanged(const std::string& path, const std::optional<std::string>& before, std::string_view after) {
+  // The folder is locked, not the file, which the rename replaces. Without locks the comparison still narrows the race.
+  std::error_code ignored;
+  const fs::path folder = fs::weakly_canonical(fs::absolute(path), ignored).parent_path();
+  const Descriptor lock(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (lock) ::flock(lock.get(), LOCK_EX);
+  if (read_file_if_present(path) != before) return false;
+  write_file(path, after, {.new_file_mode = kEncryptedFileMode});
+  return true;
+}
+
+}  // namespace inlay::secrets
