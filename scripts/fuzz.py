@@ -36,7 +36,7 @@ def survives(build: Path, seconds: str, target: str) -> bool:
         (corpus / f"seed-{number}").write_bytes(seed)
     # The limits allow seconds of work and hundreds of megabytes, and the sanitizers multiply both.
     options = [f"-max_total_time={seconds}", "-max_len=4096", "-timeout=60", "-rss_limit_mb=6000", "-verbosity=0"]
-    reports = ["-print_final_stats=1", "-report_slow_units=60", f"-artifact_prefix={KEPT / target}/"]
+    reports = ["-print_final_stats=1", "-print_funcs=0", "-report_slow_units=60", f"-artifact_prefix={KEPT / target}/"]
     print(f"Fuzzing {target} for {seconds} s", flush=True)
     command = [str(word) for word in (build / "fuzzer", *options, *reports, corpus, KEPT / target)]
     return subprocess.run(command, env=os.environ | {"INLAY_FUZZ_TARGET": target}, check=False).returncode == 0

@@ -71,8 +71,8 @@ Value apply(Operator op, const Value& left, const Value& right, const Range& whe
 }
 
 Value look_up(const Value& collection, const Value& key, const Step& step) {
-  if (collection.is_unknown() && key.is_text() && !key.has_secret()) {
-    return unknown_member(collection, key.as_text(), step.where);
+  if (collection.is_unknown() && (key.is_text() || key.is_integer()) && !key.has_secret()) {
+    return unknown_member(collection, typing::convert(key, Type::string()).as_text(), step.where);
   }
   const auto find = [&] {
     if (collection.is_map()) return member(collection, require(key, Type::string(), step.where).as_text());
