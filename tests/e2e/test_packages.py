@@ -28,7 +28,8 @@ def test_the_deb_names_its_dependencies_and_runs_the_demo(tmp_path):
     (deb,) = tmp_path.glob("inlay_*.deb")
     depends = run("dpkg-deb", "--field", deb, "Depends").strip()
     assert {"libcurl4", "libssl3", "libc6"} <= {name.split()[0] for name in depends.split(", ")}
-    run("dpkg-checkbuilddeps", "--ignore-builtin-builddeps", "-d", depends, "/dev/null")
+    (tmp_path / "control").write_text("Source: inlay\n")
+    run("dpkg-checkbuilddeps", "-I", "-d", depends, tmp_path / "control")
 
     run("dpkg-deb", "--extract", deb, tmp_path / "root")
     prefix = tmp_path / "root/usr"
