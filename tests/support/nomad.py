@@ -125,8 +125,8 @@ def nomad_agent(config="", consul=None):
             stack.callback(agent.stop_jobs)
             wait_until(lambda: agent.request("PUT", "var/ready", {"Items": {"a": "b"}}), "Nomad's keyring")
             agent.request("DELETE", "var/ready")
-            # A client that registered too early waits 15 s or more, unless another call to the server succeeds.
-            wait_until(lambda: agent.get("client/stats"), "the Nomad client to reach its server")
+            # A client that registered before the keyring was ready waits 15 s or more, unless it is told of a server.
+            agent.request("PUT", f"agent/servers?address=127.0.0.1:{rpc}")
             wait_until(lambda: any(node["Status"] == "ready" for node in agent.get("nodes")), "a Nomad client")
             yield agent
 
