@@ -47,9 +47,9 @@ Diagnostic variable_is_full(const std::string& path) {
 }
 
 Staging Store::stage(const Variables& wanted) {
-  // Variables are read before the job, so that no item is newer than the history it is judged by.
-  const std::map<std::string, Stored> stored = read(paths_of(wanted));
+  // The job is read first, so that all that it names is found. If it changes meanwhile, the registration fails.
   Staging staging{.history = History(api_)};
+  const std::map<std::string, Stored> stored = read(paths_of(wanted));
   for (const auto& [path, items] : wanted) {
     const Items& present = stored.at(path).items;
     const auto reusable = reusable_names(present, staging.history);
@@ -97,6 +97,7 @@ std::set<std::string> Store::list_paths() {
 }
 
 Variables Store::unused(const std::set<std::string>& paths, Pruning pruning) {
+  // Variables are read before the job, so that no item is newer than the history that it is judged by.
   Variables candidates;
   for (auto& [path, variable] : read(paths)) candidates[path] = std::move(variable.items);
   candidates = filtered(std::move(candidates), [](const std::string& name) { return written_at(name).has_value(); });

@@ -22,7 +22,6 @@ server    {{ enabled = true, bootstrap_expect = 1, heartbeat_grace = "10m" }}
 consul    {{ address = "{consul}", auto_advertise = false, server_auto_join = false, client_auto_join = false }}
 plugin "raw_exec" {{ config {{ enabled = true }} }}
 client {{
-  enabled                  = true
   network_interface        = "lo"
   cpu_total_compute        = 100000
   memory_total_mb          = 100000
@@ -117,17 +116,18 @@ def nomad_agent(config="", consul=None):
         (folder / "agent.hcl").write_text(AGENT.format(http=http, rpc=rpc, serf=serf, **settings) + config)
         command = [program("nomad"), "agent", "-config", folder / "agent.hcl", "-data-dir", folder / "data"]
         agent = Nomad(f"http://127.0.0.1:{http}", folder)
+        log = folder / "agent.log"
         with contextlib.ExitStack() as stack:
             stack.callback(_unmount_below, folder)
-            stack.enter_context(running(command, folder / "agent.log"))
-            wait_until(lambda: agent.get("status/leader"), "Nomad to elect a leader")
-            agent.token = wait_until(lambda: agent.request("POST", "acl/bootstrap"), "Nomad's ACLs")["SecretID"]
-            stack.callback(agent.stop_jobs)
-            wait_until(lambda: agent.request("PUT", "var/ready", {"Items": {"a": "b"}}), "Nomad's keyring")
-            agent.request("DELETE", "var/ready")
-            # A client that registered before the keyring was ready waits 15 s or more, unless it is told of a server.
-            agent.request("PUT", f"agent/servers?address=127.0.0.1:{rpc}")
+            with running(command, log):
+                wait_until(lambda: agent.get("status/leader"), "Nomad to elect a leader")
+                agent.token = wait_until(lambda: agent.request("POST", "acl/bootstrap"), "Nomad's ACLs")["SecretID"]
+                wait_until(lambda: agent.request("PUT", "var/ready", {"Items": {"a": "b"}}), "Nomad's keyring")
+            # A client that registers before the server has made its keyring waits up to 30 s to try again.
+            stack.enter_context(running([*command, "-client"], log))
             wait_until(lambda: any(node["Status"] == "ready" for node in agent.get("nodes")), "a Nomad client")
+            stack.callback(agent.stop_jobs)
+            agent.request("DELETE", "var/ready")
             yield agent
 
 

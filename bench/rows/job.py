@@ -1,0 +1,70 @@
+"""Rendering a job, beside `nomad job run -output`, which needs no server either."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from measure import Cost, Row, measure
+from support.programs import INLAY, free_ports, program
+
+JOB = """
+variable "groups" { type = number }
+variable "tasks" { type = number }
+
+locals {
+  image = "registry.example.com/web:1.4"
+}
+
+job "web" {
+  dynamic "group" {
+    for_each = range(var.groups)
+    labels   = ["group-${group.value}"]
+    content {
+      network {
+        port "http" {}
+      }
+      dynamic "task" {
+        for_each = range(var.tasks)
+        labels   = ["task-${task.value}"]
+        content {
+          driver = "docker"
+          config {
+            image = local.image
+            args  = ["--shard", format("%03d-%03d", group.value, task.value), "--port", "${NOMAD_PORT_http}"]
+          }
+          env {
+            NAME  = upper("web-${task.value}")
+            SHARD = group.value * var.tasks + task.value
+          }
+          resources {
+            cpu    = 100
+            memory = 128
+          }
+        }
+      }
+    }
+  }
+}
+"""
+PEER = "`nomad job run -output`"
+
+
+def costs(job: Path, groups: int, tasks: int, runs: int) -> tuple[Cost, Cost]:
+    arguments: list[str | Path] = ["-var", f"groups={groups}", "-var", f"tasks={tasks}", job]
+    # Without this, nomad asks a server for the address of its web interface.
+    env = {"NOMAD_CLI_SHOW_HINTS": "false", "NOMAD_ADDR": f"http://127.0.0.1:{free_ports(1)[0]}"}
+    return (
+        measure([INLAY, "job", "render", *arguments], runs=runs, env=env, cwd=job.parent),
+        measure([program("nomad"), "job", "run", "-output", *arguments], runs=runs, env=env, cwd=job.parent),
+    )
+
+
+def rows(folder: Path) -> Iterator[Row]:
+    job = folder / "web.nomad.hcl"
+    job.write_text(JOB)
+
+    ours, theirs = costs(job, groups=1, tasks=1, runs=21)
+    yield Row("Render a job of one task", PEER, ours, theirs, "5 times faster", theirs.seconds >= 5 * ours.seconds)
+
+    ours, theirs = costs(job, groups=100, tasks=100, runs=5)
+    reached = theirs.seconds >= 10 * ours.seconds and theirs.megabytes >= 2 * ours.megabytes
+    yield Row("Render a job of 10,000 tasks", PEER, ours, theirs, "10 times faster, half the memory", reached)
