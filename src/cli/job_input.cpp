@@ -27,8 +27,20 @@ SourcePtr read_job(const std::string& path) {
   return read_source(path);
 }
 
+void refuse_unrenewed(const job::Rewritten& job, std::span<const resolve::Use> used) {
+  for (const resolve::Use& use : used) {
+    const auto modes = job.change_modes.find(use.reference);
+    if (use.reference.effect != Effect::kIssue || modes == job.change_modes.end()) continue;
+    if (!modes->second.contains("once")) continue;
+    throw Error({.summary = "a value will expire, and nothing will renew it",
+                 .where = use.site.where,
+                 .detail = "it goes into a template with once = true, so its lease ends while the task runs",
+                 .hint = "leave once out, or accept that with -allow-expiring"});
+  }
+}
+
 bool names_a_file(const std::string& operand) {
-  struct stat status {};
+  struct stat status{};
   return operand == "-" || operand.ends_with(".hcl") || operand.ends_with(".nomad") || operand.ends_with(".json") ||
          (::stat(operand.c_str(), &status) == 0 && !S_ISDIR(status.st_mode));
 }
@@ -51,6 +63,11 @@ JobInput::JobInput(const Arguments& arguments, job::Purpose purpose)
                  .hint = "use -mock with 'job render' or 'job plan'"});
   }
   prepared_.source = read_job(arguments.operands().front());
+  if (const size_t at = prepared_.source->text().find(job::stand_in_name(1)); at != std::string::npos) {
+    throw Error({.summary = "this job was printed by inlay, and names secrets that were never stored",
+                 .where = Range::of(prepared_.source, at, at + job::stand_in_name(1).size()),
+                 .hint = "give the job file that it was made from"});
+  }
   prepared_.json = job::JsonJob::read(prepared_.source);
   if (prepared_.json && (arguments.value("var") || arguments.value("var-file"))) {
     throw Error({.summary = "a job in JSON is passed on as it is, so it takes no -var or -var-file",
@@ -71,8 +88,10 @@ void JobInput::evaluate(const Arguments& arguments) {
                 evaluated = {};  // So that two rounds' trees are never in memory together.
                 evaluated = file_->evaluate(session_.functions(), reader);
                 return Value();
-              }).used;
+              })
+              .used;
   prepared_.rewritten = job::rewrite(std::move(evaluated), delivery_, used_);
+  if (!session_.allows_expiring()) refuse_unrenewed(prepared_.rewritten, used_);
   for (const Diagnostic& warning : prepared_.rewritten.warnings) report(warning);
 }
 

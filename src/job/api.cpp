@@ -1,5 +1,6 @@
 #include "job/api.h"
 
+#include "base/strings.h"
 #include "formats/json.h"
 
 namespace inlay::job {
@@ -27,14 +28,22 @@ net::Request Api::request(std::string method, std::string_view path, net::Query 
 std::optional<std::string> Api::find(std::string_view path, std::string_view what, net::Query query) {
   net::Response response = client_.send(request("GET", path, std::move(query)));
   if (response.status == 404) return std::nullopt;
-  if (!response.ok()) throw Error(client_.failure(response, what));
+  if (!response.ok()) throw Error(failure(response, what));
   return std::move(response.body);
 }
 
 Value Api::get(std::string_view path, std::string_view what, net::Query query) {
   const net::Response response = client_.send(request("GET", path, std::move(query)));
-  if (!response.ok()) throw Error(client_.failure(response, what));
+  if (!response.ok()) throw Error(failure(response, what));
   return formats::parse_json(response.body);
+}
+
+Diagnostic Api::failure(const net::Response& response, std::string_view what) const {
+  constexpr size_t kLongestReason = 200;
+  Diagnostic failure = client_.failure(response, what);
+  // Such as "No path to region". A GET gives Nomad no secret to quote.
+  if (response.status == 500 && response.body.size() <= kLongestReason) failure.notes.emplace_back(trim(response.body));
+  return failure;
 }
 
 int64_t count_of(const Value& number) { return number.is_null() ? 0 : number.as_integer(); }

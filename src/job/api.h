@@ -28,6 +28,8 @@ class Api {
   Value get(std::string_view path, std::string_view what, net::Query query = {});
 
  private:
+  Diagnostic failure(const net::Response& response, std::string_view what) const;
+
   sources::NomadClient& client_;
   Identity job_;
 };

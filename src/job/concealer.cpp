@@ -66,21 +66,26 @@ void Concealer::learn_secret(std::string_view bytes) {
 
 std::string Concealer::conceal(std::string_view text) const {
   if (const auto known = redactions_.find(text); known != redactions_.end()) return known->second;
-  std::vector<bool> hidden(text.size());
-  for (const std::string& secret : secrets_) {
-    for (size_t at = text.find(secret); at != std::string_view::npos; at = text.find(secret, at + secret.size())) {
-      std::fill_n(hidden.begin() + static_cast<ptrdiff_t>(at), secret.size(), true);
-    }
-  }
   std::string shown;
+  size_t hidden_until = 0;
   for (size_t i = 0; i < text.size(); ++i) {
-    if (!hidden[i]) {
-      shown += text[i];
-    } else if (i == 0 || !hidden[i - 1]) {
-      shown += kHidden;
-    }
+    const size_t size = longest_secret_at(text.substr(i));
+    if (i >= hidden_until) shown += size > 0 ? kHidden : text.substr(i, 1);
+    hidden_until = std::max(hidden_until, i + size);
   }
   return shown;
+}
+
+size_t Concealer::longest_secret_at(std::string_view text) const {
+  while (text.size() >= kShortestSought) {
+    auto nearest = secrets_.upper_bound(text);
+    if (nearest == secrets_.begin()) break;
+    --nearest;
+    if (text.starts_with(*nearest)) return nearest->size();
+    // A secret that does start the text sorts earlier still, and so starts this one too.
+    text = text.substr(0, static_cast<size_t>(std::ranges::mismatch(text, *nearest).in1 - text.begin()));
+  }
+  return 0;
 }
 
 }  // namespace inlay::job

@@ -33,12 +33,13 @@ class Concealer {
  private:
   void learn(const Value& value);
   void learn_secret(std::string_view bytes);
+  size_t longest_secret_at(std::string_view text) const;
 
   Delivery delivery_;
   bool has_secrets_ = false;
   bool config_has_unknown_secrets_ = false;
   std::map<std::string, std::string, std::less<>> redactions_;
-  std::set<std::string> secrets_;
+  std::set<std::string, std::less<>> secrets_;
 };
 
 }  // namespace inlay::job

@@ -1,6 +1,7 @@
 #include "job/difference.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/strings.h"
 #include "formats/json.h"
@@ -43,6 +44,24 @@ bool is_our_template(const Value& object) {
 
 bool is_count_or_switch(std::string_view text) {
   return text == "true" || text == "false" || std::ranges::all_of(text, is_digit);
+}
+
+/// Makes one line of a removed and an added one that differ only in the secret that they stand for.
+void join_new_values(std::vector<Difference>& lines) {
+  std::multiset<std::string> removed;
+  std::multiset<std::string> joined;
+  for (Difference& line : lines) {
+    if (line.change == Change::kDeleted) removed.insert(line.name);
+    if (line.change == Change::kNone) removed.clear();
+    const auto twin = line.change == Change::kAdded && line.delivers ? removed.find(line.name) : removed.end();
+    if (twin == removed.end()) continue;
+    joined.insert(removed.extract(twin));
+    line.change = Change::kEdited;
+    line.notes.emplace_back("new value");
+  }
+  std::erase_if(lines, [&](const Difference& line) {
+    return line.change == Change::kDeleted && !joined.extract(line.name).empty();
+  });
 }
 
 /// The running job has no marks, so an old value is hidden wherever a secret may have stood: anywhere in a job with
@@ -122,10 +141,10 @@ class Differ {
                     .notes = annotations(diff),
                     .delivers = after_shown != after};
     place.free_form = place.free_form || name.starts_with("Env[") || name.starts_with("Meta[");
-    const bool maybe_inline = old_is_inline_ && (place.free_form || node.delivers || !is_count_or_switch(before));
-    const bool maybe_pasted = concealer_.has_secrets() && !has_stand_in(before) &&
-                              ((place.free_form && node.change == Change::kDeleted) || place.has_secrets);
-    if (hides_ && !before.empty() && (maybe_inline || maybe_pasted || concealer_.conceal(before) != before)) {
+    const bool may_be_secret = place.free_form || node.delivers || !is_count_or_switch(before);
+    const bool may_be_pasted = concealer_.has_secrets() && !has_stand_in(before) &&
+                               ((place.free_form && node.change == Change::kDeleted) || place.has_secrets);
+    if (hides_ && !before.empty() && (may_be_pasted || (may_be_secret && may_hold_secret(before)))) {
       node.before = kWithheld;
     }
     return node;
@@ -152,30 +171,29 @@ class Differ {
     const Lines shown_lines = lines_of(after_shown);
 
     Difference node{.kind = Difference::Kind::kText, .change = change_of(diff), .name = text_or_empty(diff["Name"])};
-    const bool was_rewritten = has_stand_in(before);
-    std::set<std::string> removed;
+    const auto stand_ins = [](const Lines& lines) { return std::ranges::count_if(lines, has_stand_in); };
+    const bool may_be_pasted =
+        concealer_.has_secrets() && (stand_ins(old_lines) == 0 || stand_ins(old_lines) < stand_ins(new_lines));
     for (const formats::LineEdit& edit : formats::diff_lines(old_lines, new_lines)) {
       Difference line{.kind = Difference::Kind::kLine};
       if (edit.kind == formats::LineEdit::Kind::kRemoved) {
         const std::string_view old = old_lines[edit.index];
-        const bool maybe_pasted =
-            concealer_.has_secrets() && !has_stand_in(old) && (!was_rewritten || concealer_.conceal(old) != old);
+        const bool hidden = old_is_inline_ || (!has_stand_in(old) && (may_be_pasted || may_hold_secret(old)));
         line.change = Change::kDeleted;
-        line.name = hides_ && (old_is_inline_ || maybe_pasted) ? std::string(kWithheld) : make_readable(old);
-        removed.insert(line.name);
+        line.name = hides_ && hidden ? std::string(kWithheld) : make_readable(old);
       } else {
         const std::string_view now = edit.index < shown_lines.size() ? shown_lines[edit.index] : kHidden;
         line.change = edit.kind == formats::LineEdit::Kind::kAdded ? Change::kAdded : Change::kNone;
         line.name = make_readable(now);
         line.delivers = has_stand_in(now) || now != new_lines[edit.index];
-        if (line.change == Change::kAdded && line.delivers && removed.contains(line.name)) {
-          line.notes.emplace_back("new value");
-        }
       }
       adopt(node, std::move(line));
     }
+    join_new_values(node.children);
     return node;
   }
+
+  bool may_hold_secret(std::string_view old) const { return old_is_inline_ || concealer_.conceal(old) != old; }
 
   const Concealer& concealer_;
   bool hides_;

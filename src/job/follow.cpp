@@ -53,7 +53,7 @@ class Follower {
     }
     Evaluation evaluation{
         .id = id, .status = status, .failures = placement_failures(state["FailedTGAllocs"], concealer_)};
-    const Value allocations = api_.get(path + "/allocations", "the evaluation's allocations");
+    const Value allocations = api_.get(path + "/allocations", "the list of allocations");
     for (const Value& allocation : items_or_none(allocations)) evaluation.allocations.push_back(summary(allocation));
     progress_.evaluated(evaluation);
     return state;
@@ -61,7 +61,9 @@ class Follower {
 
   Value finished_deployment(const std::string& id) {
     const std::string path = "deployment/" + net::escape(id);
-    const auto allocations = [&] { return api_.get("deployment/allocations/" + net::escape(id), "its allocations"); };
+    const auto allocations = [&] {
+      return api_.get("deployment/allocations/" + net::escape(id), "the list of allocations");
+    };
     Value state;
     Deployment last;
     while (true) {

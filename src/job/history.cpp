@@ -17,7 +17,7 @@ bool launches_children(const Value& job) { return !job["Periodic"].is_null() || 
 }  // namespace
 
 History::History(Api& api, Versions versions) {
-  const auto body = api.find(api.job_path("/versions"), fmt::format("the versions of job \"{}\"", api.job().id));
+  const auto body = api.find(api.job_path("/versions"), fmt::format("the job \"{}\"", api.job().id));
   const Value answer = body ? formats::parse_json(*body) : Value();
   const std::span<const Value> all = items_or_none(answer["Versions"]);
   if (all.empty()) return;
@@ -35,7 +35,8 @@ History::History(Api& api, Versions versions) {
 }
 
 void History::add_running(Api& api) {
-  const Value allocations = api.get(api.job_path("/allocations"), "the job's allocations", {{"all", "true"}});
+  const Value allocations =
+      api.get(api.job_path("/allocations"), "the list of the job's allocations", {{"all", "true"}});
   for (const Value& allocation : items_or_none(allocations)) {
     if (has_ended(allocation)) continue;
     // A job that was purged and registered again counts its versions anew.

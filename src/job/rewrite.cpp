@@ -140,20 +140,21 @@ class TaskRewriter {
   }
 
   void grant_access() {
-    if (std::optional<Block> vault = missing_block("vault", vault_clusters_)) {
+    const Inherited present = task_.inherited.within(task_.block);
+    std::optional<Block> vault = missing_block("vault", present.vault, vault_clusters_);
+    // Without this block, templates get no Consul token of the workload's own.
+    std::optional<Block> consul = missing_block("consul", present.consul, consul_clusters_);
+    if (vault) {
       vault->attributes.insert(vault->attributes.end(), {flag("env", false), flag("disable_file", true)});
       task_.block.blocks.push_back(std::move(*vault));
     }
-    // Without this block, templates get no Consul token of the workload's own.
-    if (std::optional<Block> consul = missing_block("consul", consul_clusters_)) {
-      task_.block.blocks.push_back(std::move(*consul));
-    }
+    if (consul) task_.block.blocks.push_back(std::move(*consul));
   }
 
   /// The `vault` or `consul` block that the task needs, unless it has one. Its templates can reach just one cluster.
-  std::optional<Block> missing_block(std::string_view type, const std::map<std::string, Range>& clusters) const {
+  static std::optional<Block> missing_block(std::string_view type, const Block* own,
+                                            const std::map<std::string, Range>& clusters) {
     if (clusters.empty()) return std::nullopt;
-    const Block* own = task_.inherited(type);
     const std::string chosen = own != nullptr ? own->text("cluster", kDefaultCluster) : clusters.begin()->first;
     for (const auto& [cluster, where] : clusters) {
       if (cluster == chosen) continue;
@@ -176,11 +177,6 @@ class TaskRewriter {
     if (size_of(items) > kVariableBytes) {
       throw Error({.summary = "this task's secrets are more than the 64 KiB that a Nomad Variable holds",
                    .hint = "let the cluster read the large ones from Vault: -secrets cluster, or { watch = true }"});
-    }
-    if (const Block* regions = task_.job.find("multiregion")) {
-      throw Error({.summary = "Nomad Variables do not reach the other regions of a multiregion job",
-                   .where = regions->where(),
-                   .hint = "let each cluster read the secrets: -secrets cluster"});
     }
     warn_of_loops_over_items();
     result_.variables[items_.path()].merge(items);
@@ -232,6 +228,11 @@ Rewritten rewrite(StaticJob job, Delivery delivery, std::span<const resolve::Use
   size_t item_count = 0;
   for (const Task& task : tasks_of(job.root)) {
     if (!is_all_plain(task.block)) TaskRewriter(task, cutter, item_count, result, findings).run();
+  }
+  if (const Block* regions = job.root.find("multiregion"); regions != nullptr && !result.variables.empty()) {
+    findings.refuse({.summary = "Nomad Variables do not reach the other regions of a multiregion job",
+                     .where = regions->where(),
+                     .hint = "let each cluster read the secrets: -secrets cluster"});
   }
   check_leftovers(job, cutter, findings);
   if (result.concealer.job_holds_secrets()) {

@@ -120,7 +120,12 @@ Registration Submitter::run(FunctionRef<void()> in_use) {
     const std::string text = with_item_names(with_stand_ins, staging.names);
     const Value job = parse(text);
     store.prune(staging.full, Pruning::kAfterRun);
-    store.ensure(staging.needed);
+    try {
+      store.ensure(staging.needed);
+    } catch (const Error&) {
+      store.withdraw(staging.added);
+      throw;
+    }
 
     const net::Response response = send_job(text, job, index);
     if (is_refused_for_good(response)) {
@@ -137,13 +142,15 @@ Registration Submitter::run(FunctionRef<void()> in_use) {
 
 void Submitter::clean_up() {
   Store store(api_);
-  std::set<std::string> paths = paths_of(job_.rewritten.variables);
+  const std::set<std::string> present = paths_of(job_.rewritten.variables);
+  store.prune(present, Pruning::kAfterRun);
   try {
-    paths.merge(store.list_paths());
+    std::set<std::string> former = store.list_paths();
+    std::erase_if(former, [&](const std::string& path) { return present.contains(path); });
+    store.prune(former, Pruning::kAfterRun);
   } catch (const Error&) {
-    // A token may run jobs without the right to list variables. `job prune` finds what this leaves.
+    return;  // A token may run a job with rights to no variables but those that the job needs now.
   }
-  store.prune(paths, Pruning::kAfterRun);
 }
 
 Value Submitter::parse(const std::string& text) {

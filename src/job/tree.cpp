@@ -30,19 +30,21 @@ std::string Task::variable_path() const {
   return fmt::format("nomad/jobs/{}/{}/{}", job.text("id", job.name()), group.name(), block.name());
 }
 
-const Block* Task::inherited(std::string_view block_type) const {
-  if (const Block* own = block.find(block_type)) return own;
-  if (const Block* of_group = group.find(block_type)) return of_group;
-  return job.find(block_type);
+Inherited Inherited::within(const Block& inner) const {
+  const Block* own_vault = inner.find("vault");
+  const Block* own_consul = inner.find("consul");
+  return {own_vault != nullptr ? own_vault : vault, own_consul != nullptr ? own_consul : consul};
 }
 
 std::vector<Task> tasks_of(Block& job) {
+  const Inherited from_job = Inherited().within(job);
   std::vector<Task> tasks;
   for (Block& outer : job.blocks) {
-    if (outer.type == "task") tasks.push_back({job, outer, outer});
+    if (outer.type == "task") tasks.push_back({job, outer, outer, from_job});
     if (outer.type != "group") continue;
+    const Inherited from_group = from_job.within(outer);
     for (Block& inner : outer.blocks) {
-      if (inner.type == "task") tasks.push_back({job, outer, inner});
+      if (inner.type == "task") tasks.push_back({job, outer, inner, from_group});
     }
   }
   return tasks;

@@ -50,16 +50,24 @@ struct Identity {
 
 Identity identity_of(const Block& job);
 
+/// The blocks of a job or group that its tasks take over when they have none of their own. Each may be null.
+struct Inherited {
+  const Block* vault = nullptr;
+  const Block* consul = nullptr;
+
+  /// With the blocks of `inner` in place of these.
+  Inherited within(const Block& inner) const;
+};
+
 /// A task with the blocks around it. One that stands directly in the job is its own group.
 struct Task {
   const Block& job;
   const Block& group;
   Block& block;
+  Inherited inherited;
 
   /// The Nomad Variable that this task, and no other, reads with no policy.
   std::string variable_path() const;
-  /// The nearest block of a type that a task inherits, such as `vault`, or null.
-  const Block* inherited(std::string_view block_type) const;
 };
 
 std::vector<Task> tasks_of(Block& job);

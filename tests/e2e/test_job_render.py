@@ -197,6 +197,17 @@ def test_a_secret_path_is_not_handed_to_the_cluster(inlay):
     assert "arguments of this call are secret" in render(inlay, text, "-secrets", "cluster", status=1).err
 
 
+def test_a_credential_in_a_once_template_needs_allow_expiring(inlay):
+    text = one_task('template {\nonce = true\ndata = vault_issue("database/creds/app").password\n}')
+    assert "nothing will renew it" in render(inlay, text, "-secrets", "cluster", status=1).err
+    render(inlay, text, "-secrets", "cluster", "-allow-expiring")
+
+
+def test_a_rendered_job_with_stand_ins_is_not_taken_for_its_source(inlay):
+    rendered = render(inlay, one_task(f"env {{ A = {SECRET} }}")).out
+    assert "never stored" in render(inlay, rendered, status=1).err
+
+
 def test_render_issues_nothing(inlay):
     text = one_task('env { A = base64encode(vault_issue("database/creds/app").password) }')
     closed = {"VAULT_ADDR": f"http://127.0.0.1:{free_ports(1)[0]}", "VAULT_TOKEN": "unused"}

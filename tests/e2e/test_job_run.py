@@ -6,6 +6,8 @@ import re
 
 import pytest
 
+from support.api import Certificates
+from support.fake_server import fake_server
 from support.jobs import NO_SECOND_TRY, QUICK_UPDATE
 from support.programs import wait_until
 
@@ -168,7 +170,7 @@ def test_a_changed_secret_is_planned_rolled_out_and_reverted(job, secret):
 
     secret("changed-1")
     plan = job.plan(status=1)
-    assert '+ DB_URL = "postgres://app:(sensitive)@db/app" (new value)' in plan.out
+    assert '~ DB_URL = "postgres://app:(sensitive)@db/app" (new value)' in plan.out
     assert "create/destroy update" in plan.out
     assert "hunter2" not in plan.out
     assert job.stored() == ["hunter2"]
@@ -204,14 +206,13 @@ def test_items_go_when_no_version_or_allocation_names_them_and_others_stay(job, 
 def test_prune_clears_a_renamed_task_and_leaves_other_jobs_alone(job, secret):
     neighbour = f"nomad/jobs/{job.name}/admin/app/server"
     job.nomad.put_variable(neighbour, {"inlay1_5_0123456789ab": "theirs"})
-    job.write(DB_URL, group="count = 0")
-    job.run("-detach")
-    job.write(DB_URL, group="count = 0", task_name="renamed")
-    job.run("-detach")
+    for name in ["server", "renamed"]:
+        job.write(DB_URL, job='type = "batch"\nparameterized {}', group="", task_name=name)
+        job.run()
     assert "Nothing to remove" in job.inlay("job", "prune", job.file).out
-    job.inlay("job", "prune", "-old-versions", job.file, env={"VAULT_TOKEN": "not needed"})
-    if not any(version["Stable"] for version in job.get("/versions")["Versions"][1:]):
-        assert job.nomad.variable(job.path) is None
+    job.inlay("job", "prune", "-old-versions", job.file, env={"VAULT_TOKEN": "not-needed"})
+    assert job.nomad.variable(job.path) is None
+    assert job.nomad.variable(job.path.replace("server", "renamed"))
     job.purge()
     job.inlay("job", "prune", job.file)
     assert [variable["Path"] for variable in job.nomad.get(f"vars?prefix=nomad/jobs/{job.name}")] == [neighbour]
@@ -309,6 +310,26 @@ def test_nomads_flags_reach_nomad(job, secret, inlay):
     job.run(*flags)
     assert job.start(1).env["DB_URL"] == "postgres://app:hunter2@db/app"
     assert job.start(1).env["NOMAD_NAMESPACE"] == "own"
+
+
+def test_the_tls_flags_are_obeyed(job, inlay):
+    keys = Certificates(inlay.folder, names="DNS:server.test")
+    job.write()
+    with fake_server(upstream=job.nomad.address, certificates=keys) as proxy:
+        job.plan("-address", proxy.address, status=255)
+        job.plan("-address", proxy.address, "-ca-cert", keys.ca, status=255)
+        job.plan("-address", proxy.address, "-ca-cert", keys.ca, "-tls-server-name", "server.test", status=1)
+        job.plan("-address", proxy.address, "-tls-skip-verify", status=1)
+
+
+def test_plan_exits_as_nomads_does(job):
+    other_update = 'update { min_healthy_time = "20ms" }'
+    for value, group in [(1, QUICK_UPDATE), (1, QUICK_UPDATE), (1, other_update), (2, other_update)]:
+        job.write(f"env {{ A = {value} }}", group=group)
+        theirs = job.nomad.cli("job", "plan", job.file, check=False)
+        ours = job.plan(status=theirs.returncode)
+        assert re.findall(r"Task Group: .*", ours.out) == re.findall(r"Task Group: .*", theirs.stdout.decode())
+        job.run()
 
 
 def test_output_prints_nomads_json_and_writes_nothing(job, secret):
