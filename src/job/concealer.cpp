@@ -4,6 +4,7 @@
 
 #include "base/strings.h"
 #include "job/go_template.h"
+#include "job/pieces.h"
 #include "typing/convert.h"
 #include "value/text.h"
 
@@ -12,15 +13,26 @@ namespace {
 
 constexpr size_t kShortestSought = 4;
 
-bool has_unknown_secret(const Block& block) {
-  const auto is_one = [](const Attribute& own) { return own.value.has_secret() && !own.value.is_wholly_known(); };
-  return std::ranges::any_of(block.attributes, is_one) || std::ranges::any_of(block.blocks, has_unknown_secret);
+bool takes_values(const Value& value) {
+  if (value.has_secret()) return true;
+  if (value.is_seq()) return std::ranges::any_of(value.items(), [](const Value& item) { return takes_values(item); });
+  if (value.is_map())
+    return std::ranges::any_of(value.entries(), [](const Entry& one) { return takes_values(one.value); });
+  if (!value.is_text() || value.as_text().find("${") == std::string::npos) return false;
+  return std::ranges::any_of(split_run_time_names(value.as_text()), [](const Piece& piece) {
+    return piece.kind == Piece::Kind::kRunTime && !is_nomads_own_name(piece.bytes);
+  });
+}
+
+bool takes_values(const Block& block) {
+  return std::ranges::any_of(block.attributes, [](const Attribute& own) { return takes_values(own.value); }) ||
+         std::ranges::any_of(block.blocks, [](const Block& inner) { return takes_values(inner); });
 }
 
 }  // namespace
 
 void Concealer::learn(const Block& block) {
-  if (block.type == "config" && has_unknown_secret(block)) config_has_unknown_secrets_ = true;
+  if (block.type == "config" && !config_takes_values_) config_takes_values_ = takes_values(block);
   for (const Value& label : block.labels) learn(label);
   for (const Attribute& attribute : block.attributes) learn(attribute.value);
   for (const Block& inner : block.blocks) learn(inner);
@@ -37,6 +49,7 @@ void Concealer::learn(const Value& value) {
       if (value.mark().secret()) learn_secret(entry.key);
     }
   } else if (value.is_unknown()) {
+    has_unknown_secrets_ = true;
     for (const auto& piece : pieces_of(value)) {
       if (const Value* text = std::get_if<Value>(&piece)) learn(*text);
     }

@@ -20,8 +20,10 @@ class Concealer {
   bool has_secrets() const { return has_secrets_; }
   /// Whether the job that Nomad gets holds them.
   bool job_holds_secrets() const { return has_secrets_ && delivery_ == Delivery::kInline; }
-  /// Whether a driver's config has a secret that only the cluster reads.
-  bool config_has_unknown_secrets() const { return config_has_unknown_secrets_; }
+  /// Whether it has one that only the cluster reads, which cannot be looked for.
+  bool has_unknown_secrets() const { return has_unknown_secrets_; }
+  /// Whether a driver may be given a secret: directly, or through a name that is not Nomad's own.
+  bool config_may_have_secrets() const { return has_secrets_ && config_takes_values_; }
 
   /// A whole value of the job is redacted exactly. In any other text, secrets of a few bytes are taken for chance.
   std::string conceal(std::string_view text) const;
@@ -37,7 +39,8 @@ class Concealer {
 
   Delivery delivery_;
   bool has_secrets_ = false;
-  bool config_has_unknown_secrets_ = false;
+  bool has_unknown_secrets_ = false;
+  bool config_takes_values_ = false;
   std::map<std::string, std::string, std::less<>> redactions_;
   std::set<std::string, std::less<>> secrets_;
 };

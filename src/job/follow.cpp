@@ -85,6 +85,7 @@ class Follower {
 
   void follow_rollback(const Value& failed) {
     if (text_or_empty(failed["StatusDescription"]).find("rolling back") == std::string::npos) return;
+    is_rolling_back_ = true;
     constexpr int kLooks = 50;
     for (int look = 0; look < kLooks; ++look) {
       const Value latest = api_.get(api_.job_path("/deployment"), "the job's deployment");
@@ -146,21 +147,29 @@ class Follower {
     for (const Value& event : items_or_none(task["Events"])) {
       const auto time = std::chrono::floor<std::chrono::seconds>(std::chrono::nanoseconds(count_of(event["Time"])));
       const std::string type = text_or_empty(event["Type"]);
-      const std::string message = text_or_empty(event["DisplayMessage"]);
-      // What the cluster reads is not known here, so it cannot be found in a driver's complaint about its config.
-      const bool may_quote_unknown = concealer_.config_has_unknown_secrets() &&
-                                     (type == "Driver Failure" || type == "Failed Validation" || type == "Driver");
-      all.events.push_back({time.count(), type,
-                            may_quote_unknown ? "(withheld, since it may quote a secret: see 'nomad alloc status')"
-                                              : concealer_.conceal(message)});
+      all.events.push_back({time.count(), type, shown_message(type, text_or_empty(event["DisplayMessage"]))});
     }
     return all;
+  }
+
+  /// A driver quotes its config, and a template's function its arguments. Secrets that the cluster read, or that an
+  /// earlier version had, cannot be looked for.
+  std::string shown_message(std::string_view type, const std::string& message) const {
+    const bool from_driver = type.starts_with("Driver") || type == "Failed Validation";
+    const bool from_function = message.find("error calling ") != std::string::npos &&
+                               message.find("error calling sprig_fail") == std::string::npos;
+    const bool may_quote = (from_driver && concealer_.config_may_have_secrets()) || from_function;
+    if (may_quote && (concealer_.has_unknown_secrets() || is_rolling_back_)) {
+      return "(withheld, since it may quote a secret: 'nomad alloc status' shows it)";
+    }
+    return concealer_.conceal(message);
   }
 
   Api& api_;
   const Concealer& concealer_;
   Progress& progress_;
   std::set<std::string> told_;
+  bool is_rolling_back_ = false;
 };
 
 }  // namespace

@@ -100,15 +100,16 @@ Pieces split_run_time_names(std::string_view written) {
   return pieces;
 }
 
+bool is_nomads_own_name(std::string_view name) {
+  return std::ranges::any_of(std::array{"NOMAD_", "attr.", "meta.", "node."},
+                             [&](const char* prefix) { return name.starts_with(prefix); });
+}
+
 std::string likely_run_time_name(std::string_view data) {
   for (const Piece& piece : split_run_time_names(data)) {
-    if (piece.kind != Piece::Kind::kRunTime) continue;
     const std::string& name = piece.bytes;
-    const auto starts = [&](const char* prefix) { return name.starts_with(prefix); };
-    if (name == ascii_upper(name) ||
-        std::ranges::any_of(std::array{"NOMAD_", "attr.", "meta.", "node.", "secret."}, starts)) {
-      return name;
-    }
+    if (piece.kind != Piece::Kind::kRunTime) continue;
+    if (is_nomads_own_name(name) || name.starts_with("secret.") || name == ascii_upper(name)) return name;
   }
   return {};
 }

@@ -63,6 +63,9 @@ std::string origin_note(Mark mark);
 /// A text with each `${NAME}` that a Nomad client would look up as a piece of its own.
 Pieces split_run_time_names(std::string_view written);
 
+/// Whether a run-time name tells of the allocation or its node.
+bool is_nomads_own_name(std::string_view name);
+
 /// The first `${NAME}` in `data` whose name a Nomad client is likely to know, or nothing.
 std::string likely_run_time_name(std::string_view data);
 

@@ -92,8 +92,29 @@ def test_a_field_that_is_no_string_fails_the_task(job, vault, in_cluster, mount,
     assert job.started() == []
 
 
+@pytest.mark.parametrize(
+    ("command", "task"),
+    [
+        ("${local.password}", ""),
+        ("${A}", "env { A = local.password }"),
+        ("/bin/true", 'template {\ndestination = "secrets/a"\ndata = "{{ parseInt \\"${local.password}\\" }}"\n}'),
+    ],
+    ids=["config", "env-in-config", "template"],
+)
+def test_events_that_may_quote_what_the_cluster_read_are_withheld(job, vault, in_cluster, command, task):
+    vault.put("secret/quoted", {"password": "hunter2"})
+    job.write(task, group=NO_SECOND_TRY, top='locals { password = vault("secret/quoted", "password") }')
+    job.file.write_text(job.file.read_text().replace("/bin/sh", command))
+    result = in_cluster(status=1)
+    assert "hunter2" in repr(job.get("/allocations"))
+    assert "withheld" in result.out
+    assert "hunter2" not in result.out + result.err
+
+
 def test_a_run_says_what_a_task_waits_for(job, in_cluster):
-    group = f'update {{\nmin_healthy_time = "1s"\nhealthy_deadline = "12s"\nprogress_deadline = "0s"\n}}\n{NO_SECOND_TRY}'
+    group = (
+        f'update {{\nmin_healthy_time = "1s"\nhealthy_deadline = "12s"\nprogress_deadline = "0s"\n}}\n{NO_SECOND_TRY}'
+    )
     job.write('env { A = vault("secret/not-there", "a") }', group=group)
     assert "may not read. Missing: vault.read(secret/not-there)" in in_cluster(status=1).out
 
@@ -168,7 +189,9 @@ def test_nomad_renews_a_lease_and_replaces_the_credential_at_its_end(job, vault,
     first = job.start(1)
     assert postgres.users("renewed") == [first.env["DB_USER"]] == [first.files["user"].decode()]
     assert first.env["DB_URL"].startswith(f"postgres://{first.env['DB_USER']}:")
-    lease = "database/creds/renewed/" + vault.request("LIST", "sys/leases/lookup/database/creds/renewed")["data"]["keys"][0]
+    lease = (
+        "database/creds/renewed/" + vault.request("LIST", "sys/leases/lookup/database/creds/renewed")["data"]["keys"][0]
+    )
     wait_until(lambda: vault.post("sys/leases/lookup", {"lease_id": lease})["data"]["last_renewal"], "a renewal")
     assert job.start(2).env["DB_USER"] != first.env["DB_USER"]
 

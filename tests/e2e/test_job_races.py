@@ -108,7 +108,9 @@ def test_a_run_may_come_between_any_two_requests_of_a_prune(idle):
 def test_many_runs_at_once_all_succeed(job):
     job.write(TASK, top=VARIABLE)
     runs = [
-        subprocess.Popen([INLAY, "job", *run_command(job, f"p{n}")], env=job.inlay.environment(), stdout=subprocess.DEVNULL)
+        subprocess.Popen(
+            [INLAY, "job", *run_command(job, f"p{n}")], env=job.inlay.environment(), stdout=subprocess.DEVNULL
+        )
         for n in range(5)
     ]
     assert [process.wait(120) for process in runs] == [0] * 5

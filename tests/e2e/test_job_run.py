@@ -66,7 +66,9 @@ def test_the_task_gets_the_secret_and_the_job_does_not(job, secret, consul):
         assert "hunter2" not in shown
     assert "hunter2" not in (job.nomad.folder / "agent.log").read_text()
     for result in [plan, run]:
-        assert re.search(r'vault\("secret/web-\w+"\) +you +at each job run +nothing until the next run +never', result.out)
+        assert re.search(
+            r'vault\("secret/web-\w+"\) +you +at each job run +nothing until the next run +never', result.out
+        )
         assert 'consul_key("web/count")' in result.out
 
 
@@ -115,7 +117,9 @@ def test_bytes_that_are_not_text_reach_a_file_and_60_kib_reach_the_environment(j
 
 def test_run_time_names_in_a_moved_value_mean_what_they_meant(job, secret):
     job.nomad.put_variable(f"nomad/jobs/{job.name}", {"k": "from-secret-block"})
-    names = "${NOMAD_PORT_my-port} ${attr.kernel.name} ${node.unique.id} ${NOMAD_META_a-b} ${secret.s.k} ${nope} $${a b}"
+    names = (
+        "${NOMAD_PORT_my-port} ${attr.kernel.name} ${node.unique.id} ${NOMAD_META_a-b} ${secret.s.k} ${nope} $${a b}"
+    )
     job.write(
         f'env {{\nPLAIN = "{names}"\nMOVED = "${{local.password}}{names}"\nBUILT = "<${{MOVED}}>"\n}}\n'
         f'meta {{ a-b = "c" }}\nsecret "s" {{\nprovider = "nomad"\npath = "nomad/jobs/{job.name}"\n}}',
@@ -139,7 +143,11 @@ def test_the_users_templates_work_beside_ours_and_across_restarts(job, secret):
         DB_URL
         + "\n"
         + file_template("reads", reads)
-        + file_template("own.env", f'COLOUR={{{{ with nomadVar "{own}" }}}}{{{{ .colour }}}}{{{{ end }}}}', 'env = true\nsplay = "0s"')
+        + file_template(
+            "own.env",
+            f'COLOUR={{{{ with nomadVar "{own}" }}}}{{{{ .colour }}}}{{{{ end }}}}',
+            'env = true\nsplay = "0s"',
+        )
     )
     job.run()
     url = "postgres://app:hunter2@db/app"
@@ -375,7 +383,9 @@ def test_a_failed_deployment_prints_its_events_without_secrets_and_follows_the_r
 
 def test_a_plan_hides_secrets_that_were_pasted_into_the_running_job(job, secret):
     def write(password):
-        task = f'env {{\nA = "{password}"\nLEVEL = "{len(password)}"\n}}\n' + file_template("a", f"x\npassword={password}")
+        task = f'env {{\nA = "{password}"\nLEVEL = "{len(password)}"\n}}\n' + file_template(
+            "a", f"x\npassword={password}"
+        )
         job.write(task, args=f'"-p{password}"', group="count = 0")
 
     write("pasted-long-ago")
@@ -400,7 +410,9 @@ def test_inline_secrets_reach_the_job_and_stay_out_of_our_output(job, secret):
     secret("changed-1")
     results.append(job.plan("-secrets=inline", "-verbose", status=1))
     assert "changed-1" in job.plan("-secrets=inline", "-reveal", status=1).out
-    assert all("read-job" in result.err and "postgres://app:(sensitive)@db/app" in result.out for result in results[::3])
+    assert all(
+        "read-job" in result.err and "postgres://app:(sensitive)@db/app" in result.out for result in results[::3]
+    )
     job.write()
     results.append(job.plan("-verbose", status=1))
     for result in results:

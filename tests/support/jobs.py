@@ -37,7 +37,7 @@ job "{name}" {{
 """
 
 QUICK_UPDATE = 'update { min_healthy_time = "10ms" }'
-NO_SECOND_TRY = "restart {\n attempts = 0\n mode = \"fail\"\n }\n reschedule {\n attempts = 0\n unlimited = false\n }"
+NO_SECOND_TRY = 'restart {\n attempts = 0\n mode = "fail"\n }\n reschedule {\n attempts = 0\n unlimited = false\n }'
 
 
 @dataclasses.dataclass
@@ -95,7 +95,11 @@ class Job:
 
     def running_allocation(self):
         def find():
-            return [a["ID"] for a in self.get("/allocations") if (a["DesiredStatus"], a["ClientStatus"]) == ("run", "running")]
+            return [
+                a["ID"]
+                for a in self.get("/allocations")
+                if (a["DesiredStatus"], a["ClientStatus"]) == ("run", "running")
+            ]
 
         return wait_until(find, "a running allocation")[0]
 
