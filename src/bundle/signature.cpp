@@ -21,6 +21,12 @@ std::string sign_in(const char* name_space, std::string_view message, const std:
                .hint = "-signing-key takes an SSH private key, or the public half of one that is in ssh-agent"});
 }
 
+[[noreturn]] void throw_invalid(std::string_view complaint) {
+  throw Error({.summary = "the bundle's signature is not valid",
+               .detail = fmt::format("it was changed after it was signed, or its key may not sign bundles\nssh-keygen: {}", trim(replace_all(complaint, "\r", ""))),
+               .hint = "make the bundle again; a namespaces option in -signers must list inlay-bundle"});
+}
+
 }  // namespace
 
 std::string sign(std::string_view message, const std::string& key_file) { return sign_in(kNamespace, message, key_file); }
@@ -35,6 +41,8 @@ std::string verify(std::string_view message, std::string_view signature, const s
   };
   const ProcessResult found = ask({"ssh-keygen", "-Y", "find-principals"});
   if (!found.succeeded()) {
+    const ProcessResult alone = ask({"ssh-keygen", "-Y", "check-novalidate", "-n", kNamespace});
+    if (!alone.succeeded()) throw_invalid(alone.err);
     throw Error({.summary = "the bundle's signer is not trusted",
                  .detail = fmt::format("{} allows no such key now", signers_file),
                  .hint = "each line of -signers is a name and a public key: deploy@example.com ssh-ed25519 AAAA..."});
@@ -44,10 +52,7 @@ std::string verify(std::string_view message, std::string_view signature, const s
     checked = ask({"ssh-keygen", "-Y", "verify", "-n", kNamespace, "-I", std::string(principal)});
     if (checked.succeeded()) return std::string(principal);
   }
-  throw Error({.summary = "the bundle's signature is not valid",
-               .detail = fmt::format("it was changed after it was signed, or its key may not sign bundles\nssh-keygen: {}",
-                                     trim(replace_all(checked.err, "/dev/fd/4", signers_file))),
-               .hint = "make the bundle again; a namespaces option in -signers must list inlay-bundle"});
+  throw_invalid(replace_all(checked.err, "/dev/fd/4", signers_file));
 }
 
 std::string secret_of_signer(const std::string& key_file) {

@@ -118,7 +118,7 @@ def test_a_bind_mounted_file_is_refused_with_the_option_that_writes_it(inlay, si
 
 
 def test_more_files_than_descriptors_are_staged(inlay, site):
-    site.configure(file_block("/many", "for_each = [for i in range(300) : "n${i}"]", "content = each.key"))
+    site.configure(file_block("/many", "content = each.key", for_each=[f"n{i}" for i in range(300)]))
     command = shlex.join(map(str, [INLAY, "apply", *site.flags]))
     subprocess.run(["sh", "-c", f"ulimit -n 32; {command}"], cwd=inlay.folder, env=inlay.environment(), check=True)
     assert len(tree(site.root)) == 300

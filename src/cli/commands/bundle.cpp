@@ -13,6 +13,7 @@
 #include "cli/file_report.h"
 #include "cli/key_flags.h"
 #include "cli/terminal.h"
+#include "cli/variable_flags.h"
 #include "formats/time.h"
 #include "sources/consul_client.h"
 #include "sources/services.h"
@@ -146,7 +147,7 @@ int apply(const Arguments& arguments) {
 }
 
 std::vector<FlagGroup> host_side_flags(FlagGroup output) {
-  return {receiver_flags(), {"Host", kHostFlags}, output, destination_flags(), key_flags(), config_flags()};
+  return {receiver_flags(), {"Host", kHostFlags}, output, destination_flags(), key_flags(), config_flags(), variable_flags()};
 }
 
 }  // namespace
