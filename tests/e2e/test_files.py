@@ -312,7 +312,7 @@ def test_every_unusable_destination_is_named(site):
     [
         (file_block("/a"), "neither source nor content"),
         (file_block("/a", source="inlay.hcl", content="x"), "both source and content"),
-        (file_block("/a", "content = host.name != \"\" ? null : host.name"), "content is null"),
+        (file_block("/a", 'content = host.name != "" ? null : host.name'), "content is null"),
         (file_block("/a", source="nowhere"), "nowhere: No such file"),
         (file_block("/a", content="", mode="u=rw"), "not a mode"),
         (file_block("/a", content="", mode="0888"), "not a mode"),
