@@ -86,8 +86,8 @@ std::string print_value(const Document& document, const Node& value, Printing pr
   if (value.scalar.type == Scalar::Type::kString) return value.scalar.text;
   // As it is written, so that a PIN such as 0123 is not read as octal.
   const std::string_view written = document.where(value).text();
-  return !value.alias && resolve_plain(written) == value.scalar && !written.empty() ? std::string(written)
-                                                                                    : one_line_scalar(value.scalar);
+  const bool is_bare = !written.empty() && written.find_first_of("&*!") == std::string_view::npos;
+  return is_bare ? std::string(written) : one_line_scalar(value.scalar);
 }
 
 std::unique_ptr<EncryptedFile> open_encrypted(std::string bytes, const FileContext& context) {

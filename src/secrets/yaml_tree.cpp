@@ -96,10 +96,10 @@ class TreeReader {
     cursor_ = std::max(cursor_, limit);
   }
 
-  /// The comment that ends the line, if only `skipped` characters come before it.
-  void take_line_comment(std::string_view skipped, std::vector<Node>& into) {
+  /// The comment that ends the line, if only `skipped` characters come before it and it starts before `limit`.
+  void take_line_comment(std::string_view skipped, size_t limit, std::vector<Node>& into) {
     const size_t mark = text_.find_first_not_of(skipped, cursor_);
-    if (mark != kNowhere && text_[mark] == '#') take_comment(mark, into);
+    if (mark < limit && text_[mark] == '#') take_comment(mark, into);
   }
 
   /// Comments after the last entry stay with a collection while they are as deep as it is, and what follows is not.
@@ -133,14 +133,14 @@ class TreeReader {
     if (key == nullptr && !parent.flow) start = dash_from(std::max(cursor_, parent.begin));
     take_comments_before(start, parent.children);
     if (key != nullptr || !parent.flow) cursor_ = key != nullptr ? key->where.end : start + 1;
-    take_line_comment(": \t", parent.children);
+    take_line_comment(": \t", value.where.begin, parent.children);
     const bool is_block = !value.is_scalar() && !value.is_alias() && value.style != YamlNode::Style::kFlow;
     if (!is_block) take_comments_before(value.where.begin, parent.children);
 
     Node entry = read(value, parent.flow);
     entry.start = start;
     if (key != nullptr) set_key(entry, *key);
-    if (!is_block) take_line_comment(", \t", parent.children);
+    if (!is_block) take_line_comment(", \t", text_.size(), parent.children);
     parent.children.push_back(std::move(entry));
   }
 

@@ -2,13 +2,17 @@
 
 import contextlib
 import dataclasses
+import os
+import pty
+import select
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from support.programs import clean_environment, program
+from support.programs import INLAY, clean_environment, program
 
 
 def run_peer(name, *arguments, stdin=b"", env=None, cwd=None):
@@ -111,6 +115,49 @@ def secret(inlay, age_keys, gpg):
         "sops": ["-format", "sops", "-recipient", age_keys[0].recipient],
     }
     return call
+
+
+@pytest.fixture
+def on_terminal(inlay):
+    """Runs `inlay secret` on a terminal, types each answer once its question shows, and gives all that was shown."""
+
+    def call(*arguments, answers=(), env=None, status=0, start=(INLAY, "secret")):
+        ours, theirs = pty.openpty()
+        command = ["setsid", "--ctty", "--wait", *start, *map(str, arguments)]
+        streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
+        process = subprocess.Popen(command, cwd=inlay.folder, env=inlay.environment(env), **streams)
+        os.close(theirs)
+        shown, seen, waiting = "", 0, list(answers)
+        with contextlib.suppress(OSError):
+            while select.select([ours], [], [], 120)[0]:
+                shown += os.read(ours, 4096).decode(errors="replace")
+                if waiting and waiting[0][0] in shown[seen:]:
+                    os.write(ours, waiting.pop(0)[1].encode() + b"\n")
+                    seen = len(shown)
+        os.close(ours)
+        assert (process.wait(20), waiting) == (status, []), shown
+        return shown
+
+    return call
+
+
+@pytest.fixture
+def editor(inlay):
+    """Makes $EDITOR a shell script, whose `$1` is the file."""
+
+    def use(script):
+        path = inlay.write("home/editor", f"#!/bin/sh\n{script}\n")
+        path.chmod(0o755)
+        inlay.env["EDITOR"] = path
+
+    return use
+
+
+def run_killed_at(inlay, system_call, turn, *arguments):
+    """Whether inlay got as far as that system call, where SIGKILL ends it before the call is made."""
+    fault = f"inject={system_call}:signal=KILL:when={turn}"
+    command = ["strace", "-o", os.devnull, "-e", f"trace={system_call}", "-e", fault, INLAY, *arguments]
+    return subprocess.run(command, cwd=inlay.folder, env=inlay.environment(), check=False).returncode == -signal.SIGKILL
 
 
 FORMATS = ["ansible-vault", "gpg", "age", "sops"]

@@ -1,0 +1,93 @@
+"""Decryption, beside ansible-vault, sops, gpg and age."""
+
+import subprocess
+import tempfile
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+
+from measure import Cost, Row, measure
+from support.keys import age_key, gpg_home, run_peer
+from support.programs import INLAY, program
+
+SOPS_VALUES = 10_000
+OPENPGP_VALUES = 100
+AGE_BYTES = 1_000_000_000
+DECRYPT: list[str | Path] = [INLAY, "secret", "decrypt"]
+
+
+def faster(work: str, peer: str, ours: Cost, theirs: Cost, times: float) -> Row:
+    return Row(work, peer, ours, theirs, f"{times:g} times faster", theirs.seconds >= times * ours.seconds)
+
+
+def ansible_row(folder: Path) -> Row:
+    (folder / "password").write_text("correct horse\n")
+    (folder / "vault.yml").write_text("password: hunter2\n")
+    flags = ["--vault-password-file", "password", "vault.yml"]
+    run_peer("ansible-vault", "encrypt", *flags, cwd=folder)
+    ours = measure([*DECRYPT, *flags], cwd=folder)
+    theirs = measure([program("ansible-vault"), "view", *flags], cwd=folder)
+    return faster("Decrypt a small ansible-vault file", "`ansible-vault view`", ours, theirs, 25)
+
+
+def sops_rows(folder: Path) -> Iterator[Row]:
+    key = age_key(folder / "sops.key")
+    env = {"SOPS_AGE_KEY_FILE": key.identity, "HOME": folder}
+    path = folder / "secrets.yaml"
+    for count, work in ((5, "a small SOPS file"), (SOPS_VALUES, f"a SOPS file of {SOPS_VALUES:,} values")):
+        path.write_text("".join(f"key_{number}: password-{number}\n" for number in range(count)))
+        run_peer("sops", "encrypt", "--age", key.recipient, "-i", path, cwd=folder)
+        ours = measure([*DECRYPT, path], env=env, cwd=folder)
+        theirs = measure([program("sops"), "-d", path], env=env, cwd=folder)
+        yield faster(f"Decrypt {work}", "`sops -d`", ours, theirs, 3)
+
+
+def openpgp_rows(folder: Path) -> Iterator[Row]:
+    with gpg_home() as gpg, (folder / "pillar.sls").open("w") as pillar:
+        for number in range(OPENPGP_VALUES):
+            message = gpg.encrypt(f"password-{number}", "--armor").decode()
+            (folder / f"{number}.asc").write_text(message)
+            pillar.write(f"key_{number}: |\n{textwrap.indent(message, '  ')}")
+        pillar.flush()
+        in_turn = 'for file in *.asc; do gpg --batch -d "$file" || exit; done'
+        theirs = measure(["sh", "-c", in_turn], env=gpg.env, cwd=folder)
+        ours = measure([*DECRYPT, "pillar.sls"], env=gpg.env, cwd=folder)
+        yield faster(f"Decrypt {OPENPGP_VALUES} OpenPGP values, Curve25519", "one `gpg -d` each", ours, theirs, 1.3)
+
+        one = measure([INLAY, "secret", "get", "pillar.sls", "key_0"], env=gpg.env, cwd=folder)
+        alone = measure(["gpg", "--batch", "-d", "0.asc"], env=gpg.env, cwd=folder)
+        yield Row(
+            "Get one of those values",
+            "one `gpg -d`",
+            one,
+            alone,
+            "under 2 decryptions",
+            one.seconds < 2 * alone.seconds,
+        )
+
+
+def age_row(folder: Path) -> Row:
+    key = age_key(folder / "age.key")
+    encrypted = folder / "large.age"
+    make = f'head -c {AGE_BYTES} /dev/zero | "$0" -r {key.recipient} -o "$1"'
+    subprocess.run(["sh", "-c", make, program("age"), encrypted], check=True)
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
+        out = Path(memory) / "large"
+        commands: list[list[str | Path]] = [
+            [*DECRYPT, "-identity", key.identity, "-out", out, encrypted],
+            [program("age"), "-d", "-i", key.identity, "-o", out, encrypted],
+        ]
+        ours, theirs = (
+            measure(command, runs=3, before_each=lambda: out.unlink(missing_ok=True)) for command in commands
+        )
+    met = ours.seconds <= theirs.seconds and ours.megabytes < 50
+    return Row(
+        f"Decrypt {AGE_BYTES / 1e9:g} GB of age to tmpfs", "`age -d`", ours, theirs, "as fast, in under 50 MB", met
+    )
+
+
+def rows(folder: Path) -> Iterator[Row]:
+    yield ansible_row(folder)
+    yield from sops_rows(folder)
+    yield from openpgp_rows(folder)
+    yield age_row(folder)

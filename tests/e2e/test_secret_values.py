@@ -1,0 +1,212 @@
+"""Inline values, and get, set and edit in every format."""
+
+import json
+import os
+import signal
+import subprocess
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from support.keys import FORMATS, run_peer
+from support.programs import INLAY, wait_until
+
+PLAIN = "# Kept.\nuser: app\ndb:\n  password: hunter2\n  hosts: [a, b]\ntoken: abc\n"
+
+
+@pytest.fixture(params=[*FORMATS, "inline"])
+def encrypted(request, inlay, secret):
+    """PLAIN as x.yml, in each form."""
+    if request.param != "inline":
+        return secret.make("x.yml", PLAIN, request.param)
+    password = textwrap.indent(secret.inline("password", "hunter2"), "  ")
+    return inlay.write("x.yml", f"# Kept.\nuser: app\ndb:\n{password}  hosts: [a, b]\n{secret.inline('token', 'abc')}")
+
+
+def test_decrypt_shows_the_file_whole_and_get_one_value(secret, encrypted):
+    assert secret("decrypt", encrypted).out == PLAIN
+    assert secret("get", encrypted, "db.password").out == "hunter2"
+    assert secret("get", encrypted, '["db"]["hosts"][1]').out == "b"
+    assert secret("get", "-json", encrypted, "db").json == {"password": "hunter2", "hosts": ["a", "b"]}
+    assert "no such value" in secret("get", encrypted, "db.passwd", status=1).err
+
+
+@pytest.mark.parametrize("value", [b"123", b"", b"two\nlines\n", b" it's \"#: \n\n", bytes(range(256))], ids=repr)
+def test_set_stores_the_exact_bytes(secret, encrypted, value):
+    for key in ("db.password", "db.new.key", "db.hosts[2]"):
+        secret("set", encrypted, key, stdin=value)
+        assert secret("get", encrypted, key).stdout == value
+    assert secret("get", encrypted, "token").out == "abc"
+    assert secret("decrypt", encrypted).out.startswith("# Kept.\nuser: app\n")
+
+
+def test_a_file_keeps_its_bytes_when_nothing_changes(secret, editor, encrypted):
+    before = encrypted.read_bytes()
+    editor('touch "$1"')
+    secret("edit", encrypted)
+    secret("set", encrypted, "token", stdin="abc")
+    assert encrypted.read_bytes() == before
+
+
+def test_set_does_not_replace_a_map(secret, encrypted):
+    assert "a map or a list" in secret("set", encrypted, "db", stdin="x", status=1).err
+
+
+def test_edit_saves_the_change_encrypted_from_a_private_file(inlay, secret, editor, encrypted):
+    editor('sed -i s/hunter2/swordfish/ "$1"; stat -c "%a %n" "$1" "$(dirname "$1")" > seen')
+    secret("edit", encrypted)
+    assert secret("decrypt", encrypted).out == PLAIN.replace("hunter2", "swordfish")
+    assert b"swordfish" not in encrypted.read_bytes()
+    file_mode, path, folder_mode, folder = (inlay.folder / "seen").read_text().split()
+    assert (file_mode, folder_mode, Path(path).name) == ("600", "700", "x.yml")
+    assert not Path(folder).exists()
+
+
+@pytest.mark.parametrize("encrypted", ["sops", "inline"], indirect=True)
+def test_unchanged_values_keep_their_ciphertext(secret, editor, encrypted):
+    before = encrypted.read_text()
+    editor("sed -i '/^token/s/abc/xyz/' \"$1\"")
+    secret("edit", encrypted)
+    assert encrypted.read_text().startswith(before[: before.index("token:")])
+    assert secret("get", encrypted, "token").out == "xyz"
+
+
+def test_an_edit_that_does_not_parse_offers_to_reopen(secret, editor, encrypted):
+    before = encrypted.read_bytes()
+    editor("""if grep -q broken "$1"; then sed -i 's/\\[broken/mended/' "$1"; else echo 'new: [broken' >> "$1"; fi""")
+    refused = secret("edit", encrypted, stdin="n\n", status=1)
+    assert "not valid YAML" in refused.err
+    assert "broken" not in refused.err
+    assert encrypted.read_bytes() == before
+    secret("edit", encrypted, stdin="y\n")
+    assert secret("get", encrypted, "new").out == "mended"
+
+
+def test_a_file_changed_meanwhile_is_not_overwritten(inlay, secret, editor):
+    path = secret.make("x.yml", PLAIN, "sops")
+    editor('sed -i s/hunter2/mine/ "$1"; echo "# Theirs." >> x.yml')
+    assert "changed while" in secret("edit", "x.yml", status=1).err
+    assert path.read_text().endswith("# Theirs.\n")
+    (aside,) = inlay.folder.glob("edited-*.x.yml")
+    assert secret("get", aside, "db.password").out == "mine"
+
+
+@pytest.mark.parametrize("ending", [None, signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+def test_no_plaintext_outlives_a_failed_editor_or_a_signal(inlay, secret, editor, ending):
+    path = secret.make("x.yml", PLAIN, "ansible-vault")
+    before = path.read_bytes()
+    seen = inlay.folder / "seen"
+    editor('echo more >> "$1"; cp "$1" "$1.swp"; echo "$1" > seen.new; mv seen.new seen; read -r line; exit 1')
+    with subprocess.Popen(
+        [INLAY, "secret", "edit", path], cwd=inlay.folder, env=inlay.environment(), stdin=subprocess.PIPE
+    ) as process:
+        folder = Path(wait_until(seen.read_text, "the editor").strip()).parent
+        process.send_signal(ending) if ending else process.stdin.close()
+        assert process.wait() == (-ending if ending else 1)
+        if ending == signal.SIGKILL:
+            wait_until(lambda: not folder.exists(), "the folder to go")
+        assert not folder.exists()
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("format_name", FORMATS)
+def test_edit_creates_a_file(secret, editor, format_name):
+    editor('echo "a: b" > "$1"')
+    secret("edit", *secret.keys[format_name], "new.yaml")
+    assert secret("decrypt", "new.yaml").out == "a: b\n"
+
+
+def test_an_age_file_for_several_recipients_is_changed_only_when_they_are_named(inlay, secret, age_keys):
+    flags = ["-recipient", age_keys[0].recipient, "-recipient", age_keys[1].recipient]
+    secret("encrypt", *flags, "-out", "x.env.age", stdin="A=1\n")
+    assert "shut someone out" in secret("set", "x.env.age", "A", stdin="2", status=1).err
+    secret("set", *flags, "x.env.age", "A", stdin="2")
+    assert run_peer("age", "-d", "-i", age_keys[1].identity, inlay.folder / "x.env.age") == b"A=2\n"
+
+
+def test_sets_at_the_same_time_are_all_kept(inlay, secret):
+    secret.make("x.yml", "a: b\n", "sops")
+    script = 'for n in 1 2 3 4 5 6; do printf $n | "$0" secret set x.yml k$n & done; wait'
+    subprocess.run(["sh", "-c", script, INLAY], cwd=inlay.folder, env=inlay.environment(), check=True)
+    assert [secret("get", "x.yml", f"k{n}").out for n in range(1, 7)] == list("123456")
+
+
+class TestInlineValues:
+    def test_ansible_and_inlay_read_each_others(self, inlay, secret):
+        theirs = run_peer(
+            "ansible-vault", "encrypt_string", "--name", "theirs", "{{ 1 }}", cwd=inlay.folder, env=inlay.env
+        )
+        inlay.write("x.yml", theirs.decode() + "\nlist: [a]\n" + secret.inline("pasted", "123\n"))
+        assert secret("get", "x.yml", "theirs").out == "{{ 1 }}"
+        secret("set", "x.yml", "deep.er", stdin="set")
+        secret("set", "x.yml", "list[1]", stdin="in brackets")
+        arguments = ["localhost", "-m", "copy", "-e", "@x.yml", "-a"]
+        content = "dest=out.json content={{ [pasted, deep.er, list[1]] | to_json }}"
+        run_peer("ansible", *arguments, content, cwd=inlay.folder, env=inlay.env)
+        assert json.loads((inlay.folder / "out.json").read_text()) == ["123\n", "set", "in brackets"]
+
+    def test_set_changes_only_that_values_lines(self, inlay, secret):
+        first, last = secret.inline("a", "1").replace("|", "|  # Why."), secret.inline("c", "3")
+        before = f"---\n{first}\nb:   'quoted'\n{last}".replace("\n", "\r\n")
+        path = inlay.write("x.yml", before)
+        secret("set", "x.yml", "a", stdin="2")
+        after = path.read_bytes().decode()
+        assert after.startswith("---\r\na: !vault |  # Why.\r\n          $ANSIBLE_VAULT")
+        assert after.endswith(before[before.index("\r\n\r\nb:") :])
+        assert after.count("\n") == after.count("\r\n") == before.count("\n")
+
+    def test_a_new_value_needs_the_password_of_the_others(self, inlay, secret):
+        inlay.write("x.yml", secret.inline("a", "1"))
+        inlay.write("password", "mistyped")
+        assert "no key opens" in secret("set", "x.yml", "b", stdin="2", status=1).err
+
+    def test_one_value_used_costs_one_decryption(self, inlay, secret):
+        value = secret.inline("key", "hunter2", "gpg")
+        inlay.write("x.sls", "".join(value.replace("key:", f"key{n}:") for n in range(200)))
+        inlay.write("bin/gpg", f'#!/bin/sh\necho run >> runs\nPATH="{os.environ["PATH"]}" exec gpg "$@"\n').chmod(0o755)
+        assert secret("get", "x.sls", "key77", env={"PATH": inlay.folder / "bin"}).out == "hunter2"
+        assert (inlay.folder / "runs").read_text() == "run\n"
+
+    def test_salts_values_open_in_every_place(self, inlay, secret, gpg, editor):
+        armor = gpg.encrypt(b"abc", "--armor").decode()
+        block, escaped = textwrap.indent(armor, "  "), armor.strip().replace("\n", "\\n")
+        head = "#!jinja|yaml|gpg\n{% if true %}\n"
+        inlay.write("x.sls", f'{head}a: |\n{block}b: "{escaped}"\nc: |\n  before\n{block}  after\n{{% endif %}}\n')
+        inlay.write("x.conf", f"password = {armor.strip()};\n")
+        expected = f'{head}a: abc\nb: "abc"\nc: |\n  before\n  abc\n  after\n{{% endif %}}\n'
+        assert secret("decrypt", "x.sls").out == expected
+        editor('sed -i s/abc/xyz/ "$1"')
+        for name, text in (("x.sls", expected), ("x.conf", "password = abc;\n")):
+            secret("edit", name)
+            assert "xyz" not in (inlay.folder / name).read_text().split()
+            assert secret("decrypt", name).out == text.replace("abc", "xyz")
+
+    def test_edit_encrypts_marked_values_and_those_whose_mark_was_dropped(self, inlay, secret, editor):
+        path = inlay.write("x.yml", secret.inline("a", "one") + secret.inline("b", "two") + "c: public\n")
+        inlay.write(
+            "new", "a: dropped\nrenamed: !encrypt:2 two\nc: public\nd:\n  e: !encrypt |  # New.\n    x\n    y\n"
+        )
+        before = path.read_text()
+        editor('cp new "$1"')
+        secret("edit", "x.yml")
+        assert path.read_text().count("!vault") == 3
+        assert before[before.index("b:") + 2 :] in path.read_text()
+        assert (
+            secret("decrypt", "x.yml").out == "a: dropped\nrenamed: two\nc: public\nd:\n  e: |  # New.\n    x\n    y\n"
+        )
+
+    def test_edit_refuses_a_secret_that_was_commented_out(self, inlay, secret, editor):
+        inlay.write("x.yml", secret.inline("a", "one"))
+        editor("sed -i 's/^a/# a/' \"$1\"")
+        assert "in a comment" in secret("edit", "x.yml", status=1).err
+
+    def test_edit_leaves_the_values_of_another_password_encrypted(self, inlay, secret, editor):
+        inlay.write("prod", "other password")
+        foreign = secret.inline("b", "two", "ansible-vault", "-vault-id", "prod@prod")
+        path = inlay.write("x.yml", secret.inline("a", "one") + foreign)
+        editor('sed -i s/one/uno/ "$1"')
+        secret("edit", "x.yml")
+        assert path.read_text().endswith(foreign)
+        assert secret("get", "x.yml", "a").out == "uno"
+        assert "x.yml:8" in secret("decrypt", "x.yml", status=1).err
