@@ -207,18 +207,6 @@ class Batch {
   std::optional<std::string> unreachable_;
 };
 
-Destination parse_address(std::string_view address) {
-  constexpr std::string_view kUnix = "unix://";
-  if (address.starts_with(kUnix) && address.size() > kUnix.size()) {
-    return {{.scheme = "http", .host = "localhost"}, std::string(address.substr(kUnix.size()))};
-  }
-  if (const std::optional<Url> url = Url::parse(trim_end(address, "/"))) return {*url};
-  throw Error({.summary = "not a server's address",
-               .detail = fmt::format("\"{}\"", address.substr(address.rfind('@') + 1)),
-               .hint = "write it like https://HOST:PORT, http://HOST:PORT or unix://PATH",
-               .cause = Cause::kUnavailable});
-}
-
 /// Go's clients take any file of a CA folder, where OpenSSL finds only those named by their hash.
 std::string certificates_in(const std::string& folder) {
   const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(folder.c_str()), ::closedir);
@@ -233,6 +221,19 @@ std::string certificates_in(const std::string& folder) {
 }
 
 }  // namespace
+
+Destination parse_address(std::string_view text) {
+  const std::string_view address = trim(text);
+  constexpr std::string_view kUnix = "unix://";
+  if (address.starts_with(kUnix) && address.size() > kUnix.size()) {
+    return {{.scheme = "http", .host = "localhost"}, std::string(address.substr(kUnix.size()))};
+  }
+  if (const std::optional<Url> url = Url::parse(trim_end(address, "/"))) return {*url};
+  throw Error({.summary = "not a server's address",
+               .detail = fmt::format("\"{}\"", address.substr(address.rfind('@') + 1)),
+               .hint = "write it like https://HOST:PORT, http://HOST:PORT or unix://PATH",
+               .cause = Cause::kUnavailable});
+}
 
 struct Client::State {
   Connection connection;
@@ -252,7 +253,7 @@ struct Client::State {
 };
 
 Client::Client(Connection connection) : state_(std::make_unique<State>(std::move(connection))) {
-  state_->root = parse_address(trim(state_->connection.address));
+  state_->root = parse_address(state_->connection.address);
   const auto& [url, socket] = state_->root;
   state_->address = socket.empty() ? url.scheme + "://" + url.authority() + url.path : "unix://" + socket;
 }
@@ -260,6 +261,11 @@ Client::Client(Connection connection) : state_(std::make_unique<State>(std::move
 Client::~Client() = default;
 
 const std::string& Client::address() const { return state_->address; }
+
+const Connection& Client::connection() {
+  if (!state_->multi) state_->open();
+  return state_->connection;
+}
 
 Response Client::send(const Request& request) {
   Response only;

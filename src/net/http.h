@@ -22,6 +22,8 @@ struct Tls {
   /// The name that the certificate must have, when that is not the address's host.
   std::string server_name;
   bool skip_verify = false;
+
+  bool operator==(const Tls&) const = default;
 };
 
 /// How to reach a server.
@@ -39,6 +41,8 @@ struct Connection {
   /// A redirect is followed with all the request's headers, but never from TLS or a socket to plain HTTP.
   bool follow_redirects = false;
   size_t max_in_flight = 16;
+
+  bool operator==(const Connection&) const = default;
 };
 
 enum class Repeat {
@@ -83,6 +87,8 @@ class Client {
 
   /// The address with no password and no final slash, for messages.
   const std::string& address() const;
+  /// For requests that go past this client, with a folder of CA certificates read.
+  const Connection& connection();
 
   Response send(const Request& request);
   /// Sends them side by side and hands over each response, with its request's index, as it arrives. Once the server

@@ -16,6 +16,9 @@ struct Destination {
   std::string socket;
 };
 
+/// Throws for an address that is not valid.
+Destination parse_address(std::string_view text);
+
 /// One try of one request. It runs in `multi` for as long as it lives, and `request` must outlive it.
 class Transfer {
  public:
@@ -25,6 +28,8 @@ class Transfer {
   ~Transfer();
 
   CURL* handle() const { return easy_.get(); }
+  /// Whether a whole line of the body has arrived.
+  bool has_line() const { return response_.body.find('\n') != std::string::npos; }
   /// What came of it, once `multi` has ended it with `code`.
   Response finish(CURLcode code);
 

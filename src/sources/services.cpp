@@ -16,6 +16,19 @@ NomadClient& Services::nomad() {
   return *nomad_;
 }
 
+std::set<std::string> Services::adopt_vaults(Services& other) {
+  std::set<std::string> adopted;
+  for (const auto& [cluster, client] : other.vaults_) {
+    try {
+      if (client.has_settings(settings_.vault(cluster))) adopted.insert(cluster);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): we have no such cluster
+    }
+  }
+  std::erase_if(adopted, [&](const std::string& cluster) { return vaults_.contains(cluster); });
+  for (const std::string& cluster : adopted) vaults_.insert(other.vaults_.extract(cluster));
+  return adopted;
+}
+
 void Services::keep_logins() {
   for (auto& [cluster, client] : vaults_) client.keep_token();
 }

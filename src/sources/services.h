@@ -2,6 +2,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 
 #include "sources/nomad_client.h"
@@ -30,8 +31,15 @@ class Services {
   ~Services();
 
   const SettingsLookup& settings() const { return settings_; }
+  /// A change counts for the clients that are not yet made.
+  SettingsLookup& settings() { return settings_; }
   VaultClient& vault(const std::string& cluster = kDefaultCluster);
   NomadClient& nomad();
+  /// Those made so far, by cluster.
+  std::map<std::string, VaultClient>& vaults() { return vaults_; }
+  /// Takes over, with its login, each of `other`'s Vault clients that has the settings which one of ours would have.
+  /// References to them stay valid. Gives their clusters.
+  std::set<std::string> adopt_vaults(Services& other);
 
   /// Says that leases must outlive this process, and so must the tokens that took them.
   void keep_logins();

@@ -57,6 +57,18 @@ std::string required(std::string value, std::string_view keys) {
   throw Error({.summary = "the auth block of a Vault cluster lacks a key", .detail = fmt::format("set {}", keys)});
 }
 
+/// A file that cannot be read counts as empty.
+std::string credential_files(const VaultAuth& auth) {
+  std::string contents;
+  for (const std::string* file : {&auth.token_file, &auth.role_id_file, &auth.secret_id_file, &auth.jwt_file}) {
+    try {
+      if (!file->empty()) contents += credential_in(*file);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a login reports it
+    }
+  }
+  return contents;
+}
+
 }  // namespace
 
 VaultClient::VaultClient(VaultSettings settings)
@@ -82,6 +94,7 @@ net::Request VaultClient::request(std::string method, std::string_view path, con
 }
 
 Value VaultClient::call(std::string method, std::string_view path, const Value& body, net::Repeat repeat) {
+  was_refused_ = false;
   net::Request one = request(std::move(method), path, body);
   one.repeat = repeat;
   return reply_in(http_.send(one), path);
@@ -100,6 +113,7 @@ Diagnostic VaultClient::failure(const net::Response& response, std::string_view 
     return Diagnostic{
         .summary = summary, .detail = detail + " at " + address(), .hint = hint, .cause = Cause::kUnavailable};
   };
+  was_refused_ = response.status == 400 || response.status == 403;
   if (response.status == 503 && errors.find("sealed") != std::string::npos) {
     return refusal("Vault is sealed", "nothing can be read", "have it unsealed, then try again");
   }
@@ -108,6 +122,7 @@ Diagnostic VaultClient::failure(const net::Response& response, std::string_view 
                    "run 'vault login', set VAULT_TOKEN, or give the cluster an auth block in inlay.hcl");
   }
   if (response.status == 403 && errors.find("invalid token") != std::string::npos) {
+    token_invalid_ = true;
     return refusal("the Vault token is not valid", "permission denied: it is expired, revoked or unknown",
                    "log in again, and check that the token is for this cluster");
   }
@@ -138,7 +153,51 @@ const std::string& VaultClient::token() {
   return *token_;
 }
 
+bool VaultClient::has_settings(const VaultSettings& settings) const {
+  const auto all = [](const VaultSettings& of) { return std::tie(of.connection, of.token, of.name_space, of.headers); };
+  const auto login = [](const VaultAuth& of) {
+    return std::tuple(of.method, of.mount, of.role, of.token_file, of.role_id, of.role_id_file, of.secret_id,
+                      of.secret_id_file, of.secret_id_wrapped, of.jwt, of.jwt_file);
+  };
+  return all(settings) == all(settings_) && settings.auth.has_value() == settings_.auth.has_value() &&
+         login(settings.auth.value_or(VaultAuth())) == login(settings_.auth.value_or(VaultAuth()));
+}
+
+VaultClient::Login VaultClient::login() const {
+  if (!settings_.auth) return Login::kGiven;
+  return settings_.auth->method == VaultAuth::Method::kTokenFile ? Login::kFromFile : Login::kByMethod;
+}
+
+bool VaultClient::has_new_credentials() const {
+  if (!settings_.auth || !credential_files_) return false;
+  const std::string contents = credential_files(*settings_.auth);
+  return !contents.empty() && contents != credential_files_;
+}
+
+bool VaultClient::risks_lockout() const {
+  return login_refused_ && settings_.auth && settings_.auth->method == VaultAuth::Method::kAppRole;
+}
+
+bool VaultClient::log_in_again() {
+  if (!settings_.auth) return false;
+  const std::optional<std::string> before = token_;
+  try {
+    log_in(*settings_.auth);
+  } catch (Error& error) {
+    error.diagnostics().front().cause = Cause::kUnavailable;
+    if (login_failure_) login_failure_ = error;
+    throw;
+  }
+  if (token_ == before) return false;
+  if (login() == Login::kFromFile) token_term_.reset();
+  login_failure_.reset();
+  token_invalid_ = false;
+  return true;
+}
+
 void VaultClient::log_in(const VaultAuth& auth) {
+  credential_files_ = credential_files(auth);
+  login_refused_ = false;
   if (auth.method == VaultAuth::Method::kTokenFile) {
     token_ = required(given("", auth.token_file), "token_file");
     return;
@@ -186,8 +245,12 @@ Value VaultClient::credentials(const VaultAuth& auth) {
 }
 
 std::string VaultClient::unwrap_secret_id(const std::string& wrapping_token) {
+  if (unwrapped_.first == wrapping_token) return unwrapped_.second;
   const Value reply = reply_to_login("sys/wrapping/unwrap", wrapping_token, Value::map({}));
-  if (reply["data"]["secret_id"].is_text()) return reply["data"]["secret_id"].as_text();
+  if (reply["data"]["secret_id"].is_text()) {
+    unwrapped_ = {wrapping_token, reply["data"]["secret_id"].as_text()};
+    return unwrapped_.second;
+  }
   throw Error({.summary = "the wrapping token holds no secret id",
                .hint = "make one with: vault write -wrap-ttl=5m -f auth/approle/role/ROLE/secret-id"});
 }
@@ -196,6 +259,7 @@ Value VaultClient::reply_to_login(std::string_view path, const std::string& toke
   net::Request request = request_as(token, "POST", path, body);
   request.repeat = net::Repeat::kNever;
   net::Response response = http_.send(request);
+  login_refused_ = response.status == 400 || response.status == 403;
   // Whatever the status, its message may repeat a credential.
   if (!response.ok()) {
     response.body = without(std::move(response.body), token);

@@ -18,9 +18,13 @@ struct Term {
   bool renewable = false;
 };
 
-/// One Vault cluster's HTTP API. It logs in before its first request, once, whether or not that works.
+/// One Vault cluster's HTTP API. It logs in before its first request, whether or not that works, and later only when
+/// told.
 class VaultClient {
  public:
+  /// Where its token comes from.
+  enum class Login { kGiven, kFromFile, kByMethod };
+
   explicit VaultClient(VaultSettings settings);
 
   const std::string& address() const { return http_.address(); }
@@ -40,6 +44,20 @@ class VaultClient {
   Value reply_in(const net::Response& response, std::string_view path) const;
   /// Why a request for `path` failed: forbidden, sealed, unreachable. Of the body it quotes only `errors`.
   Diagnostic failure(const net::Response& response, std::string_view path) const;
+
+  /// Whether the last failure was Vault's own no, which another try would not change.
+  bool was_refused() const { return was_refused_; }
+  bool has_settings(const VaultSettings& settings) const;
+
+  Login login() const;
+  /// Whether its login failed, or Vault has called its token invalid.
+  bool needs_login() const { return login_failure_ || token_invalid_; }
+  /// Whether a file of the auth block has changed since the last login was tried.
+  bool has_new_credentials() const;
+  /// Whether the last login was refused, and more refusals would make Vault lock the role.
+  bool risks_lockout() const;
+  /// Gives whether the token is now another. The old one stays valid, and stays in use if this throws.
+  bool log_in_again();
 
   /// Nothing when the token may not look itself up.
   std::optional<Term> token_term();
@@ -67,6 +85,13 @@ class VaultClient {
   std::optional<std::string> token_;
   std::optional<Error> login_failure_;
   std::optional<Term> token_term_;
+  /// What the auth block's files held at the last login.
+  std::optional<std::string> credential_files_;
+  /// A wrapping token, which works once, and the secret id that it held.
+  std::pair<std::string, std::string> unwrapped_;
+  mutable bool was_refused_ = false;
+  mutable bool token_invalid_ = false;
+  bool login_refused_ = false;
   bool logged_in_ = false;
   bool logged_out_ = false;
   bool token_kept_ = false;

@@ -40,16 +40,6 @@ class VaultIssueSource final : public resolve::Source {
     return check_capabilities(vault_, needed);
   }
 
-  resolve::Lease renew(const resolve::Lease& lease) override {
-    if (!lease.renewable) return lease;
-    std::optional<Term> token = vault_.token_term();
-    if (token && token->renewable) token = vault_.renew_token();
-    const Term term = vault_.renew(lease.id);
-    resolve::Lease renewed{lease.id, term.renewable, term.ends.value_or(std::chrono::system_clock::now())};
-    end_with(token, renewed);
-    return renewed;
-  }
-
   void revoke(const Reference& reference, const resolve::Answer& answer) override {
     const std::string lease_id = answer.lease ? answer.lease->id : "";
     const std::string serial = text_or_empty(answer.value["serial_number"]);
@@ -63,11 +53,11 @@ class VaultIssueSource final : public resolve::Source {
         vault_.call("POST", "auth/token/revoke-accessor", Value::map({{"accessor", answer.value["accessor"]}}));
       }
     } catch (const Error& error) {
-      const std::string what =
-          lease_id.empty() ? fmt::format("what {} gave {}", reference.path, serial) : "lease " + lease_id;
+      std::string what = serial.empty() ? "what " + reference.path + " gave" : "certificate " + serial;
+      if (!lease_id.empty()) what = "lease " + lease_id;
       throw Error({.summary = "a credential that this run took could not be revoked",
                    .detail = fmt::format("{} holds until it expires\n{}: {}", what, error.what(), error.first().detail),
-                   .hint = "nothing was given it; to end it sooner, revoke it with a token that may"});
+                   .hint = "to end it sooner, revoke it with a token that may"});
     }
   }
 
