@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/strings.h"
 #include "formats/json.h"
+#include "sources/table.h"
 #include "value/text.h"
 #include "value/unknown.h"
 
@@ -111,7 +112,9 @@ class Surveyor final : public Reader {
     std::vector<Mention> mentions;
     mentions.reserve(found_.size());
     for (auto& [place, found] : found_) {
-      if (!found.concealed) found.mention.fields = *found.fields;
+      const Kind* kind = find_kind(found.mention.reference.source);
+      const bool is_a_list = kind != nullptr && kind->shape == Shape::kInstances;
+      if (!found.concealed && !is_a_list) found.mention.fields = *found.fields;
       mentions.push_back(std::move(found.mention));
     }
     return mentions;

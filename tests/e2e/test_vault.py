@@ -195,7 +195,7 @@ def test_the_default_token_never_goes_to_a_named_cluster(inlay, vault):
         assert not {"X-Vault-Token", "X-Vault-Namespace", "X-Gateway"} & set(request.headers)
 
 
-def test_a_sealed_vault_is_called_sealed_and_is_waited_for(inlay, secure_vault):
+def test_a_sealed_vault_is_called_sealed(inlay, secure_vault):
     inlay.env |= secure_vault.env
     secure_vault.post("sys/seal")
     try:

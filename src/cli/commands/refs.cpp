@@ -218,6 +218,10 @@ void refuse_mixed_modes(const Arguments& arguments) {
     throw Error({.summary = "these flags ask for different outputs",
                  .hint = "pass only one of -policy, -mock-template and -check; -json goes with the list or -check"});
   }
+  if (arguments.value("mock")) {
+    throw Error({.summary = "refs reads no answers, so it takes no -mock",
+                 .hint = "to write a mock file, pass -mock-template"});
+  }
   for (const Arguments::Given& given : arguments.given()) {
     if (policy || std::ranges::find(kPolicyFlags, given.flag, &Flag::name) == std::end(kPolicyFlags)) continue;
     throw Error({.summary = "this flag goes with -policy", .detail = fmt::format("-{}", given.flag)});
