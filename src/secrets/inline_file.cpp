@@ -284,8 +284,12 @@ class InlineFile final : public EncryptedFile {
     for_each_value(*before, [&](const std::string& path, const Node& node) {
       if (const std::optional<size_t> index = index_of(node)) encrypted[path] = *index;
     });
+    // A span's plaintext is not indented, so a draft with one need not be YAML.
+    const bool has_spans = std::ranges::count(values_, Place::kSpan, &InlineValue::place) > 0;
     const std::unique_ptr<Document> after =
-        parse_yaml_document(make_source(context().name, std::string(draft), Secrecy::kSecret));
+        has_spans ? parse_if_data(draft)
+                  : parse_yaml_document(make_source(context().name, std::string(draft), Secrecy::kSecret));
+    if (!after) return std::string(draft);
     std::vector<Edit> edits;
     for_each_value(*after, [&](const std::string& path, const Node& node) {
       const std::string_view written = after->where(node).text();
@@ -320,9 +324,6 @@ std::unique_ptr<EncryptedFile> open_inline_file(std::string text, const FileCont
 
 std::string encrypt_entry(const std::string& key, std::string_view plaintext, Format format,
                           const FileContext& context) {
-  if (format == Format::kSops) {
-    throw Error({.summary = "SOPS has no values that stand alone", .hint = "use inlay secret set, or another -format"});
-  }
   const Sealed sealed = seal_as_text(plaintext, context.target.lock(format, context.keys), context.keys);
   return fmt::format("{}: {}|\n{}\n", one_line_scalar({.text = key}), tag_for(format),
                      indent_lines(sealed.message, kAnsibleIndent, "\n"));

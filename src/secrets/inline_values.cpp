@@ -11,6 +11,7 @@
 #include "secrets/ansible_vault.h"
 #include "secrets/document.h"
 #include "secrets/openpgp.h"
+#include "secrets/sops_values.h"
 #include "secrets/yaml_text.h"
 
 namespace inlay::secrets {
@@ -46,7 +47,8 @@ std::string_view last_word(std::string_view text) { return text.substr(text.find
 
 class Finder {
  public:
-  Finder(std::string_view text, const std::string& name) : text_(text), is_data_(is_named_as_data(name)) {}
+  Finder(std::string_view text, const std::string& name)
+      : text_(text), is_data_(is_named_as_data(name)), holds_sops_(text.find(sops::kTokenStart) != kNowhere) {}
 
   std::optional<InlineValue> value_at(size_t start, const Marker& marker) const {
     const bool is_scalar_syntax = is_data_ || marker.format == Format::kAnsibleVault;
@@ -57,7 +59,7 @@ class Finder {
       value->place = Place::kScalar;
     }
     if (value->place != Place::kSpan) take_tag(*value);
-    if (is_commented_out(value->begin)) return std::nullopt;
+    if (is_commented_out(value->begin) || is_sops_data_key(*value)) return std::nullopt;
     return value;
   }
 
@@ -68,6 +70,11 @@ class Finder {
   }
 
  private:
+  /// A SOPS file inside another text has armored keys, which are no values and must never be printed.
+  bool is_sops_data_key(const InlineValue& value) const {
+    return holds_sops_ && trim_end(text_.substr(0, value.begin), " \"':=\\").ends_with("enc");
+  }
+
   std::optional<InlineValue> quoted(size_t start, const Marker& marker) const {
     if (start == 0 || (text_[start - 1] != '"' && text_[start - 1] != '\'')) return std::nullopt;
     const size_t close = closing_quote(text_, start - 1);
@@ -79,10 +86,10 @@ class Finder {
     } catch (const Error&) {
       return std::nullopt;
     }
-    const bool is_one_message =
-        marker.last.empty() ? content.find_first_of(" \n") != kNowhere && is_hexadecimal(last_word(content))
-                            : content.find(marker.last) != kNowhere && content.ends_with(marker.last) &&
-                                  content.find(marker.first, 1) == kNowhere;
+    const bool is_one_message = marker.last.empty()
+                                    ? content.find_first_of(" \n") != kNowhere && is_hexadecimal(last_word(content))
+                                    : content.find(marker.last) != kNowhere && content.ends_with(marker.last) &&
+                                          content.find(marker.first, 1) == kNowhere;
     if (!is_one_message) return std::nullopt;
     return InlineValue{marker.format, Place::kScalar, unindented(content), start - 1, close + 1, start - 1};
   }
@@ -113,7 +120,8 @@ class Finder {
   bool is_plain_scalar(const InlineValue& value) const {
     if (!ends_its_line(value)) return false;
     const std::string_view before = trim_end(text_.substr(0, value.begin));
-    return before.size() < value.begin && (before.ends_with(':') || last_word(before) == "-" || is_tag(last_word(before)));
+    return before.size() < value.begin &&
+           (before.ends_with(':') || last_word(before) == "-" || is_tag(last_word(before)));
   }
 
   /// Makes the value a block if a `|` or a `>` comes before it, and nothing of the scalar after it.
@@ -147,6 +155,7 @@ class Finder {
 
   std::string_view text_;
   bool is_data_;
+  bool holds_sops_;
 };
 
 /// A block that is tagged but holds no message is a damaged value, or a secret that was never encrypted.

@@ -16,6 +16,8 @@
 namespace inlay::secrets {
 namespace {
 
+constexpr Literal kNoKey = "no key opens this data";
+
 /// Set while `for_each` works on several threads, which share the keyring only as long as none changes it.
 thread_local bool sharing = false;
 
@@ -122,7 +124,7 @@ void Keyring::for_each(size_t count, FunctionRef<void(size_t)> work) {
 
   std::vector<size_t> waiting(count);
   std::iota(waiting.begin(), waiting.end(), 0);
-  while (!waiting.empty()) {
+  for (int idle_rounds = 0; !waiting.empty();) {
     // One goes alone: it loads the key, or has gpg's agent ask for the passphrase, that the others will need too.
     attempt(waiting.front());
     waiting.erase(waiting.begin());
@@ -137,8 +139,10 @@ void Keyring::for_each(size_t count, FunctionRef<void(size_t)> work) {
     };
     // Twice the cores, since much of gpg's time is spent waiting for its agent.
     parallel_for(waiting.size(), share, sharing ? 1 : 2 * core_count());
-    std::erase(waiting, count);
+    // When loading one key helped none of the others, each needs something of its own.
+    if (std::erase(waiting, count) == 0 && ++idle_rounds > 1) break;
   }
+  std::ranges::for_each(waiting, attempt);
 
   std::vector<Diagnostic> all;
   for (const auto& failure : failures) all.insert(all.end(), failure.begin(), failure.end());
@@ -314,12 +318,13 @@ void Attempts::note(std::string_view key, std::string_view outcome) {
 void Attempts::note(std::string_view key, const Error& error) {
   const Diagnostic& cause = error.first();
   const bool has_detail = !cause.detail.empty() && !(cause.where && cause.where.file->secret());
-  note(key, fmt::format("{}{}{}", cause.summary.view(), has_detail ? ": " : "", has_detail ? cause.detail : ""));
+  const bool says_more = has_detail && cause.summary.view() != kNoKey.view();
+  note(key, fmt::format("{}{}{}", cause.summary.view(), says_more ? ": " : "", says_more ? cause.detail : ""));
   for (const std::string& line : cause.notes) notes_.push_back("  " + line);
 }
 
 void Attempts::give_up(std::string detail, Literal hint) const {
-  throw Error({.summary = "no key opens this data",
+  throw Error({.summary = kNoKey,
                .detail = std::move(detail),
                .hint = hint,
                .notes = notes_.empty() ? std::vector<std::string>{"there was no key to try"} : notes_,

@@ -26,14 +26,27 @@ bool has_line_starting(std::string_view text, const std::string& start) {
   return without_byte_order_mark(text).starts_with(start) || has(text, "\n" + start);
 }
 
+/// The spaces before the top-level keys of a YAML text.
+std::string root_indent(std::string_view text) {
+  for (size_t start = 0; start < text.size(); start = next_line_start(text, start)) {
+    const std::string_view line = without_byte_order_mark(line_after(text, start));
+    const std::string_view content = trim_start(line);
+    if (!content.empty() && content[0] != '#' && content[0] != '%' && !content.starts_with("---")) {
+      return std::string(line.substr(0, line.size() - content.size()));
+    }
+  }
+  return "";
+}
+
 /// By the marks of the metadata. JSON stands for a binary file too.
 std::optional<Syntax> syntax_by_content(std::string_view text) {
   if (!has(text, kTokenStart)) return std::nullopt;
-  if (has_line_starting(text, "sops:")) return Syntax::kYaml;
+  if (has_line_starting(text, root_indent(text) + "sops:")) return Syntax::kYaml;
   if (has_line_starting(text, "sops_mac=")) return Syntax::kDotenv;
   if (has_line_starting(text, "[sops]")) return Syntax::kIni;
   if (text_start(text).starts_with('{') && has(text, "\"sops\"") && has(text, "\"lastmodified\"")) return Syntax::kJson;
-  // YAML that is in brackets as a whole.
+  // YAML that is in brackets as a whole, or has every key in quotes.
+  if (has_line_starting(text, "\"sops\":")) return Syntax::kYaml;
   if (text_start(text).starts_with('{') && has(text, "sops: {")) return Syntax::kYaml;
   return std::nullopt;
 }
@@ -48,8 +61,12 @@ class BinaryDocument final : public Document {
   }
 
   std::unique_ptr<Document> reparse(std::string changed) const override { return json_->reparse(std::move(changed)); }
-  Edit replace(const Node& node, const Node& value, Quotes quotes) const override { return json_->replace(node, value, quotes); }
-  std::string entry_text(const Node& parent, const Node& entry) const override { return json_->entry_text(parent, entry); }
+  Edit replace(const Node& node, const Node& value, Quotes quotes) const override {
+    return json_->replace(node, value, quotes);
+  }
+  std::string entry_text(const Node& parent, const Node& entry) const override {
+    return json_->entry_text(parent, entry);
+  }
 
  private:
   std::unique_ptr<Document> json_;
@@ -60,7 +77,8 @@ void check_keys(const Document& document, const Node& node, Syntax syntax) {
   for (const Node& child : node.children) {
     if (node.kind == Node::Kind::kMap && !child.is_comment()) {
       const Range where = Range::of(document.source(), child.start, child.start);
-      if (child.typed_key) throw Error({.summary = "SOPS takes only strings as keys", .where = where, .hint = "quote the key"});
+      if (child.typed_key)
+        throw Error({.summary = "SOPS takes only strings as keys", .where = where, .hint = "quote the key"});
       if (!seen.insert(child.key).second && syntax != Syntax::kDotenv) {
         throw Error({.summary = "a key is there twice", .where = where, .hint = "keep one of them"});
       }
@@ -93,7 +111,8 @@ using PlaceMetadata = FunctionRef<std::vector<Edit>(const Document&, const std::
 std::string seal(std::unique_ptr<Document> plain, Syntax syntax, const Policy& policy, std::string_view data_key,
                  Stash stash, PlaceMetadata place_metadata) {
   check_plain(*plain, syntax);
-  if (std::vector<Edit> edits = plain->expansions(); !edits.empty()) plain = plain->reparse(apply_edits(plain->text(), std::move(edits)));
+  if (std::vector<Edit> edits = plain->expansions(); !edits.empty())
+    plain = plain->reparse(apply_edits(plain->text(), std::move(edits)));
   Conversion conversion = encrypt_values(*plain, syntax, policy, data_key, std::move(stash));
   if (syntax == Syntax::kBinary && conversion.edits.empty() && !plain->roots()[0].children[0].scalar.text.empty()) {
     throw Error({.summary = "the settings would leave this binary file unencrypted",
@@ -106,8 +125,10 @@ std::string seal(std::unique_ptr<Document> plain, Syntax syntax, const Policy& p
   std::string sealed = apply_edits(plain->text(), std::move(conversion.edits));
 
   const std::unique_ptr<Document> written = plain->reparse(sealed);
-  if (!read_metadata(*written, syntax).is_map() || decrypt_values(*written, syntax, policy, data_key, nullptr).mac != conversion.mac) {
-    throw Error({.summary = "the encrypted file would not read back the same", .hint = "end the file with a line end, and try again"});
+  if (!read_metadata(*written, syntax).is_map() ||
+      decrypt_values(*written, syntax, policy, data_key, nullptr).mac != conversion.mac) {
+    throw Error({.summary = "the encrypted file would not read back the same",
+                 .hint = "end the file with a line end, and try again"});
   }
   return sealed;
 }
@@ -133,17 +154,19 @@ std::string seal_new(std::string_view plaintext, Syntax syntax, const Policy& wa
     return encrypt_with_program(plaintext, syntax, wanted, context);
   }
   std::unique_ptr<Document> plain =
-      syntax == Syntax::kBinary ? std::make_unique<BinaryDocument>(context.name, std::string(plaintext))
-                                : parse_document(make_source(context.name, tidied(plaintext, syntax), Secrecy::kSecret), syntax);
+      syntax == Syntax::kBinary
+          ? std::make_unique<BinaryDocument>(context.name, std::string(plaintext))
+          : parse_document(make_source(context.name, tidied(plaintext, syntax), Secrecy::kSecret), syntax);
   const std::string data_key = crypto::random_bytes(crypto::kKeyBytes);
   const Policy policy = wrap_data_key(wanted, data_key, context.keys);
-  return seal(std::move(plain), syntax, policy, data_key, {}, [&](const Document& document, const std::vector<Entry>& changed) {
-    std::vector<Entry> entries = policy.entries();
-    entries.insert(entries.end(), changed.begin(), changed.end());
-    entries.push_back({"version", Value::text(kVersion)});
-    std::ranges::sort(entries, {}, &Entry::key);
-    return metadata_insertions(document, syntax, Value::map(std::move(entries)));
-  });
+  return seal(std::move(plain), syntax, policy, data_key, {},
+              [&](const Document& document, const std::vector<Entry>& changed) {
+                std::vector<Entry> entries = policy.entries();
+                entries.insert(entries.end(), changed.begin(), changed.end());
+                entries.push_back({"version", Value::text(kVersion)});
+                std::ranges::sort(entries, {}, &Entry::key);
+                return metadata_insertions(document, syntax, Value::map(std::move(entries)));
+              });
 }
 
 class SopsFile final : public EncryptedFile {
@@ -152,12 +175,15 @@ class SopsFile final : public EncryptedFile {
     document_ = parse_document(make_source(context.name, std::move(bytes), Secrecy::kSecret), syntax_);
     if (syntax_ == Syntax::kJson && is_binary()) syntax_ = Syntax::kBinary;
     metadata_ = read_metadata(*document_, syntax_);
-    if (!metadata_["mac"].is_text() || !metadata_["lastmodified"].is_text()) throw_damaged("its SOPS metadata lacks the MAC or the date");
+    if (!metadata_["mac"].is_text() || !metadata_["lastmodified"].is_text())
+      throw_damaged("its SOPS metadata lacks the MAC or the date");
     policy_ = Policy::of_metadata(metadata_);
     if (policy_.groups.empty()) throw_damaged("its SOPS metadata names no key");
   }
 
-  Outline outline() const { return {syntax_, formats::to_json(Value::map(policy_.entries()), {.keys = formats::JsonStyle::Keys::kSorted})}; }
+  Outline outline() const {
+    return {syntax_, formats::to_json(Value::map(policy_.entries()), {.keys = formats::JsonStyle::Keys::kSorted})};
+  }
 
   bool holds(Format format) const override { return format == Format::kSops; }
 
@@ -177,9 +203,10 @@ class SopsFile final : public EncryptedFile {
       check_plain(*plain, syntax_);
       return revise_with_program(document_->text(), draft, syntax_, policy_, context());
     }
-    return seal(std::move(plain), syntax_, policy_, *data_key_, stash_, [&](const Document& document, const std::vector<Entry>& changed) {
-      return metadata_transfers(*document_, document, syntax_, changed);
-    });
+    return seal(std::move(plain), syntax_, policy_, *data_key_, stash_,
+                [&](const Document& document, const std::vector<Entry>& changed) {
+                  return metadata_transfers(*document_, document, syntax_, changed);
+                });
   }
 
   std::string set(const KeyPath& path, const Node& value) override {
@@ -223,13 +250,15 @@ class SopsFile final : public EncryptedFile {
     Conversion conversion = decrypt_values(*document_, syntax_, policy_, *data_key_, stash);
     // SOPS authenticates the date as it would write it, not as it is written.
     const std::optional<formats::Timestamp> date = formats::parse_rfc3339(metadata_["lastmodified"].as_text());
-    const std::optional<Scalar> mac = open_token(metadata_["mac"].as_text(), *data_key_, date ? formats::rfc3339_text(*date) : "");
+    const std::optional<Scalar> mac =
+        open_token(metadata_["mac"].as_text(), *data_key_, date ? formats::rfc3339_text(*date) : "");
     if (!mac || !crypto::equal_in_constant_time(mac->text, conversion.mac)) {
       throw_damaged("its MAC does not match: a value was changed, added, removed or moved without the key");
     }
     mac_ = conversion.mac;
     if (syntax_ == Syntax::kBinary) {
-      return conversion.edits.empty() ? document_->roots()[0].find("data")->scalar.text : std::move(conversion.edits[0].text);
+      return conversion.edits.empty() ? document_->roots()[0].find("data")->scalar.text
+                                      : std::move(conversion.edits[0].text);
     }
     std::ranges::move(metadata_removals(*document_, syntax_), std::back_inserter(conversion.edits));
     return apply_edits(document_->text(), std::move(conversion.edits));
@@ -244,13 +273,15 @@ class SopsFile final : public EncryptedFile {
       }
     }
     attempts.give_up(policy_.groups.size() == 1 ? "a SOPS file"
-                                                : fmt::format("a SOPS file that needs {} of its {} key groups", policy_.threshold(), policy_.groups.size()),
+                                                : fmt::format("a SOPS file that needs {} of its {} key groups",
+                                                              policy_.threshold(), policy_.groups.size()),
                      "give a key with -identity or SOPS_AGE_KEY_FILE, import one into gpg, or log in to Vault");
   }
 
   std::string without_transit_keys() const {
     Policy policy = policy_;
-    for (KeyGroup& group : policy.groups) std::erase_if(group, [](const MasterKey& key) { return key.kind == kTransitKind; });
+    for (KeyGroup& group : policy.groups)
+      std::erase_if(group, [](const MasterKey& key) { return key.kind == kTransitKind; });
     std::vector<Entry> entries = policy.entries();
     for (const char* name : {"lastmodified", "mac", "version"}) entries.push_back({name, metadata_[name]});
     const auto bare = document_->reparse(apply_edits(document_->text(), metadata_removals(*document_, syntax_)));
@@ -262,7 +293,8 @@ class SopsFile final : public EncryptedFile {
     if (draft_) return *draft_;
     std::string text = open(&stash_);
     if (data_key_ && mac_of_plain(*parse(text), syntax_, policy_) != mac_) {
-      throw Error({.summary = "the file has a value that its syntax cannot show exactly", .hint = "change it with sops set"});
+      throw Error(
+          {.summary = "the file has a value that its syntax cannot show exactly", .hint = "change it with sops set"});
     }
     return draft_.emplace(std::move(text));
   }
@@ -296,12 +328,15 @@ std::unique_ptr<EncryptedFile> open_file(std::string bytes, const FileContext& c
 
 std::string encrypt(std::string_view plaintext, const FileContext& context) {
   if (context.target.passphrase) {
-    throw Error({.summary = "SOPS takes recipients, not a passphrase", .hint = "give -recipient, or choose another -format"});
+    throw Error(
+        {.summary = "SOPS takes recipients, not a passphrase", .hint = "give -recipient, or choose another -format"});
   }
   const Syntax syntax = context.syntax.value_or(syntax_by_ending(context.name));
   return seal_new(plaintext, syntax, policy_for_new(context.name, context.target), context);
 }
 
-Outline outline_of(std::string bytes, const FileContext& context) { return SopsFile(std::move(bytes), context).outline(); }
+Outline outline_of(std::string bytes, const FileContext& context) {
+  return SopsFile(std::move(bytes), context).outline();
+}
 
 }  // namespace inlay::secrets::sops

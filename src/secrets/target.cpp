@@ -17,7 +17,8 @@ std::vector<std::string> recipients_for(Format format, std::vector<std::string> 
 
 Format format_for(const std::vector<std::string>& recipients) {
   const auto all_are = [&](std::string_view kind) {
-    return std::ranges::all_of(recipients, [&](const std::string& one) { return sops::kind_of_recipient(one) == kind; });
+    return std::ranges::all_of(recipients,
+                               [&](const std::string& one) { return sops::kind_of_recipient(one) == kind; });
   };
   if (all_are(sops::kAgeKind)) return Format::kAge;
   return all_are(sops::kPgpKind) ? Format::kOpenPgp : Format::kSops;
@@ -38,6 +39,10 @@ bool Target::applies_to_sops() const {
 }
 
 Lock Target::lock(Format chosen, Keyring& keys) const {
+  if (chosen == Format::kSops) {
+    throw Error({.summary = "SOPS encrypts only whole files of its own",
+                 .hint = "choose another -format, or convert the file with inlay secret rekey -format sops"});
+  }
   if (chosen == Format::kAnsibleVault) {
     if (!recipients.empty() || passphrase) {
       throw Error({.summary = "ansible-vault takes a password, not recipients or a passphrase",
@@ -46,9 +51,11 @@ Lock Target::lock(Format chosen, Keyring& keys) const {
     return {.password = password ? *password : keys.password_to_encrypt(std::nullopt)};
   }
   if (chosen == Format::kOpenPgp && recipients_for(chosen, recipients) != recipients) {
-    throw Error({.summary = "a recipient is not one of OpenPGP's", .hint = "give a fingerprint, a key id or an address"});
+    throw Error(
+        {.summary = "a recipient is not one of OpenPGP's", .hint = "give a fingerprint, a key id or an address"});
   }
-  return {.format = chosen, .recipients = recipients, .passphrase = passphrase, .armor = armor.value_or(Armor::kBinary)};
+  return {
+      .format = chosen, .recipients = recipients, .passphrase = passphrase, .armor = armor.value_or(Armor::kBinary)};
 }
 
 Lock Target::lock_after(const Lock& old, Keyring& keys) const {

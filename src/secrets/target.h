@@ -31,12 +31,14 @@ struct Target {
   std::optional<std::string> only_vault_id;
   SopsOptions sops;
 
-  bool names_keys() const { return password || passphrase || !recipients.empty() || !added.empty() || !removed.empty(); }
+  bool names_keys() const {
+    return password || passphrase || !recipients.empty() || !added.empty() || !removed.empty();
+  }
   /// Whether it gives new keys for a message, which need not be open.
   bool applies_to(std::string_view message) const;
   bool applies_to_sops() const;
 
-  /// For a new message in `format`, which is not SOPS.
+  /// For a new message. SOPS has none, and is refused.
   Lock lock(Format chosen, Keyring& keys) const;
   /// For what replaces a message that it applies to.
   Lock lock_after(const Lock& old, Keyring& keys) const;

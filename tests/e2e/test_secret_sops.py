@@ -6,6 +6,7 @@ import json
 import os
 import random
 import re
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -270,6 +271,30 @@ def test_a_cloud_key_goes_to_the_sops_program(inlay, secret, serve):
 def test_what_sops_could_not_read_back_is_refused(inlay, secret, text, cause):
     inlay.write("x.yaml", text)
     assert cause in secret("encrypt", *secret.keys["sops"], "x.yaml", status=1).err
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "# Only this.\n",
+        "  a: 1\n  b: x\n",
+        "{a: 1}\n",
+        "---\na: 1\n---\n---\nb: x\n...\n",
+        "a:\n- - 1 # x\n- # y\n  b: 1\n-\n",
+    ],
+    ids=["empty", "comment", "indented", "brackets", "documents", "nested-lists"],
+)
+def test_yaml_of_any_shape_comes_back_as_it_was(secret, sops, text):
+    secret.make("x.yaml", text, "sops")
+    assert secret("decrypt", "x.yaml").out == text
+    assert b"ENC[" not in sops("decrypt", "x.yaml")
+
+
+def test_the_data_key_of_a_sops_file_inside_another_is_never_printed(inlay, secret):
+    inner = secret.make("inner.yaml", "a: b\n", "sops").read_text()
+    inlay.write("outer.yaml", "file: |\n" + textwrap.indent(inner, "  "))
+    assert secret("decrypt", "outer.yaml", status=1).out == ""
 
 
 class TestMerge:

@@ -182,6 +182,17 @@ class TestInlineValues:
             assert "xyz" not in (inlay.folder / name).read_text().split()
             assert secret("decrypt", name).out == text.replace("abc", "xyz")
 
+    def test_a_span_of_several_lines_inside_a_yaml_block_can_be_edited(self, inlay, secret, gpg, editor):
+        armor = textwrap.indent(gpg.encrypt(b"one\ntwo: [", "--armor").decode(), "  ")
+        inlay.write("x.yml", f"a: |\n  before\n{armor}")
+        editor('sed -i s/two/three/ "$1"')
+        secret("edit", "x.yml")
+        assert secret("get", "x.yml", "a").out == "before\none\nthree: [\n"
+
+    def test_sops_is_no_format_for_one_value(self, inlay, secret):
+        inlay.write("x.yml", "a: b\n")
+        assert "whole files" in secret("set", *secret.keys["sops"], "x.yml", "a", stdin="x", status=1).err
+
     def test_edit_encrypts_marked_values_and_those_whose_mark_was_dropped(self, inlay, secret, editor):
         path = inlay.write("x.yml", secret.inline("a", "one") + secret.inline("b", "two") + "c: public\n")
         inlay.write(
