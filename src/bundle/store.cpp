@@ -39,10 +39,11 @@ std::optional<Head> decode_head(std::string_view text, const std::string& key) {
   try {
     const Value object = formats::parse_json(text);
     version = object["version"].as_integer();
-    const Head head{object["serial"].as_integer(),   object["created"].as_integer(),
-                    object["expires"].as_integer(),  object["fingerprint"].as_text(),
-                    object["id"].as_text(),          static_cast<size_t>(object["parts"].as_integer())};
-    if (version == kVersion && head.parts > 0 && head.parts <= kMostParts && head.created >= 0 && head.expires >= 0) return head;
+    Head head{object["serial"].as_integer(),  object["created"].as_integer(),
+              object["expires"].as_integer(), object["fingerprint"].as_text(),
+              object["id"].as_text(),         static_cast<size_t>(object["parts"].as_integer())};
+    if (version == kVersion && head.parts > 0 && head.parts <= kMostParts && head.created >= 0 && head.expires >= 0)
+      return head;
   } catch (const Error&) {
     if (version <= kVersion) return std::nullopt;
   }
@@ -164,7 +165,8 @@ std::map<std::string, Shelf> Store::survey(std::span<const std::string> hosts) {
     const std::string parts = prefix_ + host + "/parts/";
     for (auto key = keys.lower_bound(parts); key != keys.end() && key->starts_with(parts); ++key) {
       const size_t end = key->find('/', parts.size());
-      if (end != std::string::npos && end > parts.size()) shelf.ids.insert(key->substr(parts.size(), end - parts.size()));
+      if (end != std::string::npos && end > parts.size())
+        shelf.ids.insert(key->substr(parts.size(), end - parts.size()));
     }
   }
   return shelves;
@@ -172,7 +174,9 @@ std::map<std::string, Shelf> Store::survey(std::span<const std::string> hosts) {
 
 void Store::publish(const std::string& host, const Shelf& shelf, Head head, std::string_view bytes) {
   const std::string folder = prefix_ + host + "/";
-  const auto removal = [&](const std::string& id) { return request("DELETE", parts_folder(host, id), {{"recurse", "true"}}); };
+  const auto removal = [&](const std::string& id) {
+    return request("DELETE", parts_folder(host, id), {{"recurse", "true"}});
+  };
   head.id = fmt::format("{}-{}", head.serial, crypto::to_hex(crypto::random_bytes(4)));
   std::vector<net::Request> parts;
   for (size_t begin = 0; begin < bytes.size(); begin += kPartBytes) {

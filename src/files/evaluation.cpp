@@ -11,14 +11,17 @@ bool is_left(const Reference& reference, Issues issues) {
 }
 
 Value host_object(const data::Host& host) {
-  return Value::map({{"name", Value::text(host.name)}, {"groups", list_of(host.groups)}, {"env", Value::text(host.env)}});
+  return Value::map(
+      {{"name", Value::text(host.name)}, {"groups", list_of(host.groups)}, {"env", Value::text(host.env)}});
 }
 
 }  // namespace
 
 Value Tracker::read(const Reference& reference, const Site& site) {
+  ++reads_;
   const bool is_first = inputs_.references.try_emplace(reference, site).second;
-  if (is_left(reference, issues_)) return Value::unknown({.pieces = {Hole{.reference = reference, .where = site.where}}});
+  if (is_left(reference, issues_))
+    return Value::unknown({.pieces = {Hole{.reference = reference, .where = site.where}}});
   Value answer = reader_.read(reference, site);
   settled_ = settled_ && !answer.is_pending();
   if (is_first) answers_.push_back(answer);
@@ -33,6 +36,7 @@ Value Tracker::fail(const Error& error) {
 }
 
 Value Tracker::file(const std::string& path) {
+  ++reads_;
   const bool is_first = inputs_.paths.insert(path).second;
   Value bytes = reader_.file(path);
   if (is_first) answers_.push_back(bytes);
@@ -64,7 +68,8 @@ void replay(const Inputs& inputs, Issues issues, Reader& reader) {
   }
 }
 
-BlockEvaluator::BlockEvaluator(const Project& project, const data::Host& host, render::Variables variables, Reader& reader)
+BlockEvaluator::BlockEvaluator(const Project& project, const data::Host& host, render::Variables variables,
+                               Reader& reader)
     : renderer_(project.workbench, std::move(variables), reader),
       evaluator_(project.configuration.module(), project.functions, reader, renderer_.hcl_dialect()),
       host_{"host", host_object(host)} {}

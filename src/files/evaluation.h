@@ -31,6 +31,8 @@ class Tracker final : public Reader {
 
   /// Whether nothing was pending and nothing failed.
   bool is_settled() const { return settled_; }
+  /// Of references and files, repeats too.
+  size_t reads() const { return reads_; }
   const Inputs& inputs() const { return inputs_; }
   /// Every answer and file, in the order of first reading.
   const std::vector<Value>& answers() const { return answers_; }
@@ -41,6 +43,7 @@ class Tracker final : public Reader {
   std::string subject_;
   Inputs inputs_;
   std::vector<Value> answers_;
+  size_t reads_ = 0;
   bool settled_ = true;
 };
 

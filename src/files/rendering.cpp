@@ -77,71 +77,128 @@ std::string recipe_of(const Project& project, const Wanted& wanted, const Value&
   return recipe.finish();
 }
 
-/// Every file gets evaluators of its own, since what they remember would hide from its inputs what another file read.
-Value content_of(const Project& project, const Wanted& wanted, const render::Variables& variables, Reader& reader) {
-  BlockEvaluator evaluator(project, *wanted.host, variables, reader);
-  const Value vars = evaluator.evaluate(wanted.block, "vars", wanted.each);
-  const Value content = evaluator.evaluate(wanted.block, "content", wanted.each);
-  if (content.is_pending()) return content;
-  if (wanted.source.empty() == content.is_null()) {
-    throw Error({.summary = content.is_null() ? Literal("a file's content is null") : "a file has both source and content",
-                 .where = place_of(wanted.block, "content"),
-                 .hint = "give it one of the two; an empty file has content = \"\""});
+/// The attributes that may hold secrets.
+struct Body {
+  Value vars;
+  Value content;
+};
+
+Value content_of(const Project& project, const Wanted& wanted, const Body& body, const render::Variables& variables,
+                 Reader& reader) {
+  if (body.content.is_pending()) return body.content;
+  if (wanted.source.empty() == body.content.is_null()) {
+    throw Error(
+        {.summary = body.content.is_null() ? Literal("a file's content is null") : "a file has both source and content",
+         .where = place_of(wanted.block, "content"),
+         .hint = "give it one of the two; an empty file has content = \"\""});
   }
-  if (wanted.source.empty() && wanted.pipe.empty()) return content;
+  if (wanted.source.empty() && wanted.pipe.empty()) return body.content;
 
   const Value each = wanted.each.is_null() ? Value() : Value::map({{"each", wanted.each}});
-  render::Renderer renderer(project.workbench, variables.with(each).with(vars), reader);
+  render::Renderer renderer(project.workbench, variables.with(each).with(body.vars), reader);
   const Range where = place_of(wanted.block, wanted.pipe.empty() ? "source" : "pipe");
   if (!wanted.source.empty()) return renderer.render(renderer.file(wanted.source, wanted.pipe, where));
   const std::string name = fmt::format("{} (the content of a file block)", where ? where.file->name() : "");
-  return renderer.render({.name = name, .text = content, .pipe = wanted.pipe, .where = where});
+  return renderer.render({.name = name, .text = body.content, .pipe = wanted.pipe, .where = where});
 }
 
-/// A host's variables in one round, and what it took to load them.
-struct HostData {
-  HostData(const Project& project, const data::Host& whose, Issues issues, Reader& reader)
-      : host(&whose), tracker(reader, issues) {
-    tracker.attempt([&] { variables = project.variables(whose, tracker); });
+/// Renders one host's files in one round.
+class HostRound {
+ public:
+  HostRound(const Project& project, const data::Host& host, Issues issues, Reader& reader)
+      : project_(project), host_(host), issues_(issues), reader_(reader), data_tracker_(reader, issues) {
+    data_tracker_.attempt([&] { variables_ = project.variables(host, data_tracker_); });
   }
 
-  const data::Host* host;
-  Tracker tracker;
-  std::optional<render::Variables> variables;
+  bool is_for(const Wanted& wanted) const { return wanted.host.get() == &host_; }
+
+  /// False while it lacks something.
+  bool render(Rendered& rendered) {
+    if (!variables_) return false;
+    const Wanted& wanted = rendered.wanted;
+    const std::string subject =
+        fmt::format("the file {}{}{}", wanted.placement.path, host_.name.empty() ? "" : " of ", host_.name);
+    Tracker tracker(reader_, issues_);
+    tracker.set_subject(subject);
+    Value content = Value::pending();
+    tracker.attempt([&] {
+      const Body body = body_of(wanted, subject);
+      tracker.include(last_->tracker);
+      content = content_of(project_, wanted, body, *variables_, tracker);
+    });
+    tracker.include(data_tracker_);
+    if (!tracker.is_settled() || content.is_pending()) return false;
+    if (content.is_unknown()) rendered.recipe = recipe_of(project_, wanted, content, tracker);
+    rendered.file.content = std::move(content);
+    rendered.inputs = tracker.inputs();
+    return true;
+  }
+
+ private:
+  struct Evaluation {
+    Evaluation(const HostRound& round, const Wanted& wanted)
+        : label(wanted.block.label()),
+          tracker(round.reader_, round.issues_),
+          evaluator(round.project_, round.host_, *round.variables_, tracker) {}
+
+    Body run(const Wanted& wanted, const std::string& subject) {
+      tracker.set_subject(subject);
+      return {evaluator.evaluate(wanted.block, "vars", wanted.each),
+              evaluator.evaluate(wanted.block, "content", wanted.each)};
+    }
+
+    std::string label;
+    Tracker tracker;
+    BlockEvaluator evaluator;
+  };
+
+  /// An evaluator remembers locals and data, which hides from a file's inputs what an earlier file read for them. So a
+  /// file gets a new one, unless it is of the same block and reads nothing of its own: then it counts the earlier
+  /// file's inputs as its own, and a large local is not worked out again for each turn of a `for_each`.
+  Body body_of(const Wanted& wanted, const std::string& subject) {
+    std::unique_ptr<Evaluation> evaluation = std::move(last_);
+    std::optional<Body> body;
+    if (evaluation && evaluation->label == wanted.block.label() && issues_in(evaluation->tracker.inputs()).empty()) {
+      const size_t reads = evaluation->tracker.reads();
+      body = evaluation->run(wanted, subject);
+      if (evaluation->tracker.reads() != reads) body.reset();
+    }
+    if (!body) {
+      evaluation = std::make_unique<Evaluation>(*this, wanted);
+      body = evaluation->run(wanted, subject);
+    }
+    last_ = std::move(evaluation);
+    return *body;
+  }
+
+  const Project& project_;
+  const data::Host& host_;
+  Issues issues_;
+  Reader& reader_;
+  Tracker data_tracker_;
+  std::optional<render::Variables> variables_;
+  std::unique_ptr<Evaluation> last_;
 };
 
-/// False while it lacks something.
-bool render_one(const Project& project, Rendered& rendered, const HostData& data, Issues issues, Reader& reader) {
-  const Wanted& wanted = rendered.wanted;
-  Tracker tracker(reader, issues);
-  tracker.set_subject(fmt::format("the file {}{}{}", wanted.placement.path, wanted.host->name.empty() ? "" : " of ", wanted.host->name));
-  Value content = Value::pending();
-  if (data.variables) tracker.attempt([&] { content = content_of(project, wanted, *data.variables, tracker); });
-  tracker.include(data.tracker);
-  if (!tracker.is_settled() || content.is_pending()) return false;
-  if (content.is_unknown()) rendered.recipe = recipe_of(project, wanted, content, tracker);
-  rendered.file.content = std::move(content);
-  rendered.inputs = tracker.inputs();
-  return true;
-}
-
 /// A file that has settled is not rendered again in later rounds.
-resolve::Outcome render_all(const Project& project, std::span<Rendered* const> files, Issues issues, const Settle& settle) {
+resolve::Outcome render_all(const Project& project, std::span<Rendered* const> files, Issues issues,
+                            const Settle& settle) {
   std::vector<bool> settled(files.size());
   resolve::Outcome outcome = settle([&](Reader& reader) {
-    std::optional<HostData> data;
+    std::optional<HostRound> host;
     for (size_t i = 0; i < files.size(); ++i) {
       if (settled[i]) {
         replay(files[i]->inputs, issues, reader);
         continue;
       }
-      const data::Host& host = *files[i]->wanted.host;
-      if (!data || data->host != &host) data.emplace(project, host, issues, reader);
-      settled[i] = render_one(project, *files[i], *data, issues, reader);
+      const Wanted& wanted = files[i]->wanted;
+      if (!host || !host->is_for(wanted)) host.emplace(project, *wanted.host, issues, reader);
+      settled[i] = host->render(*files[i]);
     }
     return Value();
   });
-  if (std::find(settled.begin(), settled.end(), false) != settled.end()) throw std::logic_error("a file is still pending");
+  if (std::find(settled.begin(), settled.end(), false) != settled.end())
+    throw std::logic_error("a file is still pending");
   return outcome;
 }
 
@@ -186,7 +243,8 @@ std::vector<Rendered> render_files(const Project& project, std::span<const Wante
   rendered.reserve(wanted.size());
   std::vector<Rendered*> all;
   all.reserve(wanted.size());
-  for (const Wanted& one : wanted) all.push_back(&rendered.emplace_back(Rendered{.wanted = one, .file = {one.placement}}));
+  for (const Wanted& one : wanted)
+    all.push_back(&rendered.emplace_back(Rendered{.wanted = one, .file = {one.placement}}));
   render_all(project, all, Issues::kLeave, settle);
   return rendered;
 }
@@ -219,8 +277,10 @@ void issue_remaining(const Project& project, std::span<Rendered> files, const St
   for (Rendered* rendered : remaining) {
     // An issue that names no end gets 0, and so is never kept.
     std::optional<UnixTime> first_end;
-    for (const Reference* issue : issues_in(rendered->inputs)) first_end = std::min(first_end.value_or(ends[*issue]), ends[*issue]);
-    if (state != nullptr && first_end > 0) rendered->file.term = Term{state->digest(rendered->recipe), begins, *first_end};
+    for (const Reference* issue : issues_in(rendered->inputs))
+      first_end = std::min(first_end.value_or(ends[*issue]), ends[*issue]);
+    if (state != nullptr && first_end > 0)
+      rendered->file.term = Term{state->digest(rendered->recipe), begins, *first_end};
   }
 }
 

@@ -4,13 +4,17 @@ import concurrent.futures
 import datetime
 import json
 import random
+import subprocess
+import tempfile
 import uuid
+from pathlib import Path
 
 import pytest
 
 from support.bundles import host_block, signer
 from support.consul import consul_agent
 from support.managed import file_block, tree, with_secret
+from support.programs import running, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -155,3 +159,16 @@ def test_a_certificate_ends_its_bundle_and_is_not_issued_for_a_host_that_is_skip
     assert len(vault.request("LIST", "fleet-pki/certs")["data"]["keys"]) == 3
     head = shelf.head()
     assert head["expires"] - head["created"] < datetime.timedelta(hours=3).total_seconds()
+
+
+def test_a_key_in_the_agent_signs_and_still_lets_hosts_be_skipped(inlay, shelf):
+    with tempfile.TemporaryDirectory() as folder:
+        socket = Path(folder) / "agent"
+        with running(["ssh-agent", "-D", "-a", socket], inlay.folder / "agent.log"):
+            wait_until(socket.exists, "the agent")
+            inlay.env |= {"SSH_AUTH_SOCK": socket}
+            subprocess.run(["ssh-add", "-q", "deploy"], cwd=inlay.folder, env=inlay.environment(), check=True)
+            (inlay.folder / "deploy").unlink()
+            shelf.publish("-signing-key", "deploy.pub")
+            assert "2 unchanged" in shelf.publish("-signing-key", "deploy.pub").out
+    shelf.receive("apply")

@@ -352,3 +352,20 @@ def test_without_a_configuration_nothing_is_pruned(inlay, site):
     (inlay.folder / "inlay.hcl").unlink()
     assert "no configuration" in site.apply("-prune", status=1).err
     assert (site / "a").exists()
+
+
+def test_files_of_one_block_share_a_local_and_each_reads_its_own(inlay, site):
+    inlay.write("ports.json", '{"a": 1, "b": 2, "c": 3}')
+    inlay.write("b.txt", "own")
+    content = 'content = each.key == "b" ? file("b.txt") : local.ports[each.key]'
+    site.configure(
+        'locals { ports = jsondecode(file("ports.json")) }', file_block("/", "for_each = local.ports", content)
+    )
+    site.apply()
+    assert tree(site.root) == {"a": b"1", "b": b"own", "c": b"3"}
+
+
+def test_the_file_blocks_may_be_saved_with_crlf_and_a_byte_order_mark(inlay, site):
+    inlay.write("inlay.hcl", "\ufeff" + file_block("/a", content="a\n", mode="0600").replace("\n", "\r\n"))
+    site.apply()
+    assert (tree(site.root), mode_of(site / "a")) == ({"a": b"a\n"}, 0o600)
