@@ -32,7 +32,7 @@ std::string suffixed(std::string text, std::string_view separator, const std::st
 }
 
 /// A template's functions take options after certain characters, and have no escape for them.
-const std::string& plain(const Hole& hole, const std::string& name, std::string_view special) {
+std::string plain(const Hole& hole, const std::string& name, std::string_view special) {
   const size_t found = name.find_first_of(special);
   if (found != std::string::npos)
     refuse(hole, fmt::format("a Nomad template cannot name what has {} in it", name[found]));
@@ -55,7 +55,7 @@ std::string scalar_param(const Hole& hole, const Value& value) {
 }
 
 std::string vault_call(const Hole& hole) {
-  const std::string& path = plain(hole, hole.reference.path, "?#%");
+  const std::string path = plain(hole, hole.reference.path, "?#%");
   if (hole.reference.effect == Effect::kRead) {
     return "secret " + go::quote(suffixed(path, "?version=", param(hole, "version")));
   }

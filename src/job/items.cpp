@@ -37,9 +37,9 @@ std::optional<int64_t> written_at(std::string_view name) {
   const auto parts = split(name.substr(kItemPrefix.size()), "_");
   if (parts.size() != 2 || parts[1].size() != kRandomDigits || !crypto::from_hex(parts[1])) return std::nullopt;
   int64_t index = 0;
-  const char* const end = parts[0].data() + parts[0].size();
-  const auto [stop, failure] = std::from_chars(parts[0].data(), end, index);
-  return failure == std::errc() && stop == end ? std::optional(index) : std::nullopt;
+  const std::string_view digits = parts[0];
+  const auto [end, failure] = std::from_chars(digits.data(), digits.data() + digits.size(), index);
+  return failure == std::errc() && end == digits.data() + digits.size() ? std::optional(index) : std::nullopt;
 }
 
 void collect_item_names(std::string_view text, ItemNames& names) {

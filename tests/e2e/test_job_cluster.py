@@ -193,7 +193,7 @@ def test_nomad_renews_a_lease_and_replaces_the_credential_at_its_end(job, vault,
         "database/creds/renewed/" + vault.request("LIST", "sys/leases/lookup/database/creds/renewed")["data"]["keys"][0]
     )
     wait_until(lambda: vault.post("sys/leases/lookup", {"lease_id": lease})["data"]["last_renewal"], "a renewal")
-    assert job.start(2).env["DB_USER"] != first.env["DB_USER"]
+    wait_until(lambda: job.start(len(job.started())).env["DB_USER"] != first.env["DB_USER"], "a new credential")
 
 
 def test_a_certificate_and_its_key_come_from_one_issue(job, vault, in_cluster):
