@@ -7,6 +7,7 @@ std::vector<Command> all_commands() {
       job_commands,       //
       render_commands,    //
       file_commands,      //
+      watch_commands,     //
       bundle_commands,    //
       eval_commands,      //
       refs_commands,      //

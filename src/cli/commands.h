@@ -12,6 +12,7 @@ std::vector<Command> refs_commands();
 std::vector<Command> job_commands();
 std::vector<Command> file_commands();
 std::vector<Command> bundle_commands();
+std::vector<Command> watch_commands();
 std::vector<Command> config_commands();
 std::vector<Command> secret_commands();
 std::vector<Command> function_commands();

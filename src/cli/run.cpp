@@ -15,21 +15,23 @@ std::string subject_of(const resolve::Use& use) {
 }
 
 Diagnostic expiry(const resolve::Use& use) {
-  return {.summary = "a value will expire, and nothing will renew it",
-          .where = use.site.where,
-          .detail = fmt::format("{} expires at {}{}", subject_of(use), describe_end(*use.lease),
-                                use.lease->ends_with_token ? ", with the Vault token that took it" : ""),
-          .hint =
-              "have it renewed, with 'inlay job run -secrets cluster' or 'inlay exec'; or accept that with "
-              "-allow-expiring",
-          .cause = Cause::kUnavailable};
+  return {
+      .summary = "a value will expire, and nothing will renew it",
+      .where = use.site.where,
+      .detail = fmt::format("{} expires at {}{}", subject_of(use), describe_end(*use.lease),
+                            use.lease->ends_with_token ? ", with the Vault token that took it" : ""),
+      .hint =
+          "have it renewed, with 'inlay job run -secrets cluster', 'inlay watch' or 'inlay exec'; or accept that with "
+          "-allow-expiring",
+      .cause = Cause::kUnavailable};
 }
 
 void warn_of_unwatched(const resolve::Use& use) {
-  report({.summary = "this value is read once, though it asks to be watched",
-          .where = use.site.where,
-          .hint = "only a Nomad job keeps a value fresh; elsewhere run inlay again, or leave watch out",
-          .severity = Severity::kWarning});
+  report(
+      {.summary = "this value is read once, though it asks to be watched",
+       .where = use.site.where,
+       .hint = "only a Nomad job and 'inlay watch' keep a value fresh; elsewhere run inlay again, or leave watch out",
+       .severity = Severity::kWarning});
 }
 
 }  // namespace

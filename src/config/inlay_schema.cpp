@@ -1,19 +1,17 @@
 #include "config/inlay_schema.h"
 
-#include "config/hosts.h"
 #include "config/files.h"
+#include "config/hosts.h"
 #include "config/keys.h"
 #include "config/services.h"
+#include "config/watch.h"
 
 namespace inlay::config {
 
 const Key& inlay_schema() {
   // Each family of blocks keeps its rows beside its accessors, and has one line here.
   static const std::span<const Row> kTables[] = {
-      service_rows(),
-      key_rows(),
-      host_rows(),
-      file_rows(),
+      service_rows(), key_rows(), host_rows(), file_rows(), watch_rows(),
   };
   static const Key kSchema = make_schema(kTables);
   return kSchema;

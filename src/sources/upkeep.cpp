@@ -77,12 +77,14 @@ std::vector<Reference> Upkeep::tend(Services& services) {
 
   std::vector<Reference> spent;
   for (auto& [reference, held] : leases_) {
-    if (held.life.due > now()) continue;
-    if (held.life.renews) {
-      renew(held, services.vault(reference.cluster));
-    } else {
+    if (held.life.renews && held.life.due <= now()) renew(held, services.vault(reference.cluster));
+    if (!held.life.renews && held.life.due <= now()) {
       held.life = {};
       spent.push_back(reference);
+    } else if (!held.lease.id.empty() && held.life.ends != Time::max()) {
+      const Time token_end = tokens_[reference.cluster].life.value_or(Life()).ends;
+      held.lease.ends = std::min(held.life.ends, token_end);
+      held.lease.ends_with_token = token_end < held.life.ends;
     }
   }
   return spent;
@@ -91,9 +93,7 @@ std::vector<Reference> Upkeep::tend(Services& services) {
 void Upkeep::renew(Held& held, VaultClient& vault) {
   try {
     const Term term = vault.renew(held.lease.id);
-    held.lease.ends = term.ends.value_or(now());
-    held.lease.ends_with_token = false;
-    held.life.extend(held.lease.ends, term.renewable);
+    held.life.extend(term.ends.value_or(now()), term.renewable);
   } catch (const Error& error) {
     if (!vault.was_refused()) return held.life.try_later(error);
     held.life.renews = false;  // It is revoked, or the token may not renew.

@@ -52,9 +52,10 @@ class Consul:
 
 
 @contextlib.contextmanager
-def consul_agent(acls=False, tls=False):
-    """With `tls` it has a CA of its own, in `.certificates`, and demands a client certificate."""
+def consul_agent(acls=False, tls=False, port=None):
+    """With `tls` it has a CA of its own, in `.certificates`, and demands a client certificate. `port` is the API's."""
     api, serf, rpc = free_ports(3)
+    api = port or api
     with tempfile.TemporaryDirectory(prefix="consul-") as name:
         folder = Path(name)
         keys = Certificates(folder) if tls else None

@@ -1,0 +1,108 @@
+#include <algorithm>
+
+#include "base/strings.h"
+#include "cli/bundle_flags.h"
+#include "cli/commands.h"
+#include "cli/file_project.h"
+#include "cli/file_report.h"
+#include "cli/watch_log.h"
+#include "watch/bundle_task.h"
+#include "watch/file_task.h"
+#include "watch/watcher.h"
+
+namespace inlay::cli {
+namespace {
+
+/// Each sets the key of the `watch` block that has its name.
+constexpr Flag kSettingFlags[] = {
+    {"gather", "DURATION", "Renders once changes have paused for this long; 0s is at once (default: 250ms)"},
+    {"poll", "DURATION", "How often to read what cannot be waited on, such as Vault (default: 30s)"},
+    {"listen", "[IP:]PORT", "Serves /health, /ready and /metrics; on 127.0.0.1 unless an IP is given"},
+    {"log-format", "text|json", "The form of the log on standard error (default: text)"},
+    {"leases-on-exit", "revoke|keep", "What becomes of leased credentials when it stops (default: revoke)"},
+};
+
+constexpr Flag kBundleFlags[] = {
+    {"bundle", "consul://PREFIX", "Applies this host's bundles from Consul, in place of file blocks"},
+};
+
+Arguments with_settings(const Arguments& arguments) {
+  std::vector<Arguments::Given> given = arguments.given();
+  for (const auto& [flag, value] : arguments.given()) {
+    if (std::ranges::count(kSettingFlags, flag, &Flag::name) == 0) continue;
+    given.push_back({"set", fmt::format("watch.{}={}", replace_all(flag, "-", "_"), value)});
+  }
+  return {std::move(given), arguments.operands()};
+}
+
+class Setup final : public watch::Setup {
+ public:
+  explicit Setup(const Arguments& arguments)
+      : arguments_(arguments), session_(arguments), settings_(config::watch_settings(session_.configuration())) {
+    watch::ration(session_.services());
+    if (!arguments.value("bundle")) project_.emplace(arguments, session_);
+  }
+
+  std::string state_folder() const { return project_ ? project_->state_folder() : bundle_state_folder(arguments_); }
+
+  void aim_at(watch::Target& target) {
+    if (project_) {
+      const auto list = [this](const files::Settle& settle) { return project_->list(settle); };
+      task_ = std::make_unique<watch::FileTask>(project_->project(), list, target);
+      return;
+    }
+    watch::Subscription subscription{arguments_.value("bundle").value_or(""),
+                                     arguments_.value("cluster").value_or(kDefaultCluster), trust_of(arguments_)};
+    if (subscription.trust.host.empty()) subscription.trust.host = machine_name();
+    task_ = std::make_unique<watch::BundleTask>(subscription, session_.services(), session_.keyring(), target);
+  }
+
+  const config::WatchSettings& settings() const override { return settings_; }
+  watch::Origins origins() override { return {session_.sources(), session_.services(), session_.mocked()}; }
+  watch::Task& task() override { return *task_; }
+
+ private:
+  const Arguments& arguments_;
+  Session session_;
+  config::WatchSettings settings_;
+  std::optional<FileProject> project_;
+  std::unique_ptr<watch::Task> task_;
+};
+
+int keep_fresh(const Arguments& given) {
+  if (!given.value("bundle") && (given.value("signers") || given.value("cluster"))) {
+    throw Error({.summary = "-signers and -cluster are for bundles", .hint = "add -bundle consul://PREFIX"});
+  }
+  const Arguments arguments = with_settings(given);
+  auto first = std::make_unique<Setup>(arguments);
+  watch::Log log([format = first->settings().log_format](const watch::Event& event) { print_event(event, format); });
+  files::State state(first->state_folder(), files::State::Use::kWrite);
+  watch::Target target{root_of(arguments).folder(), state, others_of(arguments), disclosure_of(arguments), log};
+  first->aim_at(target);
+  const auto reload = [&] {
+    auto next = std::make_unique<Setup>(arguments);
+    next->aim_at(target);
+    return next;
+  };
+  watch::run(std::move(first), reload, target);
+  return 0;
+}
+
+}  // namespace
+
+std::vector<Command> watch_commands() {
+  return {{.name = "watch",
+           .summary = "Keep the managed files fresh, and their leases alive",
+           .description = R"(
+Does what 'inlay apply' does, and again for each file whose sources or templates change. It renews
+tokens and leases, and replaces credentials and certificates before they end. Through an outage the
+last good files stay. SIGHUP reloads the configuration.)",
+           .example = R"(
+inlay watch -config /etc/inlay -listen 9464
+inlay watch -bundle consul://inlay/bundles -identity /etc/ssh/ssh_host_ed25519_key -signers signers)",
+           .flags = with_project_flags(
+               {{"Watching", kSettingFlags}, destination_flags(), {"Fleets", kBundleFlags}, receiver_flags()}),
+           .run = keep_fresh}};
+}
+
+}  // namespace inlay::cli

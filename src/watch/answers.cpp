@@ -1,0 +1,235 @@
+#include "watch/answers.h"
+
+#include <algorithm>
+
+#include "sources/services.h"
+#include "sources/table.h"
+#include "value/guard.h"
+
+namespace inlay::watch {
+namespace {
+
+bool is_outage(const resolve::Result& result) {
+  const auto* failure = std::get_if<Diagnostic>(&result);
+  return failure != nullptr && failure->cause != Cause::kAbsent;
+}
+
+bool same_result(const resolve::Result& a, const resolve::Result& b) {
+  if (a.index() != b.index()) return false;
+  if (const auto* answer = std::get_if<resolve::Answer>(&a)) {
+    return same_data(answer->value, std::get<resolve::Answer>(b).value);
+  }
+  return std::get<Diagnostic>(a).summary.view() == std::get<Diagnostic>(b).summary.view();
+}
+
+Diagnostic at_site(const Diagnostic& failure, const Site& site) {
+  Error error(failure);
+  error.locate(site.where);
+  withhold(error, site.arguments, site.where);
+  return error.first();
+}
+
+}  // namespace
+
+bool is_local(const Reference& reference) { return sources::find_kind(reference.source) == nullptr; }
+
+bool same_data(const Value& a, const Value& b) {
+  if (a.kind() != b.kind()) return false;
+  switch (a.kind()) {
+    case Value::Kind::kNull: return true;
+    case Value::Kind::kBool: return a.as_bool() == b.as_bool();
+    case Value::Kind::kInteger: return a.as_integer() == b.as_integer();
+    case Value::Kind::kReal: return a.as_real() == b.as_real();
+    case Value::Kind::kDecimal: return a.as_decimal() == b.as_decimal();
+    case Value::Kind::kText: return a.as_text() == b.as_text();
+    case Value::Kind::kSeq: return std::ranges::equal(a.items(), b.items(), same_data);
+    case Value::Kind::kMap:
+      return std::ranges::equal(a.entries(), b.entries(), [](const Entry& one, const Entry& other) {
+        return one.key == other.key && same_data(one.value, other.value);
+      });
+    default: return false;
+  }
+}
+
+resolve::Source& Answers::source_of(const Reference& reference) {
+  if (origins_.mocked || is_local(reference)) return origins_.sources.get(reference.source, reference.cluster);
+  std::shared_ptr<resolve::Source>& source = opened_[{reference.source, reference.cluster}];
+  if (!source) source = sources::find_kind(reference.source)->open(origins_.services, reference.cluster);
+  return *source;
+}
+
+std::vector<resolve::Result> Answers::fetch(std::span<const Reference> references) {
+  std::vector<Reference> lacking;
+  for (const Reference& reference : references) {
+    const auto [slot, is_new] = slots_.try_emplace(reference);
+    has_new_slots_ = has_new_slots_ || is_new;
+    if (!slot->second.result) lacking.push_back(reference);
+  }
+  Changed changed;
+  read(lacking, changed);
+
+  std::vector<resolve::Result> results;
+  results.reserve(references.size());
+  for (const Reference& reference : references) {
+    auto* given = std::get_if<resolve::Answer>(&results.emplace_back(slots_.at(reference).result.value()));
+    if (const resolve::Lease* renewed = upkeep_.lease(reference); given != nullptr && renewed != nullptr) {
+      given->lease = *renewed;
+    }
+  }
+  return results;
+}
+
+void Answers::read(std::span<const Reference> references, Changed& changed) {
+  if (references.empty()) return;
+  std::vector<resolve::Result> results;
+  try {
+    results = source_of(references.front()).fetch(references);
+  } catch (const Error& error) {
+    Diagnostic failure = error.first();
+    failure.cause = Cause::kUnavailable;
+    results.assign(references.size(), failure);
+  }
+  // Opened anew, a source reads its token file or runs its login plugin again.
+  if (std::ranges::any_of(results, is_outage)) opened_.erase({references.front().source, references.front().cluster});
+  for (size_t i = 0; i < references.size(); ++i) {
+    if (store(references[i], std::move(results.at(i)))) changed.insert(references[i]);
+  }
+}
+
+bool Answers::store(const Reference& reference, resolve::Result result) {
+  Slot& slot = slots_.at(reference);
+  if (is_outage(result)) {
+    slot.retry = Clock::now() + slot.back_off.next();
+    // A file that no longer decrypts has changed, so what it held before is no stand-in.
+    if (slot.result && !is_outage(*slot.result) && !is_local(reference)) {
+      slot.outage = std::get<Diagnostic>(std::move(result));
+      return false;
+    }
+  } else {
+    slot.retry = kNever;
+    slot.back_off = {};
+    const auto* given = std::get_if<resolve::Answer>(&result);
+    given != nullptr && given->lease ? upkeep_.track(reference, *given->lease) : upkeep_.forget(reference);
+  }
+  const bool differs = !slot.result || !same_result(*slot.result, result);
+  slot.result = std::move(result);
+  slot.outage.reset();
+  return differs;
+}
+
+Answers::Changed Answers::refresh(std::span<const Reference> references) {
+  Changed changed;
+  std::map<std::pair<std::string_view, std::string_view>, std::vector<Reference>> batches;
+  for (const Reference& reference : std::set(references.begin(), references.end())) {
+    const auto slot = slots_.find(reference);
+    if (slot == slots_.end()) continue;
+    if (reference.effect == Effect::kRead) {
+      batches[{slot->first.source, slot->first.cluster}].push_back(reference);
+      continue;
+    }
+    slot->second.result.reset();
+    slot->second.retry = kNever;
+    changed.insert(reference);
+  }
+  for (const auto& [source, batch] : batches) read(batch, changed);
+  return changed;
+}
+
+Answers::Changed Answers::tend() {
+  std::vector<Reference> due = upkeep_.tend(origins_.services);
+  const Time now = Clock::now();
+  for (const auto& [reference, slot] : slots_) {
+    if (slot.retry <= now) due.push_back(reference);
+  }
+  return refresh(due);
+}
+
+Time Answers::next_due() const {
+  Time due = time_of(upkeep_.next_due());
+  for (const auto& [reference, slot] : slots_) due = std::min(due, slot.retry);
+  return due;
+}
+
+bool Answers::keep_only(const std::map<Reference, Site>& used) {
+  const size_t before = slots_.size();
+  for (auto slot = slots_.begin(); slot != slots_.end();) {
+    if (const auto use = used.find(slot->first); use != used.end()) {
+      (slot++)->second.site = use->second;
+    } else {
+      upkeep_.forget(slot->first);
+      slot = slots_.erase(slot);
+    }
+  }
+  return std::exchange(has_new_slots_, false) || slots_.size() != before;
+}
+
+void Answers::inherit(const Answers& before, const std::set<std::string>& clusters) {
+  upkeep_ = before.upkeep_;
+  upkeep_.keep_only(clusters);
+  for (const auto& [reference, slot] : before.slots_) {
+    if (reference.effect == Effect::kIssue && clusters.contains(reference.cluster)) {
+      slots_.emplace(reference, slot);
+    } else {
+      upkeep_.forget(reference);
+    }
+  }
+}
+
+std::vector<Reference> Answers::references() const {
+  std::vector<Reference> all;
+  all.reserve(slots_.size());
+  for (const auto& [reference, slot] : slots_) all.push_back(reference);
+  return all;
+}
+
+const resolve::Answer* Answers::answer(const Reference& reference) const {
+  const auto slot = slots_.find(reference);
+  if (slot == slots_.end() || slot->second.outage) return nullptr;
+  const std::optional<resolve::Result>& result = slot->second.result;
+  return result ? std::get_if<resolve::Answer>(&*result) : nullptr;
+}
+
+const Value* Answers::value(const Reference& reference) const {
+  const resolve::Answer* given = answer(reference);
+  return given != nullptr ? &given->value : nullptr;
+}
+
+std::vector<Diagnostic> Answers::problems() const {
+  std::vector<Diagnostic> found = upkeep_.problems();
+  for (const auto& [reference, slot] : slots_) {
+    if (slot.outage) found.push_back(at_site(*slot.outage, slot.site));
+  }
+  return found;
+}
+
+std::set<Reference> Answers::revocable() const {
+  std::set<Reference> issues;
+  for (const auto& [reference, slot] : slots_) {
+    const resolve::Answer* given = answer(reference);
+    const bool is_leased = given != nullptr && given->lease && !given->lease->id.empty();
+    if (is_leased && given->value.find("certificate") == nullptr) issues.insert(reference);
+  }
+  return issues;
+}
+
+std::vector<Diagnostic> Answers::revoke(const std::set<Reference>& issues) {
+  for (const auto& [reference, slot] : slots_) {
+    const resolve::Lease* lease = upkeep_.lease(reference);
+    if (lease == nullptr || reference.effect == Effect::kRead || issues.contains(reference)) continue;
+    const Value* issued = value(reference);
+    const bool outlives_its_token = lease->id.empty() && issued != nullptr && issued->find("certificate") != nullptr;
+    if (!outlives_its_token) origins_.services.keep_logins();
+  }
+  std::vector<Diagnostic> warnings;
+  for (const Reference& issue : issues) {
+    try {
+      source_of(issue).revoke(issue, *answer(issue));
+    } catch (const Error& error) {
+      warnings.push_back(at_site(error.first(), slots_.at(issue).site));
+      warnings.back().hint = "let the token update sys/leases/revoke/PATH/*, or set leases_on_exit = \"keep\"";
+    }
+  }
+  return warnings;
+}
+
+}  // namespace inlay::watch

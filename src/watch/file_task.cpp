@@ -1,0 +1,292 @@
+#include "watch/file_task.h"
+
+#include <algorithm>
+
+#include "watch/answers.h"
+
+namespace inlay::watch {
+namespace {
+
+/// Parsed texts are kept by their content, so those that change pile up.
+constexpr size_t kUpdatesBetweenSweeps = 64;
+
+std::vector<Reference> issues_in(const files::Inputs& inputs) {
+  std::vector<Reference> issues;
+  for (const auto& [reference, site] : inputs.references) {
+    if (reference.effect == Effect::kIssue) issues.push_back(reference);
+  }
+  return issues;
+}
+
+bool same_recipe(const files::Wanted& a, const files::Wanted& b) {
+  return a.source == b.source && a.pipe == b.pipe && a.block.label() == b.block.label() && same_data(a.each, b.each);
+}
+
+bool is_recorded_as_done(const files::File& file, const files::State& state) {
+  const auto record = state.files.find(file.placement.path);
+  return record != state.files.end() && !record->second.owed &&
+         record->second.digest == state.digest(file.content.as_text());
+}
+
+}  // namespace
+
+void FileTask::Trouble::set(std::shared_ptr<const Error> failure) {
+  error = std::move(failure);
+  retry = Clock::now() + back_off.next();
+}
+
+Time FileTask::Managed::due() const {
+  if (trouble.error || !inherited || !rendered.file.term) return trouble.retry;
+  return time_of(std::chrono::system_clock::from_time_t(rendered.file.term->due()));
+}
+
+void FileTask::update(const Changes& changes, Pass& pass) {
+  if (!changes.paths.empty() || ++updates_ % kUpdatesBetweenSweeps == 0) project_.workbench.forget();
+  const bool has_new_data = Changes{.paths = changes.paths}.affect(data_inputs_);
+  if (changes.affect(list_inputs_) || list_trouble_.retry <= Clock::now()) relist(pass);
+  for (Managed& file : files_) {
+    const Time due = file.due();
+    file.stale = file.stale || has_new_data || changes.affect(file.inputs) || due <= Clock::now();
+  }
+  std::vector<Group> ready = render_stale(pass);
+  std::erase_if(ready, [&](const Group& group) { return !issue(group, pass); });
+  put_in_place(ready);
+}
+
+void FileTask::rehearse(Pass& pass) {
+  files::Inputs seen;
+  const files::Settle settle = pass.settle_into(seen);
+  const std::vector<files::Rendered> rendered = files::render_files(project_, list_(settle).files, settle);
+  files::make_plan(files::files_of(rendered), files::Root(target_.root), target_.state, files::Others::kIgnore);
+}
+
+void FileTask::relist(Pass& pass) {
+  files::Inputs seen;
+  try {
+    files::Listing listing = list_(pass.settle_into(seen));
+    add_inputs(list_inputs_ = {}, listing.inputs);
+    data_inputs_ = seen;
+    list_trouble_ = {};
+    take(std::move(listing.files));
+  } catch (const Error& error) {
+    list_trouble_.set(std::make_shared<Error>(error));
+    list_inputs_.references = data_inputs_.references;
+  }
+  add_inputs(list_inputs_, seen);
+}
+
+void FileTask::take(std::vector<files::Wanted> wanted) {
+  std::map<std::string, Managed> before;
+  for (Managed& file : std::exchange(files_, {})) {
+    const std::string path = file.rendered.wanted.placement.path;
+    before.emplace(path, std::move(file));
+  }
+  files_.reserve(wanted.size());
+  for (files::Wanted& one : wanted) {
+    const auto known = before.find(one.placement.path);
+    Managed& file = files_.emplace_back(known == before.end() ? Managed{{.wanted = one}} : std::move(known->second));
+    file.stale = file.stale || !same_recipe(file.rendered.wanted, one);
+    file.rendered.file.placement = one.placement;
+    file.rendered.wanted = std::move(one);
+  }
+  owes_full_plan_ = true;
+}
+
+/// In the order of their first files.
+std::vector<FileTask::Group> FileTask::groups() {
+  std::map<Reference, Group> users;
+  for (Managed& file : files_) {
+    for (const Reference& issue : issues_in(file.inputs)) users[issue].push_back(&file);
+  }
+  std::vector<Group> all;
+  std::set<const Managed*> placed;
+  for (Managed& first : files_) {
+    if (!placed.insert(&first).second) continue;
+    Group& group = all.emplace_back(1, &first);
+    for (size_t i = 0; i < group.size(); ++i) {
+      for (const Reference& issue : issues_in(group[i]->inputs)) {
+        std::ranges::copy_if(std::exchange(users[issue], {}), std::back_inserter(group),
+                             [&](const Managed* user) { return placed.insert(user).second; });
+      }
+    }
+  }
+  return all;
+}
+
+std::vector<FileTask::Group> FileTask::render_stale(Pass& pass) {
+  Group stale;
+  for (Managed& file : files_) {
+    if (file.stale) stale.push_back(&file);
+  }
+  render(stale, pass);
+
+  // Only now is it known which issues they use, and so which other files go with them.
+  std::vector<Group> whole;
+  for (Group& group : groups()) {
+    if (std::ranges::none_of(group, &Managed::stale)) continue;
+    Group others = group;
+    std::erase_if(others, [](const Managed* file) { return file->stale; });
+    render(others, pass);
+    const auto failed = std::ranges::find_if(group, [](const Managed* file) { return file->trouble.error != nullptr; });
+    for (Managed* file : group) {
+      file->stale = false;
+      if (failed != group.end() && !file->trouble.error) file->trouble.set((*failed)->trouble.error);
+    }
+    if (failed == group.end()) whole.push_back(std::move(group));
+  }
+  return whole;
+}
+
+/// All at once, so that they share their requests. After a failure each alone, from the same answers.
+void FileTask::render(const Group& files, Pass& pass) {
+  if (files.empty()) return;
+  std::vector<files::Wanted> wanted;
+  wanted.reserve(files.size());
+  for (const Managed* file : files) wanted.push_back(file->rendered.wanted);
+  files::Inputs seen;
+  try {
+    std::vector<files::Rendered> rendered = files::render_files(project_, wanted, pass.settle_into(seen));
+    target_.renders += files.size();
+    for (size_t i = 0; i < files.size(); ++i) {
+      Managed& file = *files[i];
+      file.rendered = std::move(rendered[i]);
+      add_inputs(file.inputs = {}, file.rendered.inputs);
+      file.inherited = false;
+      file.trouble.error = nullptr;
+    }
+  } catch (const Error& error) {
+    if (files.size() > 1) {
+      for (Managed* file : files) render({file}, pass);
+      return;
+    }
+    Managed& file = *files.front();
+    add_inputs(file.inputs = std::move(seen), file.rendered.inputs);
+    file.trouble.set(std::make_shared<Error>(error));
+  }
+}
+
+bool FileTask::issue(const Group& group, Pass& pass) {
+  if (!group.front()->rendered.awaits_issue() && group.size() == 1) return true;
+  std::vector<files::Rendered> rendered;
+  rendered.reserve(group.size());
+  bool is_ours = false;
+  for (const Managed* file : group) {
+    rendered.push_back(file->rendered);
+    for (const Reference& issue : issues_in(file->inputs)) is_ours = is_ours || pass.answers().knows(issue);
+  }
+  files::Inputs seen;
+  try {
+    if (!is_ours) files::keep_issued(rendered, files::Root(target_.root), target_.state);
+    const bool inherited = std::ranges::none_of(rendered, &files::Rendered::awaits_issue);
+    files::issue_remaining(project_, rendered, &target_.state, pass.settle_into(seen));
+    for (size_t i = 0; i < group.size(); ++i) {
+      group[i]->rendered = std::move(rendered[i]);
+      group[i]->inherited = inherited;
+      add_inputs(group[i]->inputs, group[i]->rendered.inputs);
+    }
+    return true;
+  } catch (const Error& error) {
+    const auto shared = std::make_shared<Error>(error);
+    for (Managed* file : group) {
+      add_inputs(file->inputs, seen);
+      file->trouble.set(shared);
+    }
+    return false;
+  }
+}
+
+/// All at once, so that a shared `on_change` runs once. If that is refused, each group on its own.
+void FileTask::put_in_place(const std::vector<Group>& groups) {
+  Group files;
+  for (const Group& group : groups) files.insert(files.end(), group.begin(), group.end());
+  if (owes_full_plan_) {
+    files.clear();
+    for (Managed& file : files_) {
+      if (!file.trouble.error) files.push_back(&file);
+    }
+  }
+  std::ranges::sort(files);
+  const bool is_full = owes_full_plan_ && !list_trouble_.error && files.size() == files_.size();
+  if (files.empty() && !is_full) return;
+  try {
+    put(files, is_full ? target_.others : files::Others::kIgnore);
+    owes_full_plan_ = owes_full_plan_ && !is_full;
+  } catch (const Error& error) {
+    put_apart(files, error);
+  }
+}
+
+void FileTask::put_apart(const Group& files, const Error& refusal) {
+  std::vector<Group> apart = groups();
+  std::erase_if(apart, [&](const Group& group) { return !std::ranges::binary_search(files, group.front()); });
+  bool is_explained = false;
+  const auto blame = [&](const Group& group, const Error& error) {
+    const auto shared = std::make_shared<Error>(error);
+    for (Managed* file : group) file->trouble.set(shared);
+    is_explained = true;
+  };
+  if (apart.size() == 1) return blame(apart.front(), refusal);
+  for (const Group& group : apart) {
+    try {
+      put(group, files::Others::kIgnore);
+    } catch (const Error& error) {
+      blame(group, error);
+    }
+  }
+  if (!is_explained) list_trouble_.set(std::make_shared<Error>(refusal));
+}
+
+void FileTask::put(const Group& files, files::Others others) {
+  std::vector<files::File> contents;
+  contents.reserve(files.size());
+  for (const Managed* file : files) contents.push_back(file->rendered.file);
+  const std::vector<Diagnostic> failures = deliver(contents, others, target_);
+  const auto error = failures.empty() ? nullptr : std::make_shared<Error>(Error::all(failures));
+  const auto is_done = [&](const Managed* file) { return is_recorded_as_done(file->rendered.file, target_.state); };
+  // A failure that is no one file's is the state's, which any of them saves when it is tried again.
+  const bool blames_all = error && std::ranges::all_of(files, is_done);
+  for (Managed* file : files) {
+    if (blames_all || (error && !is_done(file))) {
+      file->trouble.set(error);
+    } else {
+      file->trouble = {};
+    }
+  }
+  if (error && files.empty()) list_trouble_.set(error);
+}
+
+files::Inputs FileTask::inputs() const {
+  files::Inputs all;
+  add_inputs(all, list_inputs_);
+  for (const Managed& file : files_) add_inputs(all, file.inputs);
+  return all;
+}
+
+Task::Standing FileTask::standing() const {
+  Standing standing{.files = files_.size(), .due = list_trouble_.retry};
+  std::set<const Error*> counted = {nullptr};
+  const auto count = [&](const Trouble& trouble) {
+    if (!counted.insert(trouble.error.get()).second) return;
+    std::ranges::copy(trouble.error->diagnostics(), std::back_inserter(standing.problems));
+  };
+  count(list_trouble_);
+  for (const Managed& file : files_) {
+    count(file.trouble);
+    standing.due = std::min(standing.due, file.due());
+    if (const std::optional<files::Term>& term = file.rendered.file.term; term && file.inherited) {
+      standing.next_expiry = std::min(standing.next_expiry.value_or(term->ends), term->ends);
+    }
+  }
+  return standing;
+}
+
+void FileTask::disown(const std::set<Reference>& issues) {
+  const Changes ended{issues};
+  for (const Managed& file : files_) {
+    const auto record = target_.state.files.find(file.rendered.wanted.placement.path);
+    if (record != target_.state.files.end() && ended.affect(file.inputs)) record->second.term.reset();
+  }
+  target_.state.save();
+}
+
+}  // namespace inlay::watch

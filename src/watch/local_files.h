@@ -1,0 +1,46 @@
+#pragma once
+#include <map>
+#include <set>
+#include <string>
+
+#include "base/file.h"
+
+namespace inlay::watch {
+
+/// Tells when files and folders on this machine change. inotify watches their folders, and says when to look; what
+/// they look like then decides. So it sees a file that is replaced, made anew, or reached through a link that moves.
+class LocalFiles {
+ public:
+  /// Without inotify, changes are found only by `look`.
+  LocalFiles();
+
+  /// Call it before reading `path`, which need not exist.
+  void add(const std::string& path);
+  void keep_only(const std::set<std::string>& paths);
+
+  /// Can be read when there is something to take.
+  int descriptor() const { return inotify_.get(); }
+  /// The paths that changed, as far as inotify has heard. A file that is being written is left until it is closed.
+  std::set<std::string> take_changes();
+  /// The same, by looking at them all: inotify hears nothing of other machines' writes.
+  std::set<std::string> look();
+
+ private:
+  /// A watch descriptor, and a name in its folder.
+  using Place = std::pair<int, std::string>;
+
+  struct Seen {
+    std::string stamp;
+    std::set<Place> places;
+  };
+
+  Seen see(const std::string& path);
+  std::set<std::string> compare(const std::set<Place>& written);
+
+  Descriptor inotify_;
+  std::map<std::string, Seen> paths_;
+  std::set<int> watches_;
+  std::set<Place> being_written_;
+};
+
+}  // namespace inlay::watch
