@@ -13,34 +13,41 @@ namespace {
 
 using Json = nlohmann::json;
 
-class ValueBuilder final : public nlohmann::json_sax<Json> {
+/// Passes the parser's tokens on, within our limits.
+class Relay final : public nlohmann::json_sax<Json> {
  public:
-  explicit ValueBuilder(SourcePtr source) : source_(std::move(source)) {}
+  Relay(SourcePtr source, JsonEvents& events) : source_(std::move(source)), events_(events) {}
 
-  Value parse(std::string_view text) {
-    Json::sax_parse(text.begin(), text.end(), this);
-    return result_;
-  }
+  void parse(std::string_view text) { Json::sax_parse(text.begin(), text.end(), this); }
 
-  bool null() override { return add({}); }
-  bool boolean(bool value) override { return add(Value::boolean(value)); }
-  bool number_integer(int64_t value) override { return add(Value::integer(value)); }
+  bool null() override { return scalar({}); }
+  bool boolean(bool value) override { return scalar(Value::boolean(value)); }
+  bool number_integer(int64_t value) override { return scalar(Value::integer(value)); }
   bool number_unsigned(uint64_t value) override {
     const bool fits = value <= std::numeric_limits<int64_t>::max();
-    return add(fits ? Value::integer(static_cast<int64_t>(value)) : Value::decimal(std::to_string(value)));
+    return scalar(fits ? Value::integer(static_cast<int64_t>(value)) : Value::decimal(std::to_string(value)));
   }
-  bool number_float(double /*rounded*/, const std::string& digits) override { return add(Value::decimal(digits)); }
-  bool string(std::string& value) override { return add(Value::text(std::move(value))); }
+  bool number_float(double /*rounded*/, const std::string& digits) override { return scalar(Value::decimal(digits)); }
+  bool string(std::string& value) override {
+    events_.text(value);
+    return count();
+  }
   bool binary(binary_t& /*never in JSON*/) override { return false; }
 
   bool start_array(size_t /*size*/) override { return open(); }
   bool start_object(size_t /*size*/) override { return open(); }
   bool key(std::string& name) override {
-    open_.back().entries.push_back({std::move(name), {}});
+    events_.key(name);
     return true;
   }
-  bool end_array() override { return close(Value::seq(std::move(open_.back().items))); }
-  bool end_object() override { return close(Value::map(std::move(open_.back().entries))); }
+  bool end_array() override {
+    events_.close_array();
+    return close();
+  }
+  bool end_object() override {
+    events_.close_object();
+    return close();
+  }
 
   bool parse_error(size_t position, const std::string& /*token*/, const Json::exception& /*quotes data*/) override {
     const size_t at = position > 0 ? position - 1 : 0;
@@ -51,26 +58,61 @@ class ValueBuilder final : public nlohmann::json_sax<Json> {
   }
 
  private:
+  bool scalar(Value value) {
+    events_.scalar(std::move(value));
+    return count();
+  }
+
+  bool open() {
+    if (++depth_ > limits::kNesting) refuse_past_limit("JSON is nested too deeply", limits::kNesting, "levels");
+    events_.open();
+    return true;
+  }
+
+  bool close() {
+    --depth_;
+    return count();
+  }
+
+  bool count() {
+    if (++count_ > limits::kCollectionValues) {
+      refuse_past_limit("JSON holds too many values", limits::kCollectionValues, "values");
+    }
+    return true;
+  }
+
+  SourcePtr source_;
+  JsonEvents& events_;
+  size_t depth_ = 0;
+  size_t count_ = 0;
+};
+
+class ValueBuilder final : public JsonEvents {
+ public:
+  Value parse(const SourcePtr& source, std::string_view text) {
+    Relay(source, *this).parse(text);
+    return result_;
+  }
+
+  void scalar(Value value) override { add(std::move(value)); }
+  void text(std::string& text) override { add(Value::text(std::move(text))); }
+  void key(std::string& name) override { open_.back().entries.push_back({std::move(name), {}}); }
+  void open() override { open_.emplace_back(); }
+  void close_array() override { close(Value::seq(std::move(open_.back().items))); }
+  void close_object() override { close(Value::map(std::move(open_.back().entries))); }
+
+ private:
   struct Collection {
     std::vector<Value> items;
     std::vector<Entry> entries;
   };
 
-  bool open() {
-    if (open_.size() >= limits::kNesting) refuse_past_limit("JSON is nested too deeply", limits::kNesting, "levels");
-    open_.emplace_back();
-    return true;
-  }
-
-  bool close(Value collection) {
+  void close(Value collection) {
     open_.pop_back();
-    return add(std::move(collection));
+    add(std::move(collection));
   }
 
-  bool add(Value value) {
-    if (++count_ > limits::kCollectionValues) {
-      refuse_past_limit("JSON holds too many values", limits::kCollectionValues, "values");
-    }
+  void add(Value value) {
     if (open_.empty()) {
       result_ = std::move(value);
     } else if (open_.back().entries.empty()) {
@@ -78,12 +120,9 @@ class ValueBuilder final : public nlohmann::json_sax<Json> {
     } else {
       open_.back().entries.back().value = std::move(value);
     }
-    return true;
   }
 
-  SourcePtr source_;
   std::vector<Collection> open_;
-  size_t count_ = 0;
   Value result_;
 };
 
@@ -156,9 +195,11 @@ class Writer {
 
 }  // namespace
 
-Value parse_json(const SourcePtr& source) { return ValueBuilder(source).parse(source->text()); }
+Value parse_json(const SourcePtr& source) { return ValueBuilder().parse(source, source->text()); }
 
-Value parse_json(std::string_view text) { return ValueBuilder(nullptr).parse(text); }
+Value parse_json(std::string_view text) { return ValueBuilder().parse(nullptr, text); }
+
+void read_json_events(const SourcePtr& source, JsonEvents& events) { Relay(source, events).parse(source->text()); }
 
 std::string to_json(const Value& value, const JsonStyle& style) {
   Writer writer(style);

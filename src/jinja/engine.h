@@ -20,7 +20,7 @@ struct Environment {
   std::vector<std::string> folders;
   /// The text of a file that exists, or Pending. A secret text makes a secret template. Unset, it is `Reader::file`.
   std::function<Value(const std::string& path)> load;
-  /// Each of its functions can be called by name, and its `decrypt` opens encrypted values.
+  /// Those that read a source or set a mark can be called by name, and `decrypt` opens encrypted values.
   const functions::Library* functions = nullptr;
   Context context;
 };

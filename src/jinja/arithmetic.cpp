@@ -1,0 +1,198 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/strings.h"
+#include "jinja/dates.h"
+#include "jinja/python.h"
+#include "jinja/text.h"
+#include "typing/big_integer.h"
+
+namespace inlay::jinja {
+namespace {
+
+[[noreturn]] void throw_zero_division() { throw Error({.summary = "division by zero"}); }
+
+/// Nothing when the result needs more than 64 bits.
+std::optional<int64_t> calculate_small(Operator operation, int64_t a, int64_t b) {
+  int64_t result = 0;
+  switch (operation) {
+    case Operator::kAdd: return __builtin_add_overflow(a, b, &result) ? std::nullopt : std::optional(result);
+    case Operator::kSubtract: return __builtin_sub_overflow(a, b, &result) ? std::nullopt : std::optional(result);
+    case Operator::kMultiply: return __builtin_mul_overflow(a, b, &result) ? std::nullopt : std::optional(result);
+    case Operator::kFloorDivide:
+    case Operator::kModulo: {
+      if (b == -1) return std::nullopt;
+      const bool rounded_up = a % b != 0 && (a < 0) != (b < 0);
+      if (operation == Operator::kModulo) return rounded_up ? a % b + b : a % b;
+      return rounded_up ? a / b - 1 : a / b;
+    }
+    default: return std::nullopt;
+  }
+}
+
+typing::BigOperation big_operation(Operator operation) {
+  switch (operation) {
+    case Operator::kAdd: return typing::BigOperation::kAdd;
+    case Operator::kSubtract: return typing::BigOperation::kSubtract;
+    case Operator::kMultiply: return typing::BigOperation::kMultiply;
+    case Operator::kFloorDivide: return typing::BigOperation::kFloorDivide;
+    case Operator::kModulo: return typing::BigOperation::kFloorModulo;
+    default: return typing::BigOperation::kPower;
+  }
+}
+
+double floored_modulo(double a, double b) {
+  const double remainder = std::fmod(a, b);
+  if (remainder == 0) return std::copysign(0.0, b);
+  return (remainder < 0) != (b < 0) ? remainder + b : remainder;
+}
+
+double real_power(double a, double b) {
+  if (a == 0 && b < 0) throw_zero_division();
+  const double result = std::pow(a, b);
+  if (!std::isfinite(result) && std::isfinite(a) && std::isfinite(b)) {
+    throw Error({.summary = "this power is too large, or is no real number"});
+  }
+  return result;
+}
+
+double calculate_real(Operator operation, double a, double b) {
+  switch (operation) {
+    case Operator::kAdd: return a + b;
+    case Operator::kSubtract: return a - b;
+    case Operator::kMultiply: return a * b;
+    case Operator::kDivide: return a / b;
+    case Operator::kFloorDivide: return std::round((a - floored_modulo(a, b)) / b);
+    case Operator::kModulo: return floored_modulo(a, b);
+    default: return real_power(a, b);
+  }
+}
+
+Object calculate_numbers(Operator operation, const Object& a, const Object& b) {
+  const bool divides =
+      operation == Operator::kDivide || operation == Operator::kFloorDivide || operation == Operator::kModulo;
+  if (divides && !truth(b)) throw_zero_division();
+  const bool fraction = operation == Operator::kDivide || (operation == Operator::kPower && b.as_real() < 0);
+  if (fraction || a.is_float() || b.is_float())
+    return Object::real(calculate_real(operation, a.as_real(), b.as_real()));
+  if (a.is_small_whole() && b.is_small_whole()) {
+    if (const auto result = calculate_small(operation, a.as_integer(), b.as_integer())) return Object::integer(*result);
+  }
+  std::string digits = typing::calculate_big_integer(big_operation(operation), a.as_digits(), b.as_digits());
+  spend(digits.size());
+  return Object::whole(std::move(digits));
+}
+
+Object like(const Object& sequence, Items items) {
+  return sequence.is_list() ? Object::list(std::move(items)) : Object::tuple(std::move(items));
+}
+
+Object repeat(const Object& sequence, int64_t count) {
+  if (sequence.is_text()) return Object::text(repeated(sequence.as_text(), count));
+  const Items& once = sequence.items();
+  check_item_count(static_cast<double>(once.size()) * static_cast<double>(count));
+  Items items;
+  for (; count > 0 && !once.empty(); --count) items.insert(items.end(), once.begin(), once.end());
+  return like(sequence, std::move(items));
+}
+
+std::optional<Object> calculate_others(Operator operation, const Object& a, const Object& b) {
+  if (operation == Operator::kAdd && a.is_text() && b.is_text()) {
+    if (a.is_markup() || b.is_markup()) return Object::markup(html_escaped(a) + html_escaped(b));
+    return Object::text(str(a) + str(b));
+  }
+  if (operation == Operator::kAdd && a.is_sequence() && a.kind() == b.kind()) {
+    Items items = a.items();
+    items.insert(items.end(), b.items().begin(), b.items().end());
+    return like(a, std::move(items));
+  }
+  if (operation == Operator::kMultiply) {
+    if ((a.is_text() || a.is_sequence()) && b.is_whole()) return repeat(a, b.as_integer());
+    if ((b.is_text() || b.is_sequence()) && a.is_whole()) return repeat(b, a.as_integer());
+  }
+  if (operation == Operator::kModulo && a.is_text()) return Object::text(percent_format(a.as_text(), b));
+  return calculate_times(operation, a, b);
+}
+
+/// Python allows one `_` between two digits.
+std::optional<std::string> without_underscores(std::string_view text, bool (*is_wanted)(char)) {
+  std::string digits;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] != '_') {
+      digits += text[i];
+    } else if (i == 0 || i + 1 == text.size() || !is_wanted(text[i - 1]) || !is_wanted(text[i + 1])) {
+      return std::nullopt;
+    }
+  }
+  return digits;
+}
+
+/// 0 unless `text` starts with `0x`, `0o` or `0b`.
+int prefixed_base(std::string_view text) {
+  const std::string prefix = ascii_lower(text.substr(0, 2));
+  if (prefix == "0x") return 16;
+  if (prefix == "0o") return 8;
+  return prefix == "0b" ? 2 : 0;
+}
+
+}  // namespace
+
+Slot calculate(Operator operation, const Slot& left, const Slot& right) {
+  if (operation == Operator::kAdd) {
+    const Object a = force(left);
+    const Object b = force(right);
+    if (a.is_text() && b.is_text() && !a.is_markup() && !b.is_markup()) {
+      Concatenation sum;
+      sum.append(a);
+      sum.append(b);
+      return std::move(sum).finish();
+    }
+  }
+  const Object a = look(left);
+  const Object b = look(right);
+  if (a.is_number() && b.is_number()) return calculate_numbers(operation, a, b);
+  if (std::optional<Object> result = calculate_others(operation, a, b)) return *std::move(result);
+  constexpr std::string_view kSigns[] = {"+", "-", "*", "/", "//", "%", "**"};
+  throw Error(
+      {.summary = "an operator does not take these types",
+       .detail = fmt::format("this is {} {} {}", type_name(a), kSigns[static_cast<int>(operation)], type_name(b)),
+       .hint = "join text with `~`, and make a number with `| int`"});
+}
+
+Object negated(const Object& number) {
+  if (!number.is_whole()) return Object::real(-number.as_real());
+  return calculate_numbers(Operator::kSubtract, Object::integer(0), number);
+}
+
+Object whole_part(double number) {
+  if (!std::isfinite(number)) throw Error({.summary = "an infinity or NaN is no whole number"});
+  if (std::abs(number) < 0x1p63) return Object::integer(static_cast<int64_t>(number));
+  return Object::whole(fmt::format("{:.0f}", number));
+}
+
+std::optional<Object> parse_int(std::string_view text, int base) {
+  if (base != 0 && (base < 2 || base > 36)) return std::nullopt;
+  text = stripped(text);
+  const bool negative = text.starts_with('-');
+  if (negative || text.starts_with('+')) text.remove_prefix(1);
+  if (const int prefixed = prefixed_base(text); prefixed != 0 && (base == 0 || base == prefixed)) {
+    base = prefixed;
+    text.remove_prefix(text.substr(2).starts_with('_') ? 3 : 2);
+  }
+  const auto bare = without_underscores(text, [](char c) { return c != '_'; });
+  const auto digits = bare ? typing::parse_big_integer(*bare, base == 0 ? 10 : base) : std::nullopt;
+  if (!digits) return std::nullopt;
+  const Object number = Object::whole(*digits);
+  return negative ? negated(number) : number;
+}
+
+std::optional<double> parse_float(std::string_view text) {
+  const auto bare = without_underscores(stripped(text), [](char c) { return is_digit(c); });
+  // strtod also takes hexadecimal, and a NaN with a payload.
+  if (!bare || bare->empty() || bare->find_first_of("xX(") != std::string::npos) return std::nullopt;
+  char* end = nullptr;
+  const double number = std::strtod(bare->c_str(), &end);
+  return end == bare->c_str() + bare->size() ? std::optional(number) : std::nullopt;
+}
+
+}  // namespace inlay::jinja

@@ -1,0 +1,259 @@
+#include "jinja/builtin.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/strings.h"
+#include "base/suggest.h"
+#include "jinja/builtins/tables.h"
+#include "jinja/interpreter.h"
+
+namespace inlay::jinja {
+namespace {
+
+/// Rows by each of their names. The first row of a name wins.
+class Index {
+ public:
+  Index(std::initializer_list<Builtins> tables) {
+    for (const Builtins table : tables) {
+      for (const Builtin& row : table) {
+        for (const auto name : split(row.signature.substr(0, row.signature.find('(')), "|")) rows_.emplace(name, &row);
+      }
+    }
+  }
+
+  const Builtin* find(std::string_view name) const {
+    const auto found = rows_.find(name);
+    return found != rows_.end() ? found->second : nullptr;
+  }
+
+  void suggest(Suggester& suggester) const {
+    std::vector<std::string_view> names;
+    names.reserve(rows_.size());
+    for (const auto& row : rows_) names.push_back(row.first);
+    std::sort(names.begin(), names.end());
+    for (const std::string_view name : names) suggester.consider(name);
+  }
+
+ private:
+  std::unordered_map<std::string_view, const Builtin*> rows_;
+};
+
+const Index& index_of(Role role) {
+  static const Index filters{core_filters(),   dict_filters(),   encoding_filters(), json_filters(),
+                             layout_filters(), list_filters(),   network_filters(),  number_filters(),
+                             path_filters(),   random_filters(), regex_filters(),    selection_filters(),
+                             text_filters(),   time_filters(),   url_filters(),      yaml_filters()};
+  static const Index tests{core_tests(), path_tests(), regex_tests(), version_tests()};
+  static const Index functions{core_functions(), lookup_functions(), time_functions()};
+  static const Index plugins{lookups()};
+  switch (role) {
+    case Role::kFilter: return filters;
+    case Role::kTest: return tests;
+    case Role::kFunction: return functions;
+    default: return plugins;
+  }
+}
+
+const Index& salt_index() {
+  static const Index filters{salt_filters(), salt_regex_filters(), salt_time_filters()};
+  return filters;
+}
+
+const Builtin* find_in(Builtins rows, std::string_view name) {
+  for (const Builtin& row : rows) {
+    if (row.signature.starts_with(name) && row.signature.substr(name.size()).starts_with('(')) return &row;
+  }
+  return nullptr;
+}
+
+std::string_view without_collection(std::string_view name) {
+  for (const std::string_view collection : {"ansible.builtin.", "ansible.legacy.", "ansible.utils.",
+                                            "ansible.netcommon.", "community.general.", "community.hashi_vault."}) {
+    if (name.starts_with(collection)) return name.substr(collection.size());
+  }
+  return name;
+}
+
+}  // namespace
+
+struct Call::Parameters {
+  explicit Parameters(std::string_view signature) {
+    const size_t open = signature.find('(');
+    for (const std::string_view name : split(signature.substr(open + 1, signature.size() - open - 2), ", ")) {
+      if (name == "*") {
+        takes_rest = true;
+      } else if (name == "**") {
+        takes_options = true;
+      } else if (!name.empty()) {
+        names.push_back(trim_end(name, "?"));
+        if (!name.ends_with('?')) required = names.size();
+      }
+    }
+  }
+
+  static const Parameters& of(const Builtin& builtin) {
+    thread_local std::unordered_map<const Builtin*, Parameters> known;
+    return known.try_emplace(&builtin, builtin.signature).first->second;
+  }
+
+  size_t position(std::string_view name) const {
+    return static_cast<size_t>(std::find(names.begin(), names.end(), name) - names.begin());
+  }
+
+  std::vector<std::string_view> names;
+  size_t required = 0;
+  bool takes_rest = false;
+  bool takes_options = false;
+};
+
+Call::Call(Interpreter& interpreter, const Builtin& builtin, const Arguments& arguments, const Place& place)
+    : interpreter_(interpreter),
+      builtin_(builtin),
+      parameters_(Parameters::of(builtin)),
+      arguments_(arguments),
+      place_(place) {
+  check();
+}
+
+void Call::check() const {
+  const auto fail = [&](const std::string& fault, std::string suggestion = {}) {
+    const std::string_view parameters = builtin_.signature.substr(builtin_.signature.find('('));
+    throw Error({.summary = "the arguments do not fit",
+                 .detail = fmt::format("{}{} {}", builtin_.name(), parameters, fault),
+                 .suggestion = std::move(suggestion)});
+  };
+  const size_t count = arguments_.positional.size();
+  if (count > parameters_.names.size() && !parameters_.takes_rest) fail("is given too many");
+  for (const Pair& pair : arguments_.named) {
+    const std::string_view name = look(pair.key).as_text();
+    const size_t position = parameters_.position(name);
+    if (position == parameters_.names.size()) {
+      if (!parameters_.takes_options) fail(fmt::format("takes no `{}`", name), suggest(name, parameters_.names));
+    } else if (position < count) {
+      fail(fmt::format("is given `{}` twice", name));
+    }
+  }
+  for (size_t i = count; i < parameters_.required; ++i) {
+    if (!passed(i)) fail(fmt::format("needs `{}`", parameters_.names[i]));
+  }
+}
+
+Dialect Call::dialect() const { return interpreter_.dialect(); }
+
+const Slot* Call::find(size_t index) const {
+  if (index >= parameters_.names.size()) return nullptr;
+  if (index < arguments_.positional.size()) return &arguments_.positional[index];
+  return arguments_.named.find(parameters_.names[index]);
+}
+
+const Slot& Call::slot(size_t index) const {
+  static const Slot none;
+  const Slot* found = find(index);
+  return found != nullptr ? *found : none;
+}
+
+std::span<const Slot> Call::rest() const {
+  return std::span(arguments_.positional).subspan(std::min(parameters_.names.size(), arguments_.positional.size()));
+}
+
+Table Call::options() const {
+  Table options;
+  for (const Pair& pair : arguments_.named) {
+    if (parameters_.position(pair.key.as_text()) == parameters_.names.size()) options.add(pair.key, pair.value);
+  }
+  return options;
+}
+
+std::string Call::random_bytes(size_t count) const { return interpreter_.random_bytes(count, place_); }
+
+Slot Function::call(Interpreter& interpreter, Arguments& arguments, const Place& place) {
+  if (subject) arguments.positional.insert(arguments.positional.begin(), *subject);
+  return interpreter.run(builtin, arguments, place);
+}
+
+const Builtin* find_builtin(Role role, Dialect dialect, std::string_view name) {
+  if (role == Role::kFilter && dialect == Dialect::kSalt) {
+    if (const Builtin* own = salt_index().find(name)) return own;
+  }
+  return index_of(role).find(without_collection(name));
+}
+
+const Builtin& require_builtin(Role role, Dialect dialect, std::string_view name) {
+  if (const Builtin* builtin = find_builtin(role, dialect, name)) return *builtin;
+  Suggester suggester(without_collection(name));
+  index_of(role).suggest(suggester);
+  if (role == Role::kFilter && dialect == Dialect::kSalt) salt_index().suggest(suggester);
+  Diagnostic diagnostic{.summary = "unknown filter",
+                        .detail = fmt::format("there is none named `{}`", name),
+                        .suggestion = suggester.best()};
+  if (role == Role::kTest) diagnostic.summary = "unknown test";
+  if (role == Role::kLookup) diagnostic.summary = "unknown lookup";
+  if (role == Role::kFilter && salt_index().find(name) != nullptr) {
+    diagnostic.suggestion.clear();
+    diagnostic.hint = "this is one of Salt's filters: use the stage salt-jinja";
+  } else if (diagnostic.suggestion.empty()) {
+    diagnostic.hint = "inlay runs no Python plugins; docs/templates.md lists what it has";
+  }
+  throw Error(std::move(diagnostic));
+}
+
+const Builtin* find_method(const Object& object, std::string_view name) {
+  static const Index of_text{text_methods()};
+  static const Index of_list{tuple_methods(), list_methods()};
+  static const Index of_dict{dict_methods()};
+  switch (object.kind()) {
+    case Object::Kind::kText: return of_text.find(name);
+    case Object::Kind::kList: return of_list.find(name);
+    case Object::Kind::kTuple: return find_in(tuple_methods(), name);
+    case Object::Kind::kDict: return of_dict.find(name);
+    case Object::Kind::kSpecial: return find_in(object.special<Special>()->methods(), name);
+    default: return nullptr;
+  }
+}
+
+bool is_mutating_method(std::string_view name) {
+  const Builtin* of_dict = find_in(dict_methods(), name);
+  if (of_dict != nullptr && of_dict->trait == Builtin::Trait::kMutates) return true;
+  const Builtin* of_list = find_in(list_methods(), name);
+  if (of_list != nullptr && of_list->trait == Builtin::Trait::kMutates) return true;
+  return name == "next" || name == "reset" || name == "changed";  // Of a cycler, and of a loop.
+}
+
+bool is_known_method(std::string_view name) {
+  return std::ranges::any_of(
+      std::initializer_list<Builtins>{text_methods(), tuple_methods(), list_methods(), dict_methods()},
+      [&](Builtins rows) { return find_in(rows, name) != nullptr; });
+}
+
+Slot apply(const Call& caller, const Builtin& builtin, const Arguments& arguments) {
+  const Descent descent;
+  return caller.interpreter().run(builtin, arguments, caller.place());
+}
+
+Object option(const Table& options, std::string_view name) {
+  const Slot* value = options.find(name);
+  return value != nullptr ? look(*value) : Object();
+}
+
+void check_options(const Table& options, std::initializer_list<std::string_view> known) {
+  for (const Pair& pair : options) {
+    if (std::ranges::find(known, pair.key.as_text()) != known.end()) continue;
+    throw Error({.summary = "the arguments do not fit",
+                 .detail = fmt::format("there is no option `{}`; there are {}", pair.key.as_text(), join(known, ", ")),
+                 .suggestion = suggest(pair.key.as_text(), known)});
+  }
+}
+
+void throw_bad_argument(std::string detail) {
+  throw Error({.summary = "an argument has a wrong value", .detail = std::move(detail)});
+}
+
+Object text_list(std::span<const std::string_view> texts) {
+  Items items;
+  items.reserve(texts.size());
+  for (const std::string_view text : texts) items.emplace_back(Object::text(text));
+  return Object::list(std::move(items));
+}
+
+}  // namespace inlay::jinja

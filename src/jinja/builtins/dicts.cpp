@@ -1,0 +1,146 @@
+#include <algorithm>
+
+#include "base/strings.h"
+#include "jinja/builtins/tables.h"
+
+namespace inlay::jinja {
+namespace {
+
+/// Ansible's rules for `combine`.
+struct Merge {
+  bool recursive = false;
+  std::string lists = "replace";
+
+  Table tables(const Table& low, const Table& high) const {
+    const Descent descent;
+    spend(low.size() + high.size());
+    Table merged = low;
+    for (const Pair& pair : high) {
+      const Slot* old = recursive || lists != "replace" ? low.find(pair.key) : nullptr;
+      merged.set(pair.key, old != nullptr ? values(*old, pair.value) : pair.value);
+    }
+    return merged;
+  }
+
+  // Each merged value has its own guard, so that replacing one secret does not make the whole dict secret.
+  Slot values(const Slot& low, const Slot& high) const {
+    const Object winner = force(high);
+    if (!winner.is_unresolved() && !winner.is_list() && !winner.is_dict()) return winner;
+    return guard({}, OnUndefined::kPassOn, [&]() -> Slot {
+      const Object b = look(winner);
+      const Object a = look_if_defined(low);
+      if (a.is_dict() && b.is_dict() && recursive) return Object::dict(tables(a.table(), b.table()));
+      return a.is_list() && b.is_list() ? Object::list(items(a, b)) : b;
+    });
+  }
+
+  Items items(const Object& low, const Object& high) const {
+    if (lists == "replace" || lists == "keep") return iterate(lists == "keep" ? low : high);
+    Items kept = iterate(low);
+    if (lists.ends_with("_rp")) std::erase_if(kept, [&](const Slot& item) { return contains(high, look(item)); });
+    kept.insert(lists.starts_with("append") ? kept.end() : kept.begin(), high.items().begin(), high.items().end());
+    return kept;
+  }
+};
+
+Slot combine(const Call& call) {
+  const Table options = call.options();
+  check_options(options, {"recursive", "list_merge"});
+  Merge merge{.recursive = truth(option(options, "recursive"))};
+  if (options.find("list_merge") != nullptr) merge.lists = str(option(options, "list_merge"));
+  constexpr std::string_view kWays[] = {"replace", "keep", "append", "prepend", "append_rp", "prepend_rp"};
+  if (std::ranges::find(kWays, merge.lists) == std::end(kWays))
+    throw_bad_argument("list_merge is one of " + join(kWays, ", "));
+  const std::vector<Object> dicts = look_at_all(flattened({call.rest().begin(), call.rest().end()}, 1));
+  if (dicts.size() == 1) return dicts.front();
+  Table result;
+  for (auto dict = dicts.rbegin(); dict != dicts.rend(); ++dict) result = merge.tables(dict->table(), result);
+  return Object::dict(std::move(result));
+}
+
+Slot dict2items(const Call& call) {
+  const Object dict = call[0];
+  Items items;
+  for (const Pair& pair : dict.table()) {
+    Table item;
+    item.set(call.passed(1) ? as_key(call.slot(1)) : Object::view("key"), pair.key);
+    item.set(call.passed(2) ? as_key(call.slot(2)) : Object::view("value"), pair.value);
+    items.emplace_back(Object::dict(std::move(item)));
+  }
+  return Object::list(std::move(items));
+}
+
+Slot member(const Object& dict, const Object& key) {
+  const Slot* value = dict.table().find(key);
+  if (value == nullptr) throw_bad_argument(fmt::format("an item has no key {}", excerpt(key)));
+  return *value;
+}
+
+Slot items2dict(const Call& call) {
+  Table table;
+  for (const Object& item : look_at_all(call[0].items())) {
+    table.set(as_key(member(item, call.passed(1) ? call[1] : Object::view("key"))),
+              member(item, call.passed(2) ? call[2] : Object::view("value")));
+  }
+  return Object::dict(std::move(table));
+}
+
+/// A list's items, or a dict's values.
+std::vector<Object> records_of(const Object& collection) {
+  return look_at_all(collection.is_dict() ? values_of(collection.table()) : collection.items());
+}
+
+Slot rekey_on_member(const Call& call) {
+  const std::string_view duplicates = call.text(2, "error");
+  if (duplicates != "error" && duplicates != "overwrite") throw_bad_argument("duplicates is 'error' or 'overwrite'");
+  Table table;
+  for (const Object& record : records_of(call[0])) {
+    Object key = as_key(member(record, call[1]));
+    if (duplicates == "error" && table.find(key) != nullptr)
+      throw_bad_argument(fmt::format("two items have the key {}", excerpt(key)));
+    table.set(std::move(key), record);
+  }
+  return Object::dict(std::move(table));
+}
+
+Slot subelements(const Call& call) {
+  const Object path = call[1].is_text() ? text_list(split(call.text(1), ".")) : call[1];
+  Items pairs;
+  for (const Object& record : records_of(call[0])) {
+    Object part = record;
+    for (const Object& key : look_at_all(path.items())) {
+      if (call.flag(2) && part.table().find(key) == nullptr) {
+        part = Object::list({});
+        break;
+      }
+      part = look(member(part, key));
+    }
+    for (const Slot& item : part.items()) pairs.emplace_back(Object::tuple({record, item}));
+    check_item_count(static_cast<double>(pairs.size()));
+  }
+  return Object::list(std::move(pairs));
+}
+
+Slot items(const Call& call) {
+  const Object dict = look_if_defined(call.slot(0));
+  return Object::list(dict.is_undefined() && call.dialect() == Dialect::kSalt && !is_absence(dict)
+                          ? Items()
+                          : pairs_of(call[0].table()));
+}
+
+constexpr Builtin kFilters[] = {
+    {"combine(*, **)", combine},
+    {"dict2items(dict, key_name?, value_name?)", dict2items},
+    {"items(dict)", items},
+    {"items2dict(list, key_name?, value_name?)", items2dict},
+    {"rekey_on_member(list, key, duplicates?)", rekey_on_member},
+    {"subelements(list, subelements, skip_missing?)", subelements},
+};
+
+}  // namespace
+
+Builtins dict_filters() { return kFilters; }
+
+Table merged_deeply(const Table& low, const Table& high) { return Merge{.recursive = true}.tables(low, high); }
+
+}  // namespace inlay::jinja

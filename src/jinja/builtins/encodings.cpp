@@ -1,0 +1,152 @@
+#include <algorithm>
+
+#include "base/strings.h"
+#include "crypto/digest.h"
+#include "crypto/encoding.h"
+#include "crypto/password_hash.h"
+#include "formats/unicode.h"
+#include "jinja/builtins/tables.h"
+#include "jinja/interpreter.h"
+
+/// Base64, digests and password hashes.
+namespace inlay::jinja {
+namespace {
+
+enum class Encoding { kUtf8, kUtf16LittleEndian };
+
+Encoding encoding_of(const Call& call) {
+  const std::string name = replace_all(replace_all(ascii_lower(call.text(1, "utf-8")), "-", ""), "_", "");
+  if (name == "utf8" || name == "ascii") return Encoding::kUtf8;
+  if (name != "utf16le") throw_bad_argument("the encoding is utf-8 or utf-16-le");
+  return Encoding::kUtf16LittleEndian;
+}
+
+std::string to_utf16(std::string_view text) {
+  std::string bytes;
+  const auto add = [&](char32_t unit) { bytes.append({static_cast<char>(unit & 0xFF), static_cast<char>(unit >> 8)}); };
+  for (const char32_t c : formats::code_points(text)) {
+    if (c > 0xFFFF) add(0xD800 + ((c - 0x10000) >> 10));
+    add(c > 0xFFFF ? 0xDC00 + (c & 0x3FF) : c);
+  }
+  return bytes;
+}
+
+std::string from_utf16(std::string_view bytes) {
+  const auto unit = [&](size_t at) -> char32_t {
+    return static_cast<uint8_t>(bytes[at]) | (static_cast<uint8_t>(bytes[at + 1]) << 8U);
+  };
+  std::string text;
+  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
+    char32_t c = unit(at);
+    if (c >= 0xD800 && c < 0xDC00 && at + 3 < bytes.size()) c = 0x10000 + ((c & 0x3FF) << 10) + (unit(at += 2) & 0x3FF);
+    formats::append_utf8(text, c);
+  }
+  return text;
+}
+
+Slot b64encode(const Call& call) {
+  std::string text =
+      crypto::to_base64(encoding_of(call) == Encoding::kUtf8 ? call.printed(0) : to_utf16(call.printed(0)));
+  if (call.flag(2)) text = replace_all(replace_all(text, "+", "-"), "/", "_");
+  return Object::text(std::move(text));
+}
+
+// Python skips stray characters, which would turn a damaged secret into another; only whitespace is skipped here.
+Slot b64decode(const Call& call) {
+  std::string text = call.printed(0);
+  if (call.flag(2)) text = replace_all(replace_all(text, "-", "+"), "_", "/");
+  const std::optional<std::string> bytes = crypto::from_base64(text);
+  if (!bytes) throw Error({.summary = "not base64", .hint = "it has a stray character, or lacks its = padding"});
+  return Object::text(encoding_of(call) == Encoding::kUtf8 ? *bytes : from_utf16(*bytes));
+}
+
+Slot to_uuid(const Call& call) {
+  const auto space = crypto::from_hex(replace_all(call.text(1, "361E6D51-FAEC-444A-9079-341386DA8E2E"), "-", ""));
+  if (!space || space->size() != 16) throw_bad_argument("the namespace is not a UUID");
+  std::string bytes = crypto::digest(crypto::Hash::kSha1, *space + call.printed(0)).substr(0, 16);
+  bytes[6] = static_cast<char>((bytes[6] & 0x0F) | 0x50);
+  bytes[8] = static_cast<char>((bytes[8] & 0x3F) | 0x80);
+  std::string text = crypto::to_hex(bytes);
+  for (const size_t dash : {8, 13, 18, 23}) text.insert(dash, "-");
+  return Object::text(std::move(text));
+}
+
+/// A method of crypt(3), with Ansible's defaults.
+struct Scheme {
+  std::string_view name;
+  std::string_view other_name;
+  std::string_view id;
+  int64_t salt_size;
+  int64_t rounds;
+  int64_t fewest_rounds;
+  int64_t most_rounds;
+};
+
+constexpr Scheme kSchemes[] = {
+    {"md5", "md5_crypt", "1", 8},
+    {"blowfish", "bcrypt", "2b", 22, 12, 4, 16},
+    {"sha256", "sha256_crypt", "5", 16, 535'000, 1000, 10'000'000},
+    {"sha512", "sha512_crypt", "6", 16, 656'000, 1000, 10'000'000},
+};
+constexpr std::string_view kSaltCharacters = "./ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
+
+std::string crypt_setting(const Call& call, const Scheme& scheme) {
+  const auto salt_size =
+      static_cast<size_t>(std::clamp<int64_t>(call.integer(3, scheme.salt_size), 1, scheme.salt_size));
+  const std::string salt = call.flag(2) ? call.printed(2) : random_text(call, salt_size, kSaltCharacters);
+  if (salt.find_first_not_of(kSaltCharacters) != std::string::npos || std::ssize(salt) > scheme.salt_size) {
+    throw_bad_argument(fmt::format("the salt is at most {} letters, digits, dots and slashes", scheme.salt_size));
+  }
+  if (scheme.rounds == 0) return fmt::format("${}${}", scheme.id, salt);
+  const int64_t rounds = call.flag(4) ? call.integer(4) : scheme.rounds;
+  if (rounds < scheme.fewest_rounds || rounds > scheme.most_rounds) {
+    throw_bad_argument(fmt::format("rounds is from {} to {}", scheme.fewest_rounds, scheme.most_rounds));
+  }
+  const bool bcrypt = scheme.name == "blowfish";
+  spend(static_cast<size_t>(bcrypt ? int64_t{128} << rounds : rounds));
+  if (bcrypt) return fmt::format("${}${:02}${}", call.text(5, scheme.id), rounds, salt);
+  constexpr int64_t kUnwrittenRounds = 5000;
+  return fmt::format("${}${}{}", scheme.id, rounds == kUnwrittenRounds ? "" : fmt::format("rounds={}$", rounds), salt);
+}
+
+Slot password_hash(const Call& call) {
+  const std::string password(call.text(0));
+  const std::string_view name = call.text(1, "sha512");
+  const Scheme* scheme =
+      std::ranges::find_if(kSchemes, [&](const Scheme& one) { return one.name == name || one.other_name == name; });
+  if (scheme == std::end(kSchemes)) throw_bad_argument("the hash is md5, blowfish, sha256 or sha512");
+  const std::string setting = crypt_setting(call, *scheme);
+  // It is slow by design, so later rounds take the first one's result.
+  return from_value(call.interpreter().environment().context.reader->once("crypt " + setting + " " + password, [&] {
+    std::optional<std::string> hash = crypto::password_hash(password, setting);
+    if (!hash) throw_bad_argument("the salt does not fit the hash, or the password has a NUL or over 511 bytes");
+    return Value::text(*std::move(hash));
+  }));
+}
+
+constexpr Builtin kFilters[] = {
+    {"b64decode(text, encoding?, urlsafe?)", b64decode},
+    {"b64encode(text, encoding?, urlsafe?)", b64encode},
+    {"checksum|sha1(text)", [](const Call& call) -> Slot { return hex_digest(call[0], "sha1"); }},
+    {"hash(text, hashtype?)", [](const Call& call) -> Slot { return hex_digest(call[0], call.text(1, "sha1")); }},
+    {"md5(text)", [](const Call& call) -> Slot { return hex_digest(call[0], "md5"); }},
+    {"password_hash(password, hashtype?, salt?, salt_size?, rounds?, ident?)", password_hash},
+    {"to_uuid(text, namespace?)", to_uuid},
+};
+
+}  // namespace
+
+Builtins encoding_filters() { return kFilters; }
+
+Object hex_digest(const Object& value, std::string_view algorithm) {
+  using crypto::Hash;
+  constexpr std::pair<std::string_view, Hash> kHashes[] = {{"md5", Hash::kMd5},       {"sha1", Hash::kSha1},
+                                                           {"sha224", Hash::kSha224}, {"sha256", Hash::kSha256},
+                                                           {"sha384", Hash::kSha384}, {"sha512", Hash::kSha512}};
+  for (const auto& [name, hash] : kHashes) {
+    if (name == ascii_lower(algorithm)) return Object::text(crypto::to_hex(crypto::digest(hash, str(value))));
+  }
+  throw_bad_argument("the hash is md5, sha1, sha224, sha256, sha384 or sha512");
+}
+
+}  // namespace inlay::jinja

@@ -1,0 +1,290 @@
+#include <algorithm>
+#include <cmath>
+
+#include "jinja/builtins/tables.h"
+
+namespace inlay::jinja {
+namespace {
+
+Slot end_item(const Call& call, int64_t index) {
+  const Object subject = call[0].is_dict() ? Object::list(call.items(0)) : call[0];
+  return length(subject) == 0 ? no_item() : get_item(subject, Object::integer(index));
+}
+
+Slot join(const Call& call) {
+  Items items = call.items(0);
+  if (call.given(2)) {
+    for (Slot& item : items) item = follow_attribute(item, call[2]);
+  }
+  return joined(items, call.passed(1) ? call.slot(1) : Object::view(""));
+}
+
+Slot reverse(const Call& call) {
+  const Object subject = call[0].is_text() ? call[0] : Object::list(call.items(0));
+  return slice(subject, {}, {}, Object::integer(-1));
+}
+
+Slot batch(const Call& call) {
+  const Items items = call.items(0);
+  const int64_t size = call.integer(1);
+  if (size < 1) throw_bad_argument("a batch holds at least one item");
+  Items batches;
+  for (std::span<const Slot> rest = items; !rest.empty();) {
+    const std::span<const Slot> taken = rest.first(std::min(rest.size(), static_cast<size_t>(size)));
+    rest = rest.subspan(taken.size());
+    Items one(taken.begin(), taken.end());
+    if (call.given(2)) {
+      check_item_count(static_cast<double>(size));
+      one.resize(static_cast<size_t>(size), call.slot(2));
+    }
+    batches.emplace_back(Object::list(std::move(one)));
+  }
+  return Object::list(std::move(batches));
+}
+
+Slot slices(const Call& call) {
+  const Items items = call.items(0);
+  if (call.integer(1) < 1) throw_bad_argument("there is at least one slice");
+  check_item_count(call.real(1));
+  const auto count = static_cast<size_t>(call.integer(1));
+  const size_t longer = items.size() % count;
+  Items all;
+  auto next = items.begin();
+  for (size_t i = 0; i < count; ++i) {
+    const auto size = static_cast<ptrdiff_t>(items.size() / count + (i < longer ? 1 : 0));
+    Items one(next, next + size);
+    next += size;
+    if (i >= longer && call.given(2)) one.push_back(call.slot(2));
+    all.emplace_back(Object::list(std::move(one)));
+  }
+  return Object::list(std::move(all));
+}
+
+enum class Nulls { kDropped, kKept };
+
+void flatten_into(Items& flat, const Items& items, int64_t levels, Nulls nulls) {
+  const Descent descent;
+  for (const Object& item : look_at_all(items)) {
+    const bool null = item.is_none() || (item.is_text() && (item.as_text() == "None" || item.as_text() == "null"));
+    if (item.is_sequence() && levels != 0) {
+      flatten_into(flat, item.items(), levels - 1, nulls);
+    } else if (!null || nulls == Nulls::kKept) {
+      flat.emplace_back(item);
+    }
+  }
+  check_item_count(static_cast<double>(flat.size()));
+}
+
+Slot flatten(const Call& call) {
+  Items flat;
+  const int64_t levels = call.given(1) ? std::max<int64_t>(call.integer(1), 0) : -1;
+  flatten_into(flat, call.items(0), levels, call.flag(2, true) ? Nulls::kDropped : Nulls::kKept);
+  return Object::list(std::move(flat));
+}
+
+Slot sum(const Call& call) {
+  Items items = call.items(0);
+  if (call.given(1)) {
+    for (Slot& item : items) item = follow_attribute(item, call[1]);
+  }
+  Object total = call.passed(2) ? call[2] : Object::integer(0);
+  if (total.is_text()) throw_bad_argument("strings are put together with join");
+  if (total.is_list()) {
+    Items all = total.items();
+    for (const Object& item : look_at_all(items)) {
+      all.insert(all.end(), item.items().begin(), item.items().end());
+      check_item_count(static_cast<double>(all.size()));
+    }
+    return Object::list(std::move(all));
+  }
+  // Python keeps the rounding errors of a sum of floats apart, and adds them at the end.
+  double lost = 0;
+  for (const Object& item : look_at_all(items)) {
+    const Object next = look(calculate(Operator::kAdd, total, item));
+    if (next.is_float() && std::isfinite(next.as_real())) {
+      const auto [small, large] =
+          std::minmax({total.as_real(), item.as_real()}, [](double a, double b) { return std::abs(a) < std::abs(b); });
+      lost += large - next.as_real() + small;
+    }
+    total = next;
+  }
+  return lost != 0 ? Object::real(total.as_real() + lost) : total;
+}
+
+std::vector<Items> lists_of(const Call& call) {
+  std::vector<Items> lists;
+  lists.reserve(call.rest().size());
+  for (const Slot& list : call.rest()) lists.push_back(iterate(look(list)));
+  return lists;
+}
+
+Slot zip(const Call& call) { return zipped(lists_of(call), std::nullopt); }
+
+Slot zip_longest(const Call& call) {
+  const Table options = call.options();
+  check_options(options, {"fillvalue"});
+  return zipped(lists_of(call), option(options, "fillvalue"));
+}
+
+Slot product(const Call& call) {
+  const std::vector<Items> once = lists_of(call);
+  const Table options = call.options();
+  check_options(options, {"repeat"});
+  const int64_t repeat = options.empty() ? 1 : option(options, "repeat").as_integer();
+  check_item_count(static_cast<double>(repeat));
+  std::vector<Items> lists;
+  for (int64_t i = 0; i < repeat; ++i) {
+    for (const Items& list : once) spend(list.size() + 1);
+    lists.insert(lists.end(), once.begin(), once.end());
+  }
+  return product_of(lists);
+}
+
+/// Picks `size` of the items in every way.
+class Picker {
+ public:
+  enum class Order { kMatters, kIgnored };
+
+  Picker(Items items, Order order) : items_(std::move(items)), order_(order), used_(items_.size()) {}
+
+  Object pick(int64_t size) {
+    if (size < 0) throw_bad_argument("the size is negative");
+    if (static_cast<size_t>(size) <= items_.size()) extend(0, static_cast<size_t>(size));
+    return Object::list(std::move(all_));
+  }
+
+ private:
+  void extend(size_t from, size_t missing) {
+    const Descent descent;
+    spend(items_.size() - from + 1);
+    if (missing == 0) {
+      check_item_count(static_cast<double>((all_.size() + 1) * picked_.size()));
+      all_.emplace_back(Object::tuple(picked_));
+      return;
+    }
+    for (size_t i = from; i < items_.size(); ++i) {
+      if (used_[i]) continue;
+      used_[i] = true;
+      picked_.push_back(items_[i]);
+      extend(order_ == Order::kMatters ? 0 : i + 1, missing - 1);
+      picked_.pop_back();
+      used_[i] = false;
+    }
+  }
+
+  Items items_;
+  Order order_;
+  std::vector<bool> used_;
+  Items picked_;
+  Items all_;
+};
+
+Slot permutations(const Call& call) {
+  return Picker(call.items(0), Picker::Order::kMatters).pick(call.integer(1, static_cast<int64_t>(length(call[0]))));
+}
+
+enum class Membership { kInside, kOutside };
+
+Items filtered_by(const Items& items, Membership wanted, const Items& others) {
+  Table members;
+  for (Object& other : look_at_all(others)) members.set(std::move(other), {});
+  Items kept;
+  for (const Slot& item : distinct(items)) {
+    if ((members.find(look(item)) != nullptr) == (wanted == Membership::kInside)) kept.push_back(item);
+  }
+  return kept;
+}
+
+Items both(Items first, const Items& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+template <Membership kWanted>
+Slot compare_sets(const Call& call) {
+  return Object::list(filtered_by(call.items(0), kWanted, call.items(1)));
+}
+
+Slot symmetric_difference(const Call& call) {
+  return Object::list(both(filtered_by(call.items(0), Membership::kOutside, call.items(1)),
+                           filtered_by(call.items(1), Membership::kOutside, call.items(0))));
+}
+
+constexpr Builtin kFilters[] = {
+    {"batch(list, linecount, fill_with?)", batch},
+    {"combinations(list, r)",
+     [](const Call& call) -> Slot { return Picker(call.items(0), Picker::Order::kIgnored).pick(call.integer(1)); }},
+    {"difference(list, other)", compare_sets<Membership::kOutside>},
+    {"first(list)", [](const Call& call) { return end_item(call, 0); }},
+    {"flatten(list, levels?, skip_nulls?)", flatten},
+    {"intersect(list, other)", compare_sets<Membership::kInside>},
+    {"join(list, d?, attribute?)", join},
+    {"last(list)", [](const Call& call) { return end_item(call, -1); }},
+    {"list(value)", [](const Call& call) -> Slot { return Object::list(call.items(0)); }},
+    {"permutations(list, r?)", permutations},
+    {"product(*, **)", product},
+    {"reverse(value)", reverse},
+    {"slice(list, slices, fill_with?)", slices},
+    {"sum(list, attribute?, start?)", sum},
+    {"symmetric_difference(list, other)", symmetric_difference},
+    {"union(list, other)",
+     [](const Call& call) -> Slot { return Object::list(distinct(both(call.items(0), call.items(1)))); }},
+    {"zip(*)", zip},
+    {"zip_longest(*, **)", zip_longest},
+};
+
+}  // namespace
+
+Builtins list_filters() { return kFilters; }
+
+Object no_item() { return undefined({.summary = "the list is empty", .hint = "write `| default(...)` for that case"}); }
+
+Slot joined(std::span<const Slot> items, const Slot& separator) {
+  Concatenation text;
+  for (const Slot& item : items) {
+    if (&item != items.data()) text.append_printed(separator);
+    text.append_printed(item);
+  }
+  return std::move(text).finish();
+}
+
+Items distinct(const Items& items) {
+  Table seen;
+  for (Object& item : look_at_all(items)) seen.set(std::move(item), {});
+  return iterate(Object::dict(std::move(seen)));
+}
+
+Items flattened(const Items& items, int64_t levels) {
+  Items flat;
+  flatten_into(flat, items, levels, Nulls::kDropped);
+  return flat;
+}
+
+Object zipped(const std::vector<Items>& lists, const std::optional<Slot>& fill) {
+  size_t size = lists.empty() ? 0 : lists.front().size();
+  for (const Items& list : lists) size = fill ? std::max(size, list.size()) : std::min(size, list.size());
+  Items rows;
+  for (size_t i = 0; i < size; ++i) {
+    Items row;
+    row.reserve(lists.size());
+    for (const Items& list : lists) row.push_back(i < list.size() ? list[i] : *fill);
+    rows.emplace_back(Object::tuple(std::move(row)));
+  }
+  return Object::list(std::move(rows));
+}
+
+Object product_of(const std::vector<Items>& lists) {
+  double count = 1;
+  for (const Items& list : lists) count = list.empty() ? 0 : count * static_cast<double>(list.size());
+  check_item_count(count * static_cast<double>(lists.size()));
+  Items rows(static_cast<size_t>(count));
+  for (size_t number = 0; number < rows.size(); ++number) {
+    Items row(lists.size());
+    size_t rest = number;
+    for (size_t i = lists.size(); i-- > 0; rest /= lists[i].size()) row[i] = lists[i][rest % lists[i].size()];
+    rows[number] = Object::tuple(std::move(row));
+  }
+  return Object::list(std::move(rows));
+}
+
+}  // namespace inlay::jinja

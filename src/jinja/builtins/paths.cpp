@@ -1,0 +1,206 @@
+#include <glob.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/strings.h"
+#include "formats/pcre.h"
+#include "jinja/builtins/tables.h"
+
+/// Python's `os.path`.
+namespace inlay::jinja {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kNowhere = std::string_view::npos;
+
+std::string_view base_name(std::string_view path, std::string_view slashes) {
+  return path.substr(path.find_last_of(slashes) + 1);
+}
+
+std::string_view folder_name(std::string_view path, std::string_view slashes) {
+  const std::string_view head = path.substr(0, path.find_last_of(slashes) + 1);
+  const std::string_view bare = trim_end(head, slashes);
+  return bare.empty() ? head : bare;
+}
+
+/// `C:` or `\\server\share`, and the rest.
+std::pair<std::string_view, std::string_view> split_drive(std::string_view path) {
+  size_t size = path.size() > 1 && path[1] == ':' ? 2 : 0;
+  if (path.starts_with("\\\\") || path.starts_with("//")) {
+    const size_t server_end = path.find_first_of("\\/", 2);
+    size = server_end == kNowhere ? path.size() : std::min(path.find_first_of("\\/", server_end + 1), path.size());
+  }
+  return {path.substr(0, size), path.substr(size)};
+}
+
+Slot win_dirname(const Call& call) {
+  const auto [drive, rest] = split_drive(call.text(0));
+  return Object::text(std::string(drive).append(folder_name(rest, "\\/")));
+}
+
+Slot win_splitdrive(const Call& call) {
+  const auto [drive, rest] = split_drive(call.text(0));
+  return Object::tuple({Object::text(drive), Object::text(rest)});
+}
+
+Slot splitext(const Call& call) {
+  const std::string_view path = call.text(0);
+  const std::string_view name = trim_start(base_name(path, "/"), ".");
+  const size_t dot = name.rfind('.');
+  const size_t stem = dot == kNowhere ? path.size() : path.size() - name.size() + dot;
+  return Object::tuple({Object::text(path.substr(0, stem)), Object::text(path.substr(stem))});
+}
+
+std::string normal_text(const fs::path& path) {
+  std::string text = path.lexically_normal().string();
+  const size_t bare = trim_end(text, "/").size();
+  if (text.empty()) return ".";
+  text.resize(std::max<size_t>(bare, 1));
+  return text;
+}
+
+Slot normpath(const Call& call) {
+  const std::string_view path = call.text(0);
+  const bool two_slashes = path.starts_with("//") && !path.starts_with("///");
+  return Object::text((two_slashes ? "/" : "") + normal_text(path));
+}
+
+fs::path absolute_path(std::string_view path) {
+  std::error_code ignored;
+  return normal_text(fs::absolute(path.empty() ? "." : path, ignored));
+}
+
+Slot realpath(const Call& call) {
+  std::error_code failure;
+  const fs::path real = fs::weakly_canonical(absolute_path(call.text(0)), failure);
+  return Object::text(normal_text(failure ? absolute_path(call.text(0)) : real));
+}
+
+Slot relpath(const Call& call) {
+  return Object::text(absolute_path(call.text(0)).lexically_relative(absolute_path(call.text(1, "."))).string());
+}
+
+Slot path_join(const Call& call) {
+  if (call[0].is_text()) return call.slot(0);
+  fs::path path;
+  for (const Object& part : look_at_all(call[0].items())) {
+    path /= part.as_text();
+    check_text_size(static_cast<double>(path.native().size()));
+  }
+  return Object::text(path.string());
+}
+
+Slot commonpath(const Call& call) {
+  std::optional<fs::path> common;
+  for (const Object& item : look_at_all(call[0].items())) {
+    const fs::path path = normal_text(item.as_text());
+    if (common && common->is_absolute() != path.is_absolute())
+      throw_bad_argument("some paths are absolute and some are not");
+    const fs::path& known = common ? *common : path;
+    fs::path shared;
+    const auto end = std::mismatch(path.begin(), path.end(), known.begin(), known.end()).first;
+    for (auto part = path.begin(); part != end; ++part) shared /= *part;
+    common = shared;
+  }
+  if (!common) throw_bad_argument("there are no paths");
+  return Object::text(common->string());
+}
+
+Slot expanduser(const Call& call) {
+  const std::string_view path = call.text(0);
+  const std::optional<std::string> home = environment("HOME");
+  if (!home || (path != "~" && !path.starts_with("~/"))) return call.slot(0);
+  const std::string expanded = std::string(trim_end(*home, "/")).append(path.substr(1));
+  return Object::text(expanded.empty() ? "/" : expanded);
+}
+
+Slot expandvars(const Call& call) {
+  std::string result;
+  formats::Pcre(R"((?s)\$(?|(\w+)|\{([^}]*)\})|.[^$]*)")
+      .find_each(call.text(0), [&](const formats::Pcre::Groups& groups) {
+        const char* value = groups[1].empty() ? nullptr : std::getenv(std::string(groups[1]).c_str());
+        result += value != nullptr ? value : groups[0];
+        check_text_size(static_cast<double>(result.size()));
+        return true;
+      });
+  return Object::text(std::move(result));
+}
+
+constexpr Builtin kFilters[] = {
+    {"basename(path)", [](const Call& call) -> Slot { return Object::text(base_name(call.text(0), "/")); }},
+    {"commonpath(paths)", commonpath},
+    {"dirname(path)", [](const Call& call) -> Slot { return Object::text(folder_name(call.text(0), "/")); }},
+    {"expanduser(path)", expanduser},
+    {"expandvars(path)", expandvars},
+    {"fileglob(pattern)",
+     [](const Call& call) -> Slot { return Object::list(files_matching(std::string(call.text(0)))); }},
+    {"normpath(path)", normpath},
+    {"path_join(paths)", path_join},
+    {"realpath(path)", realpath},
+    {"relpath(path, start?)", relpath},
+    {"splitext(path)", splitext},
+    {"win_basename(path)",
+     [](const Call& call) -> Slot { return Object::text(base_name(split_drive(call.text(0)).second, "\\/")); }},
+    {"win_dirname(path)", win_dirname},
+    {"win_splitdrive(path)", win_splitdrive},
+};
+
+template <bool (*kHolds)(fs::file_status)>
+Slot has_status(const Call& call) {
+  std::error_code ignored;
+  return Object::boolean(kHolds(fs::status(call.text(0), ignored)));
+}
+
+template <bool (*kHolds)(fs::file_status)>
+Slot has_own_status(const Call& call) {
+  std::error_code ignored;
+  return Object::boolean(kHolds(fs::symlink_status(call.text(0), ignored)));
+}
+
+Slot is_same_file(const Call& call) {
+  std::error_code ignored;
+  return Object::boolean(fs::equivalent(call.text(0), call.text(1), ignored));
+}
+
+Slot is_mount(const Call& call) {
+  const std::string path(call.text(0));
+  struct stat own{};
+  struct stat parent{};
+  const bool found =
+      lstat(path.c_str(), &own) == 0 && !S_ISLNK(own.st_mode) && stat((path + "/..").c_str(), &parent) == 0;
+  return Object::boolean(found && (own.st_dev != parent.st_dev || own.st_ino == parent.st_ino));
+}
+
+constexpr Builtin kTests[] = {
+    {"abs|is_abs(path)", [](const Call& call) -> Slot { return Object::boolean(call.text(0).starts_with('/')); }},
+    {"directory|is_dir(path)", has_status<fs::is_directory>},
+    {"exists(path)", has_status<fs::exists>},
+    {"file|is_file(path)", has_status<fs::is_regular_file>},
+    {"link|is_link(path)", has_own_status<fs::is_symlink>},
+    {"link_exists(path)", has_own_status<fs::exists>},
+    {"mount|is_mount(path)", is_mount},
+    {"same_file|is_same_file(path, other)", is_same_file},
+};
+
+}  // namespace
+
+Builtins path_filters() { return kFilters; }
+Builtins path_tests() { return kTests; }
+
+std::string absolute_path_text(std::string_view path) { return absolute_path(path).string(); }
+
+Items files_matching(const std::string& pattern) {
+  glob_t found{};
+  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
+  if (glob(pattern.c_str(), GLOB_MARK, nullptr, &found) != 0) return {};
+  Items files;
+  for (const std::string_view path : std::span(found.gl_pathv, found.gl_pathc)) {
+    if (!path.ends_with('/')) files.emplace_back(Object::text(path));
+  }
+  return files;
+}
+
+}  // namespace inlay::jinja

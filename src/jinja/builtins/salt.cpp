@@ -1,0 +1,214 @@
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "base/strings.h"
+#include "base/suggest.h"
+#include "jinja/builtins/tables.h"
+#include "jinja/interpreter.h"
+#include "jinja/text.h"
+
+/// Salt's own filters, and those of its execution functions that only read data.
+namespace inlay::jinja {
+namespace {
+
+/// In a list, a key is an index, or a key of the first dict that has it.
+std::optional<Slot> step_into(const Object& from, std::string_view key) {
+  const std::optional<Object> number = parse_int(key, 10);
+  if (from.is_dict()) {
+    const Slot* found = from.table().find(key);
+    if (found == nullptr && number) found = from.table().find(*number);
+    return found != nullptr ? std::optional(*found) : std::nullopt;
+  }
+  if (!from.is_sequence()) return std::nullopt;
+  for (const Slot& slot : from.items()) {
+    const Object item = force(slot);
+    if (auto found = item.is_dict() ? step_into(look(item), key) : std::nullopt) return found;
+  }
+  const Slot item = number ? get_item(from, *number) : no_item();
+  return force(item).is_undefined() ? std::nullopt : std::optional(item);
+}
+
+std::optional<Slot> traverse(const Slot& root, const Object& path, std::string_view delimiter) {
+  if (delimiter.empty()) throw_bad_argument("the delimiter is empty");
+  std::optional<Slot> value = root;
+  for (const Slot& key : iterate(path.is_sequence() ? path : text_list(split(str(path), delimiter)))) {
+    if (value) value = step_into(look(*value), str(look(key)));
+  }
+  return value;
+}
+
+Slot variable(const Call& call, std::string_view name) {
+  return call.interpreter().find_kept_variable(name).value_or(Object::dict({}));
+}
+
+Slot fallback_of(const Call& call) { return call.passed(1) ? call.slot(1) : Object::view(""); }
+
+Slot pillar_get(const Call& call) {
+  const std::optional<Slot> value = traverse(variable(call, "pillar"), call[0], call.text(4, ":"));
+  if (!value) return fallback_of(call);
+  if (!call.flag(2)) return *value;
+  const Object low = call[1];
+  const Object high = look(*value);
+  if (low.is_dict() && high.is_dict()) return Object::dict(merged_deeply(low.table(), high.table()));
+  if (!low.is_list() || !high.is_list()) return high;
+  Items items = iterate(low);
+  std::ranges::copy_if(high.items(), std::back_inserter(items),
+                       [&](const Slot& item) { return !contains(low, look(item)); });
+  return Object::list(std::move(items));
+}
+
+Slot grains_get(const Call& call) {
+  return traverse(variable(call, "grains"), call[0], call.text(2, ":")).value_or(fallback_of(call));
+}
+
+Slot config_get(const Call& call) {
+  for (const std::string_view name : {"opts", "grains", "pillar"}) {
+    if (std::optional<Slot> value = traverse(variable(call, name), call[0], call.text(2, ":")))
+      return *std::move(value);
+  }
+  return fallback_of(call);
+}
+
+/// The entry whose key, a glob, matches the value, or the first of a list of values that any key matches.
+const Slot* matching_entry(const Table& table, const Object& value) {
+  for (const Slot& each : value.is_list() ? iterate(value) : Items{value}) {
+    const std::string text = str(look(each));
+    for (const Pair& pair : table) {
+      if (fnmatch(str(pair.key).c_str(), text.c_str(), FNM_NOESCAPE) == 0) return &pair.value;
+    }
+  }
+  return nullptr;
+}
+
+Slot filter_by(const Call& call, std::string_view source) {
+  const Table& table = call[0].table();
+  const std::optional<Slot> value =
+      traverse(variable(call, source), call.given(1) ? call[1] : Object::view("os_family"), ":");
+  const Slot* entry = value ? matching_entry(table, look(*value)) : nullptr;
+  if (entry == nullptr || look(*entry).is_none()) entry = table.find(call.text(3, "default"));
+  Object result = entry != nullptr ? look(*entry) : Object();
+  const auto lay_over = [&](const Object& low, const Object& high) {
+    if (low.is_none() || high.is_none()) return low.is_none() ? high : low;
+    return Object::dict(merged_deeply(low.table(), high.table()));
+  };
+  if (const Slot* base = call.given(4) ? table.find(call[4]) : nullptr) result = lay_over(look(*base), result);
+  return call.flag(2) ? lay_over(result, call[2]) : result;
+}
+
+constexpr Builtin kModules[] = {
+    {"config.get(key, default?, delimiter?)", config_get},
+    {"grains.filter_by(lookup_dict, grain?, merge?, default?, base?)",
+     [](const Call& call) { return filter_by(call, "grains"); }},
+    {"grains.get(key, default?, delimiter?)", grains_get},
+    {"grains.items()", [](const Call& call) { return variable(call, "grains"); }},
+    {"pillar.filter_by(lookup_dict, pillar, merge?, default?, base?)",
+     [](const Call& call) { return filter_by(call, "pillar"); }},
+    {"pillar.get(key, default?, merge?, merge_nested_lists?, delimiter?)", pillar_get},
+    {"pillar.items()", [](const Call& call) { return variable(call, "pillar"); }},
+};
+
+/// `salt['pillar.get']` and `salt.pillar.get`.
+class Modules final : public Special {
+ public:
+  explicit Modules(std::string prefix) : prefix_(std::move(prefix)) {}
+
+  std::string_view type_name() const override { return "module"; }
+
+  std::optional<Slot> attribute(std::string_view name) override {
+    const std::string whole = prefix_ + std::string(name);
+    if (whole.find('.') == std::string::npos) return make_special<Modules>(whole + ".");
+    std::vector<std::string_view> known;
+    for (const Builtin& row : kModules) {
+      if (row.name() == whole) return make_special<Function>(row);
+      known.push_back(row.name());
+    }
+    throw Error({.summary = "inlay does not run this Salt function",
+                 .detail = fmt::format("`{}` is not among {}", whole, join(known, ", ")),
+                 .suggestion = suggest(whole, known),
+                 .hint = "give its result as a pillar or a grain"});
+  }
+
+  void clear() override {}
+
+ private:
+  std::string prefix_;
+};
+
+Slot to_yaml(const Call& call) {
+  const YamlOptions options{.flow = call.passed(1) ? yaml_flow(call[1]) : YamlOptions::Flow::kAlways, .anchors = false};
+  return Object::markup(std::string(stripped(dump_yaml(call[0], options))));
+}
+
+Slot to_json(const Call& call) {
+  Table named;
+  named.set("indent", call.slot(2));
+  return Object::markup(dump_json(call[0], json_options(named, {.sort_keys = call.flag(1, true)})));
+}
+
+std::string scalar_yaml(const Object& value, char style) {
+  return std::string(
+      stripped(dump_yaml(value, {.flow = YamlOptions::Flow::kAlways, .scalar_style = style, .width = -1})));
+}
+
+template <char kQuote>
+Slot quoted(const Call& call) {
+  return Object::text(scalar_yaml(Object::text(call.printed(0)), kQuote));
+}
+
+Slot yaml_encode(const Call& call) {
+  if (call[0].is_sequence() || call[0].is_dict()) throw_wrong_type("a scalar", call[0]);
+  return Object::text(scalar_yaml(call[0], call[0].is_text() ? '"' : '\0'));
+}
+
+Slot to_bool(const Call& call) {
+  const Object value = call[0];
+  if (value.is_whole()) return Object::boolean(value.as_real() > 0);
+  if (!value.is_text()) return Object::boolean(is_iterable(value) && truth(value));
+  const std::string word = ascii_lower(value.as_text());
+  return Object::boolean(word == "yes" || word == "1" || word == "true");
+}
+
+Slot as_sequence(const Call& call) {
+  return call[0].is_sequence() || call[0].is_dict() ? call.slot(0) : Object::list({call.slot(0)});
+}
+
+template <const std::string_view& kName>
+Slot as_in_ansible(const Call& call) {
+  return apply(call, *find_builtin(Role::kFilter, Dialect::kAnsible, kName), {{call.slot(0)}});
+}
+
+constexpr std::string_view kEncode = "b64encode";
+constexpr std::string_view kDecode = "b64decode";
+
+constexpr Builtin kFilters[] = {
+    {"base64_decode(text)", as_in_ansible<kDecode>},
+    {"base64_encode(text)", as_in_ansible<kEncode>},
+    {"is_iter(value)",
+     [](const Call& call) -> Slot { return Object::boolean(call[0].is_sequence() || call[0].is_dict()); }},
+    {"is_list(value)", [](const Call& call) -> Slot { return Object::boolean(call[0].is_list()); }},
+    {"json(value, sort_keys?, indent?)", to_json},
+    {"load_json(text)", [](const Call& call) -> Slot { return load_json(call.printed(0)); }},
+    {"load_text(text)", [](const Call& call) -> Slot { return Object::text(call.printed(0)); }},
+    {"load_yaml(text)", [](const Call& call) -> Slot { return load_yaml(call.printed(0), Dialect::kSalt); }},
+    {"python(value)", [](const Call& call) -> Slot { return Object::markup(repr(call[0])); }},
+    {"sequence(value)", as_sequence},
+    {"sha256(text)", [](const Call& call) -> Slot { return hex_digest(call[0], "sha256"); }},
+    {"sha512(text)", [](const Call& call) -> Slot { return hex_digest(call[0], "sha512"); }},
+    {"to_bool(value)", to_bool},
+    {"traverse(value, key, default?, delimiter?)",
+     [](const Call& call) { return traverse(call.slot(0), call[1], call.text(3, ":")).value_or(call.slot(2)); }},
+    {"unique(list)", [](const Call& call) -> Slot { return Object::list(distinct(call.items(0))); }},
+    {"yaml(value, flow_style?)", to_yaml},
+    {"yaml_dquote(text)", quoted<'"'>},
+    {"yaml_encode(value)", yaml_encode},
+    {"yaml_squote(text)", quoted<'\''>},
+};
+
+}  // namespace
+
+Builtins salt_filters() { return kFilters; }
+
+Object salt_modules() { return make_special<Modules>(""); }
+
+}  // namespace inlay::jinja

@@ -1,0 +1,209 @@
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "base/strings.h"
+#include "jinja/builtins/tables.h"
+#include "jinja/text.h"
+
+/// The filters that pick, order or change items by an attribute, a test or another filter.
+namespace inlay::jinja {
+namespace {
+
+Object folded(const Object& key) { return key.is_text() ? Object::text(lower(key.as_text())) : key; }
+
+/// What to compare items by: themselves or an attribute, in lower case unless case matters.
+std::vector<Object> keys_of(const Items& items, const Object& attribute, bool case_sensitive) {
+  Items parts = items;
+  if (!attribute.is_none()) {
+    for (Slot& part : parts) part = follow_attribute(part, attribute);
+  }
+  std::vector<Object> keys = look_at_all(parts);
+  if (!case_sensitive) std::ranges::transform(keys, keys.begin(), folded);
+  return keys;
+}
+
+Slot sort(const Call& call) {
+  const Items items = call.items(0);
+  const Object attribute = call[3];
+  if (!attribute.is_text() || attribute.as_text().find(',') == std::string_view::npos) {
+    return Object::list(sorted_by(items, keys_of(items, attribute, call.flag(2)), call.flag(1)));
+  }
+  std::vector<Items> columns;
+  for (const std::string_view name : split(attribute.as_text(), ",")) {
+    const std::vector<Object> keys = keys_of(items, Object::text(name), call.flag(2));
+    columns.emplace_back(keys.begin(), keys.end());
+  }
+  return Object::list(sorted_by(items, look_at_all(zipped(columns, std::nullopt).items()), call.flag(1)));
+}
+
+Slot dictsort(const Call& call) {
+  const Items pairs = pairs_of(call[0].table());
+  const std::string_view by = call.text(2, "key");
+  if (by != "key" && by != "value") throw_bad_argument("`by` is 'key' or 'value'");
+  return Object::list(
+      sorted_by(pairs, keys_of(pairs, Object::integer(by == "key" ? 0 : 1), call.flag(1)), call.flag(3)));
+}
+
+Slot unique(const Call& call) {
+  const Items items = call.items(0);
+  const std::vector<Object> keys = keys_of(items, call[2], call.flag(1));
+  Table seen;
+  Items kept;
+  for (size_t i = 0; i < items.size(); ++i) {
+    if (seen.find(keys[i]) != nullptr) continue;
+    seen.add(keys[i], {});
+    kept.push_back(items[i]);
+  }
+  return Object::list(std::move(kept));
+}
+
+template <bool (*kBeats)(std::partial_ordering)>
+Slot extreme(const Call& call) {
+  const Items items = call.items(0);
+  if (items.empty()) return no_item();
+  const std::vector<Object> keys = keys_of(items, call[2], call.flag(1));
+  size_t best = 0;
+  for (size_t i = 1; i < keys.size(); ++i) {
+    if (kBeats(order(keys[i], keys[best]))) best = i;
+  }
+  return items[best];
+}
+
+Slot attribute_or(const Slot& item, const Object& attribute, const Object& fallback) {
+  Slot value = follow_attribute(item, attribute);
+  return !fallback.is_none() && look_if_defined(value).is_undefined() ? fallback : value;
+}
+
+Slot groupby(const Call& call) {
+  const Items items = call.items(0);
+  Items names;
+  names.reserve(items.size());
+  for (const Slot& item : items) names.push_back(attribute_or(item, call[1], call[2]));
+  const std::vector<Object> keys = keys_of(names, {}, call.flag(3));
+  Table groups;
+  for (size_t i = 0; i < items.size(); ++i) {
+    if (groups.find(keys[i]) == nullptr) groups.add(keys[i], Object::tuple({names[i], Object::list({})}));
+    look(look(*groups.find(keys[i])).items()[1]).as_list().items.push_back(items[i]);
+  }
+  Items sorted;
+  for (const Pair* group : sorted_pairs(groups)) sorted.push_back(group->value);
+  return Object::list(std::move(sorted));
+}
+
+/// Applies the filter or test that `named` starts with, given the rest of it as arguments, to each item.
+Items apply_to_each(const Call& call, Role role, std::span<const Slot> named, Items items) {
+  if (items.empty()) return items;
+  const Builtin& builtin = require_builtin(role, call.dialect(), look(named.front()).as_text());
+  Arguments arguments{{named.begin(), named.end()}, call.options()};
+  for (Slot& item : items) {
+    arguments.positional[0] = item;
+    item = apply(call, builtin, arguments);
+  }
+  return items;
+}
+
+/// Like Jinja's, these filters take anything false for an empty list.
+Items items_or_none(const Call& call) { return truth(call[0]) ? call.items(0) : Items(); }
+
+Slot map(const Call& call) {
+  Items items = items_or_none(call);
+  if (!call.rest().empty()) return Object::list(apply_to_each(call, Role::kFilter, call.rest(), std::move(items)));
+  const Table options = call.options();
+  check_options(options, {"attribute", "default"});
+  const Object attribute = option(options, "attribute");
+  if (attribute.is_none()) throw_bad_argument("map needs a filter's name, or attribute=");
+  const Object fallback = option(options, "default");
+  for (Slot& item : items) item = follow_attribute(item, attribute);
+  if (fallback.is_none()) return Object::list(std::move(items));
+  for (Slot& item : items) item = force(item);
+  for (Slot& item : items) {
+    if (look_if_defined(item).is_undefined()) item = fallback;
+  }
+  return Object::list(std::move(items));
+}
+
+template <bool kWanted>
+Slot select(const Call& call) {
+  const Items items = items_or_none(call);
+  Items subjects = items;
+  if (call.passed(1)) {
+    for (Slot& subject : subjects) subject = follow_attribute(subject, call[1]);
+  }
+  if (!call.rest().empty()) subjects = apply_to_each(call, Role::kTest, call.rest(), std::move(subjects));
+  const std::vector<Object> verdicts = look_at_all(subjects);
+  Items kept;
+  for (size_t i = 0; i < items.size(); ++i) {
+    if (truth(verdicts[i]) == kWanted) kept.push_back(items[i]);
+  }
+  return Object::list(std::move(kept));
+}
+
+constexpr Builtin kFilters[] = {
+    {"dictsort(dict, case_sensitive?, by?, reverse?)", dictsort},
+    {"groupby(list, attribute, default?, case_sensitive?)", groupby},
+    {"map(list, *, **)", map},
+    {"max(list, case_sensitive?, attribute?)", extreme<std::is_gt>},
+    {"min(list, case_sensitive?, attribute?)", extreme<std::is_lt>},
+    {"reject(list, *, **)", select<false>},
+    {"rejectattr(list, attribute, *, **)", select<false>},
+    {"select(list, *, **)", select<true>},
+    {"selectattr(list, attribute, *, **)", select<true>},
+    {"sort(list, reverse?, case_sensitive?, attribute?)", sort},
+    {"unique(list, case_sensitive?, attribute?)", unique},
+};
+
+std::vector<size_t> sorted_positions(const std::vector<Object>& keys, bool reverse) {
+  spend(keys.size() * std::bit_width(keys.size()));
+  std::vector<size_t> positions(keys.size());
+  std::iota(positions.begin(), positions.end(), 0);
+  std::stable_sort(positions.begin(), positions.end(), [&](size_t a, size_t b) {
+    // Equal keys need no order: a list of Nones sorts.
+    if (!keys[a].is_text() && equal(keys[a], keys[b])) return false;
+    return reverse ? order(keys[b], keys[a]) < 0 : order(keys[a], keys[b]) < 0;
+  });
+  return positions;
+}
+
+}  // namespace
+
+Builtins selection_filters() { return kFilters; }
+
+Slot follow_attribute(const Slot& item, const Object& attribute) {
+  const auto step = [](const Slot& from, const Object& key) -> Slot {
+    Object owner = force(from);
+    if (owner.is_undefined() || owner.is_unresolved()) return owner;
+    return get_item(look(owner), key);
+  };
+  if (!attribute.is_text()) return step(item, attribute);
+  const auto key_of = [&](std::string_view part) {
+    if (!part.empty() && std::ranges::all_of(part, is_digit)) return *parse_int(part, 10);
+    return part.size() == attribute.as_text().size() ? attribute : Object::text(part);
+  };
+  Slot value = item;
+  std::string_view rest = attribute.as_text();
+  for (size_t dot = rest.find('.'); dot != std::string_view::npos; dot = rest.find('.')) {
+    value = step(value, key_of(rest.substr(0, dot)));
+    rest.remove_prefix(dot + 1);
+  }
+  return step(value, key_of(rest));
+}
+
+Items sorted_by(const Items& items, const std::vector<Object>& keys, bool reverse) {
+  Items sorted;
+  sorted.reserve(items.size());
+  for (const size_t position : sorted_positions(keys, reverse)) sorted.push_back(items[position]);
+  return sorted;
+}
+
+std::vector<const Pair*> sorted_pairs(const Table& table) {
+  std::vector<Object> keys;
+  keys.reserve(table.size());
+  for (const Pair& pair : table) keys.push_back(pair.key);
+  std::vector<const Pair*> pairs;
+  pairs.reserve(table.size());
+  for (const size_t position : sorted_positions(keys, false)) pairs.push_back(table.begin() + position);
+  return pairs;
+}
+
+}  // namespace inlay::jinja

@@ -1,0 +1,85 @@
+#include <chrono>
+#include <cstring>
+#include <ctime>
+
+#include "base/strings.h"
+#include "jinja/builtins/tables.h"
+#include "jinja/dates.h"
+#include "jinja/interpreter.h"
+
+namespace inlay::jinja {
+namespace {
+
+double current_seconds(const Call& call) {
+  const auto read_clock = [] {
+    return Value::real(std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count());
+  };
+  return call.interpreter().environment().context.reader->once("jinja clock", read_clock).as_real();
+}
+
+Moment moment_at(double seconds, bool utc) { return utc ? Moment::at(seconds * 1e6, 0) : local_moment(seconds); }
+
+Slot now(const Call& call) {
+  Moment moment = moment_at(current_seconds(call), call.flag(0));
+  moment.offset_minutes.reset();
+  return call.flag(1) ? Object::text(format_time(moment, call.text(1))) : make_special<Date>(moment);
+}
+
+Slot format_seconds(const Call& call) {
+  const std::optional<double> seconds = call.given(1) ? parse_float(call.printed(1)) : current_seconds(call);
+  if (!seconds) throw_bad_argument(fmt::format("{} is no number of seconds", excerpt(call[1])));
+  const std::string format = replace_all(call.text(0), "%s", str(whole_part(*seconds)));
+  return Object::text(format_time(moment_at(*seconds, call.flag(2)), format));
+}
+
+/// `strptime`, which lacks Python's `%f`.
+Slot to_datetime(const Call& call) {
+  const std::string text(call.text(0));
+  const std::string_view format = call.text(1, "%Y-%m-%d %H:%M:%S");
+  std::tm parts{.tm_mday = 1};
+  Moment moment;
+  const char* rest = text.c_str();
+  const std::vector<std::string_view> pieces = split(format, "%f");
+  for (size_t i = 0; i < pieces.size() && rest != nullptr; ++i) {
+    const std::string_view digits =
+        std::string_view(rest).substr(0, i == 0 ? 0 : std::min<size_t>(std::strspn(rest, "0123456789"), 6));
+    if (!digits.empty()) moment.microsecond = std::stoi((std::string(digits) + "00000").substr(0, 6));
+    rest = strptime(rest + digits.size(), std::string(pieces[i]).c_str(), &parts);
+  }
+  moment.civil = {parts.tm_year + 1900, parts.tm_mon + 1, parts.tm_mday, parts.tm_hour, parts.tm_min, parts.tm_sec};
+  if (rest != text.c_str() + text.size() || moment.civil.year < 1 || !formats::to_timestamp(moment.civil)) {
+    throw_bad_argument(fmt::format("{} is no date in the format {}", excerpt(call[0]), format));
+  }
+  if (format.find("%z") != std::string_view::npos) moment.offset_minutes = static_cast<int>(parts.tm_gmtoff / 60);
+  return make_special<Date>(moment);
+}
+
+/// Salt's takes the date first: a date, seconds, ISO text, or None for now.
+Slot salt_strftime(const Call& call) {
+  const Object when = call[0];
+  std::optional<Moment> moment;
+  if (const Date* date = when.special<Date>()) {
+    moment = date->moment;
+  } else if (const std::optional<double> seconds = when.is_none() ? current_seconds(call) : parse_float(str(when))) {
+    moment = local_moment(*seconds);
+  } else {
+    moment = parse_yaml_moment(str(when));
+  }
+  if (!moment) throw_bad_argument(fmt::format("{} is no date", excerpt(when)));
+  return Object::text(format_time(*moment, call.text(1, "%Y-%m-%d")));
+}
+
+constexpr Builtin kFilters[] = {
+    {"strftime(format, second?, utc?)", format_seconds},
+    {"to_datetime(text, format?)", to_datetime},
+};
+constexpr Builtin kSaltFilters[] = {{"strftime|date_format(date, format?)", salt_strftime}};
+constexpr Builtin kFunctions[] = {{"now(utc?, fmt?)", now}};
+
+}  // namespace
+
+Builtins time_filters() { return kFilters; }
+Builtins salt_time_filters() { return kSaltFilters; }
+Builtins time_functions() { return kFunctions; }
+
+}  // namespace inlay::jinja

@@ -1,0 +1,203 @@
+#include "formats/yaml.h"
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+
+#include "jinja/builtins/tables.h"
+#include "jinja/dates.h"
+#include "jinja/document.h"
+#include "jinja/yaml_types.h"
+
+namespace inlay::jinja {
+namespace {
+
+using formats::YamlNode;
+
+/// YAML 1.1 needs a point in every float.
+std::string float_text(double number) {
+  if (std::isnan(number)) return ".nan";
+  if (std::isinf(number)) return number < 0 ? "-.inf" : ".inf";
+  std::string text = float_repr(number);
+  if (text.find('.') == std::string::npos) text.insert(text.find('e'), ".0");
+  return text;
+}
+
+/// Makes the nodes that PyYAML would.
+class Representer {
+ public:
+  explicit Representer(const YamlOptions& options) : options_(options) {}
+
+  YamlNode represent(const Object& root) {
+    find_repeats(root);
+    return node_of(root);
+  }
+
+ private:
+  struct Anchor {
+    /// 0 for a collection that is there only once.
+    size_t number = 0;
+    bool written = false;
+  };
+
+  /// A list's items, or a dict's keys and values in turn, less what is omitted.
+  std::vector<Object> parts_of(const Object& collection) const {
+    std::vector<Object> parts;
+    if (collection.is_sequence()) {
+      parts = look_at_all(collection.items());
+      std::erase_if(parts, [](const Object& item) { return item.is_omit(); });
+      return parts;
+    }
+    for (const Pair* pair : ordered_pairs(collection.table())) {
+      const Object value = look(pair->value);
+      if (!value.is_omit()) parts.insert(parts.end(), {pair->key, value});
+    }
+    return parts;
+  }
+
+  /// Keys of mixed types stay as they are.
+  std::vector<const Pair*> ordered_pairs(const Table& table) const {
+    const auto all = [&](bool (Object::*is)() const) {
+      return std::all_of(table.begin(), table.end(), [&](const Pair& pair) { return (pair.key.*is)(); });
+    };
+    if (options_.sort_keys && (all(&Object::is_text) || all(&Object::is_number))) return sorted_pairs(table);
+    std::vector<const Pair*> pairs;
+    pairs.reserve(table.size());
+    for (const Pair& pair : table) pairs.push_back(&pair);
+    return pairs;
+  }
+
+  void find_repeats(const Object& object) {
+    const Descent descent;
+    check_item_count(static_cast<double>(++nodes_));
+    if (object.is_text()) check_text_size(static_cast<double>(bytes_ += object.as_text().size()));
+    if (!object.is_sequence() && !object.is_dict()) return;
+    if (options_.anchors && object.is_variable()) {
+      const auto [entry, is_new] = anchors_.try_emplace(object.cell());
+      if (!is_new && entry->second.number == 0) entry->second.number = ++repeats_;
+      if (!is_new) return;
+    }
+    for (const Object& part : parts_of(object)) find_repeats(part);
+  }
+
+  YamlNode::Style chosen_style() const {
+    switch (options_.scalar_style) {
+      case '\'': return YamlNode::Style::kSingleQuoted;
+      case '"': return YamlNode::Style::kDoubleQuoted;
+      case '|': return YamlNode::Style::kLiteral;
+      case '>': return YamlNode::Style::kFolded;
+      default: return YamlNode::Style::kAny;
+    }
+  }
+
+  YamlNode scalar_of(const Object& object) const {
+    YamlNode node{.style = chosen_style()};
+    if (object.is_text()) {
+      node.text = object.as_text();
+      const bool misread = plain_type(node.text) != YamlType::kText || node.text == "<<" || node.text == "=";
+      if (misread && node.style == YamlNode::Style::kAny) node.style = YamlNode::Style::kSingleQuoted;
+      return node;
+    }
+    if (object.is_none() || object.is_bool()) {
+      node.text = dump_json(object, {});
+    } else if (object.is_number() || object.special<Date>() != nullptr) {
+      node.text = object.is_float() ? float_text(object.as_real()) : str(object);
+    } else {
+      throw_wrong_type("a value that YAML can hold", object);
+    }
+    if (node.style != YamlNode::Style::kAny) node.tag = "!";  // It says that the quotes do not make a string.
+    return node;
+  }
+
+  YamlNode node_of(const Object& object) {
+    if (!object.is_sequence() && !object.is_dict()) return scalar_of(object);
+    YamlNode node{.kind = object.is_dict() ? YamlNode::Kind::kMapping : YamlNode::Kind::kSequence};
+    if (const auto entry = anchors_.find(object.cell()); entry != anchors_.end() && entry->second.number > 0) {
+      node.anchor = fmt::format("id{:03}", entry->second.number);
+      if (std::exchange(entry->second.written, true)) return {.kind = YamlNode::Kind::kAlias, .anchor = node.anchor};
+    }
+    for (const Object& part : parts_of(object)) node.children.push_back(node_of(part));
+    const bool is_leaf = node.children.empty() ||
+                         (options_.scalar_style == 0 && std::ranges::all_of(node.children, &YamlNode::is_scalar));
+    const bool flows =
+        options_.flow == YamlOptions::Flow::kAlways || (options_.flow == YamlOptions::Flow::kLeaves && is_leaf);
+    node.style = flows ? YamlNode::Style::kFlow : YamlNode::Style::kBlock;
+    return node;
+  }
+
+  const YamlOptions& options_;
+  std::unordered_map<const Cell*, Anchor> anchors_;
+  size_t repeats_ = 0;
+  size_t nodes_ = 0;
+  size_t bytes_ = 0;
+};
+
+int clamped(const Object& number) { return static_cast<int>(std::clamp(number.as_real(), -1.0, 1e9)); }
+
+Slot dump(const Call& call, YamlOptions options) {
+  const Table named = call.options();
+  check_options(named, {"indent", "width", "default_flow_style", "default_style", "sort_keys", "explicit_start",
+                        "explicit_end", "allow_unicode", "line_break"});
+  if (const Object indent = option(named, "indent"); !indent.is_none()) options.indent = clamped(indent);
+  if (const Object width = option(named, "width"); !width.is_none()) options.width = clamped(width);
+  if (const Object style = option(named, "default_style"); truth(style)) options.scalar_style = style.as_text().front();
+  if (named.find("sort_keys") != nullptr) options.sort_keys = truth(option(named, "sort_keys"));
+  if (named.find("default_flow_style") != nullptr) options.flow = yaml_flow(option(named, "default_flow_style"));
+  options.explicit_start = truth(option(named, "explicit_start"));
+  options.explicit_end = truth(option(named, "explicit_end"));
+  return Object::text(dump_yaml(call[0], options));
+}
+
+Slot to_nice_yaml(const Call& call) {
+  return dump(call, {.flow = YamlOptions::Flow::kNever, .indent = call.given(1) ? clamped(call[1]) : 4});
+}
+
+Items documents_in(std::string_view text, Dialect dialect) {
+  spend(text.size());
+  const SourcePtr source = make_source("the YAML text", std::string(text));
+  Items documents;
+  for (const Data& document : read_plain_yaml(source, dialect))
+    documents.emplace_back(to_object(document.datum(), nullptr));
+  return documents;
+}
+
+Slot from_yaml(const Call& call) { return call[0].is_text() ? load_yaml(call.text(0), call.dialect()) : call.slot(0); }
+
+Slot from_yaml_all(const Call& call) {
+  if (call[0].is_none()) return Object::list({});
+  return call[0].is_text() ? Object::list(documents_in(call.text(0), call.dialect())) : call.slot(0);
+}
+
+constexpr Builtin kFilters[] = {
+    {"from_yaml(text)", from_yaml},
+    {"from_yaml_all(text)", from_yaml_all},
+    {"to_nice_yaml(value, indent?, *, **)", to_nice_yaml},
+    {"to_yaml(value, *, **)", [](const Call& call) { return dump(call, {}); }},
+};
+
+}  // namespace
+
+Builtins yaml_filters() { return kFilters; }
+
+YamlOptions::Flow yaml_flow(const Object& flow_style) {
+  if (flow_style.is_none()) return YamlOptions::Flow::kLeaves;
+  return truth(flow_style) ? YamlOptions::Flow::kAlways : YamlOptions::Flow::kNever;
+}
+
+std::string dump_yaml(const Object& object, const YamlOptions& options) {
+  YamlNode root;
+  reading_all_of(object, [&] { root = Representer(options).represent(object); });
+  return formats::emit_yaml({&root, 1}, {.indent = options.indent,
+                                         .width = options.width,
+                                         .explicit_start = options.explicit_start,
+                                         .explicit_end = options.explicit_end});
+}
+
+Object load_yaml(std::string_view text, Dialect dialect) {
+  const Items documents = documents_in(text, dialect);
+  if (documents.size() > 1)
+    throw Error({.summary = "the text holds more than one YAML document", .hint = "read it with from_yaml_all"});
+  return documents.empty() ? Object() : look(documents.front());
+}
+
+}  // namespace inlay::jinja

@@ -1,0 +1,146 @@
+#include "jinja/data.h"
+
+#include "base/strings.h"
+#include "jinja/document.h"
+#include "jinja/python.h"
+#include "secrets/secrets.h"
+
+namespace inlay::jinja {
+namespace {
+
+using Kind = Datum::Kind;
+
+constexpr Datum kNull;
+
+Datum from_plain_value(Document& document, const Value& value, const Range& where) {
+  Datum place = document.at(where, value.mark());
+  std::vector<Datum> parts;
+  if (value.is_seq()) {
+    for (const Value& item : value.items()) parts.push_back(from_plain_value(document, item, where));
+    return document.list(place, parts);
+  }
+  if (value.is_map()) {
+    for (const Entry& entry : value.entries()) {
+      parts.push_back(document.text(place, Kind::kText, entry.key));
+      parts.push_back(from_plain_value(document, entry.value, where));
+    }
+    return document.map(place, parts);
+  }
+  if (value.is_bool() || value.is_number()) return document.number(place, from_value(value));
+  if (value.is_null()) return place;
+  if (value.deep_mark() == value.mark()) return document.text(place, Kind::kText, value.as_text());
+  place.kind = Kind::kMarkedText;
+  place.value = &document.values.emplace_back(value);
+  return place;
+}
+
+Datum borrowed(Document& document, const Data& data) {
+  if (document.kept.empty() || document.kept.back() != data.owner()) document.kept.push_back(data.owner());
+  return data.datum();
+}
+
+std::optional<Kind> armor_in(std::string_view text, Dialect dialect) {
+  const std::string_view content = trim(text);
+  const bool whole =
+      (content.starts_with("-----BEGIN ") || content.starts_with("$ANSIBLE_VAULT;")) && secrets::format_of(content);
+  if (dialect == Dialect::kAnsible) return whole ? std::optional(Kind::kEncrypted) : std::nullopt;
+  return whole || !secrets::armored_spans(text).empty() ? std::optional(Kind::kSaltArmor) : std::nullopt;
+}
+
+/// Nothing when there is no armor in it, so that the rest is shared.
+std::optional<Datum> opened(Document& document, const Datum& datum, Dialect dialect) {
+  if (datum.kind == Kind::kText || datum.kind == Kind::kMarkedText) {
+    const std::optional<Kind> kind = armor_in(datum.bytes(), dialect);
+    return kind ? std::optional(document.text(datum, *kind, datum.bytes())) : std::nullopt;
+  }
+  const std::span<const Datum> parts = datum.parts();
+  const size_t step = datum.kind == Kind::kMap ? 2 : 1;
+  std::vector<Datum> changed;
+  for (size_t i = step - 1; i < parts.size(); i += step) {
+    const std::optional<Datum> part = opened(document, parts[i], dialect);
+    if (!part) continue;
+    if (changed.empty()) changed.assign(parts.begin(), parts.end());
+    changed[i] = *part;
+  }
+  if (changed.empty()) return std::nullopt;
+  return datum.kind == Kind::kMap ? document.map(datum, changed) : document.list(datum, changed);
+}
+
+}  // namespace
+
+Data::Data() : datum_(&kNull) {}
+
+Data Data::of(const Value& value, const Range& where) {
+  const auto document = std::make_shared<Document>();
+  return finish(document, from_plain_value(*document, value, where));
+}
+
+Data Data::encrypted(std::string_view ciphertext, const Range& where) {
+  const auto document = std::make_shared<Document>();
+  return finish(document, document->text(document->at(where), Kind::kEncrypted, ciphertext));
+}
+
+Data Data::list(const std::vector<Data>& items, const Range& where) {
+  const auto document = std::make_shared<Document>();
+  std::vector<Datum> parts;
+  parts.reserve(items.size());
+  for (const Data& item : items) parts.push_back(borrowed(*document, item));
+  return finish(document, document->list(document->at(where), parts));
+}
+
+Data Data::map(const std::vector<Member>& members, const Range& where) {
+  const auto document = std::make_shared<Document>();
+  std::vector<Datum> parts;
+  parts.reserve(members.size() * 2);
+  for (const Member& member : members) {
+    parts.push_back(borrowed(*document, member.key));
+    parts.push_back(borrowed(*document, member.value));
+  }
+  return finish(document, document->map(document->at(where), parts));
+}
+
+bool Data::is_null() const { return datum_->kind == Kind::kNull; }
+bool Data::is_list() const { return datum_->kind == Kind::kList; }
+bool Data::is_map() const { return datum_->kind == Kind::kMap; }
+bool Data::is_deferred() const { return datum_->is_deferred(); }
+Range Data::where() const { return datum_->where(); }
+
+std::vector<Data> Data::items() const {
+  std::vector<Data> all;
+  if (!is_list()) return all;
+  all.reserve(datum_->size);
+  for (const Datum& item : datum_->parts()) all.emplace_back(owner_, &item);
+  return all;
+}
+
+std::vector<Member> Data::members() const {
+  std::vector<Member> all;
+  const std::span<const Datum> parts = datum_->parts();
+  for (size_t i = 0; is_map() && i < parts.size(); i += 2)
+    all.push_back({{owner_, &parts[i]}, {owner_, &parts[i + 1]}});
+  return all;
+}
+
+std::optional<Data> Data::find(std::string_view key) const {
+  const std::span<const Datum> parts = datum_->parts();
+  for (size_t i = 0; is_map() && i < parts.size(); i += 2) {
+    if (parts[i].kind == Kind::kText && parts[i].bytes() == key) return Data(owner_, &parts[i + 1]);
+  }
+  return std::nullopt;
+}
+
+std::string Data::text() const {
+  Heap heap;
+  const Activation activation(heap);
+  return str(to_object(*datum_, nullptr));
+}
+
+bool Data::same_key(const Data& other) const { return jinja::same_key(*datum_, *other.datum_); }
+
+Data with_armor_opened(const Data& data, Dialect dialect) {
+  const auto document = std::make_shared<Document>();
+  const std::optional<Datum> root = opened(*document, borrowed(*document, data), dialect);
+  return root ? finish(document, *root) : data;
+}
+
+}  // namespace inlay::jinja

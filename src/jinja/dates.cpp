@@ -1,0 +1,250 @@
+#include "jinja/dates.h"
+
+#include <cmath>
+#include <ctime>
+
+#include "base/strings.h"
+#include "formats/regex.h"
+#include "jinja/builtin.h"
+
+namespace inlay::jinja {
+namespace {
+
+constexpr int64_t kSecond = 1'000'000;
+constexpr int64_t kDay = 86'400 * kSecond;
+/// The start of the year 1 and the end of the year 9999, in seconds since 1970.
+constexpr double kEarliest = -62'135'596'800;
+constexpr double kLatest = 253'402'300'799;
+
+int64_t floored(int64_t number, int64_t unit) { return number / unit - (number % unit < 0 ? 1 : 0); }
+
+void check_range(double unix_seconds) {
+  if (!(unix_seconds >= kEarliest && unix_seconds <= kLatest)) throw Error({.summary = "a date is out of range"});
+}
+
+class Duration final : public Special {
+ public:
+  explicit Duration(int64_t span) : microseconds(span) {
+    if (static_cast<double>(std::abs(span) / kSecond) > kLatest - kEarliest)
+      throw Error({.summary = "a duration is too long"});
+  }
+
+  std::string_view type_name() const override { return "timedelta"; }
+
+  std::optional<Slot> attribute(std::string_view name) override {
+    if (name == "days") return Object::integer(days());
+    if (name == "seconds") return Object::integer(rest() / kSecond);
+    if (name == "microseconds") return Object::integer(rest() % kSecond);
+    return std::nullopt;
+  }
+
+  std::span<const Builtin> methods() const override {
+    static constexpr Builtin kMethods[] = {{"total_seconds(duration)", [](const Call& call) -> Slot {
+                                              const int64_t span = call[0].special<Duration>()->microseconds;
+                                              return Object::real(static_cast<double>(span) / kSecond);
+                                            }}};
+    return kMethods;
+  }
+
+  std::string text() const override {
+    const int64_t seconds = rest() / kSecond;
+    std::string shown = days() == 0 ? "" : fmt::format("{} day{}, ", days(), std::abs(days()) == 1 ? "" : "s");
+    shown += fmt::format("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+    return rest() % kSecond == 0 ? shown : fmt::format("{}.{:06}", shown, rest() % kSecond);
+  }
+
+  void clear() override {}
+
+  int64_t microseconds;
+
+ private:
+  int64_t days() const { return floored(microseconds, kDay); }
+  int64_t rest() const { return microseconds - days() * kDay; }
+};
+
+const Moment& moment_of(const Call& call) { return call[0].special<Date>()->moment; }
+
+std::tm to_tm(const Moment& moment) {
+  const formats::CivilTime& civil = moment.civil;
+  std::tm parts{.tm_sec = civil.second,
+                .tm_min = civil.minute,
+                .tm_hour = civil.hour,
+                .tm_mday = civil.day,
+                .tm_mon = civil.month - 1,
+                .tm_year = civil.year - 1900};
+  timegm(&parts);  // Fills in the day of the week and of the year.
+  return parts;
+}
+
+int64_t weekday(const Moment& moment) { return (to_tm(moment).tm_wday + 6) % 7; }
+
+Slot timestamp(const Call& call) {
+  const Moment& moment = moment_of(call);
+  if (moment.offset_minutes) return Object::real(static_cast<double>(moment.microseconds()) / kSecond);
+  std::tm parts = to_tm(moment);
+  parts.tm_isdst = -1;
+  return Object::real(static_cast<double>(std::mktime(&parts)) + static_cast<double>(moment.microsecond) / kSecond);
+}
+
+Slot date_part(const Call& call) {
+  const formats::CivilTime& civil = moment_of(call).civil;
+  return make_special<Date>(Moment{.civil = {civil.year, civil.month, civil.day}, .has_time = false});
+}
+
+constexpr Builtin kDateMethods[] = {
+    {"strftime(date, format)",
+     [](const Call& call) -> Slot { return Object::text(format_time(moment_of(call), call.text(1))); }},
+    {"isoformat(date)", [](const Call& call) -> Slot { return Object::text(moment_of(call).iso_text('T')); }},
+    {"weekday(date)", [](const Call& call) -> Slot { return Object::integer(weekday(moment_of(call))); }},
+    {"isoweekday(date)", [](const Call& call) -> Slot { return Object::integer(weekday(moment_of(call)) + 1); }},
+    {"timestamp(date)", timestamp},
+    {"date(date)", date_part},
+};
+
+std::string offset_text(int minutes, std::string_view separator) {
+  return fmt::format("{}{:02}{}{:02}", minutes < 0 ? '-' : '+', std::abs(minutes) / 60, separator,
+                     std::abs(minutes) % 60);
+}
+
+/// The fields that the C library lacks, or takes from the machine's zone.
+std::optional<std::string> own_field(const Moment& moment, char letter) {
+  if (letter == 'f') return fmt::format("{:06}", moment.microsecond);
+  if (letter == 'z') return moment.offset_minutes ? offset_text(*moment.offset_minutes, "") : "";
+  if (letter != 'Z') return std::nullopt;
+  if (!moment.offset_minutes) return "";
+  return *moment.offset_minutes == 0 ? "UTC" : "UTC" + offset_text(*moment.offset_minutes, ":");
+}
+
+Moment moment_from(int64_t microseconds, std::optional<int> offset_minutes) {
+  const int64_t seconds = floored(microseconds, kSecond);
+  check_range(static_cast<double>(seconds));
+  return {.civil = formats::to_civil({.unix_seconds = seconds, .offset_minutes = offset_minutes.value_or(0)}),
+          .microsecond = static_cast<int>(microseconds - seconds * kSecond),
+          .offset_minutes = offset_minutes};
+}
+
+const formats::Regex& yaml_moment_pattern() {
+  static const formats::Regex pattern(
+      R"(^(\d{4})-(\d\d?)-(\d\d?)(?:(?:[Tt]|[ \t]+)(\d\d?):(\d\d):(\d\d)(?:\.(\d*))?(?:[ \t]*(Z|([-+])(\d\d?)(?::(\d\d))?))?)?$)");
+  return pattern;
+}
+
+}  // namespace
+
+int64_t Moment::microseconds() const {
+  return formats::to_timestamp(civil, offset_minutes.value_or(0))->unix_seconds * kSecond + microsecond;
+}
+
+Moment Moment::at(double unix_microseconds, std::optional<int> offset_minutes) {
+  check_range(unix_microseconds / kSecond);
+  return moment_from(std::llround(unix_microseconds), offset_minutes);
+}
+
+std::string Moment::iso_text(char separator) const {
+  std::string text = fmt::format("{:04}-{:02}-{:02}", civil.year, civil.month, civil.day);
+  if (!has_time) return text;
+  text += fmt::format("{}{:02}:{:02}:{:02}", separator, civil.hour, civil.minute, civil.second);
+  if (microsecond != 0) text += fmt::format(".{:06}", microsecond);
+  return offset_minutes ? text + offset_text(*offset_minutes, ":") : text;
+}
+
+std::optional<Slot> Date::attribute(std::string_view name) {
+  const formats::CivilTime& civil = moment.civil;
+  const std::pair<std::string_view, int> parts[] = {{"year", civil.year},
+                                                    {"month", civil.month},
+                                                    {"day", civil.day},
+                                                    {"hour", civil.hour},
+                                                    {"minute", civil.minute},
+                                                    {"second", civil.second},
+                                                    {"microsecond", moment.microsecond}};
+  for (const auto& [part, number] : std::span(parts).first(moment.has_time ? std::size(parts) : 3)) {
+    if (part == name) return Object::integer(number);
+  }
+  return std::nullopt;
+}
+
+std::span<const Builtin> Date::methods() const { return kDateMethods; }
+
+std::string Date::representation() const {
+  const formats::CivilTime& civil = moment.civil;
+  std::string text = fmt::format("datetime.{}({}, {}, {}", type_name(), civil.year, civil.month, civil.day);
+  if (moment.has_time) text += fmt::format(", {}, {}", civil.hour, civil.minute);
+  if (civil.second != 0 || moment.microsecond != 0) text += fmt::format(", {}", civil.second);
+  if (moment.microsecond != 0) text += fmt::format(", {}", moment.microsecond);
+  if (moment.offset_minutes == 0) {
+    text += ", tzinfo=datetime.timezone.utc";
+  } else if (const auto offset = moment.offset_minutes) {
+    text += fmt::format(", tzinfo=datetime.timezone(datetime.timedelta({}seconds={}))", *offset < 0 ? "days=-1, " : "",
+                        (*offset + 1440) % 1440 * 60);
+  }
+  return text + ")";
+}
+
+bool is_time(const Object& object) {
+  return object.special<Date>() != nullptr || object.special<Duration>() != nullptr;
+}
+
+std::optional<std::strong_ordering> order_times(const Object& a, const Object& b) {
+  if (!is_time(a) || type_name(a) != type_name(b)) return std::nullopt;
+  if (const Date* date = a.special<Date>())
+    return date->moment.microseconds() <=> b.special<Date>()->moment.microseconds();
+  return a.special<Duration>()->microseconds <=> b.special<Duration>()->microseconds;
+}
+
+std::optional<Object> calculate_times(Operator operation, const Object& a, const Object& b) {
+  if ((operation != Operator::kAdd && operation != Operator::kSubtract) || !is_time(a) || !is_time(b))
+    return std::nullopt;
+  const Date* date = a.special<Date>();
+  if (const Date* other = b.special<Date>()) {
+    if (date == nullptr && operation == Operator::kAdd) return calculate_times(operation, b, a);
+    if (date == nullptr || operation == Operator::kAdd) return std::nullopt;
+    return make_special<Duration>(date->moment.microseconds() - other->moment.microseconds());
+  }
+  const int64_t change = b.special<Duration>()->microseconds * (operation == Operator::kAdd ? 1 : -1);
+  if (date == nullptr) return make_special<Duration>(a.special<Duration>()->microseconds + change);
+  Moment moved = moment_from(date->moment.microseconds() + change, date->moment.offset_minutes);
+  moved.has_time = date->moment.has_time;
+  return make_special<Date>(moved);
+}
+
+std::string format_time(const Moment& moment, std::string_view format) {
+  const std::tm parts = to_tm(moment);
+  std::string text;
+  for (size_t at = format.find('%'); at != std::string_view::npos; at = format.find('%')) {
+    text += format.substr(0, at);
+    format.remove_prefix(at);
+    const std::string field(format.substr(0, std::min(format.find_first_not_of("-_0^#EO", 1), format.size()) + 1));
+    format.remove_prefix(field.size());
+    char buffer[128];
+    const std::optional<std::string> own = own_field(moment, field.back());
+    text += own ? *own : std::string(buffer, std::strftime(buffer, sizeof buffer, field.c_str(), &parts));
+    check_text_size(static_cast<double>(text.size()));
+  }
+  return text.append(format);
+}
+
+Moment local_moment(double unix_seconds) {
+  check_range(unix_seconds);
+  const auto whole = static_cast<std::time_t>(unix_seconds);
+  std::tm parts{};
+  localtime_r(&whole, &parts);
+  return Moment::at(unix_seconds * kSecond, static_cast<int>(parts.tm_gmtoff / 60));
+}
+
+bool looks_like_yaml_moment(std::string_view text) {
+  // A date without a time has two digits for its month and its day.
+  return text.size() >= 10 && text[4] == '-' && yaml_moment_pattern().matches(text);
+}
+
+std::optional<Moment> parse_yaml_moment(std::string_view text) {
+  const auto groups = yaml_moment_pattern().find(text);
+  if (!groups) return std::nullopt;
+  const auto number = [&](size_t group) { return std::stoi("0" + std::string((*groups)[group])); };
+  Moment moment{.civil = {number(1), number(2), number(3), number(4), number(5), number(6)},
+                .microsecond = std::stoi((std::string((*groups)[7]) + "000000").substr(0, 6)),
+                .has_time = !(*groups)[4].empty()};
+  if (!(*groups)[8].empty()) moment.offset_minutes = (number(10) * 60 + number(11)) * ((*groups)[9] == "-" ? -1 : 1);
+  return moment.civil.year > 0 && formats::to_timestamp(moment.civil) ? std::optional(moment) : std::nullopt;
+}
+
+}  // namespace inlay::jinja

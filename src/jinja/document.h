@@ -1,0 +1,93 @@
+#pragma once
+#include <deque>
+#include <memory_resource>
+#include <span>
+
+#include "jinja/data.h"
+#include "jinja/object.h"
+
+/// The inside of `Data`.
+namespace inlay::jinja {
+
+/// What many data share.
+struct Origin {
+  SourcePtr file;
+  Mark mark;
+};
+
+/// A node of a Document. It owns nothing.
+struct Datum {
+  enum class Kind : uint8_t {
+    kNull,
+    kBool,
+    kInteger,
+    kFloat,
+    kList,
+    kMap,
+    kMarkedText,  ///< A text of which only parts are marked.
+    // The rest have `bytes`.
+    kBigInteger,
+    kDate,
+    kText,
+    kTemplate,
+    kEncrypted,
+    kSaltArmor,  ///< Text with armored messages in it.
+  };
+
+  Kind kind = Kind::kNull;
+  /// Of `bytes`, or of `parts`.
+  uint32_t size = 0;
+  uint32_t begin = 0;
+  uint32_t end = 0;
+  const Origin* origin = nullptr;
+  union {
+    int64_t integer = 0;
+    double real;
+    const char* first_byte;
+    const Datum* first_part;
+    const Value* value;
+  };
+
+  bool is_collection() const { return kind == Kind::kList || kind == Kind::kMap; }
+  bool is_deferred() const { return kind >= Kind::kTemplate; }
+  /// Empty for a kind that has none.
+  std::string_view bytes() const;
+  /// A list's items, or a map's keys and values in turn.
+  std::span<const Datum> parts() const {
+    return is_collection() ? std::span(first_part, size) : std::span<const Datum>();
+  }
+  Mark mark() const { return origin != nullptr ? origin->mark : Mark(); }
+  Range where() const { return origin != nullptr ? Range{origin->file, begin, end} : Range(); }
+};
+
+/// Owns the data of one file or one merge, in a few large blocks.
+struct Document {
+  /// A null at `where`, to be filled in.
+  Datum at(const Range& where, Mark mark = {});
+  /// These give `place` with a content, which they copy.
+  Datum text(Datum place, Datum::Kind kind, std::string_view bytes);
+  Datum list(Datum place, std::span<const Datum> items);
+  /// A repeated key keeps its first place and its last value.
+  Datum map(Datum place, std::span<const Datum> keys_and_values);
+  /// `number` is a bool, an int or a float.
+  Datum number(Datum place, const Object& number);
+
+  std::pmr::monotonic_buffer_resource memory;
+  std::deque<Origin> origins;
+  std::deque<Value> values;
+  /// Others that its data point into.
+  std::vector<std::shared_ptr<const Document>> kept;
+};
+
+Data finish(const std::shared_ptr<Document>& document, const Datum& root);
+bool same_key(const Datum& a, const Datum& b);
+
+/// A fresh object for `datum`, with Lazy cells for what is deferred. `name` is what errors call it. With no
+/// interpreter, nothing is deferred and the object does not point into the document.
+Object to_object(const Datum& datum, Interpreter* interpreter, std::string_view name = {});
+/// `to_object`, put off until it is looked at.
+Slot deferred(const Datum& datum, Interpreter& interpreter, std::string_view name);
+/// A copy of a template's result that shares no collection with it, with lists for tuples.
+Object stored_copy(const Object& result);
+
+}  // namespace inlay::jinja

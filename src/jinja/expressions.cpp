@@ -1,0 +1,276 @@
+#include "jinja/interpreter.h"
+
+namespace inlay::jinja {
+namespace {
+
+using Kind = Expression::Kind;
+
+/// An argument that is evaluated only if it is used, so that a fallback is never fetched on a guess.
+class OnDemand final : public Lazy {
+ public:
+  OnDemand(Interpreter& interpreter, const Expression& expression, Scope& scope)
+      : interpreter_(interpreter), expression_(expression), scope_(&scope) {}
+
+ private:
+  Object compute() override { return interpreter_.evaluate(expression_, *scope_); }
+
+  Interpreter& interpreter_;
+  const Expression& expression_;
+  Ref<Scope> scope_;
+};
+
+bool holds(Expression::Comparison comparison, const Object& a, const Object& b) {
+  using enum Expression::Comparison;
+  switch (comparison) {
+    case kEqual: return equal(a, b);
+    case kNotEqual: return !equal(a, b);
+    case kLess: return order(a, b) < 0;
+    case kLessOrEqual: return order(a, b) <= 0;
+    case kGreater: return order(a, b) > 0;
+    case kGreaterOrEqual: return order(a, b) >= 0;
+    case kIn: return contains(b, a);
+    default: return !contains(b, a);
+  }
+}
+
+Object truth_of(const Object& value, const Place& place) {
+  if (value.is_bool()) return value;
+  return guard(place, OnUndefined::kThrow, [&] { return Object::boolean(truth(look(value))); });
+}
+
+Object make_dict(const Items& keys_and_values) {
+  Table table;
+  for (size_t i = 0; i < keys_and_values.size(); i += 2) table.set(as_key(keys_and_values[i]), keys_and_values[i + 1]);
+  return Object::dict(std::move(table));
+}
+
+void spread(const Object& collection, Argument::Passing passing, Arguments& arguments) {
+  if (passing == Argument::Passing::kSpreadList) {
+    for (const Slot& item : iterate(collection)) arguments.positional.push_back(item.marked(collection.mark()));
+    return;
+  }
+  for (const Pair& pair : collection.table()) {
+    if (!pair.key.is_text()) throw_wrong_type("a str as an argument's name", pair.key);
+    arguments.named.set(pair.key.marked(collection.mark()), pair.value.marked(collection.mark()));
+  }
+}
+
+}  // namespace
+
+Object Interpreter::evaluate(const Expression& expression, Scope& scope) {
+  const Descent descent;
+  spend(1);
+  switch (expression.kind) {
+    case Kind::kLiteral: return expression.literal;
+    case Kind::kName: return evaluate_name(expression, scope);
+    case Kind::kCaptured: return captured_;
+    case Kind::kList:
+    case Kind::kTuple:
+    case Kind::kDict: return evaluate_collection(expression, scope);
+    case Kind::kAttribute:
+    case Kind::kItem:
+    case Kind::kSlice: return evaluate_member(expression, evaluate(*expression.operands[0], scope), scope);
+    case Kind::kCall: return evaluate_call(expression, scope);
+    case Kind::kFilter:
+    case Kind::kTest: return evaluate_builtin(expression, scope);
+    case Kind::kCompare: return evaluate_comparison(expression, scope);
+    case Kind::kAnd:
+    case Kind::kOr:
+    case Kind::kConditional: return evaluate_choice(expression, scope);
+    default: return evaluate_operator(expression, scope);
+  }
+}
+
+Object Interpreter::decide(const Expression& condition, Scope& scope) {
+  return truth_of(evaluate(condition, scope), condition.place);
+}
+
+Object Interpreter::evaluate_name(const Expression& expression, Scope& scope) {
+  place_ = expression.place;
+  if (const std::optional<Slot> found = find_name(expression.name, scope)) return force(*found);
+  Object missing = undefined(Undefined::Reason::kNoVariable, Object::view(expression.name));
+  as_undefined(missing).diagnostic.where = expression.place.range();
+  return missing;
+}
+
+Object Interpreter::evaluate_collection(const Expression& expression, Scope& scope) {
+  Items items;
+  items.reserve(expression.operands.size());
+  for (const Expression* operand : expression.operands) items.emplace_back(evaluate(*operand, scope));
+  if (expression.kind == Kind::kList) return Object::list(std::move(items));
+  if (expression.kind == Kind::kTuple) return Object::tuple(std::move(items));
+  return guard(expression.place, OnUndefined::kThrow, [&] { return make_dict(items); });
+}
+
+Object Interpreter::evaluate_member(const Expression& expression, const Object& subject, Scope& scope) {
+  const OnUndefined on_undefined = is_absence(subject) ? OnUndefined::kPassOn : chaining();
+  const auto operand = [&](size_t index) { return evaluate(*expression.operands[index], scope); };
+  const auto take = [&](FunctionRef<Slot()> body) {
+    place_ = expression.place;
+    return guard(expression.place, on_undefined, body);
+  };
+  if (expression.kind == Kind::kAttribute)
+    return take([&] { return get_attribute(look(subject), expression.literal); });
+  const Object first = operand(1);
+  if (expression.kind == Kind::kItem) return take([&] { return get_item(look(subject), look(first)); });
+  const Object stop = operand(2);
+  const Object step = operand(3);
+  return take([&] { return slice(look(subject), look(first), look(stop), look(step)); });
+}
+
+Object Interpreter::evaluate_operator(const Expression& expression, Scope& scope) {
+  const Object first = evaluate(*expression.operands[0], scope);
+  const auto apply = [&](FunctionRef<Slot()> body) { return guard(expression.place, OnUndefined::kThrow, body); };
+  if (expression.kind == Kind::kNot) return apply([&] { return Object::boolean(!truth(look(first))); });
+  if (expression.kind == Kind::kNegate) return apply([&] { return negated(look(first)); });
+  if (expression.kind == Kind::kPositive) return apply([&] { return negated(negated(look(first))); });
+  if (expression.kind == Kind::kArithmetic) {
+    const Object second = evaluate(*expression.operands[1], scope);
+    return apply([&] { return calculate(expression.operation, first, second); });
+  }
+  Concatenation text;
+  text.append_printed(first);
+  for (const Expression* part : std::span(expression.operands).subspan(1)) text.append_printed(evaluate(*part, scope));
+  return std::move(text).finish();
+}
+
+Object Interpreter::evaluate_comparison(const Expression& expression, Scope& scope) {
+  Object left = evaluate(*expression.operands[0], scope);
+  Object result;
+  for (size_t i = 0; i < expression.comparisons.size(); ++i) {
+    Object right = evaluate(*expression.operands[i + 1], scope);
+    result = guard(expression.place, OnUndefined::kThrow, [&] {
+      observe(result.mark());
+      const Object a = look(left);
+      return Object::boolean(holds(expression.comparisons[i], a, look(right)));
+    });
+    if (result.is_unresolved()) return skip(result, std::span(expression.operands).subspan(i + 2), scope);
+    if (!truth(result)) break;
+    left = std::move(right);
+  }
+  return result;
+}
+
+Object Interpreter::evaluate_choice(const Expression& expression, Scope& scope) {
+  const std::span<const Expression* const> operands = expression.operands;
+  Object first = evaluate(*operands[0], scope);
+  const Object decision = truth_of(first, operands[0]->place);
+  if (decision.is_unresolved()) return skip(decision, operands.subspan(1), scope);
+  size_t chosen = 1;
+  if (expression.kind == Kind::kConditional) {
+    chosen = truth(decision) ? 1 : 2;
+  } else if (truth(decision) == (expression.kind == Kind::kOr)) {
+    return first;
+  }
+  const Override control(control_, control_ | decision.mark());
+  Object result = chosen < operands.size() ? evaluate(*operands[chosen], scope) : undefined(Undefined::Reason::kNoElse);
+  result.add_mark(decision.mark());
+  return result;
+}
+
+std::optional<Object> Interpreter::add_arguments(const Expression& call, Scope& scope, Arguments& arguments) {
+  const bool on_demand = call.builtin != nullptr && call.builtin->trait == Builtin::Trait::kOnDemand;
+  std::optional<Object> obstacle;
+  for (const Argument& argument : call.arguments) {
+    const Expression& written = *argument.value;
+    Object value = on_demand && written.kind != Kind::kLiteral && !written.mutates
+                       ? Object::holding(Object::Kind::kLazy, new OnDemand(*this, written, scope))
+                       : evaluate(written, scope);
+    if (argument.passing == Argument::Passing::kByPosition) {
+      arguments.positional.emplace_back(std::move(value));
+    } else if (argument.passing == Argument::Passing::kByName) {
+      arguments.named.set(argument.name, std::move(value));
+    } else if (const Object result = guard(written.place, OnUndefined::kThrow,
+                                           [&] {
+                                             spread(look(value), argument.passing, arguments);
+                                             return Object();
+                                           });
+               result.is_unresolved()) {
+      obstacle = result;
+    }
+  }
+  return obstacle;
+}
+
+Object Interpreter::evaluate_builtin(const Expression& expression, Scope& scope) {
+  Arguments arguments;
+  arguments.positional.reserve(expression.arguments.size() + 1);
+  arguments.positional.emplace_back(evaluate(*expression.operands[0], scope));
+  if (expression.builtin == nullptr) {
+    try {
+      require_builtin(expression.kind == Kind::kTest ? Role::kTest : Role::kFilter, dialect(), expression.name);
+    } catch (Error& error) {
+      error.locate(expression.place.range());
+      throw;
+    }
+  }
+  if (std::optional<Object> obstacle = add_arguments(expression, scope, arguments)) return *std::move(obstacle);
+  const Object result = run(*expression.builtin, arguments, expression.place);
+  if (expression.builtin->trait == Builtin::Trait::kOnDemand && explores(result)) {
+    for (const Slot& argument : arguments.positional) explore([&] { force(argument); });
+  }
+  return result;
+}
+
+Object Interpreter::run(const Builtin& builtin, const Arguments& arguments, const Place& place) {
+  place_ = place;
+  if (builtin.trait == Builtin::Trait::kAsksAbout && dialect() == Dialect::kSalt && !arguments.positional.empty()) {
+    const Object subject = force(arguments.positional[0]);
+    if (subject.is_undefined() && !is_absence(subject)) return Object::boolean(false).marked(subject.mark());
+  }
+  if (builtin.trait != Builtin::Trait::kMutates) {
+    return guard(place, chaining(), [&] { return builtin.run(Call(*this, builtin, arguments, place)); });
+  }
+  const Object result = guard(place, OnUndefined::kThrow, [&] {
+    const Call call(*this, builtin, arguments, place);
+    const Object subject = call[0];
+    if (sharing_variables_ && subject.is_variable()) {
+      throw Error({.summary = "a value can change a variable only by naming the method",
+                   .hint = "write it like list.append(item)"});
+    }
+    Slot answer = builtin.run(call);
+    subject.cell()->mark |= meter.observed | control_;
+    return answer;
+  });
+  if (result.is_unresolved()) skip_change(result);
+  return result;
+}
+
+Object Interpreter::evaluate_call(const Expression& expression, Scope& scope, const Object* caller) {
+  const Expression& written = *expression.operands[0];
+  Arguments arguments;
+  const Builtin* method = nullptr;
+  Object callee;
+  if (written.kind == Kind::kAttribute) {
+    Object subject = evaluate(*written.operands[0], scope);
+    method = find_method(subject, written.name);
+    if (method != nullptr) {
+      arguments.positional.emplace_back(std::move(subject));
+    } else {
+      callee = evaluate_member(written, subject, scope);
+    }
+  } else {
+    callee = evaluate(written, scope);
+  }
+  std::optional<Object> obstacle = add_arguments(expression, scope, arguments);
+  if (callee.is_unresolved()) obstacle = callee;
+  if (obstacle) {
+    if (written.kind != Kind::kAttribute || expression.mutates || !is_known_method(written.name))
+      skip_change(*obstacle);
+    return *obstacle;
+  }
+  if (caller != nullptr) arguments.named.set("caller", *caller);
+  if (method != nullptr) return run(*method, arguments, expression.place);
+
+  place_ = expression.place;
+  const Override control(control_, control_ | callee.mark());
+  const bool passes_on = callee.special<Macro>() == nullptr && (dialect() == Dialect::kAnsible || is_absence(callee));
+  return guard(expression.place, passes_on && !expression.mutates ? OnUndefined::kPassOn : OnUndefined::kThrow, [&] {
+    const Object target = look(callee);
+    auto* special = target.special<Special>();
+    if (special == nullptr) throw_wrong_type("a function or a macro to call", target);
+    return special->call(*this, arguments, expression.place);
+  });
+}
+
+}  // namespace inlay::jinja

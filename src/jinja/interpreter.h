@@ -1,0 +1,252 @@
+#pragma once
+#include <unordered_map>
+
+#include "jinja/engine.h"
+#include "jinja/output.h"
+#include "jinja/syntax.h"
+
+namespace inlay::jinja {
+
+/// The names that `set`, a loop or a macro's parameters give.
+class Scope : public Container {
+ public:
+  explicit Scope(Ref<Scope> outer = {}) : parent(std::move(outer)) {}
+  void clear() override {
+    names.clear();
+    parent = {};
+  }
+
+  Table names;
+  Ref<Scope> parent;
+  /// If so, `names` is this template's own copy of the variables that it has used.
+  bool holds_variables = false;
+};
+
+/// The outermost scope of a template, shared with those that it extends.
+class Page final : public Scope {
+ public:
+  using Scope::Scope;
+
+  /// Each block's definitions, that of the extending template first.
+  std::unordered_map<std::string_view, std::vector<const Statement*>> blocks;
+  /// Set by `extends`.
+  const Template* extended = nullptr;
+};
+
+/// Gives a variable another value until the end of a block.
+template <typename T>
+class Override {
+ public:
+  Override(T& variable, T value) : variable_(variable), outer_(std::exchange(variable, std::move(value))) {}
+  Override(const Override&) = delete;
+  Override& operator=(const Override&) = delete;
+  ~Override() { variable_ = std::move(outer_); }
+
+ private:
+  T& variable_;
+  T outer_;
+};
+
+/// One round of an Engine. It looks at objects only under `guard`, and elsewhere carries their marks itself.
+class Interpreter {
+ public:
+  explicit Interpreter(Environment environment);
+
+  Dialect dialect() const { return environment_.dialect; }
+  const Environment& environment() const { return environment_; }
+
+  // engine.cpp
+
+  Value render(const SourcePtr& source);
+  Value evaluate(const Data& data);
+  /// Runs `body` as a macro, an include or a variable's value, and tells its errors of that.
+  Object within(FunctionRef<std::string()> describe, FunctionRef<Object()> body);
+  /// Counts a loop turn, a call or an include.
+  void count_turn();
+  std::string random_bytes(size_t count, const Place& place);
+
+  // variables.cpp
+
+  /// Nothing when no scope, variable or function has the name.
+  std::optional<Slot> find_name(std::string_view name, Scope& scope);
+  /// A variable of the environment, whatever the scopes hold.
+  std::optional<Slot> find_variable(std::string_view name);
+  /// As `find_variable`, but a template gets the same copy each time, so that it can change it.
+  std::optional<Slot> find_kept_variable(std::string_view name);
+  Table all_variables();
+  /// The value of a template or of encrypted text.
+  Object resolve(const Datum& datum, std::string_view name);
+  /// A function of the library. An answer that there is no such thing is Undefined.
+  Object call_source(const functions::Function& function, std::vector<Value> arguments, const Range& where);
+  const functions::Function& require_source(std::string_view name) const;
+
+  // templates.cpp
+
+  std::vector<std::string> search_folders(std::string_view subfolder) const;
+  /// The first that exists of `name` under each search folder, or under its `subfolder`.
+  std::optional<std::string> find_file(std::string_view name, std::string_view subfolder) const;
+  [[noreturn]] void throw_file_not_found(std::string_view name, std::string_view subfolder) const;
+  /// A text, Pending or Unknown.
+  Object load_file(const std::string& path);
+  /// Renders a file by itself, with `names` above the variables.
+  Object render_file(const std::string& path, const Table& names, const Syntax& syntax);
+  Object call_block(Page& page, std::string_view name, size_t level, Scope& scope);
+
+  // expressions.cpp
+
+  Object evaluate(const Expression& expression, Scope& scope);
+  /// A bool with the mark of what decided it; or Pending or Unknown.
+  Object decide(const Expression& condition, Scope& scope);
+  Object run(const Builtin& builtin, const Arguments& arguments, const Place& place);
+
+  // statements.cpp, loops.cpp, macros.cpp
+
+  void assign(const Expression& target, const Slot& value, Scope& scope);
+  void run_loop(const Statement& statement, const Object& subject, size_t depth, Scope& scope, Output& out);
+  Object call_macro(const Statement& macro, Scope& closure, const Arguments& arguments, const Place& place);
+
+  // skipping.cpp
+
+  /// Ends the round unless the loop only prints.
+  void check_skippable(const Object& unresolved, const Statement& loop, Scope& scope);
+
+ private:
+  enum class Flow { kNext, kBreak, kContinue };
+
+  Value conclude(FunctionRef<Value()> body);
+  Error describe_undefined(const Object& undefined) const;
+
+  static Ref<Scope> fresh_variables();
+  std::optional<Slot> find_global(std::string_view name);
+  Object run_value(const Datum& datum, std::string_view name);
+  Object decrypt(std::string_view ciphertext, const Range& where);
+  Object open_salt_armor(const Datum& datum);
+
+  Object render_source(const SourcePtr& source, const Table& names, const Syntax& syntax);
+  const Template& parse_file(const SourcePtr& source, Template::Use use, const Syntax& syntax);
+  Object render_whole(const Template& source, Scope& outer);
+  void run_page(const Template& source, Page& page, Output& out);
+  const Template* load_template(const Statement& statement, const Object& names);
+  const Template* find_template(const Statement& statement, Scope& scope, Object& choice);
+  Ref<Page> page_for(const Statement& statement, Scope& scope);
+  void execute_extends(const Statement& statement, Scope& scope, Output& out);
+  void execute_include(const Statement& statement, Scope& scope, Output& out);
+  void execute_import(const Statement& statement, Scope& scope);
+  void execute_block(const Statement& statement, Scope& scope, Output& out);
+
+  OnUndefined chaining() const { return dialect() == Dialect::kAnsible ? OnUndefined::kPassOn : OnUndefined::kThrow; }
+  Object evaluate_name(const Expression& expression, Scope& scope);
+  Object evaluate_collection(const Expression& expression, Scope& scope);
+  Object evaluate_member(const Expression& expression, const Object& subject, Scope& scope);
+  Object evaluate_operator(const Expression& expression, Scope& scope);
+  Object evaluate_comparison(const Expression& expression, Scope& scope);
+  Object evaluate_choice(const Expression& expression, Scope& scope);
+  Object evaluate_builtin(const Expression& expression, Scope& scope);
+  Object evaluate_call(const Expression& expression, Scope& scope, const Object* caller = nullptr);
+  /// Gives the Pending or Unknown that keeps a `*` or `**` from being spread.
+  std::optional<Object> add_arguments(const Expression& call, Scope& scope, Arguments& arguments);
+
+  Flow execute(const Body& body, Scope& scope, Output& out);
+  Flow execute(const Statement& statement, Scope& scope, Output& out);
+  Flow execute_if(const Statement& statement, Scope& scope, Output& out);
+  Flow execute_with(const Statement& statement, Scope& scope, Output& out);
+  void execute_print(const Statement& statement, Scope& scope, Output& out);
+  void execute_capture(const Statement& statement, Scope& scope, Output& out);
+  void run_turns(const Statement& statement, const Object& loop, Scope& scope, Output& out);
+
+  bool explores(const Object& unresolved) const;
+  void explore(FunctionRef<void()> body);
+  /// These stand in for code that Pending or Unknown keeps from running. They end the round unless it only prints.
+  Object skip(const Object& unresolved, std::span<const Expression* const> expressions, Scope& scope);
+  void skip(const Object& unresolved, std::span<const Branch> branches, Scope& scope);
+  void skip_loop(const Object& unresolved, const Statement& loop, Scope& scope);
+  void skip_change(const Object& unresolved) const;
+  /// Marks the variables that other branches would have set, since their staying the same tells of the condition.
+  void mark_assigned(const Statement& statement, Mark mark, Scope& scope);
+
+  // The heap comes first, so that it ends last.
+  Heap heap_;
+  Environment environment_;
+  std::unordered_map<std::string_view, const Datum*> variables_;
+  std::vector<Data> evaluated_;
+  std::deque<Template> templates_;
+  /// By path, with the syntax that each was given.
+  std::unordered_multimap<std::string, std::pair<Syntax, const Template*>> parsed_;
+  /// By the template that names it, and that name.
+  std::unordered_map<std::string, const Template*> included_;
+  /// Nothing while the value is being computed.
+  std::unordered_map<const Datum*, std::optional<Object>> values_;
+  /// The variables as all values see them that change none.
+  Ref<Scope> shared_variables_;
+  std::unordered_map<std::string, size_t> draws_;
+
+  /// The variables of the file that is being rendered.
+  Ref<Scope> own_variables_;
+  /// The file that is being rendered, whose folder is searched last.
+  SourcePtr file_;
+  /// The latest place that may have used a variable.
+  Place place_;
+  /// The marks of all that decided that the current code runs.
+  Mark control_;
+  /// What `Expression::Kind::kCaptured` stands for.
+  Object captured_;
+  size_t open_calls_ = 0;
+  size_t open_values_ = 0;
+  bool sharing_variables_ = false;
+  size_t turns_ = 0;
+};
+
+/// `{% macro %}`, and the `caller` of a call block.
+class Macro final : public Special {
+ public:
+  Macro(const Statement& written, Ref<Scope> outer) : definition(written), closure(std::move(outer)) {}
+
+  std::string_view type_name() const override { return "Macro"; }
+  std::optional<Slot> attribute(std::string_view name) override;
+  bool callable() const override { return true; }
+  Slot call(Interpreter& interpreter, Arguments& arguments, const Place& place) override;
+  void clear() override { closure = {}; }
+
+  const Statement& definition;
+  Ref<Scope> closure;
+};
+
+/// Named attributes: what `namespace()` makes, and an imported template.
+class Attributes : public Special {
+ public:
+  explicit Attributes(Table content) : table(std::move(content)) {}
+
+  std::optional<Slot> attribute(std::string_view name) override {
+    const Slot* found = table.find(name);
+    return found != nullptr ? std::optional(*found) : std::nullopt;
+  }
+  void clear() override { table.clear(); }
+
+  Table table;
+};
+
+/// The one thing whose attributes `set` can change.
+class Namespace final : public Attributes {
+ public:
+  using Attributes::Attributes;
+  std::string_view type_name() const override { return "Namespace"; }
+};
+
+/// A function of the library.
+class SourceFunction final : public Special {
+ public:
+  explicit SourceFunction(const functions::Function& row) : function_(row) {}
+
+  std::string_view type_name() const override { return "function"; }
+  bool callable() const override { return true; }
+  Slot call(Interpreter& interpreter, Arguments& arguments, const Place& place) override;
+  void clear() override {}
+
+ private:
+  const functions::Function& function_;
+};
+
+/// The variable `self`, whose attributes are the page's blocks.
+Object blocks_of(Page& page);
+
+}  // namespace inlay::jinja

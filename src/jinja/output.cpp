@@ -1,0 +1,56 @@
+#include "jinja/output.h"
+
+#include "jinja/python.h"
+
+namespace inlay::jinja {
+
+void Output::write(std::string_view text, Mark mark) {
+  release_lone_value();
+  ++count_;
+  text_.append(text, mark);
+}
+
+void Output::print(const Object& value, const Place& place) {
+  if (dialect_ == Dialect::kAnsible && value.is_none()) return note_silence(value.mark());
+  release_lone_value();
+  if (++count_ == 1 && dialect_ == Dialect::kAnsible && !value.is_text() && !value.is_undefined()) {
+    lone_value_ = value;
+    lone_place_ = place;
+  } else {
+    append(value, place);
+  }
+}
+
+void Output::note_silence(Mark mark) {
+  silences_ |= mark;
+  if (!lone_value_) text_.append("", mark);
+}
+
+void Output::append(const Object& value, const Place& place) {
+  if (value.is_text() || value.kind() == Object::Kind::kInteger) {
+    text_.append_printed(value);
+  } else {
+    text_.append(printed(value, dialect_, place));
+  }
+}
+
+void Output::release_lone_value() {
+  if (lone_value_) append(std::exchange(lone_value_, {})->marked(silences_), lone_place_);
+}
+
+Object Output::finish() && {
+  if (lone_value_) return lone_value_->marked(silences_);
+  if (count_ == 0 && dialect_ == Dialect::kAnsible) return Object().marked(silences_);
+  return std::move(text_).finish();
+}
+
+Object printed(const Object& value, Dialect dialect, const Place& place) {
+  if (value.is_text()) return value;
+  return guard(place, OnUndefined::kThrow, [&] {
+    const Object object = look(value);
+    if (dialect == Dialect::kSalt) return Object::text(str(object));
+    return object.is_none() || object.is_omit() ? Object::view("") : Object::text(ansible_str(object));
+  });
+}
+
+}  // namespace inlay::jinja

@@ -1,0 +1,305 @@
+#include <algorithm>
+#include <set>
+
+#include "base/strings.h"
+#include "crypto/encoding.h"
+#include "formats/json.h"
+#include "formats/yaml.h"
+#include "jinja/dates.h"
+#include "jinja/document.h"
+#include "jinja/syntax.h"
+#include "jinja/yaml_types.h"
+
+namespace inlay::jinja {
+namespace {
+
+using formats::YamlNode;
+using Kind = Datum::Kind;
+
+enum class Strings { kTemplates, kLiteral };
+
+Kind kind_of_string(std::string_view text, Strings strings) {
+  return strings == Strings::kTemplates && has_template_marks(text) ? Kind::kTemplate : Kind::kText;
+}
+
+/// A document that is being read from one file.
+class Reading {
+ protected:
+  explicit Reading(const SourcePtr& source)
+      : document_(std::make_shared<Document>()),
+        structure_(document_->at({source}).origin),
+        content_(document_->at({source}, mark_of(source)).origin) {}
+
+  /// For keys and collections, which are public even in a decrypted file.
+  Datum structure(uint32_t begin, uint32_t end) const { return {.begin = begin, .end = end, .origin = structure_}; }
+  Datum content(uint32_t begin, uint32_t end) const { return {.begin = begin, .end = end, .origin = content_}; }
+
+  std::shared_ptr<Document> document_;
+
+ private:
+  const Origin* structure_;
+  const Origin* content_;
+};
+
+class YamlReader : Reading {
+ public:
+  YamlReader(const SourcePtr& source, Dialect dialect) : Reading(source), dialect_(dialect) {}
+
+  Data read(const YamlNode& root, Strings strings) { return finish(document_, value(root, strings)); }
+
+ private:
+  [[noreturn]] static void fail(Literal summary, const YamlNode& node, Literal hint = {}) {
+    throw Error({.summary = summary, .where = node.where, .hint = hint});
+  }
+
+  [[noreturn]] static void fail_on_tag(const YamlNode& node) {
+    fail("this YAML tag is unknown, or does not fit its value", node, "put a string that starts with ! in quotes");
+  }
+
+  /// Without the `!!`; empty for none, and for one that only says whether strings are templates.
+  std::string_view core_tag(const YamlNode& node) const {
+    if (node.tag.empty() || node.tag == "!" || is_unsafe(node)) return {};
+    if (!node.tag.starts_with(formats::kYamlTagPrefix)) fail_on_tag(node);
+    return std::string_view(node.tag).substr(formats::kYamlTagPrefix.size());
+  }
+
+  bool is_unsafe(const YamlNode& node) const { return dialect_ == Dialect::kAnsible && node.tag == "!unsafe"; }
+
+  YamlType type_of(const YamlNode& node) const {
+    const std::string_view tag = core_tag(node);
+    if (tag.empty()) {
+      if (node.style != YamlNode::Style::kPlain && !is_unsafe(node)) return YamlType::kText;
+      const YamlType type = plain_type(node.text);
+      return type == YamlType::kDate && dialect_ == Dialect::kSalt ? YamlType::kText : type;
+    }
+    constexpr std::pair<std::string_view, YamlType> kTypes[] = {
+        {"str", YamlType::kText},      {"python/unicode", YamlType::kText}, {"null", YamlType::kNull},
+        {"bool", YamlType::kBool},     {"int", YamlType::kInteger},         {"float", YamlType::kFloat},
+        {"timestamp", YamlType::kDate}};
+    for (const auto& [name, type] : kTypes) {
+      if (name == tag) return type;
+    }
+    fail_on_tag(node);
+  }
+
+  Datum scalar(const YamlNode& node, const Datum& place, Strings strings) {
+    if (node.tag == "!vault" || node.tag == "!vault-encrypted")
+      return document_->text(place, Kind::kEncrypted, node.text);
+    if (core_tag(node) == "binary") {
+      const std::optional<std::string> bytes = crypto::from_base64(node.text);
+      if (!bytes) fail_on_tag(node);
+      return document_->text(place, Kind::kText, *bytes);
+    }
+    const YamlType type = type_of(node);
+    if (type == YamlType::kNull) return place;
+    if (type == YamlType::kText) return document_->text(place, kind_of_string(node.text, strings), node.text);
+    if (type == YamlType::kDate) {
+      if (!parse_yaml_moment(node.text)) fail("there is no such date", node, "put it in quotes if it is a string");
+      return document_->text(place, Kind::kDate, node.text);
+    }
+    const std::optional<Object> number = yaml_number(node.text, type, dialect_);
+    if (!number) fail("this is no valid number or bool", node, "put it in quotes if it is a string");
+    return document_->number(place, *number);
+  }
+
+  Datum key(const YamlNode& written) {
+    const YamlNode& node = written.resolved();
+    if (node.is_mapping())
+      fail("a key is a mapping", written, "a value that starts with {{ needs quotes around all of it");
+    if (!node.is_scalar()) fail("a key is a list", written);
+    Datum datum = scalar(node, structure(written.where.begin, written.where.end), Strings::kLiteral);
+    if (datum.is_deferred()) fail("a key cannot be encrypted", written);
+    return datum;
+  }
+
+  static bool is_merge_key(const YamlNode& node) {
+    return node.is_scalar() && node.text == "<<" &&
+           (node.style == YamlNode::Style::kPlain || node.tag.ends_with(":merge"));
+  }
+
+  /// The earlier of several merged mappings wins, and so comes last.
+  void merge(std::vector<Datum>& parts, const YamlNode& node, Strings strings) {
+    const Datum merged = value(node, strings);
+    const std::span<const Datum> maps = merged.kind == Kind::kList ? merged.parts() : std::span(&merged, 1);
+    for (auto map = maps.rbegin(); map != maps.rend(); ++map) {
+      if (map->kind != Kind::kMap) fail("`<<` merges only mappings", node);
+      parts.insert(parts.end(), map->parts().begin(), map->parts().end());
+    }
+  }
+
+  Datum mapping(const YamlNode& node, const Datum& place, Strings strings) {
+    std::vector<Datum> parts;
+    for (size_t i = 0; i < node.pair_count(); ++i) {
+      if (is_merge_key(node.key(i))) merge(parts, node.value(i), strings);
+    }
+    std::set<std::pair<Kind, std::string_view>> written;
+    for (size_t i = 0; i < node.pair_count(); ++i) {
+      if (is_merge_key(node.key(i))) continue;
+      parts.push_back(key(node.key(i)));
+      if (dialect_ == Dialect::kSalt && !written.emplace(parts.back().kind, node.key(i).resolved().text).second) {
+        fail("this key is there twice", node.key(i), "Salt refuses that too: merge the two");
+      }
+      parts.push_back(value(node.value(i), strings));
+    }
+    return document_->map(place, parts);
+  }
+
+  Datum collection(const YamlNode& node, const Datum& place, Strings strings) {
+    const std::string_view tag = core_tag(node);
+    if (node.is_mapping() && (tag.empty() || tag == "map")) return mapping(node, place, strings);
+    std::vector<Datum> items;
+    if (node.is_mapping() && tag == "set") {
+      for (size_t i = 0; i < node.pair_count(); ++i) items.push_back(value(node.key(i), Strings::kLiteral));
+      return document_->list(place, items);
+    }
+    const bool of_pairs = tag == "omap" || tag == "pairs";
+    if (node.is_mapping() || !(tag.empty() || tag == "seq" || of_pairs)) fail_on_tag(node);
+    for (const YamlNode& child : node.children) {
+      const Datum item = value(child, strings);
+      items.push_back(of_pairs ? document_->list(item, item.parts()) : item);
+    }
+    return document_->list(place, items);
+  }
+
+  Datum value(const YamlNode& written, Strings strings) {
+    const YamlNode& node = written.resolved();
+    if (is_unsafe(node)) strings = Strings::kLiteral;
+    const Range& where = node.where;
+    return node.is_scalar() ? scalar(node, content(where.begin, where.end), strings)
+                            : collection(node, structure(where.begin, where.end), strings);
+  }
+
+  Dialect dialect_;
+};
+
+/// The parser tells of no offsets, but its tokens come in order, so a cursor can step over each in turn.
+class JsonReader final : Reading, formats::JsonEvents {
+ public:
+  JsonReader(const SourcePtr& source, Strings strings)
+      : Reading(source), source_(source), text_(source->text()), strings_(strings) {
+    at_ = static_cast<uint32_t>(text_.size() - without_byte_order_mark(text_).size());
+  }
+
+  Data read() {
+    formats::read_json_events(source_, *this);
+    return finish(document_, parts_.back());
+  }
+
+ private:
+  struct Open {
+    size_t first_part;
+    uint32_t begin;
+  };
+
+  uint32_t start_of_token() {
+    while (is_space(text_[at_]) || text_[at_] == ',' || text_[at_] == ':') ++at_;
+    return at_;
+  }
+
+  /// A string without escapes is not copied: the document keeps the file.
+  Datum string(const std::string& meaning, Datum place, Kind kind) {
+    place.begin = start_of_token();
+    for (++at_; text_[at_] != '"'; ++at_) {
+      if (text_[at_] == '\\') ++at_;
+    }
+    place.end = ++at_;
+    if (place.end - place.begin != meaning.size() + 2) return document_->text(place, kind, meaning);
+    place.kind = kind;
+    place.size = static_cast<uint32_t>(meaning.size());
+    place.first_byte = text_.data() + place.begin + 1;
+    return place;
+  }
+
+  void scalar(Value value) override {
+    const uint32_t begin = start_of_token();
+    while (at_ < text_.size() && !is_space(text_[at_]) && text_[at_] != ',' && text_[at_] != ']' && text_[at_] != '}')
+      ++at_;
+    const Datum place = content(begin, at_);
+    parts_.push_back(value.is_null() ? place : document_->number(place, from_value(value)));
+  }
+
+  void text(std::string& text) override {
+    parts_.push_back(string(text, content(0, 0), kind_of_string(text, strings_)));
+  }
+  void key(std::string& name) override { parts_.push_back(string(name, structure(0, 0), Kind::kText)); }
+
+  void open() override {
+    open_.push_back({parts_.size(), start_of_token()});
+    ++at_;
+  }
+
+  void close_array() override { close(&Document::list); }
+
+  void close_object() override {
+    close(&Document::map);
+    if (strings_ == Strings::kTemplates) unwrap(parts_.back());
+  }
+
+  void close(Datum (Document::*make)(Datum, std::span<const Datum>)) {
+    const Open opened = open_.back();
+    open_.pop_back();
+    at_ = start_of_token() + 1;
+    const Datum made = (*document_.*make)(structure(opened.begin, at_), std::span(parts_).subspan(opened.first_part));
+    parts_.resize(opened.first_part);
+    parts_.push_back(made);
+  }
+
+  /// JSON has no tags, so Ansible writes `!unsafe` and `!vault` as objects of one key.
+  static void unwrap(Datum& map) {
+    if (map.size != 2 || map.parts()[1].kind < Kind::kText) return;
+    const std::string_view name = map.parts()[0].bytes();
+    if (name != "__ansible_unsafe" && name != "__ansible_vault") return;
+    map = Datum(map.parts()[1]);
+    map.kind = name == "__ansible_vault" ? Kind::kEncrypted : Kind::kText;
+  }
+
+  SourcePtr source_;
+  std::string_view text_;
+  Strings strings_;
+  uint32_t at_ = 0;
+  std::vector<Datum> parts_;
+  std::vector<Open> open_;
+};
+
+Strings strings_of(Dialect dialect) { return dialect == Dialect::kAnsible ? Strings::kTemplates : Strings::kLiteral; }
+
+std::optional<Data> read_if_json(const SourcePtr& source) {
+  const std::string_view text = trim_start(without_byte_order_mark(source->text()));
+  if (!text.starts_with('{') && !text.starts_with('[')) return std::nullopt;
+  try {
+    return read_json(source, Dialect::kAnsible);
+  } catch (const Error& error) {
+    if (!error.catchable()) throw;
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+Data read_json(const SourcePtr& source, Dialect dialect) { return JsonReader(source, strings_of(dialect)).read(); }
+
+Data read_yaml(const SourcePtr& source, Dialect dialect) {
+  if (dialect == Dialect::kAnsible) {
+    if (std::optional<Data> json = read_if_json(source)) return *std::move(json);
+  }
+  const std::vector<YamlNode> roots = formats::parse_yaml(source);
+  if (roots.size() > 1) {
+    throw Error({.summary = "a data file holds more than one YAML document",
+                 .where = roots[1].where,
+                 .hint = "remove the `---` line above this, or split the file"});
+  }
+  Heap heap;
+  const Activation activation(heap);
+  return roots.empty() ? Data() : YamlReader(source, dialect).read(roots.front(), strings_of(dialect));
+}
+
+std::vector<Data> read_plain_yaml(const SourcePtr& source, Dialect dialect) {
+  YamlReader reader(source, dialect);
+  const std::vector<YamlNode> roots = formats::parse_yaml(source);
+  std::vector<Data> documents;
+  documents.reserve(roots.size());
+  for (const YamlNode& root : roots) documents.push_back(reader.read(root, Strings::kLiteral));
+  return documents;
+}
+
+}  // namespace inlay::jinja

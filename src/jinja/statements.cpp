@@ -1,0 +1,147 @@
+#include "jinja/interpreter.h"
+
+namespace inlay::jinja {
+namespace {
+
+using Kind = Statement::Kind;
+
+/// The parts of `value` for a target of `count` names, as a list; or Pending or Unknown.
+Object unpacked(const Slot& value, size_t count, const Place& place) {
+  return guard(place, OnUndefined::kThrow, [&] {
+    const Object whole = look(value);
+    Object parts = whole.is_sequence() ? whole : Object::list(iterate(whole));
+    if (parts.items().size() != count) {
+      throw Error({.summary = "the names and the values do not match in number",
+                   .detail = fmt::format("there are {} names for {} values", count, parts.items().size()),
+                   .hint = "to go through the keys and values of a dict, write dict.items()"});
+    }
+    return parts;
+  });
+}
+
+}  // namespace
+
+Interpreter::Flow Interpreter::execute(const Body& body, Scope& scope, Output& out) {
+  const Descent descent;
+  for (const Statement* statement : body) {
+    try {
+      spend(1);
+      if (const Flow flow = execute(*statement, scope, out); flow != Flow::kNext) return flow;
+    } catch (Error& error) {
+      error.locate(statement->place.range());
+      throw;
+    }
+  }
+  return Flow::kNext;
+}
+
+Interpreter::Flow Interpreter::execute(const Statement& statement, Scope& scope, Output& out) {
+  switch (statement.kind) {
+    case Kind::kText:
+      if (!out.muted) out.write(statement.name, control_);
+      break;
+    case Kind::kPrint:
+    case Kind::kCall: execute_print(statement, scope, out); break;
+    case Kind::kDo: evaluate(*statement.value, scope); break;
+    case Kind::kIf: return execute_if(statement, scope, out);
+    case Kind::kFor: run_loop(statement, evaluate(*statement.value, scope), 0, scope, out); break;
+    case Kind::kBreak: return Flow::kBreak;
+    case Kind::kContinue: return Flow::kContinue;
+    case Kind::kSet: assign(*statement.target, evaluate(*statement.value, scope), scope); break;
+    case Kind::kCapture: execute_capture(statement, scope, out); break;
+    case Kind::kWith: return execute_with(statement, scope, out);
+    case Kind::kMacro: scope.names.set(statement.name, make_special<Macro>(statement, &scope).marked(control_)); break;
+    case Kind::kBlock: execute_block(statement, scope, out); break;
+    case Kind::kExtends: execute_extends(statement, scope, out); break;
+    case Kind::kInclude: execute_include(statement, scope, out); break;
+    case Kind::kImport: execute_import(statement, scope); break;
+  }
+  return Flow::kNext;
+}
+
+void Interpreter::execute_print(const Statement& statement, Scope& scope, Output& out) {
+  if (out.muted) return;
+  try {
+    Object value;
+    if (statement.kind == Kind::kCall) {
+      const Object caller = make_special<Macro>(statement, &scope);
+      value = evaluate_call(*statement.value, scope, &caller);
+    } else {
+      value = evaluate(*statement.value, scope);
+    }
+    value.add_mark(control_);
+    out.print(value, statement.value->place);
+  } catch (const UndefinedUse& use) {
+    // Going on lets one run name every missing secret. Inside a value, a `default` may still catch it.
+    if (!is_absence(use.value) || open_values_ > 0) throw;
+    out.print(from_value(environment_.context.reader->fail(describe_undefined(use.value))), statement.place);
+  }
+}
+
+Interpreter::Flow Interpreter::execute_if(const Statement& statement, Scope& scope, Output& out) {
+  const Override control(control_, control_);
+  const size_t printed_before = out.count();
+  Mark deciding;
+  Flow flow = Flow::kNext;
+  for (size_t i = 0; i < statement.branches.size(); ++i) {
+    const Branch& branch = statement.branches[i];
+    const Object decision = branch.condition != nullptr ? decide(*branch.condition, scope) : Object::boolean(true);
+    deciding |= decision.mark();
+    control_ |= deciding;
+    if (decision.is_unresolved()) {
+      skip(decision, std::span(statement.branches).subspan(i), scope);
+      out.print(decision, statement.place);
+      return flow;
+    }
+    if (!truth(decision)) continue;
+    flow = execute(branch.body, scope, out);
+    break;
+  }
+  if (deciding.empty()) return flow;
+  if (out.count() == printed_before) out.note_silence(deciding);
+  mark_assigned(statement, deciding, scope);
+  return flow;
+}
+
+Interpreter::Flow Interpreter::execute_with(const Statement& statement, Scope& scope, Output& out) {
+  const Ref<Scope> inner = make<Scope>(&scope);
+  for (const Binding& binding : statement.bindings) assign(*binding.target, evaluate(*binding.value, scope), *inner);
+  return execute(statement.body, *inner, out);
+}
+
+void Interpreter::execute_capture(const Statement& statement, Scope& scope, Output& out) {
+  if (statement.target == nullptr && out.muted) return;
+  Output inner(dialect());
+  execute(statement.body, *make<Scope>(&scope), inner);
+  const Override captured(captured_, std::move(inner).finish());
+  const Object value = evaluate(*statement.value, scope);
+  if (statement.target != nullptr) {
+    assign(*statement.target, value, scope);
+  } else {
+    out.print(value.marked(control_), statement.place);
+  }
+}
+
+void Interpreter::assign(const Expression& target, const Slot& value, Scope& scope) {
+  if (target.kind == Expression::Kind::kName) return scope.names.set(target.name, value.marked(control_));
+  if (target.kind == Expression::Kind::kTuple) {
+    const Object parts = unpacked(value, target.operands.size(), target.place);
+    for (size_t i = 0; i < target.operands.size(); ++i) {
+      assign(*target.operands[i], parts.is_unresolved() ? parts : parts.items()[i].marked(parts.mark()), scope);
+    }
+    return;
+  }
+  const Object owner = evaluate(*target.operands[0], scope);
+  const Object result = guard(target.place, OnUndefined::kThrow, [&] {
+    auto* space = look(owner).special<Namespace>();
+    if (space == nullptr) {
+      throw Error({.summary = "only the attributes of a namespace can be set",
+                   .hint = "make one with namespace(), or change a dict with update()"});
+    }
+    space->table.set(target.name, value.marked(control_ | owner.mark()));
+    return Object();
+  });
+  if (result.is_unresolved()) skip_change(result);
+}
+
+}  // namespace inlay::jinja

@@ -1,0 +1,172 @@
+#include "base/strings.h"
+#include "formats/unicode.h"
+#include "jinja/builtins/tables.h"
+#include "jinja/document.h"
+#include "jinja/interpreter.h"
+#include "secrets/secrets.h"
+
+namespace inlay::jinja {
+namespace {
+
+/// HCL's own functions, such as `upper`, are not among a template's names.
+bool is_for_templates(const functions::Function& function) {
+  return function.marking != functions::Marking::kWhole && function.marking != functions::Marking::kElements;
+}
+
+}  // namespace
+
+Ref<Scope> Interpreter::fresh_variables() {
+  Ref<Scope> scope = make<Scope>();
+  scope->holds_variables = true;
+  return scope;
+}
+
+std::optional<Slot> Interpreter::find_name(std::string_view name, Scope& scope) {
+  for (Scope* outer = &scope; outer != nullptr; outer = outer->parent.get()) {
+    if (const Slot* found = outer->names.find(name)) return *found;
+    if (Page* page = name == "self" ? dynamic_cast<Page*>(outer) : nullptr) return blocks_of(*page);
+    if (!outer->holds_variables) continue;
+    if (const auto variable = variables_.find(name); variable != variables_.end()) {
+      const Object object = to_object(*variable->second, this, variable->first);
+      outer->names.add(Object::view(variable->first), object);
+      return object;
+    }
+  }
+  return find_global(name);
+}
+
+std::optional<Slot> Interpreter::find_global(std::string_view name) {
+  if (const Builtin* function = find_builtin(Role::kFunction, dialect(), name))
+    return make_special<Function>(*function);
+  const functions::Function* source = environment_.functions != nullptr ? environment_.functions->find(name) : nullptr;
+  if (source != nullptr && is_for_templates(*source)) return make_special<SourceFunction>(*source);
+  if (dialect() == Dialect::kSalt) return name == "salt" ? std::optional(salt_modules()) : std::nullopt;
+  if (name == "omit") return Object::omit();
+  if (name == "vars") return Object::dict(all_variables());
+  if (name == "ansible_managed") return Object::view("Ansible managed");
+  if (name == "template_path" && file_) return Object::text(file_->name());
+  return std::nullopt;
+}
+
+std::optional<Slot> Interpreter::find_variable(std::string_view name) {
+  const auto variable = variables_.find(name);
+  if (variable == variables_.end()) return std::nullopt;
+  return deferred(*variable->second, *this, variable->first);
+}
+
+std::optional<Slot> Interpreter::find_kept_variable(std::string_view name) {
+  return own_variables_ && open_values_ == 0 && variables_.contains(name) ? find_name(name, *own_variables_)
+                                                                          : find_variable(name);
+}
+
+Table Interpreter::all_variables() {
+  spend(variables_.size());
+  Table table;
+  const std::span<const Datum> parts = environment_.variables.datum().parts();
+  for (size_t i = 0; !variables_.empty() && i < parts.size(); i += 2) {
+    table.add(to_object(parts[i], this), deferred(parts[i + 1], *this, parts[i].bytes()));
+  }
+  return table;
+}
+
+Object Interpreter::resolve(const Datum& datum, std::string_view name) {
+  const auto [entry, is_new] = values_.try_emplace(&datum);
+  std::optional<Object>& value = entry->second;
+  if (!is_new && !value) {
+    throw Error({.summary = "a variable's value depends on itself",
+                 .where = place_.range(),
+                 .detail = name.empty() ? "" : fmt::format("`{}` is needed to compute `{}`", name, name),
+                 .hint = "a higher layer replaces a variable, and cannot refer to the one it replaces"});
+  }
+  if (is_new) {
+    try {
+      value = run_value(datum, name);
+    } catch (...) {
+      values_.erase(&datum);
+      throw;
+    }
+  }
+  return stored_copy(*value);
+}
+
+// A value sees the variables and nothing else of the code that asks for it.
+Object Interpreter::run_value(const Datum& datum, std::string_view name) {
+  const Place user = place_;
+  const auto describe = [&] {
+    const std::string value = name.empty() ? fmt::format("in the value at {}", datum.where().place())
+                                           : fmt::format("in the value of `{}`", name);
+    return user.source != nullptr ? fmt::format("{}, which is used at {}", value, user.range().place()) : value;
+  };
+  const Override control(control_, {});
+  const Override depth(open_values_, open_values_ + 1);
+  const Override loop_path(environment_.context.loop_path, {});
+  try {
+    return within(describe, [&] {
+      if (datum.kind == Datum::Kind::kEncrypted) return decrypt(datum.bytes(), datum.where());
+      if (datum.kind == Datum::Kind::kSaltArmor) return open_salt_armor(datum);
+      const Template& source = templates_.emplace_back(datum.bytes(), datum.where(), Template::Use::kValue, dialect(),
+                                                       default_syntax(dialect()));
+      const Override sharing(sharing_variables_, !source.mutates);
+      if (!shared_variables_) shared_variables_ = fresh_variables();
+      return stored_copy(render_whole(source, *(source.mutates ? fresh_variables() : shared_variables_)));
+    });
+  } catch (const UndefinedUse& use) {
+    return use.value;
+  } catch (const RoundOver& over) {
+    return over.value;
+  }
+}
+
+const functions::Function& Interpreter::require_source(std::string_view name) const {
+  const functions::Function* function =
+      environment_.functions != nullptr ? environment_.functions->find(name) : nullptr;
+  if (function == nullptr) throw Error({.summary = "no source can be read here", .detail = std::string(name)});
+  return *function;
+}
+
+Object Interpreter::call_source(const functions::Function& function, std::vector<Value> arguments, const Range& where) {
+  const Override absence(environment_.context.absence, Absence::kThrown);
+  try {
+    return from_value(environment_.functions->call(function, std::move(arguments), {}, where, environment_.context));
+  } catch (const Error& error) {
+    if (error.cause() != Cause::kAbsent) throw;
+    return undefined(error.first());
+  }
+}
+
+Object Interpreter::decrypt(std::string_view ciphertext, const Range& where) {
+  return call_source(require_source("decrypt"), {Value::text(ciphertext)}, where);
+}
+
+Object Interpreter::open_salt_armor(const Datum& datum) {
+  const std::string_view text = trim_end(datum.bytes(), "\r\n");
+  std::vector<secrets::Span> spans = secrets::armored_spans(text);
+  if (spans.empty()) spans.push_back({0, text.size()});
+  Concatenation parts;
+  size_t done = 0;
+  for (const secrets::Span& span : spans) {
+    parts.append(text.substr(done, span.begin - done));
+    parts.append(decrypt(text.substr(span.begin, span.end - span.begin), datum.where()));
+    done = span.end;
+  }
+  parts.append(text.substr(done));
+  const Object whole = std::move(parts).finish();
+  return guard({}, OnUndefined::kThrow, [&] {
+    const std::string_view plain = look(whole).as_text();
+    return Object::text(formats::is_utf8(plain) ? trim_end(plain, "\n") : plain);
+  });
+}
+
+// Arguments with names are the options that HCL passes as a last object.
+Slot SourceFunction::call(Interpreter& interpreter, Arguments& arguments, const Place& place) {
+  if (!arguments.named.empty()) {
+    for (const Pair& pair : arguments.named) look(pair.key);
+    arguments.positional.emplace_back(Object::dict(arguments.named).marked(meter.observed));
+  }
+  std::vector<Value> values;
+  values.reserve(arguments.positional.size());
+  for (const Slot& argument : arguments.positional) values.push_back(to_value(argument));
+  return interpreter.call_source(function_, std::move(values), place.range());
+}
+
+}  // namespace inlay::jinja
