@@ -39,9 +39,10 @@ constexpr std::string_view kDepartures = R"(
 | `csvdecode` of text with a byte-order mark | keeps it in the first column's name | drops it |
 | `fileset` with `*`, `?`, `[` or `{` in the folder | reads it as a pattern | reads it as a name |
 | `fileset` and `abspath` with a leading `~` | reads it as a name | your home folder |
+| `fileset` with a pattern that leaves its folder and comes back (`../conf/*`) | the shortest paths | paths as the pattern spells them |
 | `fileset` over a folder that cannot be read | leaves its files out | an error |
 | `jsondecode` of a byte-order mark, or of a key repeated with another type | an error | the value |
-| `jsondecode` of a lone surrogate, a number past 1e308, or a stray `]` at the end | a value | an error |
+| `jsondecode` of a lone surrogate, a number past 1e308, or a stray `]` or `}` at the end | a value | an error |
 | `merge(null, [])` | `{}` | an error |
 | `pow` with a fractional exponent | Go's `exp` | the C library's, so the last digit may differ |
 | `rsadecrypt` with a PKCS #8 key | an error | the plaintext |

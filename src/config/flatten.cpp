@@ -16,7 +16,6 @@
 #include "formats/json.h"
 #include "hcl/print.h"
 
-
 namespace inlay::config {
 namespace {
 
@@ -140,8 +139,13 @@ class InlayWriter : public Writer {
     }
     if (module.locals().empty()) return text;
     text += "locals {\n";
-    for (const auto& [name, local] : module.locals()) {
-      text += fmt::format("  {} = {}\n", name, expression("local." + name, local->value->where));
+    std::set<std::string_view> in_block;
+    for (const hcl::Attribute* local : module.locals()) {
+      if (!in_block.insert(local->name).second) {
+        text += "}\n\nlocals {\n";
+        in_block = {local->name};
+      }
+      text += fmt::format("  {} = {}\n", local->name, expression("local." + local->name, local->value->where));
     }
     return text + "}\n\n";
   }
@@ -157,16 +161,17 @@ class InlayWriter : public Writer {
   std::string value(const Node& attribute, const std::string& indent) {
     const Key& key = attribute.key();
     const bool is_path = key.shape() == Shape::kPath || key.shape() == Shape::kPathList;
- const auto constant = [&](const Value& known) {
+    const auto constant = [&](const Value& known) {
       return hcl::print(is_path ? absolute(known) : known, indent.size());
     };
     if (const Value known = value_of(attribute, View::kIntended); known.is_known()) return constant(known);
     std::vector<std::string> parts;
     for (const Step* step : steps_used(attribute, View::kIntended)) {
       std::string part = step->deferred ? expression(attribute.path(), step->deferred->where) : constant(step->value);
-      if (step->deferred && step->deferred->entry) part = fmt::format("{{ {} = {} }}", hcl::quote(*step->deferred->entry), part);
+      if (step->deferred && step->deferred->entry)
+        part = fmt::format("{{ {} = {} }}", hcl::quote(*step->deferred->entry), part);
       if (step->deferred && is_path) warn(attribute.path(), step->deferred->where, kMovedPath);
- parts.push_back(std::move(part));
+      parts.push_back(std::move(part));
     }
     if (parts.size() == 1) return parts.front();
     const std::string line = "\n" + indent + "  ";
@@ -187,7 +192,8 @@ class InlayWriter : public Writer {
   std::string from_json(const std::string& key, const Range& where) {
     const Value value = formats::parse_json(where.text());
     const std::string_view text = value.is_text() ? value.as_text() : std::string_view();
-    if (text.starts_with("${") && text.find('}') == text.size() - 1) return std::string(text.substr(2, text.size() - 3));
+    if (text.starts_with("${") && text.find('}') == text.size() - 1)
+      return std::string(text.substr(2, text.size() - 3));
     if (where.text().find('\\') != std::string_view::npos) {
       warn(key, where, "this JSON template is copied as it stands: check its escapes");
     }
@@ -216,8 +222,8 @@ std::string flatten_nomad(Layers& layers) {
     layers.report(Weight::kWarning, account.key,
                   {.summary = "no file can give Nomad this value, so it is left out",
                    .where = steps_used(*attribute, View::kIntended).back()->origin.where,
-                   .detail = fmt::format("{} should be {}, but will be {}", account.key,
-                                         safe_line(account.intended), safe_line(account.value)),
+                   .detail = fmt::format("{} should be {}, but will be {}", account.key, safe_line(account.intended),
+                                         safe_line(account.value)),
                    .notes = {std::string(account.cause().fault->why.view())}});
   }
   return writer.body(*layers.root, "");

@@ -190,15 +190,28 @@ Module::Module(std::span<const Body* const> bodies, const VariableInputs& inputs
     } else if (block.type == "variables") {
       for (const Attribute& attribute : attributes_only(block)) variables.declare(attribute);
     } else if (block.type == "locals") {
-      for (const Attribute& attribute : attributes_only(block)) locals_[attribute.name] = &attribute;
+      for (const Attribute& attribute : attributes_only(block)) {
+        positions_[attribute.name].push_back(locals_.size());
+        locals_.push_back(&attribute);
+      }
     }
   };
   for (const Body* body : bodies) std::ranges::for_each(body->blocks, read);
 
   for (const auto& given : inputs.environment) variables.set_from_environment(given);
   for (const SourcePtr& file : inputs.files) variables.set_from_file(file);
-  for (const auto& given : inputs.flags) variables.set_from_flag(given);
+  std::map<std::string_view, const VariableInputs::Assignment*> last_flags;
+  for (const auto& given : inputs.flags) last_flags[given.name] = &given;
+  for (const auto& entry : last_flags) variables.set_from_flag(*entry.second);
   variables_ = std::move(variables).finish();
+}
+
+std::optional<size_t> Module::find_local(std::string_view name, size_t from) const {
+  const auto found = positions_.find(name);
+  if (found == positions_.end()) return std::nullopt;
+  const std::vector<size_t>& positions = found->second;
+  const auto later = std::ranges::lower_bound(positions, from);
+  return later == positions.begin() ? positions.back() : *(later - 1);
 }
 
 bool Module::declares(const Block& block) {

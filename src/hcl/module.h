@@ -1,5 +1,7 @@
 #pragma once
+#include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -46,12 +48,17 @@ class Module {
   /// The object `var`.
   const Value& variables() const { return variables_; }
   const std::vector<Validation>& validations() const { return validations_; }
-  const std::map<std::string, const Attribute*, std::less<>>& locals() const { return locals_; }
+  /// In the order written. A name may come more than once.
+  const std::vector<const Attribute*>& locals() const { return locals_; }
+  /// The position of the definition that `name` means at position `from`: as in Nomad, the last one before it, or else
+  /// the last of all.
+  std::optional<size_t> find_local(std::string_view name, size_t from = SIZE_MAX) const;
 
  private:
   Value variables_ = Value::map({});
   std::vector<Validation> validations_;
-  std::map<std::string, const Attribute*, std::less<>> locals_;
+  std::vector<const Attribute*> locals_;
+  std::map<std::string_view, std::vector<size_t>> positions_;
 };
 
 }  // namespace inlay::hcl

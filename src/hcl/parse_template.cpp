@@ -68,7 +68,9 @@ class PieceReader {
   Pieces heredoc(std::string_view marker, const Range& opening) && {
     while (!scanner_.rest().empty()) {
       const std::string_view line = scanner_.rest().substr(0, scanner_.rest().find('\n'));
-      if (trim(line) == marker) {
+      std::string word(line.substr(leading_space(line)));
+      strip_trailing_space(word);
+      if (word == marker) {
         scanner_.advance(trim_end(line).size());
         return std::move(pieces_);
       }

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/strings.h"
 #include "base/suggest.h"
 #include "hcl/grammar.h"
@@ -40,6 +42,11 @@ const Value* first_name(std::span<const Step> constant_steps) {
   return key != nullptr && key->is_text() ? key : nullptr;
 }
 
+const Scope* find_binding(std::string_view name, const Scope* scope) {
+  while (scope != nullptr && scope->name != name) scope = scope->outer;
+  return scope;
+}
+
 [[noreturn]] void refuse_name(const Name& name, const Range& where, const Scope* scope, const Module& module) {
   Suggester suggester(name.name);
   for (; scope != nullptr; scope = scope->outer) suggester.consider(scope->name);
@@ -47,7 +54,7 @@ const Value* first_name(std::span<const Step> constant_steps) {
   suggester.consider("local");
   std::string suggestion = suggester.best();
   if (module.variables().find(name.name) != nullptr) suggestion = "var." + name.name;
-  if (module.locals().contains(name.name)) suggestion = "local." + name.name;
+  if (module.find_local(name.name)) suggestion = "local." + name.name;
   throw Error({.summary = "undefined name",
                .where = where,
                .detail = fmt::format("nothing is named \"{}\" here", name.name),
@@ -64,6 +71,10 @@ Value Walker::walk(const Name& node, const Range& where, const Scope* scope) {
 Value Walker::walk(const Traversal& node, const Range& /*where*/, const Scope* scope) {
   const std::span<const Step> steps = node.steps;
   const auto* name = node.root->as<Name>();
+  const bool is_local = module_ != nullptr && name != nullptr && name->name == "local";
+  if (is_local && steps.front().key && static_steps(node) == 0 && find_binding("local", scope) == nullptr) {
+    return follow(pick_local(steps.front(), scope), steps.subspan(1), scope);
+  }
   const Found root = name != nullptr ? find_root(*name, node.root->where, steps.first(static_steps(node)), scope)
                                      : Found{evaluate(*node.root, scope)};
   return follow(root.value, steps.subspan(root.keys_taken), scope);
@@ -71,9 +82,7 @@ Value Walker::walk(const Traversal& node, const Range& /*where*/, const Scope* s
 
 Found Walker::find_root(const Name& name, const Range& where, std::span<const Step> constant_steps,
                         const Scope* scope) {
-  for (const Scope* bound = scope; bound != nullptr; bound = bound->outer) {
-    if (bound->name == name.name) return {bound->value};
-  }
+  if (const Scope* bound = find_binding(name.name, scope)) return {bound->value};
   if (module_ == nullptr) {
     throw Error({.summary = "a name cannot be used here",
                  .where = where,
@@ -94,21 +103,15 @@ Found Walker::find_root(const Name& name, const Range& where, std::span<const St
 Found Walker::find_in_module(const Name& name, std::span<const Step> constant_steps) {
   const Value* key = first_name(constant_steps);
   const bool is_variable = name.name == "var";
-  if (key == nullptr && is_variable) return {module_->variables()};
-  if (key == nullptr) {
-    std::vector<Entry> all;
-    for (const auto& [local_name, definition] : module_->locals()) all.push_back({local_name, local(*definition)});
-    return {Value::map(std::move(all))};
-  }
+  if (key == nullptr) return {is_variable ? module_->variables() : all_locals()};
 
   Suggester suggester(key->as_text());
   if (is_variable) {
     if (const Value* value = module_->variables().find(key->as_text())) return {*value, 1};
     for (const Entry& entry : module_->variables().entries()) suggester.consider(entry.key);
   } else {
-    const auto definition = module_->locals().find(key->as_text());
-    if (definition != module_->locals().end()) return {local(*definition->second), 1};
-    for (const auto& entry : module_->locals()) suggester.consider(entry.first);
+    if (const auto position = module_->find_local(key->as_text(), defining_)) return {local(*position), 1};
+    for (const Attribute* definition : module_->locals()) suggester.consider(definition->name);
   }
   throw Error({.summary = is_variable ? Literal("no such variable") : "no such local",
                .where = constant_steps.front().where,
@@ -118,8 +121,30 @@ Found Walker::find_in_module(const Name& name, std::span<const Step> constant_st
                                    : "define it in a locals block"});
 }
 
-Value Walker::local(const Attribute& definition) {
-  LocalState& state = locals_[{&definition, context_.reader, context_.absence}];
+Value Walker::all_locals() {
+  std::vector<Entry> all;
+  for (size_t i = 0; i < std::min(defining_, module_->locals().size()); ++i) {
+    const std::string& name = module_->locals()[i]->name;
+    if (module_->find_local(name, defining_) == i) all.push_back({name, local(i)});
+  }
+  return Value::map(std::move(all));
+}
+
+Value Walker::pick_local(const Step& step, const Scope* scope) {
+  const Value key = evaluate_required(Type::string(), *step.key, scope);
+  if (key.is_unknown()) explore([&] { all_locals(); });
+  const std::optional<size_t> position = key.is_text() ? module_->find_local(key.as_text(), defining_) : std::nullopt;
+  if (position) return local(*position).marked(secret_only(key.deep_mark()));
+  // The lookup fails, or waits, as in any object that has these names.
+  std::vector<Entry> names;
+  names.reserve(module_->locals().size());
+  for (const Attribute* definition : module_->locals()) names.push_back({definition->name, Value()});
+  return look_up(Value::map(std::move(names)), key, step);
+}
+
+Value Walker::local(size_t position) {
+  const Attribute& definition = *module_->locals()[position];
+  LocalState& state = locals_[{position, context_.reader, context_.absence}];
   seen_ |= state.seen;
   if (state.value) return *state.value;
   if (state.error) throw Error(*state.error);
@@ -129,6 +154,7 @@ Value Walker::local(const Attribute& definition) {
 
   {
     const Override<bool> evaluating(state.evaluating, true);
+    const Override<size_t> defining(defining_, position);
     const Override<std::vector<size_t>> outside_loops(context_.loop_path, {});
     const Override<Mark> seen(seen_, {});
     try {
@@ -138,15 +164,15 @@ Value Walker::local(const Attribute& definition) {
     }
     state.seen = seen_;
   }
-  return local(definition);
+  return local(position);
 }
 
 void Walker::check_unused_locals() {
   const Reader* real = context_.reader;
   const Override<Reader*> reader(context_.reader, &dry_reader_);
-  for (const auto& entry : module_->locals()) {
-    const auto used = locals_.find({entry.second, real, Absence::kReported});
-    if (used == locals_.end() || !used->second.value) local(*entry.second);
+  for (size_t position = 0; position < module_->locals().size(); ++position) {
+    const auto used = locals_.find({position, real, Absence::kReported});
+    if (used == locals_.end() || !used->second.value) local(position);
   }
 }
 

@@ -116,9 +116,11 @@ Value Walker::walk(const Conditional& node, const Range& where, const Scope* sco
   }
   Value taken = evaluate(condition.as_bool() ? *node.if_true : *node.if_false, scope);
   const Expr& untaken = condition.as_bool() ? *node.if_false : *node.if_true;
-  const bool both_strings = taken.is_text() && untaken.as<Template>() != nullptr;
-  if (taken.is_known() && !both_strings) {
-    if (const std::optional<Value> other = evaluate_dry(untaken, scope)) taken = unify_arms(taken, *other, where);
+  if (taken.is_known()) {
+    // A template is a string, even one that would fail.
+    const std::optional<Value> other =
+        untaken.as<Template>() != nullptr ? Value::text("") : evaluate_dry(untaken, scope);
+    if (other) taken = unify_arms(taken, *other, where);
   }
   return taken.marked(secret_only(condition.mark()));
 }

@@ -84,7 +84,11 @@ class Walker {
   Value walk(const Traversal& node, const Range& where, const Scope* scope);
   Found find_root(const Name& name, const Range& where, std::span<const Step> constant_steps, const Scope* scope);
   Found find_in_module(const Name& name, std::span<const Step> constant_steps);
-  Value local(const Attribute& definition);
+  /// The object `local`. Inside a local, it holds those that come before.
+  Value all_locals();
+  /// `local[key]` with a computed key, which must not read what the other locals would.
+  Value pick_local(const Step& step, const Scope* scope);
+  Value local(size_t position);
   Value follow(Value value, std::span<const Step> steps, const Scope* scope);
   Value splat(const Value& value, const Step& step, std::span<const Step> each, const Scope* scope);
 
@@ -104,7 +108,9 @@ class Walker {
   Context context_;
   DryReader dry_reader_;
   /// A local may come out differently for each reader and each way of treating absence.
-  std::map<std::tuple<const Attribute*, const Reader*, Absence>, LocalState> locals_;
+  std::map<std::tuple<size_t, const Reader*, Absence>, LocalState> locals_;
+  /// The position of the local that is being evaluated.
+  size_t defining_ = SIZE_MAX;
   /// The strongest mark of any input so far inside the innermost `try` or `can`.
   Mark seen_;
   size_t depth_ = 0;

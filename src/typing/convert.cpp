@@ -48,6 +48,14 @@ std::optional<Type> unify_as_collection(Kind kind, const std::vector<Type>& type
   return Type::collection(kind, *std::move(element));
 }
 
+/// Where a set is among them, Nomad takes the type of the lists, or else of the sets, and converts the rest to that.
+std::optional<Type> unify_with_sets(Kind kind, std::vector<Type> types) {
+  const std::optional<Type> pooled = unify_as_collection(kind, types);
+  std::erase_if(types, [&](const Type& type) { return type.kind() != kind; });
+  const std::optional<Type> own = unify_as_collection(kind, types);
+  return pooled && own && !mentions_any(*own) ? own : pooled;
+}
+
 [[noreturn]] void refuse(std::string detail) {
   throw Error({.summary = "a value has the wrong type",
                .detail = std::move(detail),
@@ -225,7 +233,8 @@ std::optional<Type> unify(std::span<const Type> types) {
   }
   if (std::ranges::all_of(definite, is_mapping)) return unify_as_collection(Kind::kMap, definite);
   if (!std::ranges::all_of(definite, is_sequence)) return std::nullopt;
-  return unify_as_collection(has(Kind::kSet) && !has(Kind::kList) ? Kind::kSet : Kind::kList, definite);
+  if (has(Kind::kSet)) return unify_with_sets(has(Kind::kList) ? Kind::kList : Kind::kSet, definite);
+  return unify_as_collection(Kind::kList, definite);
 }
 
 Value convert(const Value& value, const Type& type) {

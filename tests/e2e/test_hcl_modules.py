@@ -84,6 +84,10 @@ def test_odd_syntax_reads_as_in_nomad(inlay):
         "-9223372036854775808 * -1",
         "1e-3 * 3",
         "1 - -1-1",
+        "<<T\nx\n\u00a0T",
+        'jsonencode(true ? 1 : "x${null}")',
+        'jsonencode(coalesce(convert([10, 2], set(number)), ["x"]))',
+        'jsonencode(true ? convert([10, 2], list(number)) : convert(["x"], set(string)))',
     ]
     assert_same_as_nomad(inlay, job(meta="\n".join(f"k{i} = {text}" for i, text in enumerate(written))))
 
@@ -138,6 +142,24 @@ def test_a_job_and_a_var_file_read_the_same_however_they_were_saved(inlay, save)
     inlay.write("vars.hcl", save('# values\nplain = "é"\ncount = 2\n'))
     text = save(job(DECLARED, 'all = jsonencode(var)\nname = "${node.unique.name}"'))
     assert "é" in assert_same_as_nomad(inlay, text, "-var-file", "vars.hcl")["Meta"]["all"]
+
+
+def test_a_local_sees_the_definitions_before_it_as_in_nomad(inlay):
+    definitions = ["a = 1", "b = local.a", "a = local.a + 1", 'n = "a"', "c = local[local.n]", "d = keys(local)"]
+    text = job("\n".join(f"locals {{ {definition} }}" for definition in definitions), "all = jsonencode(local)")
+    values = json.loads(assert_same_as_nomad(inlay, text)["Meta"]["all"])
+    assert values == {"a": 2, "b": 1, "c": 2, "d": ["a", "b", "c", "n"], "n": "a"}
+
+
+def test_a_local_picked_by_a_computed_name_reads_nothing_for_the_others(inlay):
+    declarations = 'variables { env = "dev" }\nlocals {\n dev = "d"\n prod = decrypt_file("absent")\n}'
+    inlay.write("job.hcl", job(declarations, "k = local[var.env]"))
+    assert '"d"' in inlay("job", "render", "job.hcl").out
+    assert 'did you mean "prod"?' in inlay("job", "render", "-var", "env=prd", "job.hcl", status=1).err
+
+
+def test_only_the_last_flag_for_a_variable_counts(inlay):
+    assert_same_as_nomad(inlay, job('variable "a" { type = number }', "k = var.a"), "-var", "a=x", "-var", "a=1")
 
 
 def test_dynamic_blocks_expand_as_in_nomad(inlay):
