@@ -61,7 +61,8 @@ class Parser {
     std::vector<Item> found;
     for (in_.skip_blanks(); !in_.at_end() && in_.peek() != '}'; in_.skip_blanks()) {
       const size_t begin = in_.offset();
-      if (in_.peek() != '"') in_.fail(begin, "expected a key in double quotes", "JSON has no comments and no bare keys");
+      if (in_.peek() != '"')
+        in_.fail(begin, "expected a key in double quotes", "JSON has no comments and no bare keys");
       Word key = {.text = string()};
       key.where = in_.from(begin);
       in_.skip_blanks();
@@ -69,7 +70,10 @@ class Parser {
       Term value = term(depth + 1);
       found.push_back({{std::move(key)}, std::move(value)});
       in_.skip_blanks();
-      if (!in_.take(',') && !in_.at_end() && in_.peek() != '}') {
+      if (in_.take(',') || in_.at_end() || in_.peek() == '}') continue;
+      if (in_.peek() == ']') {
+        stop("Nomad ignores the rest of the file after this ]", "check the brackets above");
+      } else {
         stop("a comma is missing, so Nomad ignores the rest of the file", "put a comma before this");
       }
     }
@@ -86,6 +90,12 @@ class Parser {
       if (in_.at_end() && !slips_.empty()) throw Error({slips_.front().summary, slips_.front().where});
       if (in_.at_end()) in_.fail(bracket, "this list is never closed", "add the missing ]");
       if (in_.take(',')) continue;
+      if (dialect_ == Dialect::kNomad && in_.take('[')) {
+        slips_.push_back({.summary = "Nomad misreads a list inside a JSON list",
+                          .where = in_.from(in_.offset() - 1),
+                          .hint = "write one flat list, or write this file in HCL"});
+        continue;
+      }
       Term element = term(depth + 1);
       if (dialect_ == Dialect::kNomad && element.kind == Kind::kNull) {
         in_.fail(element.where.begin, "Nomad refuses null in a list");

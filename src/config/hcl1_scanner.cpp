@@ -34,6 +34,7 @@ Term Scanner::number() {
   take('-');
   if (peek() == '0' && (peek(1) == 'x' || peek(1) == 'X')) {
     offset_ = std::min(text_.find_first_not_of("0123456789abcdefABCDEF", offset_ + 2), text_.size());
+    if (text_[offset_ - 1] == 'x' || text_[offset_ - 1] == 'X') fail(begin, "a hexadecimal number has no digits");
   } else {
     skip_digits();
     if (take('.')) {
@@ -64,8 +65,9 @@ void Scanner::escape(std::string& decoded) {
   const size_t first = begin + (octal ? 1 : 2);
   const size_t last = begin + (is_byte ? 4 : letter == 'u' ? 6 : 10);
   uint32_t code = 0;
-  const bool spelled = (is_byte || letter == 'u' || letter == 'U') && last <= text_.size() &&
-                       std::from_chars(text_.data() + first, text_.data() + last, code, octal ? 8 : 16).ptr == text_.data() + last;
+  const bool spelled =
+      (is_byte || letter == 'u' || letter == 'U') && last <= text_.size() &&
+      std::from_chars(text_.data() + first, text_.data() + last, code, octal ? 8 : 16).ptr == text_.data() + last;
   if (!spelled || code > (is_byte ? 0xFFU : 0x10FFFFU) || (code >= 0xD800 && code <= 0xDFFF)) {
     fail(begin, "Nomad does not know this escape",
          "write a backslash as \\\\, a slash as /, and any other character as itself");

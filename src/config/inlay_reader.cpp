@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/strings.h"
+#include "config/credentials.h"
 #include "config/hcl1.h"
 #include "config/inlay_json.h"
 #include "config/inlay_schema.h"
@@ -90,6 +91,8 @@ struct Assignment {
         // A template in a JSON string is parsed as a text of its own, under the file's name.
         const SourcePtr& file = diagnostic.where.file;
         if (!file || (file != where.file && file->name() == where.file->name())) diagnostic.where = where;
+        // The name that is undefined may be the secret, without its quotes.
+        if (attribute->key().secret() && expression->as<hcl::Name>() != nullptr) diagnostic.detail.clear();
       }
       error.note("in the setting " + attribute->path());
       throw;
@@ -192,7 +195,7 @@ class BodyReader {
     const Assignment assignment = {&attribute, &expression, std::move(entry)};
     const Key& key = attribute.key();
     const bool is_public = !key.secret() && !key.is_keyed() && key.shape() != Shape::kAny;
-    if (is_public && expression.where.text().find('@') == std::string_view::npos) {
+    if (is_public && !may_hold_credentials(expression.where.text())) {
       layers_.quotable.push_back(expression.where);
     }
     Step step = {.origin = {.layer = Layer::kFile, .where = start.through(expression.where), .turn = turn},

@@ -22,6 +22,7 @@ bool is_code(std::string_view word, std::string_view after) {
 }
 
 /// Fills `masked`, a copy of `line`. What comes before `=`, `:` or `{` is a key or a label, and stays.
+/// So does a word that starts an item.
 void mask_line(std::string_view line, std::span<char> masked) {
   const auto hide = [&](size_t begin, size_t end) { std::ranges::fill(masked.subspan(begin, end - begin), '*'); };
   const size_t last_brace = line.rfind('{');
@@ -40,10 +41,12 @@ void mask_line(std::string_view line, std::span<char> masked) {
     const size_t end = quoted ? end_of_string(line, at) : std::min(line.find_first_of(kEndOfWord, at), line.size());
     const size_t next = std::min(end + (quoted ? 1 : 0), line.size());
     const std::string_view after = trim_start(line.substr(next));
-    const bool follows_equals = trim_end(line.substr(0, at)).ends_with('=');
-    const bool is_key = !follows_equals && (after.starts_with('=') || after.starts_with(':') || after.starts_with('{'));
+    const std::string_view before = trim_end(line.substr(0, at));
+    const bool is_key =
+        !before.ends_with('=') && (after.starts_with('=') || after.starts_with(':') || after.starts_with('{'));
     const bool is_label = !in_value && last_brace != std::string_view::npos && last_brace > end;
-    if (!is_key && !is_label && (quoted || (in_value && !is_code(line.substr(at, end - at), after)))) {
+    const bool starts_item = !in_value && !after.empty() && (before.empty() || before.ends_with('{'));
+    if (!is_key && !is_label && (quoted || (!starts_item && !is_code(line.substr(at, end - at), after)))) {
       hide(at + (quoted ? 1 : 0), end);
     }
     at = next;

@@ -1,117 +1,15 @@
 #include <algorithm>
-#include <charconv>
 
 #include "base/strings.h"
 #include "config/account.h"
 #include "config/nomad.h"
-#include "crypto/encoding.h"
+#include "config/nomad_rules.h"
 #include "formats/duration.h"
 
 namespace inlay::config {
 namespace {
 
 using Weight = Finding::Weight;
-
-
-
-bool is_one_of(std::string_view word, std::string_view words) {
-  const std::vector<std::string_view> all = split(words, " ");
-  return std::ranges::find(all, word) != all.end();
-}
-
-bool is_name(std::string_view name) {
-  const auto fits = [](char c) { return is_letter(c) || is_digit(c) || c == '-' || c == '_'; };
-  return !name.empty() && name.size() <= 128 && std::ranges::all_of(name, fits);
-}
-
-bool is_port_range(std::string_view range) {
-  const std::vector<std::string_view> ends = split(trim(range), "-");
-  uint64_t least = 1;
-  for (const std::string_view end : ends) {
-    uint64_t port = 0;
-    const auto [stop, error] = std::from_chars(end.data(), end.data() + end.size(), port);
-    if (error != std::errc() || stop != end.data() + end.size() || port < least || port > 65536) return false;
-    least = port;
-  }
-  return ends.size() <= 2;
-}
-
-/// `100GB`, `1.5 GiB`, `1M`.
-bool is_size(const Value& value) {
-  const std::string_view text = value.as_text();
-  const std::string_view unit = trim_start(text, "0123456789.,");
-  const std::string lower = ascii_lower(trim(unit));
-  const std::string_view scale = std::string_view(lower).substr(0, lower.size() - (lower.ends_with('b') ? 1 : 0));
-  return unit.size() < text.size() && (scale.empty() || is_one_of(scale, "k m g t p e ki mi gi ti pi ei"));
-}
-
-bool is_gossip_key(const Value& value) {
-  const size_t size = crypto::from_base64(value.as_text()).value_or("").size();
-  return size == 16 || size == 24 || size == 32;
-}
-
-template <int64_t kLeast, int64_t kMost>
-bool is_between(const Value& value) {
-  return value.as_integer() >= kLeast && value.as_integer() <= kMost;
-}
-
-bool is_not_negative(const Value& value) {
-  return value.is_text() ? !value.as_text().starts_with('-') : value.as_integer() >= 0;
-}
-
-/// `d:r:/path`: a folder or a file, rights, and the path.
-bool is_isolation_path(const Value& value) {
-  const std::vector<std::string_view> parts = split(value.as_text(), ":");
-  return parts.size() >= 3 && is_one_of(parts[0], "d f") && !parts[1].empty() && trim(parts[1], "rwcx").empty() &&
-         !parts[2].empty();
-}
-
-struct Rule {
-  /// Rows, joined by spaces.
-  std::string_view paths;
-  /// Asked for a value that is not empty or zero, and for each item of a list.
-  bool (*holds)(const Value&);
-  Literal hint;
-};
-
-constexpr Rule kRules[] = {
-    {"data_dir plugin_dir client.state_dir client.alloc_dir client.alloc_mounts_dir client.host_volumes_dir "
-     "client.host_volume_plugin_dir",
-     [](const Value& v) { return v.as_text().starts_with('/'); }, "give an absolute path"},
-    {"region datacenter", [](const Value& v) { return v.as_text().find('\0') == std::string::npos; }, "remove the NUL"},
-    {"datacenter", [](const Value& v) { return v.as_text().find('*') == std::string::npos; }, "remove the *"},
-    {"log_level", [](const Value& v) { return is_one_of(ascii_lower(v.as_text()), "trace debug info warn error off"); },
-     "use TRACE, DEBUG, INFO, WARN, ERROR or OFF"},
-    {"eventlog.level", [](const Value& v) { return is_one_of(ascii_lower(v.as_text()), "info warn error"); },
-     "use INFO, WARN or ERROR"},
-    {"ports.http ports.rpc ports.serf client.min_dynamic_port client.max_dynamic_port", is_between<0, 65536>,
-     "give a port number"},
-    {"client.node_pool", [](const Value& v) { return is_name(v.as_text()) && v.as_text() != "all"; },
-     "use up to 128 letters, digits, - and _; the pool \"all\" is Nomad's own"},
-    {"client.preferred_address_family", [](const Value& v) { return is_one_of(v.as_text(), "ipv4 ipv6"); },
-     "use ipv4 or ipv6"},
-    {"client.reserved.reserved_ports client.host_network.*.reserved_ports",
-     [](const Value& v) { return std::ranges::all_of(split(v.as_text(), ","), is_port_range); },
-     "write ports and ranges like \"22,8500-8600\""},
-    {"client.artifact.http_read_timeout client.artifact.gcs_timeout client.artifact.git_timeout "
-     "client.artifact.hg_timeout client.artifact.s3_timeout client.artifact.decompression_file_count_limit "
-     "telemetry.in_memory_collection_interval telemetry.in_memory_retention_period",
-     is_not_negative, "it cannot be negative"},
-    {"client.artifact.http_max_size client.artifact.decompression_size_limit server.job_max_source_size", is_size,
-     "write a size like \"100MB\" or \"1GiB\""},
-    {"client.artifact.filesystem_isolation_extra_paths", is_isolation_path,
-     "write each like \"d:r:/path\" or \"f:rw:/path\""},
-    {"server.encrypt", is_gossip_key, "make a key with: nomad operator gossip keyring generate"},
-    {"server.raft_multiplier", is_between<1, 10>, "give a number from 1 to 10"},
-    {"server.oidc_issuer", [](const Value& v) { return !v.as_text().starts_with(':'); }, "give a URL"},
-    {"server.client_introduction.enforcement", [](const Value& v) { return is_one_of(v.as_text(), "none warn strict"); },
-     "use none, warn or strict"},
-    {"server.default_scheduler_config.scheduler_algorithm",
-     [](const Value& v) { return is_one_of(v.as_text(), "binpack spread"); }, "use binpack or spread"},
-    {"telemetry.prefix_filter",
-     [](const Value& v) { return v.as_text().empty() || v.as_text()[0] == '+' || v.as_text()[0] == '-'; },
-     "start each prefix with + or -"},
-};
 
 Value real_value(const Node& block, std::string_view path) {
   const Node* attribute = block.descend(path);
@@ -138,6 +36,7 @@ class Checker {
     });
     check_order("client.min_dynamic_port", "client.max_dynamic_port");
     check_order("telemetry.in_memory_collection_interval", "telemetry.in_memory_retention_period");
+    if (may_be_server()) check_server();
     check_meta_keys();
     check_blocks();
     for (const auto& keyring : instances(root_, "keyring")) check_keyring(*keyring);
@@ -153,17 +52,44 @@ class Checker {
   }
 
   void refuse(const Node& block, const Origin& origin, Literal summary, Literal hint, Weight weight = Weight::kError) {
-    layers_.report(weight, block.path(), {.summary = summary, .where = origin.where, .detail = block.path(), .hint = hint});
+    layers_.report(weight, block.path(),
+                   {.summary = summary, .where = origin.where, .detail = block.path(), .hint = hint});
+  }
+
+  /// With neither role enabled, a flag may yet make it one.
+  bool may_be_server() const { return is_set(root_, "server.enabled") || !is_set(root_, "client.enabled"); }
+
+  /// The step that gives an attribute its value, or null if it is not set or zero.
+  const Step* winner(std::string_view path) const {
+    return is_set(root_, path) ? steps_used(*root_.descend(path), View::kNomad).back() : nullptr;
+  }
+
+  void refuse_if_set(std::string_view path, Literal hint) {
+    if (const Step* step = winner(path)) refuse(*root_.descend(path), *step, hint);
+  }
+
+  void check_server() {
+    check_order("server.job_default_priority", "server.job_max_priority", Value::integer(50), Value::integer(100));
+    check_order("server.client_introduction.default_identity_ttl", "server.client_introduction.max_identity_ttl",
+                Value::text("5m0s"), Value::text("30m0s"));
+    if (is_set(root_, "server.server_join.retry_join")) {
+      refuse_if_set("server.server_join.start_join", "give either start_join or retry_join");
+      for (const char* old : {"server.retry_join", "server.start_join", "server.retry_max", "server.retry_interval"}) {
+        refuse_if_set(old, "server_join.retry_join is set, so all keys for joining belong in the server_join block");
+      }
+    }
+    if (!is_set(root_, "tls.ca_file") || !is_set(root_, "tls.cert_file") || !is_set(root_, "tls.key_file")) {
+      refuse_if_set("tls.rpc", "set ca_file, cert_file and key_file too");
+    }
   }
 
   void apply_rules(const Node& attribute) {
-    const std::string_view path = attribute.key().row->path;
-    for (const Rule& rule : kRules) {
-      if (rule.paths.find(path) == std::string_view::npos || !is_one_of(path, rule.paths)) continue;
+    for (const Rule* rule : rules_for(attribute.key().row->path)) {
+      if (rule->scope == Rule::Scope::kServers && !may_be_server()) continue;
       for (const Step* step : steps_used(attribute, View::kNomad)) {
-        if (is_zero(attribute.key().shape(), step->value)) continue;
+        if (rule->zero == Rule::Zero::kUnset && is_zero(attribute.key().shape(), step->value)) continue;
         const std::span<const Value> items = step->value.is_seq() ? step->value.items() : std::span(&step->value, 1);
-        if (!std::ranges::all_of(items, rule.holds)) refuse(attribute, *step, rule.hint);
+        if (!std::ranges::all_of(items, rule->holds)) refuse(attribute, *step, rule->hint);
       }
     }
   }
@@ -184,18 +110,21 @@ class Checker {
     }
   }
 
-  void check_order(std::string_view lower, std::string_view upper) {
+  /// The fallbacks are what the agent takes for keys that have no default.
+  void check_order(std::string_view lower, std::string_view upper, const Value& low_fallback = {},
+                   const Value& high_fallback = {}) {
     const auto amount = [](const Step& step) {
       return step.value.is_text() ? formats::parse_duration(step.value.as_text())->count() : step.value.as_integer();
     };
-    const Step& low = *steps_used(*root_.descend(lower), View::kNomad).back();
-    const Step& high = *steps_used(*root_.descend(upper), View::kNomad).back();
+    const Step low = winner(lower) != nullptr ? *winner(lower) : Step{.value = low_fallback};
+    const Step high = winner(upper) != nullptr ? *winner(upper) : Step{.value = high_fallback};
     if (amount(low) <= amount(high)) return;
     const bool blames_low = low.origin.turn >= high.origin.turn;
-    layers_.report(Weight::kError, std::string(blames_low ? lower : upper),
-                   {.summary = "an agent does not start with this value",
-                    .where = (blames_low ? low : high).origin.where,
-                    .detail = fmt::format("{} ({}) is above {} ({})", lower, safe_line(low.value), upper, safe_line(high.value))});
+    layers_.report(
+        Weight::kError, std::string(blames_low ? lower : upper),
+        {.summary = "an agent does not start with this value",
+         .where = (blames_low ? low : high).origin.where,
+         .detail = fmt::format("{} ({}) is above {} ({})", lower, safe_line(low.value), upper, safe_line(high.value))});
   }
 
   void check_meta_keys() {
@@ -203,7 +132,8 @@ class Checker {
     if (meta == nullptr || !is_set(root_, "client.enabled")) return;
     for (const Step& step : meta->steps()) {
       const std::vector<std::string_view> parts = split(step.value.entries().front().key, ".");
-      if (std::ranges::any_of(parts, &std::string_view::empty)) refuse(*meta, step, "a dot in a key stands between two words");
+      if (std::ranges::any_of(parts, &std::string_view::empty))
+        refuse(*meta, step, "a dot in a key stands between two words");
     }
   }
 
@@ -248,8 +178,8 @@ void report_difference(Layers& layers, const Account& account) {
   Diagnostic diagnostic = {
       .summary = "Nomad will not use the intended value",
       .where = lost.where || cause.by == nullptr ? lost.where : cause.by->origin.where,
-      .detail = fmt::format("{} should be {} ({}), but will be {}", account.key, safe_line(account.intended), lost.describe(),
-                            safe_line(account.value)),
+      .detail = fmt::format("{} should be {} ({}), but will be {}", account.key, safe_line(account.intended),
+                            lost.describe(), safe_line(account.value)),
       .hint = cause.fault->remedy,
       .notes = {std::string(cause.fault->why.view())}};
   if (cause.by != nullptr && lost.where) {

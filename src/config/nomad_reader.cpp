@@ -2,6 +2,7 @@
 #include <set>
 
 #include "base/strings.h"
+#include "config/credentials.h"
 #include "config/merge.h"
 #include "config/nomad.h"
 #include "config/nomad_leftovers.h"
@@ -38,6 +39,11 @@ Members members_of(const std::vector<hcl1::Item>& items) {
 }
 
 bool is_block(const Member& member) { return member.keys.size() > 1 || member.value->kind == Term::Kind::kObject; }
+
+/// What a program that writes JSON makes of no blocks.
+bool is_empty_list(const Member& member) {
+  return member.keys.size() == 1 && member.value->kind == Term::Kind::kList && member.value->elements.empty();
+}
 
 /// What stands inside a member, after its first key.
 Members inside(const Member& member) {
@@ -192,6 +198,7 @@ class FileReader {
       case Shape::kBlock: node.open(origin(member.key().where, around)); return read(inside(member), node, around);
       case Shape::kNamedBlock: return read_cluster(member, node);
       case Shape::kLabelledBlock:
+        if (node.name() != "keyring" && is_empty_list(member)) return;
         if (node.name() == "keyring" && inside(member).empty()) throw Error({.summary = "this block needs a label"});
         for (const Member& labelled : inside(member)) read_labelled(labelled, node);
         return;
@@ -256,7 +263,7 @@ class FileReader {
       const bool is_blank_name = node.name() == "name" && around.typing == Typing::kLoose && term.text.empty();
       if (!value.is_null() && !is_blank_name) add(node, member, value, around);
     } catch (Error& error) {
-      const bool is_public = !node.key().secret() && term.is_scalar() && term.text.find('@') == std::string::npos;
+      const bool is_public = !node.key().secret() && term.is_scalar() && !may_hold_credentials(term.text);
       if (!is_public) throw;
       layers_.quotable.push_back(term.where);
       error.diagnostics().front().detail = fmt::format(" = {}", term.where.text());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/strings.h"
 #include "base/suggest.h"
 #include "config/layers.h"
 #include "config/merge.h"
@@ -152,21 +153,24 @@ class Cluster {
                    .hint = "set address in its block: a named cluster takes nothing from the default one"});
     }
     const std::vector<Step>& steps = block_.find("address")->steps();
-    const auto given = std::ranges::find(steps, Layer::kEnvironment, [](const Step& step) { return step.origin.layer; });
+    const auto given =
+        std::ranges::find(steps, Layer::kEnvironment, [](const Step& step) { return step.origin.layer; });
     const Step* credential = environment_credential();
-    if (credential == nullptr || given == steps.end() || winner->origin.layer != Layer::kFile || address.empty()) return;
+    if (credential == nullptr || given == steps.end() || winner->origin.layer != Layer::kFile || address.empty())
+      return;
 
     const auto with_scheme = [&](const std::string& text) {
       return text.find("://") == std::string::npos ? std::string(scheme) + text : text;
     };
     if (net::same_address(with_scheme(given->value.as_text()), with_scheme(address))) return;
-    throw Error({.summary = "the environment's credentials are for another address",
-                 .where = winner->origin.where,
-                 .detail = fmt::format("{} goes with {}, which is {}, but {} sets {} to {}", credential->origin.name,
-                                       given->origin.name, redacted_text(given->value), winner->origin.describe(),
-                                       block_.find("address")->path(), redacted_text(resolve_(*block_.find("address")))),
-                 .hint = "make the two agree, unset the address in the environment, or give the block its own credentials",
-                 .cause = Cause::kUnavailable});
+    throw Error(
+        {.summary = "the environment's credentials are for another address",
+         .where = winner->origin.where,
+         .detail = fmt::format("{} goes with {}, which is {}, but {} sets {} to {}", credential->origin.name,
+                               given->origin.name, redacted_text(given->value), winner->origin.describe(),
+                               block_.find("address")->path(), redacted_text(resolve_(*block_.find("address")))),
+         .hint = "make the two agree, unset the address in the environment, or give the block its own credentials",
+         .cause = Cause::kUnavailable});
   }
 
  private:
@@ -203,7 +207,8 @@ size_t last_turn(const Node& block) {
 const Node* chosen_login(const Node& vault) {
   const Node* logins = vault.find("auth");
   if (logins == nullptr || logins->children().empty()) return nullptr;
-  const Node& last = **std::ranges::max_element(logins->children(), {}, [](const auto& login) { return last_turn(*login); });
+  const Node& last =
+      **std::ranges::max_element(logins->children(), {}, [](const auto& login) { return last_turn(*login); });
   const Step* token = last_step(vault, "token");
   return token != nullptr && token->origin.turn > last_turn(last) ? nullptr : &last;
 }
@@ -258,6 +263,21 @@ sources::KubernetesSettings kubernetes_settings(const Node& block, Resolve resol
   return Cluster(block, resolve).settings<sources::KubernetesSettings>();
 }
 
+/// Reports an address in a file that no request could go to. Only Consul's may lack its scheme.
+void check_address_form(Layers& layers, const Node& block) {
+  const Step* step = last_step(block, "address");
+  if (step == nullptr || step->origin.layer != Layer::kFile || !step->value.is_text()) return;
+  const std::string_view address = trim(step->value.as_text());
+  const bool is_bare_host = block.key().name == "consul" && address.find("://") == std::string_view::npos;
+  if (address.empty() || is_bare_host || address.starts_with("unix://") || net::Url::parse(address)) return;
+  const std::string key = block.find("address")->path();
+  layers.report(Finding::Weight::kError, key,
+                {.summary = "not a server's address",
+                 .where = step->origin.where,
+                 .detail = key,
+                 .hint = "write it like https://HOST:PORT, http://HOST:PORT or unix://PATH"});
+}
+
 const Node& find_cluster(const Configuration& configuration, std::string_view service, const std::string& name) {
   const Node& clusters = *configuration.layers().root->find(service);
   if (const Node* block = clusters.find(name)) return *block;
@@ -275,7 +295,9 @@ const Node& find_cluster(const Configuration& configuration, std::string_view se
 std::span<const Row> service_rows() { return kRows; }
 
 void add_service_environment(Node& root) {
-  const auto default_of = [&](std::string_view service) -> Node& { return root.child(service).instance(kDefaultCluster); };
+  const auto default_of = [&](std::string_view service) -> Node& {
+    return root.child(service).instance(kDefaultCluster);
+  };
   default_of("vault").child("address").add({.value = Value::text(sources::kDefaultVaultAddress)});
   default_of("consul").child("address").add({.value = Value::text(sources::kDefaultConsulAddress)});
   add_environment(default_of("vault"), sources::vault_environment());
@@ -290,6 +312,7 @@ void check_services(Layers& layers) {
     return value.is_known() ? value : Value();
   };
   const auto check = [&](const Node& block, const auto& settings) {
+    check_address_form(layers, block);
     try {
       settings(block, if_constant);
     } catch (const Error& error) {
@@ -312,11 +335,12 @@ sources::SettingsLookup service_settings(const Configuration& configuration, res
           .consul = by_name("consul", consul_settings),
           .nomad = [=] { return nomad_settings(*configuration.layers().root->find("nomad"), resolve); },
           .kubernetes = by_name("kubernetes", kubernetes_settings),
-          .command = [=] {
-            const auto timeout = *formats::parse_duration(configuration.root().text("command_timeout"));
-            return sources::CommandSettings{.allowed = configuration.allows_command(),
-                                            .timeout = std::chrono::ceil<std::chrono::milliseconds>(timeout)};
-          }};
+          .command =
+              [=] {
+                const auto timeout = *formats::parse_duration(configuration.root().text("command_timeout"));
+                return sources::CommandSettings{.allowed = configuration.allows_command(),
+                                                .timeout = std::chrono::ceil<std::chrono::milliseconds>(timeout)};
+              }};
 }
 
 }  // namespace inlay::config

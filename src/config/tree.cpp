@@ -1,51 +1,16 @@
 #include "config/tree.h"
 
 #include <algorithm>
-#include <array>
 #include <stdexcept>
 
 #include "base/strings.h"
-#include "value/text.h"
+#include "config/credentials.h"
 
 namespace inlay::config {
 namespace {
 
 bool has_presets(const Key& key) {
   return key.shape() == Shape::kBlock ? std::ranges::any_of(key.children, has_presets) : !key.row->preset.empty();
-}
-
-bool names_a_secret(std::string_view name) {
-  static constexpr std::array kWords = {"token", "password", "passphrase", "secret"};
-  const std::string lower = ascii_lower(name);
-  return std::ranges::any_of(kWords, [&](const char* word) { return lower.find(word) != std::string::npos; });
-}
-
-/// Marks the `user:password` of a URL.
-Value protect_url(const Value& value, FunctionRef<Mark()> mark) {
-  const std::string_view text = value.as_text();
-  const size_t scheme = text.find("://");
-  if (scheme == std::string_view::npos || value.has_secret()) return value;
-  const size_t begin = scheme + 3;
-  const size_t length = text.substr(begin, text.find('/', begin) - begin).rfind('@');
-  if (length == std::string_view::npos) return value;
-  return Value::text(std::string(text), {{begin, begin + length, mark()}});
-}
-
-/// The schema cannot list the keys of a map or of a plugin's settings, so their names decide.
-Value protect(const Value& value, FunctionRef<Mark()> mark) {
-  if (value.mark().secret()) return value;
-  if (value.is_text()) return protect_url(value, mark);
-  if (value.is_seq()) {
-    std::vector<Value> items;
-    for (const Value& item : value.items()) items.push_back(protect(item, mark));
-    return Value::seq(std::move(items), value.seq_kind(), value.declared_type());
-  }
-  if (!value.is_map()) return value;
-  std::vector<Entry> entries;
-  for (const auto& [name, inner] : value.entries()) {
-    entries.push_back({name, inner.is_text() && names_a_secret(name) ? inner.marked(mark()) : protect(inner, mark)});
-  }
-  return Value::map(std::move(entries), value.map_kind(), value.declared_type());
 }
 
 std::string_view take_word(std::string_view& dotted, size_t length) {
@@ -128,7 +93,7 @@ Node& Node::adopt(const Key& key, Kind kind, std::string_view name) {
 const Step& Node::add(Step step) {
   const auto mark = [&] { return Mark(Secrecy::kSecret, "the setting " + path(), step.origin.where); };
   if (step.value.is_known() && !step.value.is_null()) {
-    step.value = key_->secret() ? step.value.marked(mark()) : protect(step.value, mark);
+    step.value = key_->secret() ? step.value.marked(mark()) : protect_credentials(step.value, mark);
   }
   const auto rank = [](const Step& s) { return std::pair(s.origin.turn, s.role != Step::Role::kForces); };
   const auto place = std::ranges::upper_bound(steps_, rank(step), {}, rank);

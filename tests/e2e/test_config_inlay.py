@@ -136,8 +136,31 @@ def test_one_run_reports_every_fault_with_its_line(inlay):
     assert [found[0]["suggestion"], found[6]["suggestion"]] == ["address", "approle"]
 
 
+def test_check_finds_an_address_that_no_request_could_go_to(inlay):
+    inlay.write(
+        "inlay.hcl", 'vault { address = "v:8200" }\nconsul { address = "c:8500" }\nnomad { address = "htp://n" }'
+    )
+
+    found = inlay("config", "check", "-json", status=1).json["findings"]
+
+    assert [(finding["key"], finding["line"]) for finding in found] == [
+        ("vault.default.address", 1),
+        ("nomad.address", 3),
+    ]
+
+
+def test_flatten_keeps_what_a_redefined_local_means(inlay):
+    inlay.write("d/a.hcl", 'locals { path = "a" }\nnomad { region = file(local.path) }')
+    inlay.write("d/b.hcl", 'locals { path = "${local.path}b" }\nnomad { namespace = local.path }')
+
+    inlay("config", "flatten", "-out", "flat.hcl", "d")
+    inlay.write("probe.hcl", "nomad { namespace = local.path }")
+
+    assert show(inlay, "flat.hcl", "probe.hcl")["nomad"]["namespace"] == "ab"
+
+
 def test_a_broken_configuration_stops_other_commands_and_shows_no_secret(inlay):
-    inlay.write("inlay.hcl", 'vault { tokn = "hunter2" }\nconsul { token = ["hunter2"] }')
+    inlay.write("inlay.hcl", 'vault { tokn = "hunter2" }\nconsul { token = ["hunter2"] }\nnomad { token = hunter2 }')
 
     error = evaluate(inlay, "1", status=1).err
 

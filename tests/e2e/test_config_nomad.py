@@ -228,6 +228,13 @@ def test_check_fails_on_what_nomad_mishandles_in_silence(inlay, config, first, s
     assert [finding["key"] for finding in findings(config, "a.hcl", "b.hcl")] == [key]
 
 
+def test_what_stops_only_a_server_is_no_fault_in_a_client(inlay, config):
+    inlay.write("a.hcl", "client { enabled = true }\nserver { raft_protocol = 2 }")
+
+    config("check", "a.hcl")
+    config("check", "a.hcl", "-set", "server.enabled=true", status=1)
+
+
 def test_the_environment_is_a_layer_as_in_nomad(inlay, config):
     inlay.write("a.hcl", 'consul { name = "west", token = "from-file" }')
     inlay.write("b.hcl", 'consul { name = "west" }')
@@ -259,6 +266,9 @@ server { encrypt = "hunter2" }
 keyring "transit" { anything = "hunter2" }
 plugin "docker" { config { auth { password = "hunter2" } } }
 client { options = { "consul.token" = "hunter2" } }
+client { server_join { retry_join = ["provider=aws secret_access_key=hunter2 tag_key=a"], retry_interval = "0s" } }
+plugin "other" { args = ["-api-key=\\"a hunter2\\""], config { tokens = ["hunter2"] } }
+http_api_response_headers { Authorization = "hunter2" }
 """
 
 
@@ -277,7 +287,8 @@ def test_no_secret_shows_unless_asked_for(inlay, config):
             result = config(*command, *form, "a.hcl", "b.hcl", status=None)
             assert result.out and "hunter2" not in result.out + result.err
     assert "hunter2" not in config("flatten", "-out", "flat.hcl", "a.hcl").err
-    assert config("show", "-reveal", "-intended", "a.hcl").out.count("hunter2") == 9
+    assert config("show", "-reveal", "-intended", "a.hcl").out.count("hunter2") == 13
+    assert "provider=aws secret_access_key=(sensitive) tag_key=a" in config("show", "a.hcl").out
 
 
 @pytest.mark.parametrize(
@@ -287,6 +298,9 @@ def test_no_secret_shows_unless_asked_for(inlay, config):
         'consul { token = "hunter2 }',
         'consul { token: "hunter2" }',
         'consul { token "hunter2" }',
+        "consul { token hunter2 }",
+        "consul { token: hunter2 }",
+        'server { token = 1, retry_join = "provider=digitalocean api_token=hunter2" }',
         "consul { token = 'hunter2' }",
         'consul { token = "hunter2\\d" }',
         'consul { token = ["hunter2"] }',

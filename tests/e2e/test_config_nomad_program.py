@@ -17,6 +17,7 @@ from support.agent_config import (
     validate,
 )
 from support.cli import cases
+from support.programs import wait_until
 
 RUNNABLE = 'data_dir = "/var/lib/nomad"\nserver { enabled = true }\n'
 # The agent works these out after the merge.
@@ -222,13 +223,22 @@ def test_an_agent_agrees_on_random_layers(inlay, schema, agents, seed):
         'server { job_max_source_size = "big" }',
         'server { client_introduction { enforcement = "x" } }',
         'telemetry { prefix_filter = ["x"] }',
+        "server { raft_protocol = 2 }",
+        "server { job_default_priority = 101 }",
+        "server { raft_snapshot_threshold = 0 }",
+        'server { client_introduction { max_identity_ttl = "1m" } }',
+        'server { retry_max = 3, server_join { retry_join = ["127.0.0.1:1"] } }',
+        "limits { rpc_max_conns_per_client = 25 }",
+        "tls { rpc = true }",
+        'tls { tls_min_version = "1.2" }',
     ],
 )
 def test_check_catches_what_passes_validate_and_then_stops_the_agent(inlay, agents, text):
     inlay.write("a.hcl", f"\n{text}\n")
 
     assert validate(inlay.folder, "a.hcl", "confined.hcl").returncode == 0
-    assert agents.config(["a.hcl"]) is None
+    with agents.start(["a.hcl"]) as agent:
+        wait_until(lambda: agent.poll() is not None, "the agent to stop")
     assert "a.hcl:2" in inlay("config", "check", "-schema", "nomad", "a.hcl", "confined.hcl", status=1).err
 
 

@@ -1,0 +1,94 @@
+#include "config/credentials.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/strings.h"
+
+namespace inlay::config {
+namespace {
+
+constexpr size_t kNone = std::string_view::npos;
+
+struct Stretch {
+  size_t begin;
+  size_t end;
+};
+
+bool names_a_secret(std::string_view name) {
+  static constexpr std::array kWords = {"token",  "password",   "passphrase",  "secret",       "api_key",
+                                        "apikey", "access_key", "private_key", "authorization"};
+  const std::string plain = replace_all(ascii_lower(name), "-", "_");
+  return std::ranges::any_of(kWords, [&](const char* word) { return plain.find(word) != kNone; });
+}
+
+std::vector<Stretch> login_in_url(std::string_view text) {
+  const size_t scheme = text.find("://");
+  if (scheme == kNone) return {};
+  const size_t begin = scheme + 3;
+  const size_t length = text.substr(begin, text.find('/', begin) - begin).rfind('@');
+  if (length == kNone) return {};
+  return {{begin, begin + length}};
+}
+
+/// A value runs to the next space. One in quotes may hold spaces and escapes, so it takes all the rest.
+std::vector<Stretch> secret_assignments(std::string_view text) {
+  std::vector<Stretch> found;
+  for (const std::string_view word : split(text, " ")) {
+    const size_t equals = word.find('=');
+    if (equals == kNone || equals + 1 == word.size() || !names_a_secret(word.substr(0, equals))) continue;
+    const auto start = static_cast<size_t>(word.data() - text.data());
+    const bool quoted = word[equals + 1] == '"' || word[equals + 1] == '\'';
+    found.push_back({start + equals + 1, quoted ? text.size() : start + word.size()});
+    if (quoted) break;
+  }
+  return found;
+}
+
+Value marked_in(const Value& text, const std::vector<Stretch>& stretches, FunctionRef<Mark()> mark) {
+  if (stretches.empty() || text.has_secret()) return text;
+  std::vector<Run> runs;
+  runs.reserve(stretches.size());
+  for (const auto& [begin, end] : stretches) runs.push_back({begin, end, mark()});
+  return Value::text(text.as_text(), std::move(runs));
+}
+
+Value protect_item(const Value& item, FunctionRef<Mark()> mark) {
+  if (!item.is_text()) return protect_credentials(item, mark);
+  const std::vector<Stretch> login = login_in_url(item.as_text());
+  const std::vector<Stretch> assigned = secret_assignments(item.as_text());
+  if (!login.empty() && !assigned.empty()) return item.marked(mark());
+  return marked_in(item, login.empty() ? assigned : login, mark);
+}
+
+bool is_text_or_texts(const Value& value) {
+  return value.is_text() ||
+         (value.is_seq() && !value.items().empty() && std::ranges::all_of(value.items(), &Value::is_text));
+}
+
+}  // namespace
+
+Value protect_credentials(const Value& value, FunctionRef<Mark()> mark) {
+  if (value.mark().secret()) return value;
+  if (value.is_text()) return marked_in(value, login_in_url(value.as_text()), mark);
+  if (value.is_seq()) {
+    std::vector<Value> items;
+    items.reserve(value.items().size());
+    for (const Value& item : value.items()) items.push_back(protect_item(item, mark));
+    return Value::seq(std::move(items), value.seq_kind(), value.declared_type());
+  }
+  if (!value.is_map()) return value;
+  std::vector<Entry> entries;
+  entries.reserve(value.entries().size());
+  for (const auto& [name, inner] : value.entries()) {
+    const bool is_secret = is_text_or_texts(inner) && names_a_secret(name);
+    entries.push_back({name, is_secret ? inner.marked(mark()) : protect_credentials(inner, mark)});
+  }
+  return Value::map(std::move(entries), value.map_kind(), value.declared_type());
+}
+
+bool may_hold_credentials(std::string_view text) {
+  return text.find('@') != kNone || !secret_assignments(text).empty();
+}
+
+}  // namespace inlay::config
