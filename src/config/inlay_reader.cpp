@@ -295,7 +295,11 @@ hcl::Module declare(const std::vector<hcl::Body>& bodies, const Request& request
 void read_files(Layers& layers, const Request& request, const functions::Library& functions) {
   const auto program = std::make_shared<Program>();
   layers.program = program;
-  for (const LoadedFile& file : layers.files) program->bodies.push_back(parse(layers, file.source));
+  for (LoadedFile& file : layers.files) {
+    // Unlike a job's, a heredoc here gives the same text however the file was saved.
+    file.source = make_source(file.source->name(), replace_all(file.source->text(), "\r\n", "\n"));
+    program->bodies.push_back(parse(layers, file.source));
+  }
   try {
     program->module = declare(program->bodies, request);
 

@@ -159,6 +159,12 @@ def test_flatten_keeps_what_a_redefined_local_means(inlay):
     assert show(inlay, "flat.hcl", "probe.hcl")["nomad"]["namespace"] == "ab"
 
 
+def test_a_heredoc_has_the_same_line_ends_however_the_file_was_saved(inlay):
+    inlay.write("inlay.hcl", 'file "/a" {\r\n  content = <<-T\r\n    one\r\n    two${"\\r"}\r\n  T\r\n}\r\n')
+
+    assert show(inlay)["file"]["/a"]["content"] == "one\ntwo\r\n"
+
+
 def test_a_broken_configuration_stops_other_commands_and_shows_no_secret(inlay):
     inlay.write("inlay.hcl", 'vault { tokn = "hunter2" }\nconsul { token = ["hunter2"] }\nnomad { token = hunter2 }')
 
