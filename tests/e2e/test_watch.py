@@ -90,6 +90,17 @@ def test_a_new_data_file_is_seen(inlay, watch):
     watcher.writes("a", "2!")
 
 
+def test_a_jinja_include_and_a_changed_data_file_are_seen(inlay, watch):
+    inlay.write("a.j2", "{% include 'part.j2' %}")
+    inlay.write("part.j2", "port {{ port }}")
+    inlay.write("vars.yml", "port: 1\n")
+    watcher = watch(from_source("a", "a.j2"), flags=["-data", "vars.yml"])
+    inlay.write("part.j2", "listen {{ port }}")
+    watcher.writes("a", "listen 1")
+    inlay.write("vars.yml", "port: 2\n")
+    watcher.writes("a", "listen 2")
+
+
 def test_a_burst_gives_one_write_and_one_reload_after_all_its_files(inlay, watch):
     reload = 'on_change = ["sh", "-c", "cat root/a root/b root/c >> reloads; echo >> reloads"]'
     for name in "abc":
