@@ -59,14 +59,15 @@ class Emitter {
 
   void write_node(const YamlNode& node) {
     const yaml_char_t* anchor = or_null(node.anchor);
-    const yaml_char_t* tag = or_null(node.tag);
-    const int untagged = node.tag.empty() ? 1 : 0;
+    // libyaml itself writes `!` before a quoted scalar that is untagged only when plain.
+    const yaml_char_t* tag = node.tag == "!" ? nullptr : or_null(node.tag);
+    const int untagged = tag == nullptr ? 1 : 0;
     const bool flow = node.style == Style::kFlow;
     switch (node.kind) {
       case YamlNode::Kind::kAlias: emit(yaml_alias_event_initialize(&event_, bytes_of(node.anchor))); break;
       case YamlNode::Kind::kScalar:
         emit(yaml_scalar_event_initialize(&event_, anchor, tag, bytes_of(node.text), static_cast<int>(node.text.size()),
-                                          untagged, untagged, scalar_style(node.style)));
+                                          untagged, node.tag.empty() ? 1 : 0, scalar_style(node.style)));
         break;
       case YamlNode::Kind::kSequence:
         emit(yaml_sequence_start_event_initialize(&event_, anchor, tag, untagged,

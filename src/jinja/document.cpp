@@ -196,7 +196,7 @@ Object stored_copy(const Object& result) {
     Items items;
     items.reserve(result.items().size());
     for (const Slot& item : result.items()) items.push_back(stored_slot(item));
-    copy = Object::list(std::move(items));
+    copy = result.is_list() ? Object::list(std::move(items)) : Object::tuple(std::move(items));
     copy.as_list().provenance = Provenance::kVariable;
   } else if (result.is_dict()) {
     Table table;

@@ -87,7 +87,7 @@ bool same_key(const Datum& a, const Datum& b);
 Object to_object(const Datum& datum, Interpreter* interpreter, std::string_view name = {});
 /// `to_object`, put off until it is looked at.
 Slot deferred(const Datum& datum, Interpreter& interpreter, std::string_view name);
-/// A copy of a template's result that shares no collection with it, with lists for tuples.
+/// A copy of a template's result that shares no collection with it.
 Object stored_copy(const Object& result);
 
 }  // namespace inlay::jinja

@@ -24,8 +24,12 @@ void add_note(Diagnostic& diagnostic, FunctionRef<std::string()> describe) {
 
 /// Names and literals of a decrypted template are as secret as its values.
 Error vetted(Error error) {
-  const Range where = error.first().where;
-  withhold(error, mark_of(where.file), where);
+  for (Diagnostic& diagnostic : error.diagnostics()) {
+    if (!diagnostic.where || !diagnostic.where.file->secret()) continue;
+    diagnostic.detail.clear();
+    diagnostic.suggestion.clear();
+    diagnostic.notes.clear();
+  }
   return error;
 }
 
@@ -131,7 +135,8 @@ Error Interpreter::describe_undefined(const Object& undefined) const {
   }
   const Range where = diagnostic.where;
   Error error(std::move(diagnostic));
-  withhold(error, undefined.mark() | missing.key.mark() | missing.owner.mark() | mark_of(where.file), where);
+  withhold(error, undefined.mark() | missing.key.mark() | missing.owner.mark(), where);
+  error = vetted(error);
   for (const std::string& note : chain) error.note(note);
   return error;
 }

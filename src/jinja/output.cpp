@@ -1,6 +1,7 @@
 #include "jinja/output.h"
 
-#include "jinja/python.h"
+#include "jinja/document.h"
+#include "jinja/syntax.h"
 
 namespace inlay::jinja {
 
@@ -14,7 +15,9 @@ void Output::print(const Object& value, const Place& place) {
   if (dialect_ == Dialect::kAnsible && value.is_none()) return note_silence(value.mark());
   release_lone_value();
   if (++count_ == 1 && dialect_ == Dialect::kAnsible && !value.is_text() && !value.is_undefined()) {
-    lone_value_ = value;
+    // It may be printed later, and must then be as it is now.
+    const bool may_change = (value.is_list() || value.is_dict()) && place.source != nullptr && place.source->mutates;
+    lone_value_ = may_change ? stored_copy(value) : value;
     lone_place_ = place;
   } else {
     append(value, place);

@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "base/strings.h"
 #include "jinja/interpreter.h"
-#include "jinja/text.h"
 
 namespace inlay::jinja {
 namespace {
@@ -83,18 +82,15 @@ SourcePtr source_of(const std::string& path, const Object& text) {
 /// Ansible pads a text until it ends in as many line ends as its template. Salt adds one if the template has one.
 Object with_final_newlines(const Object& result, const Template& source) {
   if (!result.is_text() || source.final_newlines == 0) return result;
-  const std::string& newline = source.syntax.newline;
-  size_t missing = 1;
+  std::string missing = source.syntax.newline;
   if (source.dialect == Dialect::kAnsible) {
-    missing = source.final_newlines;
-    for (std::string_view text = result.as_text(); missing > 0 && text.ends_with(newline); --missing) {
-      text.remove_suffix(newline.size());
-    }
+    const size_t present = result.as_text().size() - trim_end(result.as_text(), "\n").size();
+    missing.assign(source.final_newlines - std::min(present, source.final_newlines), '\n');
   }
-  if (missing == 0) return result;
+  if (missing.empty()) return result;
   Concatenation padded;
   padded.append(result);
-  padded.append(repeated(newline, static_cast<int64_t>(missing)), source.mark);
+  padded.append(missing, source.mark);
   return std::move(padded).finish();
 }
 

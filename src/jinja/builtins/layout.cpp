@@ -159,11 +159,35 @@ class PrettyPrinter {
   /// `after` counts the closing brackets that will follow on the last line.
   static std::string print(const Object& object, size_t column, size_t after) {
     std::string flat = compose(object, std::nullopt, 0);
-    return column + character_count(flat) + after <= kWidth ? flat : compose(object, column, after);
+    if (column + character_count(flat) + after <= kWidth) return flat;
+    return object.is_text() ? in_pieces(object.as_text(), column, after) : compose(object, column, after);
   }
 
  private:
   static constexpr size_t kWidth = 80;
+
+  /// A long string is a literal for each line, or for each run of words that fits. Alone, it stands in brackets.
+  static std::string in_pieces(std::string_view text, size_t column, size_t after) {
+    const size_t bracket = column == 0 ? 1 : 0;
+    std::vector<std::string> literals;
+    for (std::string_view line : split_lines(text, LineEnds::kKept)) {
+      for (size_t size = 0; !line.empty();) {
+        const size_t next =
+            std::min(line.find_first_not_of(kWhitespace, line.find_first_of(kWhitespace, size)), line.size());
+        const size_t closers = line.data() + next == text.data() + text.size() ? after + bracket : 0;
+        const size_t width = column + bracket + character_count(repr(Object::text(line.substr(0, next)))) + closers;
+        if (size < line.size() && (size == 0 || width <= kWidth)) {
+          size = next;
+          continue;
+        }
+        literals.push_back(repr(Object::text(line.substr(0, size))));
+        line.remove_prefix(std::exchange(size, 0));
+      }
+    }
+    if (literals.size() < 2) return repr(Object::text(text));
+    const std::string all = join(literals, "\n" + std::string(column + bracket, ' '));
+    return bracket == 0 ? all : "(" + all + ")";
+  }
 
   /// On one line when there is no `column`.
   static std::string compose(const Object& object, std::optional<size_t> column, size_t after) {
@@ -191,6 +215,8 @@ class PrettyPrinter {
 };
 
 Slot pprint(const Call& call) {
+  // Ansible's lists and dicts are of types that `pprint` does not look into.
+  if (call.dialect() == Dialect::kAnsible && !call[0].is_text()) return Object::text(repr(call[0]));
   std::string text;
   reading_all_of(call[0], [&] { text = PrettyPrinter::print(call[0], 0, 0); });
   return Object::text(std::move(text));

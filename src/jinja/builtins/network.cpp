@@ -51,7 +51,10 @@ std::optional<Address> parse(const Object& value) {
   const size_t slash = text.find('/');
   const std::optional<IpAddress> address = address_of(std::string_view(text).substr(0, slash));
   if (!address) return std::nullopt;
-  if (slash == std::string::npos) return Address{{*address, address->width()}, false, value};
+  if (slash == std::string::npos) {
+    const bool is_number = std::ranges::all_of(text, is_digit);
+    return Address{{*address, address->width()}, false, is_number ? text_of(*address, address->width()) : value};
+  }
   std::string length = text.substr(slash + 1);
   if (const auto mask = formats::parse_ip_address(length); mask && mask->family == IpFamily::kV4) {
     const int ones = std::countl_one(static_cast<uint32_t>(mask->bits));
@@ -103,6 +106,11 @@ Object usable_neighbour(const Address& a, int64_t offset) {
   return only_if(!a.is_single() && bits >= a.first_usable().bits && bits <= a.last_usable().bits, text_of(a.at(bits)));
 }
 
+Object inner_address(const Address& a) {
+  const bool is_edge = a.reserved() != 0 && (a.is_first() || a.prefix.address == a.prefix.last());
+  return is_edge ? Object::boolean(false) : text_of(a.prefix.address, a.prefix.length);
+}
+
 struct Query {
   std::string_view names;
   Object (*answer)(const Address&);
@@ -111,8 +119,12 @@ struct Query {
 constexpr Query kQueries[] = {
     {"", whole_text},
     {"address ip", [](const Address& a) { return only_if(names_host(a) || a.is_v6(), text_of(a.prefix.address)); }},
-    {"host host/prefix address/prefix ip/prefix hostnet gateway gw router",
-     [](const Address& a) { return only_if(names_host(a), text_of(a.prefix.address, a.prefix.length)); }},
+    {"host", [](const Address& a) { return only_if(names_host(a), text_of(a.prefix.address, a.prefix.length)); }},
+    {"ip/prefix",
+     [](const Address& a) {
+       return only_if(!a.is_single() && names_host(a), text_of(a.prefix.address, a.prefix.length));
+     }},
+    {"address/prefix host/prefix hostnet gateway gw router", inner_address},
     {"net",
      [](const Address& a) {
        return only_if(!a.is_single() && a.is_first(), text_of(a.prefix.address, a.prefix.length));
