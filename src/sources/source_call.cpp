@@ -6,6 +6,7 @@
 #include "base/strings.h"
 #include "base/suggest.h"
 #include "sources/exchange.h"
+#include "typing/convert.h"
 #include "typing/number.h"
 #include "value/unknown.h"
 
@@ -46,15 +47,16 @@ std::string parameter_text(const std::string& name, const Value& value, const Ra
   return count == 0 ? "" : std::to_string(count);
 }
 
-[[noreturn]] void refuse_field(const functions::Call& call, const Reference& reference, const Value& answer) {
+[[noreturn]] void refuse_field(const functions::Call& call, const Reference& reference, const Value& answer,
+                               const std::string& field) {
   std::vector<std::string_view> names;
   for (const Entry* entry : answer.sorted_entries()) names.emplace_back(entry->key);
-  std::string detail = fmt::format("{} has no field \"{}\"", reference.path, call.text(1));
+  std::string detail = fmt::format("{} has no field \"{}\"", reference.path, field);
   if (!names.empty() && names.size() <= kMostFieldsListed) detail += "; it has " + join(names, ", ");
   throw Error({.summary = "no such field",
                .where = call.where(1),
                .detail = detail,
-               .suggestion = suggest(call.text(1), names),
+               .suggestion = suggest(field, names),
                .hint = "add the field, or give a default with try(..., DEFAULT)",
                .cause = Cause::kAbsent});
 }
@@ -104,11 +106,18 @@ bool take_shared_option(Reference& reference, const std::string& name, const Val
 
 Value read_field(const functions::Call& call, const Reference& reference) {
   if (call.size() > 2 && call[1].is_map()) throw Error({.summary = "options go in one object", .where = call.where(2)});
+  if (call.size() < 2 || call[1].is_map()) return call.read(reference);
+  if (call[1].is_seq()) {
+    throw Error({.summary = "a field is named by one string, not by a list",
+                 .where = call.where(1),
+                 .hint = "leave the field out to get them all, and take those that you need from the answer"});
+  }
+  const std::string name = typing::convert(call[1], Type::string()).as_text();
   Value answer = call.read(reference);
-  if (call.size() < 2 || !call[1].is_text() || answer.is_pending()) return answer;
-  if (answer.is_unknown()) return unknown_member(answer, call.text(1), call.where());
-  const Value* field = answer.find(call.text(1));
-  if (field == nullptr) refuse_field(call, reference, answer);
+  if (answer.is_pending()) return answer;
+  if (answer.is_unknown()) return unknown_member(answer, name, call.where());
+  const Value* field = answer.find(name);
+  if (field == nullptr) refuse_field(call, reference, answer, name);
   return *field;
 }
 

@@ -93,3 +93,10 @@ def test_all_that_the_file_lacks_is_named(inlay):
 def test_a_wrong_file_says_where(inlay, text, cause):
     inlay.write("mock.yaml", text)
     assert cause in failure(inlay, "1", "-mock", "mock.yaml")
+
+
+def test_a_field_that_is_no_string_never_gives_the_whole_secret(inlay):
+    mock = inlay.write("fields.yml", 'vault: {secret/a: {"0": zero, other: x}}')
+    assert inlay("eval", "-json", "-reveal", "-mock", mock, 'vault("secret/a", 0)').json == "zero"
+    for field, cause in [("1", "no such field"), ("true", "no such field"), ('["other"]', "not by a list")]:
+        assert cause in inlay("eval", "-mock", mock, f'vault("secret/a", {field})', status=1).err
