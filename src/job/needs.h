@@ -1,14 +1,11 @@
 #pragma once
-#include <set>
-#include <string>
-
 #include "job/delivery.h"
 #include "job/tree.h"
+#include "sources/policy.h"
 
 namespace inlay::job {
 
-/// The Nomad Variables that `job run` reads and writes for a job, which may hold Unknowns. A part of a path that is not
-/// known is `*`.
-std::set<std::string> variable_paths(StaticJob& job, Delivery delivery);
+/// What `job run` needs of a Nomad token for a job, which may hold Unknowns.
+sources::JobNeeds needs_of(StaticJob& job, Delivery delivery);
 
 }  // namespace inlay::job

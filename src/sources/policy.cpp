@@ -1,5 +1,6 @@
 #include "sources/policy.h"
 
+#include <algorithm>
 #include <map>
 
 #include "base/strings.h"
@@ -57,6 +58,22 @@ bool reads_as_a_pattern(const std::string& path) {
 
 /// Whether a path that no mount is known for has the look of a database's or a cloud's, not of KV.
 bool looks_like_another_engine(const std::string& path) { return path.find("/static-cred") != std::string::npos; }
+
+std::string volume_rules(const JobNeeds& job) {
+  // A rule can name a volume with letters, digits and - only.
+  const auto pattern = [](std::string name) {
+    std::ranges::replace_if(name, [](char c) { return !is_letter(c) && !is_digit(c) && c != '-'; }, '*');
+    return name;
+  };
+  std::map<std::string, std::string_view> volumes;
+  for (const std::string& name : job.read_host_volumes) volumes[pattern(name)] = "mount-readonly";
+  for (const std::string& name : job.written_host_volumes) volumes[pattern(name)] = "mount-readwrite";
+  std::string hcl = job.mounts_csi_volumes ? "plugin { policy = \"read\" }\n" : "";
+  for (const auto& [name, capability] : volumes) {
+    hcl += fmt::format("host_volume {} {{ {} }}\n", quoted(name), capabilities_text({capability}));
+  }
+  return hcl;
+}
 
 }  // namespace
 
@@ -138,7 +155,9 @@ PolicyText nomad_policy(std::span<const Mention> mentions, const NomadUse& use) 
   if (!use.job_namespace.empty()) {
     Rules& rules = namespaces[use.job_namespace];
     rules.capabilities = {"read-job", "submit-job"};
-    for (const std::string& path : use.job_variables) rules.variables[path] = {"read", "write"};
+    if (use.job.mounts_csi_volumes) rules.capabilities.insert("csi-mount-volume");
+    if (use.job.registers_csi_plugins) rules.capabilities.insert("csi-register-plugin");
+    for (const std::string& path : use.job.variables) rules.variables[path] = {"read", "write"};
   }
   for (const Mention& mention : mentions) {
     const std::string own = parameter(mention.reference, "namespace");
@@ -160,6 +179,7 @@ PolicyText nomad_policy(std::span<const Mention> mentions, const NomadUse& use) 
     }
     policy.hcl += rules.variables.empty() ? "}\n" : "  }\n}\n";
   }
+  policy.hcl += volume_rules(use.job);
   return policy;
 }
 

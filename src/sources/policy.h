@@ -23,14 +23,23 @@ PolicyText vault_policy(std::span<const Mention> mentions, const Mounts& mounts)
 
 PolicyText consul_policy(std::span<const Mention> mentions);
 
+/// What running a job asks of a Nomad token, beyond submitting and reading it. In a name, `*` is a part not known yet.
+struct JobNeeds {
+  /// Those that carry the job's secrets.
+  std::set<std::string> variables;
+  std::set<std::string> read_host_volumes;
+  std::set<std::string> written_host_volumes;
+  bool mounts_csi_volumes = false;
+  bool registers_csi_plugins = false;
+};
+
 /// What a Nomad token does beside the calls.
 struct NomadUse {
   /// For a call that names none.
   std::string name_space;
   /// Empty unless it runs a job.
   std::string job_namespace;
-  /// The variables that carry the job's secrets.
-  std::set<std::string> job_variables;
+  JobNeeds job;
 };
 
 PolicyText nomad_policy(std::span<const Mention> mentions, const NomadUse& use);

@@ -164,6 +164,53 @@ def test_exactly_the_printed_policies_run_the_job(inlay, vault, guarded, nomad):
     inlay("refs", "-check", "web.hcl")
 
 
+WITH_VOLUMES = """
+job "refs-volumes" {
+  group "app" {
+    count = 0
+    volume "certs" {
+      type      = "host"
+      source    = "ca_certs"
+      read_only = true
+    }
+    volume "data" {
+      type   = "host"
+      source = "data"
+    }
+    volume "disk" {
+      type            = "csi"
+      source          = "disk"
+      access_mode     = "single-node-writer"
+      attachment_mode = "file-system"
+    }
+    task "plugin" {
+      driver = "raw_exec"
+      config { command = "/bin/true" }
+      csi_plugin {
+        id   = "disks"
+        type = "node"
+      }
+    }
+  }
+}
+"""
+
+
+def test_the_policy_lets_a_job_have_its_volumes(inlay, nomad):
+    rules = policy(inlay, WITH_VOLUMES, "nomad", name="web.hcl").out
+
+    def run(name, rules, status):
+        env = nomad.env | {"NOMAD_TOKEN": nomad.token_with(f"volumes-{name}", rules)}
+        return inlay("job", "run", "-detach", "web.hcl", env=env, status=status)
+
+    grants = list(re.finditer(r'"csi-[a-z-]+", |^(plugin|host_volume) .*', rules, re.MULTILINE))
+    assert len(grants) == 5
+    for i, grant in enumerate(grants):
+        assert "permission" in run(i, rules[: grant.start()] + rules[grant.end() :], 1).err.lower()
+    assert 'host_volume "ca*certs" { capabilities = ["mount-readonly"] }' in rules
+    run("all", rules, 0)
+
+
 def test_the_kv_version_is_guessed_named_or_asked(inlay, vault):
     vault.mount("refs/deep", "kv", version="2")
     template = '${vault("kv/a", "k")}${vault("refs/deep/b", "k")}${vault("secret/data/c", "k")}'

@@ -49,7 +49,7 @@ struct Findings {
   std::optional<job::Delivery> delivery;
   /// Empty when the job names none.
   std::string job_namespace;
-  std::set<std::string> job_variables;
+  sources::JobNeeds job_needs;
 
   bool cluster_reads(const Mention& mention) const {
     return delivery && job::cluster_reads(mention.reference, *delivery);
@@ -78,7 +78,7 @@ Findings examine_job(const Arguments& arguments, const Session& session, const S
   job::StaticJob tree;
   std::vector<Mention> mentions =
       sources::survey([&](Reader& reader) { tree = file.evaluate(session.functions(), reader); });
-  return {std::move(mentions), delivery, job::identity_of(tree.root).name_space, job::variable_paths(tree, delivery)};
+  return {std::move(mentions), delivery, job::identity_of(tree.root).name_space, job::needs_of(tree, delivery)};
 }
 
 Findings examine(const Arguments& arguments, Session& session) {
@@ -121,7 +121,7 @@ sources::NomadUse nomad_use(const Arguments& arguments, const Session& session, 
   if (!findings.delivery) return {.name_space = own};
   const std::string& of_job = findings.job_namespace.empty() ? own : findings.job_namespace;
   if (arguments.is_set("workload")) return {.name_space = of_job};
-  return {own, of_job, findings.job_variables};
+  return {own, of_job, findings.job_needs};
 }
 
 int print_policy(const Arguments& arguments, Session& session, const Findings& findings) {
