@@ -39,6 +39,7 @@ class ConfigMover {
     }
     const Pieces pieces = cutter_.cut(value);
     if (value.has_secret()) findings_.warn(logged_by_nomad(where_, value.deep_mark()));
+    if (const auto warning = unfilled_name(pieces, where_)) findings_.warn(*warning);
     if (value.is_known() && !value.is_text() && std::ranges::none_of(pieces, &Piece::needs_template)) return value;
     check_normalised(pieces, value.deep_mark());
     return joined(pieces);

@@ -91,6 +91,7 @@ class EnvironmentMover {
       if (is_plain(variable.value)) continue;
       attempt(variable, [&] {
         Pieces pieces = with_run_time_names(cutter_.cut(variable.value));
+        if (const auto warning = unfilled_name(pieces, variable.where)) findings_.warn(*warning);
         if (must_move(variable.value, pieces)) moved_[variable.name] = std::move(pieces);
       });
     }

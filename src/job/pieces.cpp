@@ -114,4 +114,21 @@ std::string likely_run_time_name(std::string_view data) {
   return {};
 }
 
+std::optional<Diagnostic> unfilled_name(std::span<const Piece> pieces, const Range& where) {
+  const auto is_own_name = [](const Piece& part) {
+    return part.kind == Piece::Kind::kRunTime && is_nomads_own_name(part.bytes);
+  };
+  for (const Piece& piece : pieces) {
+    if (piece.mark.empty() || std::ranges::none_of(split_run_time_names(piece.bytes), is_own_name)) continue;
+    return Diagnostic{
+        .summary = "a name like ${NOMAD_...} is part of a fetched or secret value, so Nomad will not fill it",
+        .where = where,
+        .hint =
+            "a function, or a secret condition, makes data of its whole result: "
+            R"(keep the name outside it, as in "${lower(local.user)}:${NOMAD_PORT_http}")",
+        .notes = {origin_note(piece.mark)}};
+  }
+  return std::nullopt;
+}
+
 }  // namespace inlay::job

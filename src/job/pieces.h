@@ -1,5 +1,6 @@
 #pragma once
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -68,5 +69,9 @@ bool is_nomads_own_name(std::string_view name);
 
 /// The first `${NAME}` in `data` whose name a Nomad client is likely to know, or nothing.
 std::string likely_run_time_name(std::string_view data);
+
+/// A warning if data among `pieces` holds one of Nomad's own run-time names, which then stays text. Most likely the
+/// user wrote it, and a function made data of it.
+std::optional<Diagnostic> unfilled_name(std::span<const Piece> pieces, const Range& where);
 
 }  // namespace inlay::job

@@ -45,6 +45,18 @@ size_t operand_size(Tokens tokens) {
   return size;
 }
 
+/// Whether `data` has an action that starts with one of the usual words. Braces alone occur in passwords.
+bool looks_like_a_template(std::string_view data, const go::Delimiters& delimiters) {
+  constexpr std::string_view kUsualWords[] = {"if", "range", "with", "key", "keyOrDefault", "file"};
+  const std::vector<Token> tokens = go::scan(data, delimiters);
+  for (Tokens rest = tokens; !rest.empty(); rest = rest.subspan(1)) {
+    const Tokens words = without_spaces(rest.subspan(1));
+    if (rest[0].kind != Token::Kind::kOpen || words.empty()) continue;
+    if (is_env_function(words[0]) || std::ranges::count(kUsualWords, words[0].text) > 0) return true;
+  }
+  return false;
+}
+
 /// Follows the text of an env template as Nomad will read it, to know how a value must be quoted.
 class DotenvLine {
  public:
@@ -130,10 +142,11 @@ class Splicer {
       line_.read(piece.bytes);
       return;
     }
-    if (piece.kind == Piece::Kind::kData && !piece.mark.secret() && has(piece.bytes, left_)) {
-      findings_.warn({.summary = "fetched data looks like a template, and is written as plain text",
+    if (!piece.mark.empty() && looks_like_a_template(piece.bytes, source_.delimiters)) {
+      findings_.warn({.summary = "a fetched or secret value looks like a template, and is written as plain text",
                       .where = source_.where,
-                      .hint = "a function makes data of all that it is given: keep the template's actions outside it",
+                      .hint = "a function, or a secret condition, makes data of its whole result: "
+                              "keep the template's actions outside it",
                       .notes = {origin_note(piece.mark)}});
     }
     // Nomad joins the quoted and unquoted parts of a value, so the user's quotes can be closed and opened again.

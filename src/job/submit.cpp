@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 
+#include "base/process.h"
 #include "base/strings.h"
 #include "formats/json.h"
 #include "job/store.h"
@@ -14,7 +15,9 @@ namespace {
 constexpr int kMostAttempts = 20;
 /// Nomad drops a longer source, with a warning.
 constexpr size_t kLongestSource = 1'000'000;
-constexpr std::string_view kParsedName = "input.hcl:";
+/// What a server's errors, and the nomad program's, call the text that they were given.
+constexpr std::string_view kParsedByServer = "input.hcl:";
+constexpr std::string_view kParsedByProgram = "stdin:";
 constexpr std::string_view kStaleIndex = "Enforcing job modify index";
 
 Value with_member(const Value& object, std::string_view key, Value value) {
@@ -42,9 +45,9 @@ Diagnostic job_has_changed(int64_t expected) {
 }
 
 /// Nomad's parser names lines of the static job, which the user has never seen.
-std::vector<Diagnostic> located(const Diagnostic& refusal, const Block& job) {
+std::vector<Diagnostic> located(const Diagnostic& refusal, std::string_view parsed_name, const Block& job) {
   constexpr size_t kMostLocated = 10;
-  const std::vector<std::string_view> faults = split(refusal.detail, kParsedName);
+  const std::vector<std::string_view> faults = split(refusal.detail, parsed_name);
   std::vector<Diagnostic> all;
   for (const std::string_view fault : std::span(faults).subspan(1)) {
     size_t line = 0;
@@ -73,7 +76,20 @@ bool Plan::changes_allocations() const {
   });
 }
 
-Value Submitter::output(Secrets secrets) { return parse(job_.text(secrets)); }
+Value Submitter::output(Secrets secrets) {
+  const std::string text = job_.text(secrets);
+  const std::optional<std::string> program = find_program("nomad");
+  if (!program || job_.is_parsed()) return parse(text);
+
+  // Before 1.10, the program copies these tokens into the job.
+  const ProcessResult result = run_process(
+      {.argv = {*program, "job", "run", "-output", "-"},
+       .in = Channel::feed(text),
+       .environment = {
+           {"NOMAD_CLI_SHOW_HINTS", "false"}, {"VAULT_TOKEN", std::nullopt}, {"CONSUL_HTTP_TOKEN", std::nullopt}}});
+  if (result.succeeded()) return with_options(formats::parse_json(result.out)["Job"]);
+  throw unparsed(refusal("the nomad program cannot parse the job", result.err), kParsedByProgram);
+}
 
 Plan Submitter::plan() {
   std::string text = job_.text(Secrets::kShown);
@@ -154,12 +170,15 @@ void Submitter::clean_up() {
 }
 
 Value Submitter::parse(const std::string& text) {
-  if (job_.json && !job_.json->api_job.is_null()) return with_options(job_.json->api_job);
+  if (job_.is_parsed()) return with_options(job_.json->api_job);
   const net::Response response =
       api_.client().send(api_.request("POST", "jobs/parse", {}, Value::map({{"JobHCL", Value::text(text)}})));
   if (response.ok()) return with_options(formats::parse_json(response.body));
-  const Diagnostic failure = refusal(response, "Nomad cannot parse the job", "the parsing of the job");
-  throw job_.json ? Error(failure) : Error::all(located(failure, job_.rewritten.job));
+  throw unparsed(refusal(response, "Nomad cannot parse the job", "the parsing of the job"), kParsedByServer);
+}
+
+Error Submitter::unparsed(const Diagnostic& failure, std::string_view parsed_name) const {
+  return job_.json ? Error(failure) : Error::all(located(failure, parsed_name, job_.rewritten.job));
 }
 
 Value Submitter::with_options(const Value& job) const {
@@ -199,8 +218,12 @@ Registration Submitter::registered(const net::Response& response, const Value& j
 
 Diagnostic Submitter::refusal(const net::Response& response, Literal summary, std::string_view what) const {
   if (response.status != 400 && response.status != 500) return api_.client().failure(response, what);
+  return refusal(summary, response.body);
+}
+
+Diagnostic Submitter::refusal(Literal summary, std::string_view reason) const {
   return {.summary = summary,
-          .detail = job_.rewritten.concealer.conceal_if_held(trim(response.body)),
+          .detail = job_.rewritten.concealer.conceal_if_held(trim(reason)),
           .hint = "'inlay job render' shows the job as Nomad gets it"};
 }
 

@@ -21,6 +21,8 @@ struct Prepared {
   Rewritten rewritten;
 
   Identity identity() const { return json ? json->identity : identity_of(rewritten.job); }
+  /// Whether the file is already in the form that Nomad's API takes.
+  bool is_parsed() const { return json && !json->api_job.is_null(); }
   /// With stand-in item names.
   std::string text(Secrets secrets) const;
 };
@@ -59,7 +61,7 @@ class Submitter {
   Submitter(Api& api, const Prepared& job, SubmitOptions options)
       : api_(api), job_(job), options_(std::move(options)) {}
 
-  /// The job as Nomad's API takes it, with stand-in item names.
+  /// The job as Nomad's API takes it, with stand-in item names. Needs no server if the nomad program is on PATH.
   Value output(Secrets secrets);
   /// Writes nothing.
   Plan plan();
@@ -74,6 +76,8 @@ class Submitter {
   net::Response send_job(const std::string& text, const Value& job, std::optional<int64_t> index);
   Registration registered(const net::Response& response, const Value& job) const;
   Diagnostic refusal(const net::Response& response, Literal summary, std::string_view what) const;
+  Diagnostic refusal(Literal summary, std::string_view reason) const;
+  Error unparsed(const Diagnostic& failure, std::string_view parsed_name) const;
 
   Api& api_;
   const Prepared& job_;

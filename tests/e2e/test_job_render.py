@@ -3,6 +3,7 @@
 import json
 import random
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -151,6 +152,48 @@ def test_one_run_names_every_refusal_and_each_place_once(inlay):
 )
 def test_a_secret_that_nomad_will_expose_gets_a_warning(inlay, task, warning):
     assert warning in render(inlay, one_task(task)).err
+
+
+def secret_file(data):
+    return f'template {{\ndestination = "secrets/a"\ndata = {data}\n}}'
+
+
+@pytest.mark.parametrize(
+    ("task", "warning"),
+    [
+        (f'env {{ A = format("%s:${{NOMAD_PORT_http}}", {SECRET}) }}', "will not fill"),
+        (f'env {{ A = {SECRET} == "" ? "" : "${{attr.kernel.name}}" }}', "will not fill"),
+        (f'config {{ args = [join(":", [{SECRET}, "${{NOMAD_PORT_http}}"])] }}', "will not fill"),
+        (secret_file(f'replace("@ {{{{ env `A` }}}}", "@", {SECRET})'), "looks like a template"),
+        (secret_file(f'"%{{ if {SECRET} != "" }}{{{{- range service `a` }}}}%{{ endif }}"'), "looks like a template"),
+    ],
+)
+def test_run_time_text_that_became_part_of_a_secret_gets_a_warning(inlay, task, warning):
+    result = render(inlay, one_task(task))
+    assert warning in result.err
+    assert "hunter2" not in result.out
+
+
+def test_run_time_text_beside_a_secret_and_braces_in_one_get_no_warning(inlay):
+    password = 'sensitive("a{{b}}$${c}")'
+    task = f'env {{ A = "${{{password}}}:${{NOMAD_PORT_http}}" }}\n' + secret_file(
+        f'"${{{password}}} {{{{ env `B` }}}}"'
+    )
+    assert render(inlay, one_task(task)).err == ""
+
+
+def test_output_needs_no_server_beside_the_nomad_program(inlay):
+    env = {"PATH": Path(program("nomad")).parent, "NOMAD_ADDR": f"http://127.0.0.1:{free_ports(1)[0]}"}
+    plain = inlay.write("plain.hcl", one_task("env { A = 1 }"))
+    assert inlay("job", "run", "-output", plain, env=env).json["Job"] == parsed_by_nomad(plain)
+
+    secret = inlay("job", "run", "-output", "-", stdin=one_task(f"env {{ A = {SECRET} }}"), env=env)
+    assert "secrets/inlay.env" in secret.out
+    assert "hunter2" not in secret.out
+
+    wrong = inlay("job", "run", "-output", inlay.write("wrong.hcl", one_task("\n\nnope = 1")), env=env, status=1)
+    assert "wrong.hcl:9:" in wrong.err
+    assert "Unsupported argument" in wrong.err
 
 
 def test_inline_secrets_are_printed_only_with_reveal(inlay):
