@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/limits.h>
 #include <linux/magic.h>
+#include <sys/file.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -14,6 +15,7 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/janitor.h"
 #include "base/signals.h"
 #include "base/strings.h"
 
@@ -58,8 +60,44 @@ Descriptor open_directly(const std::string& path) {
   return Descriptor(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
 }
 
+/// A staged file that needs a name takes this one if it is free, so that the next write knows where a crash left it.
+std::string usual_name_beside(const std::string& path) {
+  constexpr size_t kLongestPart = 100;
+  return path_from(folder_of(path), fmt::format(".inlay-{}~", path.substr(path.rfind('/') + 1, kLongestPart)));
+}
+
 std::string unused_name_beside(const std::string& path) {
-  return path_from(folder_of(path), fmt::format(".inlay-{:08x}{:08x}", ::arc4random(), ::arc4random()));
+  return fmt::format("{}{:08x}{:08x}", usual_name_beside(path), ::arc4random(), ::arc4random());
+}
+
+bool is_name_of(const std::string& name, const Descriptor& file) {
+  struct stat named{};
+  struct stat opened{};
+  return ::lstat(name.c_str(), &named) == 0 && ::fstat(file.get(), &opened) == 0 && named.st_dev == opened.st_dev &&
+         named.st_ino == opened.st_ino;
+}
+
+/// A writer holds this lock on its staged file, so one that can be locked is a leftover.
+bool lock(const Descriptor& file) { return file && ::flock(file.get(), LOCK_EX | LOCK_NB) == 0; }
+
+void remove_if_name_of(const std::string& name, const Descriptor& file) {
+  if (is_name_of(name, file)) ::unlink(name.c_str());
+}
+
+void remove_leftover(const std::string& name) {
+  // NFS locks only what is open for writing, which the leftover's mode may forbid.
+  for (const int access : {O_RDWR, O_RDONLY}) {
+    const Descriptor file(::open(name.c_str(), access | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+    if (lock(file)) return remove_if_name_of(name, file);
+  }
+}
+
+bool copy_over(const Descriptor& target, const Descriptor& source, off_t size) {
+  off_t copied = 0;
+  if (::lseek(target.get(), 0, SEEK_SET) != 0) return false;
+  while (copied < size && ::sendfile(target.get(), source.get(), &copied, static_cast<size_t>(size - copied)) > 0) {
+  }
+  return copied == size && ::ftruncate(target.get(), size) == 0 && ::fsync(target.get()) == 0;
 }
 
 }  // namespace
@@ -114,15 +152,22 @@ StagedFile::Name::~Name() {
 }
 
 void StagedFile::stage(mode_t mode) {
+  remove_leftover(usual_name_beside(target_));
   // A file without a name can be given one only through /proc.
   if (::access("/proc/self/fd", X_OK) == 0) {
     file_ = Descriptor(::open(folder_holding(target_).c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode));
     if (file_) return;
   }
-  std::string name = unused_name_beside(target_);
-  file_ = Descriptor(::open(name.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode));
-  if (!file_) throw_unwritable(path_);
-  staged_.path = std::move(name);
+  const auto create = [&](const std::string& name) {
+    staged_.path.clear();
+    file_ = Descriptor(::open(name.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode));
+    if (file_) staged_.path = name;
+    return static_cast<bool>(file_);
+  };
+  // Another writer may take it for a leftover before it is locked. Where there are no locks, none will.
+  if (create(usual_name_beside(target_)) && (lock(file_) || errno != EWOULDBLOCK) && is_name_of(staged_.path, file_))
+    return;
+  if (!create(unused_name_beside(target_))) throw_unwritable(path_);
 }
 
 void StagedFile::set_permissions(const Permissions& permissions) {
@@ -151,10 +196,15 @@ void StagedFile::commit() {
 }
 
 void StagedFile::replace() {
+  const std::string usual = usual_name_beside(target_);
+  const std::string spare = unused_name_beside(target_);
+  const Janitor janitor([&] {
+    for (const std::string* name : {&usual, &spare, &std::as_const(staged_.path)}) remove_if_name_of(*name, file_);
+  });
   if (staged_.path.empty()) {
-    std::string name = unused_name_beside(target_);
-    if (!link_as(name)) throw_unwritable(path_);
-    staged_.path = std::move(name);
+    const bool has_usual_name = lock(file_) && link_as(usual);
+    if (!has_usual_name && !link_as(spare)) throw_unwritable(path_);
+    staged_.path = has_usual_name ? usual : spare;
   }
   if (method_ != Method::kOverwrite) {
     if (::rename(staged_.path.c_str(), target_.c_str()) == 0) return staged_.path.clear();
@@ -170,11 +220,16 @@ void StagedFile::overwrite() {
   if (size > 0 && ::fallocate(target.get(), FALLOC_FL_KEEP_SIZE, 0, size) != 0 && errno != EOPNOTSUPP) {
     throw_unwritable(path_);
   }
-  const std::string copy = std::exchange(staged_.path, {});
-  off_t copied = 0;
-  while (copied < size && ::sendfile(target.get(), file_.get(), &copied, static_cast<size_t>(size - copied)) > 0) {
-  }
-  if (copied < size || ::ftruncate(target.get(), size) != 0 || ::fsync(target.get()) != 0) {
+
+  // From here on the copy may be the only whole one, so it gets a name that no later write removes.
+  const std::string copy = unused_name_beside(target_) + ".whole";
+  const Janitor janitor([&] {
+    if (is_name_of(copy, file_) && copy_over(target, file_, size)) ::unlink(copy.c_str());
+  });
+  if (::rename(staged_.path.c_str(), copy.c_str()) != 0) throw_unwritable(path_);
+  staged_.path.clear();
+  sync_folder(folder_holding(target_));
+  if (!copy_over(target, file_, size)) {
     throw_errno("a file was written only in part", fmt::format("{} (its whole new content is in {})", path_, copy),
                 "copy the whole content over the file");
   }

@@ -2,17 +2,14 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <ranges>
 #include <set>
 
 #include "base/parallel.h"
-#include "base/signals.h"
 #include "base/staged_file.h"
 #include "base/strings.h"
 #include "crypto/digest.h"
@@ -67,7 +64,8 @@ std::string_view ending_of(std::string_view path) {
 std::string backup_path(const std::string& destination) {
   const std::string time = replace_all(replace_all(formats::rfc3339_text({now()}), "-", ""), ":", "");
   std::string path = fmt::format("{}.{}~", destination, time);
-  for (int count = 2; ::access(path.c_str(), F_OK) == 0; ++count) path = fmt::format("{}.{}-{}~", destination, time, count);
+  for (int count = 2; ::access(path.c_str(), F_OK) == 0; ++count)
+    path = fmt::format("{}.{}-{}~", destination, time, count);
   return path;
 }
 
@@ -96,7 +94,8 @@ void set_mode(int file, mode_t mode, const std::string& path) {
 
 bool keeps_access(const Change& change) {
   const struct stat& old = *change.destination.status;
-  return change.access.mode == (old.st_mode & ALLPERMS) && change.access.owner == old.st_uid && change.access.group == old.st_gid;
+  return change.access.mode == (old.st_mode & ALLPERMS) && change.access.owner == old.st_uid &&
+         change.access.group == old.st_gid;
 }
 
 /// At no moment does the file allow what neither its old nor its new attributes do.
@@ -154,7 +153,8 @@ void overwrite(const Change& change) {
   const Descriptor file = open_existing(path, O_WRONLY);
   mend_access(file.get(), change);
   write_all(file.get(), bytes, path);
-  if (::ftruncate(file.get(), static_cast<off_t>(bytes.size())) != 0 || ::fsync(file.get()) != 0) throw_unwritable(path);
+  if (::ftruncate(file.get(), static_cast<off_t>(bytes.size())) != 0 || ::fsync(file.get()) != 0)
+    throw_unwritable(path);
 }
 
 void move(const std::string& from, const std::string& to) {
@@ -197,30 +197,7 @@ Staging::Staging(const Plan& plan) : plan_(plan), slots_(plan.changes.size()) {
   }
 }
 
-Staging::~Staging() {
-  remove_uncommitted();
-  if (janitor_ < 0) return;
-  ::kill(janitor_, SIGKILL);
-  while (::waitpid(janitor_, nullptr, 0) < 0 && errno == EINTR) {
-  }
-}
-
-void Staging::start_janitor() {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot start a process", "pipe");
-  const Descriptor watched(ends[0]);
-  lifeline_ = Descriptor(ends[1]);
-  const BlockedSignals held = BlockedSignals::that_end_a_program();
-  janitor_ = ::fork();
-  if (janitor_ < 0) throw_errno("cannot start a process", "fork");
-  if (janitor_ > 0) return;
-  ::setsid();
-  ::close(lifeline_.get());
-  for (char byte = 0; ::read(watched.get(), &byte, 1) < 0 && errno == EINTR;) {
-  }
-  remove_uncommitted();
-  ::_exit(0);
-}
+Staging::~Staging() { remove_uncommitted(); }
 
 void Staging::remove_uncommitted() const {
   for (const Slot& slot : slots_) {
@@ -237,7 +214,7 @@ void Staging::prepare() {
     if (plan_.changes[i].touches_file()) touched.push_back(i);
   }
   if (touched.empty()) return;
-  start_janitor();
+  janitor_.emplace([&] { remove_uncommitted(); });
   for (const auto& [path, access] : new_folders_) make_folder(path, access);
   parallel_for(touched.size(), [&](size_t i) { prepare(plan_.changes[touched[i]], slots_[touched[i]]); }, kWriters);
 }

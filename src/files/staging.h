@@ -1,11 +1,10 @@
 #pragma once
-#include <sys/types.h>
-
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "base/file.h"
+#include "base/janitor.h"
 #include "files/plan.h"
 
 namespace inlay::files {
@@ -36,7 +35,6 @@ class Staging {
     std::string backup;
   };
 
-  void start_janitor();
   void prepare(const Change& change, const Slot& slot) const;
   /// Safe in a forked child.
   void remove_uncommitted() const;
@@ -45,8 +43,7 @@ class Staging {
   std::vector<Slot> slots_;
   /// Outermost first.
   std::map<std::string, Access> new_folders_;
-  pid_t janitor_ = -1;
-  Descriptor lifeline_;
+  std::optional<Janitor> janitor_;
 };
 
 /// Removes the candidates of the plan's files that a crash of the whole machine or service left behind.

@@ -1,5 +1,6 @@
 """Nothing is lost by a fault, and nothing shows of data that does not verify."""
 
+import fcntl
 import os
 import random
 import stat
@@ -8,13 +9,17 @@ import subprocess
 import pytest
 
 from support.keys import FORMATS, run_killed_at
-from support.programs import INLAY, skip
+from support.programs import INLAY, skip, wait_until
 
 PLAINTEXT = b"hunter2 " * 400_000
 
 
 def names_in(folder):
     return sorted(path.name for path in folder.iterdir())
+
+
+def wait_for_names(folder, names):
+    wait_until(lambda: names_in(folder) == names, "the staged file to go")
 
 
 @pytest.mark.parametrize("format_name", FORMATS)
@@ -134,5 +139,26 @@ def test_a_kill_at_each_step_leaves_the_old_file_or_the_new(inlay, secret, comma
 
         assert (path.read_bytes() != before) == (number == len(steps) - 1)
         assert path.read_text() == "hunter2" or secret("decrypt", name).out == "hunter2"
-        # Only between its two last calls does the finished file have a name of its own.
-        assert len(names_in(path.parent)) == (2 if "rename" in call else 1)
+        wait_for_names(path.parent, ["x"])
+
+
+@pytest.mark.parametrize("call", ["/^rename", "sendfile", "ftruncate", "/^unlink"])
+def test_a_kill_leaves_a_file_with_hard_links_whole(inlay, secret, call):
+    path = secret.make("files/x", "hunter2", "ansible-vault")
+    os.link(path, path.parent / "hard")
+    expected = path.read_bytes() if "rename" in call else b"hunter2"
+    assert run_killed_at(inlay, call, 1, "secret", "decrypt", "-in-place", "files/x")
+    wait_for_names(path.parent, ["hard", "x"])
+    assert (path.parent / "hard").read_bytes() == path.read_bytes() == expected
+
+
+def test_the_next_write_removes_what_a_crash_left_and_nothing_else(inlay, secret):
+    path = inlay.write("files/x", "hunter2")
+    whole = inlay.write("files/.inlay-x~0123456789abcdef.whole", "hunter2")
+    leftover = inlay.write("files/.inlay-x~", "hunter2")
+    with leftover.open() as another_writers:
+        fcntl.flock(another_writers, fcntl.LOCK_EX)
+        secret("encrypt", "-in-place", path)
+        assert names_in(path.parent) == [leftover.name, whole.name, "x"]
+    secret("decrypt", "-in-place", path)
+    assert names_in(path.parent) == [whole.name, "x"]
