@@ -68,6 +68,7 @@ std::string fill(const std::vector<std::string_view>& words, size_t width, std::
 std::string_view secrecy_note(Marking marking) {
   switch (marking) {
     case Marking::kElements: return " A secret element does not make the rest secret.";
+    case Marking::kSecret:
     case Marking::kSecretAnswer: return " The result is secret.";
     default: return "";
   }

@@ -62,12 +62,12 @@ Value decrypt_file(const functions::Call& call) { return call.read({.source = kF
 
 constexpr functions::Function kFunctions[] = {
     {.signature = "decrypt(text: string) -> string",
-     .doc = "The plaintext of ansible-vault, OpenPGP, age or SOPS data, told by its content. It is secret.",
+     .doc = "The plaintext of ansible-vault, OpenPGP, age or SOPS data, told by its content.",
      .example = {"decrypt(var.encrypted_password)"},
      .run = decrypt,
      .marking = functions::Marking::kSecret},
     {.signature = "decrypt_file(path: string) -> string",
-     .doc = "The plaintext of an encrypted file, as `inlay secret decrypt` prints it. It is secret.",
+     .doc = "The plaintext of an encrypted file, as `inlay secret decrypt` prints it.",
      .example = {R"(yamldecode(decrypt_file("secrets.yaml")).password)"},
      .run = decrypt_file,
      .marking = functions::Marking::kSecretAnswer},
