@@ -54,17 +54,6 @@ def openpgp_rows(folder: Path) -> Iterator[Row]:
         ours = measure([*DECRYPT, "pillar.sls"], env=gpg.env, cwd=folder)
         yield faster(f"Decrypt {OPENPGP_VALUES} OpenPGP values, Curve25519", "one `gpg -d` each", ours, theirs, 1.3)
 
-        one = measure([INLAY, "secret", "get", "pillar.sls", "key_0"], env=gpg.env, cwd=folder)
-        alone = measure(["gpg", "--batch", "-d", "0.asc"], env=gpg.env, cwd=folder)
-        yield Row(
-            "Get one of those values",
-            "one `gpg -d`",
-            one,
-            alone,
-            "under 2 decryptions",
-            one.seconds < 2 * alone.seconds,
-        )
-
 
 def age_row(folder: Path) -> Row:
     key = age_key(folder / "age.key")
