@@ -58,8 +58,7 @@ Message parse(std::string_view text) {
   const std::string body = unhex(text.substr(body_start));
   const std::vector<std::string_view> parts = split(body, "\n");
   if (parts.size() != 3) throw_damaged("its ansible-vault body lacks the salt, the HMAC or the ciphertext");
-  return {vault_id_of(text), unhex(parts[0]), unhex(parts[1]),
-          unhex(parts[2])};
+  return {vault_id_of(text), unhex(parts[0]), unhex(parts[1]), unhex(parts[2])};
 }
 
 std::optional<std::string> open_with(const Message& message, std::string_view password) {
@@ -109,7 +108,7 @@ std::string seal(std::string_view plaintext, const Lock& lock, Keyring& keys) {
   const size_t padding = kBlockBytes - plaintext.size() % kBlockBytes;
   const std::string ciphertext = derived.crypt(std::string(plaintext).append(padding, static_cast<char>(padding)));
   std::string body = crypto::to_hex(salt) + '\n' + crypto::to_hex(derived.mac(ciphertext)) + '\n';
-  body = crypto::to_hex(body + crypto::to_hex(ciphertext));
+  body = crypto::to_hex(body.append(crypto::to_hex(ciphertext)));
   return header(lock.password.id) + wrap_lines(body, 80);
 }
 

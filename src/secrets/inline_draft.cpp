@@ -5,7 +5,10 @@
 #include "base/error.h"
 #include "base/strings.h"
 #include "formats/yaml.h"
+#include "secrets/cipher.h"
+#include "secrets/key_path.h"
 #include "secrets/yaml_text.h"
+#include "secrets/yaml_tree.h"
 
 namespace inlay::secrets {
 namespace {
@@ -36,8 +39,8 @@ void read_scalar(const SourcePtr& draft, MarkedValue& value) {
   const bool is_quoted = first == "\"" || first == "'";
   const bool is_block = first == "|" || first == ">";
   const size_t indent = is_quoted ? 0 : parent_indent(text, value.begin);
-  const size_t limit = is_quoted ? std::min(closing_quote(text, start), text.size() - 1) + 1
-                                 : end_of_deeper_lines(text, start, indent);
+  const size_t limit =
+      is_quoted ? std::min(closing_quote(text, start), text.size() - 1) + 1 : end_of_deeper_lines(text, start, indent);
   const std::string key = std::string(indent, ' ') + "k: ";
   std::vector<formats::YamlNode> documents;
   try {
@@ -87,7 +90,8 @@ std::vector<MarkedValue> DraftMarks::find(const SourcePtr& draft) const {
     }
     value.is_scalar = value.end == text.size() || is_space(text[value.end]);
     if (value.is_scalar && trim(line_before(text, at)).starts_with('#')) {
-      refuse_mark(draft, at, "a secret is in a comment, where it would stay plain", "delete the line, or take the # off");
+      refuse_mark(draft, at, "a secret is in a comment, where it would stay plain",
+                  "delete the line, or take the # off");
     }
     if (value.is_scalar) {
       read_scalar(draft, value);
@@ -102,6 +106,41 @@ std::vector<MarkedValue> DraftMarks::find(const SourcePtr& draft) const {
     values.push_back(std::move(value));
   }
   return values;
+}
+
+void LostMarks::add_encrypted(size_t index, const std::string& path, const std::string& plaintext) {
+  by_path_[path] = index;
+  if (!plaintext.empty()) by_plaintext_[plaintext] = index;
+}
+
+std::optional<size_t> LostMarks::original_of(const std::string& path, const std::string& text,
+                                             const std::set<size_t>& marked) const {
+  const auto placed = by_path_.find(path);
+  const bool is_item = path.ends_with(']') && !path.ends_with("\"]");
+  if (placed != by_path_.end() && !is_item) return placed->second;
+  // An item is known only by its place, which a plain one takes when the list changes.
+  if (plain_.contains(text)) return std::nullopt;
+  if (const auto same = by_plaintext_.find(text); same != by_plaintext_.end()) return same->second;
+  if (placed != by_path_.end() && !marked.contains(placed->second)) return placed->second;
+  return std::nullopt;
+}
+
+std::string LostMarks::restored(const Document& draft) const {
+  std::set<size_t> marked;
+  for (const MarkedValue& value : marks_.find(draft.source())) {
+    if (value.original) marked.insert(*value.original);
+  }
+  std::vector<Edit> edits;
+  for_each_value(draft, [&](const std::string& path, const Node& node) {
+    const std::string_view written = draft.where(node).text();
+    const std::string_view content = without_properties(written);
+    const size_t begin = node.end - content.size();
+    const bool has_tag = written.substr(0, begin - node.begin).find('!') != kNowhere;
+    if (content.empty() || has_tag || !node.is_scalar() || node.alias || cipher_of(node.scalar.text) != nullptr) return;
+    if (const auto index = original_of(path, node.scalar.text, marked))
+      edits.push_back({begin, begin, marks_.tag(*index)});
+  });
+  return apply_edits(draft.text(), std::move(edits));
 }
 
 }  // namespace inlay::secrets

@@ -1,10 +1,13 @@
 #pragma once
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/source.h"
+#include "secrets/document.h"
 
 namespace inlay::secrets {
 
@@ -35,6 +38,27 @@ class DraftMarks {
 
  private:
   std::string mark_ = "!encrypt";
+};
+
+/// Tells which unmarked values of a draft are secrets all the same, by what the file held before.
+class LostMarks {
+ public:
+  explicit LostMarks(const DraftMarks& marks) : marks_(marks) {}
+
+  void add_plain(const Node& node) { plain_.insert(node.scalar.text); }
+  void add_encrypted(size_t index, const std::string& path, const std::string& plaintext);
+
+  /// The draft with a mark on each value that has an encrypted one's place or its text.
+  std::string restored(const Document& draft) const;
+
+ private:
+  std::optional<size_t> original_of(const std::string& path, const std::string& text,
+                                    const std::set<size_t>& marked) const;
+
+  const DraftMarks& marks_;
+  std::set<std::string> plain_;
+  std::map<std::string, size_t> by_path_;
+  std::map<std::string, size_t> by_plaintext_;
 };
 
 }  // namespace inlay::secrets

@@ -59,8 +59,9 @@ class InlineFile final : public EncryptedFile {
     for (size_t i = 0; i < values_.size(); ++i) {
       if (!is_editable(i)) continue;
       const bool is_span = values_[i].place == Place::kSpan;
-      edits.push_back({values_[i].begin, values_[i].end,
-                       is_span ? marks_.span(i, opened_[i]->plaintext) : marks_.tag(i) + plain_text(i)});
+      edits.push_back(
+          {values_[i].begin, values_[i].end,
+           is_span ? marks_.span(i, opened_[i]->plaintext) : values_[i].anchor + marks_.tag(i) + plain_text(i)});
     }
     return apply_edits(text_, std::move(edits));
   }
@@ -69,7 +70,7 @@ class InlineFile final : public EncryptedFile {
     const SourcePtr source = make_source(context().name, with_lost_marks(draft), Secrecy::kSecret);
     std::vector<Edit> edits;
     for (const MarkedValue& marked : marks_.find(source)) {
-      edits.push_back({marked.begin, marked.end, written_for(marked, source->text())});
+      edits.push_back(sealing(marked, source->text()));
     }
     std::string revised = apply_edits(source->text(), std::move(edits));
     if (parse_if_data(text_)) parse(revised);
@@ -105,6 +106,10 @@ class InlineFile final : public EncryptedFile {
     }
     const Sealed sealed = seal_as_text(value.scalar.text, lock_for_new_value(), context().keys);
     const bool is_tagged = sealed.format == Format::kAnsibleVault;
+    if (is_tagged && declared_syntax() == Syntax::kJson) {
+      return assign_value(*document, path,
+                          node_of(Value::map({{std::string(kVaultKey), Value::text(sealed.message)}})));
+    }
     return assign_value(*document, path, {.scalar = {.text = sealed.message}, .tag = is_tagged ? kVaultTag : ""});
   }
 
@@ -138,12 +143,11 @@ class InlineFile final : public EncryptedFile {
     return value.body >= node.begin && value.body < node.end;
   }
 
-  /// The value that is all of this scalar.
+  /// The value that is all of this scalar, or of this map of `kVaultKey`.
   std::optional<size_t> index_of(const Node& node) const {
     const auto found = std::ranges::lower_bound(values_, node.begin, {}, &InlineValue::body);
-    if (!node.is_scalar() || found == values_.end() || found->place == Place::kSpan || !lies_in(*found, node)) {
-      return std::nullopt;
-    }
+    if (found == values_.end() || found->place == Place::kSpan || !lies_in(*found, node)) return std::nullopt;
+    if (!node.is_scalar() && (found->trailer.empty() || found->begin != node.begin)) return std::nullopt;
     return static_cast<size_t>(found - values_.begin());
   }
 
@@ -162,7 +166,9 @@ class InlineFile final : public EncryptedFile {
     open(wanted);
     std::vector<Edit> edits;
     edits.reserve(wanted.size());
-    for (const size_t index : wanted) edits.push_back({values_[index].begin, values_[index].end, plain_text(index)});
+    for (const size_t index : wanted) {
+      edits.push_back({values_[index].begin, values_[index].end, values_[index].anchor + plain_text(index)});
+    }
     return apply_edits(text_, std::move(edits));
   }
 
@@ -191,17 +197,25 @@ class InlineFile final : public EncryptedFile {
                        indent_lines(sealed.message, indent, layout_.newline()));
   }
 
+  std::string quoted_text(const Sealed& sealed) const {
+    const std::string quoted = double_quoted(sealed.message);
+    const bool is_wrapped = sealed.format == Format::kAnsibleVault && declared_syntax() == Syntax::kJson;
+    return is_wrapped ? fmt::format("{{\"{}\": {}}}", kVaultKey, quoted) : tag_for(sealed.format) + quoted;
+  }
+
   /// A new message in the old one's place and layout.
   Edit rewritten(size_t index, const Sealed& sealed) const {
     const InlineValue& value = values_[index];
     const bool same_format = sealed.format == value.format;
     if (value.place == Place::kScalar) {
       return {value.begin, value.end,
-              (same_format ? value.header : tag_for(sealed.format)) + double_quoted(sealed.message)};
+              same_format ? value.header + double_quoted(sealed.message) + value.trailer
+                          : value.anchor + quoted_text(sealed)};
     }
     if (value.place == Place::kBlock && !same_format) {
-      return {value.begin, value.end,
-              block_text(tag_for(sealed.format) + "|", value.comment, sealed, column_of(text_, value.body))};
+      return {
+          value.begin, value.end,
+          block_text(value.anchor + tag_for(sealed.format) + "|", value.comment, sealed, column_of(text_, value.body))};
     }
     if (value.place == Place::kSpan && !same_format && sealed.format == Format::kAnsibleVault) {
       throw Error({.summary = "ansible-vault data cannot stand amid other text",
@@ -238,7 +252,7 @@ class InlineFile final : public EncryptedFile {
     }
   }
 
-  std::string written_for(const MarkedValue& marked, std::string_view draft) {
+  Edit sealing(const MarkedValue& marked, std::string_view draft) {
     const bool is_known = marked.original && *marked.original < values_.size() && opened_[*marked.original];
     const size_t index = is_known ? *marked.original : 0;
     const auto sealed = [&]() -> Sealed {
@@ -251,11 +265,16 @@ class InlineFile final : public EncryptedFile {
       const std::string_view written = text_.substr(value.begin, value.end - value.begin);
       std::vector<Edit> edits;
       if (sealed.message != value.message) edits.push_back(rewritten(index, sealed).shifted_back(value.begin));
-      return apply_edits(written, std::move(edits)) + (value.place == Place::kScalar ? marked.comment : "");
+      return {marked.begin - value.anchor.size(), marked.end,
+              apply_edits(written, std::move(edits)) + (value.place == Place::kScalar ? marked.comment : "")};
     }
+    return {marked.begin, marked.end, newly_written(sealed, marked, draft)};
+  }
+
+  std::string newly_written(const Sealed& sealed, const MarkedValue& marked, std::string_view draft) const {
     if (!marked.is_scalar) return std::string(trim_end(sealed.message));
     if (!line_after(draft, marked.end).empty() || declared_syntax() == Syntax::kJson) {
-      return tag_for(sealed.format) + double_quoted(sealed.message) + marked.comment;
+      return quoted_text(sealed) + marked.comment;
     }
     return block_text(tag_for(sealed.format) + "|", marked.comment, sealed,
                       layout_.inside(parent_indent(draft, marked.begin)));
@@ -263,6 +282,7 @@ class InlineFile final : public EncryptedFile {
 
   /// Whether the value's old layout suits the place where the draft has it.
   bool stands_as_before(const MarkedValue& marked, std::string_view draft, const InlineValue& value) const {
+    if (!draft.substr(0, marked.begin).ends_with(value.anchor)) return false;
     if (value.place != Place::kBlock) return marked.is_scalar == (value.place == Place::kScalar);
     return marked.is_scalar && marked.comment == value.comment && trim(line_after(draft, marked.end)).empty() &&
            parent_indent(draft, marked.begin) == parent_indent(text_, value.begin);
@@ -280,28 +300,19 @@ class InlineFile final : public EncryptedFile {
   std::string with_lost_marks(std::string_view draft) {
     const std::unique_ptr<Document> before = parse_if_data(text_);
     if (!before) return std::string(draft);
-    std::map<std::string, size_t> encrypted;
+    LostMarks lost(marks_);
     for_each_value(*before, [&](const std::string& path, const Node& node) {
-      if (const std::optional<size_t> index = index_of(node)) encrypted[path] = *index;
+      const std::optional<size_t> index = index_of(node);
+      if (!index) return lost.add_plain(node);
+      const std::string holder = values_[*index].trailer.empty() ? path : path.substr(0, path.rfind('.'));
+      lost.add_encrypted(*index, holder, opened_[*index] ? opened_[*index]->plaintext : "");
     });
     // A span's plaintext is not indented, so a draft with one need not be YAML.
     const bool has_spans = std::ranges::count(values_, Place::kSpan, &InlineValue::place) > 0;
     const std::unique_ptr<Document> after =
         has_spans ? parse_if_data(draft)
                   : parse_yaml_document(make_source(context().name, std::string(draft), Secrecy::kSecret));
-    if (!after) return std::string(draft);
-    std::vector<Edit> edits;
-    for_each_value(*after, [&](const std::string& path, const Node& node) {
-      const std::string_view written = after->where(node).text();
-      const auto found = encrypted.find(path);
-      // An item of a list is known only by its place, which another may have taken.
-      if (found == encrypted.end() || path.ends_with(']') != path.ends_with("\"]")) return;
-      if (written.empty() || !node.is_scalar() || node.alias || written[0] == '!' || written[0] == '&' ||
-          cipher_of(node.scalar.text) != nullptr)
-        return;
-      edits.push_back({node.begin, node.begin, marks_.tag(found->second)});
-    });
-    return apply_edits(draft, std::move(edits));
+    return after ? lost.restored(*after) : std::string(draft);
   }
 
   SourcePtr source_;

@@ -45,6 +45,16 @@ std::string unindented(std::string_view message) {
 
 std::string_view last_word(std::string_view text) { return text.substr(text.find_last_of(" \t\n[{,") + 1); }
 
+/// Empty unless a `|` or a `>` ends the line, but for a comment. A quoted key may hold what looks like one.
+std::string_view up_to_block_indicator(std::string_view line) {
+  for (size_t comment = line.find(" #");; comment = line.find(" #", comment + 1)) {
+    const std::string_view code = trim_end(line.substr(0, comment));
+    const std::string_view indicator = trim_end(last_word(code), "+-123456789");
+    if (indicator == "|" || indicator == ">") return code;
+    if (comment == kNowhere) return "";
+  }
+}
+
 class Finder {
  public:
   Finder(std::string_view text, const std::string& name)
@@ -59,6 +69,7 @@ class Finder {
       value->place = Place::kScalar;
     }
     if (value->place != Place::kSpan) take_tag(*value);
+    if (value->place == Place::kScalar) take_json_wrapper(*value);
     if (is_commented_out(value->begin) || is_sops_data_key(*value)) return std::nullopt;
     return value;
   }
@@ -120,8 +131,8 @@ class Finder {
   bool is_plain_scalar(const InlineValue& value) const {
     if (!ends_its_line(value)) return false;
     const std::string_view before = trim_end(text_.substr(0, value.begin));
-    return before.size() < value.begin &&
-           (before.ends_with(':') || last_word(before) == "-" || is_tag(last_word(before)));
+    return before.size() < value.begin && (before.ends_with(':') || last_word(before) == "-" ||
+                                           is_tag(last_word(before)) || is_anchor(last_word(before)));
   }
 
   /// Makes the value a block if a `|` or a `>` comes before it, and nothing of the scalar after it.
@@ -133,9 +144,9 @@ class Finder {
 
     const size_t line = line_start(text_, before);
     const std::string_view whole = line_after(text_, line);
-    const std::string_view code = trim_end(whole.substr(0, whole.find(" #")));
+    const std::string_view code = up_to_block_indicator(whole);
+    if (code.empty()) return false;
     const std::string_view indicator = last_word(code);
-    if (trim_end(indicator, "+-123456789") != "|" && trim_end(indicator, "+-123456789") != ">") return false;
     value.place = Place::kBlock;
     value.begin = line + code.size() - indicator.size();
     value.header = indicator;
@@ -145,12 +156,32 @@ class Finder {
 
   static bool is_tag(std::string_view word) { return word == kVaultTag || word == "!vault-encrypted"; }
 
+  static bool is_anchor(std::string_view word) { return word.size() > 1 && word[0] == '&'; }
+
   void take_tag(InlineValue& value) const {
-    const std::string_view before = trim_end(text_.substr(0, value.begin));
+    std::string_view before = trim_end(text_.substr(0, value.begin));
+    const std::string_view anchor = is_anchor(last_word(before)) ? last_word(before) : "";
+    before = trim_end(before.substr(0, before.size() - anchor.size()));
     if (!is_tag(last_word(before))) return;
     const size_t tag = before.size() - last_word(before).size();
     value.header.insert(0, text_.substr(tag, value.begin - tag));
     value.begin = tag;
+    if (!anchor.empty()) value.anchor = std::string(anchor) + " ";
+  }
+
+  void take_json_wrapper(InlineValue& value) const {
+    std::string_view before = text_.substr(0, value.begin);
+    for (const std::string& part : {std::string(":"), double_quoted(kVaultKey), std::string("{")}) {
+      before = trim_end(before);
+      if (!before.ends_with(part)) return;
+      before.remove_suffix(part.size());
+    }
+    const size_t close = text_.find_first_not_of(kWhitespace, value.end);
+    if (close == kNowhere || text_[close] != '}') return;
+    value.header = text_.substr(before.size(), value.begin - before.size());
+    value.trailer = text_.substr(value.end, close + 1 - value.end);
+    value.begin = before.size();
+    value.end = close + 1;
   }
 
   std::string_view text_;

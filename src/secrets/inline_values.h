@@ -8,6 +8,8 @@
 namespace inlay::secrets {
 
 inline constexpr std::string_view kVaultTag = "!vault";
+/// JSON has no tags, so there Ansible writes a map with this one key.
+inline constexpr std::string_view kVaultKey = "__ansible_vault";
 
 /// An encrypted value in a text that is otherwise plain.
 struct InlineValue {
@@ -21,7 +23,7 @@ struct InlineValue {
   Place place;
   /// Without indentation or quotes.
   std::string message;
-  /// From the tag, if any, to the message's last character or the closing quote.
+  /// From the tag or the brace, if any, to the message's last character, the closing quote or the brace.
   size_t begin;
   size_t end;
   /// Where the message's first character or the opening quote is.
@@ -29,6 +31,10 @@ struct InlineValue {
   /// Of a block: the tag and the indicator, and the comment after them.
   std::string header;
   std::string comment;
+  /// An anchor that stands after the tag, with a space.
+  std::string anchor;
+  /// What closes the map of `kVaultKey`, which `header` opens. Empty for any other value.
+  std::string trailer;
 };
 
 /// In order. They are found in the text alone, so that YAML with Jinja in it, which no parser takes, works too. A

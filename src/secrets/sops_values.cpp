@@ -24,7 +24,8 @@ bool is_token(std::string_view text) { return text.starts_with(kTokenStart); }
 
 /// SOPS writes a comment in a list as an item.
 bool is_comment_item(const Node& node) {
-  return node.key.empty() && !node.is_comment() && is_token(node.scalar.text) && node.scalar.text.ends_with("type:comment]");
+  return node.key.empty() && !node.is_comment() && is_token(node.scalar.text) &&
+         node.scalar.text.ends_with("type:comment]");
 }
 
 struct Leaf {
@@ -48,7 +49,9 @@ class Selector {
     }
   }
 
-  bool matches_key(const std::string& key) const { return keys_ ? keys_->search(key) : !suffix_.empty() && key.ends_with(suffix_); }
+  bool matches_key(const std::string& key) const {
+    return keys_ ? keys_->search(key) : !suffix_.empty() && key.ends_with(suffix_);
+  }
   bool matches_comment(const std::string& text) const { return comments_ && comments_->search(text); }
   bool encrypts(bool matched) const { return matched == match_encrypts_; }
 
@@ -89,7 +92,8 @@ class LeafFinder {
         continue;
       }
       const bool is_keyed = parent.kind == Node::Kind::kMap;
-      const bool matched = std::exchange(comment_matched, false) || way.matched || (is_keyed && selector_.matches_key(child.key));
+      const bool matched =
+          std::exchange(comment_matched, false) || way.matched || (is_keyed && selector_.matches_key(child.key));
       if (is_skipped(child)) continue;
       Way inner{is_keyed ? way.additional + child.key + ":" : way.additional, matched, way.shared || child.alias};
       if (!child.is_scalar()) {
@@ -112,6 +116,10 @@ class Mac {
 
   void add(const Leaf& leaf, const Scalar& plaintext) {
     if (plaintext.type == Type::kComment || (only_encrypted_ && !leaf.encrypted)) return;
+    if (plaintext.type == Type::kString) {
+      bytes_ += plaintext.text;
+      return;
+    }
     const std::optional<std::string> text = canonical_text(plaintext);
     if (!text) throw Error({.summary = "a value is not of its type, or is out of range", .detail = leaf.additional});
     bytes_ += *text;
@@ -132,8 +140,9 @@ std::optional<Scalar> open_comment(const std::vector<Leaf>& leaves, size_t index
   if (auto opened = open_token(token, data_key, here->additional)) return opened;
   const auto next = std::find_if(here, leaves.end(), is_value);
   const auto before = std::find_if(std::make_reverse_iterator(here), leaves.rend(), is_value);
-  for (std::string_view path : {std::string_view(here->additional), next != leaves.end() ? std::string_view(next->additional) : "",
-                                before != leaves.rend() ? std::string_view(before->additional) : "", std::string_view(":")}) {
+  for (std::string_view path :
+       {std::string_view(here->additional), next != leaves.end() ? std::string_view(next->additional) : "",
+        before != leaves.rend() ? std::string_view(before->additional) : "", std::string_view(":")}) {
     for (; !path.empty(); path = path.substr(0, path.substr(0, path.size() - 1).rfind(':') + 1)) {
       if (auto opened = open_token(token, data_key, path)) return opened;
     }
@@ -163,7 +172,8 @@ Edit token_edit(const Document& document, const Node& node, std::string token) {
 
 Edit stashed_edit(const Document& document, const Node& node, Stash::Written written) {
   if (written.as_item && node.among_items) return {node.begin, node.end, "- " + written.text};
-  if (node.is_comment() || (node.flow && is_token(written.text))) return token_edit(document, node, std::move(written.text));
+  if (node.is_comment() || (node.flow && is_token(written.text)))
+    return token_edit(document, node, std::move(written.text));
   return {node.begin, node.end, std::move(written.text)};
 }
 
@@ -173,8 +183,9 @@ std::string seal_token(const Scalar& plaintext, std::string_view data_key, std::
   const std::string iv = crypto::random_bytes(kIvBytes);
   const std::string sealed = crypto::aes_gcm_seal(data_key, iv, additional, plaintext.text);
   const std::string_view bytes = sealed;
-  return fmt::format("{}{},iv:{},tag:{},type:{}]", kTokenStart, crypto::to_base64(bytes.substr(0, plaintext.text.size())),
-                     crypto::to_base64(iv), crypto::to_base64(bytes.substr(plaintext.text.size())),
+  return fmt::format("{}{},iv:{},tag:{},type:{}]", kTokenStart,
+                     crypto::to_base64(bytes.substr(0, plaintext.text.size())), crypto::to_base64(iv),
+                     crypto::to_base64(bytes.substr(plaintext.text.size())),
                      kTypeNames.at(static_cast<size_t>(plaintext.type)));
 }
 
@@ -182,7 +193,8 @@ std::optional<Scalar> open_token(std::string_view token, std::string_view data_k
   token = trim_end(token);
   if (!is_token(token) || !token.ends_with(']')) return std::nullopt;
   const std::vector<std::string_view> parts = split(token.substr(0, token.size() - 1).substr(kTokenStart.size()), ",");
-  if (parts.size() != 4 || !parts[1].starts_with("iv:") || !parts[2].starts_with("tag:") || !parts[3].starts_with("type:")) {
+  if (parts.size() != 4 || !parts[1].starts_with("iv:") || !parts[2].starts_with("tag:") ||
+      !parts[3].starts_with("type:")) {
     return std::nullopt;
   }
   std::optional<std::string> data = crypto::from_base64(parts[0]);
@@ -228,10 +240,12 @@ Conversion decrypt_values(const Document& document, Syntax syntax, const Policy&
     if (syntax == Syntax::kJson && opened->type == Type::kInt) opened->type = Type::kFloat;
     if (stash != nullptr) {
       const bool is_comment = opened->type == Type::kComment;
-      stash->put(leaf.additional, *opened, {is_comment ? node.scalar.text : std::string(document.where(node).text()), is_comment_item(node)});
+      stash->put(leaf.additional, *opened,
+                 {is_comment ? node.scalar.text : std::string(document.where(node).text()), is_comment_item(node)});
     }
-    conversion.edits.push_back(syntax == Syntax::kBinary ? Edit{.text = std::move(opened->text)}
-                                                         : document.replace(node, {.scalar = *std::move(opened)}, Quotes::kFresh));
+    conversion.edits.push_back(syntax == Syntax::kBinary
+                                   ? Edit{.text = std::move(opened->text)}
+                                   : document.replace(node, {.scalar = *std::move(opened)}, Quotes::kFresh));
   }
   conversion.mac = mac.text();
   return conversion;
@@ -244,7 +258,8 @@ Conversion encrypt_values(const Document& document, Syntax syntax, const Policy&
   for (const Leaf& leaf : LeafFinder(document, syntax, policy).take()) {
     const Node& node = *leaf.node;
     mac.add(leaf, node.scalar);
-    if (std::optional<Stash::Written> written = leaf.encrypted ? stash.take(leaf.additional, node.scalar) : std::nullopt) {
+    if (std::optional<Stash::Written> written =
+            leaf.encrypted ? stash.take(leaf.additional, node.scalar) : std::nullopt) {
       conversion.edits.push_back(stashed_edit(document, node, *std::move(written)));
     } else if (leaf.encrypted && !node.scalar.text.empty() && !(node.is_comment() && is_token(node.scalar.text))) {
       conversion.edits.push_back(token_edit(document, node, seal_token(node.scalar, data_key, leaf.additional)));

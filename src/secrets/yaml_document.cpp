@@ -50,12 +50,14 @@ class YamlDocument final : public Document {
     const std::string_view comment = is_block_scalar(content) ? header_comment(line_after(content, 0)) : "";
     // An omitted value has no space before it.
     std::string result = written.empty() ? " " : "";
-    if (const size_t anchor = written.substr(0, written.size() - content.size()).find('&'); anchor != std::string::npos) {
+    if (const size_t anchor = written.substr(0, written.size() - content.size()).find('&');
+        anchor != std::string::npos) {
       result.append(written.substr(anchor, written.find_first_of(kWhitespace, anchor) - anchor)).append(" ");
     }
 
     if (quotes == Quotes::kKept && value.is_scalar() && (content.starts_with('"') || content.starts_with('\''))) {
-      result += tag_before(value) + one_line_scalar(value.scalar, content[0] == '"' ? Quoting::kDouble : Quoting::kSingle);
+      result +=
+          tag_before(value) + one_line_scalar(value.scalar, content[0] == '"' ? Quoting::kDouble : Quoting::kSingle);
     } else if (node.flow || !value.is_scalar()) {
       result.append(flow_text(value)).append(comment);
     } else {
@@ -74,6 +76,10 @@ class YamlDocument final : public Document {
   std::vector<Edit> expansions() const override {
     std::vector<Edit> edits;
     for (const Node& root : roots()) expand(root, edits);
+    // A comment after the last `...` is in no document, and would stay plain.
+    const size_t marker = text().find("\n...", std::max<size_t>(roots().back().end, 1) - 1);
+    const size_t comment = text().find('#', marker);
+    if (comment != std::string::npos) edits.push_back({marker + 1, comment});
     return edits;
   }
 
@@ -120,6 +126,8 @@ class YamlDocument final : public Document {
 
 }  // namespace
 
-std::unique_ptr<Document> parse_yaml_document(SourcePtr source) { return std::make_unique<YamlDocument>(std::move(source)); }
+std::unique_ptr<Document> parse_yaml_document(SourcePtr source) {
+  return std::make_unique<YamlDocument>(std::move(source));
+}
 
 }  // namespace inlay::secrets

@@ -18,8 +18,18 @@ bool needs_escape(char32_t c) {
   return c < ' ' || (c >= 0x7F && c < 0xA0) || c == 0x2028 || c == 0x2029 || c == 0xFEFF || c == 0xFFFE || c == 0xFFFF;
 }
 
+/// How many of the first bytes are ASCII that stands for itself in any quotes.
+size_t simple_size(std::string_view text) {
+  const char* at = text.data();
+  for (const char* const end = at + text.size(); at != end && *at >= ' ' && *at <= '~' && *at != '"' && *at != '\\';)
+    ++at;
+  return static_cast<size_t>(at - text.data());
+}
+
 bool is_printable(std::string_view text, std::string_view also = "") {
   while (!text.empty()) {
+    text.remove_prefix(simple_size(text));
+    if (text.empty()) break;
     const formats::CodePoint next = formats::first_code_point(text);
     if (!next.valid || (needs_escape(next.value) && also.find(text[0]) == kNowhere)) return false;
     text.remove_prefix(next.size);
@@ -75,6 +85,10 @@ size_t deepest_indent_from(std::string_view text, size_t offset) {
 std::string double_quoted(std::string_view text) {
   std::string quoted = "\"";
   while (!text.empty()) {
+    const size_t simple = simple_size(text);
+    quoted += text.substr(0, simple);
+    text.remove_prefix(simple);
+    if (text.empty()) break;
     const formats::CodePoint next = formats::first_code_point(text);
     if (const size_t known = std::string_view("\"\\\n\r\t").find(text[0]); known != kNowhere) {
       quoted.append("\\").push_back("\"\\nrt"[known]);
@@ -85,7 +99,7 @@ std::string double_quoted(std::string_view text) {
     }
     text.remove_prefix(next.size);
   }
-  return quoted + '"';
+  return std::move(quoted) + '"';
 }
 
 size_t closing_quote(std::string_view text, size_t opening) {

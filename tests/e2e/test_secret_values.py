@@ -49,6 +49,12 @@ def test_a_file_keeps_its_bytes_when_nothing_changes(secret, editor, encrypted):
     assert encrypted.read_bytes() == before
 
 
+def test_sops_encrypts_a_comment_after_the_end_of_the_last_document(inlay, secret):
+    path = secret.make("x.yml", "a: b\n...\n# Was hunter2.\n", "sops")
+    assert "hunter2" not in path.read_text()
+    assert b"# Was hunter2." in run_peer("sops", "decrypt", path, env=inlay.env)
+
+
 def test_set_does_not_replace_a_map(secret, encrypted):
     assert "a map or a list" in secret("set", encrypted, "db", stdin="x", status=1).err
 
@@ -206,6 +212,56 @@ class TestInlineValues:
         assert (
             secret("decrypt", "x.yml").out == "a: dropped\nrenamed: two\nc: public\nd:\n  e: |  # New.\n    x\n    y\n"
         )
+
+    @pytest.mark.parametrize(
+        ("head", "change", "key", "plaintext"),
+        [
+            ("a: &x !vault", "s/!encrypt:1 one/two/", "a", "two"),
+            ("a:\n- public\n- !vault", "s/!encrypt:1 one/two/", "a[1]", "two"),
+            ("a:\n- public\n- !vault", "s/!encrypt:1 //; /public/d", "a[0]", "one"),
+            ("a: !vault", "s/a: !encrypt:1/b:/", "b", "one"),
+        ],
+    )
+    def test_a_dropped_mark_leaves_no_plaintext(self, inlay, secret, editor, head, change, key, plaintext):
+        path = inlay.write("x.yml", secret.inline("a", "one").replace("a: !vault", head))
+        editor(f"sed -i '{change}' \"$1\"")
+        secret("edit", "x.yml")
+        assert plaintext not in path.read_text()
+        assert secret("get", "x.yml", key).out == plaintext
+
+    def test_a_plain_item_that_takes_a_secrets_place_stays_plain(self, inlay, secret, editor):
+        path = inlay.write("x.yml", secret.inline("a", "one").replace("a:", "-") + "- public\n")
+        editor('sed -i /one/d "$1"')
+        secret("edit", "x.yml")
+        assert path.read_text() == "- public\n"
+
+    @pytest.mark.parametrize("head", ["a: &x !vault", "a: !vault &x", '"b #c": &x !vault'])
+    def test_a_value_keeps_its_anchor(self, inlay, secret, editor, head):
+        path = inlay.write("x.yml", secret.inline("a", "one").replace("a: !vault", head) + "alias: *x\n")
+        editor('sed -i s/one/two/ "$1"')
+        secret("edit", "x.yml")
+        assert path.read_text().startswith(head)
+        assert secret("decrypt", "x.yml").out.endswith(": &x two\nalias: *x\n")
+        secret("rekey", *secret.keys["age"], "x.yml")
+        assert "!vault" not in path.read_text()
+        assert secret("get", "x.yml", "alias").out == "two"
+
+    def test_ansibles_values_in_json_are_strings(self, inlay, secret, editor):
+        wrapped = {"__ansible_vault": secret("encrypt", stdin="one").out}
+        path = inlay.write("x.json", json.dumps({"a": wrapped, "b": wrapped, "c": wrapped}, indent=2))
+        assert secret("decrypt", path).json == {"a": "one", "b": "one", "c": "one"}
+        secret("set", path, "a", stdin="set")
+        secret("set", path, "new", stdin="added")
+        editor("""sed -i '/"b"/s/!encrypt:2 "one/"edited/' "$1" """)
+        secret("edit", path)
+        assert json.loads(path.read_text())["c"] == wrapped
+        assert "edited" not in path.read_text()
+        secret("rekey", *secret.keys["age"], path)
+        assert secret("get", path, "a").out == "set"
+        secret("rekey", *secret.keys["ansible-vault"], path)
+        arguments = ["localhost", "-m", "copy", "-e", "@x.json", "-a", "dest=out content={{a}},{{b}},{{c}},{{new}}"]
+        run_peer("ansible", *arguments, cwd=inlay.folder, env=inlay.env)
+        assert (inlay.folder / "out").read_text() == "set,edited,one,added"
 
     def test_edit_refuses_a_secret_that_was_commented_out(self, inlay, secret, editor):
         inlay.write("x.yml", secret.inline("a", "one"))
