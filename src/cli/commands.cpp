@@ -9,6 +9,8 @@ std::vector<Command> all_commands() {
       file_commands,      //
       watch_commands,     //
       bundle_commands,    //
+      data_commands,      //
+      exec_commands,      //
       eval_commands,      //
       refs_commands,      //
       secret_commands,    //

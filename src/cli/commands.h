@@ -8,6 +8,8 @@ namespace inlay::cli {
 
 std::vector<Command> eval_commands();
 std::vector<Command> render_commands();
+std::vector<Command> data_commands();
+std::vector<Command> exec_commands();
 std::vector<Command> refs_commands();
 std::vector<Command> job_commands();
 std::vector<Command> file_commands();

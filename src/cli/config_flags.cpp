@@ -3,13 +3,15 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/strings.h"
 #include "cli/variable_flags.h"
 
 namespace inlay::cli {
 namespace {
 
 constexpr Flag kConfigFlags[] = {
-    {"config", "PATH", "A configuration file or folder; repeatable, the later wins (default: ./inlay.hcl)"},
+    {"config", "PATH",
+     "A configuration file or folder; repeatable, the later wins (default: INLAY_CONFIG, ./inlay.hcl)"},
     {"set", "KEY=VALUE", "Sets one key of the configuration, over every file; repeatable"},
     {"allow-command", "", "Lets a job or template run programs with command()"},
 };
@@ -62,6 +64,7 @@ FlagGroup nomad_flags() { return {"Nomad", kNomadFlags}; }
 
 config::Request config_request(const Arguments& arguments) {
   config::Request request = {.paths = arguments.values("config")};
+  if (const auto path = environment("INLAY_CONFIG"); path && request.paths.empty()) request.paths = {*path};
   for (const auto& [flag, value] : arguments.given()) {
     if (flag == "set") request.overrides.push_back(parse_set(value));
     const auto* const binding = std::ranges::find(kBindings, flag, &Binding::flag);

@@ -79,7 +79,10 @@ int dispatch(std::vector<std::string_view> words) {
 
 int main(int argc, char** argv) {
   try {
-    return inlay::cli::dispatch({argv + 1, argv + argc});
+    std::vector<std::string_view> words(argv + 1, argv + argc);
+    // Ansible gives a vault password client no word of ours, so the link's name stands for the command.
+    if (inlay::split(argv[0], "/").back() == "inlay-client") words.insert(words.begin(), "ansible-client");
+    return inlay::cli::dispatch(std::move(words));
   } catch (const inlay::Error&) {
     return 1;  // The output is closed or full, so there is nowhere to say so.
   }

@@ -1,5 +1,6 @@
 #include "config/inlay_schema.h"
 
+#include "config/exec.h"
 #include "config/files.h"
 #include "config/hosts.h"
 #include "config/keys.h"
@@ -11,7 +12,7 @@ namespace inlay::config {
 const Key& inlay_schema() {
   // Each family of blocks keeps its rows beside its accessors, and has one line here.
   static const std::span<const Row> kTables[] = {
-      service_rows(), key_rows(), host_rows(), file_rows(), watch_rows(),
+      service_rows(), key_rows(), host_rows(), exec_rows(), file_rows(), watch_rows(),
   };
   static const Key kSchema = make_schema(kTables);
   return kSchema;

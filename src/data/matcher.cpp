@@ -6,7 +6,7 @@
 #include "base/strings.h"
 #include "base/suggest.h"
 #include "formats/ip.h"
-#include "formats/regex.h"
+#include "formats/pcre.h"
 
 namespace inlay::data {
 namespace {
@@ -16,7 +16,7 @@ using Test = bool (*)(const std::string& pattern, const std::string& text);
 
 /// As Python's `re.match`: from the start, but not to the end.
 bool regex_matches(const std::string& pattern, const std::string& text) {
-  return formats::Regex("^(?:" + pattern + ")").search(text);
+  return formats::Pcre(pattern).find(text, formats::Pcre::Anchor::kStart).has_value();
 }
 
 /// Salt's `subdict_match`: any `:` of the target may be the one that ends the keys, and letter case does not count.

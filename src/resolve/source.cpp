@@ -18,4 +18,9 @@ Source& Sources::get(const std::string& name, const std::string& cluster) {
   return *made_.try_emplace({name, cluster}, factory->second(cluster)).first->second;
 }
 
+bool Sources::has_used(std::string_view name) const {
+  const auto first = made_.lower_bound({std::string(name), ""});
+  return first != made_.end() && first->first.first == name;
+}
+
 }  // namespace inlay::resolve

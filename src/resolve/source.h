@@ -59,8 +59,6 @@ class Source {
   /// One for each reference, in order, with no secret read and nothing issued.
   virtual std::vector<Access> check(std::span<const Reference> references);
 
-  /// Extends a renewable lease. One that ends no later than before is at its maximum, and must be replaced.
-  virtual Lease renew(const Lease& lease) { return lease; }
   /// Takes back what an issue gave. Throws if that stays valid.
   virtual void revoke(const Reference& /*reference*/, const Answer& /*answer*/) {}
 };
@@ -75,6 +73,8 @@ class Sources {
   void replace_all(std::shared_ptr<Source> stand_in) { stand_in_ = std::move(stand_in); }
   /// A factory may itself get other sources.
   Source& get(const std::string& name, const std::string& cluster);
+  /// Whether it has been made for any cluster.
+  bool has_used(std::string_view name) const;
 
  private:
   std::map<std::string, Factory> factories_;

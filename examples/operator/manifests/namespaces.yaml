@@ -1,0 +1,9 @@
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: solr-dev
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: solr-prd

@@ -1,0 +1,3 @@
+solr_home: /var/solr
+solr_realm_file: "{{ solr_home }}/realm.properties"
+solr_users: {}

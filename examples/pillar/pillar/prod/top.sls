@@ -1,0 +1,5 @@
+prod:
+  'web*':
+    - foo
+  web1:
+    - /ssh/ssh_host_rsa_key.gpg

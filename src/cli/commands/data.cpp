@@ -1,0 +1,157 @@
+#include "cli/commands.h"
+#include "cli/run.h"
+#include "cli/templating.h"
+#include "cli/terminal.h"
+#include "cli/variable_flags.h"
+#include "crypto/encoding.h"
+#include "data/view.h"
+#include "formats/json.h"
+#include "formats/unicode.h"
+#include "render/print.h"
+#include "value/text.h"
+
+namespace inlay::cli {
+namespace {
+
+constexpr Flag kFlags[] = {
+    {"explain", "", "Gives the file and line of each value, and what it replaced"},
+    {"json", "", "Prints JSON"},
+    {"reveal", "", "Prints secrets in place of (sensitive), and a string byte for byte"},
+};
+
+/// JSON has no place for bytes that are not UTF-8, so they become `{"base64": "..."}`.
+Value fit_for_json(const Value& value) {
+  if (value.is_text() && !formats::is_utf8(value.as_text())) {
+    return Value::map({{"base64", Value::text(crypto::to_base64(value.as_text()))}});
+  }
+  if (value.is_seq()) {
+    std::vector<Value> items;
+    for (const Value& item : value.items()) items.push_back(fit_for_json(item));
+    return Value::seq(std::move(items));
+  }
+  if (!value.is_map()) return value;
+  std::vector<Entry> entries;
+  for (const Entry& entry : value.entries()) entries.push_back({entry.key, fit_for_json(entry.value)});
+  return Value::map(std::move(entries));
+}
+
+class Printer {
+ public:
+  explicit Printer(const Arguments& arguments)
+      : is_json_(arguments.is_set("json")), reveals_(arguments.is_set("reveal")) {}
+
+  std::string document(const Value& whole) const {
+    const Value value = shown(whole);
+    if (is_json_) return render::print_json(fit_for_json(value));
+    if (value.is_map() || value.is_seq()) return render::print_yaml(value);
+    if (!value.is_text()) return formats::to_json(value) + "\n";
+    const bool is_exact = (reveals_ && !is_terminal(Stream::kOut)) || !formats::is_utf8(value.as_text());
+    return value.as_text() + (is_exact || value.as_text().ends_with('\n') ? "" : "\n");
+  }
+
+  std::string explanation(const std::vector<data::Explanation>& all) const {
+    return is_json_ ? as_json(all) : as_table(all);
+  }
+
+ private:
+  Value shown(const Value& value) const { return reveals_ ? value : redacted(value); }
+
+  std::string brief(const Value& value) const {
+    constexpr size_t kLongest = 48;
+    if (!reveals_ && value.is_text() && redacted_text(value) == kHidden) return std::string(kHidden);
+    const Value visible = shown(value);
+    if (visible.is_text() && !formats::is_utf8(visible.as_text()))
+      return fmt::format("({} bytes)", visible.as_text().size());
+    const std::string text = formats::to_json(fit_for_json(visible));
+    return count_code_points(text) <= kLongest ? text : fmt::format("{:.{}}...", text, kLongest - 3);
+  }
+
+  std::string as_table(const std::vector<data::Explanation>& all) const {
+    std::vector<std::vector<std::string>> rows;
+    for (const auto& [path, value, origin, replaced] : all) {
+      rows.push_back({value ? fmt::format("{} = {}", path, brief(*value)) : path + " is dropped", origin});
+      for (const auto& old : replaced) {
+        rows.push_back(
+            {fmt::format("  {} {}", value ? "replaces" : "was", old.value ? brief(*old.value) : "the value at"),
+             old.origin});
+      }
+    }
+    return printable(tabulate(rows));
+  }
+
+  std::vector<Entry> fields(const std::optional<Value>& value, const std::string& origin) const {
+    std::vector<Entry> entries;
+    if (value) entries.push_back({"value", fit_for_json(shown(*value))});
+    entries.push_back({"origin", Value::text(origin)});
+    return entries;
+  }
+
+  std::string as_json(const std::vector<data::Explanation>& all) const {
+    std::vector<Entry> by_path;
+    for (const auto& [path, value, origin, replaced] : all) {
+      std::vector<Value> lower;
+      lower.reserve(replaced.size());
+      for (const auto& old : replaced) lower.push_back(Value::map(fields(old.value, old.origin)));
+      std::vector<Entry> entries = fields(value, origin);
+      entries.push_back({"replaced", Value::seq(std::move(lower))});
+      by_path.push_back({path, Value::map(std::move(entries))});
+    }
+    return render::print_json(Value::map(std::move(by_path)));
+  }
+
+  bool is_json_;
+  bool reveals_;
+};
+
+int show_data(const Arguments& arguments) {
+  Session session(arguments);
+  Templating templating(arguments, session);
+  const Printer printer(arguments);
+  const bool reveals = arguments.is_set("reveal");
+
+  // A value that will be hidden is neither decrypted nor issued, unless a layer itself depends on it.
+  bool is_loading = false;
+  Run run(session, [&](const Reference& reference) {
+    const bool is_costly = reference.source == "decrypt" || reference.effect == Effect::kIssue;
+    return is_costly && !reveals && !is_loading ? resolve::Handling::kLeave : resolve::Handling::kFetch;
+  });
+  std::vector<Diagnostic> failures;
+  const resolve::Outcome outcome = run.settle([&](Reader& reader) {
+    is_loading = true;
+    const data::HostData host = templating.load(templating.chosen_host(), reader);
+    is_loading = false;
+    render::Renderer renderer(templating.workbench(), host.variables, reader);
+    const data::View view(host, renderer, arguments.operands().empty() ? "" : arguments.operands().front());
+    if (view.value().is_pending()) return view.value();
+    failures = view.failures();
+    if (!failures.empty() && view.value().is_text()) return Value::text("");
+    return Value::text(arguments.is_set("explain") ? printer.explanation(view.explain())
+                                                   : printer.document(view.value()));
+  });
+
+  print(Stream::kOut, outcome.value.as_text());
+  if (reveals) run.keep();
+  if (!failures.empty()) throw Error::all(std::move(failures));
+  return 0;
+}
+
+}  // namespace
+
+std::vector<Command> data_commands() {
+  return {{
+      .name = "data",
+      .operands = {"[PATH]", 0, 1},
+      .summary = "Print the merged data that one host sees",
+      .description = R"(
+Merges the layers of data, runs the templates in their values, and prints the result as YAML, with
+secrets hidden. PATH picks a part: db.users[0].name, or ssh:host_key.gpg as in Salt. A value that
+is encrypted inline needs no key unless you pass -reveal.)",
+      .example = R"(
+inlay data -role roles/solr -env solr-prd -explain
+inlay data -pillar pillar -host web1 -env prod nginx:port)",
+      .flags = with_session_flags({{"Flags", kFlags}, data_flags(), variable_flags()}),
+      .run = show_data,
+  }};
+}
+
+}  // namespace inlay::cli

@@ -1,0 +1,152 @@
+#include "data/view.h"
+
+#include <algorithm>
+
+#include "base/strings.h"
+#include "base/suggest.h"
+#include "hcl/print.h"
+#include "value/guard.h"
+#include "value/text.h"
+
+namespace inlay::data {
+namespace {
+
+using jinja::Data;
+
+std::string line_of(const Range& where) {
+  return fmt::format("{}:{}", where.file->name(), where.file->position(where.begin).line);
+}
+
+std::string path_to(const std::string& path, const std::string& key) {
+  if (!hcl::is_identifier(key)) return fmt::format("{}[\"{}\"]", path, key);
+  return path.empty() ? key : fmt::format("{}.{}", path, key);
+}
+
+/// How much of `rest` names `key`, or 0.
+size_t length_naming(std::string_view rest, const std::string& key) {
+  for (const std::string& bracketed :
+       {fmt::format("[\"{}\"]", key), fmt::format("['{}']", key), fmt::format("[{}]", key)}) {
+    if (rest.starts_with(bracketed)) return bracketed.size();
+  }
+  const bool is_whole =
+      rest.starts_with(key) && (rest.size() == key.size() || rest.find_first_of(".:[", key.size()) == key.size());
+  return is_whole ? key.size() : 0;
+}
+
+/// A list's items go by their numbers.
+std::vector<std::pair<std::string, Data>> parts_of(const Data& data) {
+  std::vector<std::pair<std::string, Data>> parts;
+  for (const Data& item : data.items()) parts.emplace_back(std::to_string(parts.size()), item);
+  for (const jinja::Member& each : data.members()) parts.emplace_back(each.key.text(), each.value);
+  return parts;
+}
+
+Value in_place_of(const Value& unknown) {
+  return Value::text(kHidden).marked(unknown.deep_mark() | Mark(Secrecy::kSecret, "a value that was not read"));
+}
+
+}  // namespace
+
+View::View(const HostData& host, render::Renderer& renderer, std::string_view path)
+    : renderer_(renderer), data_(host.variables.data), value_(host.variables.unresolved) {
+  history_.reserve(host.parts.size());
+  for (const Part& part : host.parts) history_.push_back({part.data, part.origin});
+  while (!path.empty() && value_.is_known()) step(path);
+  if (value_.is_known()) value_ = evaluate(data_).marked(mark_);
+  if (value_.is_unknown()) value_ = in_place_of(value_);
+}
+
+/// The longest key wins, so that `ssh:key.gpg` needs no quotes.
+void View::step(std::string_view& rest) {
+  if (data_.is_deferred()) {
+    value_ = renderer_.evaluate(data_);
+    if (!value_.is_known()) return;
+    mark_ |= value_.mark();
+    data_ = Data::of(value_);
+  }
+  const std::vector<std::pair<std::string, Data>> parts = parts_of(data_);
+  const auto best =
+      std::ranges::max_element(parts, {}, [&](const auto& part) { return length_naming(rest, part.first); });
+  if (best == parts.end() || length_naming(rest, best->first) == 0) {
+    const std::string_view typed = rest.substr(0, rest.find_first_of(".:[", 1));
+    Suggester suggester(typed);
+    for (const auto& part : parts) suggester.consider(part.first);
+    Error error({.summary = "the data has nothing at this path",
+                 .detail = fmt::format("{} has no {}", path_.empty() ? "the top level" : path_, typed),
+                 .suggestion = suggester.best(),
+                 .hint = "leave the path out to see all the data, and check -host, -group and -env"});
+    withhold(error, mark_, {});
+    throw Error(error);
+  }
+  path_ = data_.is_list() ? fmt::format("{}[{}]", path_, best->first) : path_to(path_, best->first);
+  // Inside a list, or what a template gave, all has the origin of the whole.
+  History inner = by_key(history_)[best->first];
+  if (!history_.empty() && (inner.empty() || history_.back().data.is_deferred()))
+    inner = {{Data(), history_.back().origin}};
+  history_ = std::move(inner);
+  data_ = best->second;
+  rest = trim_start(rest.substr(length_naming(rest, best->first)), ".:");
+}
+
+Value View::evaluate(const Data& data) {
+  try {
+    Value whole = renderer_.evaluate(data);
+    if (whole.is_wholly_known()) return whole;
+    if (!data.is_map() && !data.is_list()) return whole.is_pending() ? whole : in_place_of(whole);
+  } catch (const Error& error) {
+    if (error.cause() == Cause::kLimit) throw;
+    if (!data.is_map() && !data.is_list()) {
+      failures_.insert(failures_.end(), error.diagnostics().begin(), error.diagnostics().end());
+      return Value::text("(error)");
+    }
+  }
+  std::vector<Value> items;
+  for (const Data& item : data.items()) items.push_back(evaluate(item));
+  std::vector<Entry> entries;
+  for (const jinja::Member& each : data.members()) entries.push_back({each.key.text(), evaluate(each.value)});
+  return data.is_list() ? Value::seq(std::move(items)) : Value::map(std::move(entries));
+}
+
+std::map<std::string, View::History> View::by_key(const History& history) {
+  std::map<std::string, History> inner;
+  for (const auto& [data, origin] : history) {
+    for (const auto& [name, value] : data.members()) {
+      inner[name.text()].push_back({value, name.where() ? line_of(name.where()) : origin});
+    }
+  }
+  return inner;
+}
+
+std::vector<Explanation> View::explain() const {
+  std::vector<Explanation> all;
+  explain(path_, value_, history_, all);
+  return all;
+}
+
+std::vector<Explanation::Replaced> View::replaced_in(const History& history, size_t count) const {
+  std::vector<Explanation::Replaced> replaced;
+  replaced.reserve(count);
+  for (size_t i = count; i-- > 0;) {
+    const Data& data = history[i].data;
+    const bool is_plain = !data.is_deferred() && !data.is_map() && !data.is_list();
+    replaced.push_back({is_plain ? std::optional(renderer_.evaluate(data)) : std::nullopt, history[i].origin});
+  }
+  return replaced;
+}
+
+void View::explain(const std::string& path, const Value& value, const History& history,
+                   std::vector<Explanation>& all) const {
+  const bool has_keys = value.is_map() && !value.mark().secret() && !history.empty() && history.back().data.is_map();
+  if (!has_keys || (value.entries().empty() && !path.empty())) {
+    if (!history.empty()) all.push_back({path, value, history.back().origin, replaced_in(history, history.size() - 1)});
+    return;
+  }
+  std::map<std::string, History> inner = by_key(history);
+  for (const Entry& entry : value.entries()) explain(path_to(path, entry.key), entry.value, inner[entry.key], all);
+  for (const auto& [key, lost] : inner) {
+    if (value.find(key) == nullptr)
+      all.push_back({path_to(path, key), {}, history.back().origin, replaced_in(lost, lost.size())});
+  }
+}
+
+}  // namespace inlay::data

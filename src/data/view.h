@@ -1,0 +1,68 @@
+#pragma once
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "data/layers.h"
+
+namespace inlay::data {
+
+/// One value and the lower ones that it replaced.
+struct Explanation {
+  struct Replaced {
+    /// Nothing when it is a collection, a template or encrypted: none of those is evaluated.
+    std::optional<Value> value;
+    std::string origin;
+  };
+
+  /// `db.users[0]`, or `ssh["key.gpg"]`.
+  std::string path;
+  /// Nothing for a key that went with the map that held it.
+  std::optional<Value> value;
+  /// `file:line`.
+  std::string origin;
+  /// The highest first.
+  std::vector<Replaced> replaced;
+};
+
+/// A part of a host's data, for people to look at. Values keep their marks. An Unknown comes as a secret text, and a
+/// value that fails as the text `(error)`, so that the rest can still be seen.
+class View {
+ public:
+  /// `path` is keys joined by `.` or `:`, with `[0]` for an item and `["a.b"]` for any key. Throws if nothing is there.
+  View(const HostData& host, render::Renderer& renderer, std::string_view path);
+
+  /// May be Pending.
+  const Value& value() const { return value_; }
+  const std::vector<Diagnostic>& failures() const { return failures_; }
+  /// One for each value that is not a map with keys. Only once `value` is not Pending.
+  std::vector<Explanation> explain() const;
+
+ private:
+  struct Written {
+    jinja::Data data;
+    std::string origin;
+  };
+  /// What each layer has at one path, lowest first.
+  using History = std::vector<Written>;
+
+  static std::map<std::string, History> by_key(const History& history);
+  std::vector<Explanation::Replaced> replaced_in(const History& history, size_t count) const;
+  void step(std::string_view& rest);
+  Value evaluate(const jinja::Data& data);
+  void explain(const std::string& path, const Value& value, const History& history,
+               std::vector<Explanation>& all) const;
+
+  render::Renderer& renderer_;
+  jinja::Data data_;
+  History history_;
+  std::string path_;
+  /// Of the values that the path led through.
+  Mark mark_;
+  Value value_;
+  std::vector<Diagnostic> failures_;
+};
+
+}  // namespace inlay::data

@@ -1,0 +1,193 @@
+#include "exec/streams.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <cstdlib>
+
+#include "base/error.h"
+
+namespace inlay::exec {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Buffer = std::array<char, size_t{64} << 10U>;
+
+/// How long after the child's end the programs that it left behind may still write.
+constexpr std::chrono::milliseconds kGrace(1000);
+/// More than a pipe or a terminal holds: what the child itself wrote is passed on however slow our reader is.
+constexpr size_t kMostBuffered = size_t{1} << 20U;
+
+bool lead_to_one_place(int first, int second) {
+  struct stat one{};
+  struct stat other{};
+  return ::fstat(first, &one) == 0 && ::fstat(second, &other) == 0 && one.st_dev == other.st_dev &&
+         one.st_ino == other.st_ino;
+}
+
+/// Waits until `fd` is ready, and says no if `ended` is so first.
+bool is_ready_before(int fd, short events, int ended) {
+  std::array<pollfd, 2> watched = {{{fd, events, 0}, {ended, POLLIN, 0}}};
+  while (::poll(watched.data(), watched.size(), -1) < 0 && errno == EINTR) {
+  }
+  return watched[1].revents == 0;
+}
+
+/// False once the reader has gone, or `ended` is readable. A descriptor may be one that does not block.
+bool send(int fd, std::string_view bytes, int ended = -1) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(fd, bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes.remove_prefix(static_cast<size_t>(count));
+    } else if ((errno != EAGAIN && errno != EINTR) || !is_ready_before(fd, POLLOUT, ended)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/// Nothing at the end, which a pseudo-terminal reports as an error.
+std::optional<std::string_view> receive(int fd, Buffer& buffer) {
+  const ssize_t count = ::read(fd, buffer.data(), buffer.size());
+  if (count > 0) return std::string_view(buffer.data(), static_cast<size_t>(count));
+  if (count < 0 && (errno == EAGAIN || errno == EINTR)) return std::string_view();
+  return std::nullopt;
+}
+
+}  // namespace
+
+Streams::Streams(const Secrets& secrets) : secrets_(secrets) {
+  if (secrets.empty()) return;
+  if (lead_to_one_place(STDOUT_FILENO, STDERR_FILENO)) {
+    lines_.push_back({{STDOUT_FILENO, STDERR_FILENO}});
+  } else {
+    lines_.push_back({{STDOUT_FILENO}});
+    lines_.push_back({{STDERR_FILENO}});
+  }
+  for (Line& line : lines_) {
+    std::array<int, 2> ends{};
+    if (::isatty(line.descriptors.front()) == 1) {
+      open_terminal(line);
+    } else if (::pipe2(ends.data(), O_CLOEXEC) == 0) {
+      line.ours = Descriptor(ends[0]);
+      line.theirs = Descriptor(ends[1]);
+    }
+    if (!line.theirs)
+      throw_errno("cannot mask the program's output", "no pipe or terminal", "turn that off with -mask=false");
+  }
+  ended_ = Descriptor(::eventfd(0, EFD_CLOEXEC));
+  if (!ended_) throw_errno("cannot mask the program's output", "eventfd");
+  copy_window_size();
+}
+
+Streams::~Streams() {
+  if (ended_) ::eventfd_write(ended_.get(), 1);
+  threads_.clear();
+  release_keyboard();
+}
+
+void Streams::open_terminal(Line& line) {
+  const int real = line.descriptors.front();
+  line.is_terminal = true;
+  line.ours = Descriptor(::posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK));
+  std::array<char, 64> path{};
+  if (!line.ours || ::unlockpt(line.ours.get()) != 0 || ::ptsname_r(line.ours.get(), path.data(), path.size()) != 0)
+    return;
+  line.theirs = Descriptor(::open(path.data(), O_RDWR | O_NOCTTY | O_CLOEXEC));
+
+  termios modes{};
+  ::tcgetattr(real, &modes);
+  if (real == STDOUT_FILENO && lead_to_one_place(STDIN_FILENO, real) && ::tcgetpgrp(real) == ::getpgrp()) {
+    terminal_path_ = path.data();
+    modes_ = modes;
+  } else {
+    modes.c_oflag &= ~static_cast<tcflag_t>(OPOST);  // The real terminal still turns \n into \r\n.
+  }
+  ::tcsetattr(line.theirs.get(), TCSANOW, &modes);
+}
+
+void Streams::connect(posix_spawn_file_actions_t& actions) const {
+  // Opening it is what makes it the controlling terminal of the new session.
+  if (is_interactive()) posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, terminal_path_.c_str(), O_RDWR, 0);
+  for (const Line& line : lines_) {
+    for (const int fd : line.descriptors) posix_spawn_file_actions_adddup2(&actions, line.theirs.get(), fd);
+  }
+}
+
+void Streams::start(pid_t child) {
+  take_keyboard();
+  for (Line& line : lines_) {
+    line.theirs = Descriptor();
+    threads_.emplace_back([this, &line] { relay_output(line); });
+  }
+  if (is_interactive()) threads_.emplace_back([this, child] { relay_keyboard(child); });
+}
+
+void Streams::copy_window_size() const {
+  for (const Line& line : lines_) {
+    winsize size{};
+    if (line.is_terminal && ::ioctl(line.descriptors.front(), TIOCGWINSZ, &size) == 0)
+      ::ioctl(line.ours.get(), TIOCSWINSZ, &size);
+  }
+}
+
+void Streams::take_keyboard() const {
+  if (!is_interactive()) return;
+  termios raw = modes_;
+  ::cfmakeraw(&raw);
+  ::tcsetattr(STDIN_FILENO, TCSADRAIN, &raw);
+}
+
+void Streams::release_keyboard() const {
+  if (is_interactive()) ::tcsetattr(STDIN_FILENO, TCSADRAIN, &modes_);
+}
+
+void Streams::relay_output(Line& line) const {
+  const int from = line.ours.get();
+  const int to = line.descriptors.front();
+  Masker masker(secrets_);
+  Buffer buffer{};
+  size_t total = 0;
+  const auto pass = [&] {
+    const std::optional<std::string_view> bytes = receive(from, buffer);
+    total += bytes ? bytes->size() : 0;
+    return bytes && send(to, masker.feed(*bytes));
+  };
+
+  bool is_open = true;
+  while (is_open && is_ready_before(from, POLLIN, ended_.get())) is_open = pass();
+  const Clock::time_point deadline = Clock::now() + kGrace;
+  total = 0;
+  while (is_open) {
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
+    pollfd watched{from, POLLIN, 0};
+    is_open =
+        (left > 0 || total < kMostBuffered) && ::poll(&watched, 1, left > 0 ? static_cast<int>(left) : 0) > 0 && pass();
+  }
+  send(to, masker.finish());
+  if (!line.is_terminal) line.ours = Descriptor();  // If our reader has gone, the child now learns of it.
+}
+
+void Streams::relay_keyboard(pid_t child) const {
+  const int terminal = lines_.front().ours.get();
+  Buffer buffer{};
+  while (is_ready_before(STDIN_FILENO, POLLIN, ended_.get())) {
+    const std::optional<std::string_view> keys = receive(STDIN_FILENO, buffer);
+    if (!keys || !send(terminal, *keys, ended_.get())) return;
+    // The kernel does not suspend a session's leader, since it sees no shell above it.
+    termios modes{};
+    const bool suspends = ::tcgetattr(terminal, &modes) == 0 && (modes.c_lflag & ISIG) != 0 && keys->size() == 1 &&
+                          static_cast<cc_t>(keys->front()) == modes.c_cc[VSUSP];
+    if (suspends && ::tcgetpgrp(terminal) == child) ::kill(-child, SIGSTOP);
+  }
+}
+
+}  // namespace inlay::exec

@@ -1,0 +1,60 @@
+#pragma once
+#include <spawn.h>
+#include <termios.h>
+
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "base/file.h"
+#include "exec/masker.h"
+
+namespace inlay::exec {
+
+/// What stands between a child and our standard streams while its output is masked: a pipe for a pipe or a file, and a
+/// pseudo-terminal for a terminal.
+///
+/// When a user sits at the terminal, the child gets the pseudo-terminal as its controlling one, with the keyboard, so
+/// that shells and editors work. Otherwise it keeps our standard input and our process group.
+class Streams {
+ public:
+  /// With no secrets the child has our own streams.
+  explicit Streams(const Secrets& secrets);
+  Streams(const Streams&) = delete;
+  Streams& operator=(const Streams&) = delete;
+  /// Passes on what the child has written, and restores the terminal.
+  ~Streams();
+
+  /// Whether the child must start a session, to take the terminal.
+  bool is_interactive() const { return !terminal_path_.empty(); }
+  void connect(posix_spawn_file_actions_t& actions) const;
+  /// Call it once the child runs.
+  void start(pid_t child);
+
+  void copy_window_size() const;
+  void take_keyboard() const;
+  void release_keyboard() const;
+
+ private:
+  struct Line {
+    /// Those of our descriptors that lead to one place, so that their order is kept.
+    std::vector<int> descriptors;
+    Descriptor ours{-1};
+    Descriptor theirs{-1};
+    bool is_terminal = false;
+  };
+
+  void open_terminal(Line& line);
+  void relay_output(Line& line) const;
+  void relay_keyboard(pid_t child) const;
+
+  const Secrets& secrets_;
+  std::vector<Line> lines_;
+  std::string terminal_path_;
+  termios modes_{};
+  /// Readable once the child has ended.
+  Descriptor ended_;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace inlay::exec
