@@ -4,7 +4,7 @@ SECONDS ?= 600
 PYTHON ?= /usr/bin/python3
 CMAKE := cmake -S . -B build -G Ninja -DCMAKE_BUILD_TYPE=Release --log-level=WARNING
 
-.PHONY: build demo demo-cluster test lint format bench fuzz sanitize install package clean
+.PHONY: build demo demo-cluster test lint format bench fuzz install package clean
 
 build:
 	@scripts/install-packages build
@@ -37,12 +37,10 @@ bench: build
 	@scripts/install-packages bench
 	@PYTHONPATH=tests $(PYTHON) bench/run.py $(ROWS)
 
-# One build serves both: instrumenting for the fuzzer does not change what the program does.
-SANITIZED := cmake -S . -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 -DINLAY_TESTS=ON
-
 fuzz:
 	@scripts/install-packages sanitize
-	@$(SANITIZED) -B build/fuzz -DINLAY_SANITIZE=address,undefined,fuzzer-no-link
+	@cmake -S . -B build/fuzz -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 -DINLAY_TESTS=ON \
+	  -DINLAY_SANITIZE=address,undefined,fuzzer-no-link
 	@cmake --build build/fuzz --target fuzzer
 	scripts/fuzz.py build/fuzz $(SECONDS) $(TARGETS)
 
