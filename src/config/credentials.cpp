@@ -61,9 +61,19 @@ Value protect_item(const Value& item, FunctionRef<Mark()> mark) {
   return marked_in(item, login.empty() ? assigned : login, mark);
 }
 
-bool is_text_or_texts(const Value& value) {
-  return value.is_text() ||
-         (value.is_seq() && !value.items().empty() && std::ranges::all_of(value.items(), &Value::is_text));
+/// What stands under a secret's name. Keys and switches, such as `allow_token = true`, stay readable.
+Value protect_all(const Value& value, FunctionRef<Mark()> mark) {
+  if (value.is_seq()) {
+    std::vector<Value> items;
+    items.reserve(value.items().size());
+    for (const Value& item : value.items()) items.push_back(protect_all(item, mark));
+    return Value::seq(std::move(items), value.seq_kind(), value.declared_type());
+  }
+  if (!value.is_map()) return value.is_text() || value.is_number() ? value.marked(mark()) : value;
+  std::vector<Entry> entries;
+  entries.reserve(value.entries().size());
+  for (const auto& [name, inner] : value.entries()) entries.push_back({name, protect_all(inner, mark)});
+  return Value::map(std::move(entries), value.map_kind(), value.declared_type());
 }
 
 }  // namespace
@@ -81,8 +91,7 @@ Value protect_credentials(const Value& value, FunctionRef<Mark()> mark) {
   std::vector<Entry> entries;
   entries.reserve(value.entries().size());
   for (const auto& [name, inner] : value.entries()) {
-    const bool is_secret = is_text_or_texts(inner) && names_a_secret(name);
-    entries.push_back({name, is_secret ? inner.marked(mark()) : protect_credentials(inner, mark)});
+    entries.push_back({name, names_a_secret(name) ? protect_all(inner, mark) : protect_credentials(inner, mark)});
   }
   return Value::map(std::move(entries), value.map_kind(), value.declared_type());
 }

@@ -272,6 +272,13 @@ http_api_response_headers { Authorization = "hunter2" }
 """
 
 
+def test_all_that_stands_under_a_secrets_name_is_hidden_but_switches(inlay, config):
+    inlay.write("a.hcl", 'plugin "p" { config { password = 86420, use_token = true, secret { key = "hunter2" } } }')
+    shown = config("show", "a.hcl").out
+    assert "86420" not in shown and "hunter2" not in shown
+    assert "use_token = true" in " ".join(shown.split())
+
+
 def test_no_secret_shows_unless_asked_for(inlay, config):
     inlay.write("a.hcl", SECRETS)
     inlay.write("b.hcl", 'consul { token = "" }\nplugin "docker" { config { a = 1 } }')
