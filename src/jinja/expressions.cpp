@@ -207,7 +207,7 @@ Object Interpreter::evaluate_builtin(const Expression& expression, Scope& scope)
   if (std::optional<Object> obstacle = add_arguments(expression, scope, arguments)) return *std::move(obstacle);
   const Object result = run(*expression.builtin, arguments, expression.place);
   if (expression.builtin->trait == Builtin::Trait::kOnDemand && explores(result)) {
-    for (const Slot& argument : arguments.positional) explore([&] { force(argument); });
+    for (const Argument& argument : expression.arguments) explore(&argument, [&] { evaluate(*argument.value, scope); });
   }
   return result;
 }
@@ -249,6 +249,8 @@ Object Interpreter::evaluate_call(const Expression& expression, Scope& scope, co
     } else {
       callee = evaluate_member(written, subject, scope);
     }
+  } else if (auto named = written.kind == Kind::kName ? find_callee(written.name, scope) : std::nullopt) {
+    callee = *std::move(named);
   } else {
     callee = evaluate(written, scope);
   }

@@ -69,6 +69,9 @@ class Interpreter {
 
   /// Nothing when no scope, variable or function has the name.
   std::optional<Slot> find_name(std::string_view name, Scope& scope);
+  /// What a call of `name` runs, if that is a macro or a function. Sources have names that roles give to variables,
+  /// such as `vault` and `command`, so they exist only here.
+  std::optional<Object> find_callee(std::string_view name, Scope& scope);
   /// A variable of the environment, whatever the scopes hold.
   std::optional<Slot> find_variable(std::string_view name);
   /// As `find_variable`, but a template gets the same copy each time, so that it can change it.
@@ -155,7 +158,8 @@ class Interpreter {
   void run_turns(const Statement& statement, const Object& loop, Scope& scope, Output& out);
 
   bool explores(const Object& unresolved) const;
-  void explore(FunctionRef<void()> body);
+  /// Does nothing if `code` is being explored already: no Unknown would ever end a recursion.
+  void explore(const void* code, FunctionRef<void()> body);
   /// These stand in for code that Pending or Unknown keeps from running. They end the round unless it only prints.
   Object skip(const Object& unresolved, std::span<const Expression* const> expressions, Scope& scope);
   void skip(const Object& unresolved, std::span<const Branch> branches, Scope& scope);
@@ -179,6 +183,7 @@ class Interpreter {
   /// The variables as all values see them that change none.
   Ref<Scope> shared_variables_;
   std::unordered_map<std::string, size_t> draws_;
+  std::vector<const void*> explored_;
 
   /// The variables of the file that is being rendered.
   Ref<Scope> own_variables_;

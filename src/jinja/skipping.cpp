@@ -58,7 +58,8 @@ class Prover {
   }
 
   bool is_harmless_callee(const Expression& callee) {
-    if (callee.kind == Expression::Kind::kName) return is_harmless(named(callee));
+    if (callee.kind == Expression::Kind::kName)
+      return is_harmless(interpreter_.find_callee(callee.name, *scope_).value_or(Object()));
     if (callee.kind != Expression::Kind::kAttribute && callee.kind != Expression::Kind::kItem) return false;
     const Expression* root = &callee;
     while (root->kind == Expression::Kind::kAttribute || root->kind == Expression::Kind::kItem)
@@ -114,7 +115,10 @@ bool Interpreter::explores(const Object& unresolved) const {
   return unresolved.kind() == Object::Kind::kUnknown && environment_.context.reader->explores();
 }
 
-void Interpreter::explore(FunctionRef<void()> body) {
+void Interpreter::explore(const void* code, FunctionRef<void()> body) {
+  if (std::ranges::find(explored_, code) != explored_.end()) return;
+  const Override explored(explored_, explored_);
+  explored_.push_back(code);
   try {
     body();
   } catch (const UndefinedUse&) {
@@ -134,7 +138,7 @@ Object Interpreter::skip(const Object& unresolved, std::span<const Expression* c
   Prover prover(*this, scope);
   for (const Expression* expression : expressions) {
     if (explores(unresolved)) {
-      explore([&] { evaluate(*expression, scope); });
+      explore(expression, [&] { evaluate(*expression, scope); });
     } else if (!prover.only_prints(expression)) {
       skip_change(unresolved);
     }
@@ -148,8 +152,8 @@ void Interpreter::skip(const Object& unresolved, std::span<const Branch> branche
     const Expression* condition = &branch == branches.data() ? nullptr : branch.condition;
     if (explores(unresolved)) {
       Output unused(dialect());
-      if (condition != nullptr) explore([&] { evaluate(*condition, scope); });
-      explore([&] { execute(branch.body, *make<Scope>(&scope), unused); });
+      if (condition != nullptr) explore(condition, [&] { evaluate(*condition, scope); });
+      explore(&branch.body, [&] { execute(branch.body, *make<Scope>(&scope), unused); });
     } else if (!prover.only_prints(condition) || !prover.only_prints(branch.body)) {
       skip_change(unresolved);
     }
@@ -164,14 +168,14 @@ void Interpreter::check_skippable(const Object& unresolved, const Statement& loo
 void Interpreter::skip_loop(const Object& unresolved, const Statement& loop, Scope& scope) {
   if (!explores(unresolved)) return check_skippable(unresolved, loop, scope);
   Output unused(dialect());
-  explore([&] {
+  explore(&loop.body, [&] {
     const Ref<Scope> inner = make<Scope>(&scope);
     assign(*loop.target, unresolved, *inner);
     inner->names.set("loop", unresolved);
     if (loop.condition != nullptr) evaluate(*loop.condition, *inner);
     execute(loop.body, *inner, unused);
   });
-  explore([&] { execute(loop.otherwise, *make<Scope>(&scope), unused); });
+  explore(&loop.otherwise, [&] { execute(loop.otherwise, *make<Scope>(&scope), unused); });
 }
 
 void Interpreter::mark_assigned(const Statement& statement, Mark mark, Scope& scope) {

@@ -1,3 +1,5 @@
+#include <sys/utsname.h>
+
 #include "base/strings.h"
 #include "formats/unicode.h"
 #include "jinja/builtins/tables.h"
@@ -11,6 +13,19 @@ namespace {
 /// HCL's own functions, such as `upper`, are not among a template's names.
 bool is_for_templates(const functions::Function& function) {
   return function.marking != functions::Marking::kWhole && function.marking != functions::Marking::kElements;
+}
+
+/// The other dialect's functions can be called, but their names are free for variables.
+bool is_global_in(Dialect dialect, std::string_view function) {
+  const bool of_ansible =
+      function == "lookup" || function == "query" || function == "q" || function == "now" || function == "undef";
+  return dialect == Dialect::kSalt ? !of_ansible : function != "raise";
+}
+
+std::string host_name() {
+  utsname system{};
+  uname(&system);
+  return system.nodename;
 }
 
 }  // namespace
@@ -35,16 +50,29 @@ std::optional<Slot> Interpreter::find_name(std::string_view name, Scope& scope) 
   return find_global(name);
 }
 
-std::optional<Slot> Interpreter::find_global(std::string_view name) {
+std::optional<Object> Interpreter::find_callee(std::string_view name, Scope& scope) {
+  const std::optional<Slot> named = find_name(name, scope);
+  if (named && (named->unobserved().kind() == Object::Kind::kSpecial || named->unobserved().is_unresolved())) {
+    return named->unobserved();
+  }
   if (const Builtin* function = find_builtin(Role::kFunction, dialect(), name))
     return make_special<Function>(*function);
   const functions::Function* source = environment_.functions != nullptr ? environment_.functions->find(name) : nullptr;
   if (source != nullptr && is_for_templates(*source)) return make_special<SourceFunction>(*source);
+  return std::nullopt;
+}
+
+std::optional<Slot> Interpreter::find_global(std::string_view name) {
+  const auto function = [&](std::string_view known) { return find_builtin(Role::kFunction, dialect(), known); };
+  if (function(name) != nullptr && is_global_in(dialect(), name)) return make_special<Function>(*function(name));
   if (dialect() == Dialect::kSalt) return name == "salt" ? std::optional(salt_modules()) : std::nullopt;
   if (name == "omit") return Object::omit();
   if (name == "vars") return Object::dict(all_variables());
   if (name == "ansible_managed") return Object::view("Ansible managed");
+  if (name == "template_run_date") return run(*function("now"), {}, Place(place_));
+  if (name == "template_host") return Object::text(host_name());
   if (name == "template_path" && file_) return Object::text(file_->name());
+  if (name == "template_fullpath" && file_) return Object::text(absolute_path_text(file_->name()));
   return std::nullopt;
 }
 

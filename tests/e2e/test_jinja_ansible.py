@@ -51,7 +51,7 @@ PAGES = [
     "{{ lookup('template', 'square.j2', variable_start_string='[%', variable_end_string='%]') }}.\n",
     "[{{ lookup('file', 'key.pub') }}] [{{ lookup('file', 'key.pub', lstrip=true, rstrip=false) }}]\n",
     "{{ lookup('file', 'a.conf', 'b.conf') }} {{ query('fileglob', '*.conf') | map('basename') | sort }}\n",
-    "{{ lookup('first_found', ['none.conf', 'b.conf']) | basename }}\n",
+    "{{ lookup('first_found', ['none.j2', 'part.j2']) | basename }}\n",
     "{{ lookup('first_found', {'files': ['x.j2', 'deep.j2'], 'paths': ['templates/sub']}) | basename }}\n",
     "{{ lookup('env', 'COLOUR') }} {{ lookup('ansible.builtin.env', 'UNSET') | default('none', true) }}\n",
 ]

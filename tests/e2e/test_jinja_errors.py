@@ -23,6 +23,7 @@ import pytest
         ("{{ .Name }}", ["{% raw %}"]),
         ("${#list[@]}", ["{% raw %}"]),
         ("{% include 'gone.j2' %}", ["t.j2:1:12", "gone.j2 is not in"]),
+        ("{{ port }}".encode("utf-16"), ["t.j2", "UTF-16"]),
         ("{{ namespace }}", ["set a variable of this name"]),
         ("{{ token }}", ["vars.yml:3", "ask the admin"]),
     ],

@@ -235,3 +235,16 @@ def test_refs_lists_the_reads_of_every_branch(inlay):
     )
     listing = inlay("refs", "t.j2").out
     assert all(path in listing for path in ("secret/jinja", "secret/a", "secret/b"))
+
+
+def test_refs_ends_on_a_macro_that_walks_a_secret(inlay):
+    walk = (
+        "{% macro walk(d) %}{% if d is mapping %}{% for k in d %}{{ walk(d[k]) }}{% endfor %}{% endif %}{% endmacro %}"
+    )
+    inlay.write("t.j2", walk + "{{ walk(vault('secret/a')) }}")
+    assert "secret/a" in inlay("refs", "t.j2").out
+
+
+def test_the_names_of_sources_are_free_for_variables(render, vault):
+    template = "{{ command | default('none') }} {{ decrypt is defined }} {{ vault(vault.path, 'pw') }}"
+    assert render(template, "vault: {path: secret/jinja}", env=vault.env).out == f"none False {SECRET}"

@@ -16,8 +16,10 @@ namespace {
 Slot for_each_term(const Call& call, FunctionRef<Slot(const Object&)> answer) {
   Items results;
   results.reserve(call.rest().size());
+  const Mark of_options = meter.observed;
   for (const Slot& term : call.rest()) {
-    results.emplace_back(guard(call.place(), OnUndefined::kThrow, [&] { return answer(look(term)); }));
+    results.emplace_back(
+        guard(call.place(), OnUndefined::kThrow, [&] { return answer(look(term.marked(of_options))); }));
   }
   return Object::list(std::move(results));
 }
@@ -169,8 +171,9 @@ class FirstFound {
       for (const std::string& name : names_in(files, ",;")) {
         tried.push_back(path_from(folder, name));
         check_item_count(static_cast<double>(tried.size()));
-        if (auto path = call_.interpreter().find_file(tried.back(), "files")) return path;
+        // Ansible goes by the task that asks: `templates/` for a template task, `files/` for most others.
         if (auto path = call_.interpreter().find_file(tried.back(), "templates")) return path;
+        if (auto path = call_.interpreter().find_file(tried.back(), "files")) return path;
       }
     }
     return std::nullopt;

@@ -42,6 +42,7 @@ Object rounded(const Object& number, int64_t digits) {
     return number.is_whole() ? whole_part(result) : Object::real(result);
   }
   if (number.is_whole() || !std::isfinite(real)) return number;
+  if (digits == 0) return Object::real(std::nearbyint(real));
   return Object::real(*parse_float(fmt::format("{:.{}f}", real, digits)));
 }
 

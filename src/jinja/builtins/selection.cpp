@@ -155,12 +155,16 @@ constexpr Builtin kFilters[] = {
 
 std::vector<size_t> sorted_positions(const std::vector<Object>& keys, bool reverse) {
   spend(keys.size() * std::bit_width(keys.size()));
+  std::vector<std::string_view> texts;
+  if (std::ranges::all_of(keys, &Object::is_text))
+    std::ranges::transform(keys, std::back_inserter(texts), &Object::as_text);
   std::vector<size_t> positions(keys.size());
   std::iota(positions.begin(), positions.end(), 0);
   std::stable_sort(positions.begin(), positions.end(), [&](size_t a, size_t b) {
+    if (reverse) std::swap(a, b);
+    if (!texts.empty()) return texts[a] < texts[b];
     // Equal keys need no order: a list of Nones sorts.
-    if (!keys[a].is_text() && equal(keys[a], keys[b])) return false;
-    return reverse ? order(keys[b], keys[a]) < 0 : order(keys[a], keys[b]) < 0;
+    return !equal(keys[a], keys[b]) && order(keys[a], keys[b]) < 0;
   });
   return positions;
 }
