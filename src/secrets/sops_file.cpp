@@ -87,6 +87,12 @@ void check_keys(const Document& document, const Node& node, Syntax syntax) {
   }
 }
 
+bool has_plain_text(const Node& node) {
+  const std::string& text = node.scalar.text;
+  if (node.is_scalar()) return !node.is_comment() && !text.empty() && !text.starts_with(kTokenStart);
+  return std::ranges::any_of(node.children, has_plain_text);
+}
+
 /// Refuses what SOPS could not read back.
 void check_plain(const Document& document, Syntax syntax) {
   for (const Node& root : document.roots()) {
@@ -333,6 +339,15 @@ std::string encrypt(std::string_view plaintext, const FileContext& context) {
   }
   const Syntax syntax = context.syntax.value_or(syntax_by_ending(context.name));
   return seal_new(plaintext, syntax, policy_for_new(context.name, context.target), context);
+}
+
+bool shows_text_at(std::string bytes, const KeyPath& path, const std::string& name) {
+  const std::optional<Syntax> syntax = syntax_by_content(bytes);
+  if (!syntax) return false;
+  const std::unique_ptr<Document> document =
+      parse_document(make_source(name, std::move(bytes), Secrecy::kSecret), *syntax);
+  const Node* node = find_value(*document, path);
+  return node != nullptr && has_plain_text(*node);
 }
 
 Outline outline_of(std::string bytes, const FileContext& context) {

@@ -12,6 +12,9 @@ std::unique_ptr<EncryptedFile> open_file(std::string bytes, const FileContext& c
 
 std::string encrypt(std::string_view plaintext, const FileContext& context);
 
+/// Whether `bytes` are a SOPS file whose settings leave any text at `path` unencrypted.
+bool shows_text_at(std::string bytes, const KeyPath& path, const std::string& name);
+
 /// What a merge needs of a file without opening it.
 struct Outline {
   Syntax syntax;

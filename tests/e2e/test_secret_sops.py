@@ -200,6 +200,14 @@ def test_set_adds_what_is_missing(secret, sops, name, key):
     assert sops("decrypt", "--extract", extract, name) == secret("get", name, extract).stdout == b"added"
 
 
+def test_set_warns_when_the_settings_leave_the_value_plain(secret):
+    secret.make("x.yaml", "data:\n  a: b\n", "sops", "-encrypted-regex", "^data$")
+    assert secret("set", "x.yaml", "data.password", stdin="hunter2").err == ""
+    warning = secret("set", "x.yaml", "password", stdin="hunter2").err
+    assert "stored unencrypted" in warning
+    assert "hunter2" not in warning
+
+
 def test_set_json_keeps_the_type(secret, sops):
     secret.make("x.yaml", "a: b\n", "sops")
     secret("set", "-json", "x.yaml", "c", stdin='{"n": 1, "list": [true, "1"]}')

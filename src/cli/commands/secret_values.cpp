@@ -10,6 +10,7 @@
 #include "crypto/random.h"
 #include "formats/json.h"
 #include "secrets/inline_file.h"
+#include "secrets/sops_file.h"
 #include "secrets/tree.h"
 
 namespace inlay::cli {
@@ -50,13 +51,21 @@ int set(const Arguments& arguments) {
   const SourcePtr typed = make_source("standard input", read_secret_value(), Secrecy::kSecret);
   const secrets::Node value =
       secrets::node_of(arguments.is_set("json") ? formats::parse_json(typed) : Value::text(typed->text()));
+  std::string after;
   secrets::naming(path, [&] {
     // Another writer may come first, and then its change is kept too.
     for (;; before = read_file(path)) {
-      const std::string after = open_to_set(before, setup.context(path))->set(key, value);
+      after = open_to_set(before, setup.context(path))->set(key, value);
       if (after == before || secrets::replace_if_unchanged(path, before, after)) return;
     }
   });
+  if (secrets::sops::shows_text_at(std::move(after), key, path)) {
+    report(
+        {.summary = "the value is stored unencrypted, as the file's SOPS settings ask",
+         .detail = fmt::format("{}: {}", path, key.written),
+         .hint = "if it is a secret, do not commit the file: move it with inlay secret edit to a key that is encrypted",
+         .severity = Severity::kWarning});
+  }
   return 0;
 }
 
