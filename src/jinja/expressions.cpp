@@ -1,4 +1,5 @@
 #include "jinja/interpreter.h"
+#include "jinja/recipe.h"
 
 namespace inlay::jinja {
 namespace {
@@ -109,9 +110,11 @@ Object Interpreter::evaluate_member(const Expression& expression, const Object& 
     place_ = expression.place;
     return guard(expression.place, on_undefined, body);
   };
-  if (expression.kind == Kind::kAttribute)
-    return take([&] { return get_attribute(look(subject), expression.literal); });
-  const Object first = operand(1);
+  const Object first = expression.kind == Kind::kAttribute ? expression.literal : operand(1);
+  if (expression.kind != Kind::kSlice && subject.is_unresolved()) {
+    if (std::optional<Object> member = recipe_member(subject, first)) return *std::move(member);
+  }
+  if (expression.kind == Kind::kAttribute) return take([&] { return get_attribute(look(subject), first); });
   if (expression.kind == Kind::kItem) return take([&] { return get_item(look(subject), look(first)); });
   const Object stop = operand(2);
   const Object step = operand(3);
@@ -130,8 +133,13 @@ Object Interpreter::evaluate_operator(const Expression& expression, Scope& scope
   }
   Concatenation text;
   text.append_printed(first);
-  for (const Expression* part : std::span(expression.operands).subspan(1)) text.append_printed(evaluate(*part, scope));
-  return std::move(text).finish();
+  std::vector<Object> parts = {first};
+  parts.reserve(expression.operands.size());
+  for (const Expression* part : std::span(expression.operands).subspan(1)) {
+    text.append_printed(parts.emplace_back(evaluate(*part, scope)));
+  }
+  const Object joined = std::move(text).finish();
+  return recipe_of_joined(joined, parts).value_or(joined);
 }
 
 Object Interpreter::evaluate_comparison(const Expression& expression, Scope& scope) {
@@ -247,7 +255,7 @@ Object Interpreter::evaluate_call(const Expression& expression, Scope& scope, co
     if (method != nullptr) {
       arguments.positional.emplace_back(std::move(subject));
     } else {
-      callee = evaluate_member(written, subject, scope);
+      callee = evaluate_member(written, without_recipe(subject), scope);
     }
   } else if (auto named = written.kind == Kind::kName ? find_callee(written.name, scope) : std::nullopt) {
     callee = *std::move(named);

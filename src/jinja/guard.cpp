@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "jinja/python.h"
+#include "jinja/recipe.h"
 #include "value/guard.h"
 #include "value/unknown.h"
 
@@ -64,7 +65,7 @@ Object unmarked_object(const Value& value) {
       return Object::dict(std::move(table));
     }
     case Value::Kind::kPending: return Object::pending();
-    case Value::Kind::kUnknown: return Object::unknown();
+    case Value::Kind::kUnknown: return with_recipe(value);
     default: return {};
   }
 }
@@ -100,7 +101,7 @@ class ValueMaker {
       case Object::Kind::kDict: return map(object, mark);
       case Object::Kind::kSpecial: return make(printed(object), mark);
       case Object::Kind::kPending: return Value::pending();
-      case Object::Kind::kUnknown: return Value::unknown({});
+      case Object::Kind::kUnknown: return recipe_of(object);
       default: return {};
     }
   }
@@ -178,7 +179,7 @@ Object guard(const Place& place, OnUndefined on_undefined, FunctionRef<Slot()> b
   try {
     return placed(force(body()), place);
   } catch (const Unresolved& unresolved) {
-    return unresolved.value.marked(meter.observed);
+    return without_recipe(unresolved.value).marked(meter.observed);
   } catch (UndefinedUse& use) {
     use.value = placed(use.value, place);
     if (on_undefined == OnUndefined::kThrow) throw;
@@ -204,7 +205,7 @@ void Concatenation::append(std::string_view bytes, Mark mark) {
 
 void Concatenation::append(const Object& text) {
   if (text.is_unresolved()) {
-    if (!unresolved_ || text.kind() == Object::Kind::kPending) unresolved_ = text;
+    if (!unresolved_ || text.kind() == Object::Kind::kPending) unresolved_ = without_recipe(text);
   } else if (text.runs().empty()) {
     append(text.as_text(), text.overall_mark());
   } else {

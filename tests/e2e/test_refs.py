@@ -211,6 +211,26 @@ def test_the_policy_lets_a_job_have_its_volumes(inlay, nomad):
     run("all", rules, 0)
 
 
+def test_a_jinja_template_is_listed_in_all_its_branches(inlay):
+    text = """{% if consul_key("mode") == "a" %}{{ vault("secret/a", "x") | upper }}
+{% else %}{{ nomad_var("b")["y"] }} {% endif %}
+{% for one in consul_service("db") %}{{ one.address }} {{ vault("secret/c").z }}{% endfor %}"""
+    found = [(each["path"], each["fields"], each["line"]) for each in references(inlay, text, name="a.j2")]
+    assert found == [("mode", [], 1), ("secret/a", ["x"], 1), ("b", ["y"], 2), ("db", [], 3), ("secret/c", ["z"], 3)]
+    inlay.write("mock.yml", inlay("refs", "-mock-template", "a.j2").out)
+    assert inlay("render", "-mock", "mock.yml", "a.j2").out.split() == ["stand-in", "192.0.2.1", "stand-in"]
+
+
+def test_a_jinja_path_keeps_its_known_parts_and_a_method_is_no_field(inlay):
+    text = """{{ vault("secret/" ~ consul_key("env") ~ "/db").password }} {{ vault("secret/a").items() | list }}
+{{ vault(("kv/" ~ consul_key("env")) | upper, "x") }} {{ (vault("secret/b") | to_json | from_json).no }}"""
+    found = [
+        (each["path"], each["fields"]) for each in references(inlay, text, name="a.j2") if each["source"] == "vault"
+    ]
+    assert [path for path, _ in found] == ["secret/*/db", "secret/a", "*", "secret/b"]
+    assert (found[1][1], found[3][1]) == ([], [])
+
+
 def test_the_kv_version_is_guessed_named_or_asked(inlay, vault):
     vault.mount("refs/deep", "kv", version="2")
     template = '${vault("kv/a", "k")}${vault("refs/deep/b", "k")}${vault("secret/data/c", "k")}'
