@@ -70,7 +70,19 @@ class Checker {
 
   std::string place() const { return join(std::span(path_).subspan(path_.size() > 2 ? 1 : 0), "."); }
 
+  /// Whether a secret string could stand here.
+  bool takes_secret_text() const {
+    if (path_.size() < 3 || path_[path_.size() - 3] != "task") return false;
+    const std::string_view block = path_[path_.size() - 2];
+    return block == "env" || (block == "template" && path_.back() == "data");
+  }
+
   [[noreturn]] void refuse_secret(const Value& value) const {
+    if (!is_scalar(value) && takes_secret_text()) {
+      throw Error({.summary = "a string must stand here, and this is a collection of secrets",
+                   .hint = R"(take one field, as in vault("secret/web", "password"), or pass it all with jsonencode())",
+                   .notes = {origin_note(value.deep_mark())}});
+    }
     if ((value.is_seq() || value.is_map()) && value.mark().secret()) {
       throw Error({.summary = "the size or the keys of this collection are secret, and the job would show them",
                    .detail = fmt::format("anyone who may read the job could read {}", place()),

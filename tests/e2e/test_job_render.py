@@ -136,6 +136,11 @@ def test_what_nomad_would_alter_or_cannot_hold_is_refused(inlay, text, cause):
     assert cause in render(inlay, text, "-mock", inlay.write("mock.json", json.dumps(mock)), status=1).err
 
 
+@pytest.mark.parametrize("task", [f"env {{ A = {{ a = {SECRET} }} }}", f"template {{ data = [{SECRET}] }}"])
+def test_a_whole_secret_in_place_of_a_field_is_told_to_take_one(inlay, task):
+    assert "take one field" in render(inlay, one_task(task), status=1).err
+
+
 def test_one_run_names_every_refusal_and_each_place_once(inlay):
     tasks = f'dynamic "task" {{\nfor_each = range(100)\nlabels = ["t${{task.key}}"]\ncontent {{ user = {SECRET} }}\n}}'
     result = render(inlay, one_task(f"meta {{ a = {SECRET} }}", group=tasks), status=1)
