@@ -1,6 +1,7 @@
 #include "job/difference.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "base/strings.h"
@@ -42,8 +43,25 @@ bool is_our_template(const Value& object) {
          });
 }
 
+bool is_free_form_field(std::string_view name) {
+  return std::ranges::any_of(std::array{"Env[", "Meta[", "GetterSource", "GetterOptions[", "GetterHeaders["},
+                             [&](const char* start) { return name.starts_with(start); });
+}
+
 bool is_count_or_switch(std::string_view text) {
   return text == "true" || text == "false" || std::ranges::all_of(text, is_digit);
+}
+
+/// How many more of an object's lines name a secret than before.
+int64_t gain_in_stand_ins(const Value& diff) {
+  const auto count = [](const Value& side) {
+    const std::string text = text_or_empty(side);
+    return std::ranges::count_if(split(text, "\n"), has_stand_in);
+  };
+  int64_t gain = 0;
+  for (const Value& field : items_or_none(diff["Fields"])) gain += count(field["New"]) - count(field["Old"]);
+  for (const Value& inner : items_or_none(diff["Objects"])) gain += gain_in_stand_ins(inner);
+  return gain;
 }
 
 /// Makes one line of a removed and an added one that differ only in the secret that they stand for.
@@ -82,7 +100,8 @@ class Differ {
   struct Place {
     /// Its values are whatever the user likes.
     bool free_form = false;
-    bool has_secrets = false;
+    /// Its task gets a secret that it did not get before, and which may replace one that was pasted into it.
+    bool gains_secrets = false;
   };
 
   static void adopt(Difference& parent, Difference child) {
@@ -106,21 +125,18 @@ class Differ {
       node.notes.push_back(fmt::format("{} {}", count_of(count), update));
     }
     for (const Value& task : items_or_none(diff["Tasks"])) {
-      adopt(node, object(task, "Task: " + quoted(shown(text_or_empty(task["Name"]))), {}));
+      adopt(node, object(task, "Task: " + quoted(shown(text_or_empty(task["Name"]))),
+                         {.gains_secrets = gain_in_stand_ins(task) > 0}));
     }
     return node;
   }
 
   Difference object(const Value& diff, std::string name, Place place) const {
     Difference node{.change = change_of(diff), .name = std::move(name), .notes = annotations(diff)};
-    if (node.name == "Config") {
-      place.free_form = true;
-      place.has_secrets = std::ranges::any_of(items_or_none(diff["Fields"]),
-                                              [](const Value& one) { return has_stand_in(text_or_empty(one["New"])); });
-    }
+    place.free_form = place.free_form || node.name == "Config";
     for (const Value& one : items_or_none(diff["Fields"])) {
       const bool is_template = text_or_empty(one["Name"]) == "EmbeddedTmpl";
-      adopt(node, is_template ? text(one, readable) : field(one, place));
+      adopt(node, is_template ? text(one, place, readable) : field(one, place));
     }
     for (const Value& inner : items_or_none(diff["Objects"])) {
       adopt(node, is_our_template(inner) ? environment(inner) : object(inner, text_or_empty(inner["Name"]), place));
@@ -140,10 +156,11 @@ class Differ {
                     .after = quoted(after_shown),
                     .notes = annotations(diff),
                     .delivers = after_shown != after};
-    place.free_form = place.free_form || name.starts_with("Env[") || name.starts_with("Meta[");
+    place.free_form = place.free_form || is_free_form_field(name);
     const bool may_be_secret = place.free_form || node.delivers || !is_count_or_switch(before);
-    const bool may_be_pasted = concealer_.has_secrets() && !has_stand_in(before) &&
-                               ((place.free_form && node.change == Change::kDeleted) || place.has_secrets);
+    const bool gives_way = node.change == Change::kDeleted || node.delivers ||
+                           (node.change == Change::kEdited && place.gains_secrets && !is_count_or_switch(before));
+    const bool may_be_pasted = concealer_.has_secrets() && !has_stand_in(before) && place.free_form && gives_way;
     if (hides_ && !before.empty() && (may_be_pasted || (may_be_secret && may_hold_secret(before)))) {
       node.before = kWithheld;
     }
@@ -154,14 +171,14 @@ class Differ {
     const auto fields = items_or_none(diff["Fields"]);
     const auto data =
         std::ranges::find(fields, "EmbeddedTmpl", [](const Value& one) { return text_or_empty(one["Name"]); });
-    Difference node = data != fields.end() ? text(*data, readable_assignment) : Difference();
+    Difference node = data != fields.end() ? text(*data, {}, readable_assignment) : Difference();
     node.kind = Difference::Kind::kText;
     node.change = change_of(diff);
     node.name = "Env, from a template";
     return node;
   }
 
-  Difference text(const Value& diff, std::string (*make_readable)(std::string_view)) const {
+  Difference text(const Value& diff, Place place, std::string (*make_readable)(std::string_view)) const {
     const std::string before = text_or_empty(diff["Old"]);
     const std::string after = text_or_empty(diff["New"]);
     const std::string after_shown = shown(after);
@@ -172,8 +189,8 @@ class Differ {
 
     Difference node{.kind = Difference::Kind::kText, .change = change_of(diff), .name = text_or_empty(diff["Name"])};
     const auto stand_ins = [](const Lines& lines) { return std::ranges::count_if(lines, has_stand_in); };
-    const bool may_be_pasted =
-        concealer_.has_secrets() && (stand_ins(old_lines) == 0 || stand_ins(old_lines) < stand_ins(new_lines));
+    const bool may_be_pasted = concealer_.has_secrets() && (place.gains_secrets || stand_ins(old_lines) == 0 ||
+                                                            stand_ins(old_lines) < stand_ins(new_lines));
     for (const formats::LineEdit& edit : formats::diff_lines(old_lines, new_lines)) {
       Difference line{.kind = Difference::Kind::kLine};
       if (edit.kind == formats::LineEdit::Kind::kRemoved) {

@@ -399,6 +399,24 @@ def test_a_plan_hides_secrets_that_were_pasted_into_the_running_job(job, secret)
         assert '"-p(sensitive)"' in plan
 
 
+def test_a_plan_hides_what_gives_way_to_a_new_secret_and_shows_later_changes(job, secret):
+    artifact = 'artifact { source = "http://127.0.0.1:1/?token=pasted-3" }'
+    job.write(f'env {{ URL = "app:pasted-1@db" }}\n{artifact}', args='"--key=pasted-2"', group="count = 0")
+    job.run("-detach")
+
+    def write(version):
+        env = f'env {{\nURL = "app@db{version}"\nPASSWORD = local.password\n}}'
+        job.write(env, args=f'"--v{version}", local.password', group="count = 0")
+
+    write(1)
+    assert "pasted" not in job.plan().out
+    job.run("-detach")
+    write(2)
+    plan = job.plan().out
+    assert '"--v1" => "--v2"' in plan
+    assert '"app@db1" => "app@db2"' in plan
+
+
 def test_inline_secrets_reach_the_job_and_stay_out_of_our_output(job, secret):
     task = f"{DB_URL}\nmeta {{ token = local.password }}\n" + file_template("a", "a\npassword=${local.password}")
     job.write(task)
