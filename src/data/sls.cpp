@@ -13,8 +13,8 @@ namespace {
 
 using jinja::Data;
 
-/// For one host and environment, a file counted each time that it is included.
-constexpr size_t kMostFiles = 20'000;
+/// For one target of a top file, a file counted each time that it is included.
+constexpr size_t kMostFiles = 10'000;
 
 bool is_glob(std::string_view name) { return name.find_first_of("*?[") != std::string_view::npos; }
 
