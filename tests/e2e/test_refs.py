@@ -231,6 +231,12 @@ def test_a_jinja_path_keeps_its_known_parts_and_a_method_is_no_field(inlay):
     assert (found[1][1], found[3][1]) == ([], [])
 
 
+@pytest.mark.parametrize("name", ["web.json", "web.nomad"])
+def test_a_job_in_json_gets_the_policy_that_submits_it(inlay, name):
+    rules = policy(inlay, '{"Job": {"ID": "web", "Namespace": "apps"}}', "nomad", name=name).out
+    assert rules == 'namespace "apps" {\n  capabilities = ["read-job", "submit-job"]\n}\n'
+
+
 def test_the_kv_version_is_guessed_named_or_asked(inlay, vault):
     vault.mount("refs/deep", "kv", version="2")
     template = '${vault("kv/a", "k")}${vault("refs/deep/b", "k")}${vault("secret/data/c", "k")}'

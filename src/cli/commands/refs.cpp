@@ -88,7 +88,8 @@ Findings examine(const Arguments& arguments, Session& session) {
 
   const SourcePtr source = read_source(path);
   if (job::is_job(source)) return examine_job(arguments, session, source);
-  if (const auto json = path.ends_with(".json") ? job::JsonJob::read(source) : std::nullopt) {
+  const bool named_as_a_job = path.ends_with(".json") || path.ends_with(".nomad") || path.ends_with(".hcl");
+  if (const auto json = named_as_a_job ? job::JsonJob::read(source) : std::nullopt) {
     return {.delivery = delivery_of(arguments), .job_namespace = json->identity.name_space};
   }
   if (struct stat status{}; path == "-" || ::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) {
