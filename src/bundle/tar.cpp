@@ -11,6 +11,7 @@ namespace {
 
 constexpr size_t kBlock = 512;
 constexpr char kPlainFile = '0';
+constexpr char kFolder = '5';
 constexpr char kPaxHeader = 'x';
 constexpr std::string_view kPaxPath = " path=";
 
@@ -106,6 +107,8 @@ std::map<std::string, std::string_view> read_tar(std::string_view archive) {
     if (padded(size) > archive.size() - kBlock) throw_malformed();
     const std::string_view bytes = archive.substr(kBlock, size);
     const char type = archive[kType.offset];
+    // No signature covers a link or the like, which tar would still make.
+    if (type != kPlainFile && type != kFolder && type != kPaxHeader) throw_malformed();
     const std::string_view name = long_name.empty() ? kName.in(archive) : long_name;
     long_name = type == kPaxHeader ? path_in(bytes) : "";
     if (type == kPlainFile && !members.emplace(name, bytes).second) throw_malformed();

@@ -21,7 +21,7 @@ class TarWriter {
   std::string archive_;
 };
 
-/// The plain files of `archive`, by name. Throws for one that is malformed or has a name twice.
+/// The plain files of `archive`, by name. Throws for one that is malformed, or has a link or a name twice.
 std::map<std::string, std::string_view> read_tar(std::string_view archive);
 
 }  // namespace inlay::bundle

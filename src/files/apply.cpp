@@ -60,13 +60,25 @@ std::optional<std::string> failure_of(const Invocation& invocation) {
   return failure + "\n" + (invocation.withheld ? "its output could quote a secret: -reveal shows it" : printed);
 }
 
-void validate(const Plan& plan, const Staging& staging, Disclosure disclosure) {
+/// A program that checks or loads one file may read the others too, and quote any.
+bool withholds_output(const State& state, Disclosure disclosure) {
+  return disclosure == Disclosure::kHide &&
+         std::ranges::any_of(state.files, [](const auto& file) { return file.second.secret; });
+}
+
+void validate(const Plan& plan, const Staging& staging, const State& state, Disclosure disclosure) {
+  const auto replaces_by_secret = [](const Change& change) {
+    return change.destination.status && change.file.content.has_secret();
+  };
+  const bool others_have_secrets =
+      withholds_output(state, disclosure) ||
+      (disclosure == Disclosure::kHide && std::ranges::any_of(plan.changes, replaces_by_secret));
   std::vector<Diagnostic> rejections;
   for (size_t i = 0; i < plan.changes.size(); ++i) {
     const File& file = plan.changes[i].file;
     if (!plan.changes[i].writes_content() || file.placement.validate.empty()) continue;
     Invocation check{file.placement.validate, file.placement.timeout, plan.root,
-                     disclosure == Disclosure::kHide && file.content.has_secret()};
+                     others_have_secrets || (disclosure == Disclosure::kHide && file.content.has_secret())};
     for (std::string& word : check.argv) word = replace_all(word, "%s", staging.candidate(i));
     if (const auto failure = failure_of(check)) {
       rejections.push_back({.summary = "validate rejected a file's new content",
@@ -109,7 +121,11 @@ void note_intent(const Plan& plan, State& state) {
     if (!change.touches_file()) continue;
     const auto [entry, is_new] = state.files.try_emplace(change.file.placement.path);
     Record& record = entry->second;
-    if (is_new) record = record_of(change, state);
+    if (is_new) {
+      record = record_of(change, state);
+      // Until it is replaced, the record must not vouch for a file that inlay did not write.
+      record.secret = record.secret || (change.action == Action::kUpdate && !change.destination.is_public());
+    }
     record.on_change = change.file.placement.on_change;
     record.owed = !record.on_change.empty();
     record.secret = record.secret || change.file.content.has_secret();
@@ -145,9 +161,7 @@ void save(State& state, Applied& applied) {
 }
 
 void reload(const Plan& plan, State& state, Disclosure disclosure, Applied& applied) {
-  // A service that reloads reads all its files, and may quote any.
-  const bool withheld = disclosure == Disclosure::kHide &&
-                        std::ranges::any_of(state.files, [](const auto& file) { return file.second.secret; });
+  const bool withheld = withholds_output(state, disclosure);
   for (const Reload& reload : plan.reloads) {
     if (auto failure = failure_of({reload.command, reload.timeout, plan.root, withheld})) {
       applied.failures.push_back({.summary = "an on_change command failed",
@@ -180,7 +194,7 @@ Applied apply(const Plan& plan, State& state, Disclosure disclosure) {
   {
     Staging staging(plan);
     staging.prepare();
-    validate(plan, staging, disclosure);
+    validate(plan, staging, state, disclosure);
     note_intent(plan, state);
     commit(plan, staging, state, applied);
   }

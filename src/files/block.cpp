@@ -7,6 +7,7 @@
 #include "files/json.h"
 #include "files/root.h"
 #include "formats/duration.h"
+#include "formats/json.h"
 #include "formats/unicode.h"
 
 namespace inlay::files {
@@ -18,6 +19,18 @@ bool climbs(std::string_view path) {
   const std::vector<std::string_view> names = split(path, "/");
   return std::ranges::find(names, "..") != names.end();
 }
+
+bool is_constant(const config::Section& block, std::string_view attribute) {
+  try {
+    return block.setting(attribute).value().constant().is_known();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+/// Whether a number could be a usual mode in decimal: up to 0777, which is 511, or with a special bit, as 01777 is
+/// 1023.
+bool may_be_converted(std::string_view digits) { return digits.size() != 3 || digits <= "511"; }
 
 }  // namespace
 
@@ -40,35 +53,49 @@ Value BlockReader::checked(std::string_view attribute, const Value& value) {
     return {};
   }
   if (!value.is_wholly_known()) {
-    refuse(attribute, "only content and vars can use what is issued", std::string(attribute), "a plan must know this, and issues nothing");
+    refuse(attribute, "only content and vars can use what is issued", std::string(attribute),
+           "a plan must know this, and issues nothing");
   }
   if (value.has_secret()) {
     refuse(attribute, "only content and vars can hold a secret",
-           fmt::format("{} is shown in plans and kept in the state, and comes from {}", attribute, value.deep_mark().describe()),
+           fmt::format("{} is shown in plans and kept in the state, and comes from {}", attribute,
+                       value.deep_mark().describe()),
            "if it may be seen, wrap it in nonsensitive(); a command can read its secret from a file");
   }
   return value;
 }
 
-Value BlockReader::value(std::string_view attribute) { return checked(attribute, evaluator_.evaluate(block_, attribute, each_)); }
+Value BlockReader::value(std::string_view attribute) {
+  return checked(attribute, evaluator_.evaluate(block_, attribute, each_));
+}
 
 std::string BlockReader::text(std::string_view attribute) {
   const Value found = value(attribute);
   return found.is_null() ? "" : found.as_text();
 }
 
+std::optional<mode_t> BlockReader::mode(const std::string& attribute) {
+  const Value given = value(attribute);
+  if (given.is_null()) return std::nullopt;
+  const std::string digits = given.is_text() ? given.as_text() : formats::to_json(given);
+  if (given.is_number() && !is_constant(block_, attribute) && may_be_converted(digits)) {
+    refuse(attribute, "a computed mode is a number that can be read in two ways",
+           fmt::format("it is {}, and YAML reads an unquoted 0644 as 420", digits),
+           "put it in quotes where it is written, like \"0644\"");
+  }
+  const std::optional<mode_t> parsed = parse_mode(digits);
+  if (!parsed) refuse(attribute, "not a mode", digits, "write it in octal, like \"0640\"");
+  return parsed;
+}
+
 Attributes BlockReader::attributes(const std::string& prefix) {
-  Attributes read{.owner = text(prefix + "owner"), .group = text(prefix + "group")};
-  const Value mode = value(prefix + "mode");
-  if (mode.is_null()) return read;
-  read.mode = parse_mode(mode.as_text());
-  if (!read.mode) refuse(prefix + "mode", "not a mode", mode.as_text(), "write it in octal, like \"0640\"");
-  return read;
+  return {mode(prefix + "mode"), text(prefix + "owner"), text(prefix + "group")};
 }
 
 Argv BlockReader::command(std::string_view attribute, RelativePaths relative_paths) {
   Argv argv = texts_in(value(attribute));
-  if (!std::ranges::all_of(argv, is_showable)) refuse(attribute, "a command is not text", "", "take the NUL or binary bytes out");
+  if (!std::ranges::all_of(argv, is_showable))
+    refuse(attribute, "a command is not text", "", "take the NUL or binary bytes out");
   const bool runs_here = relative_paths != RelativePaths::kRefused;
   if (runs_here && !argv.empty() && !argv[0].starts_with('/') && argv[0].find('/') != std::string::npos) {
     argv[0] = absolute_path(path_from(folder_at(place_of(block_, attribute)), argv[0]));
@@ -87,8 +114,10 @@ std::string BlockReader::path(RelativePaths relative_paths) {
   }
   check_path_text(path, place_of(block_, "path"));
   const bool is_computed = !each_.is_null() || !given.deep_mark().empty();
-  if (is_computed && climbs(path)) refuse("path", "a computed destination has .. in it", path, "check the data that names it");
-  if (!key.is_null() && (key.as_text().empty() || key.as_text() == ".")) refuse("for_each", "a key names no file", path, {});
+  if (is_computed && climbs(path))
+    refuse("path", "a computed destination has .. in it", path, "check the data that names it");
+  if (!key.is_null() && (key.as_text().empty() || key.as_text() == "."))
+    refuse("for_each", "a key names no file", path, {});
   if (!path.starts_with('/')) {
     if (relative_paths == RelativePaths::kRefused || path.starts_with('~')) {
       refuse("path", "this destination must be absolute", path, "start it with /");
@@ -123,7 +152,8 @@ std::optional<Wanted> BlockReader::read(const std::shared_ptr<const data::Host>&
   const Argv& validate = wanted.placement.validate;
   const auto names_candidate = [](const std::string& word) { return word.find("%s") != std::string::npos; };
   if (!validate.empty() && std::ranges::none_of(validate, names_candidate)) {
-    refuse("validate", "validate has no %s, so it would not see the new content", "", R"(write it like ["nginx", "-t", "-c", "%s"])");
+    refuse("validate", "validate has no %s, so it would not see the new content", "",
+           R"(write it like ["nginx", "-t", "-c", "%s"])");
   }
   if (wanted.source.empty() && !block_.setting("content")) {
     refuse("source", "a file has neither source nor content", block_.label(), "set one of them");

@@ -23,6 +23,7 @@ class BlockReader {
   Value value(std::string_view attribute);
   Value checked(std::string_view attribute, const Value& value);
   std::string text(std::string_view attribute);
+  std::optional<mode_t> mode(const std::string& attribute);
   Attributes attributes(const std::string& prefix);
   Argv command(std::string_view attribute, RelativePaths relative_paths);
   std::string path(RelativePaths relative_paths);

@@ -19,6 +19,11 @@ constexpr size_t kShortestSought = 4;
 /// Past it, old lines are hidden without a search.
 constexpr size_t kMostSearches = 1'000'000;
 
+/// Says nothing of the line end of a final secret, which may be inside it.
+std::string hunks_of(const std::vector<DiffLine>& lines) {
+  return replace_all(formats::unified_hunks(lines), "(sensitive)\n\\ No newline at end of file\n", "(sensitive)\n");
+}
+
 /// The lines of the secrets in `content`.
 std::set<std::string_view> secret_lines(const Value& content) {
   std::set<std::string_view> lines;
@@ -41,7 +46,7 @@ Difference between_known(std::string_view before, const std::string& after, cons
     const auto is_in_line = [&](std::string_view secret) { return line.text.find(secret) != std::string_view::npos; };
     if (line.sign == '-' && (too_many || std::ranges::any_of(secrets, is_in_line))) line.text = kHiddenLine;
   }
-  return {Kind::kLines, formats::unified_hunks(lines)};
+  return {Kind::kLines, hunks_of(lines)};
 }
 
 /// An old line shows only if the new side has it too.
@@ -51,9 +56,10 @@ Difference from_unknown(std::string_view before, const std::string& after) {
     if (line.sign == '-') line.text = kHiddenLine;
   }
   // How many lines a secret has is no one's business either.
-  const auto repeats = std::ranges::unique(lines, [](const DiffLine& a, const DiffLine& b) { return a.sign == '-' && b.sign == '-'; });
+  const auto repeats =
+      std::ranges::unique(lines, [](const DiffLine& a, const DiffLine& b) { return a.sign == '-' && b.sign == '-'; });
   lines.erase(repeats.begin(), repeats.end());
-  return {Kind::kOldLinesHidden, formats::unified_hunks(lines)};
+  return {Kind::kOldLinesHidden, hunks_of(lines)};
 }
 
 }  // namespace
@@ -67,7 +73,7 @@ Difference difference_of(const Change& change, const State& state, Disclosure di
   const bool creates = change.action == Action::kCreate;
   const std::string before = creates ? "" : read_file(change.destination.path);
   if (!is_showable(after)) return {Kind::kBinary};
-  if (creates) return {Kind::kLines, formats::unified_hunks(formats::diff_texts("", after))};
+  if (creates) return {Kind::kLines, hunks_of(formats::diff_texts("", after))};
 
   const auto known = state.files.find(change.file.placement.path);
   const Record* record = known == state.files.end() ? nullptr : &known->second;
@@ -75,7 +81,7 @@ Difference difference_of(const Change& change, const State& state, Disclosure di
     return between_known(*record->redacted, after, content);
   }
   if (!is_showable(before)) return {Kind::kBinary};
-  const bool was_public = record != nullptr ? !record->secret : (change.destination.status->st_mode & S_IROTH) != 0;
+  const bool was_public = record != nullptr ? !record->secret : change.destination.is_public();
   if (reveals || (was_public && !content.has_secret())) return between_known(before, after, content);
   return from_unknown(before, after);
 }

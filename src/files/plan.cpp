@@ -47,7 +47,8 @@ class Planner {
   Plan finish() && {
     if (!failures_.empty()) throw Error::all(std::move(failures_));
     const auto exists = [](const Change& change) { return change.destination.status.has_value(); };
-    if (state_.files.empty() && (state_.was_damaged() || (state_.is_new() && std::ranges::any_of(plan_.changes, exists)))) {
+    if (state_.files.empty() &&
+        (state_.was_damaged() || (state_.is_new() && std::ranges::any_of(plan_.changes, exists)))) {
       plan_.warnings.push_back(state_.reset_warning());
     }
     return std::move(plan_);
@@ -83,8 +84,8 @@ class Planner {
     }
 
     const struct stat& status = *change.destination.status;
-    change.access = {change.access.mode.value_or(status.st_mode & ALLPERMS), change.access.owner.value_or(status.st_uid),
-                     change.access.group.value_or(status.st_gid)};
+    change.access = {change.access.mode.value_or(status.st_mode & ALLPERMS),
+                     change.access.owner.value_or(status.st_uid), change.access.group.value_or(status.st_gid)};
     const std::string present = read_file(change.destination.path);
     if (file.content.is_text() && present == file.content.as_text()) {
       change.action = has_access(status, change.access) ? Action::kNone : Action::kAttributes;
@@ -92,12 +93,12 @@ class Planner {
       change.action = Action::kUpdate;
       change.drifted = record != nullptr && record->digest != state_.digest(present);
     }
-    if (file.content.has_secret() && !file.placement.attributes.mode && (status.st_mode & S_IROTH) != 0) {
-      plan_.warnings.push_back({.summary = "a file holds a secret, and everyone may read it",
-                                .detail = fmt::format("{} keeps its mode, {}", file.placement.path,
-                                                      mode_text(*change.access.mode)),
-                                .hint = "give its block a mode, such as \"0600\"",
-                                .severity = Severity::kWarning});
+    if (file.content.has_secret() && !file.placement.attributes.mode && change.destination.is_public()) {
+      plan_.warnings.push_back(
+          {.summary = "a file holds a secret, and everyone may read it",
+           .detail = fmt::format("{} keeps its mode, {}", file.placement.path, mode_text(*change.access.mode)),
+           .hint = "give its block a mode, such as \"0600\"",
+           .severity = Severity::kWarning});
     }
     return change;
   }
@@ -107,9 +108,10 @@ class Planner {
     const auto take = [&](const std::string& place, bool is_file) {
       const auto [claim, is_first] = claims_.try_emplace(place, Claim{change.file.placement.path, is_file});
       if (is_first || (!is_file && !claim->second.is_file)) return;
-      throw Error({.summary = "two files need the same place",
-                   .detail = fmt::format("{} and {} both need {}", claim->second.path, change.file.placement.path, place),
-                   .hint = "manage one of them only"});
+      throw Error(
+          {.summary = "two files need the same place",
+           .detail = fmt::format("{} and {} both need {}", claim->second.path, change.file.placement.path, place),
+           .hint = "manage one of them only"});
     };
     for (const std::string& folder : change.destination.missing_folders) take(folder, false);
     take(change.destination.path, true);
@@ -155,7 +157,9 @@ class Planner {
 
 }  // namespace
 
-size_t Plan::count(Action action) const { return static_cast<size_t>(std::ranges::count(changes, action, &Change::action)); }
+size_t Plan::count(Action action) const {
+  return static_cast<size_t>(std::ranges::count(changes, action, &Change::action));
+}
 
 bool Plan::has_changes() const { return !reloads.empty() || std::ranges::any_of(changes, &Change::touches_file); }
 

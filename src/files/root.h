@@ -19,6 +19,9 @@ struct Destination {
   std::vector<std::string> missing_folders;
   /// Whether the managed path's last name is a symbolic link.
   bool is_link = false;
+
+  /// Whether everyone may read what is there.
+  bool is_public() const { return status && (status->st_mode & S_IROTH) != 0; }
 };
 
 /// The folder that stands for `/`. Symbolic links are followed as if it were, so no path leads out of it.

@@ -98,11 +98,12 @@ bool keeps_access(const Change& change) {
          change.access.group == old.st_gid;
 }
 
-/// At no moment does the file allow what neither its old nor its new attributes do.
-void mend_access(int file, const Change& change) {
-  if (keeps_access(change)) return;
+/// Runs `meanwhile` while the file allows only what both its old and its new mode do.
+void mend_access(int file, const Change& change, FunctionRef<void()> meanwhile) {
+  if (keeps_access(change)) return meanwhile();
   set_mode(file, change.destination.status->st_mode & *change.access.mode & ACCESSPERMS, change.destination.path);
   set_owner(file, change.access, change.destination.path);
+  meanwhile();
   set_mode(file, *change.access.mode, change.destination.path);
 }
 
@@ -151,10 +152,11 @@ void overwrite(const Change& change) {
   const std::string& path = change.destination.path;
   const std::string& bytes = change.file.content.as_text();
   const Descriptor file = open_existing(path, O_WRONLY);
-  mend_access(file.get(), change);
-  write_all(file.get(), bytes, path);
-  if (::ftruncate(file.get(), static_cast<off_t>(bytes.size())) != 0 || ::fsync(file.get()) != 0)
-    throw_unwritable(path);
+  mend_access(file.get(), change, [&] {
+    write_all(file.get(), bytes, path);
+    if (::ftruncate(file.get(), static_cast<off_t>(bytes.size())) != 0) throw_unwritable(path);
+  });
+  if (::fsync(file.get()) != 0) throw_unwritable(path);
 }
 
 void move(const std::string& from, const std::string& to) {
@@ -253,7 +255,7 @@ void Staging::commit(size_t index) {
     move(slot.candidate, path);
     slot = {};
   } else if (change.action == Action::kAttributes) {
-    mend_access(open_existing(path, O_RDONLY).get(), change);
+    mend_access(open_existing(path, O_RDONLY).get(), change, [] {});
   } else if (change.action == Action::kRemove && change.file.placement.backup) {
     move(path, backup_path(path));
   } else if (change.action == Action::kRemove && ::unlink(path.c_str()) != 0) {

@@ -220,6 +220,14 @@ def test_a_damaged_archive_is_never_taken_for_other_files(fleet):
         assert "not a bundle" in fleet.refusal()
 
 
+def test_a_link_that_was_added_to_the_archive_is_refused(fleet):
+    fleet.make()
+    link = tarfile.TarInfo("files/etc/link")
+    link.type, link.linkname = tarfile.SYMTYPE, "web"
+    fleet.encrypt(link.tobuf() + fleet.run(program("age"), "-d", "-i", "web1.key", "b"))
+    assert "not a bundle" in fleet.refusal()
+
+
 def test_an_untrusted_signer_is_refused(inlay, fleet):
     ssh_key(inlay.folder / "stranger")
     fleet.make(key="stranger")

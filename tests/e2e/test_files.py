@@ -211,6 +211,19 @@ def test_a_failed_command_that_quotes_a_secret_is_not_quoted(site, setting):
     assert "hunter2" in site.apply("-reveal", status=1).err
 
 
+@pytest.mark.parametrize("state", ["kept", "lost"])
+def test_a_validator_that_quotes_an_included_secret_is_not_quoted(site, state):
+    included = file_block("/included", with_secret("hunter2"))
+    site.configure(included)
+    site.apply()
+    if state == "lost":
+        (site.state / "state.json").unlink()
+    check = ["sh", "-c", 'cat "$(dirname "$0")/included"; false', "%s"]
+    site.configure(included, file_block("/main", content="include included;", validate=check))
+    assert "hunter2" not in site.apply(status=1).err
+    assert "hunter2" in site.apply("-reveal", status=1).err
+
+
 def test_a_shared_command_runs_once_after_all_its_files_are_in_place(inlay, site):
     command = ["sh", "-c", 'cd "$INLAY_ROOT" && cat a b c >> ../seen']
     site.configure(*(file_block(f"/{name}", content=name, on_change=command) for name in "abc"))

@@ -60,6 +60,23 @@ def test_a_fault_at_any_step_leaves_whole_files_and_the_next_apply_finishes(inla
     assert len(seen) == len(NEW) + 1, "a fault fell between every two files"
 
 
+@pytest.mark.parametrize("in_place", [False, True])
+def test_a_kill_never_lays_open_the_private_file_that_a_public_one_replaces(inlay, site, fault_library, in_place):
+    site.configure(file_block("/a", content="public\n", mode="0644", in_place=in_place))
+    mark = inlay.folder / "faulted"
+    for step in itertools.count(1):
+        shutil.rmtree(site.state, ignore_errors=True)
+        mark.unlink(missing_ok=True)
+        path = site.put("a", "password=hunter2\n", 0o600)
+        env = {"LD_PRELOAD": fault_library, "FAULT": "kill", "FAULT_STEP": step, "FAULT_MARK": mark}
+        site.apply(status=None, env=env)
+        if not mark.exists():
+            break
+        assert "hunter2" not in path.read_text() or mode_of(path) == 0o600, f"step {step}"
+        assert "hunter2" not in site.plan().out, f"step {step}"
+    assert step > 3
+
+
 def in_namespace(inlay, site, setup, afterwards="true"):
     """Runs `apply` between two scripts, in a mount namespace of its own. Gives what all three printed."""
     unshare = ["unshare", "--map-root-user", "--mount"]

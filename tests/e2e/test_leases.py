@@ -3,7 +3,6 @@
 import datetime
 import re
 import time
-import uuid
 
 import pytest
 
@@ -12,14 +11,6 @@ from support.programs import wait_until
 from support.reading import block, failure, value
 
 ALLOW = "-allow-expiring"
-
-
-@pytest.fixture
-def role(inlay, vault, postgres):
-    inlay.env |= vault.env
-    name = uuid.uuid4().hex[:8]
-    postgres.serve(vault, name)
-    return name
 
 
 @pytest.fixture(scope="module")

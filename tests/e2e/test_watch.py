@@ -101,6 +101,23 @@ def test_a_jinja_include_and_a_changed_data_file_are_seen(inlay, watch):
     watcher.writes("a", "listen 2")
 
 
+def test_a_roles_encrypted_variables_are_followed_and_never_logged(inlay, watch, secret):
+    def store(password):
+        inlay.write("role/vars/main.yml", secret.inline("password", password))
+
+    inlay.write("role/defaults/main.yml", "login: 'app:{{ password }}'\n")
+    inlay.write("a.j2", "{{ login }}")
+    store("hunter2")
+    check = 'validate = ["sh", "-c", "! grep bad $0", "%s"]'
+    watcher = watch(from_source("a", "a.j2", check), flags=["-role", "role"])
+    store("bad-hunter")
+    watcher.logs("problem", "validate rejected")
+    assert watcher.read("a") == "app:hunter2"
+    store("hunter3")
+    watcher.writes("a", "app:hunter3")
+    assert "hunter" not in str(watcher.events())
+
+
 def test_a_burst_gives_one_write_and_one_reload_after_all_its_files(inlay, watch):
     reload = 'on_change = ["sh", "-c", "cat root/a root/b root/c >> reloads; echo >> reloads"]'
     for name in "abc":

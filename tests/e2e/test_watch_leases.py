@@ -1,7 +1,6 @@
 """inlay watch keeps tokens, leases and certificates alive, against real Vault and PostgreSQL."""
 
 import time
-import uuid
 
 import pytest
 
@@ -14,14 +13,6 @@ RULES = """
 path "database/creds/*" { capabilities = ["read"] }
 path "secret/data/leases/*" { capabilities = ["read"] }
 """
-
-
-@pytest.fixture
-def role(inlay, vault, postgres):
-    inlay.env |= vault.env
-    name = uuid.uuid4().hex[:8]
-    postgres.serve(vault, name)
-    return name
 
 
 @pytest.fixture(scope="module")

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import uuid
 from pathlib import Path
 
 import pytest
@@ -69,3 +70,12 @@ def postgres_server():
 def postgres():
     with postgres_server() as server:
         yield server
+
+
+@pytest.fixture
+def role(inlay, vault, postgres):
+    """The name of a new database role, in a Vault that `inlay` may use."""
+    inlay.env |= vault.env
+    name = uuid.uuid4().hex[:8]
+    postgres.serve(vault, name)
+    return name
