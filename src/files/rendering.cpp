@@ -213,6 +213,14 @@ std::optional<File> present_file(const Rendered& rendered, const Root& root, con
   return File{rendered.file.placement, Value::text(*bytes).marked(Mark(Secrecy::kSecret, "an earlier issue")), term};
 }
 
+/// A branch that an issued value decides is not entered before the issue, so no recipe knows what it reads.
+bool reads_more(const Inputs& after, const Inputs& before) {
+  const auto is_foreseen = [&](const auto& read) {
+    return read.first.effect == Effect::kIssue || before.references.contains(read.first);
+  };
+  return !std::ranges::includes(before.paths, after.paths) || !std::ranges::all_of(after.references, is_foreseen);
+}
+
 /// The files that await an issue, in sets that share none with one another.
 std::vector<std::vector<Rendered*>> sets_by_issue(std::span<Rendered> files) {
   std::map<Reference, std::vector<Rendered*>> users;
@@ -265,8 +273,11 @@ void keep_issued(std::span<Rendered> files, const Root& root, const State& state
 
 void issue_remaining(const Project& project, std::span<Rendered> files, const State* state, const Settle& settle) {
   std::vector<Rendered*> remaining;
+  std::map<const Rendered*, Inputs> foreseen;
   for (Rendered& file : files) {
-    if (file.awaits_issue()) remaining.push_back(&file);
+    if (!file.awaits_issue()) continue;
+    remaining.push_back(&file);
+    foreseen[&file] = file.inputs;
   }
   if (remaining.empty()) return;
   const UnixTime begins = now();
@@ -279,8 +290,9 @@ void issue_remaining(const Project& project, std::span<Rendered> files, const St
     std::optional<UnixTime> first_end;
     for (const Reference* issue : issues_in(rendered->inputs))
       first_end = std::min(first_end.value_or(ends[*issue]), ends[*issue]);
-    if (state != nullptr && first_end > 0)
-      rendered->file.term = Term{state->digest(rendered->recipe), begins, *first_end};
+    if (state == nullptr || first_end.value_or(0) <= 0) continue;
+    const bool has_recipe = !reads_more(rendered->inputs, foreseen.at(rendered));
+    rendered->file.term = Term{has_recipe ? state->digest(rendered->recipe) : "", begins, first_end.value_or(0)};
   }
 }
 

@@ -163,3 +163,15 @@ def test_a_jinja_template_issues_at_apply_only_and_keeps_what_it_got(inlay, site
     inlay.write("key.j2", "# second\n" + use.replace("CALL", authority))
     site.apply("-allow-expiring")
     assert (site / "key").read_text().startswith("# second\n")
+
+
+@pytest.mark.parametrize("read", ["{% include 'part.j2' %}", "{{ vault('secret/behind-an-issue', 'part') }}"])
+def test_what_is_read_only_behind_an_issued_value_does_not_go_stale(inlay, site, vault, authority, read):
+    inlay.env |= vault.env
+    inlay.write("chain.j2", f"{{% for link in {authority}.ca_chain %}}{read}{{% endfor %}}")
+    site.configure(file_block("/chain", source="chain.j2"))
+    for part in ("first", "second"):
+        inlay.write("part.j2", part)
+        vault.post("secret/data/behind-an-issue", {"data": {"part": part}})
+        site.apply("-allow-expiring")
+        assert (site / "chain").read_text() == part
