@@ -52,6 +52,8 @@ class Child {
   int stop(int signal, Clock::duration patience);
   /// Whether someone has sent us a signal that ends a program.
   bool was_told_to_end();
+  /// Once it has ended: see `Streams::finish`.
+  std::optional<Diagnostic> finish_output() { return streams_.finish(); }
 
  private:
   void watch_signals();

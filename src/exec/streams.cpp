@@ -12,8 +12,7 @@
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
-
-#include "base/error.h"
+#include <cstring>
 
 namespace inlay::exec {
 namespace {
@@ -88,10 +87,25 @@ Streams::Streams(const Secrets& secrets) : secrets_(secrets) {
   copy_window_size();
 }
 
-Streams::~Streams() {
-  if (ended_) ::eventfd_write(ended_.get(), 1);
+void Streams::stop() {
+  if (threads_.empty()) return;
+  ::eventfd_write(ended_.get(), 1);
   threads_.clear();
   release_keyboard();
+}
+
+std::optional<Diagnostic> Streams::finish() {
+  stop();
+  for (const Line& line : lines_) {
+    // A reader that has gone, or never was there, has lost nothing that it wanted.
+    if (line.failure == 0 || line.failure == EPIPE || line.failure == EBADF || line.is_terminal) continue;
+    return Diagnostic{
+        .summary = "some of the program's output could not be written",
+        .detail = fmt::format("standard {}: {}", line.descriptors.front() == STDOUT_FILENO ? "output" : "error",
+                              std::strerror(line.failure)),
+        .hint = "what was written is not whole: make room, and run it again"};
+  }
+  return std::nullopt;
 }
 
 void Streams::open_terminal(Line& line) {
@@ -156,10 +170,14 @@ void Streams::relay_output(Line& line) const {
   Masker masker(secrets_);
   Buffer buffer{};
   size_t total = 0;
+  const auto show = [&](std::string_view bytes) {
+    if (!send(to, bytes)) line.failure = errno;
+    return line.failure == 0;
+  };
   const auto pass = [&] {
     const std::optional<std::string_view> bytes = receive(from, buffer);
     total += bytes ? bytes->size() : 0;
-    return bytes && send(to, masker.feed(*bytes));
+    return bytes && show(masker.feed(*bytes));
   };
 
   bool is_open = true;
@@ -172,7 +190,7 @@ void Streams::relay_output(Line& line) const {
     is_open =
         (left > 0 || total < kMostBuffered) && ::poll(&watched, 1, left > 0 ? static_cast<int>(left) : 0) > 0 && pass();
   }
-  send(to, masker.finish());
+  show(masker.finish());
   if (!line.is_terminal) line.ours = Descriptor();  // If our reader has gone, the child now learns of it.
 }
 

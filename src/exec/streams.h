@@ -2,10 +2,12 @@
 #include <spawn.h>
 #include <termios.h>
 
+#include <optional>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "base/error.h"
 #include "base/file.h"
 #include "exec/masker.h"
 
@@ -22,14 +24,15 @@ class Streams {
   explicit Streams(const Secrets& secrets);
   Streams(const Streams&) = delete;
   Streams& operator=(const Streams&) = delete;
-  /// Passes on what the child has written, and restores the terminal.
-  ~Streams();
+  ~Streams() { stop(); }
 
   /// Whether the child must start a session, to take the terminal.
   bool is_interactive() const { return !terminal_path_.empty(); }
   void connect(posix_spawn_file_actions_t& actions) const;
   /// Call it once the child runs.
   void start(pid_t child);
+  /// Passes on what the child has written, and restores the terminal. Says so if some of it could not be written.
+  std::optional<Diagnostic> finish();
 
   void copy_window_size() const;
   void take_keyboard() const;
@@ -42,8 +45,11 @@ class Streams {
     Descriptor ours{-1};
     Descriptor theirs{-1};
     bool is_terminal = false;
+    /// The `errno` of a write that failed.
+    int failure = 0;
   };
 
+  void stop();
   void open_terminal(Line& line);
   void relay_output(Line& line) const;
   void relay_keyboard(pid_t child) const;

@@ -48,10 +48,10 @@ class Supervisor {
     adopt(read());
     start();
     while (true) {
-      if (const std::optional<int> status = child_->wait(next_look())) return *status;
+      if (const std::optional<int> status = child_->wait(next_look())) return finish(*status);
       tend();
       if (!retry_at_ || Clock::now() < *retry_at_ || child_->was_told_to_end()) continue;
-      if (const std::optional<int> status = replace()) return *status;
+      if (const std::optional<int> status = replace()) return finish(*status);
     }
   }
 
@@ -85,6 +85,13 @@ class Supervisor {
   void start() {
     child_.reset();
     child_.emplace(task_.argv, handover_.environment(), handover_.secrets());
+  }
+
+  /// The program's own writes went to us and succeeded, so it cannot have seen a full disk.
+  int finish(int status) {
+    const std::optional<Diagnostic> loss = child_->finish_output();
+    if (loss) task_.warn(*loss);
+    return loss && status == 0 ? 1 : status;
   }
 
   std::optional<Child::Clock::time_point> next_look() {

@@ -130,6 +130,19 @@ def test_overlapping_secrets_lines_json_and_parts_are_hidden(keyed, locks):
     assert keyed("exec", *flags, "--", "cat", stdin=text).out == '(sensitive)|(sensitive)|"(sensitive)"|(sensitive)'
 
 
+def test_a_secret_is_hidden_as_python_and_go_write_it_in_json(inlay):
+    secret = "p\u00e4<ss&\U0001f511"
+    text = json.dumps(secret) + ' "p\u00e4\\u003css\\u0026\U0001f511"'
+    result = inlay("exec", "-export", f'S=sensitive("{secret}")', "--", "cat", stdin=text)
+    assert result.out == '"(sensitive)" "(sensitive)"'
+
+
+def test_output_that_a_full_disk_refuses_fails_the_run(inlay):
+    with open("/dev/full", "wb") as full, started(inlay, *SECRET, "--", "echo", "a dump", stdout=full) as process:
+        assert b"No space left on device" in process.communicate()[1]
+        assert process.returncode == 1
+
+
 def test_much_output_arrives_whole_and_in_order(inlay):
     script = (
         'i=0; while [ $i -lt 200 ]; do echo "out $S"; echo "err $i" >&2; i=$((i+1)); done; head -c 3000000 /dev/zero'
