@@ -5,6 +5,7 @@
 #include "base/strings.h"
 #include "base/suggest.h"
 #include "hcl/print.h"
+#include "jinja/key_marks.h"
 #include "value/guard.h"
 #include "value/text.h"
 
@@ -75,7 +76,7 @@ void View::step(std::string_view& rest) {
                  .detail = fmt::format("{} has no {}", path_.empty() ? "the top level" : path_, typed),
                  .suggestion = suggester.best(),
                  .hint = "leave the path out to see all the data, and check -host, -group and -env"});
-    withhold(error, mark_, {});
+    withhold(error, mark_ | jinja::mark_of_keys(data_), {});
     throw Error(error);
   }
   path_ = data_.is_list() ? fmt::format("{}[{}]", path_, best->first) : path_to(path_, best->first);
@@ -104,14 +105,16 @@ Value View::evaluate(const Data& data) {
   for (const Data& item : data.items()) items.push_back(evaluate(item));
   std::vector<Entry> entries;
   for (const jinja::Member& each : data.members()) entries.push_back({each.key.text(), evaluate(each.value)});
-  return data.is_list() ? Value::seq(std::move(items)) : Value::map(std::move(entries));
+  return data.is_list() ? Value::seq(std::move(items))
+                        : Value::map(std::move(entries)).marked(jinja::mark_of_keys(data));
 }
 
 std::map<std::string, View::History> View::by_key(const History& history) {
   std::map<std::string, History> inner;
   for (const auto& [data, origin] : history) {
     for (const auto& [name, value] : data.members()) {
-      inner[name.text()].push_back({value, name.where() ? line_of(name.where()) : origin});
+      const std::string shown = jinja::mark_of_key(name).secret() ? std::string(kHidden) : name.text();
+      inner[shown].push_back({value, name.where() ? line_of(name.where()) : origin});
     }
   }
   return inner;

@@ -59,7 +59,7 @@ Object dict_object(const Datum& map, Interpreter* interpreter) {
   Mark keys;
   for (size_t i = 0; i < parts.size(); i += 2) {
     Object key = to_object(parts[i], interpreter);
-    Object value = to_object(parts[i + 1], interpreter, parts[i].bytes());
+    Object value = to_object(parts[i + 1], interpreter, key.mark().secret() ? "" : parts[i].bytes());
     keys |= key.mark();
     if (key.is_text()) {
       table.add(std::move(key), std::move(value));

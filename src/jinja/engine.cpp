@@ -123,7 +123,9 @@ Error Interpreter::describe_undefined(const Object& undefined) const {
   if (missing.reason == Undefined::Reason::kNoVariable) {
     const std::string_view name = missing.key.as_text();
     Suggester suggester(name);
-    for (const Member& member : environment_.variables.members()) suggester.consider(member.key.datum().bytes());
+    for (const Member& member : environment_.variables.members()) {
+      if (!member.key.datum().mark().secret()) suggester.consider(member.key.datum().bytes());
+    }
     diagnostic.summary = "undefined variable";
     diagnostic.detail = fmt::format("`{}` is not set", name);
     diagnostic.suggestion = suggester.best();

@@ -136,6 +136,26 @@ std::string converted(const Object& value, char conversion) {
   return ascii;
 }
 
+/// Goes on past a field whose value is not fetched yet, so that all fields are asked for in one round.
+class Fields {
+ public:
+  std::string take(FunctionRef<std::string()> field) {
+    try {
+      return field();
+    } catch (const Unresolved& unresolved) {
+      if (!lacking_ || unresolved.value.kind() == Object::Kind::kPending) lacking_ = unresolved.value;
+      return {};
+    }
+  }
+
+  void finish() const {
+    if (lacking_) throw Unresolved{*lacking_};
+  }
+
+ private:
+  std::optional<Object> lacking_;
+};
+
 class PercentFormatter {
  public:
   PercentFormatter(std::string_view pattern, const Object& values)
@@ -145,12 +165,14 @@ class PercentFormatter {
 
   std::string format() {
     std::string out;
+    Fields fields;
     for (size_t at = rest_.find('%'); at != std::string_view::npos; at = rest_.find('%')) {
       out += rest_.substr(0, at);
       rest_.remove_prefix(at + 1);
-      out += take_one_of(rest_, "%") != 0 ? "%" : next_field();
+      out += take_one_of(rest_, "%") != 0 ? "%" : fields.take([&] { return next_field(); });
       check_text_size(static_cast<double>(out.size()));
     }
+    fields.finish();
     if (used_ < queue_.size() && !values_.is_dict() && !values_.is_list())
       throw_bad_format("there are values left over");
     return out.append(rest_);
@@ -257,6 +279,7 @@ class BraceFormatter {
   std::string format(std::string_view rest) {
     const Descent descent;
     std::string out;
+    Fields fields;
     for (size_t at = rest.find_first_of("{}"); at != std::string_view::npos; at = rest.find_first_of("{}")) {
       out += rest.substr(0, at);
       const char brace = rest[at];
@@ -264,12 +287,13 @@ class BraceFormatter {
       if (take_one_of(rest, {&brace, 1}) != 0) {
         out += brace;
       } else if (brace == '{') {
-        out += field(take_field(rest));
+        out += fields.take([&] { return field(take_field(rest)); });
       } else {
         throw_bad_format("a } closes nothing; write }} for the brace itself");
       }
       check_text_size(static_cast<double>(out.size()));
     }
+    fields.finish();
     return out.append(rest);
   }
 

@@ -193,6 +193,8 @@ class Interpreter {
   Place place_;
   /// The marks of all that decided that the current code runs.
   Mark control_;
+  /// Of those, the marks of conditions around a `break` or `continue`. They last until their loop ends.
+  Mark jumps_;
   /// What `Expression::Kind::kCaptured` stands for.
   Object captured_;
   size_t open_calls_ = 0;

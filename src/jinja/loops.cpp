@@ -138,6 +138,7 @@ void Interpreter::run_loop(const Statement& statement, const Object& subject, si
 void Interpreter::run_turns(const Statement& statement, const Object& loop, Scope& scope, Output& out) {
   Loop& state = *loop.special<Loop>();
   const Override control(control_, control_);
+  const Override jumps(jumps_, {});
   std::vector<size_t>& path = environment_.context.loop_path;
   const Override outer_path(path, path);
   path.push_back(0);

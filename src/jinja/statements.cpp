@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "jinja/interpreter.h"
 
 namespace inlay::jinja {
@@ -19,6 +21,15 @@ Object unpacked(const Slot& value, size_t count, const Place& place) {
   });
 }
 
+/// Whether it holds a `break` or `continue` of the loop around it.
+bool may_jump(const Statement* statement) {
+  spend(1);
+  if (statement->kind == Kind::kBreak || statement->kind == Kind::kContinue) return true;
+  if (statement->kind == Kind::kWith) return std::ranges::any_of(statement->body, may_jump);
+  return std::ranges::any_of(statement->branches,
+                             [](const Branch& branch) { return std::ranges::any_of(branch.body, may_jump); });
+}
+
 }  // namespace
 
 Interpreter::Flow Interpreter::execute(const Body& body, Scope& scope, Output& out) {
@@ -26,7 +37,9 @@ Interpreter::Flow Interpreter::execute(const Body& body, Scope& scope, Output& o
   for (const Statement* statement : body) {
     try {
       spend(1);
-      if (const Flow flow = execute(*statement, scope, out); flow != Flow::kNext) return flow;
+      const Flow flow = execute(*statement, scope, out);
+      if (!jumps_.empty()) control_ |= jumps_;
+      if (flow != Flow::kNext) return flow;
     } catch (Error& error) {
       error.locate(statement->place.range());
       throw;
@@ -100,6 +113,7 @@ Interpreter::Flow Interpreter::execute_if(const Statement& statement, Scope& sco
   if (deciding.empty()) return flow;
   if (out.count() == printed_before) out.note_silence(deciding);
   mark_assigned(statement, deciding, scope);
+  if (may_jump(&statement)) jumps_ |= deciding;
   return flow;
 }
 

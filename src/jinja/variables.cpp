@@ -1,5 +1,6 @@
 #include <sys/utsname.h>
 
+#include "base/file.h"
 #include "base/strings.h"
 #include "formats/unicode.h"
 #include "jinja/builtins/tables.h"
@@ -126,6 +127,7 @@ Object Interpreter::run_value(const Datum& datum, std::string_view name) {
     return user.source != nullptr ? fmt::format("{}, which is used at {}", value, user.range().place()) : value;
   };
   const Override control(control_, {});
+  const Override jumps(jumps_, {});
   const Override depth(open_values_, open_values_ + 1);
   const Override loop_path(environment_.context.loop_path, {});
   try {
@@ -154,6 +156,8 @@ const functions::Function& Interpreter::require_source(std::string_view name) co
 
 Object Interpreter::call_source(const functions::Function& function, std::vector<Value> arguments, const Range& where) {
   const Override absence(environment_.context.absence, Absence::kThrown);
+  std::string& folder = environment_.context.folder;
+  const Override beside_the_call(folder, where ? folder_of(where.file->name()) : folder);
   try {
     return from_value(environment_.functions->call(function, std::move(arguments), {}, where, environment_.context));
   } catch (const Error& error) {

@@ -1,5 +1,9 @@
+#include <algorithm>
+
+#include "jinja/key_marks.h"
 #include "render/dotenv.h"
 #include "render/stages.h"
+#include "value/text.h"
 
 namespace inlay::render {
 namespace {
@@ -26,12 +30,34 @@ Data with_clear_values(const Data& plain, const Data& stored) {
   return Data::list(items, stored.where());
 }
 
+/// Marks the keys that an earlier stage made of a secret. One that the file itself spells out stays public.
+Data with_secret_keys(const Step& step, const Payload& payload, const SourcePtr& source, const Data& data) {
+  if (payload.kind != Input::Kind::kValue || !source->secret()) return data;
+  std::vector<Run> secrets;
+  size_t done = source->text().size() - payload.text.as_text().size();
+  for (const Segment& part : segments(payload.text)) {
+    const size_t begin = std::exchange(done, done + part.bytes.size());
+    if (part.mark.secret() && begin < done) secrets.push_back({begin, done, part.mark});
+  }
+  size_t last_found = 0;
+  const auto is_written = [&](std::string_view key) {
+    size_t at = step.written.find(key, last_found);
+    if (at == std::string_view::npos) at = step.written.find(key);
+    if (at != std::string_view::npos) last_found = at;
+    return at != std::string_view::npos;
+  };
+  return jinja::with_keys_marked(data, [&](const Range& key) {
+    const auto first = std::ranges::upper_bound(secrets, size_t{key.begin}, {}, &Run::end);
+    return first != secrets.end() && first->begin < key.end && !is_written(key.text()) ? first->mark : Mark();
+  });
+}
+
 Payload parse(const Step& step, const Payload& payload, Read read) {
   const Dialect dialect = step.renderer.variables().dialect;
   if (dialect == Dialect::kAnsible) step.refuse_live_values(payload, {"{{", "{%", "{#"});
   const SourcePtr source = step.source(payload, "\n");
   const auto read_all = [&] {
-    if (payload.sops.is_null()) return read(source, dialect);
+    if (payload.sops.is_null()) return with_secret_keys(step, payload, source, read(source, dialect));
     const Data plain = read(source, Dialect::kSalt);  // In which no string is a template.
     return with_clear_values(plain, read(step.source({.text = payload.sops}, ""), dialect));
   };
@@ -54,7 +80,7 @@ Payload run_dotenv(const Step& step, Payload payload) {
       members.push_back(
           {Data::of(Value::text(name), where), Data::of(Value::text(value).marked(payload.text.deep_mark()), where)});
     }
-    return Data::map(members, Range::of(source, 0, 0));
+    return with_secret_keys(step, payload, source, Data::map(members, Range::of(source, 0, 0)));
   };
   return {.data = step.renderer.workbench().data(source, "dotenv", read), .source = source, .syntax = step.stage.name};
 }

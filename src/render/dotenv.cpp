@@ -22,9 +22,9 @@ class Parser {
         take_line();
         continue;
       }
-      const Range where = here();
-      std::string name = take_name();
-      all.push_back({std::move(name), take_value(), where});
+      const std::string_view name = take_name();
+      const auto begin = static_cast<size_t>(name.data() - source_->text().data());
+      all.push_back({std::string(name), take_value(), Range::of(source_, begin, begin + name.size())});
     }
     return all;
   }
@@ -36,12 +36,13 @@ class Parser {
   }
 
   std::string_view take_line() {
-    const std::string_view line = rest_.substr(0, rest_.find('\n'));
+    const std::string_view line =
+        rest_.substr(0, rest_.find_first_of(dialect_ == DotenvDialect::kSops ? "\n" : "\r\n"));
     rest_.remove_prefix(line.size());
     return trim_end(line, "\r");
   }
 
-  std::string take_name() {
+  std::string_view take_name() {
     const size_t equals = rest_.find_first_of("=\n");
     std::string_view name = trim(rest_.substr(0, equals));
     if (name.starts_with("export ") || name.starts_with("export\t")) name = trim(name.substr(sizeof "export"));
@@ -52,7 +53,7 @@ class Parser {
                    .hint = "put a value of several lines in quotes, and start a comment with #"});
     }
     rest_.remove_prefix(equals + 1);
-    return std::string(name);
+    return name;
   }
 
   std::string take_value() {

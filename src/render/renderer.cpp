@@ -8,6 +8,7 @@
 #include "base/suggest.h"
 #include "hcl/evaluator.h"
 #include "jinja/engine.h"
+#include "jinja/key_marks.h"
 #include "render/print.h"
 #include "render/stages.h"
 #include "value/guard.h"
@@ -21,6 +22,31 @@ Value without_first_line(const Value& text) {
   const std::string& bytes = text.as_text();
   const size_t end = bytes.find('\n');
   return Value::text(end == std::string::npos ? "" : bytes.substr(end + 1)).marked(text.deep_mark());
+}
+
+std::string_view closer_of(std::string_view opener) {
+  if (opener == "{{") return "}}";
+  if (opener == "{%") return "%}";
+  return opener == "{#" ? "#}" : "}";
+}
+
+/// Of the first marked bytes that open a tag, or lie inside one.
+Mark first_mark_in_tags(const Value& text, std::string_view opener) {
+  const std::string_view bytes = text.as_text();
+  const std::string_view closer = closer_of(opener);
+  size_t open = bytes.find(opener);
+  size_t close = 0;
+  size_t done = 0;
+  for (const Segment& part : segments(text)) {
+    const size_t begin = std::exchange(done, done + part.bytes.size());
+    while (!part.mark.empty() && open < done) {
+      if (close != std::string_view::npos) close = bytes.find(closer, open + opener.size());
+      const size_t end = close == std::string_view::npos ? open + opener.size() : close + closer.size();
+      if (end > begin) return part.mark;
+      open = bytes.find(opener, end);
+    }
+  }
+  return {};
 }
 
 /// One input's way through its pipe, which is known only once the file is decrypted and its first line can be seen.
@@ -84,7 +110,9 @@ class Passage {
 
   void apply(const Stage& stage) {
     if (payload_.text.is_unknown()) payload_.text = opaque_from(payload_.text, input_.where);
-    if (payload_.text.is_known()) payload_ = stage.run({renderer_, input_, stage}, std::move(payload_));
+    if (!payload_.text.is_known()) return;
+    if (payload_.kind != Input::Kind::kValue && payload_.text.is_text()) written_ = payload_.text;
+    payload_ = stage.run({renderer_, input_, stage, written_.as_text()}, std::move(payload_));
   }
 
   Renderer& renderer_;
@@ -92,6 +120,7 @@ class Passage {
   const Input& input_;
   Payload payload_;
   Pipe pipe_;
+  Value written_ = Value::text("");
 };
 
 std::optional<jinja::Data> member(const jinja::Data& map, const std::string& key) {
@@ -119,14 +148,14 @@ SourcePtr Step::source(const Payload& payload, std::string_view blank_line) cons
 
 void Step::refuse_live_values(const Payload& payload, std::initializer_list<std::string_view> openers) const {
   if (payload.kind != Input::Kind::kValue) return;
-  for (const Segment& part : segments(payload.text)) {
-    const auto is_in_part = [&](std::string_view opener) { return part.bytes.find(opener) != std::string_view::npos; };
-    if (part.mark.empty() || std::ranges::none_of(openers, is_in_part)) continue;
+  for (const std::string_view opener : openers) {
+    const Mark mark = first_mark_in_tags(payload.text, opener);
+    if (mark.empty()) continue;
     throw Error({.summary = "a fetched or inline encrypted value would be run as a template",
                  .where = input.where,
                  .detail = describe(),
                  .hint = "only a whole file can be a template: bring the value in last, as in jinja | gpg",
-                 .notes = {"the value comes from " + part.mark.describe()}});
+                 .notes = {"the value comes from " + mark.describe()}});
   }
 }
 
@@ -231,7 +260,9 @@ hcl::Found Renderer::descend(jinja::Data data, std::span<const std::string> keys
     const std::optional<jinja::Data> inner = member(data, keys[taken]);
     if (!inner) {
       Suggester suggester(keys[taken]);
-      for (const jinja::Member& each : data.members()) suggester.consider(each.key.text());
+      for (const jinja::Member& each : data.members()) {
+        if (!jinja::mark_of_key(each.key).secret()) suggester.consider(each.key.text());
+      }
       throw Error({.summary = "the data has no such key",
                    .detail = fmt::format("there is no \"{}\"", keys[taken]),
                    .suggestion = suggester.best(),

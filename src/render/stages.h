@@ -11,10 +11,12 @@ struct Step {
   Renderer& renderer;
   const Input& input;
   const Stage& stage;
+  /// The input as its author wrote it: decrypted, and with no value put in. Empty for an input that is a value.
+  std::string_view written;
 
   /// The payload's text, to be parsed. `blank_line` is a line of its language that gives nothing.
   SourcePtr source(const Payload& payload, std::string_view blank_line) const;
-  /// Throws if a fetched or inline encrypted part of the payload has one of `openers`, which would have it run.
+  /// Throws if a fetched or inline encrypted part of the payload opens a tag with one of `openers`, or lies in one.
   void refuse_live_values(const Payload& payload, std::initializer_list<std::string_view> openers) const;
   /// The input's name and the stage's, for a message.
   std::string describe() const;

@@ -266,3 +266,32 @@ def test_the_operator_examples_role_renders_for_each_environment(inlay, env, pas
         "render", role / "templates/realm.properties.j2", "-role", role, "-env", env, "-vault-password-file", "pw"
     )
     assert result.out == "# Ansible managed\n" + users
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_dotenv_takes_any_line_end(inlay, line_end):
+    inlay.write("a.env", line_end.join(["# note", "A=1", 'B="x y"', "C=", "D=4", ""]))
+    assert data(inlay, "-data", "a.env") == {"A": "1", "B": "x y", "C": "", "D": "4"}
+
+
+def test_a_relative_path_starts_at_the_file_that_holds_the_call(keyed, locks):
+    call = "{{ decrypt_file('p.age') }}"
+    files = {"vars/a.yml": f'p: "{call}"', "t/a.j2": "{{ p }} {% include 'in/b.j2' %} " + call, "t/in/b.j2": call}
+    write_all(keyed, files | {f"{folder}/p.age": locks.age(folder) for folder in ("vars", "t", "t/in")})
+    assert data(keyed, "-data", "vars/a.yml") == {"p": "vars"}
+    assert keyed("render", "t/a.j2", "-data", "vars/a.yml").out == "vars t/in t"
+
+
+@pytest.mark.parametrize("is_encrypted", [False, True])
+@pytest.mark.parametrize("entry", ["{ SECRET: admin }", "{ a-SECRET: 1, b: ARMORED }", "[{ SECRET: 1 }]"])
+def test_a_secret_that_is_written_into_a_key_stays_hidden(keyed, locks, entry, is_encrypted):
+    text = "#!jinja|yaml|gpg\npublic: {a: 1}\ntokens: " + entry.replace("SECRET", "{{ decrypt_file('p.age') }}")
+    text = text.replace("ARMORED", json.dumps(locks.armored("b")))
+    files = {"p.age": locks.age("hunter2"), "t.j2": "{{ tokens | first }}", "top.yml": "tokens: {}"}
+    write_all(keyed, files | {"a.yml": locks.age(text) if is_encrypted else text})
+    assert "hunter2" in json.dumps(data(keyed, "-data", "a.yml"))
+    assert "public:\n  a:" in keyed("data", "-data", "a.yml").out
+    for command in (["data"], ["data", "tokens.hunter"], ["data", "-explain"], ["render", "t.j2", "-redact"]):
+        for more in ([], ["-data", "top.yml"]):
+            result = keyed(*command, "-data", "a.yml", *more, status=None)
+            assert "hunter2" not in result.out + result.err

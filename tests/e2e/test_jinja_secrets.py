@@ -178,6 +178,9 @@ VALUES = "all:\n" + "".join(f"  k{i}: \"{{{{ vault('secret/{i}', 'k') }}}}\"\n" 
         "{{ all | to_nice_yaml }}",
         "{{ all | to_json }}",
         "{{ all }}",
+        "{{ all | xmlattr }}",
+        "{{ '" + "".join(f"%(k{i})s" for i in range(8)) + "' % all }}",
+        "{{ '" + "".join(f"{{k{i}}}" for i in range(8)) + "'.format(**all) }}",
         "{{ all.values() | sort | join }}",
         "{{ all | dict2items | selectattr('value', 'eq', 'v') | length }}",
         "{% for k, v in all.items() %}{{ k }}={{ v }}{% endfor %}",
@@ -248,3 +251,14 @@ def test_refs_ends_on_a_macro_that_walks_a_secret(inlay):
 def test_the_names_of_sources_are_free_for_variables(render, vault):
     template = "{{ command | default('none') }} {{ decrypt is defined }} {{ vault(vault.path, 'pw') }}"
     assert render(template, "vault: {path: secret/jinja}", env=vault.env).out == f"none False {SECRET}"
+
+
+@pytest.mark.parametrize("jump", ["break", "continue"])
+def test_a_secret_that_cuts_a_loop_short_marks_what_the_loop_does(render, jump):
+    template = (
+        "{% set n = namespace(turns=0) %}{% for i in range(9) %}"
+        f"{{% if i >= sensitive(7) %}}{{% {jump} %}}{{% endif %}}"
+        "{{ i }}{% set n.turns = i + 1 %}{% endfor %} {{ n.turns }} end"
+    )
+    assert render(template, "{}", "-pipe", "salt-jinja").out == "0123456 7 end"
+    assert render(template, "{}", "-pipe", "salt-jinja", "-redact").out == "(sensitive) (sensitive) end"

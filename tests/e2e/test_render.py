@@ -178,6 +178,15 @@ def test_a_fetched_value_is_not_run_by_a_later_stage(inlay):
     assert "would be run as a template" in result.err
 
 
+@pytest.mark.parametrize("around", ["{{ VALUE }}", "{{ 1 }}{% if VALUE %}{% endif %}", "{{ 1 }} {{ 'VALUE' }}"])
+def test_a_fetched_value_is_not_run_inside_a_later_stages_tag(inlay, around):
+    inlay.write("mock.yml", "consul_key: {a: '6 * 7'}")
+    command = ["render", "-", "-pipe", "hcl | jinja", "-mock", "mock.yml"]
+    read = '${consul_key("a")}'
+    assert "would be run as a template" in inlay(*command, stdin=around.replace("VALUE", read), status=1).err
+    assert inlay(*command, stdin="{{ 1 }}" + read + "{{ 2 }}").out == "16 * 72"
+
+
 def test_a_pipe_that_ends_in_data_prints_it(keyed, locks):
     text = "n: {{ 1 + 1 }}\nport: '80'\npassword: |\n" + locks.armored("abc", indent=2)
     assert keyed("render", "-", "-pipe", "jinja | yaml | gpg", stdin=text).out == '"n": 2\nport: "80"\npassword: abc\n'

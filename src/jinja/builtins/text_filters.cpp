@@ -78,6 +78,7 @@ Slot shell_quote(const Call& call) {
 
 Slot xmlattr(const Call& call) {
   const Object dict = call[0];
+  for (const Pair& pair : dict.table()) force(pair.value);  // So that one round fetches them all.
   std::string text;
   for (const Pair& pair : dict.table()) {
     const Object value = look_if_defined(pair.value);
