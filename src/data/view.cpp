@@ -139,13 +139,20 @@ std::vector<Explanation::Replaced> View::replaced_in(const History& history, siz
 
 void View::explain(const std::string& path, const Value& value, const History& history,
                    std::vector<Explanation>& all) const {
-  const bool has_keys = value.is_map() && !value.mark().secret() && !history.empty() && history.back().data.is_map();
+  const bool shows_keys = path.empty() || !value.mark().secret();
+  const bool has_keys = value.is_map() && shows_keys && !history.empty() && history.back().data.is_map();
   if (!has_keys || (value.entries().empty() && !path.empty())) {
     if (!history.empty()) all.push_back({path, value, history.back().origin, replaced_in(history, history.size() - 1)});
     return;
   }
   std::map<std::string, History> inner = by_key(history);
-  for (const Entry& entry : value.entries()) explain(path_to(path, entry.key), entry.value, inner[entry.key], all);
+  for (const Entry& entry : value.entries()) {
+    if (inner.contains(entry.key)) explain(path_to(path, entry.key), entry.value, inner[entry.key], all);
+  }
+  if (const auto secret = inner.find(std::string(kHidden)); secret != inner.end() && value.mark().secret()) {
+    all.push_back({secret->first, Value::text(kHidden), secret->second.back().origin});
+    inner.erase(secret);
+  }
   for (const auto& [key, lost] : inner) {
     if (value.find(key) == nullptr)
       all.push_back({path_to(path, key), {}, history.back().origin, replaced_in(lost, lost.size())});

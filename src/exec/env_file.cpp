@@ -37,6 +37,11 @@ std::vector<Assignment> parse_yaml(const SourcePtr& source) {
                      .where = root.key(pair).where,
                      .hint = "give the file to -data, and pick values with -export NAME=data.a.b"});
       }
+      if (value.tag == "!vault" && !secrets::format_of(value.text)) {
+        throw Error({.summary = "a !vault value is not ansible-vault data",
+                     .where = value.where,
+                     .hint = "its first line starts with $ANSIBLE_VAULT; restore it from version control or a backup"});
+      }
       const bool is_null =
           value.style == formats::YamlNode::Style::kPlain && (value.text == "null" || value.text == "~");
       all.push_back({root.key(pair).resolved().text, is_null ? "" : value.text, value.where});

@@ -110,6 +110,9 @@ class Parser {
 }  // namespace
 
 std::vector<Assignment> parse_dotenv(const SourcePtr& source, DotenvDialect dialect) {
+  if (source->text().starts_with("\xFF\xFE") || source->text().starts_with("\xFE\xFF")) {
+    throw Error({.summary = "this dotenv file is UTF-16", .detail = source->name(), .hint = "save it as UTF-8"});
+  }
   return Parser(source, dialect).parse();
 }
 

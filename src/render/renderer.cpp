@@ -24,6 +24,16 @@ Value without_first_line(const Value& text) {
   return Value::text(end == std::string::npos ? "" : bytes.substr(end + 1)).marked(text.deep_mark());
 }
 
+/// A SOPS file is told by its metadata, which comes last. Without that, its ciphertext would pass for plain values.
+void refuse_cut_sops(const Input& file) {
+  const std::string& text = file.text.as_text();
+  if (text.find("ENC[AES256_GCM,data:") == std::string::npos || text.find("lastmodified") != std::string::npos) return;
+  throw Error({.summary = "a file has values that SOPS encrypted, but not the metadata that opens them",
+               .where = file.where,
+               .detail = file.name,
+               .hint = "it was cut short or changed: restore it from version control or a backup"});
+}
+
 std::string_view closer_of(std::string_view opener) {
   if (opener == "{{") return "}}";
   if (opener == "{%") return "%}";
@@ -78,7 +88,8 @@ class Passage {
   void open_file() {
     if (!payload_.text.is_text() || take_first_line()) return;
     const Stage::Kind first = pipe_.empty() ? Stage::Kind::kParser : pipe_.front().kind;
-    if (first == Stage::Kind::kFilter || !is_wholly_encrypted(payload_.text.as_text())) return;
+    if (first == Stage::Kind::kFilter) return;
+    if (!is_wholly_encrypted(payload_.text.as_text())) return refuse_cut_sops(input_);
     apply(first == Stage::Kind::kCipher ? pipe_.front() : *stages_.find("decrypt"));
     if (first == Stage::Kind::kCipher) pipe_.erase(pipe_.begin());
     if (payload_.text.is_text()) take_first_line();

@@ -1,7 +1,9 @@
 #include "base/file.h"
 #include "base/strings.h"
+#include "base/suggest.h"
 #include "hcl/evaluator.h"
 #include "jinja/engine.h"
+#include "jinja/key_marks.h"
 #include "render/stages.h"
 #include "value/unknown.h"
 
@@ -29,6 +31,28 @@ void refuse_go_template(const SourcePtr& source) {
 bool is_hcl_by_tpl_ending(const Step& step, const Payload& payload) {
   const std::string endings = ascii_lower(step.input.name.substr(without_pipe_endings(step.input.name).size()));
   return step.input.pipe.empty() && !payload.lacks_first_line && endings.find(".tpl") != std::string::npos;
+}
+
+[[noreturn]] void refuse_name(std::string_view name, Renderer& renderer) {
+  Suggester suggester(name);
+  for (const jinja::Member& each : renderer.variables().names.members()) {
+    if (!jinja::mark_of_key(each.key).secret()) suggester.consider(each.key.text());
+  }
+  const bool is_local = renderer.workbench().module().find_local(name).has_value();
+  throw Error({.summary = "undefined name",
+               .detail = fmt::format("`{}` is not set", name),
+               .suggestion = is_local ? fmt::format("local.{}", name) : suggester.best(),
+               .hint = "set it with -data or -var, or write $${ for a ${ that is meant for another program"});
+}
+
+/// In a template a bare name is a variable, so a missing one is not text that lacks its quotes.
+hcl::Dialect template_dialect(Renderer& renderer) {
+  return {.names = [&renderer, names = renderer.hcl_dialect().names](
+                       std::string_view name, std::span<const std::string> keys, const Context& context) {
+    std::optional<hcl::Found> found = names(name, keys, context);
+    if (!found && name != "var") refuse_name(name, renderer);
+    return found;
+  }};
 }
 
 Payload run_jinja_in(jinja::Dialect dialect, const Step& step, const Payload& payload) {
@@ -59,7 +83,7 @@ Payload run_hcl(const Step& step, Payload payload) {
   try {
     const hcl::Expr& parsed = workbench.hcl_template(source);
     hcl::Evaluator evaluator(workbench.module(), workbench.functions(), step.renderer.reader(),
-                             step.renderer.hcl_dialect());
+                             template_dialect(step.renderer));
     const Value text = evaluator.evaluate_as(Type::string(), parsed);
     if (text.is_null())
       throw Error({.summary = "the template gives null", .hint = "give it a default with coalesce()"});

@@ -295,3 +295,23 @@ def test_a_secret_that_is_written_into_a_key_stays_hidden(keyed, locks, entry, i
         for more in ([], ["-data", "top.yml"]):
             result = keyed(*command, "-data", "a.yml", *more, status=None)
             assert "hunter2" not in result.out + result.err
+
+
+def test_explain_hides_a_secret_top_level_key_and_no_other(keyed, locks):
+    write_all(keyed, {"p.age": locks.age("hunter2"), "a.env.j2": "{{ decrypt_file('p.age') }}=1\nB=2\n"})
+    rows = keyed("data", "-data", "a.env.j2", "-explain").out.splitlines()
+    assert [(row.split()[0], row.split()[-1]) for row in rows] == [("B", "a.env.j2:2"), ("(sensitive)", "a.env.j2:1")]
+
+
+@pytest.mark.parametrize("command", [["data", "-data"], ["exec", "true", "-env-from"]])
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.yml", "A: ENC[AES256_GCM,data:abc,iv:a,tag:b,type:str]\n", "not the metadata"),
+        ("a.env", "A=ENC[AES256_GCM,data:abc,iv:a,tag:b,type:str]\n", "not the metadata"),
+        ("a.env", "A=1\n".encode("utf-16"), "UTF-16"),
+    ],
+)
+def test_a_file_that_would_give_wrong_values_is_refused_with_the_cause(inlay, command, name, content, cause):
+    inlay.write(name, content)
+    assert cause in inlay(*command, name, status=1).err

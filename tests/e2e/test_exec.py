@@ -321,3 +321,8 @@ def test_the_program_is_stopped_when_a_lease_ends_and_no_other_can_be_had(inlay,
 )
 def test_a_bad_option_is_refused_before_the_program_starts(inlay, flag):
     assert inlay("exec", flag, *sh("echo ran"), status=1).out == ""
+
+
+def test_a_damaged_vault_value_never_becomes_a_variable(inlay):
+    inlay.write("a.yml", "A: !vault |\n  6162\n")
+    assert "not ansible-vault data" in inlay("exec", "-env-from", "a.yml", "--", "true", status=1).err

@@ -234,3 +234,9 @@ def test_a_failing_stage_is_quoted_unless_it_had_a_secret(keyed, locks):
 def test_a_stage_cannot_take_the_name_of_one_of_inlays(inlay):
     inlay.write("inlay.hcl", 'stage "gpg" { command = ["cat"] }')
     assert "inlay.hcl:1" in inlay("render", "-", status=1).err
+
+
+def test_a_missing_variable_of_an_hcl_template_is_placed_and_says_how_to_set_it(inlay):
+    inlay.write("a.tftpl", "listen\n${prot}")
+    error = inlay("render", "a.tftpl", "-var", "port=1", status=1).err
+    assert all(part in error for part in ("a.tftpl:2:3", 'did you mean "port"', "-var"))
