@@ -179,6 +179,8 @@ VALUES = "all:\n" + "".join(f"  k{i}: \"{{{{ vault('secret/{i}', 'k') }}}}\"\n" 
         "{{ all | to_json }}",
         "{{ all }}",
         "{{ all | xmlattr }}",
+        "{{ all | dict2items | items2dict('value', 'key') }}",
+        "{{ all | dict2items | rekey_on_member('value', 'overwrite') }}",
         "{{ '" + "".join(f"%(k{i})s" for i in range(8)) + "' % all }}",
         "{{ '" + "".join(f"{{k{i}}}" for i in range(8)) + "'.format(**all) }}",
         "{{ all.values() | sort | join }}",

@@ -76,11 +76,20 @@ Slot member(const Object& dict, const Object& key) {
   return *value;
 }
 
+/// What each record has under `key`, asked for in one round.
+std::vector<Object> column_of(const std::vector<Object>& records, const Object& key) {
+  Items column;
+  column.reserve(records.size());
+  for (const Object& record : records) column.push_back(member(record, key));
+  return look_at_all(column);
+}
+
 Slot items2dict(const Call& call) {
+  const std::vector<Object> items = look_at_all(call[0].items());
+  const std::vector<Object> keys = column_of(items, call.passed(1) ? call[1] : Object::view("key"));
   Table table;
-  for (const Object& item : look_at_all(call[0].items())) {
-    table.set(as_key(member(item, call.passed(1) ? call[1] : Object::view("key"))),
-              member(item, call.passed(2) ? call[2] : Object::view("value")));
+  for (size_t i = 0; i < items.size(); ++i) {
+    table.set(as_key(keys[i]), member(items[i], call.passed(2) ? call[2] : Object::view("value")));
   }
   return Object::dict(std::move(table));
 }
@@ -93,12 +102,14 @@ std::vector<Object> records_of(const Object& collection) {
 Slot rekey_on_member(const Call& call) {
   const std::string_view duplicates = call.text(2, "error");
   if (duplicates != "error" && duplicates != "overwrite") throw_bad_argument("duplicates is 'error' or 'overwrite'");
+  const std::vector<Object> records = records_of(call[0]);
+  const std::vector<Object> keys = column_of(records, call[1]);
   Table table;
-  for (const Object& record : records_of(call[0])) {
-    Object key = as_key(member(record, call[1]));
+  for (size_t i = 0; i < records.size(); ++i) {
+    Object key = as_key(keys[i]);
     if (duplicates == "error" && table.find(key) != nullptr)
       throw_bad_argument(fmt::format("two items have the key {}", excerpt(key)));
-    table.set(std::move(key), record);
+    table.set(std::move(key), records[i]);
   }
   return Object::dict(std::move(table));
 }
