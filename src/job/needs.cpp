@@ -14,8 +14,8 @@ bool is_stored(const Value& value, Delivery delivery) {
   const auto stored = [&](const Value& part) { return is_stored(part, delivery); };
   if (value.is_seq()) return std::ranges::any_of(value.items(), stored);
   if (value.is_map()) return std::ranges::any_of(value.entries(), stored, &Entry::value);
-  if (!value.is_unknown() || value.as_unknown().opaque()) return true;
-  return std::ranges::any_of(pieces_of(value), [&](const std::variant<Value, Hole>& piece) {
+  if (!value.is_unknown()) return true;
+  return std::ranges::any_of(outline_of(value), [&](const std::variant<Value, Hole>& piece) {
     const Hole* hole = std::get_if<Hole>(&piece);
     if (hole == nullptr) return stored(std::get<Value>(piece));
     return hole->mark.secret() && !cluster_reads(hole->reference, delivery);

@@ -32,10 +32,10 @@ std::vector<std::string> path_parts_of(const Value& path) {
   };
   if (path.is_text()) {
     add(path);
-  } else if (!path.is_unknown() || path.as_unknown().opaque()) {
+  } else if (!path.is_unknown()) {
     gap();
   } else {
-    for (const auto& piece : pieces_of(path)) {
+    for (const auto& piece : outline_of(path)) {
       if (const Value* text = std::get_if<Value>(&piece)) {
         add(*text);
       } else {

@@ -6,6 +6,12 @@
 #include "base/limits.h"
 
 namespace inlay {
+namespace {
+
+/// An outline serves for paths and URLs, not for whole files.
+constexpr size_t kLongestOutline = 64;
+
+}  // namespace
 
 void TextBuilder::append(std::string_view bytes, Mark mark) {
   const size_t begin = bytes_.size();
@@ -23,9 +29,13 @@ void TextBuilder::append(const Value& value) {
   }
   if (value.is_pending() || value.as_unknown().opaque()) {
     if (!unresolved_ || value.is_pending()) unresolved_ = value;
-    return;
+    if (value.is_pending()) return;
+    if (pieces_.size() > kLongestOutline) {
+      unresolved_ = unresolved_->marked(value.deep_mark());
+      return;
+    }
   }
-  for (auto& piece : pieces_of(value)) {
+  for (auto& piece : outline_of(value)) {
     if (const Value* text = std::get_if<Value>(&piece)) {
       append(*text);
       continue;
@@ -58,7 +68,12 @@ Value TextBuilder::finish() && {
   if (!unresolved_ && pieces_.empty()) return Value::text(std::move(bytes_), std::move(runs_));
   close_text();
   Unknown recipe{.pieces = std::move(pieces_)};
-  return unresolved_ ? unresolved_->marked(recipe.deep_mark()) : Value::unknown(std::move(recipe));
+  if (!unresolved_) return Value::unknown(std::move(recipe));
+  const Mark mark = unresolved_->deep_mark() | recipe.deep_mark();
+  if (unresolved_->is_pending()) return unresolved_->marked(mark);
+  if (recipe.pieces.size() > kLongestOutline) recipe.pieces.clear();
+  return Value::unknown({.lost_at = unresolved_->as_unknown().lost_at, .outline = std::move(recipe.pieces)})
+      .marked(mark);
 }
 
 std::vector<Segment> segments(const Value& text) {

@@ -12,8 +12,8 @@ Mark Unknown::deep_mark() const {
 }
 
 Value opaque_from(const Value& input, const Range& where) {
-  if (input.is_unknown() && input.as_unknown().opaque() && input.as_unknown().lost_at) return input;
-  return Value::unknown({.lost_at = where}).marked(input.deep_mark());
+  const bool lost_before = input.is_unknown() && input.as_unknown().opaque() && input.as_unknown().lost_at;
+  return Value::unknown({.lost_at = lost_before ? input.as_unknown().lost_at : where}).marked(input.deep_mark());
 }
 
 Value unknown_member(const Value& unknown, const std::string& key, const Range& where) {
@@ -35,6 +35,15 @@ std::vector<std::variant<Value, Hole>> pieces_of(const Value& unknown) {
     }
   }
   return pieces;
+}
+
+std::vector<std::variant<Value, Hole>> outline_of(const Value& unknown) {
+  const Unknown& parts = unknown.as_unknown();
+  if (!parts.opaque()) return pieces_of(unknown);
+  // A mark that came later than the joining covers all of the text.
+  const bool marked_since = unknown.has_secret() && !Unknown{.pieces = parts.outline}.deep_mark().secret();
+  if (parts.outline.empty() || marked_since) return {Hole{.mark = unknown.deep_mark()}};
+  return parts.outline;
 }
 
 }  // namespace inlay

@@ -26,6 +26,8 @@ struct Hole {
 struct Unknown {
   std::vector<std::variant<Value, Hole>> pieces;
   Range lost_at;
+  /// For an opaque text of a few parts: what it was joined from, with a hole of no source for each opaque part.
+  std::vector<std::variant<Value, Hole>> outline;
 
   bool opaque() const { return pieces.empty(); }
   Mark deep_mark() const;
@@ -39,5 +41,8 @@ Value unknown_member(const Value& unknown, const std::string& key, const Range& 
 
 /// The recipe of an Unknown, with the value's own mark moved onto each piece.
 std::vector<std::variant<Value, Hole>> pieces_of(const Value& unknown);
+
+/// As much as can be told of what an Unknown is joined from: its recipe, its outline, or one hole of no source.
+std::vector<std::variant<Value, Hole>> outline_of(const Value& unknown);
 
 }  // namespace inlay

@@ -82,9 +82,10 @@ def test_a_job_is_listed_with_places_and_nothing_is_contacted(inlay):
         ('${try(vault("s/a", "k"), vault("s/b", "k"))}', ["s/a", "s/b"]),
         (
             '%{ for k, v in consul_tree("t") }${vault("s/${k}/x", "k")}${consul_key("c")}%{ endfor }',
-            ["t", "*", "c"],
+            ["t", "s/*/x", "c"],
         ),
         ('%{ for k in ["a", "b"] }${vault("s/${k}", "k")}%{ endfor }', ["s/a", "s/b"]),
+        ('${vault("s/${upper(consul_key("c"))}/${lower("A/${upper(consul_key("c"))}")}", "k")}', ["s/*/*", "c", "c"]),
         ("no references", []),
     ],
 )
@@ -100,7 +101,7 @@ def test_blocks_that_an_answer_makes_are_entered(inlay):
         content { count = consul_key("counts/${group.key}") }
       }
     }"""
-    assert paths(inlay, job, name="j.hcl") == ["groups", "*"]
+    assert paths(inlay, job, name="j.hcl") == ["groups", "counts/*"]
 
 
 def test_a_path_that_depends_on_an_answer_is_marked(inlay):
@@ -290,6 +291,7 @@ def test_each_cluster_and_the_workload_get_their_own_policy(inlay):
 
     assert "path" not in policy(inlay, JOB, "vault", "-secrets", "cluster", name="j.hcl").out
     assert "secret/data/prod/db" in policy(inlay, JOB, "vault", "-secrets", "cluster", "-workload", name="j.hcl").out
+    assert "variables" not in policy(inlay, JOB, "nomad", "-secrets", "cluster", name="j.hcl").out
 
 
 def test_check_asks_and_reads_nothing(inlay, vault, guarded):
