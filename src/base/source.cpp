@@ -7,19 +7,36 @@
 
 namespace inlay {
 
+namespace {
+
+constexpr size_t kStride = 1024;
+
+}  // namespace
+
 SourceFile::SourceFile(std::string name, std::string text, Secrecy secrecy)
     : name_(std::move(name)), text_(std::move(text)), secrecy_(secrecy), line_starts_{0} {
   if (text_.size() > limits::kFileBytes) refuse_past_limit("the file is too large", limits::kFileBytes, "bytes");
   for (size_t at = text_.find('\n'); at != std::string::npos; at = text_.find('\n', at + 1)) {
     line_starts_.push_back(static_cast<uint32_t>(at + 1));
   }
+  size_t characters = 0;
+  for (size_t at = 0; at <= text_.size(); at += kStride) {
+    characters_before_stride_.push_back(static_cast<uint32_t>(characters));
+    characters += count_code_points(std::string_view(text_).substr(at, kStride));
+  }
+}
+
+size_t SourceFile::characters_before(size_t offset) const {
+  offset = std::min(offset, text_.size());
+  const size_t rest = offset % kStride;
+  return characters_before_stride_[offset / kStride] +
+         count_code_points(std::string_view(text_).substr(offset - rest, rest));
 }
 
 Position SourceFile::position(size_t offset) const {
   const auto next_line = std::upper_bound(line_starts_.begin(), line_starts_.end(), offset);
-  const size_t start = *(next_line - 1);
   return {.line = static_cast<size_t>(next_line - line_starts_.begin()),
-          .column = count_code_points(std::string_view(text_).substr(start, offset - start)) + 1};
+          .column = characters_before(offset) - characters_before(*(next_line - 1)) + 1};
 }
 
 std::string_view SourceFile::line(size_t number) const {

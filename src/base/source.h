@@ -30,10 +30,14 @@ class SourceFile {
   std::string_view line(size_t number) const;
 
  private:
+  size_t characters_before(size_t offset) const;
+
   std::string name_;
   std::string text_;
   Secrecy secrecy_;
   std::vector<uint32_t> line_starts_;
+  /// The characters before each stride of bytes, so that a column costs little on the longest line.
+  std::vector<uint32_t> characters_before_stride_;
 };
 
 using SourcePtr = std::shared_ptr<const SourceFile>;

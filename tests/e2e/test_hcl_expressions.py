@@ -145,3 +145,7 @@ def test_input_past_a_limit_is_refused_even_under_try(inlay, expression):
 
 def test_a_long_sum_is_not_nesting(inlay):
     assert inlay("eval", "-", stdin=" + ".join(["1"] * 20_000)).out == "20000\n"
+
+
+def test_a_column_counts_characters_on_a_long_line(inlay):
+    assert "at <expression>:2:3006\n" in inlay("eval", '\n["' + "é" * 3000 + '", nothing]', status=1).err
