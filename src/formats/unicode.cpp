@@ -44,6 +44,10 @@ bool is_ascii(std::string_view text) { return std::all_of(text.begin(), text.end
 
 bool is_utf8(std::string_view text) {
   for (size_t at = 0; at < text.size();) {
+    if (is_ascii_byte(text[at])) {
+      ++at;
+      continue;
+    }
     const CodePoint next = first_code_point(text.substr(at));
     if (!next.valid) return false;
     at += next.size;

@@ -195,21 +195,23 @@ Step read_bracketed_step(Scanner& scanner, size_t begin) {
 std::vector<Step> read_steps(Scanner& scanner) {
   std::vector<Step> steps;
   std::vector<size_t> full_splats;
-  std::optional<size_t> dotted_splat;
+  size_t dotted_splat = 0;
+  bool in_dotted_splat = false;
   while (true) {
     const size_t begin = scanner.next();
     if (scanner.take("[")) {
-      dotted_splat.reset();
+      in_dotted_splat = false;
       steps.push_back(read_bracketed_step(scanner, begin));
       if (steps.back().kind == Step::Kind::kSplat) full_splats.push_back(steps.size() - 1);
     } else if (!take_dot(scanner)) {
       break;
-    } else if (!dotted_splat && scanner.take("*")) {
+    } else if (!in_dotted_splat && scanner.take("*")) {
       dotted_splat = steps.size();
+      in_dotted_splat = true;
       steps.push_back({.kind = Step::Kind::kSplat, .where = scanner.since(begin)});
     } else {
       steps.push_back(read_dotted_step(scanner, begin));
-      if (dotted_splat) ++steps[*dotted_splat].reach;
+      if (in_dotted_splat) ++steps[dotted_splat].reach;
     }
   }
   for (const size_t index : full_splats) steps[index].reach = steps.size() - index - 1;

@@ -54,12 +54,14 @@ class Prover {
 
   Object named(const Expression& expression) {
     if (expression.kind != Expression::Kind::kName) return {};
-    return interpreter_.find_name(expression.name, *scope_).value_or(Slot()).unobserved();
+    return or_none(interpreter_.find_name(expression.name, *scope_));
   }
+
+  static Object or_none(const std::optional<Slot>& slot) { return slot ? slot->unobserved() : Object(); }
 
   bool is_harmless_callee(const Expression& callee) {
     if (callee.kind == Expression::Kind::kName)
-      return is_harmless(interpreter_.find_callee(callee.name, *scope_).value_or(Object()));
+      return is_harmless(or_none(interpreter_.find_callee(callee.name, *scope_)));
     if (callee.kind != Expression::Kind::kAttribute && callee.kind != Expression::Kind::kItem) return false;
     const Expression* root = &callee;
     while (root->kind == Expression::Kind::kAttribute || root->kind == Expression::Kind::kItem)
@@ -67,7 +69,7 @@ class Prover {
     if (interpreter_.dialect() == Dialect::kSalt && root->name == "salt") return true;
     const Object owner = named(*callee.operands[0]);
     if (auto* attributes = owner.special<Attributes>()) {
-      return is_harmless(attributes->attribute(callee.name).value_or(Slot()).unobserved());
+      return is_harmless(or_none(attributes->attribute(callee.name)));
     }
     return is_known_method(callee.name) || callee.name == "cycle";
   }

@@ -41,7 +41,9 @@ Slot comment(const Call& call) {
     return options.find(name) != nullptr ? str(option(options, name)) : std::string(fallback);
   };
   const auto count = [&](std::string_view name) {
-    return parse_int(text(name, "1"), 10).value_or(Object()).as_integer();
+    const std::optional<Object> number = parse_int(text(name, "1"), 10);
+    if (!number) throw_bad_argument("a count of lines must be a whole number");
+    return number->as_integer();
   };
   const std::string newline = text("newline", "\n");
   const std::string decoration = text("decoration", style->decoration);
