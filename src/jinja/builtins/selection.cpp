@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <bit>
-#include <numeric>
 
 #include "base/strings.h"
 #include "jinja/builtins/tables.h"
@@ -153,19 +152,36 @@ constexpr Builtin kFilters[] = {
     {"unique(list, case_sensitive?, attribute?)", unique},
 };
 
+/// The first bytes of a text as a number of the same order. Most comparisons then never leave the list being sorted.
+uint64_t sort_prefix(std::string_view text) {
+  uint64_t prefix = 0;
+  for (size_t i = 0; i < sizeof prefix; ++i)
+    prefix = prefix << 8 | (i < text.size() ? static_cast<uint8_t>(text[i]) : 0U);
+  return prefix;
+}
+
 std::vector<size_t> sorted_positions(const std::vector<Object>& keys, bool reverse) {
+  struct Ranked {
+    uint64_t prefix;
+    size_t position;
+  };
+
   spend(keys.size() * std::bit_width(keys.size()));
-  std::vector<std::string_view> texts;
-  if (std::ranges::all_of(keys, &Object::is_text))
-    std::ranges::transform(keys, std::back_inserter(texts), &Object::as_text);
-  std::vector<size_t> positions(keys.size());
-  std::iota(positions.begin(), positions.end(), 0);
-  std::stable_sort(positions.begin(), positions.end(), [&](size_t a, size_t b) {
+  const bool all_texts = std::ranges::all_of(keys, &Object::is_text);
+  std::vector<Ranked> ranked;
+  ranked.reserve(keys.size());
+  for (const Object& key : keys) ranked.push_back({all_texts ? sort_prefix(key.as_text()) : 0, ranked.size()});
+  std::stable_sort(ranked.begin(), ranked.end(), [&](Ranked a, Ranked b) {
     if (reverse) std::swap(a, b);
-    if (!texts.empty()) return texts[a] < texts[b];
+    if (a.prefix != b.prefix) return a.prefix < b.prefix;
+    const Object& first = keys[a.position];
+    const Object& second = keys[b.position];
+    if (all_texts) return first.as_text() < second.as_text();
     // Equal keys need no order: a list of Nones sorts.
-    return !equal(keys[a], keys[b]) && order(keys[a], keys[b]) < 0;
+    return !equal(first, second) && order(first, second) < 0;
   });
+  std::vector<size_t> positions(keys.size());
+  std::ranges::transform(ranked, positions.begin(), &Ranked::position);
   return positions;
 }
 
