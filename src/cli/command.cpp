@@ -30,6 +30,8 @@ const Flag& find_flag(const Command& command, std::string_view name) {
   throw Error({.summary = "unknown flag",
                .detail = fmt::format("inlay {} has no flag -{}", command.name, name),
                .suggestion = suggester.best().empty() ? "" : "-" + suggester.best(),
+               .hint = command.operands.usage.starts_with("--") ? Literal("put -- before the program and its own flags")
+                                                                : Literal(),
                .notes = {see_help(command)}});
 }
 

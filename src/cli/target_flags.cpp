@@ -69,7 +69,9 @@ secrets::Target target_of(const Arguments& arguments, secrets::Keyring& keys) {
                          .removed = arguments.values("remove-recipient"),
                          .only_vault_id = arguments.value("only-vault-id"),
                          .sops = {.config_path = arguments.value("sops-config").value_or("")}};
-  if (const auto name = arguments.value("format"); name && !(target.format = secrets::format_named(*name))) {
+  const auto name = arguments.value("format");
+  if (name) target.format = secrets::format_named(*name);
+  if (name && !target.format) {
     throw Error({.summary = "unknown format", .detail = *name, .hint = "choose ansible-vault, gpg, age or sops"});
   }
   if (const auto id = arguments.value("encrypt-vault-id")) target.password = keys.password_to_encrypt(id);

@@ -198,7 +198,7 @@ class BodyReader {
     if (is_public && !may_hold_credentials(expression.where.text())) {
       layers_.quotable.push_back(expression.where);
     }
-    Step step = {.origin = {.layer = Layer::kFile, .where = start.through(expression.where), .turn = turn},
+    Step step = {.origin = Origin{.layer = Layer::kFile, .where = start.through(expression.where), .turn = turn},
                  .value = evaluate_now(assignment)};
     if (step.value.is_null()) return;
     if (step.value.is_pending()) {

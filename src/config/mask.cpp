@@ -21,6 +21,10 @@ bool is_code(std::string_view word, std::string_view after) {
          word.starts_with("local.") || after.starts_with('(');
 }
 
+bool is_key(std::string_view before, std::string_view after) {
+  return !before.ends_with('=') && (after.starts_with('=') || after.starts_with(':') || after.starts_with('{'));
+}
+
 /// Fills `masked`, a copy of `line`. What comes before `=`, `:` or `{` is a key or a label, and stays.
 /// So does a word that starts an item.
 void mask_line(std::string_view line, std::span<char> masked) {
@@ -42,11 +46,10 @@ void mask_line(std::string_view line, std::span<char> masked) {
     const size_t next = std::min(end + (quoted ? 1 : 0), line.size());
     const std::string_view after = trim_start(line.substr(next));
     const std::string_view before = trim_end(line.substr(0, at));
-    const bool is_key =
-        !before.ends_with('=') && (after.starts_with('=') || after.starts_with(':') || after.starts_with('{'));
     const bool is_label = !in_value && last_brace != std::string_view::npos && last_brace > end;
     const bool starts_item = !in_value && !after.empty() && (before.empty() || before.ends_with('{'));
-    if (!is_key && !is_label && (quoted || (!starts_item && !is_code(line.substr(at, end - at), after)))) {
+    if (!is_key(before, after) && !is_label &&
+        (quoted || (!starts_item && !is_code(line.substr(at, end - at), after)))) {
       hide(at + (quoted ? 1 : 0), end);
     }
     at = next;

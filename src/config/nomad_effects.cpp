@@ -12,7 +12,8 @@ constexpr Literal kBypassFolder = "set the key in the later folder too, or give 
 constexpr Fault kVaultDefaults = {"Nomad merges a folder's files first, which fills the defaults into its vault blocks",
                                   kBypassFolder};
 constexpr Fault kConsulDefaults = {
-    "Nomad merges a folder's files first, which fills in the defaults when two of them have consul blocks", kBypassFolder};
+    "Nomad merges a folder's files first, which fills in the defaults when two of them have consul blocks",
+    kBypassFolder};
 constexpr Fault kTokenVariable = {"Nomad fills CONSUL_HTTP_TOKEN_<name> into each block that has no token of its own",
                                   "unset the variable, or put the token in the last block of this cluster"};
 constexpr Fault kClearedByBlock = {"a block that leaves this key out makes Nomad clear it",
@@ -26,7 +27,7 @@ struct Variable {
 };
 
 constexpr Variable kConsulVariables[] = {
-    {"CONSUL_HTTP_ADDR", "address"},         {"CONSUL_HTTP_TOKEN", "token"}, {"CONSUL_HTTP_SSL", "ssl"},
+    {"CONSUL_HTTP_ADDR", "address"},          {"CONSUL_HTTP_TOKEN", "token"}, {"CONSUL_HTTP_SSL", "ssl"},
     {"CONSUL_HTTP_SSL_VERIFY", "verify_ssl"}, {"CONSUL_CACERT", "ca_file"},   {"CONSUL_NAMESPACE", "namespace"},
 };
 
@@ -35,7 +36,7 @@ void add_variable(Node& block, const Variable& variable) {
   if (!text) return;
   Node& attribute = block.child(variable.key);
   try {
-    attribute.add({.origin = {.layer = Layer::kEnvironment, .name = variable.name},
+    attribute.add({.origin = Origin{.layer = Layer::kEnvironment, .name = variable.name},
                    .value = parse_setting(attribute.key().shape(), *text)});
   } catch (const Error&) {
     return;  // Nomad passes over a value that is no bool.
@@ -105,7 +106,8 @@ void clear_where_left_out(Node& attribute) {
   while (block->parent()->key().merge() == Merge::kBlockResets) block = block->parent();
   for (const Origin& opening : block->openings()) {
     const bool set_before = !attribute.steps().empty() && attribute.steps().front().origin.turn < opening.turn;
-    if (set_before && !has_step_in(attribute, opening.turn)) force(attribute, opening, cleared(attribute), kClearedByBlock);
+    if (set_before && !has_step_in(attribute, opening.turn))
+      force(attribute, opening, cleared(attribute), kClearedByBlock);
   }
 }
 

@@ -132,13 +132,13 @@ std::string BlockReader::path(RelativePaths relative_paths) {
 }
 
 std::optional<Wanted> BlockReader::read(const std::shared_ptr<const data::Host>& host, RelativePaths relative_paths) {
-  Wanted wanted{.placement = {.path = path(relative_paths),
-                              .attributes = attributes(""),
-                              .folders = attributes("folder_"),
-                              .validate = command("validate", relative_paths),
-                              .on_change = command("on_change", relative_paths),
-                              .backup = is_true(value("backup")),
-                              .in_place = is_true(value("in_place"))},
+  Wanted wanted{.placement = Placement{.path = path(relative_paths),
+                                       .attributes = attributes(""),
+                                       .folders = attributes("folder_"),
+                                       .validate = command("validate", relative_paths),
+                                       .on_change = command("on_change", relative_paths),
+                                       .backup = is_true(value("backup")),
+                                       .in_place = is_true(value("in_place"))},
                 .host = host,
                 .block = block_,
                 .each = each_,

@@ -69,7 +69,7 @@ class TaskRewriter {
     const bool sets_environment = block.text("env") == "true";
     const UserTemplate source{
         .data = cutter_.cut(data.value),
-        .delimiters = {block.text("left_delimiter", "{{"), block.text("right_delimiter", "}}")},
+        .delimiters = go::Delimiters{block.text("left_delimiter", "{{"), block.text("right_delimiter", "}}")},
         .output = sets_environment ? UserTemplate::Output::kEnvironment : UserTemplate::Output::kFile,
         .where = data.where()};
     TemplateWriter writer(items_, source.delimiters);

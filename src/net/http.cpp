@@ -226,7 +226,7 @@ Destination parse_address(std::string_view text) {
   const std::string_view address = trim(text);
   constexpr std::string_view kUnix = "unix://";
   if (address.starts_with(kUnix) && address.size() > kUnix.size()) {
-    return {{.scheme = "http", .host = "localhost"}, std::string(address.substr(kUnix.size()))};
+    return {Url{.scheme = "http", .host = "localhost"}, std::string(address.substr(kUnix.size()))};
   }
   if (const std::optional<Url> url = Url::parse(trim_end(address, "/"))) return {*url};
   throw Error({.summary = "not a server's address",

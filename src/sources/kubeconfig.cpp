@@ -133,10 +133,10 @@ KubernetesAccess from_context(const Kubeconfig& config, const std::string& name)
   const Item context = config.find("context", name.empty() ? config.current_context() : name);
   const Item cluster = config.find("cluster", context.text("cluster"));
   KubernetesAccess access{.connection = {.address = cluster.text("server"),
-                                         .tls = {.ca_file = cluster.path("certificate-authority"),
-                                                 .ca_bytes = cluster.bytes("certificate-authority-data"),
-                                                 .server_name = cluster.text("tls-server-name"),
-                                                 .skip_verify = cluster.is_true("insecure-skip-tls-verify")},
+                                         .tls = net::Tls{.ca_file = cluster.path("certificate-authority"),
+                                                         .ca_bytes = cluster.bytes("certificate-authority-data"),
+                                                         .server_name = cluster.text("tls-server-name"),
+                                                         .skip_verify = cluster.is_true("insecure-skip-tls-verify")},
                                          .proxy = cluster.text("proxy-url")}};
   if (!context.text("namespace").empty()) access.name_space = context.text("namespace");
   // kubectl sends no credentials without TLS either.
@@ -149,10 +149,11 @@ KubernetesAccess from_context(const Kubeconfig& config, const std::string& name)
 KubernetesAccess from_pod(const std::string& host) {
   const std::string port = environment("KUBERNETES_SERVICE_PORT").value_or("443");
   const bool is_ipv6 = host.find(':') != std::string::npos;
-  return {.connection = {.address = fmt::format("https://{}:{}", is_ipv6 ? "[" + host + "]" : host, port),
-                         .tls = {.ca_file = path_from(kPodAccountFolder, "ca.crt")}},
-          .headers = {{"Authorization", "Bearer " + credential_in(path_from(kPodAccountFolder, "token"))}},
-          .name_space = credential_in(path_from(kPodAccountFolder, "namespace"))};
+  return {
+      .connection = net::Connection{.address = fmt::format("https://{}:{}", is_ipv6 ? "[" + host + "]" : host, port),
+                                    .tls = {.ca_file = path_from(kPodAccountFolder, "ca.crt")}},
+      .headers = {{"Authorization", "Bearer " + credential_in(path_from(kPodAccountFolder, "token"))}},
+      .name_space = credential_in(path_from(kPodAccountFolder, "namespace"))};
 }
 
 }  // namespace

@@ -89,7 +89,7 @@ class Surveyor final : public Reader {
   }
 
   void note_dependent(std::string_view function, std::span<const Value> arguments, const Site& site) override {
-    Mention mention{.reference = {.source = std::string(function)},
+    Mention mention{.reference = Reference{.source = std::string(function)},
                     .path_parts = path_parts_of(arguments.front()),
                     .dependent = true,
                     .where = site.where};

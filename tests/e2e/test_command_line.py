@@ -29,3 +29,7 @@ def test_no_command_prints_the_overview_and_fails(inlay):
     result = inlay(status=1)
     assert result.out == ""
     assert "Usage: inlay COMMAND" in result.err
+
+
+def test_a_programs_own_flag_needs_two_dashes_before_the_program(inlay):
+    assert "put -- before the program" in inlay("exec", "ls", "-l", status=1).err

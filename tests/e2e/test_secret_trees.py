@@ -64,7 +64,8 @@ def test_an_interrupted_rekey_can_be_run_again_with_the_old_key_alone(inlay, sec
     flags = (
         ["-new-vault-password-file", "new"] if format_name == "ansible-vault" else ["-recipient", age_keys[1].recipient]
     )
-    assert run_killed_at(inlay, "flock", 2, "secret", "rekey", *flags, "tree")
+    # Each file takes two locks, so this is the start of the second.
+    assert run_killed_at(inlay, "flock", 3, "secret", "rekey", *flags, "tree")
     assert paths[2].read_bytes() == before
 
     assert "Rekeyed 2 files; 1 file had" in secret("rekey", *flags, "tree").err

@@ -92,9 +92,9 @@ int run_program(const Arguments& arguments) {
   const bool masks = arguments.is_set("mask", block.is_true("mask"));
   exec::Task task{.argv = arguments.operands(),
                   .evaluate = [&](Reader& reader) { return values.evaluate(reader); },
-                  .rules = {.passed = options.list("pass_env", "pass-env"),
-                            .has_used = has_used,
-                            .output = masks ? exec::Output::kMasked : exec::Output::kAsItIs},
+                  .rules = exec::HandoverRules{.passed = options.list("pass_env", "pass-env"),
+                                               .has_used = has_used,
+                                               .output = masks ? exec::Output::kMasked : exec::Output::kAsItIs},
                   .on_expiry = options.on_expiry(),
                   .reload_signal = options.signal("reload_signal"),
                   .stop_signal = options.signal("stop_signal"),
