@@ -57,10 +57,12 @@ std::string best_parent() {
 PrivateFolder::PrivateFolder() : path_(path_from(best_parent(), "inlay-XXXXXX")) {
   const BlockedSignals held = BlockedSignals::that_end_a_program();
   std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw_errno("cannot make a private folder", path_);
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw_errno("cannot make a private folder", path_);
   link_ = Descriptor(ends[0]);
   const Descriptor theirs(ends[1]);
-  if (::mkdtemp(path_.data()) == nullptr) throw_errno("cannot make a private folder", path_, "set TMPDIR to a folder that you may write to");
+  if (::mkdtemp(path_.data()) == nullptr)
+    throw_errno("cannot make a private folder", path_, "set TMPDIR to a folder that you may write to");
   remover_ = ::fork();
   if (remover_ == 0) remove_when_released(theirs.get(), path_);
   if (remover_ > 0) return;

@@ -26,7 +26,9 @@ std::string encrypt(std::string_view bytes, const std::string& recipient, secret
 
 std::string decrypt(std::string_view bytes, secrets::Keyring& keys) {
   if (secrets::cipher_of(bytes) != &secrets::kAge) {
-    throw Error({.summary = "this is not a bundle", .detail = "it is not an age file", .hint = "make one with 'inlay bundle make'"});
+    throw Error({.summary = "this is not a bundle",
+                 .detail = "it is not an age file",
+                 .hint = "make one with 'inlay bundle make'"});
   }
   try {
     return secrets::open_message(bytes, keys).plaintext;
@@ -89,14 +91,16 @@ Bundle open(std::string_view bytes, const Trust& trust, secrets::Keyring& keys) 
 
 void admit(const Bundle& bundle, files::State& state) {
   if (state.bundle && state.bundle->host != bundle.host) {
-    throw Error({.summary = "the bundle is for another host",
-                 .detail = fmt::format("it is for {}, and the last one here was for {}", bundle.host, state.bundle->host),
-                 .hint = "if this host was renamed, start anew with another -state DIR"});
+    throw Error(
+        {.summary = "the bundle is for another host",
+         .detail = fmt::format("it is for {}, and the last one here was for {}", bundle.host, state.bundle->host),
+         .hint = "if this host was renamed, start anew with another -state DIR"});
   }
   if (state.bundle && bundle.serial < state.bundle->serial) {
-    throw Error({.summary = "the bundle is older than the last one applied",
-                 .detail = fmt::format("its serial is {}, and this host has had {}", bundle.serial, state.bundle->serial),
-                 .hint = "to go back, make a new bundle from the older configuration"});
+    throw Error(
+        {.summary = "the bundle is older than the last one applied",
+         .detail = fmt::format("its serial is {}, and this host has had {}", bundle.serial, state.bundle->serial),
+         .hint = "to go back, make a new bundle from the older configuration"});
   }
   state.bundle = {bundle.host, bundle.serial};
 }

@@ -43,7 +43,8 @@ std::string seal(const Bundle& bundle, const std::string& signing_key_file, secr
 /// cause. It writes nothing, and runs nothing that the bundle names.
 Bundle open(std::string_view bytes, const Trust& trust, secrets::Keyring& keys);
 
-/// Throws if `state` has seen a later bundle, or another host's. Otherwise it notes this one, for `files::apply` to save.
+/// Throws if `state` has seen a later bundle, or another host's. Otherwise it notes this one, for `files::apply` to
+/// save.
 void admit(const Bundle& bundle, files::State& state);
 
 /// A digest of all that `bundle` says but its serial and when it was made. `secret` keys it.

@@ -54,11 +54,14 @@ Value entry_of(const files::File& file) {
 }
 
 [[noreturn]] void throw_malformed(std::string detail) {
-  throw Error({.summary = "the bundle's manifest is malformed", .detail = std::move(detail), .hint = "make the bundle again"});
+  throw Error(
+      {.summary = "the bundle's manifest is malformed", .detail = std::move(detail), .hint = "make the bundle again"});
 }
 
 [[noreturn]] void throw_changed(std::string detail) {
-  throw Error({.summary = "the bundle was changed after it was signed", .detail = std::move(detail), .hint = "make the bundle again"});
+  throw Error({.summary = "the bundle was changed after it was signed",
+               .detail = std::move(detail),
+               .hint = "make the bundle again"});
 }
 
 files::UnixTime time_in(const Value& text) {
@@ -68,7 +71,9 @@ files::UnixTime time_in(const Value& text) {
 }
 
 files::Attributes attributes_in(const Value& entry, const std::string& prefix) {
-  const auto text = [&](const char* name) { return entry[prefix + name].is_null() ? "" : entry[prefix + name].as_text(); };
+  const auto text = [&](const char* name) {
+    return entry[prefix + name].is_null() ? "" : entry[prefix + name].as_text();
+  };
   const std::string mode = text("mode");
   if (!mode.empty() && !files::parse_mode(mode)) throw_malformed(mode + " is no mode");
   return {files::parse_mode(mode), text("owner"), text("group")};
@@ -80,7 +85,8 @@ Value marked_content(std::string_view bytes, const Value& ranges) {
   std::vector<Run> runs;
   for (const Value& range : ranges.items()) {
     if (range.items().size() != 2) throw_malformed("a secret range is no pair");
-    const Run run{static_cast<size_t>(range.items()[0].as_integer()), static_cast<size_t>(range.items()[1].as_integer()), mark};
+    const Run run{static_cast<size_t>(range.items()[0].as_integer()),
+                  static_cast<size_t>(range.items()[1].as_integer()), mark};
     if (run.begin > run.end || run.end > bytes.size() || (!runs.empty() && run.begin < runs.back().end)) {
       throw_malformed("a secret range is out of place");
     }
@@ -92,7 +98,8 @@ Value marked_content(std::string_view bytes, const Value& ranges) {
 files::File file_in(const Value& entry, const Members& members) {
   const std::string& path = entry["path"].as_text();
   if (path == "/" || files::normal_path(path) != path || path.find('\0') != std::string::npos) {
-    throw Error({.summary = "a path in the bundle is not plain and absolute", .detail = path, .hint = "make the bundle again"});
+    throw Error(
+        {.summary = "a path in the bundle is not plain and absolute", .detail = path, .hint = "make the bundle again"});
   }
   const auto member = members.find(member_name(path));
   if (member == members.end()) throw_changed(path + " is missing");
@@ -105,7 +112,8 @@ files::File file_in(const Value& entry, const Members& members) {
                              .backup = files::is_true(entry["backup"]),
                              .in_place = files::is_true(entry["in_place"]),
                              .executable = files::is_true(entry["executable"])};
-  if (const Value* timeout = entry.find("timeout_ms")) placement.timeout = std::chrono::milliseconds(timeout->as_integer());
+  if (const Value* timeout = entry.find("timeout_ms"))
+    placement.timeout = std::chrono::milliseconds(timeout->as_integer());
   return {std::move(placement), marked_content(member->second, entry["secret"])};
 }
 

@@ -22,14 +22,18 @@ std::string sign_in(const char* name_space, std::string_view message, const std:
 }
 
 [[noreturn]] void throw_invalid(std::string_view complaint) {
-  throw Error({.summary = "the bundle's signature is not valid",
-               .detail = fmt::format("it was changed after it was signed, or its key may not sign bundles\nssh-keygen: {}", trim(replace_all(complaint, "\r", ""))),
-               .hint = "make the bundle again; a namespaces option in -signers must list inlay-bundle"});
+  throw Error(
+      {.summary = "the bundle's signature is not valid",
+       .detail = fmt::format("it was changed after it was signed, or its key may not sign bundles\nssh-keygen: {}",
+                             trim(replace_all(complaint, "\r", ""))),
+       .hint = "make the bundle again; a namespaces option in -signers must list inlay-bundle"});
 }
 
 }  // namespace
 
-std::string sign(std::string_view message, const std::string& key_file) { return sign_in(kNamespace, message, key_file); }
+std::string sign(std::string_view message, const std::string& key_file) {
+  return sign_in(kNamespace, message, key_file);
+}
 
 std::string verify(std::string_view message, std::string_view signature, const std::string& signers_file) {
   const std::string signers = replace_all(without_byte_order_mark(read_file(signers_file)), "\r\n", "\n");

@@ -34,7 +34,8 @@ int64_t seconds_valid(const Arguments& arguments) {
   const std::string text = arguments.value("ttl").value_or("720h");
   const auto ttl = formats::parse_duration(text);
   if (ttl && *ttl >= std::chrono::seconds(1)) return std::chrono::ceil<std::chrono::seconds>(*ttl).count();
-  throw Error({.summary = "-ttl takes a duration of a second or more", .detail = text, .hint = "write it like 90m or 168h"});
+  throw Error(
+      {.summary = "-ttl takes a duration of a second or more", .detail = text, .hint = "write it like 90m or 168h"});
 }
 
 int64_t milliseconds_now() {
@@ -55,10 +56,12 @@ void check_host(const data::Host& host) {
   try {
     bundle::check_host_name(host.name);
     if (!secrets::age::is_recipient(host.recipient)) {
-      throw Error({.summary = "a host has no age or SSH public key",
-                   .hint = "set recipient in its host block, or give -recipient; /etc/ssh/ssh_host_ed25519_key.pub will do"});
+      throw Error(
+          {.summary = "a host has no age or SSH public key",
+           .hint = "set recipient in its host block, or give -recipient; /etc/ssh/ssh_host_ed25519_key.pub will do"});
     }
-    if (!secrets::age::needs_program(host.recipient)) secrets::age::wrap(std::string(secrets::age::kFileKeyBytes, '\0'), host.recipient);
+    if (!secrets::age::needs_program(host.recipient))
+      secrets::age::wrap(std::string(secrets::age::kFileKeyBytes, '\0'), host.recipient);
   } catch (Error& error) {
     error.locate(host.where);
     error.note("for the host " + host.name);
@@ -78,7 +81,8 @@ std::vector<data::Host> chosen_hosts(const Arguments& arguments, const Templatin
                    .hint = "with -all, each host's block says these"});
     }
     hosts = templating.hosts();
-    if (hosts.empty()) throw Error({.summary = "-all found no host block", .hint = R"(add host "NAME" { recipient = "..." })"});
+    if (hosts.empty())
+      throw Error({.summary = "-all found no host block", .hint = R"(add host "NAME" { recipient = "..." })"});
   } else {
     if (recipients.size() > 1) throw Error({.summary = "a bundle has one recipient", .hint = "give -recipient once"});
     hosts = {templating.chosen_host()};
@@ -107,7 +111,8 @@ BundleMaker::BundleMaker(const Arguments& arguments, Session& session)
       seconds_valid_(seconds_valid(arguments)),
       hosts_(chosen_hosts(arguments, project_.templating())) {
   const files::Settle in_run = [this](auto evaluate) { return settle(evaluate); };
-  std::vector<files::Listing> listings = files::list_files(project_.project(), hosts_, files::RelativePaths::kRefused, in_run);
+  std::vector<files::Listing> listings =
+      files::list_files(project_.project(), hosts_, files::RelativePaths::kRefused, in_run);
   std::vector<files::Wanted> wanted;
   for (files::Listing& listing : listings) std::ranges::move(listing.files, std::back_inserter(wanted));
   std::vector<files::Rendered> rendered = files::render_files(project_.project(), wanted, in_run);
@@ -117,7 +122,9 @@ BundleMaker::BundleMaker(const Arguments& arguments, Session& session)
     files_.emplace_back(next, next + std::ssize(listings[i].files));
     next += std::ssize(listings[i].files);
     if (!files_.back().empty()) continue;
-    report({.summary = "no file block is for this host", .detail = "the bundle of " + names_.back() + " is empty", .severity = Severity::kWarning});
+    report({.summary = "no file block is for this host",
+            .detail = "the bundle of " + names_.back() + " is empty",
+            .severity = Severity::kWarning});
   }
 }
 
@@ -142,7 +149,8 @@ bundle::Bundle BundleMaker::bundle_of(size_t host, std::span<const files::Render
   made.files = files::files_of(rendered);
   for (const files::Rendered& file : rendered) {
     for (const auto& [reference, site] : file.inputs.references) {
-      if (const auto end = lease_ends_.find(reference); end != lease_ends_.end()) made.expires = std::min(made.expires, end->second);
+      if (const auto end = lease_ends_.find(reference); end != lease_ends_.end())
+        made.expires = std::min(made.expires, end->second);
     }
   }
   return made;
@@ -155,7 +163,8 @@ std::vector<std::string> BundleMaker::fingerprints() const {
   for (size_t i = 0; i < hosts_.size(); ++i) {
     bundle::Bundle outline = empty_bundle(i);
     for (const files::Rendered& rendered : files_[i]) {
-      outline.files.push_back({rendered.file.placement, rendered.awaits_issue() ? Value::text(rendered.recipe) : rendered.file.content});
+      outline.files.push_back(
+          {rendered.file.placement, rendered.awaits_issue() ? Value::text(rendered.recipe) : rendered.file.content});
     }
     all.push_back(bundle::fingerprint(std::move(outline), secret));
   }
@@ -182,7 +191,8 @@ void BundleMaker::make(std::span<const size_t> chosen, Deliver deliver) {
     deliver(chosen[i], made, bytes);
     if (++delivered == 1) run_.keep();
     if (!shows_progress) return;
-    print(Stream::kErr, delivered < chosen.size() ? fmt::format("{} of {} bundles\r", delivered, chosen.size()) : "\x1b[K");
+    print(Stream::kErr,
+          delivered < chosen.size() ? fmt::format("{} of {} bundles\r", delivered, chosen.size()) : "\x1b[K");
   });
 }
 

@@ -157,7 +157,8 @@ Value findings_json(const std::vector<config::Finding>& findings, const std::vec
     const bool is_error = diagnostic.severity == Severity::kError;
     const bool quotable = !diagnostic.where || !diagnostic.where.file->secret();
     ok = ok && !is_error;
-    std::vector<Entry> entries = {{"severity", Value::text(is_error ? "error" : "warning")}, {"key", text_or_null(key)}};
+    std::vector<Entry> entries = {{"severity", Value::text(is_error ? "error" : "warning")},
+                                  {"key", text_or_null(key)}};
     add_place(diagnostic.where, entries);
     entries.push_back({"summary", Value::text(diagnostic.summary.view())});
     entries.push_back({"detail", quotable ? text_or_null(diagnostic.detail) : Value()});
@@ -173,7 +174,8 @@ std::string keys_text(const config::Key& schema) {
   std::vector<std::vector<std::string>> rows = {{"KEY", "TYPE", "MERGE", "DEFAULT"}};
   for (const config::Key* key : all_keys(schema)) {
     const Value preset = preset_of(*key);
-    rows.push_back({std::string(key->row->path), fmt::format("{}{}", key->secret() ? "secret " : "", describe(key->shape())),
+    rows.push_back({std::string(key->row->path),
+                    fmt::format("{}{}", key->secret() ? "secret " : "", describe(key->shape())),
                     std::string(rule_of(*key)), preset.is_null() ? "" : config::one_line(preset)});
   }
   return tabulate(rows);

@@ -17,7 +17,8 @@ namespace {
 std::string template_flags(const Arguments& arguments) {
   std::string text;
   for (const auto& [flag, value] : arguments.given()) {
-    if (flag == "var" || flag == "set" || flag == "group" || flag == "env") text += fmt::format("{}={}{}", flag, value, '\0');
+    if (flag == "var" || flag == "set" || flag == "group" || flag == "env")
+      text += fmt::format("{}={}{}", flag, value, '\0');
   }
   const hcl::VariableInputs inputs = variable_inputs(arguments, hcl::VariableInputs::Undeclared::kAccept);
   for (const SourcePtr& file : inputs.files) text += file->text() + '\0';
@@ -48,7 +49,8 @@ FileProject::FileProject(const Arguments& arguments, Session& session)
       project_{.configuration = session.configuration(),
                .functions = trusted_,
                .workbench = templating_.workbench(),
-               .variables = [this](const data::Host& host, Reader& reader) { return templating_.load(host, reader).variables; },
+               .variables = [this](const data::Host& host,
+                                   Reader& reader) { return templating_.load(host, reader).variables; },
                .flags = template_flags(arguments)} {
   if (session.configuration().layers().files.empty()) {
     throw Error({.summary = "there is no configuration",

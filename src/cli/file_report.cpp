@@ -107,7 +107,8 @@ std::vector<std::string> notes_on(const Change& change, const Difference& differ
     notes.push_back(fmt::format("drift: {} since the last apply", change.destination.status ? "changed" : "removed"));
   }
   if (change.action == Action::kLeave) {
-    notes.emplace_back(change.drifted || change.destination.is_link ? "remove it yourself, or use -forget" : "-prune removes it");
+    notes.emplace_back(change.drifted || change.destination.is_link ? "remove it yourself, or use -forget"
+                                                                    : "-prune removes it");
   }
   if (const std::string_view note = wording_of(difference.kind).note; !note.empty()) notes.emplace_back(note);
   return notes;
@@ -118,7 +119,8 @@ std::string coloured(std::string_view hunks) {
   if (hunks.empty()) return text;
   for (const std::string_view line : split(hunks.substr(0, hunks.size() - 1), "\n")) {
     std::vector<std::string> between_tabs;
-    for (const std::string_view part : split(line, "\t")) between_tabs.push_back(printable(replace_all(part, "\r", "^M")));
+    for (const std::string_view part : split(line, "\t"))
+      between_tabs.push_back(printable(replace_all(part, "\r", "^M")));
     const std::string shown = join(between_tabs, "\t");
     const Style style = line[0] == '+' ? Style::kGreen : line[0] == '-' ? Style::kRed : Style::kCyan;
     text.append(line[0] == ' ' ? shown : styled(Stream::kOut, style, shown)).append("\n");
@@ -133,15 +135,20 @@ struct Report {
   std::vector<Difference> differences;
   std::optional<files::Applied> applied;
 
-  std::span<const Change> changes() const { return std::span(plan.changes).first(applied ? applied->done : plan.changes.size()); }
+  std::span<const Change> changes() const {
+    return std::span(plan.changes).first(applied ? applied->done : plan.changes.size());
+  }
   Difference difference(size_t index) const { return differences.empty() ? Difference() : differences[index]; }
   bool ran(const files::Reload& reload) const {
     return applied && std::ranges::find(applied->reloaded, reload.command) != applied->reloaded.end();
   }
-  size_t count(Action action) const { return static_cast<size_t>(std::ranges::count(changes(), action, &Change::action)); }
+  size_t count(Action action) const {
+    return static_cast<size_t>(std::ranges::count(changes(), action, &Change::action));
+  }
 };
 
-std::vector<Difference> differences_of(const files::Plan& plan, const files::State& state, files::Disclosure disclosure) {
+std::vector<Difference> differences_of(const files::Plan& plan, const files::State& state,
+                                       files::Disclosure disclosure) {
   std::vector<Difference> differences;
   differences.reserve(plan.changes.size());
   for (const Change& change : plan.changes) differences.push_back(files::difference_of(change, state, disclosure));
@@ -150,14 +157,17 @@ std::vector<Difference> differences_of(const files::Plan& plan, const files::Sta
 
 std::string summary_of(const Report& report) {
   const size_t unchanged = report.count(Action::kNone);
-  if (!report.plan.has_changes()) return fmt::format("No changes: {} {} up to date.", unchanged, unchanged == 1 ? "file is" : "files are");
+  if (!report.plan.has_changes())
+    return fmt::format("No changes: {} {} up to date.", unchanged, unchanged == 1 ? "file is" : "files are");
   const size_t created = report.count(Action::kCreate);
   const size_t updated = report.count(Action::kUpdate) + report.count(Action::kAttributes);
   const size_t removed = report.count(Action::kRemove);
   if (!report.applied) {
-    return fmt::format("Plan: {} to create, {} to update, {} to remove, {} unchanged.", created, updated, removed, unchanged);
+    return fmt::format("Plan: {} to create, {} to update, {} to remove, {} unchanged.", created, updated, removed,
+                       unchanged);
   }
-  return fmt::format("Applied: {} created, {} updated, {} removed, {} unchanged.", created, updated, removed, unchanged);
+  return fmt::format("Applied: {} created, {} updated, {} removed, {} unchanged.", created, updated, removed,
+                     unchanged);
 }
 
 std::string text_of(const Report& report) {
@@ -168,7 +178,8 @@ std::string text_of(const Report& report) {
     const Wording& wording = wording_of(change.action);
     const Difference difference = report.difference(i);
     const std::string& path = change.file.placement.path;
-    text += styled(Stream::kOut, wording.style, fmt::format("{} {} ", wording.sign, report.applied ? wording.done : wording.planned));
+    text += styled(Stream::kOut, wording.style,
+                   fmt::format("{} {} ", wording.sign, report.applied ? wording.done : wording.planned));
     text += styled(Stream::kOut, Style::kBold, printable(path));
     const std::vector<std::string> notes = notes_on(change, difference);
     text += notes.empty() ? "\n" : fmt::format(" ({})\n", printable(join(notes, "; ")));
@@ -176,7 +187,8 @@ std::string text_of(const Report& report) {
   }
   for (const files::Reload& reload : report.plan.reloads) {
     if (report.applied && !report.ran(reload)) continue;
-    text += styled(Stream::kOut, Style::kCyan, report.applied ? "> ran " : "> run ") + printable(join(reload.command, " "));
+    text +=
+        styled(Stream::kOut, Style::kCyan, report.applied ? "> ran " : "> run ") + printable(join(reload.command, " "));
     text += reload.owed ? " (owed from an earlier run)\n" : "\n";
   }
   return text + summary_of(report) + "\n";
@@ -189,7 +201,8 @@ Value json_of(const Change& change, const Difference& difference, bool has_diffe
   if (!change.is_wanted()) return Value::map(std::move(entries));
   entries.push_back({"secret", Value::boolean(change.file.content.has_secret())});
   for (const auto& [name, before, after] : attribute_changes(change)) {
-    entries.push_back({name, Value::map({{"before", before.empty() ? Value() : Value::text(before)}, {"after", Value::text(after)}})});
+    entries.push_back({name, Value::map({{"before", before.empty() ? Value() : Value::text(before)},
+                                         {"after", Value::text(after)}})});
   }
   if (has_difference) {
     entries.push_back({"content", Value::text(wording_of(difference.kind).json)});
@@ -206,8 +219,9 @@ std::string json_of(const Report& report, std::vector<Entry> heading) {
   }
   std::vector<Value> reloads;
   for (const files::Reload& reload : report.plan.reloads) {
-    std::vector<Entry> entries = {
-        {"command", files::list_of(reload.command)}, {"files", files::list_of(reload.paths)}, {"owed", Value::boolean(reload.owed)}};
+    std::vector<Entry> entries = {{"command", files::list_of(reload.command)},
+                                  {"files", files::list_of(reload.paths)},
+                                  {"owed", Value::boolean(reload.owed)}};
     if (report.applied) entries.push_back({"succeeded", Value::boolean(report.ran(reload))});
     reloads.push_back(Value::map(std::move(entries)));
   }
@@ -241,7 +255,8 @@ files::Disclosure disclosure_of(const Arguments& arguments) {
   return arguments.is_set("reveal") ? files::Disclosure::kReveal : files::Disclosure::kHide;
 }
 
-int show_plan(const Arguments& arguments, const files::Plan& plan, const files::State& state, std::vector<Entry> heading) {
+int show_plan(const Arguments& arguments, const files::Plan& plan, const files::State& state,
+              std::vector<Entry> heading) {
   for (const Diagnostic& warning : plan.warnings) report(warning);
   print_report(arguments, {plan, differences_of(plan, state, disclosure_of(arguments))}, std::move(heading));
   return arguments.is_set("detailed-exitcode") && plan.has_changes() ? kChangesStatus : 0;

@@ -21,7 +21,8 @@ files::Others others_of(const Arguments& arguments);
 files::Disclosure disclosure_of(const Arguments& arguments);
 
 /// Prints the plan and gives the exit status. `heading` holds more entries for `-json`.
-int show_plan(const Arguments& arguments, const files::Plan& plan, const files::State& state, std::vector<Entry> heading = {});
+int show_plan(const Arguments& arguments, const files::Plan& plan, const files::State& state,
+              std::vector<Entry> heading = {});
 
 /// Applies the plan, calls `delivered` once files may have changed, prints what happened and gives the exit status.
 int apply_plan(const Arguments& arguments, const files::Plan& plan, files::State& state, FunctionRef<void()> delivered,

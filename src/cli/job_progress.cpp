@@ -26,7 +26,8 @@ void ProgressPrinter::evaluated(const job::Evaluation& evaluation) {
   const size_t all = evaluation.allocations.size();
   const size_t listed = detail_ == Detail::kAll ? all : std::min(all, kMostAllocationsListed);
   for (const job::Allocation& allocation : std::span(evaluation.allocations).first(listed)) {
-    say(fmt::format("    Allocation {}: group \"{}\" on {}\n", shown_id(allocation.id), allocation.group, allocation.node));
+    say(fmt::format("    Allocation {}: group \"{}\" on {}\n", shown_id(allocation.id), allocation.group,
+                    allocation.node));
   }
   if (listed < all) say(fmt::format("    and {} more\n", all - listed));
   print(Stream::kOut, placement_text(evaluation.failures));
@@ -38,8 +39,8 @@ void ProgressPrinter::deploying(const job::Deployment& deployment) {
   announce(has_failed ? Style::kRed : style, fmt::format("Deployment {} of version {}: {}", shown_id(deployment.id),
                                                          deployment.job_version, deployment.description));
   for (const job::Deployment::Group& group : deployment.groups) {
-    say(fmt::format("    {}: {} desired, {} placed, {} healthy, {} unhealthy\n", group.name, group.desired, group.placed,
-                    group.healthy, group.unhealthy));
+    say(fmt::format("    {}: {} desired, {} placed, {} healthy, {} unhealthy\n", group.name, group.desired,
+                    group.placed, group.healthy, group.unhealthy));
   }
 }
 

@@ -42,9 +42,9 @@ std::string readings_table(std::span<const resolve::Use> used, const job::Rewrit
     rows.push_back(job::cluster_reads(use.reference, delivery) ? read_by_cluster(use.reference, job)
                                                                : read_by_submitter(use));
     const bool is_nameless = use.site.arguments.secret() || use.reference.source == "decrypt";
-    rows.back().insert(rows.back().begin(), is_nameless
-                                                ? fmt::format("{}(...) at {}", use.reference.source, use.site.where.place())
-                                                : sources::describe(use.reference));
+    rows.back().insert(rows.back().begin(),
+                       is_nameless ? fmt::format("{}(...) at {}", use.reference.source, use.site.where.place())
+                                   : sources::describe(use.reference));
   }
   return "\n" + printable(tabulate(rows));
 }

@@ -50,7 +50,8 @@ void add_entries(const Node& attribute, View view, std::vector<Account>& all) {
   std::map<Path, std::vector<Account::Line>> lines;
   for (const Verdict& verdict : judge(attribute, view)) {
     Path path;
-    each_leaf(displayed(attribute, *verdict.step), path, [&](const Value& leaf) { lines[path].push_back({verdict, leaf}); });
+    each_leaf(displayed(attribute, *verdict.step), path,
+              [&](const Value& leaf) { lines[path].push_back({verdict, leaf}); });
   }
   const Value value = displayed(attribute, view);
   const Value intended = displayed(attribute, View::kIntended);
@@ -63,7 +64,8 @@ void add_entries(const Node& attribute, View view, std::vector<Account>& all) {
       later = verdict.step;
     }
     if (path.empty()) continue;
-    all.push_back({&attribute, attribute.path() + "." + join(path, "."), at(value, path), at(intended, path), std::move(history)});
+    all.push_back({&attribute, attribute.path() + "." + join(path, "."), at(value, path), at(intended, path),
+                   std::move(history)});
   }
 }
 

@@ -17,7 +17,7 @@ class Evaluator;
 class Module;
 struct Scope;
 struct VariableInputs;
-}
+}  // namespace inlay::hcl
 namespace inlay::resolve {
 class Sources;
 }
@@ -107,7 +107,7 @@ class Configuration {
   static Configuration load(const Request& request, const functions::Library& functions);
 
   Section root() const;
-  
+
   /// The variables and locals of all its files.
   const hcl::Module& module() const;
   const Layers& layers() const { return *layers_; }

@@ -208,7 +208,8 @@ bool needs_escape(char c) { return c == '"' || c == '\\' || (c >= 0 && c < ' ') 
 
 /// Whether `text`, which starts with `${`, reads back as it stands up to the closing brace.
 bool is_plain_interpolation(std::string_view text) {
-  const auto* const stop = std::find_if(text.begin() + 2, text.end(), [](char c) { return c == '{' || c == '}' || needs_escape(c); });
+  const auto* const stop =
+      std::find_if(text.begin() + 2, text.end(), [](char c) { return c == '{' || c == '}' || needs_escape(c); });
   return stop != text.end() && *stop == '}';
 }
 

@@ -41,7 +41,9 @@ class Scanner {
   size_t offset_ = 0;
 };
 
-constexpr bool starts_word(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || (c & 0x80) != 0; }
+constexpr bool starts_word(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || (c & 0x80) != 0;
+}
 
 Document parse_json(const SourcePtr& source);
 

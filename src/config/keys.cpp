@@ -6,10 +6,8 @@ namespace inlay::config {
 namespace {
 
 constexpr Row kRows[] = {
-    {"key", Shape::kLabelledBlock},
-    secret({"key.*.password", Shape::kString}),
-    {"key.*.password_file", Shape::kPath},
-    secret({"key.*.identity", Shape::kString}),
+    {"key", Shape::kLabelledBlock},        secret({"key.*.password", Shape::kString}),
+    {"key.*.password_file", Shape::kPath}, secret({"key.*.identity", Shape::kString}),
     {"key.*.identity_file", Shape::kPath},
 };
 

@@ -15,12 +15,12 @@ namespace {
 using Weight = Finding::Weight;
 
 bool is_folder(const std::string& path) {
-  struct stat status {};
+  struct stat status{};
   return ::stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
 }
 
 bool is_link(const std::string& path) {
-  struct stat status {};
+  struct stat status{};
   return ::lstat(path.c_str(), &status) == 0 && S_ISLNK(status.st_mode);
 }
 
@@ -77,7 +77,8 @@ void Layers::gather(const std::vector<std::string>& paths) {
     attempt([&] {
       const std::vector<std::string> names = is_folder(paths[i]) ? files_in(paths[i]) : std::vector{paths[i]};
       if (names.empty()) {
-        report(Weight::kWarning, "", {.summary = "a configuration folder has no .hcl or .json file", .detail = paths[i]});
+        report(Weight::kWarning, "",
+               {.summary = "a configuration folder has no .hcl or .json file", .detail = paths[i]});
       }
       for (const std::string& name : names) attempt([&] { files.push_back({read_configuration_file(name), i}); });
     });

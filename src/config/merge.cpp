@@ -61,19 +61,14 @@ std::vector<Verdict> judge_intended(const Node& attribute) {
 const Fault* reason_to_ignore(const Key& key, std::span<const Step> turn, const Court& court) {
   const bool zero = std::ranges::all_of(turn, [&](const Step& step) { return is_zero(key.shape(), step.value); });
   switch (key.merge()) {
-    case Merge::kTrueWins:
-      return zero && court.holds_nonzero(key.shape()) ? &kFalseIgnored : nullptr;
+    case Merge::kTrueWins: return zero && court.holds_nonzero(key.shape()) ? &kFalseIgnored : nullptr;
     case Merge::kPositiveWins:
       if (is_negative(turn.back().value)) return &kNegativeIgnored;
       [[fallthrough]];
-    case Merge::kNonzeroWins:
-      return zero && court.holds_nonzero(key.shape()) ? &kZeroIgnored : nullptr;
-    case Merge::kFirstWins:
-      return court.holds_nonzero(key.shape()) ? &kFirstStays : nullptr;
-    case Merge::kIgnored:
-      return &kNeverUsed;
-    default:
-      return nullptr;
+    case Merge::kNonzeroWins: return zero && court.holds_nonzero(key.shape()) ? &kZeroIgnored : nullptr;
+    case Merge::kFirstWins: return court.holds_nonzero(key.shape()) ? &kFirstStays : nullptr;
+    case Merge::kIgnored: return &kNeverUsed;
+    default: return nullptr;
   }
 }
 
@@ -106,7 +101,8 @@ std::vector<Verdict> judge_as_nomad(const Node& attribute) {
       court.replace_with(step, step.fault);
       court.use(step);
     } else {
-      while (taken < rest.size() && rest[taken].origin.turn == step.origin.turn && rest[taken].role == step.role) ++taken;
+      while (taken < rest.size() && rest[taken].origin.turn == step.origin.turn && rest[taken].role == step.role)
+        ++taken;
       judge_turn(attribute.key(), rest.first(taken), court);
     }
     rest = rest.subspan(taken);
@@ -177,41 +173,29 @@ Value value_of(const Node& attribute, View view) {
 
 bool is_zero(Shape shape, const Value& value) {
   switch (value.kind()) {
-    case Value::Kind::kBool:
-      return !value.as_bool();
-    case Value::Kind::kInteger:
-      return value.as_integer() == 0;
-    case Value::Kind::kReal:
-      return value.as_real() == 0;
-    case Value::Kind::kText:
-      return value.as_text() == (shape == Shape::kDuration ? "0s" : "");
-    case Value::Kind::kSeq:
-      return value.items().empty();
-    case Value::Kind::kMap:
-      return value.entries().empty();
-    default:
-      return value.is_null();
+    case Value::Kind::kBool: return !value.as_bool();
+    case Value::Kind::kInteger: return value.as_integer() == 0;
+    case Value::Kind::kReal: return value.as_real() == 0;
+    case Value::Kind::kText: return value.as_text() == (shape == Shape::kDuration ? "0s" : "");
+    case Value::Kind::kSeq: return value.items().empty();
+    case Value::Kind::kMap: return value.entries().empty();
+    default: return value.is_null();
   }
 }
 
 bool same_value(const Value& a, const Value& b) {
   if (a.kind() != b.kind()) return false;
   switch (a.kind()) {
-    case Value::Kind::kBool:
-      return a.as_bool() == b.as_bool();
-    case Value::Kind::kInteger:
-      return a.as_integer() == b.as_integer();
-    case Value::Kind::kReal:
-      return a.as_real() == b.as_real();
-    case Value::Kind::kText:
-      return a.as_text() == b.as_text();
-    case Value::Kind::kSeq:
-      return std::ranges::equal(a.items(), b.items(), same_value);
+    case Value::Kind::kBool: return a.as_bool() == b.as_bool();
+    case Value::Kind::kInteger: return a.as_integer() == b.as_integer();
+    case Value::Kind::kReal: return a.as_real() == b.as_real();
+    case Value::Kind::kText: return a.as_text() == b.as_text();
+    case Value::Kind::kSeq: return std::ranges::equal(a.items(), b.items(), same_value);
     case Value::Kind::kMap:
-      return a.entries().size() == b.entries().size() &&
-             std::ranges::all_of(a.entries(), [&](const Entry& entry) { return same_value(entry.value, b[entry.key]); });
-    default:
-      return a.is_null();
+      return a.entries().size() == b.entries().size() && std::ranges::all_of(a.entries(), [&](const Entry& entry) {
+               return same_value(entry.value, b[entry.key]);
+             });
+    default: return a.is_null();
   }
 }
 

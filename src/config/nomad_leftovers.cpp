@@ -9,9 +9,27 @@ namespace {
 
 /// These blocks, and all inside them, take any key.
 constexpr std::string_view kUnchecked[] = {
-    "vault", "consul", "ui", "limits", "rpc", "reporting", "eventlog", "sentinel", "plugin", "keyring", "audit.sink",
-    "audit.filter", "client.template", "client.artifact", "client.users", "client.drain_on_shutdown",
-    "client.host_volume", "client.host_network", "client.fingerprint", "server.search", "server.raft_boltdb",
+    "vault",
+    "consul",
+    "ui",
+    "limits",
+    "rpc",
+    "reporting",
+    "eventlog",
+    "sentinel",
+    "plugin",
+    "keyring",
+    "audit.sink",
+    "audit.filter",
+    "client.template",
+    "client.artifact",
+    "client.users",
+    "client.drain_on_shutdown",
+    "client.host_volume",
+    "client.host_network",
+    "client.fingerprint",
+    "server.search",
+    "server.raft_boltdb",
     "server.default_scheduler_config",
 };
 

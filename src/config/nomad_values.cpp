@@ -100,33 +100,23 @@ Value decode_string(const Term& term, Typing typing) {
 
 Value decode_any(const Term& term) {
   switch (term.kind) {
-    case Kind::kInteger:
-      return Value::integer(integer_of(term, Typing::kWeak));
-    case Kind::kFloat:
-      return Value::real(real_of(term));
-    case Kind::kBool:
-      return Value::boolean(term.text == "true");
-    default:
-      return Value::text(term.text);
+    case Kind::kInteger: return Value::integer(integer_of(term, Typing::kWeak));
+    case Kind::kFloat: return Value::real(real_of(term));
+    case Kind::kBool: return Value::boolean(term.text == "true");
+    default: return Value::text(term.text);
   }
 }
 
 Value decode(const Key& key, const Term& term, Typing typing) {
   if (term.kind == Kind::kNull && key.shape() == Shape::kString) return {};
   switch (key.shape()) {
-    case Shape::kBool:
-      return Value::boolean(bool_of(term, typing));
-    case Shape::kInteger:
-      return Value::integer(integer_of(term, typing));
-    case Shape::kFloat:
-      return Value::real(real_of(term));
+    case Shape::kBool: return Value::boolean(bool_of(term, typing));
+    case Shape::kInteger: return Value::integer(integer_of(term, typing));
+    case Shape::kFloat: return Value::real(real_of(term));
     case Shape::kDuration:
-    case Shape::kLateDuration:
-      return duration_of(key, term, typing);
-    case Shape::kList:
-      return list_of(term, typing);
-    default:
-      return decode_string(term, typing);
+    case Shape::kLateDuration: return duration_of(key, term, typing);
+    case Shape::kList: return list_of(term, typing);
+    default: return decode_string(term, typing);
   }
 }
 

@@ -44,8 +44,9 @@ Value parse_bool(std::string_view text) {
 
 Value parse_duration(std::string_view text) {
   if (const auto duration = formats::parse_duration(text)) return Value::text(formats::duration_text(*duration));
-  throw Error({.summary = "not a duration",
-               .hint = "write a number and a unit, like \"90s\" or \"1h30m\"; the largest unit is h, so a day is \"24h\""});
+  throw Error(
+      {.summary = "not a duration",
+       .hint = "write a number and a unit, like \"90s\" or \"1h30m\"; the largest unit is h, so a day is \"24h\""});
 }
 
 Value parse_list(std::string_view text) {
@@ -81,28 +82,23 @@ Key make_schema(std::span<const std::span<const Row>> tables) {
 
 Value parse_setting(Shape shape, std::string_view text) {
   switch (shape) {
-    case Shape::kBool:
-      return parse_bool(text);
-    case Shape::kInteger:
-      return Value::integer(parse_number<int64_t>(text, "this setting takes a whole number"));
-    case Shape::kFloat:
-      return Value::real(parse_number<double>(text, "this setting takes a number"));
+    case Shape::kBool: return parse_bool(text);
+    case Shape::kInteger: return Value::integer(parse_number<int64_t>(text, "this setting takes a whole number"));
+    case Shape::kFloat: return Value::real(parse_number<double>(text, "this setting takes a number"));
     case Shape::kDuration:
-case Shape::kLateDuration:
-      return parse_duration(text);
+    case Shape::kLateDuration: return parse_duration(text);
     case Shape::kList:
-case Shape::kOneOrMore:
-    case Shape::kPathList:
-      return parse_list(text);
-    default:
-      return Value::text(text);
+    case Shape::kOneOrMore:
+    case Shape::kPathList: return parse_list(text);
+    default: return Value::text(text);
   }
 }
 
 std::string_view describe(Shape shape) {
-  static constexpr std::array kNames = {"string",     "path",         "bool",           "int",         "float",
-                                        "duration", "late duration",   "list(string)", "string or list", "list(path)",     "map(string)", "any",
-                                        "open block", "block",        "labelled block", "named block", "repeated block"};
+  static constexpr std::array kNames = {
+      "string",        "path",         "bool",           "int",         "float",         "duration",
+      "late duration", "list(string)", "string or list", "list(path)",  "map(string)",   "any",
+      "open block",    "block",        "labelled block", "named block", "repeated block"};
   return kNames.at(static_cast<size_t>(shape));
 }
 

@@ -16,12 +16,12 @@ enum class Shape {
   kBool,
   kInteger,
   kFloat,
-  kDuration,  ///< Held as text, the way Go prints it.
+  kDuration,      ///< Held as text, the way Go prints it.
   kLateDuration,  ///< Nomad keeps it as text, and first parses it when the agent starts.
-  kList,  ///< Of strings.
-  kOneOrMore,  ///< A kList that may be written as one string.
-  kPathList,  ///< May be written as one path.
-  kMap,  ///< Of strings. Maps merge key by key.
+  kList,          ///< Of strings.
+  kOneOrMore,     ///< A kList that may be written as one string.
+  kPathList,      ///< May be written as one path.
+  kMap,           ///< Of strings. Maps merge key by key.
   kAny,
   kOpenBlock,  ///< Any keys at any depth, held as one value. It merges key by key.
   kBlock,

@@ -79,7 +79,8 @@ Owned<EVP_PKEY> import_scalar(std::string_view scalar) {
 
 std::optional<std::string> x25519(std::string_view scalar, std::string_view point) {
   if (point.size() != kPointBytes) return std::nullopt;
-  const auto peer = own(EVP_PKEY_new_raw_public_key(EVP_PKEY_X25519, nullptr, bytes_of(point), point.size()), EVP_PKEY_free);
+  const auto peer =
+      own(EVP_PKEY_new_raw_public_key(EVP_PKEY_X25519, nullptr, bytes_of(point), point.size()), EVP_PKEY_free);
   const auto context = own(EVP_PKEY_CTX_new(import_scalar(scalar).get(), nullptr), EVP_PKEY_CTX_free);
   expect_success(EVP_PKEY_derive_init(context.get()));
   expect_success(EVP_PKEY_derive_set_peer(context.get(), peer.get()));
@@ -89,7 +90,9 @@ std::optional<std::string> x25519(std::string_view scalar, std::string_view poin
   return shared;
 }
 
-std::string x25519_public(std::string_view scalar) { return bytes_named(import_scalar(scalar).get(), OSSL_PKEY_PARAM_PUB_KEY); }
+std::string x25519_public(std::string_view scalar) {
+  return bytes_named(import_scalar(scalar).get(), OSSL_PKEY_PARAM_PUB_KEY);
+}
 
 std::optional<std::string> x25519_from_ed25519(std::string_view public_key) {
   if (public_key.size() != kPointBytes) return std::nullopt;

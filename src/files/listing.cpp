@@ -32,10 +32,14 @@ std::vector<Block> blocks_of(const config::Configuration& configuration) {
 
 /// The `each` of every turn. A string of a list is its own key.
 std::vector<Value> turns_of(const Value& collection, const Range& where) {
-  const auto each = [](Value key, Value value) { return Value::map({{"key", std::move(key)}, {"value", std::move(value)}}); };
+  const auto each = [](Value key, Value value) {
+    return Value::map({{"key", std::move(key)}, {"value", std::move(value)}});
+  };
   std::vector<Value> turns;
   if (!collection.is_wholly_known()) {
-    throw Error({.summary = "only content and vars can use what is issued", .where = where, .hint = "a plan must know this, and issues nothing"});
+    throw Error({.summary = "only content and vars can use what is issued",
+                 .where = where,
+                 .hint = "a plan must know this, and issues nothing"});
   }
   if (collection.is_map()) {
     for (const Entry* entry : collection.sorted_entries()) {
@@ -116,7 +120,8 @@ class Lister {
       throw_errno("cannot read a file's source", wanted.source, "a relative path starts at the configuration's folder");
     }
     if (S_ISDIR(status.st_mode)) return add_folder(wanted, status);
-    if (!S_ISREG(status.st_mode)) throw Error({.summary = "a source is neither a file nor a folder", .detail = wanted.source});
+    if (!S_ISREG(status.st_mode))
+      throw Error({.summary = "a source is neither a file nor a folder", .detail = wanted.source});
     if (wanted.placement.path.ends_with('/')) {
       const std::string_view name = std::string_view(wanted.source).substr(wanted.source.rfind('/') + 1);
       wanted.placement.path += wanted.pipe == "raw" ? name : render::without_pipe_endings(name);
@@ -127,7 +132,8 @@ class Lister {
 
   void add_folder(const Wanted& wanted, const struct stat& status) {
     const std::pair identity(status.st_dev, status.st_ino);
-    if (!entered_.insert(identity).second) throw Error({.summary = "a source folder holds a link to itself", .detail = wanted.source});
+    if (!entered_.insert(identity).second)
+      throw Error({.summary = "a source folder holds a link to itself", .detail = wanted.source});
     tracker_.note_folder(wanted.source);
     const std::string folder = std::string(trim_end(wanted.placement.path, "/")) + "/";
     for (const std::string& name : names_in(wanted.source)) {
@@ -145,7 +151,10 @@ class Lister {
     const std::string& path = wanted.placement.path;
     check_path_text(path, wanted.block.where());
     if (path.ends_with('/')) {
-      throw Error({.summary = "a destination names a folder", .where = wanted.block.where(), .detail = path, .hint = "add the file's name"});
+      throw Error({.summary = "a destination names a folder",
+                   .where = wanted.block.where(),
+                   .detail = path,
+                   .hint = "add the file's name"});
     }
     if (!places_.try_emplace(path, wanted.block.where()).second) refuse_clash(path, wanted);
     if (places_.size() > kMostFiles) refuse_past_limit("a host has too many files", kMostFiles, "files");

@@ -64,7 +64,8 @@ Record decode_record(const Value& object) {
                 .owed = is_true(object["owed"]),
                 .backup = is_true(object["backup"])};
   if (const Value* redacted = object.find("redacted")) record.redacted = redacted->as_text();
-  if (const Value* timeout = object.find("timeout_ms")) record.timeout = std::chrono::milliseconds(timeout->as_integer());
+  if (const Value* timeout = object.find("timeout_ms"))
+    record.timeout = std::chrono::milliseconds(timeout->as_integer());
   if (const Value* term = object.find("term")) {
     record.term = Term{(*term)["recipe"].as_text(), (*term)["begins"].as_integer(), (*term)["ends"].as_integer()};
   }
@@ -148,13 +149,14 @@ void State::save() {
 }
 
 Diagnostic State::reset_warning() const {
-  return {.summary = was_damaged() ? Literal("the state is damaged, so it starts anew")
-                                   : "there is no state for files that already exist, so it starts anew",
-          .detail = fmt::format("in {}\nif inlay wrote them, these are reset: reloads that were owed, the list of files "
-                                "to prune, and the last bundle's serial",
-                                folder_),
-          .hint = "no file is harmed; if a reload was owed, run it yourself",
-          .severity = Severity::kWarning};
+  return {
+      .summary = was_damaged() ? Literal("the state is damaged, so it starts anew")
+                               : "there is no state for files that already exist, so it starts anew",
+      .detail = fmt::format("in {}\nif inlay wrote them, these are reset: reloads that were owed, the list of files "
+                            "to prune, and the last bundle's serial",
+                            folder_),
+      .hint = "no file is harmed; if a reload was owed, run it yourself",
+      .severity = Severity::kWarning};
 }
 
 std::string State::digest(std::string_view bytes) const {

@@ -136,7 +136,8 @@ Edit Document::insert(const Node& parent, size_t index, std::string_view entry) 
     return {first->start, first->start, fmt::format("{},{}", entry, space_before(text(), *first))};
   }
   if (parent.children.empty()) {
-    return insert_line(line_before(text(), parent.end).empty() ? parent.end : next_line_start(text(), parent.end), entry);
+    return insert_line(line_before(text(), parent.end).empty() ? parent.end : next_line_start(text(), parent.end),
+                       entry);
   }
   if (index == 0) return insert_line(line_start(text(), parent.children[0].start), entry);
   return insert_line(next_line_start(text(), parent.children[index - 1].end), entry);

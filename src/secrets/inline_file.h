@@ -9,6 +9,7 @@ bool has_inline_values(std::string_view text, const std::string& name);
 std::unique_ptr<EncryptedFile> open_inline_file(std::string text, const FileContext& context);
 
 /// `key: !vault |` and the lines under it, or the like for OpenPGP and age, to paste into YAML.
-std::string encrypt_entry(const std::string& key, std::string_view plaintext, Format format, const FileContext& context);
+std::string encrypt_entry(const std::string& key, std::string_view plaintext, Format format,
+                          const FileContext& context);
 
 }  // namespace inlay::secrets

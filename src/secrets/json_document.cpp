@@ -88,13 +88,15 @@ class JsonDocument final : public Document {
     if (!has_lines) return member_text(parent.kind, entry, "", "");
     const std::string_view indent = line_before(text(), parent.children[0].start);
     const std::string_view step = line_before(text(), roots()[0].children[0].start);
-    return member_text(parent.kind, entry, std::string(newline_of(text())).append(indent), trim(step).empty() ? step : "  ");
+    return member_text(parent.kind, entry, std::string(newline_of(text())).append(indent),
+                       trim(step).empty() ? step : "  ");
   }
 
  private:
   bool is_first_on_line(const Node& node) const { return trim(line_before(text(), node.start)).empty(); }
 
-  static std::string member_text(Node::Kind parent, const Node& member, const std::string& line, std::string_view step) {
+  static std::string member_text(Node::Kind parent, const Node& member, const std::string& line,
+                                 std::string_view step) {
     return (parent == Node::Kind::kMap ? double_quoted(member.key) + ": " : "") + value_text(member, line, step);
   }
 
@@ -112,6 +114,8 @@ class JsonDocument final : public Document {
 
 }  // namespace
 
-std::unique_ptr<Document> parse_json_document(SourcePtr source) { return std::make_unique<JsonDocument>(std::move(source)); }
+std::unique_ptr<Document> parse_json_document(SourcePtr source) {
+  return std::make_unique<JsonDocument>(std::move(source));
+}
 
 }  // namespace inlay::secrets

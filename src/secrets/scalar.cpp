@@ -78,8 +78,9 @@ std::optional<std::string> time_text(std::string_view text) {
   // A zone goes with a T, and only with it.
   if (part[9].empty() != (part[4].empty() || part[4] == " ")) return std::nullopt;
   const bool is_utc = part[9].empty() || part[9].ends_with("00:00");
-  std::string time = fmt::format("{}-{:0>2}-{:0>2}T{:0>2}:{:0>2}:{:0>2}{}{}", part[1], part[2], part[3], part[5], part[6],
-                                 part[7], trim_end(trim_end(part[8].substr(0, 10), "0"), "."), is_utc ? "Z" : part[9]);
+  std::string time =
+      fmt::format("{}-{:0>2}-{:0>2}T{:0>2}:{:0>2}:{:0>2}{}{}", part[1], part[2], part[3], part[5], part[6], part[7],
+                  trim_end(trim_end(part[8].substr(0, 10), "0"), "."), is_utc ? "Z" : part[9]);
   if (!formats::parse_rfc3339(time)) return std::nullopt;
   return time;
 }

@@ -66,15 +66,16 @@ std::optional<std::string> open_data_key(const Policy& policy, Keyring& keys, At
   std::vector<std::string> shares;
   for (const KeyGroup& group : policy.groups) {
     if (std::optional<std::string> share = open_share(group, keys, attempts)) shares.push_back(*std::move(share));
-    if (shares.size() == policy.threshold()) return policy.groups.size() == 1 ? shares[0] : crypto::combine_shares(shares);
+    if (shares.size() == policy.threshold())
+      return policy.groups.size() == 1 ? shares[0] : crypto::combine_shares(shares);
   }
   return std::nullopt;
 }
 
 Policy wrap_data_key(Policy policy, std::string_view data_key, Keyring& keys) {
-  const std::vector<std::string> shares = policy.groups.size() == 1
-                                              ? std::vector{std::string(data_key)}
-                                              : crypto::split_secret(data_key, policy.groups.size(), policy.threshold());
+  const std::vector<std::string> shares =
+      policy.groups.size() == 1 ? std::vector{std::string(data_key)}
+                                : crypto::split_secret(data_key, policy.groups.size(), policy.threshold());
   for (size_t i = 0; i < shares.size(); ++i) {
     if (policy.groups[i].empty()) throw Error({.summary = "a key group has no key", .detail = policy.config_path});
     for (MasterKey& key : policy.groups[i]) {

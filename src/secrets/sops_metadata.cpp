@@ -21,7 +21,10 @@ void flatten(const Node& node, const std::string& name, std::vector<Node>& into)
   if (node.is_scalar()) return into.push_back({.key = name, .scalar = node.scalar});
   for (size_t i = 0; i < node.children.size(); ++i) {
     const Node& child = node.children[i];
-    flatten(child, node.kind == Node::Kind::kMap ? fmt::format("{}{}{}", name, kMapStep, child.key) : fmt::format("{}{}{}", name, kListStep, i), into);
+    flatten(child,
+            node.kind == Node::Kind::kMap ? fmt::format("{}{}{}", name, kMapStep, child.key)
+                                          : fmt::format("{}{}{}", name, kListStep, i),
+            into);
   }
 }
 
@@ -63,7 +66,9 @@ std::vector<const Node*> fields_of(const Node& root, Syntax syntax) {
   return fields;
 }
 
-std::string field_name(const Node& field, Syntax syntax) { return field.key.substr(syntax == Syntax::kDotenv ? kDotenvPrefix.size() : 0); }
+std::string field_name(const Node& field, Syntax syntax) {
+  return field.key.substr(syntax == Syntax::kDotenv ? kDotenvPrefix.size() : 0);
+}
 
 /// The new children of a root.
 std::vector<Node> entries_for(const Value& metadata, Syntax syntax) {
@@ -71,7 +76,8 @@ std::vector<Node> entries_for(const Value& metadata, Syntax syntax) {
   whole.key = "sops";
   if (!is_flat(syntax)) return {whole};
   std::vector<Node> flat;
-  for (const Node& field : whole.children) flatten(field, std::string(syntax == Syntax::kDotenv ? kDotenvPrefix : "") + field.key, flat);
+  for (const Node& field : whole.children)
+    flatten(field, std::string(syntax == Syntax::kDotenv ? kDotenvPrefix : "") + field.key, flat);
   if (syntax == Syntax::kDotenv) return flat;
   whole.children = std::move(flat);
   return {whole};
@@ -135,7 +141,8 @@ std::vector<Edit> metadata_transfers(const Document& old, const Document& docume
     }
     lines.push_back(apply_edits(std::string_view(old.text()).substr(start, entry.end - start), std::move(edits)));
   }
-  const std::string text = join(lines, newline_of(std::string_view(old.text()).substr(std::ranges::find_if(old_root.children, is_ours)->start)));
+  const std::string text = join(
+      lines, newline_of(std::string_view(old.text()).substr(std::ranges::find_if(old_root.children, is_ours)->start)));
 
   std::vector<Edit> edits;
   edits.reserve(document.roots().size());

@@ -62,11 +62,13 @@ std::map<std::string, std::string> settings_in(const Value& holder) {
 }
 
 size_t selector_count(const std::map<std::string, std::string>& settings) {
-  return static_cast<size_t>(std::ranges::count_if(kSelectors, [&](const char* name) { return settings.contains(name); }));
+  return static_cast<size_t>(
+      std::ranges::count_if(kSelectors, [&](const char* name) { return settings.contains(name); }));
 }
 
 void lay_over(Policy& policy, const std::map<std::string, std::string>& settings) {
-  if (selector_count(settings) > 0) std::ranges::for_each(kSelectors, [&](const char* name) { policy.settings.erase(name); });
+  if (selector_count(settings) > 0)
+    std::ranges::for_each(kSelectors, [&](const char* name) { policy.settings.erase(name); });
   for (const auto& [name, value] : settings) policy.settings[name] = value;
   if (selector_count(policy.settings) == 0) policy.settings["unencrypted_suffix"] = "_unencrypted";
   if (selector_count(policy.settings) > 1) {
@@ -83,14 +85,16 @@ MasterKey transit_key(std::string_view uri) {
                  .detail = std::string(uri),
                  .hint = "write it like https://vault.example.com:8200/v1/transit/keys/NAME"});
   }
-  return {std::string(kTransitKind), Value::map({{"vault_address", Value::text(uri.substr(0, engine))},
-                                                 {"engine_path", Value::text(uri.substr(engine + 4, keys - engine - 4))},
-                                                 {"key_name", Value::text(uri.substr(keys + 6))}})};
+  return {std::string(kTransitKind),
+          Value::map({{"vault_address", Value::text(uri.substr(0, engine))},
+                      {"engine_path", Value::text(uri.substr(engine + 4, keys - engine - 4))},
+                      {"key_name", Value::text(uri.substr(keys + 6))}})};
 }
 
 MasterKey key_named(std::string_view kind, std::string_view recipient) {
   if (kind == kTransitKind) return transit_key(recipient);
-  const bool is_fingerprint = kind == kPgpKind && recipient.find_first_not_of("0123456789abcdefABCDEF ") == std::string::npos;
+  const bool is_fingerprint =
+      kind == kPgpKind && recipient.find_first_not_of("0123456789abcdefABCDEF ") == std::string::npos;
   const std::string name = is_fingerprint ? replace_all(recipient, " ", "") : std::string(recipient);
   return {std::string(kind), Value::map({{std::string(kind_named(kind).field), Value::text(name)}})};
 }
@@ -145,7 +149,8 @@ std::vector<KeyGroup> groups_in(const Value& holder, void (*add)(KeyGroup&, cons
 std::string find_config(const std::string& name, const SopsOptions& options) {
   if (!options.config_path.empty()) return options.config_path;
   if (const auto named = environment("SOPS_CONFIG")) return *named;
-  for (std::filesystem::path folder : {std::filesystem::current_path(), std::filesystem::absolute(name).lexically_normal().parent_path()}) {
+  for (std::filesystem::path folder :
+       {std::filesystem::current_path(), std::filesystem::absolute(name).lexically_normal().parent_path()}) {
     for (bool at_root = false; !at_root; folder = folder.parent_path()) {
       if (::access((folder / ".sops.yaml").c_str(), F_OK) == 0) return folder / ".sops.yaml";
       at_root = folder == folder.parent_path();
@@ -163,7 +168,8 @@ struct Rule {
 /// A fingerprint of digits alone is text too.
 void read_as_text(Node& node, const Document& document) {
   const bool is_number = node.scalar.type == Scalar::Type::kInt || node.scalar.type == Scalar::Type::kFloat;
-  if (is_number && !node.alias && node.begin < node.end) node.scalar = {.text = std::string(document.where(node).text())};
+  if (is_number && !node.alias && node.begin < node.end)
+    node.scalar = {.text = std::string(document.where(node).text())};
   for (Node& child : node.children) read_as_text(child, document);
 }
 
@@ -175,12 +181,14 @@ Rule find_rule(const std::string& name, const SopsOptions& options) {
   if (path.starts_with(folder + "/")) path.erase(0, folder.size() + 1);
 
   naming(rule.config_path, [&] {
-    const std::unique_ptr<Document> document = parse_yaml_document(make_source(rule.config_path, read_file(rule.config_path)));
+    const std::unique_ptr<Document> document =
+        parse_yaml_document(make_source(rule.config_path, read_file(rule.config_path)));
     Node root = document->roots().front();
     read_as_text(root, *document);
     const Value config = value_of(root);
     for (const Value& candidate : items_of(config["creation_rules"])) {
-      if (rule.fields.is_null() && formats::Regex(text_of(candidate["path_regex"])).search(path)) rule.fields = candidate;
+      if (rule.fields.is_null() && formats::Regex(text_of(candidate["path_regex"])).search(path))
+        rule.fields = candidate;
     }
   });
   return rule;
@@ -194,14 +202,16 @@ KeyGroup keys_asked_for(const Target& target) {
 
 void change_keys(Policy& policy, const Target& target) {
   if (!target.added.empty() && policy.groups.size() != 1) {
-    throw Error({.summary = "the file has several key groups", .hint = "add the key in .sops.yaml, and rekey with no flag"});
+    throw Error(
+        {.summary = "the file has several key groups", .hint = "add the key in .sops.yaml, and rekey with no flag"});
   }
   for (KeyGroup& group : policy.groups) {
     for (const std::string& recipient : target.added) add_key(group, key_named(recipient));
     for (const std::string& recipient : target.removed) {
       std::erase_if(group, [gone = key_named(recipient)](const MasterKey& key) { return is_same_key(key, gone); });
     }
-    if (group.empty()) throw Error({.summary = "no key would be left to open the file", .hint = "add another with -add-recipient"});
+    if (group.empty())
+      throw Error({.summary = "no key would be left to open the file", .hint = "add another with -add-recipient"});
   }
 }
 
@@ -249,7 +259,8 @@ std::vector<Entry> Policy::entries() const {
     std::vector<Value> listed;
     listed.reserve(groups.size());
     for (const KeyGroup& group : groups) listed.push_back(Value::map(lists_of(group)));
-    all = {{"key_groups", Value::seq(std::move(listed))}, {kThreshold, Value::integer(static_cast<int64_t>(threshold()))}};
+    all = {{"key_groups", Value::seq(std::move(listed))},
+           {kThreshold, Value::integer(static_cast<int64_t>(threshold()))}};
   }
   for (const auto& [name, text] : settings) {
     if (name != kThreshold) all.push_back({name, name == kMacOnlyEncrypted ? Value::boolean(true) : Value::text(text)});

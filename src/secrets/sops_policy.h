@@ -52,7 +52,8 @@ struct Policy {
 
 std::string_view kind_of_recipient(std::string_view recipient);
 
-/// For a new file: from the target, SOPS's environment variables and the creation rule, in that order. It may have no keys.
+/// For a new file: from the target, SOPS's environment variables and the creation rule, in that order. It may have no
+/// keys.
 Policy policy_for_new(const std::string& name, const Target& target);
 /// For a rekey: the target's keys, else the creation rule's, else the old ones.
 Policy policy_after(const Policy& old, const std::string& name, const Target& target);

@@ -22,15 +22,17 @@ std::string run_sops(Process process, const std::string& action, Syntax syntax, 
   const std::string type(name_of(syntax));
   process.argv.insert(process.argv.begin(), {"sops", action, "--input-type", type, "--output-type", type});
   process.environment["SOPS_DISABLE_VERSION_CHECK"] = "1";
-  if (const std::string& home = context.keys.settings().gpg_homedir; !home.empty()) process.environment["GNUPGHOME"] = home;
+  if (const std::string& home = context.keys.settings().gpg_homedir; !home.empty())
+    process.environment["GNUPGHOME"] = home;
   process.timeout = std::chrono::minutes(10);
   ProcessResult result = run_process(process);
   if (result.succeeded() || result.status == kUnchanged) return std::move(result.out);
   // Only its report on the keys is safe to show: others can quote a value.
   const bool is_about_keys = result.err.find("data key") != std::string::npos;
-  throw Error({.summary = "the sops program failed",
-               .detail = is_about_keys ? std::string(trim(result.err)) : fmt::format("it gave status {}", result.status),
-               .cause = Cause::kUnavailable});
+  throw Error(
+      {.summary = "the sops program failed",
+       .detail = is_about_keys ? std::string(trim(result.err)) : fmt::format("it gave status {}", result.status),
+       .cause = Cause::kUnavailable});
 }
 
 void refuse_transit_keys(const Policy& policy) {
@@ -59,7 +61,8 @@ std::string revise_with_program(std::string_view file, std::string_view draft, S
   return read_file(folder.path("file"));
 }
 
-std::string encrypt_with_program(std::string_view plaintext, Syntax syntax, const Policy& policy, const FileContext& context) {
+std::string encrypt_with_program(std::string_view plaintext, Syntax syntax, const Policy& policy,
+                                 const FileContext& context) {
   refuse_transit_keys(policy);
   Process process{.argv = {"--filename-override", context.name}, .in = Channel::feed(plaintext)};
   if (!policy.config_path.empty()) process.environment["SOPS_CONFIG"] = policy.config_path;

@@ -44,7 +44,9 @@ std::string_view line_after(std::string_view text, size_t offset) {
   return text.substr(offset, line_end(text, offset) - offset);
 }
 
-std::string_view newline_of(std::string_view text) { return text.substr(line_end(text, 0)).starts_with("\r\n") ? "\r\n" : "\n"; }
+std::string_view newline_of(std::string_view text) {
+  return text.substr(line_end(text, 0)).starts_with("\r\n") ? "\r\n" : "\n";
+}
 
 std::string indent_lines(std::string_view text, size_t indent, std::string_view newline) {
   if (text.ends_with('\n')) text.remove_suffix(1);

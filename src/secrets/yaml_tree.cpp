@@ -56,7 +56,8 @@ Node copy_of(const YamlNode& written) {
 /// libyaml drops comments, so they are found in the gaps between its nodes.
 class TreeReader {
  public:
-  explicit TreeReader(std::string_view text) : text_(text), cursor_(text.size() - without_byte_order_mark(text).size()) {}
+  explicit TreeReader(std::string_view text)
+      : text_(text), cursor_(text.size() - without_byte_order_mark(text).size()) {}
 
   Node root(const YamlNode* document) {
     Node root{.kind = Node::Kind::kMap};
@@ -92,7 +93,8 @@ class TreeReader {
 
   void take_comments_before(size_t limit, std::vector<Node>& into) {
     const std::string_view gap = text_.substr(0, limit);
-    for (size_t mark = gap.find('#', cursor_); mark != kNowhere; mark = gap.find('#', cursor_)) take_comment(mark, into);
+    for (size_t mark = gap.find('#', cursor_); mark != kNowhere; mark = gap.find('#', cursor_))
+      take_comment(mark, into);
     cursor_ = std::max(cursor_, limit);
   }
 

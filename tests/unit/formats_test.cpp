@@ -31,7 +31,8 @@ TEST(Yaml, RangesCountBytesAfterAByteOrderMarkCrlfAndWideCharacters) {
 }
 
 TEST(Yaml, AnErrorHasAPlaceAndQuotesNothing) {
-  for (const char* text : {"é: 1\nb: *hunter2", "é: 1\nb: \"hunter2\\q\"", "é: 1\nb: hunter2: x", "é: 1\nb: hunter2\x01"}) {
+  for (const char* text :
+       {"é: 1\nb: *hunter2", "é: 1\nb: \"hunter2\\q\"", "é: 1\nb: hunter2: x", "é: 1\nb: hunter2\x01"}) {
     try {
       only_document(text);
       ADD_FAILURE() << text;
@@ -51,7 +52,8 @@ TEST(Yaml, AliasesCountTowardsTheNestingLimit) {
 
 TEST(Yaml, TheCoreSchemaTypesScalarsAndMerges) {
   const Value value = parse_yaml_value(make_source(
-      "test.yaml", "a: &a {x: 1, y: 1}\nb: {y: 2, <<: [*a, {x: 3}]}\nc: [yes, True, ~, 0x1f, 0o7, 1e2, '1', 1_0]\n---\n"));
+      "test.yaml",
+      "a: &a {x: 1, y: 1}\nb: {y: 2, <<: [*a, {x: 3}]}\nc: [yes, True, ~, 0x1f, 0o7, 1e2, '1', 1_0]\n---\n"));
 
   EXPECT_EQ(to_json(value), R"({"a":{"x":1,"y":1},"b":{"x":1,"y":2},"c":["yes",true,null,31,7,100,"1","1_0"]})");
 }

@@ -32,7 +32,9 @@ constexpr Flag kHostFlags[] = {
     {"host", "NAME", "The name that the bundle must be for (default for Consul: this machine's)"},
 };
 
-std::string counted(size_t count, std::string_view noun) { return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s"); }
+std::string counted(size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
 
 std::string describe(const bundle::Bundle& bundle) {
   return fmt::format("{}, serial {}, valid until {}", counted(bundle.files.size(), "file"), bundle.serial,
@@ -69,11 +71,13 @@ std::vector<size_t> hosts_due(const BundleMaker& maker, const std::map<std::stri
   std::vector<size_t> due;
   for (size_t i = 0; i < maker.hosts().size(); ++i) {
     const std::optional<bundle::Head>& head = shelves.at(maker.hosts()[i]).head;
-    if (head && head->fingerprint == fingerprints[i] && files::now() < std::midpoint(head->created, head->expires)) continue;
+    if (head && head->fingerprint == fingerprints[i] && files::now() < std::midpoint(head->created, head->expires))
+      continue;
     if (head && head->serial > maker.serial()) {
-      throw Error({.summary = "a bundle with a later serial is already published",
-                   .detail = fmt::format("{} has {}, and would refuse {}", maker.hosts()[i], head->serial, maker.serial()),
-                   .hint = "check this machine's clock, or give a higher -serial; -force publishes anyway"});
+      throw Error(
+          {.summary = "a bundle with a later serial is already published",
+           .detail = fmt::format("{} has {}, and would refuse {}", maker.hosts()[i], head->serial, maker.serial()),
+           .hint = "check this machine's clock, or give a higher -serial; -force publishes anyway"});
     }
     due.push_back(i);
   }
@@ -92,10 +96,12 @@ int publish(const Arguments& arguments) {
   if (!arguments.is_set("force")) due = hosts_due(maker, shelves, fingerprints);
 
   maker.make(due, [&](size_t host, const bundle::Bundle& bundle, std::string_view bytes) {
-    store.publish(bundle.host, shelves.at(bundle.host), {bundle.serial, bundle.created, bundle.expires, fingerprints[host]}, bytes);
+    store.publish(bundle.host, shelves.at(bundle.host),
+                  {bundle.serial, bundle.created, bundle.expires, fingerprints[host]}, bytes);
     print(Stream::kOut, fmt::format("{}: {}\n", bundle.host, describe(bundle)));
   });
-  print(Stream::kOut, fmt::format("Published {}, {} unchanged.\n", counted(due.size(), "bundle"), maker.hosts().size() - due.size()));
+  print(Stream::kOut,
+        fmt::format("Published {}, {} unchanged.\n", counted(due.size(), "bundle"), maker.hosts().size() - due.size()));
   return 0;
 }
 
@@ -104,12 +110,14 @@ bundle::Bundle receive(const Arguments& arguments) {
   const std::string& place = arguments.operands().front();
   Session session(arguments);
   if (!bundle::Store::is_address(place)) {
-    return bundle::open(place == "-" ? read_all(STDIN_FILENO, "standard input") : read_file(place), trust, session.keyring());
+    return bundle::open(place == "-" ? read_all(STDIN_FILENO, "standard input") : read_file(place), trust,
+                        session.keyring());
   }
   if (trust.host.empty()) trust.host = machine_name();
   sources::ConsulClient consul(consul_settings(arguments, session));
   bundle::Store store(consul, place);
-  if (const std::optional<std::string> bytes = store.fetch(trust.host)) return bundle::open(*bytes, trust, session.keyring());
+  if (const std::optional<std::string> bytes = store.fetch(trust.host))
+    return bundle::open(*bytes, trust, session.keyring());
   throw Error({.summary = "no bundle is published for this host",
                .detail = "Consul has no key " + store.head_key(trust.host),
                .hint = "run 'inlay bundle publish', or name the host with -host"});
@@ -118,7 +126,8 @@ bundle::Bundle receive(const Arguments& arguments) {
 /// Prints what the bundle is or, for `-json`, gives it.
 std::vector<Entry> introduce(const Arguments& arguments, const bundle::Bundle& bundle) {
   if (!arguments.is_set("json")) {
-    print(Stream::kOut, printable(fmt::format("Bundle for {}, signed by {}: {}.\n", bundle.host, bundle.signer, describe(bundle))));
+    print(Stream::kOut,
+          printable(fmt::format("Bundle for {}, signed by {}: {}.\n", bundle.host, bundle.signer, describe(bundle))));
   }
   return {{"bundle", Value::map({{"host", Value::text(bundle.host)},
                                  {"signer", Value::text(bundle.signer)},
@@ -147,7 +156,8 @@ int apply(const Arguments& arguments) {
 }
 
 std::vector<FlagGroup> host_side_flags(FlagGroup output) {
-  return {receiver_flags(), {"Host", kHostFlags}, output, destination_flags(), key_flags(), config_flags(), variable_flags()};
+  return {receiver_flags(), {"Host", kHostFlags}, output,          destination_flags(),
+          key_flags(),      config_flags(),       variable_flags()};
 }
 
 }  // namespace

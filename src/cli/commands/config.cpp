@@ -61,7 +61,9 @@ View view_of(const Arguments& arguments) {
   return schema_of(arguments) == Schema::kNomad && !arguments.is_set("intended") ? View::kNomad : View::kIntended;
 }
 
-Secrets secrets_of(const Arguments& arguments) { return arguments.is_set("reveal") ? Secrets::kShown : Secrets::kHidden; }
+Secrets secrets_of(const Arguments& arguments) {
+  return arguments.is_set("reveal") ? Secrets::kShown : Secrets::kHidden;
+}
 
 void print_json(const Value& value) { print(Stream::kOut, formats::to_json(value, {.indent = 2}) + "\n"); }
 
@@ -193,8 +195,9 @@ std::vector<Command> config_commands() {
       {.name = "config check",
        .operands = kPaths,
        .summary = "Finds all that is wrong with a configuration",
-       .description = "With -schema nomad it fails on whatever Nomad would reject, and wherever the agent would not get\n"
-                      "the value that the files intend. A key that Nomad ignores is a warning. Nothing is contacted.",
+       .description =
+           "With -schema nomad it fails on whatever Nomad would reject, and wherever the agent would not get\n"
+           "the value that the files intend. A key that Nomad ignores is a warning. Nothing is contacted.",
        .example = "inlay config check -schema nomad -strict /etc/nomad.d",
        .flags = with_layer_flags(kCheckFlags),
        .run = check},

@@ -30,7 +30,8 @@ int plan(const Arguments& arguments) {
   FileProject project(arguments, session);
   const files::State state(project.state_folder(), files::State::Use::kRead);
   Run run(session);
-  const auto rendered = preview(arguments, project, state, [&](auto evaluate) { return run.resolver().settle(evaluate); });
+  const auto rendered =
+      preview(arguments, project, state, [&](auto evaluate) { return run.resolver().settle(evaluate); });
   return show_plan(arguments, plan_of(arguments, rendered, state), state);
 }
 

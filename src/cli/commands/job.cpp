@@ -125,9 +125,10 @@ int plan(const Arguments& arguments) {
     print(Stream::kOut, difference_text(difference, detail_of(arguments)) + "\n");
   }
   print(Stream::kOut, dry_run_text(plan.answer, concealer));
-  print(Stream::kOut, fmt::format("\nJob Modify Index: {0}\n"
-                                  "To submit the job only if nobody has changed it since, give job run -check-index {0}\n",
-                                  job::count_of(plan.answer["JobModifyIndex"])));
+  print(Stream::kOut,
+        fmt::format("\nJob Modify Index: {0}\n"
+                    "To submit the job only if nobody has changed it since, give job run -check-index {0}\n",
+                    job::count_of(plan.answer["JobModifyIndex"])));
   print(Stream::kOut, input.readings());
   return plan.changes_allocations() ? kPlanChangesAllocations : 0;
 }
@@ -207,27 +208,31 @@ std::vector<Command> job_commands() {
       {.name = "job render",
        .operands = kJob,
        .summary = "Print a Nomad job as it would be submitted, with no secret in it",
-       .description = "Evaluates the job file JOB (- is standard input) and prints it as static HCL, the way 'job run'\n"
-                      "would submit it. It holds no secret, needs no Nomad, and writes and issues nothing.",
+       .description =
+           "Evaluates the job file JOB (- is standard input) and prints it as static HCL, the way 'job run'\n"
+           "would submit it. It holds no secret, needs no Nomad, and writes and issues nothing.",
        .example = "inlay job render -var image=web:1.4 web.nomad.hcl",
        .flags = with_session_flags({job_flags, variable_flags(), nomad_flags()}),
        .run = render},
       {.name = "job plan",
        .operands = kJob,
        .summary = "Show what running a Nomad job would change",
-       .description = "As 'nomad job plan', with secrets hidden, and a table of who reads each value and when. It writes\n"
-                      "and issues nothing. Exits 0 when no allocation would be created or destroyed, 1 when one would,\n"
-                      "and 255 for an error.",
+       .description =
+           "As 'nomad job plan', with secrets hidden, and a table of who reads each value and when. It writes\n"
+           "and issues nothing. Exits 0 when no allocation would be created or destroyed, 1 when one would,\n"
+           "and 255 for an error.",
        .example = "inlay job plan web.nomad.hcl",
-       .flags = with_session_flags({{"Planning", kPlanFlags}, job_flags, submit_flags, variable_flags(), nomad_flags()}),
+       .flags =
+           with_session_flags({{"Planning", kPlanFlags}, job_flags, submit_flags, variable_flags(), nomad_flags()}),
        .run = plan,
        .error_status = kPlanError},
       {.name = "job run",
        .operands = kJob,
        .summary = "Deploy a Nomad job, with its secrets kept out of it",
-       .description = "As 'nomad job run'. Secrets go to each task's own Nomad Variable or, with -secrets cluster, are\n"
-                      "read by the Nomad client. It follows the deployment to its end. Exits 0 on success, 2 when\n"
-                      "allocations could not be placed, and 1 for an error or a failed deployment.",
+       .description =
+           "As 'nomad job run'. Secrets go to each task's own Nomad Variable or, with -secrets cluster, are\n"
+           "read by the Nomad client. It follows the deployment to its end. Exits 0 on success, 2 when\n"
+           "allocations could not be placed, and 1 for an error or a failed deployment.",
        .example = "inlay job run -secrets cluster web.nomad.hcl",
        .flags = with_session_flags({{"Running", kRunFlags}, job_flags, submit_flags, variable_flags(), nomad_flags()}),
        .run = run},
