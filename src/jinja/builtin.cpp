@@ -5,7 +5,9 @@
 
 #include "base/strings.h"
 #include "base/suggest.h"
+#include "jinja/builtins/lookups.h"
 #include "jinja/builtins/tables.h"
+#include "jinja/builtins/vault.h"
 #include "jinja/interpreter.h"
 
 namespace inlay::jinja {
@@ -40,13 +42,13 @@ class Index {
 };
 
 const Index& index_of(Role role) {
-  static const Index filters{core_filters(),   dict_filters(),   encoding_filters(), json_filters(),
-                             layout_filters(), list_filters(),   network_filters(),  number_filters(),
-                             path_filters(),   random_filters(), regex_filters(),    selection_filters(),
-                             text_filters(),   time_filters(),   url_filters(),      yaml_filters()};
-  static const Index tests{core_tests(), path_tests(), regex_tests(), version_tests()};
+  static const Index filters{core_filters(),  dict_filters(),      encoding_filters(), json_filters(), layout_filters(),
+                             list_filters(),  network_filters(),   number_filters(),   path_filters(), random_filters(),
+                             regex_filters(), selection_filters(), text_filters(),     time_filters(), url_filters(),
+                             vault_filters(), yaml_filters()};
+  static const Index tests{core_tests(), path_tests(), regex_tests(), vault_tests(), version_tests()};
   static const Index functions{core_functions(), lookup_functions(), time_functions()};
-  static const Index plugins{lookups()};
+  static const Index plugins{lookups(), ini_lookups(), list_lookups()};
   switch (role) {
     case Role::kFilter: return filters;
     case Role::kTest: return tests;
@@ -202,6 +204,9 @@ const Builtin* find_method(const Object& object, std::string_view name) {
   static const Index of_text{text_methods()};
   static const Index of_list{tuple_methods(), list_methods()};
   static const Index of_dict{dict_methods()};
+  if (const Function* function = object.special<Function>()) {
+    return function->builtin.name() == "dict" && name == "fromkeys" ? of_dict.find(name) : nullptr;
+  }
   switch (object.kind()) {
     case Object::Kind::kText: return of_text.find(name);
     case Object::Kind::kList: return of_list.find(name);

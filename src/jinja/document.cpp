@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "jinja/ciphertext.h"
 #include "jinja/dates.h"
 #include "jinja/interpreter.h"
 
@@ -16,6 +17,7 @@ class Deferred final : public Lazy {
   Deferred(const Datum& datum, Interpreter& interpreter, std::string_view name)
       : datum_(datum), interpreter_(interpreter), name_(name) {}
 
+  const Datum& datum() const { return datum_; }
   Slot fresh() const { return deferred(datum_, interpreter_, name_); }
 
  private:
@@ -186,6 +188,12 @@ Object to_object(const Datum& datum, Interpreter* interpreter, std::string_view 
 
 Slot deferred(const Datum& datum, Interpreter& interpreter, std::string_view name) {
   return Object::holding(Object::Kind::kLazy, new Deferred(datum, interpreter, name));
+}
+
+std::optional<std::string_view> ciphertext_of(const Slot& slot) {
+  const auto* variable = dynamic_cast<const Deferred*>(slot.unobserved().cell());
+  if (variable == nullptr || variable->datum().kind != Kind::kEncrypted) return std::nullopt;
+  return variable->datum().bytes();
 }
 
 Object stored_copy(const Object& result) {

@@ -1,3 +1,6 @@
+#include "jinja/builtins/vault.h"
+#include "jinja/ciphertext.h"
+#include "jinja/document.h"
 #include "jinja/interpreter.h"
 #include "jinja/recipe.h"
 
@@ -37,6 +40,40 @@ bool holds(Expression::Comparison comparison, const Object& a, const Object& b) 
 Object truth_of(const Object& value, const Place& place) {
   if (value.is_bool()) return value;
   return guard(place, OnUndefined::kThrow, [&] { return Object::boolean(truth(look(value))); });
+}
+
+/// The variable, key or item that `expression` names, not yet looked at.
+std::optional<Slot> find_named(Interpreter& interpreter, const Expression& expression, Scope& scope) {
+  if (expression.kind == Kind::kName) return interpreter.find_name(expression.name, scope);
+  if (expression.mutates || (expression.kind != Kind::kAttribute && expression.kind != Kind::kItem))
+    return std::nullopt;
+  const Object owner = interpreter.evaluate(*expression.operands[0], scope);
+  const Object key =
+      expression.kind == Kind::kItem ? interpreter.evaluate(*expression.operands[1], scope) : expression.literal;
+  Slot member;
+  const Object outcome = guard(expression.place, OnUndefined::kPassOn, [&] {
+    member = get_item(look(owner), look(key));
+    return Object();
+  });
+  return member.marked(outcome.mark());
+}
+
+/// The value of `expression`, but an encrypted one stays closed. One that `set` or another variable has passed on is
+/// known by its cell among `values`.
+Slot evaluate_closed(Interpreter& interpreter, const Expression& expression, Scope& scope,
+                     const std::unordered_map<const Datum*, std::optional<Object>>& values) {
+  if (const std::optional<Slot> named = find_named(interpreter, expression, scope); named && ciphertext_of(*named)) {
+    return *named;
+  }
+  const Object value = interpreter.evaluate(expression, scope);
+  if (!value.is_text() || value.cell() == nullptr || !value.mark().secret()) return value;
+  spend(values.size());
+  for (const auto& [datum, opened] : values) {
+    if (datum->kind == Datum::Kind::kEncrypted && opened && opened->cell() == value.cell()) {
+      return deferred(*datum, interpreter, {}).marked(value.mark());
+    }
+  }
+  return value;
 }
 
 Object make_dict(const Items& keys_and_values) {
@@ -203,7 +240,11 @@ std::optional<Object> Interpreter::add_arguments(const Expression& call, Scope& 
 Object Interpreter::evaluate_builtin(const Expression& expression, Scope& scope) {
   Arguments arguments;
   arguments.positional.reserve(expression.arguments.size() + 1);
-  arguments.positional.emplace_back(evaluate(*expression.operands[0], scope));
+  if (expression.builtin != nullptr && takes_ciphertext(*expression.builtin)) {
+    arguments.positional.push_back(evaluate_closed(*this, *expression.operands[0], scope, values_));
+  } else {
+    arguments.positional.emplace_back(evaluate(*expression.operands[0], scope));
+  }
   if (expression.builtin == nullptr) {
     try {
       require_builtin(expression.kind == Kind::kTest ? Role::kTest : Role::kFilter, dialect(), expression.name);

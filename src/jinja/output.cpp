@@ -14,7 +14,9 @@ void Output::write(std::string_view text, Mark mark) {
 void Output::print(const Object& value, const Place& place) {
   if (dialect_ == Dialect::kAnsible && value.is_none()) return note_silence(value.mark());
   release_lone_value();
-  if (++count_ == 1 && dialect_ == Dialect::kAnsible && !value.is_text() && !value.is_undefined()) {
+  // A whole secret is not copied, so that a variable that only names a `!vault` value is still `vault_encrypted`.
+  const bool is_kept = value.is_text() ? value.overall_mark().secret() && !value.is_markup() : !value.is_undefined();
+  if (++count_ == 1 && dialect_ == Dialect::kAnsible && is_kept) {
     // It may be printed later, and must then be as it is now.
     const bool may_change = (value.is_list() || value.is_dict()) && place.source != nullptr && place.source->mutates;
     lone_value_ = may_change ? stored_copy(value) : value;

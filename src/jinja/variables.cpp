@@ -23,6 +23,16 @@ bool is_global_in(Dialect dialect, std::string_view function) {
   return dialect == Dialect::kSalt ? !of_ansible : function != "raise";
 }
 
+/// The release whose template module this dialect follows.
+Object ansible_version() {
+  Table version;
+  for (const std::string_view name : {"string", "full"}) version.set(name, Object::view("2.20.3"));
+  version.set("major", Object::integer(2));
+  version.set("minor", Object::integer(20));
+  version.set("revision", Object::integer(3));
+  return Object::dict(std::move(version));
+}
+
 std::string host_name() {
   utsname system{};
   uname(&system);
@@ -70,6 +80,7 @@ std::optional<Slot> Interpreter::find_global(std::string_view name) {
   if (name == "omit") return Object::omit();
   if (name == "vars") return Object::dict(all_variables());
   if (name == "ansible_managed") return Object::view("Ansible managed");
+  if (name == "ansible_version") return ansible_version();
   if (name == "template_run_date") return run(*function("now"), {}, Place(place_));
   if (name == "template_host") return Object::text(host_name());
   if (name == "template_path" && file_) return Object::text(file_->name());

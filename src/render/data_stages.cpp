@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/strings.h"
 #include "jinja/key_marks.h"
 #include "render/dotenv.h"
 #include "render/stages.h"
@@ -52,6 +53,11 @@ Data with_secret_keys(const Step& step, const Payload& payload, const SourcePtr&
   });
 }
 
+/// As in Ansible, a blank file holds no variables.
+Data read_json_or_blank(const SourcePtr& source, Dialect dialect) {
+  return trim(without_byte_order_mark(source->text())).empty() ? Data() : jinja::read_json(source, dialect);
+}
+
 Payload parse(const Step& step, const Payload& payload, Read read) {
   const Dialect dialect = step.renderer.variables().dialect;
   if (dialect == Dialect::kAnsible) step.refuse_live_values(payload, {"{{", "{%", "{#"});
@@ -69,7 +75,7 @@ Payload parse(const Step& step, const Payload& payload, Read read) {
 
 Payload run_yaml(const Step& step, Payload payload) { return parse(step, payload, jinja::read_yaml); }
 
-Payload run_json(const Step& step, Payload payload) { return parse(step, payload, jinja::read_json); }
+Payload run_json(const Step& step, Payload payload) { return parse(step, payload, read_json_or_blank); }
 
 Payload run_dotenv(const Step& step, Payload payload) {
   const SourcePtr source = step.source(payload, "\n");

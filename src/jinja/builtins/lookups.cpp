@@ -1,3 +1,5 @@
+#include "jinja/builtins/lookups.h"
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -30,10 +32,6 @@ Slot call_source(const Call& call, std::string_view name, Arguments arguments) {
       ->call(call.interpreter(), arguments, call.place());
 }
 
-Slot secret_text(const Call& call, std::string_view text) {
-  return call_source(call, "sensitive", {{Object::text(text)}});
-}
-
 /// Moves the `name=value` words of a term into `options`, and gives its other words.
 std::string take_inline_options(std::string_view term, Table& options) {
   Pieces others;
@@ -51,10 +49,6 @@ std::string required_file(const Call& call, const Object& name, std::string_view
   std::optional<std::string> path = call.interpreter().find_file(name.as_text(), subfolder);
   if (!path) call.interpreter().throw_file_not_found(name.as_text(), subfolder);
   return *std::move(path);
-}
-
-Object content_of(const Call& call, const Object& name) {
-  return look(call.interpreter().load_file(required_file(call, name, "files")));
 }
 
 Slot env(const Call& call) {
@@ -380,6 +374,20 @@ Slot lookup(const Call& call) {
 constexpr Builtin kFunctions[] = {{"lookup(<plugin>, *, **)", lookup}, {"query|q(<plugin>, *, **)", query}};
 
 }  // namespace
+
+Object content_of(const Call& call, const Object& name) {
+  return look(call.interpreter().load_file(required_file(call, name, "files")));
+}
+
+Slot secret_text(const Call& call, std::string_view text) {
+  return call_source(call, "sensitive", {{Object::text(text)}});
+}
+
+bool option_is_on(const Table& options, std::string_view name, bool fallback) {
+  if (options.find(name) == nullptr) return fallback;
+  constexpr std::string_view kTrueWords[] = {"y", "yes", "on", "1", "true", "t"};
+  return std::ranges::find(kTrueWords, ascii_lower(str(option(options, name)))) != std::end(kTrueWords);
+}
 
 Builtins lookups() { return kLookups; }
 Builtins lookup_functions() { return kFunctions; }

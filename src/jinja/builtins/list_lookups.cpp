@@ -1,0 +1,129 @@
+#include <algorithm>
+
+#include "base/strings.h"
+#include "formats/pcre.h"
+#include "jinja/builtins/lookups.h"
+
+/// The lookups that make a list of their terms alone.
+namespace inlay::jinja {
+namespace {
+
+/// A term of `sequence` is `[start-]end[/stride][:format]`, or `name=value` words.
+void take_sequence_term(std::string_view term, Table& options) {
+  formats::Pcre shortcut(R"((?i)(?:(0?x?[0-9a-f]+)-)?(0?x?[0-9a-f]+)(?:/(0?x?[0-9a-f]+))?(?::(.+))?)");
+  if (const auto groups = shortcut.find(term, formats::Pcre::Anchor::kWhole)) {
+    size_t group = 0;
+    for (const std::string_view name : {"start", "end", "stride", "format"}) {
+      if (const std::string_view part = (*groups)[++group]; !part.empty()) options.set(name, Object::text(part));
+    }
+    return;
+  }
+  formats::Pcre words(R"re((\w+)=(?|"([^"]*)"|'([^']*)'|(\S*))|\S+)re");
+  words.find_each(term, [&](const formats::Pcre::Groups& word) {
+    if (word[1].empty()) throw_bad_argument("a sequence is like `2-10/2:web%02d` or `start=2 end=10 stride=2`");
+    options.set(Object::text(word[1]), Object::text(word[2]));
+    return true;
+  });
+}
+
+Object whole_option(const Table& options, std::string_view name) {
+  const Object value = option(options, name);
+  if (value.is_none()) return Object::integer(1);
+  std::optional<Object> number = parse_int(str(value), 10);
+  if (!number) number = parse_int(str(value), 0);
+  if (!number) throw_bad_argument(fmt::format("`{}` is a whole number", name));
+  return *std::move(number);
+}
+
+Object plus(const Slot& a, const Slot& b) { return look(calculate(Operator::kAdd, a, b)); }
+
+Items sequence_numbers(const Call& call, const Table& options) {
+  const bool counted = !option(options, "count").is_none();
+  if (counted != option(options, "end").is_none()) throw_bad_argument("a sequence takes either `end` or `count`");
+  const Object start = whole_option(options, "start");
+  const Object stride = whole_option(options, "stride");
+  Object end = whole_option(options, counted ? "count" : "end");
+  if (!truth(stride) || (counted && !truth(end))) return {};
+  if (counted) end = plus(plus(start, calculate(Operator::kMultiply, end, stride)), Object::integer(-1));
+  const bool rises = stride.as_integer() > 0;
+  if (rises ? order(end, start) < 0 : order(end, start) > 0) {
+    throw_bad_argument("`stride` leads away from the end: it is negative to count backwards");
+  }
+  const Builtin& range = require_builtin(Role::kFunction, call.dialect(), "range");
+  return iterate(look(apply(call, range, {{start, plus(end, Object::integer(rises ? 1 : -1)), stride}})));
+}
+
+Slot sequence(const Call& call) {
+  std::vector<Object> terms = look_at_all(call.rest());
+  if (terms.empty()) terms.push_back(Object::view(""));
+  Items all;
+  for (const Object& term : terms) {
+    Table options = call.options();
+    take_sequence_term(str(term), options);
+    check_options(options, {"start", "end", "count", "stride", "format"});
+    const std::string format = options.find("format") != nullptr ? str(option(options, "format")) : "%d";
+    if (std::ranges::count(format, '%') != 1) throw_bad_argument("`format` has one %, as in web%02d");
+    Items items = sequence_numbers(call, options);
+    check_item_count(static_cast<double>(all.size() + items.size()));
+    for (Slot& item : items) item = Object::text(percent_format(format, look(item)));
+    all.insert(all.end(), items.begin(), items.end());
+  }
+  return Object::list(std::move(all));
+}
+
+Slot indexed_items(const Call& call) {
+  const Builtin& flatten = require_builtin(Role::kLookup, call.dialect(), "items");
+  Items items = iterate(look(apply(call, flatten, {{call.rest().begin(), call.rest().end()}})));
+  for (size_t i = 0; i < items.size(); ++i) items[i] = Object::tuple({Object::count(i), items[i]});
+  return Object::list(std::move(items));
+}
+
+Slot random_choice(const Call& call) {
+  if (call.rest().empty()) return Object::list({});
+  const Object terms = Object::list({call.rest().begin(), call.rest().end()});
+  return Object::list({apply(call, require_builtin(Role::kFilter, call.dialect(), "random"), {{terms}})});
+}
+
+/// A copy of `record` that lacks the key at the end of `path`.
+Object without_member(const Object& record, std::span<const std::string_view> path) {
+  const Descent descent;
+  Table table = record.table();
+  spend(table.size());
+  const Object key = Object::text(path.front());
+  if (path.size() == 1) {
+    table.take(key);
+  } else {
+    table.set(key, without_member(look(*table.find(key)), path.subspan(1)));
+  }
+  return Object::dict(std::move(table));
+}
+
+/// Unlike the filter, it takes the list out of each record.
+Slot subelements(const Call& call) {
+  const Builtin& filter = require_builtin(Role::kFilter, call.dialect(), "subelements");
+  const Object skip = Object::boolean(call.given(2) && option_is_on(call[2].table(), "skip_missing"));
+  const std::vector<std::string_view> path = split(call.text(1), ".");
+  Items pairs;
+  for (const Object& record : look_at_all(call[0].is_dict() ? values_of(call[0].table()) : call[0].items())) {
+    if (truth(option(record.table(), "skipped"))) continue;
+    const Object found = look(apply(call, filter, {{Object::list({record}), call.slot(1), skip}}));
+    if (found.items().empty()) continue;
+    const Object rest = without_member(record, path);
+    for (const Slot& pair : found.items()) pairs.emplace_back(Object::tuple({rest, look(pair).items()[1]}));
+    check_item_count(static_cast<double>(pairs.size()));
+  }
+  return Object::list(std::move(pairs));
+}
+
+constexpr Builtin kLookups[] = {
+    {"indexed_items(*)", indexed_items},
+    {"random_choice(*)", random_choice},
+    {"sequence(*, **)", sequence},
+    {"subelements(list, key, flags?)", subelements},
+};
+
+}  // namespace
+
+Builtins list_lookups() { return kLookups; }
+
+}  // namespace inlay::jinja

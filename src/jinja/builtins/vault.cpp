@@ -1,0 +1,107 @@
+#include "jinja/builtins/vault.h"
+
+#include "base/file.h"
+#include "base/strings.h"
+#include "jinja/builtins/lookups.h"
+#include "jinja/ciphertext.h"
+#include "jinja/interpreter.h"
+#include "secrets/ansible_settings.h"
+#include "secrets/ansible_vault.h"
+#include "secrets/cipher.h"
+
+namespace inlay::jinja {
+namespace {
+
+using secrets::kAnsibleVault;
+
+std::string password_of(const Call& call) {
+  if (trim(call.text(1)).empty()) throw_bad_argument("the password is empty");
+  return std::string(call.text(1));
+}
+
+/// Deriving a key is slow by design, so later rounds take the first one's result.
+std::string once(const Call& call, std::initializer_list<std::string_view> inputs, FunctionRef<std::string()> make) {
+  constexpr size_t kStepsOfDerivation = 10'000;
+  spend(kStepsOfDerivation);
+  std::string key;
+  for (const std::string_view input : inputs) key += fmt::format("{}:{}", input.size(), input);
+  spend_on_bytes(key.size());
+  return call.interpreter().environment().context.reader->once(key, [&] { return Value::text(make()); }).as_text();
+}
+
+/// The cipher takes its salt and its passwords from a keyring, so each call sets up one of its own.
+secrets::AnsibleSettings& settings_of(secrets::Keyring& keys) {
+  return const_cast<secrets::AnsibleSettings&>(keys.ansible());
+}
+
+Slot vault(const Call& call) {
+  const std::string_view plaintext = call.text(0);
+  check_text_size(4.0 * static_cast<double>(plaintext.size()));
+  if (call.flag(4)) throw_bad_argument("wrap_object is not supported: write `!vault |` and indent the result under it");
+  if (call.given(2) && call.text(2).empty()) throw_bad_argument("the salt is empty");
+  secrets::Lock lock{.password = {std::string(call.text(3, "filter_default")), password_of(call)}};
+  if (lock.password.id.empty()) lock.password.id = secrets::kDefaultVaultId;
+
+  secrets::Keyring keys{secrets::KeySettings()};
+  std::optional<std::string>& salt = settings_of(keys).encrypt_salt;
+  if (call.given(2)) salt = call.text(2);
+  if (!salt) salt = call.random_bytes(32);
+  return Object::text(once(call, {"vault", plaintext, lock.password.id, lock.password.text, *salt},
+                           [&] { return kAnsibleVault.seal(plaintext, lock, keys); }));
+}
+
+/// As in Ansible, no other password is tried, whatever the environment names.
+std::string opened_with(std::string_view message, const std::string& password) {
+  const std::string id = secrets::vault_id_of(message);
+  const secrets::Key given(id, "the password given to unvault", [password] { return password; });
+  secrets::Keyring keys{secrets::KeySettings{.configured_passwords = {given}}};
+  settings_of(keys) = {.ids_must_match = true};
+  *keys.passwords_for(id).front() = given;  // The keyring's own copy drops white space at the ends.
+  return kAnsibleVault.open(message, keys).plaintext;
+}
+
+/// Nothing unless the subject is a `!vault` value.
+std::optional<std::string_view> written_ciphertext(const Call& call) {
+  const std::optional<std::string_view> ciphertext = ciphertext_of(call.slot(0));
+  if (ciphertext) observe(call.slot(0).unobserved().mark());
+  return ciphertext;
+}
+
+Slot unvault(const Call& call) {
+  const std::optional<std::string_view> written = written_ciphertext(call);
+  const std::string_view message = written && kAnsibleVault.recognises(*written) ? *written : call.text(0);
+  const std::string password = password_of(call);
+  if (!kAnsibleVault.recognises(message)) return secret_text(call, message);
+  return secret_text(call, once(call, {"unvault", message, password}, [&] { return opened_with(message, password); }));
+}
+
+Slot is_vault_encrypted(const Call& call) {
+  const std::optional<std::string_view> written = written_ciphertext(call);
+  if (!written) look(call.slot(0));
+  return Object::boolean(written && kAnsibleVault.recognises(*written));
+}
+
+Slot is_vaulted_file(const Call& call) {
+  const std::string bytes = read_file(std::string(call.text(0)));
+  spend_on_bytes(bytes.size());
+  return Object::boolean(kAnsibleVault.recognises(bytes));
+}
+
+constexpr Builtin kFilters[] = {
+    {"unvault(vault, secret, vault_id?)", unvault},
+    {"vault(data, secret, salt?, vault_id?, wrap_object?)", vault},
+};
+
+constexpr Builtin kTests[] = {
+    {"vault_encrypted(value)", is_vault_encrypted},
+    {"vaulted_file(path)", is_vaulted_file},
+};
+
+}  // namespace
+
+Builtins vault_filters() { return kFilters; }
+Builtins vault_tests() { return kTests; }
+
+bool takes_ciphertext(const Builtin& builtin) { return builtin.run == unvault || builtin.run == is_vault_encrypted; }
+
+}  // namespace inlay::jinja
