@@ -94,7 +94,7 @@ Opened open(std::string_view text, Keyring& keys) {
                    "give its password with -vault-password-file, -vault-id or -ask-vault-pass, or in a key block");
 }
 
-std::string header(const std::string& id) {
+std::string header(std::string_view id) {
   if (id == kDefaultVaultId) return fmt::format("{}1.1;AES256\n", kAnsibleVaultMagic);
   if (id.find_first_of(";\r\n") != std::string::npos) {
     throw Error({.summary = "a vault id cannot hold a semicolon or a line end", .hint = "choose another id"});
@@ -104,12 +104,7 @@ std::string header(const std::string& id) {
 
 std::string seal(std::string_view plaintext, const Lock& lock, Keyring& keys) {
   const std::string salt = keys.ansible().encrypt_salt.value_or(crypto::random_bytes(32));
-  const DerivedKeys derived(lock.password.text, salt);
-  const size_t padding = kBlockBytes - plaintext.size() % kBlockBytes;
-  const std::string ciphertext = derived.crypt(std::string(plaintext).append(padding, static_cast<char>(padding)));
-  std::string body = crypto::to_hex(salt) + '\n' + crypto::to_hex(derived.mac(ciphertext)) + '\n';
-  body = crypto::to_hex(body.append(crypto::to_hex(ciphertext)));
-  return header(lock.password.id) + wrap_lines(body, 80);
+  return seal_ansible_vault(plaintext, {lock.password.id, lock.password.text, salt});
 }
 
 }  // namespace
@@ -118,6 +113,19 @@ std::string vault_id_of(std::string_view message) {
   const std::string_view text = text_start(message);
   const std::vector<std::string_view> fields = split(text.substr(0, header_size(text)), ";");
   return std::string(fields.size() > 3 ? trim(fields[3]) : kDefaultVaultId);
+}
+
+std::string seal_ansible_vault(std::string_view plaintext, const VaultRecipe& recipe) {
+  const DerivedKeys derived(recipe.password, recipe.salt);
+  const size_t padding = kBlockBytes - plaintext.size() % kBlockBytes;
+  const std::string ciphertext = derived.crypt(std::string(plaintext).append(padding, static_cast<char>(padding)));
+  std::string body = crypto::to_hex(recipe.salt) + '\n' + crypto::to_hex(derived.mac(ciphertext)) + '\n';
+  body = crypto::to_hex(body.append(crypto::to_hex(ciphertext)));
+  return header(recipe.id) + wrap_lines(body, 80);
+}
+
+std::optional<std::string> open_ansible_vault(std::string_view message, std::string_view password) {
+  return open_with(parse(text_start(message)), password);
 }
 
 constinit const Cipher kAnsibleVault = {Format::kAnsibleVault, recognises, open, seal};

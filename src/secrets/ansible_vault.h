@@ -1,4 +1,5 @@
 #pragma once
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -8,5 +9,17 @@ inline constexpr std::string_view kAnsibleVaultMagic = "$ANSIBLE_VAULT;";
 
 /// The vault id on a message's first line.
 std::string vault_id_of(std::string_view message);
+
+struct VaultRecipe {
+  std::string_view id;
+  std::string_view password;
+  std::string_view salt;
+};
+
+/// For a caller that holds the one password to use, and so needs no keyring.
+std::string seal_ansible_vault(std::string_view plaintext, const VaultRecipe& recipe);
+
+/// Nothing when the password is wrong, or the data was changed.
+std::optional<std::string> open_ansible_vault(std::string_view message, std::string_view password);
 
 }  // namespace inlay::secrets

@@ -29,9 +29,10 @@ std::string once(const Call& call, std::initializer_list<std::string_view> input
   return call.interpreter().environment().context.reader->once(key, [&] { return Value::text(make()); }).as_text();
 }
 
-/// The cipher takes its salt and its passwords from a keyring, so each call sets up one of its own.
-secrets::AnsibleSettings& settings_of(secrets::Keyring& keys) {
-  return const_cast<secrets::AnsibleSettings&>(keys.ansible());
+std::string salt_of(const Call& call) {
+  if (call.given(2)) return std::string(call.text(2));
+  const std::optional<std::string> configured = secrets::AnsibleSettings::load().encrypt_salt;
+  return configured ? *configured : call.random_bytes(32);
 }
 
 Slot vault(const Call& call) {
@@ -39,25 +40,20 @@ Slot vault(const Call& call) {
   check_text_size(4.0 * static_cast<double>(plaintext.size()));
   if (call.flag(4)) throw_bad_argument("wrap_object is not supported: write `!vault |` and indent the result under it");
   if (call.given(2) && call.text(2).empty()) throw_bad_argument("the salt is empty");
-  secrets::Lock lock{.password = {std::string(call.text(3, "filter_default")), password_of(call)}};
-  if (lock.password.id.empty()) lock.password.id = secrets::kDefaultVaultId;
-
-  secrets::Keyring keys{secrets::KeySettings()};
-  std::optional<std::string>& salt = settings_of(keys).encrypt_salt;
-  if (call.given(2)) salt = call.text(2);
-  if (!salt) salt = call.random_bytes(32);
-  return Object::text(once(call, {"vault", plaintext, lock.password.id, lock.password.text, *salt},
-                           [&] { return kAnsibleVault.seal(plaintext, lock, keys); }));
+  const std::string_view named = call.text(3, "filter_default");
+  const std::string_view id = named.empty() ? secrets::kDefaultVaultId : named;
+  const std::string password = password_of(call);
+  const std::string salt = salt_of(call);
+  return Object::text(once(call, {"vault", plaintext, id, password, salt},
+                           [&] { return secrets::seal_ansible_vault(plaintext, {id, password, salt}); }));
 }
 
 /// As in Ansible, no other password is tried, whatever the environment names.
-std::string opened_with(std::string_view message, const std::string& password) {
-  const std::string id = secrets::vault_id_of(message);
-  const secrets::Key given(id, "the password given to unvault", [password] { return password; });
-  secrets::Keyring keys{secrets::KeySettings{.configured_passwords = {given}}};
-  settings_of(keys) = {.ids_must_match = true};
-  *keys.passwords_for(id).front() = given;  // The keyring's own copy drops white space at the ends.
-  return kAnsibleVault.open(message, keys).plaintext;
+std::string opened_with(std::string_view message, std::string_view password) {
+  std::optional<std::string> plaintext = secrets::open_ansible_vault(message, password);
+  if (plaintext) return *std::move(plaintext);
+  throw Error({.summary = "wrong password, or the data was changed or cut short",
+               .hint = "give unvault the password that the data was encrypted with"});
 }
 
 /// Nothing unless the subject is a `!vault` value.
