@@ -5,15 +5,15 @@
 namespace inlay::limits {
 
 /// A file that is read whole.
-inline constexpr size_t kFileBytes = size_t{1} << 30;
+inline constexpr size_t kFileBytes = size_t{128} << 20;
 /// A string that a template or a function builds.
-inline constexpr size_t kTextBytes = size_t{128} << 20;
+inline constexpr size_t kTextBytes = size_t{64} << 20;
 /// Brackets, blocks, collections and chains of names inside one another.
 inline constexpr size_t kNesting = 256;
 /// The values inside one collection, at every depth, shared ones counted each time.
 inline constexpr size_t kCollectionValues = 4'000'000;
 /// Loop turns in one evaluation.
-inline constexpr size_t kLoopTurns = 4'000'000;
+inline constexpr size_t kLoopTurns = 2'000'000;
 /// Reads that each depend on the answer to the one before.
 inline constexpr size_t kRounds = 1000;
 

@@ -76,7 +76,7 @@ struct Response {
   bool ok() const { return status >= 200 && status < 300; }
 };
 
-inline constexpr size_t kMaxBodyBytes = size_t{256} << 20;
+inline constexpr size_t kMaxBodyBytes = size_t{128} << 20;
 
 /// Talks to one server and keeps its connections open. For one thread at a time.
 class Client {
