@@ -85,6 +85,8 @@ constexpr Row kRows[] = {
     {"kubernetes.*.name", kString},
     {"kubernetes.*.kubeconfig", kPath},
     {"kubernetes.*.context", kString},
+    {"kubernetes.*.timeout", kDuration},
+    {"kubernetes.*.max_retries", kInteger},
 };
 
 /// Gives the value of an attribute, or null to leave it out.

@@ -156,9 +156,7 @@ KubernetesAccess from_pod(const std::string& host) {
       .name_space = credential_in(path_from(kPodAccountFolder, "namespace"))};
 }
 
-}  // namespace
-
-KubernetesAccess find_kubernetes(const KubernetesSettings& settings) {
+KubernetesAccess from_kubeconfig_or_pod(const KubernetesSettings& settings) {
   const std::string paths =
       settings.kubeconfig.empty() ? environment("HOME").value_or("") + "/.kube/config" : settings.kubeconfig;
   if (const Kubeconfig config(paths); !config.empty()) return from_context(config, settings.context);
@@ -167,6 +165,15 @@ KubernetesAccess find_kubernetes(const KubernetesSettings& settings) {
   throw Error({.summary = "there is no kubeconfig",
                .detail = fmt::format("{} does not exist", paths),
                .hint = "set KUBECONFIG, or run inside a pod with no kubeconfig named"});
+}
+
+}  // namespace
+
+KubernetesAccess find_kubernetes(const KubernetesSettings& settings) {
+  KubernetesAccess access = from_kubeconfig_or_pod(settings);
+  access.connection.timeout = settings.timeout;
+  access.connection.max_retries = settings.max_retries;
+  return access;
 }
 
 }  // namespace inlay::sources

@@ -233,6 +233,8 @@ void set(KubernetesSettings& settings, std::string_view key, const std::string& 
   Assignment assignment(key, text);
   assignment.to("kubeconfig", settings.kubeconfig);
   assignment.to("context", settings.context);
+  assignment.to("timeout", settings.timeout);
+  assignment.to("max_retries", settings.max_retries);
   assignment.finish();
 }
 

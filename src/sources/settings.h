@@ -66,6 +66,8 @@ struct KubernetesSettings {
   std::string kubeconfig;
   /// Empty for the current one.
   std::string context;
+  std::chrono::milliseconds timeout = net::Connection().timeout;
+  int max_retries = net::Connection().max_retries;
 };
 
 struct CommandSettings {
