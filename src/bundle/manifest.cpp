@@ -10,7 +10,7 @@
 namespace inlay::bundle {
 namespace {
 
-constexpr int64_t kVersion = 1;
+constexpr int64_t kManifestVersion = 1;
 
 using Members = std::map<std::string, std::string_view>;
 
@@ -125,7 +125,7 @@ std::string manifest_of(const Bundle& bundle) {
   std::vector<Value> entries;
   entries.reserve(bundle.files.size());
   for (const files::File& file : bundle.files) entries.push_back(entry_of(file));
-  const Value manifest = Value::map({{"version", Value::integer(kVersion)},
+  const Value manifest = Value::map({{"version", Value::integer(kManifestVersion)},
                                      {"host", Value::text(bundle.host)},
                                      {"recipient", Value::text(bundle.recipient)},
                                      {"serial", Value::integer(bundle.serial)},
@@ -137,9 +137,9 @@ std::string manifest_of(const Bundle& bundle) {
 
 Bundle read_manifest(std::string_view manifest, const Members& members) {
   const Value document = formats::parse_json(manifest);
-  if (const int64_t version = document["version"].as_integer(); version != kVersion) {
+  if (const int64_t version = document["version"].as_integer(); version != kManifestVersion) {
     throw Error({.summary = "the bundle was made by a later release of inlay",
-                 .detail = fmt::format("it has version {}, and this release reads {}", version, kVersion),
+                 .detail = fmt::format("it has version {}, and this release reads {}", version, kManifestVersion),
                  .hint = "upgrade inlay on this host"});
   }
   Bundle bundle{.host = document["host"].as_text(),

@@ -16,7 +16,7 @@ namespace inlay::bundle {
 namespace {
 
 constexpr std::string_view kScheme = "consul://";
-constexpr int64_t kVersion = 1;
+constexpr int64_t kStoreVersion = 1;
 /// Consul takes 512 KiB a key, less what it stores beside the value.
 constexpr size_t kPartBytes = size_t{384} << 10;
 constexpr size_t kMostParts = limits::kFileBytes / kPartBytes + 1;
@@ -24,7 +24,7 @@ constexpr size_t kMostParts = limits::kFileBytes / kPartBytes + 1;
 constexpr int kMostFetches = 5;
 
 std::string encode_head(const Head& head) {
-  return formats::to_json(Value::map({{"version", Value::integer(kVersion)},
+  return formats::to_json(Value::map({{"version", Value::integer(kStoreVersion)},
                                       {"serial", Value::integer(head.serial)},
                                       {"created", Value::integer(head.created)},
                                       {"expires", Value::integer(head.expires)},
@@ -42,14 +42,15 @@ std::optional<Head> decode_head(std::string_view text, const std::string& key) {
     Head head{object["serial"].as_integer(),  object["created"].as_integer(),
               object["expires"].as_integer(), object["fingerprint"].as_text(),
               object["id"].as_text(),         static_cast<size_t>(object["parts"].as_integer())};
-    if (version == kVersion && head.parts > 0 && head.parts <= kMostParts && head.created >= 0 && head.expires >= 0)
+    if (version == kStoreVersion && head.parts > 0 && head.parts <= kMostParts && head.created >= 0 &&
+        head.expires >= 0)
       return head;
   } catch (const Error&) {
-    if (version <= kVersion) return std::nullopt;
+    if (version <= kStoreVersion) return std::nullopt;
   }
-  if (version <= kVersion) return std::nullopt;
+  if (version <= kStoreVersion) return std::nullopt;
   throw Error({.summary = "the bundle was published by a later release of inlay",
-               .detail = fmt::format("{} has version {}, and this release reads {}", key, version, kVersion),
+               .detail = fmt::format("{} has version {}, and this release reads {}", key, version, kStoreVersion),
                .hint = "upgrade inlay"});
 }
 

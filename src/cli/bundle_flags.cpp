@@ -6,14 +6,14 @@
 namespace inlay::cli {
 namespace {
 
-constexpr Flag kFlags[] = {
+constexpr Flag kBundleFlags[] = {
     {"signers", "FILE", "Who may sign bundles: an OpenSSH allowed-signers file"},
     {"cluster", "NAME", "The consul block to use for consul://PREFIX"},
 };
 
 }  // namespace
 
-FlagGroup receiver_flags() { return {"Bundles", kFlags}; }
+FlagGroup receiver_flags() { return {"Bundles", kBundleFlags}; }
 
 bundle::Trust trust_of(const Arguments& arguments) {
   const std::optional<std::string> signers = arguments.value("signers");

@@ -15,7 +15,7 @@
 namespace inlay::cli {
 namespace {
 
-constexpr Flag kFlags[] = {
+constexpr Flag kMakerFlags[] = {
     {"all", "", "Every host that has a host block, in place of -host"},
     {"signing-key", "FILE", "An SSH private key, or the public half of one in ssh-agent"},
     {"recipient", "KEY", "The age or SSH public key of -host, or a file with it, in place of its block's"},
@@ -100,7 +100,7 @@ std::vector<data::Host> chosen_hosts(const Arguments& arguments, const Templatin
 
 }  // namespace
 
-FlagGroup maker_flags() { return {"Bundles", kFlags}; }
+FlagGroup maker_flags() { return {"Bundles", kMakerFlags}; }
 
 BundleMaker::BundleMaker(const Arguments& arguments, Session& session)
     : session_(session),

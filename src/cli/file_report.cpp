@@ -14,8 +14,6 @@ namespace inlay::cli {
 namespace {
 
 using files::Action;
-using files::Change;
-using files::Difference;
 
 constexpr int64_t kJsonVersion = 1;
 constexpr int kChangesStatus = 2;
@@ -61,7 +59,7 @@ struct DifferenceWording {
   std::string_view note;
 };
 
-const DifferenceWording& wording_of(Difference::Kind kind) {
+const DifferenceWording& wording_of(files::Difference::Kind kind) {
   static constexpr std::array<DifferenceWording, 6> kWordings = {{
       {"same", ""},
       {"lines", ""},
@@ -80,7 +78,7 @@ struct AttributeChange {
   std::string after;
 };
 
-std::vector<AttributeChange> attribute_changes(const Change& change) {
+std::vector<AttributeChange> attribute_changes(const files::Change& change) {
   std::vector<AttributeChange> changes;
   const std::optional<struct stat>& old = change.destination.status;
   const auto& [mode, owner, group] = change.access;
@@ -96,7 +94,7 @@ std::vector<AttributeChange> attribute_changes(const Change& change) {
   return changes;
 }
 
-std::vector<std::string> notes_on(const Change& change, const Difference& difference) {
+std::vector<std::string> notes_on(const files::Change& change, const files::Difference& difference) {
   std::vector<std::string> notes;
   if (!change.is_wanted()) notes.emplace_back("no longer in the configuration");
   for (const auto& [name, before, after] : attribute_changes(change)) {
@@ -132,26 +130,29 @@ std::string coloured(std::string_view hunks) {
 struct Report {
   const files::Plan& plan;
   /// One for each change, unless none was asked for.
-  std::vector<Difference> differences;
+  std::vector<files::Difference> differences;
   std::optional<files::Applied> applied;
 
-  std::span<const Change> changes() const {
+  std::span<const files::Change> changes() const {
     return std::span(plan.changes).first(applied ? applied->done : plan.changes.size());
   }
-  Difference difference(size_t index) const { return differences.empty() ? Difference() : differences[index]; }
+  files::Difference difference(size_t index) const {
+    return differences.empty() ? files::Difference() : differences[index];
+  }
   bool ran(const files::Reload& reload) const {
     return applied && std::ranges::find(applied->reloaded, reload.command) != applied->reloaded.end();
   }
   size_t count(Action action) const {
-    return static_cast<size_t>(std::ranges::count(changes(), action, &Change::action));
+    return static_cast<size_t>(std::ranges::count(changes(), action, &files::Change::action));
   }
 };
 
-std::vector<Difference> differences_of(const files::Plan& plan, const files::State& state,
-                                       files::Disclosure disclosure) {
-  std::vector<Difference> differences;
+std::vector<files::Difference> differences_of(const files::Plan& plan, const files::State& state,
+                                              files::Disclosure disclosure) {
+  std::vector<files::Difference> differences;
   differences.reserve(plan.changes.size());
-  for (const Change& change : plan.changes) differences.push_back(files::difference_of(change, state, disclosure));
+  for (const files::Change& change : plan.changes)
+    differences.push_back(files::difference_of(change, state, disclosure));
   return differences;
 }
 
@@ -173,10 +174,10 @@ std::string summary_of(const Report& report) {
 std::string text_of(const Report& report) {
   std::string text;
   for (size_t i = 0; i < report.changes().size(); ++i) {
-    const Change& change = report.changes()[i];
+    const files::Change& change = report.changes()[i];
     if (change.action == Action::kNone) continue;
     const Wording& wording = wording_of(change.action);
-    const Difference difference = report.difference(i);
+    const files::Difference difference = report.difference(i);
     const std::string& path = change.file.placement.path;
     text += styled(Stream::kOut, wording.style,
                    fmt::format("{} {} ", wording.sign, report.applied ? wording.done : wording.planned));
@@ -194,7 +195,7 @@ std::string text_of(const Report& report) {
   return text + summary_of(report) + "\n";
 }
 
-Value json_of(const Change& change, const Difference& difference, bool has_difference) {
+Value json_of(const files::Change& change, const files::Difference& difference, bool has_difference) {
   std::vector<Entry> entries = {{"path", Value::text(change.file.placement.path)},
                                 {"action", Value::text(wording_of(change.action).json)},
                                 {"drifted", Value::boolean(change.drifted)}};

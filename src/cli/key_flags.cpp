@@ -10,7 +10,7 @@
 namespace inlay::cli {
 namespace {
 
-constexpr Flag kFlags[] = {
+constexpr Flag kKeyFlags[] = {
     {"vault-password-file", "FILE", "An ansible-vault password, or a program that prints it", "vault-pass-file"},
     {"vault-id", "ID@SOURCE", "A password with its vault id; SOURCE is a file, a program or 'prompt'"},
     {"ask-vault-pass", "", "Ask for an ansible-vault password", "ask-vault-password"},
@@ -59,7 +59,7 @@ std::string call_transit(const secrets::TransitRequest& request, Session& sessio
 
 }  // namespace
 
-FlagGroup key_flags() { return {"Keys", kFlags}; }
+FlagGroup key_flags() { return {"Keys", kKeyFlags}; }
 
 secrets::KeySettings key_settings(const Arguments& arguments, Session& session) {
   secrets::KeySettings settings{.identity_files = arguments.values("identity"),

@@ -11,8 +11,6 @@
 namespace inlay::cli {
 namespace {
 
-using Kind = data::Layer::Kind;
-
 constexpr Flag kDataFlags[] = {
     {"data", "PATH", "A YAML, JSON or dotenv file, a folder of them, or one with group_vars; repeatable"},
     {"role", "DIR", "An Ansible role: its defaults, its vars, then vars/ENV.yml; repeatable"},
@@ -56,17 +54,17 @@ void add_layers(std::vector<data::Layer>& layers, const config::DataBlock& block
     layer.where = block.where;
     layers.push_back(std::move(layer));
   };
-  if (!block.grains.empty()) add({Kind::kGrains, block.grains});
-  if (!block.role.empty()) add({Kind::kRole, block.role});
-  if (!block.pillar.empty()) add({Kind::kPillar, block.pillar, block.saltenv, block.pipe});
-  for (const auto& [path, as_written] : block.paths) add({Kind::kPath, path, as_written, block.pipe});
-  if (block.values) add({.kind = Kind::kValues, .values = reading(block.values)});
+  if (!block.grains.empty()) add({data::Layer::Kind::kGrains, block.grains});
+  if (!block.role.empty()) add({data::Layer::Kind::kRole, block.role});
+  if (!block.pillar.empty()) add({data::Layer::Kind::kPillar, block.pillar, block.saltenv, block.pipe});
+  for (const auto& [path, as_written] : block.paths) add({data::Layer::Kind::kPath, path, as_written, block.pipe});
+  if (block.values) add({.kind = data::Layer::Kind::kValues, .values = reading(block.values)});
 }
 
 data::Layer pillar_layer(const std::string& value, const Arguments& arguments) {
   const size_t equals = value.find_first_of("=/");
   const bool is_named = equals != std::string::npos && value[equals] == '=';
-  return {.kind = Kind::kPillar,
+  return {.kind = data::Layer::Kind::kPillar,
           .path = is_named ? value.substr(equals + 1) : value,
           .name = is_named ? value.substr(0, equals) : "",
           .pipe = arguments.value("pillar-pipe").value_or("")};
@@ -76,9 +74,9 @@ std::vector<data::Layer> layers_of(const Arguments& arguments, const config::Con
   std::vector<data::Layer> layers;
   for (const config::DataBlock& block : config::data_blocks(configuration)) add_layers(layers, block);
   for (const auto& [flag, value] : arguments.given()) {
-    if (flag == "data") layers.push_back({Kind::kPath, value == "-" ? "/dev/stdin" : value, value});
-    if (flag == "role") layers.push_back({Kind::kRole, value});
-    if (flag == "grains") layers.push_back({Kind::kGrains, value});
+    if (flag == "data") layers.push_back({data::Layer::Kind::kPath, value == "-" ? "/dev/stdin" : value, value});
+    if (flag == "role") layers.push_back({data::Layer::Kind::kRole, value});
+    if (flag == "grains") layers.push_back({data::Layer::Kind::kGrains, value});
     if (flag == "pillar") layers.push_back(pillar_layer(value, arguments));
   }
   return layers;

@@ -26,6 +26,9 @@ void set_colour(Colour colour);
 
 std::string styled(Stream stream, Style style, std::string_view text);
 
+/// `1 file`, `2 files`.
+std::string counted(size_t count, std::string_view noun);
+
 /// Columns that line up, two spaces apart, each line after `indent`.
 std::string tabulate(const std::vector<std::vector<std::string>>& rows, std::string_view indent = "");
 

@@ -7,7 +7,7 @@
 namespace inlay::cli {
 namespace {
 
-constexpr Flag kFlags[] = {
+constexpr Flag kVariableFlags[] = {
     {"var", "NAME=VALUE", "Sets a variable; repeatable"},
     {"var-file", "FILE", "Sets variables from an HCL or JSON file; repeatable"},
 };
@@ -29,7 +29,7 @@ SourcePtr read_once(const std::string& path) {
 
 }  // namespace
 
-FlagGroup variable_flags() { return {"Variables", kFlags}; }
+FlagGroup variable_flags() { return {"Variables", kVariableFlags}; }
 
 hcl::VariableInputs variable_inputs(const Arguments& arguments, hcl::VariableInputs::Undeclared undeclared) {
   constexpr std::string_view kPrefix = "NOMAD_VAR_";

@@ -5,7 +5,7 @@
 namespace inlay::config {
 namespace {
 
-constexpr Row kRows[] = {
+constexpr Row kExecRows[] = {
     {.path = "exec", .shape = Shape::kBlock, .names = "data"},
     {"exec.env", Shape::kMap},
     {"exec.files", Shape::kMap},
@@ -21,6 +21,6 @@ constexpr Row kRows[] = {
 
 }  // namespace
 
-std::span<const Row> exec_rows() { return kRows; }
+std::span<const Row> exec_rows() { return kExecRows; }
 
 }  // namespace inlay::config

@@ -6,7 +6,7 @@
 namespace inlay::config {
 namespace {
 
-constexpr Row kRows[] = {
+constexpr Row kFileRows[] = {
     {.path = "file", .shape = Shape::kLabelledBlock, .names = "each host data"},
     {"file.*.path", Shape::kString},
     {"file.*.source", Shape::kPath},
@@ -44,7 +44,7 @@ void refuse_repeats(const Node& block, const Layers& layers) {
 
 }  // namespace
 
-std::span<const Row> file_rows() { return kRows; }
+std::span<const Row> file_rows() { return kFileRows; }
 
 std::vector<Section> file_blocks(const Configuration& configuration) {
   if (const Node* all = configuration.layers().root->find("file")) {

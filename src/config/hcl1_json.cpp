@@ -15,9 +15,9 @@ enum class Dialect {
   kStandard,  ///< The text is known to be valid JSON.
 };
 
-class Parser {
+class JsonParser {
  public:
-  Parser(const SourcePtr& source, Dialect dialect) : in_(source), dialect_(dialect) {}
+  JsonParser(const SourcePtr& source, Dialect dialect) : in_(source), dialect_(dialect) {}
 
   Term root() {
     if (in_.rest().starts_with(kByteOrderMark)) in_.skip(kByteOrderMark.size());
@@ -163,7 +163,7 @@ void find_blocks(Term& term) {
 }  // namespace
 
 Document parse_json(const SourcePtr& source) {
-  Parser parser(source, Dialect::kNomad);
+  JsonParser parser(source, Dialect::kNomad);
   Term root = parser.root();
   find_blocks(root);
   return {std::move(root.items), std::move(parser).slips()};
@@ -171,7 +171,7 @@ Document parse_json(const SourcePtr& source) {
 
 Term parse_plain_json(const SourcePtr& source) {
   formats::parse_json(source);
-  return Parser(source, Dialect::kStandard).root();
+  return JsonParser(source, Dialect::kStandard).root();
 }
 
 }  // namespace inlay::config::hcl1

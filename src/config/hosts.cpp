@@ -6,7 +6,7 @@
 namespace inlay::config {
 namespace {
 
-constexpr Row kRows[] = {
+constexpr Row kHostRows[] = {
     {"host", Shape::kLabelledBlock},
     {"host.*.groups", Shape::kOneOrMore},
     {"host.*.env", Shape::kString},
@@ -45,7 +45,7 @@ std::vector<DataBlock::Path> paths_of(const Section& block) {
 
 }  // namespace
 
-std::span<const Row> host_rows() { return kRows; }
+std::span<const Row> host_rows() { return kHostRows; }
 
 std::vector<HostBlock> host_blocks(const Configuration& configuration) {
   std::vector<HostBlock> hosts;

@@ -5,7 +5,7 @@
 namespace inlay::config {
 namespace {
 
-constexpr Row kRows[] = {
+constexpr Row kKeyRows[] = {
     {"key", Shape::kLabelledBlock},        secret({"key.*.password", Shape::kString}),
     {"key.*.password_file", Shape::kPath}, secret({"key.*.identity", Shape::kString}),
     {"key.*.identity_file", Shape::kPath},
@@ -13,7 +13,7 @@ constexpr Row kRows[] = {
 
 }  // namespace
 
-std::span<const Row> key_rows() { return kRows; }
+std::span<const Row> key_rows() { return kKeyRows; }
 
 std::vector<KeyBlock> key_blocks(const Configuration& configuration) {
   std::vector<KeyBlock> keys;

@@ -7,7 +7,7 @@ using enum Shape;
 using enum Merge;
 
 /// The keys of Nomad 1.11.3. tests/e2e/test_config_nomad_program.py holds them against the program.
-constexpr Row kRows[] = {
+constexpr Row kNomadRows[] = {
     {"region", kString, "global", kNonzeroWins},
     {"datacenter", kString, "dc1", kNonzeroWins},
     {"name", kString, "", kNonzeroWins},
@@ -437,7 +437,7 @@ constexpr Row kRows[] = {
 }  // namespace
 
 const Key& nomad_schema() {
-  static const std::span<const Row> kTables[] = {kRows};
+  static const std::span<const Row> kTables[] = {kNomadRows};
   static const Key kSchema = make_schema(kTables);
   return kSchema;
 }

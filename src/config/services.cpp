@@ -15,7 +15,7 @@ namespace {
 
 using enum Shape;
 
-constexpr Row kRows[] = {
+constexpr Row kServiceRows[] = {
     {"allow_command", kBool, "false"},
     {"command_timeout", kDuration, "60s"},
 
@@ -294,7 +294,7 @@ const Node& find_cluster(const Configuration& configuration, std::string_view se
 
 }  // namespace
 
-std::span<const Row> service_rows() { return kRows; }
+std::span<const Row> service_rows() { return kServiceRows; }
 
 void add_service_environment(Node& root) {
   const auto default_of = [&](std::string_view service) -> Node& {

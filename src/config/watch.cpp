@@ -9,7 +9,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // The defaults are not presets, which would show a watch block in every configuration.
-constexpr Row kRows[] = {
+constexpr Row kWatchRows[] = {
     {"watch", Shape::kBlock},
     {"watch.gather", Shape::kDuration},
     {"watch.gather_max", Shape::kDuration},
@@ -48,7 +48,7 @@ Enum choice(const Section& block, std::string_view key, std::string_view first, 
 
 }  // namespace
 
-std::span<const Row> watch_rows() { return kRows; }
+std::span<const Row> watch_rows() { return kWatchRows; }
 
 WatchSettings watch_settings(const Configuration& configuration) {
   WatchSettings settings{.gather = 250ms, .gather_max = 1s, .poll = 30s, .max_queries = 32};

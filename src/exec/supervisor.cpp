@@ -9,7 +9,7 @@
 namespace inlay::exec {
 namespace {
 
-using Clock = std::chrono::system_clock;
+using WallClock = std::chrono::system_clock;
 
 constexpr std::chrono::seconds kFirstRetry(1);
 constexpr std::chrono::seconds kLongestRetry(30);
@@ -50,7 +50,7 @@ class Supervisor {
     while (true) {
       if (const std::optional<int> status = child_->wait(next_look())) return finish(*status);
       tend();
-      if (!retry_at_ || Clock::now() < *retry_at_ || child_->was_told_to_end()) continue;
+      if (!retry_at_ || WallClock::now() < *retry_at_ || child_->was_told_to_end()) continue;
       if (const std::optional<int> status = replace()) return finish(*status);
     }
   }
@@ -58,7 +58,7 @@ class Supervisor {
  private:
   struct Held {
     Range where;
-    Clock::time_point ends;
+    WallClock::time_point ends;
   };
 
   std::unique_ptr<Reading> read() const {
@@ -78,7 +78,7 @@ class Supervisor {
     }
     retry_at_.reset();
     retry_after_ = kFirstRetry;
-    adopted_at_ = Clock::now();
+    adopted_at_ = WallClock::now();
     if (!held_.empty()) tend();
   }
 
@@ -96,9 +96,9 @@ class Supervisor {
 
   std::optional<Child::Clock::time_point> next_look() {
     if (held_.empty()) return std::nullopt;
-    Clock::time_point due = std::min(upkeep_.next_due(), Clock::now() + kLongestWait);
+    WallClock::time_point due = std::min(upkeep_.next_due(), WallClock::now() + kLongestWait);
     if (retry_at_ && !child_->was_told_to_end()) due = std::min(due, *retry_at_);
-    return Child::Clock::now() + (due - Clock::now());
+    return Child::Clock::now() + (due - WallClock::now());
   }
 
   void tend() {
@@ -152,9 +152,9 @@ class Supervisor {
   /// The program runs on for as long as what it has is good.
   void try_later(const Error& error) {
     const auto first = std::ranges::min_element(held_, {}, [](const auto& entry) { return entry.second.ends; });
-    if (Clock::now() >= first->second.ends) stop_for(error.diagnostics());
+    if (WallClock::now() >= first->second.ends) stop_for(error.diagnostics());
     for (const Diagnostic& problem : error.diagnostics()) warn_once(problem);
-    retry_at_ = std::min(Clock::now() + retry_after_, first->second.ends);
+    retry_at_ = std::min(WallClock::now() + retry_after_, first->second.ends);
     retry_after_ = std::min(retry_after_ * 2, kLongestRetry);
   }
 
@@ -181,9 +181,9 @@ class Supervisor {
   std::map<Reference, Held> held_;
   std::set<std::pair<std::string_view, std::string>> warned_;
   /// Set while a lease waits to be replaced.
-  std::optional<Clock::time_point> retry_at_;
+  std::optional<WallClock::time_point> retry_at_;
   std::chrono::seconds retry_after_ = kFirstRetry;
-  Clock::time_point adopted_at_;
+  WallClock::time_point adopted_at_;
   Range spent_at_;
   // In this order, so that the program is gone before what it uses.
   std::unique_ptr<Reading> previous_;

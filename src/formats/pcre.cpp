@@ -16,12 +16,12 @@ namespace {
 constexpr size_t kSteps = 100'000'000;
 constexpr size_t kBytesPerStep = 8;
 constexpr uint32_t kHeapKibibytes = 256 * 1024;
-constexpr size_t kCachedPatterns = 256;
+constexpr size_t kCachedPcrePatterns = 256;
 
 template <typename T, void (*kFree)(T*)>
 using Owned = std::unique_ptr<T, std::integral_constant<decltype(kFree), kFree>>;
 
-PCRE2_SPTR bytes_of(std::string_view text) { return reinterpret_cast<PCRE2_SPTR>(text.data()); }
+PCRE2_SPTR code_units(std::string_view text) { return reinterpret_cast<PCRE2_SPTR>(text.data()); }
 
 /// Rewrites the few things that the two syntaxes spell differently.
 std::string from_python(std::string_view pattern) {
@@ -54,7 +54,7 @@ struct Pcre::Compiled {
     const std::string own = from_python(pattern);
     int fault = 0;
     size_t offset = 0;
-    code.reset(pcre2_compile(bytes_of(own), own.size(), options, &fault, &offset, nullptr));
+    code.reset(pcre2_compile(code_units(own), own.size(), options, &fault, &offset, nullptr));
     if (!code) {
       PCRE2_UCHAR message[256];
       pcre2_get_error_message(fault, message, sizeof message);
@@ -83,7 +83,7 @@ class Pcre::Search {
   }
 
   std::optional<Groups> from(size_t offset, uint32_t options) {
-    const int found = pcre2_match(regex_.compiled_->code.get(), bytes_of(text_), text_.size(), offset,
+    const int found = pcre2_match(regex_.compiled_->code.get(), code_units(text_), text_.size(), offset,
                                   options | PCRE2_NO_UTF_CHECK, data_.get(), context_.get());
     if (found == PCRE2_ERROR_NOMATCH) return std::nullopt;
     if (found < 0) refuse_past_limit("a regular expression does too much work", kSteps, "steps");
@@ -118,7 +118,7 @@ Pcre::Pcre(std::string_view pattern, Flags flags) {
   thread_local std::map<std::pair<uint32_t, std::string>, std::shared_ptr<const Compiled>> recent;
   const uint32_t options = PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C | PCRE2_ALT_CIRCUMFLEX | PCRE2_AUTO_CALLOUT |
                            (flags.ignore_case ? PCRE2_CASELESS : 0) | (flags.multiline ? PCRE2_MULTILINE : 0);
-  if (recent.size() >= kCachedPatterns) recent.clear();
+  if (recent.size() >= kCachedPcrePatterns) recent.clear();
   std::shared_ptr<const Compiled>& known = recent[{options, std::string(pattern)}];
   if (!known) known = std::make_shared<const Compiled>(pattern, options);
   compiled_ = known;
@@ -139,7 +139,7 @@ size_t Pcre::group_count() const { return compiled_->groups; }
 
 std::optional<size_t> Pcre::group_named(std::string_view name) const {
   const std::string terminated(name);
-  const int number = pcre2_substring_number_from_name(compiled_->code.get(), bytes_of(terminated));
+  const int number = pcre2_substring_number_from_name(compiled_->code.get(), code_units(terminated));
   return number > 0 ? std::optional<size_t>(number) : std::nullopt;
 }
 

@@ -11,9 +11,9 @@ namespace {
 
 using Style = YamlNode::Style;
 
-const yaml_char_t* bytes_of(const std::string& text) { return reinterpret_cast<const yaml_char_t*>(text.c_str()); }
+const yaml_char_t* yaml_chars(const std::string& text) { return reinterpret_cast<const yaml_char_t*>(text.c_str()); }
 
-const yaml_char_t* or_null(const std::string& text) { return text.empty() ? nullptr : bytes_of(text); }
+const yaml_char_t* or_null(const std::string& text) { return text.empty() ? nullptr : yaml_chars(text); }
 
 yaml_scalar_style_t scalar_style(Style style) {
   switch (style) {
@@ -64,10 +64,11 @@ class Emitter {
     const int untagged = tag == nullptr ? 1 : 0;
     const bool flow = node.style == Style::kFlow;
     switch (node.kind) {
-      case YamlNode::Kind::kAlias: emit(yaml_alias_event_initialize(&event_, bytes_of(node.anchor))); break;
+      case YamlNode::Kind::kAlias: emit(yaml_alias_event_initialize(&event_, yaml_chars(node.anchor))); break;
       case YamlNode::Kind::kScalar:
-        emit(yaml_scalar_event_initialize(&event_, anchor, tag, bytes_of(node.text), static_cast<int>(node.text.size()),
-                                          untagged, node.tag.empty() ? 1 : 0, scalar_style(node.style)));
+        emit(yaml_scalar_event_initialize(&event_, anchor, tag, yaml_chars(node.text),
+                                          static_cast<int>(node.text.size()), untagged, node.tag.empty() ? 1 : 0,
+                                          scalar_style(node.style)));
         break;
       case YamlNode::Kind::kSequence:
         emit(yaml_sequence_start_event_initialize(&event_, anchor, tag, untagged,

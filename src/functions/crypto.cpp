@@ -92,7 +92,7 @@ Value uuid_v5(const Call& call) {
   return uuid_from(crypto::digest(Hash::kSha1, *space + call.text(1)), 5);
 }
 
-constexpr Function kFunctions[] = {
+constexpr Function kCryptoFunctions[] = {
     {.signature = "bcrypt(password: string, cost?: number) -> string",
      .doc = "A `$2a$` password hash. Its salt is new in each run, so a job that holds one changes with each run. "
             "`cost` is from 4 to 18; it is 10 when lower or left out.",
@@ -131,6 +131,6 @@ constexpr Function kFunctions[] = {
 
 }  // namespace
 
-Group crypto_functions() { return {"Hashes, keys and UUIDs", kFunctions}; }
+Group crypto_functions() { return {"Hashes, keys and UUIDs", kCryptoFunctions}; }
 
 }  // namespace inlay::functions

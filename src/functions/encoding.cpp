@@ -106,7 +106,7 @@ Value yaml_decode(const Call& call) { return decode_argument(call, decode_nomad_
 
 Value yaml_encode(const Call& call) { return Value::text(encode_nomad_yaml(call[0])); }
 
-constexpr Function kFunctions[] = {
+constexpr Function kEncodingFunctions[] = {
     {.signature = "base64decode(text: string) -> string",
      .doc = "Decodes padded base64, skipping line breaks. The result must be UTF-8 text.",
      .example = {R"(base64decode("aGk="))", R"("hi")"},
@@ -144,6 +144,6 @@ constexpr Function kFunctions[] = {
 
 }  // namespace
 
-Group encoding_functions() { return {"Encodings", kFunctions}; }
+Group encoding_functions() { return {"Encodings", kEncodingFunctions}; }
 
 }  // namespace inlay::functions

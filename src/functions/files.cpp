@@ -104,7 +104,7 @@ Value file_set(const Call& call) {
   });
 }
 
-constexpr Function kFunctions[] = {
+constexpr Function kFileFunctions[] = {
     {.signature = "abspath(path: string) -> string",
      .doc = "Makes `path` absolute and drops its `.` and `..` parts, without following links.",
      .example = {R"(abspath("/etc/app/../hosts"))", R"("/etc/hosts")"},
@@ -143,6 +143,6 @@ constexpr Function kFunctions[] = {
 
 }  // namespace
 
-Group file_functions() { return {"Files", kFunctions}; }
+Group file_functions() { return {"Files", kFileFunctions}; }
 
 }  // namespace inlay::functions

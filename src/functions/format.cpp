@@ -229,7 +229,7 @@ Value format_list(const Call& call) {
   return string_list(std::move(texts));
 }
 
-constexpr Function kFunctions[] = {
+constexpr Function kFormatFunctions[] = {
     {.signature = "format(format: string, values...: any | null) -> string",
      .doc = "Formats as printf does. The verbs are `%s` and `%q` for strings; `%d`, `%b`, `%o`, `%x` and `%X` for "
             "whole numbers; `%f`, `%e`, `%E`, `%g` and `%G` for numbers; `%t` for bools; `%v` for anything; `%#v` for "
@@ -244,6 +244,6 @@ constexpr Function kFunctions[] = {
 
 }  // namespace
 
-Group format_functions() { return {"Formatting", kFunctions}; }
+Group format_functions() { return {"Formatting", kFormatFunctions}; }
 
 }  // namespace inlay::functions

@@ -189,7 +189,7 @@ Value sort(const Call& call) {
   return string_list(std::move(texts));
 }
 
-constexpr Function kFunctions[] = {
+constexpr Function kListFunctions[] = {
     {.signature = "chunklist(list: list(any), size: number) -> list(list(any))",
      .doc = "Cuts `list` into lists of `size` elements. The last may be shorter, and a size of 0 gives one list.",
      .example = {"chunklist([1, 2, 3], 2)", "[[1, 2], [3]]"},
@@ -256,6 +256,6 @@ constexpr Function kFunctions[] = {
 
 }  // namespace
 
-Group list_functions() { return {"Lists", kFunctions}; }
+Group list_functions() { return {"Lists", kListFunctions}; }
 
 }  // namespace inlay::functions

@@ -81,7 +81,7 @@ Value zip_map(const Call& call) {
   return guard(call.arguments().first(1), Reach::kDeep, call.where(), [&] { return pair_up(call); });
 }
 
-constexpr Function kFunctions[] = {
+constexpr Function kMapFunctions[] = {
     {.signature = "keys(map: object) -> sequence",
      .doc = "The keys of a map or an object, sorted.",
      .example = {"keys({ b = 1, a = 2 })", R"(["a", "b"])"},
@@ -112,6 +112,6 @@ constexpr Function kFunctions[] = {
 
 }  // namespace
 
-Group map_functions() { return {"Maps", kFunctions}; }
+Group map_functions() { return {"Maps", kMapFunctions}; }
 
 }  // namespace inlay::functions

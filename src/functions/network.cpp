@@ -92,7 +92,7 @@ Value cidr_subnets(const Call& call) {
   return string_list(std::move(subnets));
 }
 
-constexpr Function kFunctions[] = {
+constexpr Function kNetworkFunctions[] = {
     {.signature = "cidrhost(prefix: string, number: number) -> string",
      .doc = "The address with this number in a network. A negative number counts from the end.",
      .example = {R"(cidrhost("10.0.1.0/24", 5))", R"("10.0.1.5")"},
@@ -113,6 +113,6 @@ constexpr Function kFunctions[] = {
 
 }  // namespace
 
-Group network_functions() { return {"Networks", kFunctions}; }
+Group network_functions() { return {"Networks", kNetworkFunctions}; }
 
 }  // namespace inlay::functions

@@ -110,7 +110,7 @@ Value parse_int(const Call& call) {
 
 Value signum(const Call& call) { return Value::integer(std::clamp<int64_t>(call.integer(0), -1, 1)); }
 
-constexpr Function kFunctions[] = {
+constexpr Function kNumberFunctions[] = {
     {.signature = "abs(number: number) -> number",
      .doc = "The number without its sign.",
      .example = {"abs(-2.5)", "2.5"},
@@ -151,6 +151,6 @@ constexpr Function kFunctions[] = {
 
 }  // namespace
 
-Group number_functions() { return {"Numbers", kFunctions}; }
+Group number_functions() { return {"Numbers", kNumberFunctions}; }
 
 }  // namespace inlay::functions

@@ -128,7 +128,7 @@ Value set_product(const Call& call) {
   return Value::seq(std::move(combinations), SeqKind::kList, element);
 }
 
-constexpr Function kFunctions[] = {
+constexpr Function kSetFunctions[] = {
     {.signature = "distinct(list: list(any)) -> list(any)",
      .doc = "Drops each element that came before, and keeps the order.",
      .example = {R"(distinct(["b", "a", "b"]))", R"(["b", "a"])"},
@@ -149,6 +149,6 @@ constexpr Function kFunctions[] = {
 
 }  // namespace
 
-Group set_functions() { return {"Sets", kFunctions}; }
+Group set_functions() { return {"Sets", kSetFunctions}; }
 
 }  // namespace inlay::functions

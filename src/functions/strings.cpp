@@ -183,7 +183,7 @@ Value trim_suffix(const Call& call) {
   return Value::text(text);
 }
 
-constexpr Function kFunctions[] = {
+constexpr Function kStringFunctions[] = {
     {.signature = "chomp(text: string) -> string",
      .doc = "Drops every line break from the end of `text`.",
      .example = {R"(chomp("token\r\n"))", R"("token")"},
@@ -258,6 +258,6 @@ constexpr Function kFunctions[] = {
 
 }  // namespace
 
-Group string_functions() { return {"Strings", kFunctions}; }
+Group string_functions() { return {"Strings", kStringFunctions}; }
 
 }  // namespace inlay::functions

@@ -122,7 +122,7 @@ Value time_add(const Call& call) {
   return Value::text(formats::rfc3339_text(time));
 }
 
-constexpr Function kFunctions[] = {
+constexpr Function kTimeFunctions[] = {
     {.signature = "formatdate(format: string, timestamp: string) -> string",
      .doc = "Rewrites an RFC 3339 timestamp. The fields are `YYYY` and `YY`; `M` to `MMMM` for the month; `D` and "
             "`DD`; `EEE` and `EEEE` for the weekday; `h` and `hh` (0 to 23); `H` and `HH` (1 to 12); `AA` and `aa` for "
@@ -138,6 +138,6 @@ constexpr Function kFunctions[] = {
 
 }  // namespace
 
-Group time_functions() { return {"Time", kFunctions}; }
+Group time_functions() { return {"Time", kTimeFunctions}; }
 
 }  // namespace inlay::functions

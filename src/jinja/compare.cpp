@@ -8,8 +8,6 @@
 namespace inlay::jinja {
 namespace {
 
-using Kind = Object::Kind;
-
 std::partial_ordering order_numbers(const Object& a, const Object& b) {
   if (a.is_small_whole() && b.is_small_whole()) return a.as_integer() <=> b.as_integer();
   if (a.is_whole() && b.is_whole()) return typing::compare_big_integers(a.as_digits(), b.as_digits());
@@ -62,14 +60,14 @@ size_t hash_number(const Object& number) {
 
 bool truth(const Object& object) {
   switch (object.kind()) {
-    case Kind::kNone: return false;
-    case Kind::kBool:
-    case Kind::kInteger: return object.as_integer() != 0;
-    case Kind::kFloat: return object.as_real() != 0;
-    case Kind::kText: return !object.as_text().empty();
-    case Kind::kList:
-    case Kind::kTuple: return !object.items().empty();
-    case Kind::kDict: return !object.table().empty();
+    case Object::Kind::kNone: return false;
+    case Object::Kind::kBool:
+    case Object::Kind::kInteger: return object.as_integer() != 0;
+    case Object::Kind::kFloat: return object.as_real() != 0;
+    case Object::Kind::kText: return !object.as_text().empty();
+    case Object::Kind::kList:
+    case Object::Kind::kTuple: return !object.items().empty();
+    case Object::Kind::kDict: return !object.table().empty();
     default: return true;
   }
 }
@@ -78,13 +76,13 @@ bool equal(const Object& a, const Object& b) {
   if (a.is_number() && b.is_number()) return order_numbers(a, b) == 0;
   if (a.kind() != b.kind()) return false;
   switch (a.kind()) {
-    case Kind::kText:
+    case Object::Kind::kText:
       spend_on_bytes(std::min(a.as_text().size(), b.as_text().size()));
       return a.as_text() == b.as_text();
-    case Kind::kList:
-    case Kind::kTuple: return a.cell() == b.cell() || equal_items(a.items(), b.items());
-    case Kind::kDict: return a.cell() == b.cell() || equal_tables(a.table(), b.table());
-    case Kind::kSpecial: return a.cell() == b.cell() || order_times(a, b) == std::strong_ordering::equal;
+    case Object::Kind::kList:
+    case Object::Kind::kTuple: return a.cell() == b.cell() || equal_items(a.items(), b.items());
+    case Object::Kind::kDict: return a.cell() == b.cell() || equal_tables(a.table(), b.table());
+    case Object::Kind::kSpecial: return a.cell() == b.cell() || order_times(a, b) == std::strong_ordering::equal;
     default: return true;
   }
 }

@@ -8,9 +8,7 @@
 namespace inlay::jinja {
 namespace {
 
-using Kind = Datum::Kind;
-
-constexpr Datum kNull;
+constexpr Datum kNull{};
 
 Datum from_plain_value(Document& document, const Value& value, const Range& where) {
   Datum place = document.at(where, value.mark());
@@ -21,15 +19,15 @@ Datum from_plain_value(Document& document, const Value& value, const Range& wher
   }
   if (value.is_map()) {
     for (const Entry& entry : value.entries()) {
-      parts.push_back(document.text(place, Kind::kText, entry.key));
+      parts.push_back(document.text(place, Datum::Kind::kText, entry.key));
       parts.push_back(from_plain_value(document, entry.value, where));
     }
     return document.map(place, parts);
   }
   if (value.is_bool() || value.is_number()) return document.number(place, from_value(value));
   if (value.is_null()) return place;
-  if (value.deep_mark() == value.mark()) return document.text(place, Kind::kText, value.as_text());
-  place.kind = Kind::kMarkedText;
+  if (value.deep_mark() == value.mark()) return document.text(place, Datum::Kind::kText, value.as_text());
+  place.kind = Datum::Kind::kMarkedText;
   place.value = &document.values.emplace_back(value);
   return place;
 }
@@ -39,22 +37,22 @@ Datum borrowed(Document& document, const Data& data) {
   return data.datum();
 }
 
-std::optional<Kind> armor_in(std::string_view text, Dialect dialect) {
+std::optional<Datum::Kind> armor_in(std::string_view text, Dialect dialect) {
   const std::string_view content = trim(text);
   const bool whole =
       (content.starts_with("-----BEGIN ") || content.starts_with("$ANSIBLE_VAULT;")) && secrets::format_of(content);
-  if (dialect == Dialect::kAnsible) return whole ? std::optional(Kind::kEncrypted) : std::nullopt;
-  return whole || !secrets::armored_spans(text).empty() ? std::optional(Kind::kSaltArmor) : std::nullopt;
+  if (dialect == Dialect::kAnsible) return whole ? std::optional(Datum::Kind::kEncrypted) : std::nullopt;
+  return whole || !secrets::armored_spans(text).empty() ? std::optional(Datum::Kind::kSaltArmor) : std::nullopt;
 }
 
 /// Nothing when there is no armor in it, so that the rest is shared.
 std::optional<Datum> opened(Document& document, const Datum& datum, Dialect dialect) {
-  if (datum.kind == Kind::kText || datum.kind == Kind::kMarkedText) {
-    const std::optional<Kind> kind = armor_in(datum.bytes(), dialect);
+  if (datum.kind == Datum::Kind::kText || datum.kind == Datum::Kind::kMarkedText) {
+    const std::optional<Datum::Kind> kind = armor_in(datum.bytes(), dialect);
     return kind ? std::optional(document.text(datum, *kind, datum.bytes())) : std::nullopt;
   }
   const std::span<const Datum> parts = datum.parts();
-  const size_t step = datum.kind == Kind::kMap ? 2 : 1;
+  const size_t step = datum.kind == Datum::Kind::kMap ? 2 : 1;
   std::vector<Datum> changed;
   for (size_t i = step - 1; i < parts.size(); i += step) {
     const std::optional<Datum> part = opened(document, parts[i], dialect);
@@ -63,7 +61,7 @@ std::optional<Datum> opened(Document& document, const Datum& datum, Dialect dial
     changed[i] = *part;
   }
   if (changed.empty()) return std::nullopt;
-  return datum.kind == Kind::kMap ? document.map(datum, changed) : document.list(datum, changed);
+  return datum.kind == Datum::Kind::kMap ? document.map(datum, changed) : document.list(datum, changed);
 }
 
 }  // namespace
@@ -77,7 +75,7 @@ Data Data::of(const Value& value, const Range& where) {
 
 Data Data::encrypted(std::string_view ciphertext, const Range& where) {
   const auto document = std::make_shared<Document>();
-  return finish(document, document->text(document->at(where), Kind::kEncrypted, ciphertext));
+  return finish(document, document->text(document->at(where), Datum::Kind::kEncrypted, ciphertext));
 }
 
 Data Data::list(const std::vector<Data>& items, const Range& where) {
@@ -99,9 +97,9 @@ Data Data::map(const std::vector<Member>& members, const Range& where) {
   return finish(document, document->map(document->at(where), parts));
 }
 
-bool Data::is_null() const { return datum_->kind == Kind::kNull; }
-bool Data::is_list() const { return datum_->kind == Kind::kList; }
-bool Data::is_map() const { return datum_->kind == Kind::kMap; }
+bool Data::is_null() const { return datum_->kind == Datum::Kind::kNull; }
+bool Data::is_list() const { return datum_->kind == Datum::Kind::kList; }
+bool Data::is_map() const { return datum_->kind == Datum::Kind::kMap; }
 bool Data::is_deferred() const { return datum_->is_deferred(); }
 Range Data::where() const { return datum_->where(); }
 
@@ -124,7 +122,7 @@ std::vector<Member> Data::members() const {
 std::optional<Data> Data::find(std::string_view key) const {
   const std::span<const Datum> parts = datum_->parts();
   for (size_t i = 0; is_map() && i < parts.size(); i += 2) {
-    if (parts[i].kind == Kind::kText && parts[i].bytes() == key) return Data(owner_, &parts[i + 1]);
+    if (parts[i].kind == Datum::Kind::kText && parts[i].bytes() == key) return Data(owner_, &parts[i + 1]);
   }
   return std::nullopt;
 }

@@ -10,8 +10,6 @@
 namespace inlay::jinja {
 namespace {
 
-using Kind = Datum::Kind;
-
 class Deferred final : public Lazy {
  public:
   Deferred(const Datum& datum, Interpreter& interpreter, std::string_view name)
@@ -32,8 +30,9 @@ class Deferred final : public Lazy {
 
 struct KeyHash {
   size_t operator()(const Datum* key) const {
-    return key->kind == Kind::kInteger || key->kind == Kind::kFloat ? static_cast<size_t>(key->integer)
-                                                                    : std::hash<std::string_view>()(key->bytes());
+    return key->kind == Datum::Kind::kInteger || key->kind == Datum::Kind::kFloat
+               ? static_cast<size_t>(key->integer)
+               : std::hash<std::string_view>()(key->bytes());
   }
 };
 
@@ -77,15 +76,15 @@ Object dict_object(const Datum& map, Interpreter* interpreter) {
 
 Object unmarked_object(const Datum& datum, Interpreter* interpreter, std::string_view name) {
   switch (datum.kind) {
-    case Kind::kNull: return {};
-    case Kind::kBool: return Object::boolean(datum.integer != 0);
-    case Kind::kInteger: return Object::integer(datum.integer);
-    case Kind::kFloat: return Object::real(datum.real);
-    case Kind::kList: return list_object(datum, interpreter, name);
-    case Kind::kMap: return dict_object(datum, interpreter);
-    case Kind::kMarkedText: return from_value(*datum.value);
-    case Kind::kBigInteger: return Object::whole(std::string(datum.bytes()));
-    case Kind::kDate: return make_special<Date>(*parse_yaml_moment(datum.bytes()));
+    case Datum::Kind::kNull: return {};
+    case Datum::Kind::kBool: return Object::boolean(datum.integer != 0);
+    case Datum::Kind::kInteger: return Object::integer(datum.integer);
+    case Datum::Kind::kFloat: return Object::real(datum.real);
+    case Datum::Kind::kList: return list_object(datum, interpreter, name);
+    case Datum::Kind::kMap: return dict_object(datum, interpreter);
+    case Datum::Kind::kMarkedText: return from_value(*datum.value);
+    case Datum::Kind::kBigInteger: return Object::whole(std::string(datum.bytes()));
+    case Datum::Kind::kDate: return make_special<Date>(*parse_yaml_moment(datum.bytes()));
     default: break;
   }
   if (interpreter == nullptr) return Object::text(datum.bytes());
@@ -102,8 +101,8 @@ Slot stored_slot(const Slot& slot) {
 }  // namespace
 
 std::string_view Datum::bytes() const {
-  if (kind == Kind::kMarkedText) return value->as_text();
-  return kind >= Kind::kBigInteger ? std::string_view(first_byte, size) : std::string_view();
+  if (kind == Datum::Kind::kMarkedText) return value->as_text();
+  return kind >= Datum::Kind::kBigInteger ? std::string_view(first_byte, size) : std::string_view();
 }
 
 Datum Document::at(const Range& where, Mark mark) {
@@ -113,7 +112,7 @@ Datum Document::at(const Range& where, Mark mark) {
   return {.begin = where.begin, .end = where.end, .origin = &origins.back()};
 }
 
-Datum Document::text(Datum place, Kind kind, std::string_view bytes) {
+Datum Document::text(Datum place, Datum::Kind kind, std::string_view bytes) {
   char* copy = static_cast<char*>(memory.allocate(bytes.size() + 1, 1));
   std::ranges::copy(bytes, copy);
   place.kind = kind;
@@ -125,7 +124,7 @@ Datum Document::text(Datum place, Kind kind, std::string_view bytes) {
 Datum Document::list(Datum place, std::span<const Datum> items) {
   Datum* copy = allocate(*this, items.size() + 1);
   std::uninitialized_copy(items.begin(), items.end(), copy);
-  place.kind = Kind::kList;
+  place.kind = Datum::Kind::kList;
   place.size = static_cast<uint32_t>(items.size());
   place.first_part = copy;
   return place;
@@ -147,7 +146,7 @@ Datum Document::map(Datum place, std::span<const Datum> keys_and_values) {
     std::uninitialized_copy_n(&key, 2, parts + position);
     size = std::max(size, position + 2);
   }
-  place.kind = Kind::kMap;
+  place.kind = Datum::Kind::kMap;
   place.size = static_cast<uint32_t>(size);
   place.first_part = parts;
   return place;
@@ -155,13 +154,13 @@ Datum Document::map(Datum place, std::span<const Datum> keys_and_values) {
 
 Datum Document::number(Datum place, const Object& number) {
   if (number.is_float()) {
-    place.kind = Kind::kFloat;
+    place.kind = Datum::Kind::kFloat;
     place.real = number.as_real();
   } else if (number.is_small_whole()) {
-    place.kind = number.is_bool() ? Kind::kBool : Kind::kInteger;
+    place.kind = number.is_bool() ? Datum::Kind::kBool : Datum::Kind::kInteger;
     place.integer = number.as_integer();
   } else {
-    return text(place, Kind::kBigInteger, number.as_digits());
+    return text(place, Datum::Kind::kBigInteger, number.as_digits());
   }
   return place;
 }
@@ -171,11 +170,13 @@ Data finish(const std::shared_ptr<Document>& document, const Datum& root) {
 }
 
 bool same_key(const Datum& a, const Datum& b) {
-  const auto is_string = [](const Datum& key) { return key.kind == Kind::kMarkedText || key.kind >= Kind::kText; };
+  const auto is_string = [](const Datum& key) {
+    return key.kind == Datum::Kind::kMarkedText || key.kind >= Datum::Kind::kText;
+  };
   if (is_string(a) && is_string(b)) return a.bytes() == b.bytes();
   if (a.kind != b.kind) return false;
-  if (a.kind == Kind::kFloat) return a.real == b.real;
-  return a.kind >= Kind::kBigInteger ? a.bytes() == b.bytes() : !a.is_collection() && a.integer == b.integer;
+  if (a.kind == Datum::Kind::kFloat) return a.real == b.real;
+  return a.kind >= Datum::Kind::kBigInteger ? a.bytes() == b.bytes() : !a.is_collection() && a.integer == b.integer;
 }
 
 Object to_object(const Datum& datum, Interpreter* interpreter, std::string_view name) {
@@ -192,7 +193,7 @@ Slot deferred(const Datum& datum, Interpreter& interpreter, std::string_view nam
 
 std::optional<std::string_view> ciphertext_of(const Slot& slot) {
   const auto* variable = dynamic_cast<const Deferred*>(slot.unobserved().cell());
-  if (variable == nullptr || variable->datum().kind != Kind::kEncrypted) return std::nullopt;
+  if (variable == nullptr || variable->datum().kind != Datum::Kind::kEncrypted) return std::nullopt;
   return variable->datum().bytes();
 }
 

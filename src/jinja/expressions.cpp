@@ -7,8 +7,6 @@
 namespace inlay::jinja {
 namespace {
 
-using Kind = Expression::Kind;
-
 /// An argument that is evaluated only if it is used, so that a fallback is never fetched on a guess.
 class OnDemand final : public Lazy {
  public:
@@ -44,12 +42,13 @@ Object truth_of(const Object& value, const Place& place) {
 
 /// The variable, key or item that `expression` names, not yet looked at.
 std::optional<Slot> find_named(Interpreter& interpreter, const Expression& expression, Scope& scope) {
-  if (expression.kind == Kind::kName) return interpreter.find_name(expression.name, scope);
-  if (expression.mutates || (expression.kind != Kind::kAttribute && expression.kind != Kind::kItem))
+  if (expression.kind == Expression::Kind::kName) return interpreter.find_name(expression.name, scope);
+  if (expression.mutates ||
+      (expression.kind != Expression::Kind::kAttribute && expression.kind != Expression::Kind::kItem))
     return std::nullopt;
   const Object owner = interpreter.evaluate(*expression.operands[0], scope);
-  const Object key =
-      expression.kind == Kind::kItem ? interpreter.evaluate(*expression.operands[1], scope) : expression.literal;
+  const Object key = expression.kind == Expression::Kind::kItem ? interpreter.evaluate(*expression.operands[1], scope)
+                                                                : expression.literal;
   Slot member;
   const Object outcome = guard(expression.place, OnUndefined::kPassOn, [&] {
     member = get_item(look(owner), look(key));
@@ -99,22 +98,22 @@ Object Interpreter::evaluate(const Expression& expression, Scope& scope) {
   const Descent descent;
   spend(1);
   switch (expression.kind) {
-    case Kind::kLiteral: return expression.literal;
-    case Kind::kName: return evaluate_name(expression, scope);
-    case Kind::kCaptured: return captured_;
-    case Kind::kList:
-    case Kind::kTuple:
-    case Kind::kDict: return evaluate_collection(expression, scope);
-    case Kind::kAttribute:
-    case Kind::kItem:
-    case Kind::kSlice: return evaluate_member(expression, evaluate(*expression.operands[0], scope), scope);
-    case Kind::kCall: return evaluate_call(expression, scope);
-    case Kind::kFilter:
-    case Kind::kTest: return evaluate_builtin(expression, scope);
-    case Kind::kCompare: return evaluate_comparison(expression, scope);
-    case Kind::kAnd:
-    case Kind::kOr:
-    case Kind::kConditional: return evaluate_choice(expression, scope);
+    case Expression::Kind::kLiteral: return expression.literal;
+    case Expression::Kind::kName: return evaluate_name(expression, scope);
+    case Expression::Kind::kCaptured: return captured_;
+    case Expression::Kind::kList:
+    case Expression::Kind::kTuple:
+    case Expression::Kind::kDict: return evaluate_collection(expression, scope);
+    case Expression::Kind::kAttribute:
+    case Expression::Kind::kItem:
+    case Expression::Kind::kSlice: return evaluate_member(expression, evaluate(*expression.operands[0], scope), scope);
+    case Expression::Kind::kCall: return evaluate_call(expression, scope);
+    case Expression::Kind::kFilter:
+    case Expression::Kind::kTest: return evaluate_builtin(expression, scope);
+    case Expression::Kind::kCompare: return evaluate_comparison(expression, scope);
+    case Expression::Kind::kAnd:
+    case Expression::Kind::kOr:
+    case Expression::Kind::kConditional: return evaluate_choice(expression, scope);
     default: return evaluate_operator(expression, scope);
   }
 }
@@ -135,8 +134,8 @@ Object Interpreter::evaluate_collection(const Expression& expression, Scope& sco
   Items items;
   items.reserve(expression.operands.size());
   for (const Expression* operand : expression.operands) items.emplace_back(evaluate(*operand, scope));
-  if (expression.kind == Kind::kList) return Object::list(std::move(items));
-  if (expression.kind == Kind::kTuple) return Object::tuple(std::move(items));
+  if (expression.kind == Expression::Kind::kList) return Object::list(std::move(items));
+  if (expression.kind == Expression::Kind::kTuple) return Object::tuple(std::move(items));
   return guard(expression.place, OnUndefined::kThrow, [&] { return make_dict(items); });
 }
 
@@ -147,12 +146,12 @@ Object Interpreter::evaluate_member(const Expression& expression, const Object& 
     place_ = expression.place;
     return guard(expression.place, on_undefined, body);
   };
-  const Object first = expression.kind == Kind::kAttribute ? expression.literal : operand(1);
-  if (expression.kind != Kind::kSlice && subject.is_unresolved()) {
+  const Object first = expression.kind == Expression::Kind::kAttribute ? expression.literal : operand(1);
+  if (expression.kind != Expression::Kind::kSlice && subject.is_unresolved()) {
     if (std::optional<Object> member = recipe_member(subject, first)) return *std::move(member);
   }
-  if (expression.kind == Kind::kAttribute) return take([&] { return get_attribute(look(subject), first); });
-  if (expression.kind == Kind::kItem) return take([&] { return get_item(look(subject), look(first)); });
+  if (expression.kind == Expression::Kind::kAttribute) return take([&] { return get_attribute(look(subject), first); });
+  if (expression.kind == Expression::Kind::kItem) return take([&] { return get_item(look(subject), look(first)); });
   const Object stop = operand(2);
   const Object step = operand(3);
   return take([&] { return slice(look(subject), look(first), look(stop), look(step)); });
@@ -161,10 +160,10 @@ Object Interpreter::evaluate_member(const Expression& expression, const Object& 
 Object Interpreter::evaluate_operator(const Expression& expression, Scope& scope) {
   const Object first = evaluate(*expression.operands[0], scope);
   const auto apply = [&](FunctionRef<Slot()> body) { return guard(expression.place, OnUndefined::kThrow, body); };
-  if (expression.kind == Kind::kNot) return apply([&] { return Object::boolean(!truth(look(first))); });
-  if (expression.kind == Kind::kNegate) return apply([&] { return negated(look(first)); });
-  if (expression.kind == Kind::kPositive) return apply([&] { return negated(negated(look(first))); });
-  if (expression.kind == Kind::kArithmetic) {
+  if (expression.kind == Expression::Kind::kNot) return apply([&] { return Object::boolean(!truth(look(first))); });
+  if (expression.kind == Expression::Kind::kNegate) return apply([&] { return negated(look(first)); });
+  if (expression.kind == Expression::Kind::kPositive) return apply([&] { return negated(negated(look(first))); });
+  if (expression.kind == Expression::Kind::kArithmetic) {
     const Object second = evaluate(*expression.operands[1], scope);
     return apply([&] { return calculate(expression.operation, first, second); });
   }
@@ -202,9 +201,9 @@ Object Interpreter::evaluate_choice(const Expression& expression, Scope& scope) 
   const Object decision = truth_of(first, operands[0]->place);
   if (decision.is_unresolved()) return skip(decision, operands.subspan(1), scope);
   size_t chosen = 1;
-  if (expression.kind == Kind::kConditional) {
+  if (expression.kind == Expression::Kind::kConditional) {
     chosen = truth(decision) ? 1 : 2;
-  } else if (truth(decision) == (expression.kind == Kind::kOr)) {
+  } else if (truth(decision) == (expression.kind == Expression::Kind::kOr)) {
     return first;
   }
   const Override control(control_, control_ | decision.mark());
@@ -218,7 +217,7 @@ std::optional<Object> Interpreter::add_arguments(const Expression& call, Scope& 
   std::optional<Object> obstacle;
   for (const Argument& argument : call.arguments) {
     const Expression& written = *argument.value;
-    Object value = on_demand && written.kind != Kind::kLiteral && !written.mutates
+    Object value = on_demand && written.kind != Expression::Kind::kLiteral && !written.mutates
                        ? Object::holding(Object::Kind::kLazy, new OnDemand(*this, written, scope))
                        : evaluate(written, scope);
     if (argument.passing == Argument::Passing::kByPosition) {
@@ -247,7 +246,8 @@ Object Interpreter::evaluate_builtin(const Expression& expression, Scope& scope)
   }
   if (expression.builtin == nullptr) {
     try {
-      require_builtin(expression.kind == Kind::kTest ? Role::kTest : Role::kFilter, dialect(), expression.name);
+      require_builtin(expression.kind == Expression::Kind::kTest ? Role::kTest : Role::kFilter, dialect(),
+                      expression.name);
     } catch (Error& error) {
       error.locate(expression.place.range());
       throw;
@@ -290,7 +290,7 @@ Object Interpreter::evaluate_call(const Expression& expression, Scope& scope, co
   Arguments arguments;
   const Builtin* method = nullptr;
   Object callee;
-  if (written.kind == Kind::kAttribute) {
+  if (written.kind == Expression::Kind::kAttribute) {
     Object subject = evaluate(*written.operands[0], scope);
     method = find_method(subject, written.name);
     if (method != nullptr) {
@@ -298,7 +298,7 @@ Object Interpreter::evaluate_call(const Expression& expression, Scope& scope, co
     } else {
       callee = evaluate_member(written, without_recipe(subject), scope);
     }
-  } else if (auto named = written.kind == Kind::kName ? find_callee(written.name, scope) : std::nullopt) {
+  } else if (auto named = written.kind == Expression::Kind::kName ? find_callee(written.name, scope) : std::nullopt) {
     callee = *std::move(named);
   } else {
     callee = evaluate(written, scope);
@@ -306,7 +306,7 @@ Object Interpreter::evaluate_call(const Expression& expression, Scope& scope, co
   std::optional<Object> obstacle = add_arguments(expression, scope, arguments);
   if (callee.is_unresolved()) obstacle = callee;
   if (obstacle) {
-    if (written.kind != Kind::kAttribute || expression.mutates || !is_known_method(written.name))
+    if (written.kind != Expression::Kind::kAttribute || expression.mutates || !is_known_method(written.name))
       skip_change(*obstacle);
     return *obstacle;
   }

@@ -6,7 +6,6 @@
 namespace inlay::jinja {
 namespace {
 
-using Kind = Expression::Kind;
 using Comparison = Expression::Comparison;
 
 struct Infix {
@@ -91,7 +90,7 @@ void ExpressionParser::throw_unexpected(std::string_view wanted) const {
   throw Error(std::move(diagnostic));
 }
 
-Expression* ExpressionParser::node(Kind kind, uint32_t begin, std::vector<const Expression*> operands) {
+Expression* ExpressionParser::node(Expression::Kind kind, uint32_t begin, std::vector<const Expression*> operands) {
   const bool mutates = std::ranges::any_of(operands, &Expression::mutates);
   return &source_.expressions.emplace_back(
       Expression{.kind = kind, .place = since(begin), .operands = std::move(operands), .mutates = mutates});
@@ -99,11 +98,11 @@ Expression* ExpressionParser::node(Kind kind, uint32_t begin, std::vector<const 
 
 const Expression* ExpressionParser::expression(Inline mode) {
   const Level level(*this);
-  const Expression* value = logical(Kind::kOr);
+  const Expression* value = logical(Expression::Kind::kOr);
   while (mode == Inline::kWithIf && skip("if")) {
-    std::vector<const Expression*> operands{logical(Kind::kOr), value};
+    std::vector<const Expression*> operands{logical(Expression::Kind::kOr), value};
     if (skip("else")) operands.push_back(expression());
-    value = node(Kind::kConditional, value->place.begin, std::move(operands));
+    value = node(Expression::Kind::kConditional, value->place.begin, std::move(operands));
   }
   return value;
 }
@@ -117,13 +116,13 @@ const Expression* ExpressionParser::expressions(Inline mode) {
       break;
     items.push_back(expression(mode));
   }
-  return node(Kind::kTuple, first->place.begin, std::move(items));
+  return node(Expression::Kind::kTuple, first->place.begin, std::move(items));
 }
 
-const Expression* ExpressionParser::logical(Kind kind) {
-  const auto operand = [&] { return kind == Kind::kOr ? logical(Kind::kAnd) : negation(); };
+const Expression* ExpressionParser::logical(Expression::Kind kind) {
+  const auto operand = [&] { return kind == Expression::Kind::kOr ? logical(Expression::Kind::kAnd) : negation(); };
   const Expression* left = operand();
-  while (skip(kind == Kind::kOr ? "or" : "and")) {
+  while (skip(kind == Expression::Kind::kOr ? "or" : "and")) {
     const Expression* right = operand();
     left = node(kind, left->place.begin, {left, right});
   }
@@ -134,7 +133,7 @@ const Expression* ExpressionParser::negation() {
   if (!at("not")) return comparison();
   const Level level(*this);
   const uint32_t begin = take().begin;
-  return node(Kind::kNot, begin, {negation()});
+  return node(Expression::Kind::kNot, begin, {negation()});
 }
 
 std::optional<Comparison> ExpressionParser::take_comparison() {
@@ -155,7 +154,7 @@ const Expression* ExpressionParser::comparison() {
     operands.push_back(arithmetic(kSums));
   }
   if (comparisons.empty()) return first;
-  Expression* chain = node(Kind::kCompare, first->place.begin, std::move(operands));
+  Expression* chain = node(Expression::Kind::kCompare, first->place.begin, std::move(operands));
   chain->comparisons = std::move(comparisons);
   return chain;
 }
@@ -172,7 +171,7 @@ const Expression* ExpressionParser::arithmetic(size_t precedence) {
     if (infix == std::end(kInfixes)) return left;
     take();
     const Expression* right = operand();
-    Expression* result = node(Kind::kArithmetic, left->place.begin, {left, right});
+    Expression* result = node(Expression::Kind::kArithmetic, left->place.begin, {left, right});
     result->operation = infix->operation;
     left = result;
   }
@@ -183,14 +182,15 @@ const Expression* ExpressionParser::concatenation() {
   if (!at("~")) return first;
   std::vector<const Expression*> parts{first};
   while (skip("~")) parts.push_back(arithmetic(kProducts));
-  return node(Kind::kConcatenate, first->place.begin, std::move(parts));
+  return node(Expression::Kind::kConcatenate, first->place.begin, std::move(parts));
 }
 
 const Expression* ExpressionParser::signed_operand() {
   if (!at("-") && !at("+")) return postfixed(primary());
   const Level level(*this);
   const Token& sign = take();
-  return node(sign.text == "-" ? Kind::kNegate : Kind::kPositive, sign.begin, {signed_operand()});
+  return node(sign.text == "-" ? Expression::Kind::kNegate : Expression::Kind::kPositive, sign.begin,
+              {signed_operand()});
 }
 
 const Expression* ExpressionParser::filtered(const Expression* subject) {
@@ -219,7 +219,7 @@ std::string_view ExpressionParser::dotted_name() {
 const Expression* ExpressionParser::filter(const Expression* subject) {
   const uint32_t begin = peek().begin;
   const std::string_view name = dotted_name();
-  Expression* result = node(Kind::kFilter, begin, {subject});
+  Expression* result = node(Expression::Kind::kFilter, begin, {subject});
   result->name = name;
   result->builtin = find_builtin(Role::kFilter, source_.dialect, name);
   if (at("(")) read_arguments(*result);
@@ -227,7 +227,7 @@ const Expression* ExpressionParser::filter(const Expression* subject) {
 }
 
 const Expression* ExpressionParser::filter_named(std::string_view name, const Expression* subject) {
-  Expression* result = node(Kind::kFilter, subject->place.begin, {subject});
+  Expression* result = node(Expression::Kind::kFilter, subject->place.begin, {subject});
   result->name = name;
   result->builtin = find_builtin(Role::kFilter, source_.dialect, name);
   return result;
@@ -237,7 +237,7 @@ const Expression* ExpressionParser::test(const Expression* subject) {
   const bool negated = skip("not");
   const uint32_t begin = peek().begin;
   const std::string_view name = dotted_name();
-  Expression* result = node(Kind::kTest, begin, {subject});
+  Expression* result = node(Expression::Kind::kTest, begin, {subject});
   result->name = name;
   result->builtin = find_builtin(Role::kTest, source_.dialect, name);
   const Token::Kind next = peek().kind;
@@ -247,14 +247,14 @@ const Expression* ExpressionParser::test(const Expression* subject) {
   } else if (starts_value && !at("else") && !at("or") && !at("and") && !at("if")) {
     result->arguments.push_back({.value = postfixed(primary())});
   }
-  return negated ? node(Kind::kNot, begin, {result}) : result;
+  return negated ? node(Expression::Kind::kNot, begin, {result}) : result;
 }
 
 const Expression* ExpressionParser::postfixed(const Expression* subject) {
   while (true) {
     if (skip(".")) {
       const bool index = peek().kind == Token::Kind::kInteger;
-      subject = index ? node(Kind::kItem, subject->place.begin, {subject, number()}) : attribute(subject);
+      subject = index ? node(Expression::Kind::kItem, subject->place.begin, {subject, number()}) : attribute(subject);
     } else if (skip("[")) {
       subject = subscript(subject);
     } else if (at("(")) {
@@ -267,7 +267,7 @@ const Expression* ExpressionParser::postfixed(const Expression* subject) {
 
 const Expression* ExpressionParser::attribute(const Expression* subject) {
   const std::string_view name = expect_name();
-  Expression* result = node(Kind::kAttribute, subject->place.begin, {subject});
+  Expression* result = node(Expression::Kind::kAttribute, subject->place.begin, {subject});
   result->name = name;
   result->literal = Object::view(name);
   if (at("(") && is_mutating_method(name)) result->mutates = source_.mutates = true;
@@ -284,11 +284,11 @@ const Expression* ExpressionParser::subscript(const Expression* subject) {
     operands.push_back(skip(":") ? bound() : literal({}, peek().begin));
   }
   expect("]");
-  return node(is_slice ? Kind::kSlice : Kind::kItem, subject->place.begin, std::move(operands));
+  return node(is_slice ? Expression::Kind::kSlice : Expression::Kind::kItem, subject->place.begin, std::move(operands));
 }
 
 const Expression* ExpressionParser::call(const Expression* callee) {
-  Expression* result = node(Kind::kCall, callee->place.begin, {callee});
+  Expression* result = node(Expression::Kind::kCall, callee->place.begin, {callee});
   read_arguments(*result);
   return result;
 }
@@ -320,7 +320,7 @@ void ExpressionParser::read_arguments(Expression& call) {
 }
 
 const Expression* ExpressionParser::literal(Object value, uint32_t begin) {
-  Expression* result = node(Kind::kLiteral, begin);
+  Expression* result = node(Expression::Kind::kLiteral, begin);
   result->literal = std::move(value);
   result->literal.add_mark(source_.mark);
   return result;
@@ -344,18 +344,18 @@ const Expression* ExpressionParser::number() {
 
 const Expression* ExpressionParser::name() {
   const Token& token = expect(Token::Kind::kName, "a name");
-  Expression* result = node(Kind::kName, token.begin);
+  Expression* result = node(Expression::Kind::kName, token.begin);
   result->name = token.text;
   names_.push_back(token.text);
   return result;
 }
 
-const Expression* ExpressionParser::collection(Kind kind, std::string_view closer) {
+const Expression* ExpressionParser::collection(Expression::Kind kind, std::string_view closer) {
   const uint32_t begin = take().begin;
   std::vector<const Expression*> items;
   while (!at(closer)) {
     items.push_back(expression());
-    if (kind == Kind::kDict) {
+    if (kind == Expression::Kind::kDict) {
       expect(":");
       items.push_back(expression());
     }
@@ -373,9 +373,9 @@ const Expression* ExpressionParser::primary() {
   if (skip("false") || skip("False")) return literal(Object::boolean(false), token.begin);
   if (skip("none") || skip("None")) return literal({}, token.begin);
   if (token.kind == Token::Kind::kName) return name();
-  if (at("[")) return collection(Kind::kList, "]");
-  if (at("{")) return collection(Kind::kDict, "}");
-  if (at("(") && at(")", 1)) return collection(Kind::kTuple, ")");
+  if (at("[")) return collection(Expression::Kind::kList, "]");
+  if (at("{")) return collection(Expression::Kind::kDict, "}");
+  if (at("(") && at(")", 1)) return collection(Expression::Kind::kTuple, ")");
   if (!skip("(")) throw_unexpected("a value");
   const Expression* inner = expressions();
   expect(")");

@@ -6,8 +6,6 @@
 namespace inlay::jinja {
 namespace {
 
-using Kind = Statement::Kind;
-
 class StatementParser : ExpressionParser {
  public:
   using ExpressionParser::ExpressionParser;
@@ -18,14 +16,14 @@ class StatementParser : ExpressionParser {
   struct Tag {
     std::string_view name;
     void (StatementParser::*read)(Statement&);
-    Kind kind;
+    Statement::Kind kind;
     /// Set for a tag that only one dialect has.
     std::optional<Dialect> dialect;
   };
 
   static const Tag kTags[];
 
-  Statement& add(Kind kind, const Token& first) {
+  Statement& add(Statement::Kind kind, const Token& first) {
     return source_.statements.emplace_back(Statement{.kind = kind, .place = {&source_, first.begin, first.end}});
   }
 
@@ -37,7 +35,7 @@ class StatementParser : ExpressionParser {
       const Token& token = take();
       if (token.kind == Token::Kind::kEnd) break;
       if (token.kind == Token::Kind::kText) {
-        Statement& text = add(Kind::kText, token);
+        Statement& text = add(Statement::Kind::kText, token);
         text.name = token.text;
         body.push_back(&text);
       } else if (token.kind == Token::Kind::kPrintBegin) {
@@ -68,7 +66,7 @@ class StatementParser : ExpressionParser {
   }
 
   const Statement& print(const Token& opener) {
-    Statement& statement = add(Kind::kPrint, opener);
+    Statement& statement = add(Statement::Kind::kPrint, opener);
     statement.value = expressions();
     if (escaping_) statement.value = filter_named("escape", statement.value);
     expect(Token::Kind::kPrintEnd, fmt::format("`{}`", source_.syntax.variable_end));
@@ -139,7 +137,7 @@ class StatementParser : ExpressionParser {
 
   void read_capture(Statement& statement, const Expression* value, std::string_view end) {
     while (skip("|")) value = filter(value);
-    statement.kind = Kind::kCapture;
+    statement.kind = Statement::Kind::kCapture;
     statement.value = value;
     statement.body = sealed_by(statement, end);
   }
@@ -296,29 +294,29 @@ class StatementParser : ExpressionParser {
 };
 
 const StatementParser::Tag StatementParser::kTags[] = {
-    {"if", &StatementParser::read_if, Kind::kIf},
-    {"for", &StatementParser::read_for, Kind::kFor},
-    {"set", &StatementParser::read_set, Kind::kSet},
-    {"filter", &StatementParser::read_filter, Kind::kCapture},
-    {"with", &StatementParser::read_with, Kind::kWith},
-    {"autoescape", &StatementParser::read_autoescape, Kind::kWith},
-    {"macro", &StatementParser::read_macro, Kind::kMacro},
-    {"call", &StatementParser::read_call, Kind::kCall},
-    {"block", &StatementParser::read_block, Kind::kBlock},
-    {"extends", &StatementParser::read_value, Kind::kExtends},
-    {"include", &StatementParser::read_include, Kind::kInclude},
-    {"import", &StatementParser::read_import, Kind::kImport},
-    {"from", &StatementParser::read_from, Kind::kImport},
-    {"print", &StatementParser::read_print, Kind::kPrint},
-    {"do", &StatementParser::read_value, Kind::kDo, Dialect::kSalt},
-    {"break", &StatementParser::read_jump, Kind::kBreak, Dialect::kSalt},
-    {"continue", &StatementParser::read_jump, Kind::kContinue, Dialect::kSalt},
-    {"import_yaml", &StatementParser::read_salt_import, Kind::kImport, Dialect::kSalt},
-    {"import_json", &StatementParser::read_salt_import, Kind::kImport, Dialect::kSalt},
-    {"import_text", &StatementParser::read_salt_import, Kind::kImport, Dialect::kSalt},
-    {"load_yaml", &StatementParser::read_salt_load, Kind::kCapture, Dialect::kSalt},
-    {"load_json", &StatementParser::read_salt_load, Kind::kCapture, Dialect::kSalt},
-    {"load_text", &StatementParser::read_salt_load, Kind::kCapture, Dialect::kSalt},
+    {"if", &StatementParser::read_if, Statement::Kind::kIf},
+    {"for", &StatementParser::read_for, Statement::Kind::kFor},
+    {"set", &StatementParser::read_set, Statement::Kind::kSet},
+    {"filter", &StatementParser::read_filter, Statement::Kind::kCapture},
+    {"with", &StatementParser::read_with, Statement::Kind::kWith},
+    {"autoescape", &StatementParser::read_autoescape, Statement::Kind::kWith},
+    {"macro", &StatementParser::read_macro, Statement::Kind::kMacro},
+    {"call", &StatementParser::read_call, Statement::Kind::kCall},
+    {"block", &StatementParser::read_block, Statement::Kind::kBlock},
+    {"extends", &StatementParser::read_value, Statement::Kind::kExtends},
+    {"include", &StatementParser::read_include, Statement::Kind::kInclude},
+    {"import", &StatementParser::read_import, Statement::Kind::kImport},
+    {"from", &StatementParser::read_from, Statement::Kind::kImport},
+    {"print", &StatementParser::read_print, Statement::Kind::kPrint},
+    {"do", &StatementParser::read_value, Statement::Kind::kDo, Dialect::kSalt},
+    {"break", &StatementParser::read_jump, Statement::Kind::kBreak, Dialect::kSalt},
+    {"continue", &StatementParser::read_jump, Statement::Kind::kContinue, Dialect::kSalt},
+    {"import_yaml", &StatementParser::read_salt_import, Statement::Kind::kImport, Dialect::kSalt},
+    {"import_json", &StatementParser::read_salt_import, Statement::Kind::kImport, Dialect::kSalt},
+    {"import_text", &StatementParser::read_salt_import, Statement::Kind::kImport, Dialect::kSalt},
+    {"load_yaml", &StatementParser::read_salt_load, Statement::Kind::kCapture, Dialect::kSalt},
+    {"load_json", &StatementParser::read_salt_load, Statement::Kind::kCapture, Dialect::kSalt},
+    {"load_text", &StatementParser::read_salt_load, Statement::Kind::kCapture, Dialect::kSalt},
 };
 
 const Statement& StatementParser::tag(std::initializer_list<std::string_view> awaited) {

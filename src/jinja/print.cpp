@@ -8,8 +8,6 @@
 namespace inlay::jinja {
 namespace {
 
-using Kind = Object::Kind;
-
 bool is_printable(char32_t code_point) {
   if (code_point < 0x80) return code_point >= ' ' && code_point != 0x7F;
   const char group = formats::general_category(code_point).front();
@@ -55,11 +53,11 @@ class Printer {
     const Descent descent;
     check_text_size(static_cast<double>(out_.size()));
     switch (object.kind()) {
-      case Kind::kText: return append_quoted(out_, object.as_text());
-      case Kind::kList:
-      case Kind::kTuple: return write_sequence(object);
-      case Kind::kDict: return write_dict(object.table());
-      case Kind::kSpecial: out_ += object.special<Special>()->representation(); break;
+      case Object::Kind::kText: return append_quoted(out_, object.as_text());
+      case Object::Kind::kList:
+      case Object::Kind::kTuple: return write_sequence(object);
+      case Object::Kind::kDict: return write_dict(object.table());
+      case Object::Kind::kSpecial: out_ += object.special<Special>()->representation(); break;
       default: out_ += str(object);
     }
   }
@@ -102,17 +100,17 @@ class Printer {
 
 std::string str(const Object& object) {
   switch (object.kind()) {
-    case Kind::kNone: return "None";
-    case Kind::kBool: return truth(object) ? "True" : "False";
-    case Kind::kInteger:
-    case Kind::kBigInteger: return object.as_digits();
-    case Kind::kFloat: return float_repr(object.as_real());
-    case Kind::kText: spend_on_bytes(object.as_text().size()); return std::string(object.as_text());
-    case Kind::kSpecial: return object.special<Special>()->text();
-    case Kind::kOmit: return "<<Omit>>";
-    case Kind::kList:
-    case Kind::kTuple:
-    case Kind::kDict: return repr(object);
+    case Object::Kind::kNone: return "None";
+    case Object::Kind::kBool: return truth(object) ? "True" : "False";
+    case Object::Kind::kInteger:
+    case Object::Kind::kBigInteger: return object.as_digits();
+    case Object::Kind::kFloat: return float_repr(object.as_real());
+    case Object::Kind::kText: spend_on_bytes(object.as_text().size()); return std::string(object.as_text());
+    case Object::Kind::kSpecial: return object.special<Special>()->text();
+    case Object::Kind::kOmit: return "<<Omit>>";
+    case Object::Kind::kList:
+    case Object::Kind::kTuple:
+    case Object::Kind::kDict: return repr(object);
     default: return str(usable(object));
   }
 }
@@ -137,7 +135,7 @@ std::string float_repr(double number) {
 
 std::string excerpt(const Object& object) {
   constexpr size_t kCharacters = 80;
-  if (object.is_sequence() || object.is_dict() || object.kind() == Kind::kSpecial) {
+  if (object.is_sequence() || object.is_dict() || object.kind() == Object::Kind::kSpecial) {
     return fmt::format("a {}", type_name(object));
   }
   const std::string text = repr(object);

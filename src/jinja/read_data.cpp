@@ -14,12 +14,11 @@ namespace inlay::jinja {
 namespace {
 
 using formats::YamlNode;
-using Kind = Datum::Kind;
 
 enum class Strings { kTemplates, kLiteral };
 
-Kind kind_of_string(std::string_view text, Strings strings) {
-  return strings == Strings::kTemplates && has_template_marks(text) ? Kind::kTemplate : Kind::kText;
+Datum::Kind kind_of_string(std::string_view text, Strings strings) {
+  return strings == Strings::kTemplates && has_template_marks(text) ? Datum::Kind::kTemplate : Datum::Kind::kText;
 }
 
 /// A document that is being read from one file.
@@ -84,18 +83,18 @@ class YamlReader : Reading {
 
   Datum scalar(const YamlNode& node, const Datum& place, Strings strings) {
     if (node.tag == "!vault" || node.tag == "!vault-encrypted")
-      return document_->text(place, Kind::kEncrypted, node.text);
+      return document_->text(place, Datum::Kind::kEncrypted, node.text);
     if (core_tag(node) == "binary") {
       const std::optional<std::string> bytes = crypto::from_base64(node.text);
       if (!bytes) fail_on_tag(node);
-      return document_->text(place, Kind::kText, *bytes);
+      return document_->text(place, Datum::Kind::kText, *bytes);
     }
     const YamlType type = type_of(node);
     if (type == YamlType::kNull) return place;
     if (type == YamlType::kText) return document_->text(place, kind_of_string(node.text, strings), node.text);
     if (type == YamlType::kDate) {
       if (!parse_yaml_moment(node.text)) fail("there is no such date", node, "put it in quotes if it is a string");
-      return document_->text(place, Kind::kDate, node.text);
+      return document_->text(place, Datum::Kind::kDate, node.text);
     }
     const std::optional<Object> number = yaml_number(node.text, type, dialect_);
     if (!number) fail("this is no valid number or bool", node, "put it in quotes if it is a string");
@@ -120,9 +119,9 @@ class YamlReader : Reading {
   /// The earlier of several merged mappings wins, and so comes last.
   void merge(std::vector<Datum>& parts, const YamlNode& node, Strings strings) {
     const Datum merged = value(node, strings);
-    const std::span<const Datum> maps = merged.kind == Kind::kList ? merged.parts() : std::span(&merged, 1);
+    const std::span<const Datum> maps = merged.kind == Datum::Kind::kList ? merged.parts() : std::span(&merged, 1);
     for (auto map = maps.rbegin(); map != maps.rend(); ++map) {
-      if (map->kind != Kind::kMap) fail("`<<` merges only mappings", node);
+      if (map->kind != Datum::Kind::kMap) fail("`<<` merges only mappings", node);
       parts.insert(parts.end(), map->parts().begin(), map->parts().end());
     }
   }
@@ -132,7 +131,7 @@ class YamlReader : Reading {
     for (size_t i = 0; i < node.pair_count(); ++i) {
       if (is_merge_key(node.key(i))) merge(parts, node.value(i), strings);
     }
-    std::set<std::pair<Kind, std::string_view>> written;
+    std::set<std::pair<Datum::Kind, std::string_view>> written;
     for (size_t i = 0; i < node.pair_count(); ++i) {
       if (is_merge_key(node.key(i))) continue;
       parts.push_back(key(node.key(i)));
@@ -197,7 +196,7 @@ class JsonReader final : Reading, formats::JsonEvents {
   }
 
   /// A string without escapes is not copied: the document keeps the file.
-  Datum string(const std::string& meaning, Datum place, Kind kind) {
+  Datum string(const std::string& meaning, Datum place, Datum::Kind kind) {
     place.begin = start_of_token();
     for (++at_; text_[at_] != '"'; ++at_) {
       if (text_[at_] == '\\') ++at_;
@@ -221,7 +220,7 @@ class JsonReader final : Reading, formats::JsonEvents {
   void text(std::string& text) override {
     parts_.push_back(string(text, content(0, 0), kind_of_string(text, strings_)));
   }
-  void key(std::string& name) override { parts_.push_back(string(name, structure(0, 0), Kind::kText)); }
+  void key(std::string& name) override { parts_.push_back(string(name, structure(0, 0), Datum::Kind::kText)); }
 
   void open() override {
     open_.push_back({parts_.size(), start_of_token()});
@@ -246,11 +245,11 @@ class JsonReader final : Reading, formats::JsonEvents {
 
   /// JSON has no tags, so Ansible writes `!unsafe` and `!vault` as objects of one key.
   static void unwrap(Datum& map) {
-    if (map.size != 2 || map.parts()[1].kind < Kind::kText) return;
+    if (map.size != 2 || map.parts()[1].kind < Datum::Kind::kText) return;
     const std::string_view name = map.parts()[0].bytes();
     if (name != "__ansible_unsafe" && name != "__ansible_vault") return;
     map = Datum(map.parts()[1]);
-    map.kind = name == "__ansible_vault" ? Kind::kEncrypted : Kind::kText;
+    map.kind = name == "__ansible_vault" ? Datum::Kind::kEncrypted : Datum::Kind::kText;
   }
 
   SourcePtr source_;

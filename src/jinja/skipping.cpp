@@ -8,8 +8,6 @@
 namespace inlay::jinja {
 namespace {
 
-using Kind = Statement::Kind;
-
 /// Proves that code changes nothing but the names of its own scope.
 class Prover {
  public:
@@ -35,9 +33,10 @@ class Prover {
 
   bool only_prints(const Statement& statement) {
     spend(1);
-    if (statement.kind == Kind::kBreak || statement.kind == Kind::kContinue) return open_loops_ > 0;
-    if (statement.kind >= Kind::kBlock || sets_an_attribute(statement.target)) return false;
-    const Override loops(open_loops_, open_loops_ + (statement.kind == Kind::kFor ? 1 : 0));
+    if (statement.kind == Statement::Kind::kBreak || statement.kind == Statement::Kind::kContinue)
+      return open_loops_ > 0;
+    if (statement.kind >= Statement::Kind::kBlock || sets_an_attribute(statement.target)) return false;
+    const Override loops(open_loops_, open_loops_ + (statement.kind == Statement::Kind::kFor ? 1 : 0));
     return only_prints(statement.value) && only_prints(statement.condition) && only_prints(statement.body) &&
            only_prints(statement.otherwise) &&
            std::ranges::all_of(statement.branches, [&](const Branch& branch) { return only_prints(branch); }) &&
@@ -104,8 +103,9 @@ void for_each_assigned(std::span<const Branch> branches, Visitor visit) {
   for (const Branch& branch : branches) {
     spend(branch.body.size());
     for (const Statement* statement : branch.body) {
-      if (statement->kind == Kind::kMacro) visit(statement->name);
-      if (statement->kind != Kind::kFor && statement->target != nullptr) for_each_name(*statement->target, visit);
+      if (statement->kind == Statement::Kind::kMacro) visit(statement->name);
+      if (statement->kind != Statement::Kind::kFor && statement->target != nullptr)
+        for_each_name(*statement->target, visit);
       for_each_assigned(statement->branches, visit);
     }
   }

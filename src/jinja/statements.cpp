@@ -5,8 +5,6 @@
 namespace inlay::jinja {
 namespace {
 
-using Kind = Statement::Kind;
-
 /// The parts of `value` for a target of `count` names, as a list; or Pending or Unknown.
 Object unpacked(const Slot& value, size_t count, const Place& place) {
   return guard(place, OnUndefined::kThrow, [&] {
@@ -24,8 +22,8 @@ Object unpacked(const Slot& value, size_t count, const Place& place) {
 /// Whether it holds a `break` or `continue` of the loop around it.
 bool may_jump(const Statement* statement) {
   spend(1);
-  if (statement->kind == Kind::kBreak || statement->kind == Kind::kContinue) return true;
-  if (statement->kind == Kind::kWith) return std::ranges::any_of(statement->body, may_jump);
+  if (statement->kind == Statement::Kind::kBreak || statement->kind == Statement::Kind::kContinue) return true;
+  if (statement->kind == Statement::Kind::kWith) return std::ranges::any_of(statement->body, may_jump);
   return std::ranges::any_of(statement->branches,
                              [](const Branch& branch) { return std::ranges::any_of(branch.body, may_jump); });
 }
@@ -50,24 +48,26 @@ Interpreter::Flow Interpreter::execute(const Body& body, Scope& scope, Output& o
 
 Interpreter::Flow Interpreter::execute(const Statement& statement, Scope& scope, Output& out) {
   switch (statement.kind) {
-    case Kind::kText:
+    case Statement::Kind::kText:
       if (!out.muted) out.write(statement.name, control_);
       break;
-    case Kind::kPrint:
-    case Kind::kCall: execute_print(statement, scope, out); break;
-    case Kind::kDo: evaluate(*statement.value, scope); break;
-    case Kind::kIf: return execute_if(statement, scope, out);
-    case Kind::kFor: run_loop(statement, evaluate(*statement.value, scope), 0, scope, out); break;
-    case Kind::kBreak: return Flow::kBreak;
-    case Kind::kContinue: return Flow::kContinue;
-    case Kind::kSet: assign(*statement.target, evaluate(*statement.value, scope), scope); break;
-    case Kind::kCapture: execute_capture(statement, scope, out); break;
-    case Kind::kWith: return execute_with(statement, scope, out);
-    case Kind::kMacro: scope.names.set(statement.name, make_special<Macro>(statement, &scope).marked(control_)); break;
-    case Kind::kBlock: execute_block(statement, scope, out); break;
-    case Kind::kExtends: execute_extends(statement, scope, out); break;
-    case Kind::kInclude: execute_include(statement, scope, out); break;
-    case Kind::kImport: execute_import(statement, scope); break;
+    case Statement::Kind::kPrint:
+    case Statement::Kind::kCall: execute_print(statement, scope, out); break;
+    case Statement::Kind::kDo: evaluate(*statement.value, scope); break;
+    case Statement::Kind::kIf: return execute_if(statement, scope, out);
+    case Statement::Kind::kFor: run_loop(statement, evaluate(*statement.value, scope), 0, scope, out); break;
+    case Statement::Kind::kBreak: return Flow::kBreak;
+    case Statement::Kind::kContinue: return Flow::kContinue;
+    case Statement::Kind::kSet: assign(*statement.target, evaluate(*statement.value, scope), scope); break;
+    case Statement::Kind::kCapture: execute_capture(statement, scope, out); break;
+    case Statement::Kind::kWith: return execute_with(statement, scope, out);
+    case Statement::Kind::kMacro:
+      scope.names.set(statement.name, make_special<Macro>(statement, &scope).marked(control_));
+      break;
+    case Statement::Kind::kBlock: execute_block(statement, scope, out); break;
+    case Statement::Kind::kExtends: execute_extends(statement, scope, out); break;
+    case Statement::Kind::kInclude: execute_include(statement, scope, out); break;
+    case Statement::Kind::kImport: execute_import(statement, scope); break;
   }
   return Flow::kNext;
 }
@@ -76,7 +76,7 @@ void Interpreter::execute_print(const Statement& statement, Scope& scope, Output
   if (out.muted) return;
   try {
     Object value;
-    if (statement.kind == Kind::kCall) {
+    if (statement.kind == Statement::Kind::kCall) {
       const Object caller = make_special<Macro>(statement, &scope);
       value = evaluate_call(*statement.value, scope, &caller);
     } else {

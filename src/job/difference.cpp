@@ -25,7 +25,7 @@ Change change_of(const Value& node) {
   return type == "Edited" ? Change::kEdited : Change::kNone;
 }
 
-std::string quoted(std::string_view text) { return formats::to_json(Value::text(text)); }
+std::string in_quotes(std::string_view text) { return formats::to_json(Value::text(text)); }
 
 Lines lines_of(std::string_view text) {
   if (text.ends_with('\n')) text.remove_suffix(1);
@@ -90,7 +90,7 @@ class Differ {
       : concealer_(concealer), hides_(secrets == Secrets::kHidden), old_is_inline_(plan.replaces_inline_secrets) {}
 
   Difference job(const Value& diff) const {
-    Difference node = object(diff, "Job: " + quoted(shown(text_or_empty(diff["ID"]))), {});
+    Difference node = object(diff, "Job: " + in_quotes(shown(text_or_empty(diff["ID"]))), {});
     for (const Value& group : items_or_none(diff["TaskGroups"])) adopt(node, this->group(group));
     return node;
   }
@@ -120,12 +120,12 @@ class Differ {
   }
 
   Difference group(const Value& diff) const {
-    Difference node = object(diff, "Task Group: " + quoted(shown(text_or_empty(diff["Name"]))), {});
+    Difference node = object(diff, "Task Group: " + in_quotes(shown(text_or_empty(diff["Name"]))), {});
     for (const auto& [update, count] : entries_or_none(diff["Updates"])) {
       node.notes.push_back(fmt::format("{} {}", count_of(count), update));
     }
     for (const Value& task : items_or_none(diff["Tasks"])) {
-      adopt(node, object(task, "Task: " + quoted(shown(text_or_empty(task["Name"]))),
+      adopt(node, object(task, "Task: " + in_quotes(shown(text_or_empty(task["Name"]))),
                          {.gains_secrets = gain_in_stand_ins(task) > 0}));
     }
     return node;
@@ -152,8 +152,8 @@ class Differ {
     Difference node{.kind = Difference::Kind::kField,
                     .change = change_of(diff),
                     .name = shown(name),
-                    .before = quoted(readable(before)),
-                    .after = quoted(after_shown),
+                    .before = in_quotes(readable(before)),
+                    .after = in_quotes(after_shown),
                     .notes = annotations(diff),
                     .delivers = after_shown != after};
     place.free_form = place.free_form || is_free_form_field(name);

@@ -10,8 +10,6 @@
 namespace inlay::job::go {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
-
 bool in_word(char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '.' || c == '$'; }
 
 /// The size of the quoted text at the start of `rest`; nothing when it is not closed.
@@ -21,7 +19,7 @@ size_t quoted_size(std::string_view rest) {
     if (rest[i] == quote) return i + 1;
     if (rest[i] == '\\' && quote != '`') ++i;
   }
-  return kNone;
+  return std::string::npos;
 }
 
 size_t size_while(std::string_view rest, bool (*holds)(char)) {
@@ -37,11 +35,12 @@ Token token_in_action(std::string_view rest, std::string_view right) {
   }
   if (rest.starts_with("/*")) {
     const size_t end = rest.find("*/", 2);
-    return {Token::Kind::kComment, end == kNone ? rest : rest.substr(0, end + 2)};
+    return {Token::Kind::kComment, end == std::string::npos ? rest : rest.substr(0, end + 2)};
   }
   if (rest.front() == '"' || rest.front() == '`' || rest.front() == '\'') {
     const size_t size = quoted_size(rest);
-    return {size == kNone || rest.front() == '\'' ? Token::Kind::kOther : Token::Kind::kString, rest.substr(0, size)};
+    return {size == std::string::npos || rest.front() == '\'' ? Token::Kind::kOther : Token::Kind::kString,
+            rest.substr(0, size)};
   }
   if (in_word(rest.front())) return {Token::Kind::kWord, rest.substr(0, size_while(rest, in_word))};
   return {Token::Kind::kOther, rest.substr(0, 1)};

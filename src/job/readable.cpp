@@ -10,8 +10,6 @@
 namespace inlay::job {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
-
 std::string_view stand_in_for(std::string_view variable) {
   return variable.starts_with(kWatchedPublicPrefix) ? "(watched)" : kHidden;
 }
@@ -29,16 +27,17 @@ std::string without_config_variables(std::string_view text) {
 
 bool is_declaration(std::string_view line) {
   const size_t variable = line.find(kVariablePrefix);
-  return variable != kNone && line.substr(std::min(line.find(' ', variable), line.size())).starts_with(R"( := "" )");
+  return variable != std::string::npos &&
+         line.substr(std::min(line.find(' ', variable), line.size())).starts_with(R"( := "" )");
 }
 
 bool has_stand_in(std::string_view text) {
-  return text.find(kVariablePrefix) != kNone || text.find(kConfigVariablePrefix) != kNone;
+  return text.find(kVariablePrefix) != std::string::npos || text.find(kConfigVariablePrefix) != std::string::npos;
 }
 
 std::string readable(std::string_view text) {
   std::string shown;
-  for (size_t begin = text.find(kVariablePrefix); begin != kNone; begin = text.find(kVariablePrefix)) {
+  for (size_t begin = text.find(kVariablePrefix); begin != std::string::npos; begin = text.find(kVariablePrefix)) {
     const size_t end = std::min(text.find_first_of(" )", begin), text.size());
     const std::string_view stand_in = stand_in_for(text.substr(begin));
     std::string_view before = text.substr(0, begin);
@@ -55,7 +54,7 @@ std::string readable(std::string_view text) {
 
 std::string readable_assignment(std::string_view line) {
   const size_t equals = line.find('=');
-  if (equals == kNone) return std::string(line);
+  if (equals == std::string::npos) return std::string(line);
   std::string value;
   bool at_run_time_name = false;
   for (const go::Token& token : go::scan(line.substr(equals + 1), {})) {

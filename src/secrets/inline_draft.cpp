@@ -13,8 +13,6 @@
 namespace inlay::secrets {
 namespace {
 
-constexpr size_t kNowhere = std::string_view::npos;
-
 [[noreturn]] void refuse_mark(const SourcePtr& draft, size_t offset, Literal summary, Literal hint) {
   throw Error({.summary = summary, .where = Range::of(draft, offset, offset), .hint = hint});
 }
@@ -24,7 +22,7 @@ size_t end_of_deeper_lines(std::string_view text, size_t offset, size_t indent) 
   size_t end = line_end(text, offset);
   for (size_t line = next_line_start(text, offset); line < text.size(); line = next_line_start(text, line)) {
     const size_t depth = line_after(text, line).find_first_not_of(' ');
-    if (depth == kNowhere) continue;
+    if (depth == std::string::npos) continue;
     if (depth <= indent) break;
     end = line_end(text, line);
   }
@@ -67,7 +65,7 @@ void read_scalar(const SourcePtr& draft, MarkedValue& value) {
 }  // namespace
 
 void DraftMarks::avoid(std::string_view text) {
-  while (text.find(mark_) != kNowhere) mark_ += '_';
+  while (text.find(mark_) != std::string::npos) mark_ += '_';
 }
 
 std::string DraftMarks::tag(size_t index) const { return fmt::format("{}:{} ", mark_, index + 1); }
@@ -79,7 +77,7 @@ std::string DraftMarks::span(size_t index, std::string_view plaintext) const {
 std::vector<MarkedValue> DraftMarks::find(const SourcePtr& draft) const {
   const std::string_view text = draft->text();
   std::vector<MarkedValue> values;
-  for (size_t at = text.find(mark_); at != kNowhere; at = text.find(mark_, values.back().end)) {
+  for (size_t at = text.find(mark_); at != std::string::npos; at = text.find(mark_, values.back().end)) {
     MarkedValue value{.begin = at, .end = at + mark_.size()};
     if (text.substr(value.end).starts_with(':')) {
       size_t number = 0;
@@ -97,7 +95,7 @@ std::vector<MarkedValue> DraftMarks::find(const SourcePtr& draft) const {
       read_scalar(draft, value);
     } else {
       const size_t close = text.find("]" + mark_, value.end);
-      if (text[value.end] != '[' || close == kNowhere) {
+      if (text[value.end] != '[' || close == std::string::npos) {
         refuse_mark(draft, at, "a mark is not whole", "write !encrypt VALUE in YAML, or !encrypt[TEXT]!encrypt");
       }
       value.plaintext = text.substr(value.end + 1, close - value.end - 1);
@@ -135,7 +133,7 @@ std::string LostMarks::restored(const Document& draft) const {
     const std::string_view written = draft.where(node).text();
     const std::string_view content = without_properties(written);
     const size_t begin = node.end - content.size();
-    const bool has_tag = written.substr(0, begin - node.begin).find('!') != kNowhere;
+    const bool has_tag = written.substr(0, begin - node.begin).find('!') != std::string::npos;
     if (content.empty() || has_tag || !node.is_scalar() || node.alias || cipher_of(node.scalar.text) != nullptr) return;
     if (const auto index = original_of(path, node.scalar.text, marked))
       edits.push_back({begin, begin, marks_.tag(*index)});

@@ -19,8 +19,6 @@ namespace {
 
 using Place = InlineValue::Place;
 
-constexpr size_t kNowhere = std::string_view::npos;
-
 struct Marker {
   Format format;
   std::string_view first;
@@ -33,7 +31,7 @@ constexpr std::array<Marker, 3> kMarkers = {{{Format::kAnsibleVault, kAnsibleVau
                                              {Format::kAge, age::kArmorBegin, age::kArmorEnd}}};
 
 bool is_hexadecimal(std::string_view line) {
-  return !line.empty() && line.find_first_not_of("0123456789abcdefABCDEF") == kNowhere;
+  return !line.empty() && line.find_first_not_of("0123456789abcdefABCDEF") == std::string::npos;
 }
 
 std::string unindented(std::string_view message) {
@@ -51,18 +49,18 @@ std::string_view up_to_block_indicator(std::string_view line) {
     const std::string_view code = trim_end(line.substr(0, comment));
     const std::string_view indicator = trim_end(last_word(code), "+-123456789");
     if (indicator == "|" || indicator == ">") return code;
-    if (comment == kNowhere) return "";
+    if (comment == std::string::npos) return "";
   }
 }
 
 class Finder {
  public:
   Finder(std::string_view text, const std::string& name)
-      : text_(text), is_data_(is_named_as_data(name)), holds_sops_(text.find(sops::kTokenStart) != kNowhere) {}
+      : text_(text), is_data_(is_named_as_data(name)), holds_sops_(text.find(sops::kTokenStart) != std::string::npos) {}
 
   std::optional<InlineValue> value_at(size_t start, const Marker& marker) const {
     const bool is_scalar_syntax = is_data_ || marker.format == Format::kAnsibleVault;
-    std::optional<InlineValue> value = is_scalar_syntax ? quoted(start, marker) : std::nullopt;
+    std::optional<InlineValue> value = is_scalar_syntax ? in_quotes(start, marker) : std::nullopt;
     if (!value) value = bare(start, marker);
     if (!value) return std::nullopt;
     if (value->place == Place::kSpan && !take_block_header(*value) && is_scalar_syntax && is_plain_scalar(*value)) {
@@ -86,10 +84,10 @@ class Finder {
     return holds_sops_ && trim_end(text_.substr(0, value.begin), " \"':=\\").ends_with("enc");
   }
 
-  std::optional<InlineValue> quoted(size_t start, const Marker& marker) const {
+  std::optional<InlineValue> in_quotes(size_t start, const Marker& marker) const {
     if (start == 0 || (text_[start - 1] != '"' && text_[start - 1] != '\'')) return std::nullopt;
     const size_t close = closing_quote(text_, start - 1);
-    if (close == kNowhere) return std::nullopt;
+    if (close == std::string::npos) return std::nullopt;
     std::string content;
     try {
       const std::string token(text_.substr(start - 1, close - start + 2));
@@ -97,17 +95,17 @@ class Finder {
     } catch (const Error&) {
       return std::nullopt;
     }
-    const bool is_one_message = marker.last.empty()
-                                    ? content.find_first_of(" \n") != kNowhere && is_hexadecimal(last_word(content))
-                                    : content.find(marker.last) != kNowhere && content.ends_with(marker.last) &&
-                                          content.find(marker.first, 1) == kNowhere;
+    const bool is_one_message =
+        marker.last.empty() ? content.find_first_of(" \n") != std::string::npos && is_hexadecimal(last_word(content))
+                            : content.find(marker.last) != std::string::npos && content.ends_with(marker.last) &&
+                                  content.find(marker.first, 1) == std::string::npos;
     if (!is_one_message) return std::nullopt;
     return InlineValue{marker.format, Place::kScalar, unindented(content), start - 1, close + 1, start - 1};
   }
 
   /// Nothing when the marker is only mentioned, with no message after it.
   std::optional<InlineValue> bare(size_t start, const Marker& marker) const {
-    size_t end = kNowhere;
+    size_t end = std::string::npos;
     if (marker.last.empty()) {
       for (size_t line = next_line_start(text_, start); line < text_.size(); line = next_line_start(text_, line)) {
         const std::string_view content = trim_end(line_after(text_, line));
@@ -117,9 +115,9 @@ class Finder {
     } else {
       const std::string_view next = trim_start(text_.substr(start + marker.first.size()), " \t\r");
       const size_t last = next.starts_with('\n') || next.starts_with("\\n") ? text_.find(marker.last, start) : start;
-      if (last != start) end = last == kNowhere ? text_.size() : last + marker.last.size();
+      if (last != start) end = last == std::string::npos ? text_.size() : last + marker.last.size();
     }
-    if (end == kNowhere) return std::nullopt;
+    if (end == std::string::npos) return std::nullopt;
     return InlineValue{marker.format, Place::kSpan, unindented(text_.substr(start, end - start)), start, end, start};
   }
 
@@ -140,7 +138,7 @@ class Finder {
     const size_t before = trim_end(text_.substr(0, value.body)).size();
     if (!ends_its_line(value) || before == 0 || next_line_start(text_, before) > value.body) return false;
     const size_t next = text_.find_first_not_of(kWhitespace, value.end);
-    if (next != kNowhere && column_of(text_, next) >= column_of(text_, value.body)) return false;
+    if (next != std::string::npos && column_of(text_, next) >= column_of(text_, value.body)) return false;
 
     const size_t line = line_start(text_, before);
     const std::string_view whole = line_after(text_, line);
@@ -177,7 +175,7 @@ class Finder {
       before.remove_suffix(part.size());
     }
     const size_t close = text_.find_first_not_of(kWhitespace, value.end);
-    if (close == kNowhere || text_[close] != '}') return;
+    if (close == std::string::npos || text_[close] != '}') return;
     value.header = text_.substr(before.size(), value.begin - before.size());
     value.trailer = text_.substr(value.end, close + 1 - value.end);
     value.begin = before.size();
@@ -192,7 +190,7 @@ class Finder {
 /// A block that is tagged but holds no message is a damaged value, or a secret that was never encrypted.
 void refuse_stray_tag(std::string_view text, const Finder& finder, const std::vector<InlineValue>& values) {
   constexpr std::string_view kTaggedBlock = " !vault |";
-  for (size_t at = text.find(kTaggedBlock); at != kNowhere; at = text.find(kTaggedBlock, at + 1)) {
+  for (size_t at = text.find(kTaggedBlock); at != std::string::npos; at = text.find(kTaggedBlock, at + 1)) {
     const bool is_header = trim(line_after(text, at + kTaggedBlock.size()), "+- \t").empty();
     if (!is_header || std::ranges::binary_search(values, at + 1, {}, &InlineValue::begin)) continue;
     if (finder.is_commented_out(at)) continue;
@@ -206,15 +204,15 @@ void refuse_stray_tag(std::string_view text, const Finder& finder, const std::ve
 bool is_named_as_data(std::string_view name) {
   const std::string_view file = name.substr(name.rfind('/') + 1);
   const Syntax syntax = syntax_by_ending(file);
-  return syntax == Syntax::kYaml || syntax == Syntax::kJson || file.ends_with(".sls") || file.find('.') == kNowhere ||
-         name.find("_vars/") != kNowhere;
+  return syntax == Syntax::kYaml || syntax == Syntax::kJson || file.ends_with(".sls") ||
+         file.find('.') == std::string::npos || name.find("_vars/") != std::string::npos;
 }
 
 std::vector<InlineValue> find_inline_values(std::string_view text, const std::string& name) {
   const Finder finder(text, name);
   std::vector<InlineValue> values;
   for (const Marker& marker : kMarkers) {
-    for (size_t at = text.find(marker.first); at != kNowhere; at = text.find(marker.first, at + 1)) {
+    for (size_t at = text.find(marker.first); at != std::string::npos; at = text.find(marker.first, at + 1)) {
       std::optional<InlineValue> value = finder.value_at(at, marker);
       if (!value) continue;
       at = value->end - 1;

@@ -12,8 +12,6 @@ namespace {
 
 using Steps = std::span<const KeyPath::Step>;
 
-constexpr size_t kNowhere = std::string_view::npos;
-
 [[noreturn]] void refuse_path(std::string_view written) {
   throw Error({.summary = "not a path to a value",
                .detail = std::string(written),
@@ -24,7 +22,7 @@ constexpr size_t kNowhere = std::string_view::npos;
 std::optional<KeyPath::Step> take_bracket(std::string_view& rest) {
   const bool quoted = rest.starts_with("[\"") || rest.starts_with("['");
   const size_t close = quoted ? rest.find(std::string{rest[1], ']'}, 2) : rest.find(']');
-  if (close == kNowhere) return std::nullopt;
+  if (close == std::string::npos) return std::nullopt;
   const std::string inside(rest.substr(0, close).substr(quoted ? 2 : 1));
   rest.remove_prefix(close + (quoted ? 2 : 1));
   if (quoted) return inside;
@@ -136,7 +134,7 @@ void visit_values(const Node& node, const std::string& path,
   for (const Node& child : node.children) {
     if (child.is_comment()) continue;
     std::string step = path.empty() ? child.key : "." + child.key;
-    if (child.key.find_first_of(".[") != kNowhere) step = "[\"" + child.key + "\"]";
+    if (child.key.find_first_of(".[") != std::string::npos) step = "[\"" + child.key + "\"]";
     if (node.kind == Node::Kind::kList) step = fmt::format("[{}]", index++);
     visit_values(child, path + step, visit);
   }

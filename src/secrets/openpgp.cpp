@@ -10,7 +10,6 @@ namespace inlay::secrets {
 namespace openpgp {
 namespace {
 
-constexpr size_t kNowhere = std::string_view::npos;
 constexpr std::string_view kHiddenKeyId = "0000000000000000";
 
 /// RFC 9580, section 5.
@@ -64,13 +63,13 @@ bool is_armored(std::string_view bytes) { return text_start(bytes).starts_with(k
 std::string armor_body(std::string_view text) {
   const std::string unescaped = replace_all(replace_all(text_start(text), "\\n", "\n"), "\\r", "");
   const size_t end = unescaped.find(kArmorEnd);
-  if (end == kNowhere) throw_damaged("its OpenPGP armor lacks its last line");
+  if (end == std::string::npos) throw_damaged("its OpenPGP armor lacks its last line");
   if (!trim(std::string_view(unescaped).substr(end + kArmorEnd.size())).empty())
     throw_damaged("text follows its armor");
   std::string body;
   for (const std::string_view line :
        split(std::string_view(unescaped).substr(kArmorBegin.size(), end - kArmorBegin.size()), "\n")) {
-    if (line.find(':') != kNowhere) continue;
+    if (line.find(':') != std::string::npos) continue;
     for (const std::string_view word : split(trim(line), " ")) {
       if (!word.empty()) body.append(word).push_back('\n');
     }
@@ -107,7 +106,7 @@ class GpgRun {
   }
 
   bool says(std::string_view status) const {
-    return result_.extra[0].find(fmt::format("[GNUPG:] {}", status)) != kNowhere;
+    return result_.extra[0].find(fmt::format("[GNUPG:] {}", status)) != std::string::npos;
   }
 
   /// gpg's exit status is 2 as well when it merely lacks the key of a signer or of another recipient.
@@ -124,7 +123,7 @@ class GpgRun {
   std::string complaint() const {
     std::vector<std::string_view> lines = split(trim(result_.err), "\n");
     std::erase_if(lines, [](std::string_view line) {
-      return line.empty() || line.find("encrypted with") != kNowhere || line.starts_with(' ');
+      return line.empty() || line.find("encrypted with") != std::string::npos || line.starts_with(' ');
     });
     if (lines.size() > 3) lines.erase(lines.begin(), lines.end() - 3);
     return lines.empty() ? fmt::format("it gave status {}", result_.status)
@@ -172,7 +171,7 @@ bool recognises(std::string_view bytes) {
   if (!is_armored(bytes)) return !audience_of(bytes).empty();
   // A text that only starts with a message has inline values.
   const size_t end = bytes.find(kArmorEnd);
-  return end == kNowhere || trim(replace_all(bytes.substr(end + kArmorEnd.size()), "\\n", "")).empty();
+  return end == std::string::npos || trim(replace_all(bytes.substr(end + kArmorEnd.size()), "\\n", "")).empty();
 }
 
 Opened open(std::string_view message, Keyring& keys) { return open_with("gpg", message, keys); }

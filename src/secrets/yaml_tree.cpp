@@ -13,8 +13,6 @@ namespace {
 using formats::YamlNode;
 using Type = Scalar::Type;
 
-constexpr size_t kNowhere = std::string_view::npos;
-
 Scalar scalar_of(const YamlNode& node) {
   if (node.tag.empty() && node.style == YamlNode::Style::kPlain) return resolve_plain(node.text);
   if (!node.tag.starts_with(formats::kYamlTagPrefix)) return {Type::kString, node.text};
@@ -77,7 +75,7 @@ class TreeReader {
   Node empty_root() const { return {.kind = Node::Kind::kMap, .begin = cursor_, .end = cursor_}; }
 
   size_t next_token(size_t offset) const {
-    while ((offset = text_.find_first_not_of(kWhitespace, offset)) != kNowhere && text_[offset] == '#') {
+    while ((offset = text_.find_first_not_of(kWhitespace, offset)) != std::string::npos && text_[offset] == '#') {
       offset = next_line_start(text_, offset);
     }
     return std::min(offset, text_.size());
@@ -93,7 +91,7 @@ class TreeReader {
 
   void take_comments_before(size_t limit, std::vector<Node>& into) {
     const std::string_view gap = text_.substr(0, limit);
-    for (size_t mark = gap.find('#', cursor_); mark != kNowhere; mark = gap.find('#', cursor_))
+    for (size_t mark = gap.find('#', cursor_); mark != std::string::npos; mark = gap.find('#', cursor_))
       take_comment(mark, into);
     cursor_ = std::max(cursor_, limit);
   }
@@ -109,7 +107,7 @@ class TreeReader {
     const size_t next = next_token(cursor_);
     if (column == 0 || (next < text_.size() && column_of(text_, next) >= column)) return;
     const std::string_view gap = text_.substr(0, next);
-    for (size_t mark = gap.find('#', cursor_); mark != kNowhere && column_of(text_, mark) >= column;) {
+    for (size_t mark = gap.find('#', cursor_); mark != std::string::npos && column_of(text_, mark) >= column;) {
       take_comment(mark, into);
       mark = gap.find('#', cursor_);
     }

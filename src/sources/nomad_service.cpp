@@ -18,7 +18,7 @@ bool has_tag(const Value& entry, const std::string& tag) {
          std::ranges::any_of(items_or_none(entry["Tags"]), [&](const Value& own) { return own.as_text() == tag; });
 }
 
-Value instance_of(const Value& entry) {
+Value registration_of(const Value& entry) {
   const auto tags = items_or_none(entry["Tags"]);
   return Value::map({
       {"id", entry["ID"]},
@@ -45,7 +45,7 @@ class NomadServiceSource final : public resolve::Source {
         std::vector<Value> instances;
         for (const Value& entry : answer->value.items()) {
           if (!unhealthy.contains({entry["AllocID"].as_text(), references[i].path}))
-            instances.push_back(instance_of(entry));
+            instances.push_back(registration_of(entry));
         }
         answer->value = in_stable_order(std::move(instances));
       }

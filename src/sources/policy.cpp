@@ -15,7 +15,9 @@ namespace {
 using Capabilities = std::set<std::string_view>;
 
 /// Policies are HCL 1, whose strings are JSON's, but for `${`, which would run on to a closing brace.
-std::string quoted(std::string_view text) { return replace_all(formats::to_json(Value::text(text)), "${", "\\u0024{"); }
+std::string in_quotes(std::string_view text) {
+  return replace_all(formats::to_json(Value::text(text)), "${", "\\u0024{");
+}
 
 std::string capabilities_text(const Capabilities& capabilities) {
   return fmt::format(R"(capabilities = ["{}"])", join(capabilities, R"(", ")"));
@@ -70,7 +72,7 @@ std::string volume_rules(const JobNeeds& job) {
   for (const std::string& name : job.written_host_volumes) volumes[pattern(name)] = "mount-readwrite";
   std::string hcl = job.mounts_csi_volumes ? "plugin { policy = \"read\" }\n" : "";
   for (const auto& [name, capability] : volumes) {
-    hcl += fmt::format("host_volume {} {{ {} }}\n", quoted(name), capabilities_text({capability}));
+    hcl += fmt::format("host_volume {} {{ {} }}\n", in_quotes(name), capabilities_text({capability}));
   }
   return hcl;
 }
@@ -102,7 +104,7 @@ PolicyText vault_policy(std::span<const Mention> mentions, const Mounts& mounts)
     }
   }
   for (const auto& [path, capabilities] : rules) {
-    policy.hcl += fmt::format("path {} {{ {} }}\n", quoted(path), capabilities_text(capabilities));
+    policy.hcl += fmt::format("path {} {{ {} }}\n", in_quotes(path), capabilities_text(capabilities));
   }
   if (!guessed.empty()) {
     policy.warnings.push_back({.summary = "these are taken to be KV v2 mounts, since Vault was not asked",
@@ -139,7 +141,7 @@ PolicyText consul_policy(std::span<const Mention> mentions) {
   };
   for (const auto& [resource, name] : rules) {
     if (!is_covered(resource, name))
-      policy.hcl += fmt::format("{} {} {{ policy = \"read\" }}\n", resource, quoted(name));
+      policy.hcl += fmt::format("{} {} {{ policy = \"read\" }}\n", resource, in_quotes(name));
   }
   return policy;
 }
@@ -171,11 +173,11 @@ PolicyText nomad_policy(std::span<const Mention> mentions, const NomadUse& use) 
     }
   }
   for (const auto& [name, rules] : namespaces) {
-    policy.hcl += fmt::format("namespace {} {{\n", quoted(name));
+    policy.hcl += fmt::format("namespace {} {{\n", in_quotes(name));
     if (!rules.capabilities.empty()) policy.hcl += fmt::format("  {}\n", capabilities_text(rules.capabilities));
     if (!rules.variables.empty()) policy.hcl += "  variables {\n";
     for (const auto& [path, capabilities] : rules.variables) {
-      policy.hcl += fmt::format("    path {} {{ {} }}\n", quoted(path), capabilities_text(capabilities));
+      policy.hcl += fmt::format("    path {} {{ {} }}\n", in_quotes(path), capabilities_text(capabilities));
     }
     policy.hcl += rules.variables.empty() ? "}\n" : "  }\n}\n";
   }

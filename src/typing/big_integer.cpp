@@ -12,7 +12,7 @@ namespace inlay::typing {
 namespace {
 
 /// A decimal digit takes less than four bits.
-constexpr size_t kBits = kBigIntegerDigits * 4;
+constexpr size_t kBigIntegerBits = kBigIntegerDigits * 4;
 
 [[noreturn]] void refuse_size() { refuse_past_limit("a whole number is too large", kBigIntegerDigits, "digits"); }
 
@@ -47,7 +47,9 @@ void raise_to(Integer& result, Integer& base, Integer& exponent) {
   if (mpz_cmpabs_ui(base, 1) <= 0 && mpz_cmpabs_ui(exponent, 2) > 0) {
     mpz_set_ui(exponent, mpz_tstbit(exponent, 0) != 0 ? 1 : 2);
   }
-  if (mpz_cmpabs_ui(exponent, kBits) > 0 || (mpz_sizeinbase(base, 2) - 1) * mpz_get_ui(exponent) > kBits) refuse_size();
+  if (mpz_cmpabs_ui(exponent, kBigIntegerBits) > 0 ||
+      (mpz_sizeinbase(base, 2) - 1) * mpz_get_ui(exponent) > kBigIntegerBits)
+    refuse_size();
   mpz_pow_ui(result, base, mpz_get_ui(exponent));
 }
 
@@ -76,7 +78,7 @@ std::optional<std::string> parse_big_integer(const std::string& digits, int base
   if (!std::ranges::all_of(digits, [](char c) { return is_digit(c) || is_letter(c); })) return std::nullopt;
   Integer number;
   if (mpz_set_str(number, digits.c_str(), base) != 0) return std::nullopt;
-  if (mpz_sizeinbase(number, 2) > kBits) refuse_size();
+  if (mpz_sizeinbase(number, 2) > kBigIntegerBits) refuse_size();
   return number.decimal();
 }
 

@@ -32,10 +32,6 @@ constexpr Flag kHostFlags[] = {
     {"host", "NAME", "The name that the bundle must be for (default for Consul: this machine's)"},
 };
 
-std::string counted(size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string describe(const bundle::Bundle& bundle) {
   return fmt::format("{}, serial {}, valid until {}", counted(bundle.files.size(), "file"), bundle.serial,
                      formats::rfc3339_text({bundle.expires}));
@@ -141,14 +137,14 @@ files::Plan plan_of(const Arguments& arguments, const bundle::Bundle& bundle, fi
   return files::make_plan(bundle.files, root_of(arguments), state, others_of(arguments));
 }
 
-int show(const Arguments& arguments) {
+int show_bundle(const Arguments& arguments) {
   const bundle::Bundle bundle = receive(arguments);
   files::State state(bundle_state_folder(arguments), files::State::Use::kRead);
   const files::Plan plan = plan_of(arguments, bundle, state);
   return show_plan(arguments, plan, state, introduce(arguments, bundle));
 }
 
-int apply(const Arguments& arguments) {
+int apply_bundle(const Arguments& arguments) {
   const bundle::Bundle bundle = receive(arguments);
   files::State state(bundle_state_folder(arguments), files::State::Use::kWrite);
   const files::Plan plan = plan_of(arguments, bundle, state);
@@ -192,7 +188,7 @@ Checks the bundle's signer, host, serial and expiry, and then does what 'inlay p
        .example = R"(
 inlay bundle show web1.bundle -identity /etc/ssh/ssh_host_ed25519_key -signers /etc/inlay/signers)",
        .flags = host_side_flags(plan_flags()),
-       .run = show},
+       .run = show_bundle},
       {.name = "bundle apply",
        .operands = {"FILE|consul://PREFIX", 1, 1},
        .summary = "Check a bundle, and put its files in place",
@@ -202,7 +198,7 @@ Give - to read the bundle from stdin.)",
        .example = R"(
 inlay bundle apply web1.bundle -identity /etc/ssh/ssh_host_ed25519_key -signers /etc/inlay/signers)",
        .flags = host_side_flags(apply_flags()),
-       .run = apply},
+       .run = apply_bundle},
   };
 }
 

@@ -114,11 +114,7 @@ int explain(const Arguments& arguments) {
   return 0;
 }
 
-std::string counted(size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-int check(const Arguments& arguments) {
+int check_config(const Arguments& arguments) {
   Layers layers = read_layers(arguments, arguments.operands());
   std::vector<std::string> notes;
   if (schema_of(arguments) == Schema::kNomad) {
@@ -200,7 +196,7 @@ std::vector<Command> config_commands() {
            "the value that the files intend. A key that Nomad ignores is a warning. Nothing is contacted.",
        .example = "inlay config check -schema nomad -strict /etc/nomad.d",
        .flags = with_layer_flags(kCheckFlags),
-       .run = check},
+       .run = check_config},
       {.name = "config flatten",
        .operands = kPaths,
        .summary = "Writes one file that gives the intended values",

@@ -13,7 +13,7 @@
 namespace inlay::cli {
 namespace {
 
-constexpr Flag kFlags[] = {
+constexpr Flag kDataFlags[] = {
     {"explain", "", "Gives the file and line of each value, and what it replaced"},
     {"json", "", "Prints JSON"},
     {"reveal", "", "Prints secrets in place of (sensitive), and a string byte for byte"},
@@ -149,7 +149,7 @@ is encrypted inline needs no key unless you pass -reveal.)",
       .example = R"(
 inlay data -role roles/solr -env solr-prd -explain
 inlay data -pillar pillar -host web1 -env prod nginx:port)",
-      .flags = with_session_flags({{"Flags", kFlags}, data_flags(), variable_flags()}),
+      .flags = with_session_flags({{"Flags", kDataFlags}, data_flags(), variable_flags()}),
       .run = show_data,
   }};
 }

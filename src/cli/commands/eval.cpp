@@ -13,7 +13,7 @@
 namespace inlay::cli {
 namespace {
 
-constexpr Flag kFlags[] = {
+constexpr Flag kEvalFlags[] = {
     {"json", "", "Prints the value as JSON"},
     {"reveal", "", "Prints secrets in place of (sensitive)"},
 };
@@ -52,7 +52,7 @@ mean in a Nomad job; 'inlay functions' lists them. Give - to read the expression
       .example = R"(
 inlay eval '"postgres://app:${vault("secret/web", "password")}@db/app"'
 inlay eval -json -var net=10.0.0.0/16 'cidrsubnets(var.net, 8, 8)')",
-      .flags = with_session_flags({{"Flags", kFlags}, variable_flags()}),
+      .flags = with_session_flags({{"Flags", kEvalFlags}, variable_flags()}),
       .run = evaluate,
   }};
 }

@@ -16,7 +16,7 @@
 namespace inlay::cli {
 namespace {
 
-constexpr Flag kFlags[] = {
+constexpr Flag kExecFlags[] = {
     {"export", "NAME=EXPRESSION", "Sets a variable to the value of an HCL expression; repeatable"},
     {"export-file", "NAME=EXPRESSION", "Puts the value in a file in memory, and its path in the variable; repeatable"},
     {"env-from", "FILE", "Sets each variable of a dotenv, YAML or JSON file, encrypted or not; repeatable"},
@@ -154,7 +154,7 @@ while it runs and revoked at its end. The tokens and keys that inlay used are no
 inlay exec -env-from prod.env.age -- ./server -port 8080
 inlay exec -export 'PGPASSWORD=vault("secret/db", "password")' -- psql -h db
 inlay exec -pass-key prod -- ansible-playbook site.yml)",
-          .flags = with_session_flags({{"Flags", kFlags}, data_flags(), variable_flags()}),
+          .flags = with_session_flags({{"Flags", kExecFlags}, data_flags(), variable_flags()}),
           .run = run_program,
       },
       {

@@ -9,7 +9,7 @@ namespace {
 
 using functions::Function;
 
-constexpr Flag kFlags[] = {
+constexpr Flag kFunctionFlags[] = {
     {.name = "json", .help = "Prints a list of the functions, or the one named, as JSON"},
     {.name = "markdown", .help = "Prints the whole reference as Markdown"},
 };
@@ -65,7 +65,7 @@ std::vector<Command> function_commands() {
            .description = "Lists the functions that expressions can call: Nomad's, and those that read a source.\n"
                           "With a NAME, prints that function's signature, what it does and an example.",
            .example = "inlay functions cidrsubnet",
-           .flags = {{"Flags", kFlags}},
+           .flags = {{"Flags", kFunctionFlags}},
            .run = run_functions}};
 }
 

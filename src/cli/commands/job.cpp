@@ -66,7 +66,7 @@ constexpr std::string_view kSecretsHidden =
     "# Deploy this job with \"inlay job run\" on its source: its secrets are hidden here.\n";
 constexpr std::string_view kRendered = "# Rendered by inlay. Deploy the job with \"inlay job run\" on its source.\n";
 
-job::Secrets secrets_of(const Arguments& arguments) {
+job::Secrets secrets_mode(const Arguments& arguments) {
   return arguments.is_set("reveal") ? job::Secrets::kShown : job::Secrets::kHidden;
 }
 
@@ -98,7 +98,7 @@ void report_warnings_of_nomad(std::string_view warnings) {
 int render(const Arguments& arguments) {
   const JobInput input(arguments, job::Purpose::kPreview);
   const job::Prepared& job = input.prepared();
-  const job::Secrets secrets = secrets_of(arguments);
+  const job::Secrets secrets = secrets_mode(arguments);
   const std::string text = job.text(secrets);
   if (!job.rewritten.variables.empty()) {
     print(Stream::kOut, kDeployWithInlay);
@@ -111,7 +111,7 @@ int render(const Arguments& arguments) {
   return 0;
 }
 
-int plan(const Arguments& arguments) {
+int plan_job(const Arguments& arguments) {
   choose_colour(arguments);
   const job::SubmitOptions options = submit_options(arguments);
   JobInput input(arguments, job::Purpose::kPreview);
@@ -121,7 +121,7 @@ int plan(const Arguments& arguments) {
 
   report_warnings_of_nomad(concealer.conceal_if_held(job::text_or_empty(plan.answer["Warnings"])));
   if (arguments.is_set("diff", true)) {
-    const job::Difference difference = job::difference_of(plan, concealer, secrets_of(arguments));
+    const job::Difference difference = job::difference_of(plan, concealer, secrets_mode(arguments));
     print(Stream::kOut, difference_text(difference, detail_of(arguments)) + "\n");
   }
   print(Stream::kOut, dry_run_text(plan.answer, concealer));
@@ -136,7 +136,7 @@ int plan(const Arguments& arguments) {
 int print_output(const Arguments& arguments, const job::SubmitOptions& options) {
   JobInput input(arguments, job::Purpose::kPreview);
   job::Api api = input.connect();
-  const Value job = job::Submitter(api, input.prepared(), options).output(secrets_of(arguments));
+  const Value job = job::Submitter(api, input.prepared(), options).output(secrets_mode(arguments));
   print(Stream::kOut, formats::to_json(Value::map({{"Job", job}}), {.indent = 4}) + "\n");
   return 0;
 }
@@ -224,7 +224,7 @@ std::vector<Command> job_commands() {
        .example = "inlay job plan web.nomad.hcl",
        .flags =
            with_session_flags({{"Planning", kPlanFlags}, job_flags, submit_flags, variable_flags(), nomad_flags()}),
-       .run = plan,
+       .run = plan_job,
        .error_status = kPlanError},
       {.name = "job run",
        .operands = kJob,

@@ -26,7 +26,7 @@ namespace {
 
 using sources::Mention;
 
-constexpr Flag kFlags[] = {
+constexpr Flag kRefsFlags[] = {
     {"policy", "SERVICE", "Prints the least policy for vault, consul or nomad"},
     {"check", "", "Asks each service whether your token may read each reference"},
     {"mock-template", "", "Prints a file for -mock, to fill in"},
@@ -257,7 +257,7 @@ gives. -check contacts the services, reads no secret, and exits 1 if a read is d
            .example = R"(
 inlay refs web.nomad.hcl
 inlay refs -policy vault -kv2 secret web.nomad.hcl | vault policy write web -)",
-           .flags = with_session_flags({{"Flags", kFlags},
+           .flags = with_session_flags({{"Flags", kRefsFlags},
                                         {"With -policy", kPolicyFlags},
                                         variable_flags(),
                                         pipe_flags(),

@@ -9,7 +9,7 @@
 namespace inlay::cli {
 namespace {
 
-constexpr Flag kFlags[] = {
+constexpr Flag kRenderFlags[] = {
     {"out", "PATH", "Writes the result there, whole or not at all; a new file with a secret gets mode 0600"},
     {"redact", "", "Prints (sensitive) in place of each secret"},
 };
@@ -50,7 +50,7 @@ From text to data: yaml, json, dotenv. For either: gpg, age, ansible-vault, sops
 inlay render app.conf.tftpl -var port=8080 -out app.conf
 inlay render roles/solr/templates/realm.j2 -role roles/solr -env prod -vault-password-file pw
 inlay render foo.conf.gpg -pipe 'gpg | jinja' -pillar pillar -host web1 -env prod)",
-      .flags = with_session_flags({{"Flags", kFlags}, pipe_flags(), data_flags(), variable_flags()}),
+      .flags = with_session_flags({{"Flags", kRenderFlags}, pipe_flags(), data_flags(), variable_flags()}),
       .run = render_command,
   }};
 }

@@ -24,13 +24,11 @@ constexpr Flag kRekeyFlags[] = {
     kExclude,
 };
 
-constexpr Flag kCheckFlags[] = {
+constexpr Flag kSecretCheckFlags[] = {
     {"require", "PATTERN", "Files that match must be encrypted; repeatable"},
     {"without-keys", "", "Open nothing: only look for plain files"},
     kExclude,
 };
-
-std::string count_files(size_t count) { return fmt::format("{} file{}", count, count == 1 ? "" : "s"); }
 
 /// One line on a terminal that is rewritten, and gone afterwards. The cursor rests at its start, so a prompt covers it.
 class ProgressLine {
@@ -100,8 +98,8 @@ int rekey(const Arguments& arguments) {
   }
   for (const std::string& note : notes) print(Stream::kErr, note + "\n");
   const std::string current =
-      done.current.empty() ? "" : fmt::format("; {} had the new keys already", count_files(done.current.size()));
-  print(Stream::kErr, fmt::format("Rekeyed {}{}.\n", count_files(done.rekeyed.size()), current));
+      done.current.empty() ? "" : fmt::format("; {} had the new keys already", counted(done.current.size(), "file"));
+  print(Stream::kErr, fmt::format("Rekeyed {}{}.\n", counted(done.rekeyed.size(), "file"), current));
   return 0;
 }
 
@@ -112,9 +110,8 @@ int check(const Arguments& arguments) {
   const secrets::CheckOptions options{arguments.values("require"), !arguments.is_set("without-keys")};
   const size_t count =
       secrets::check_files(secrets::find_files(paths, arguments.values("exclude")), options, setup.context(""));
-  print(Stream::kErr,
-        fmt::format("{} {}, and none that should be encrypted is plain.\n", options.opens ? "Opened" : "Found",
-                    fmt::format("{} encrypted file{}", count, count == 1 ? "" : "s")));
+  print(Stream::kErr, fmt::format("{} {}, and none that should be encrypted is plain.\n",
+                                  options.opens ? "Opened" : "Found", counted(count, "encrypted file")));
   return 0;
 }
 
@@ -150,7 +147,7 @@ std::vector<Command> secret_tree_commands() {
            "plaintext. A file must be encrypted if you name it, if its own name says so (such as .age, .gpg or\n"
            "group_vars/all/vault.yml), or if it matches -require or a path_regex of .sops.yaml.",
        .example = "inlay secret check -require 'secrets/*'",
-       .flags = with_secret_flags({{"Checking", kCheckFlags}}),
+       .flags = with_secret_flags({{"Checking", kSecretCheckFlags}}),
        .run = check},
       {.name = "secret merge",
        .operands = {"BASE OURS THEIRS [NAME]", 3, 4},

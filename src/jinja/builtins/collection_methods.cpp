@@ -61,13 +61,13 @@ Slot remove(const Call& call) {
   return {};
 }
 
-Slot sort(const Call& call) {
+Slot sort_in_place(const Call& call) {
   Items& items = items_of(call);
   items = sorted_by(items, look_at_all(items), call.flag(1));
   return {};
 }
 
-Slot reverse(const Call& call) {
+Slot reverse_in_place(const Call& call) {
   spend(items_of(call).size());
   std::reverse(items_of(call).begin(), items_of(call).end());
   return {};
@@ -87,8 +87,8 @@ constexpr Builtin kListMethods[] = {
      [](const Call& call) { return insert_at(call, call.integer(1), {&call.slot(2), 1}); }, kMutates},
     {"pop(list, index?)", pop_item, kMutates},
     {"remove(list, value)", remove, kMutates},
-    {"reverse(list)", reverse, kMutates},
-    {"sort(list, reverse?)", sort, kMutates},
+    {"reverse(list)", reverse_in_place, kMutates},
+    {"sort(list, reverse?)", sort_in_place, kMutates},
 };
 
 Slot get(const Call& call) {

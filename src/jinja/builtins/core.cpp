@@ -60,7 +60,7 @@ Slot extract(const Call& call) {
   return value;
 }
 
-constexpr Builtin kFilters[] = {
+constexpr Builtin kCoreFilters[] = {
     {"attr(value, name)", attr},
     {"bool(value)", to_bool},
     {"default|d(value, default_value?, boolean?)", default_value, Trait::kOnDemand},
@@ -152,7 +152,7 @@ Slot is_url(const Call& call) {
   return Object::boolean(is_true(is_uri(call)) && (has_host || scheme == "file"));
 }
 
-constexpr Builtin kTests[] = {
+constexpr Builtin kCoreTests[] = {
     {"defined(value)", is_defined<true>},
     {"undefined(value)", is_defined<false>},
     {"none(value)", is<&Object::is_none>, Trait::kAsksAbout},
@@ -276,7 +276,7 @@ Slot undef(const Call& call) {
                     .hint = "its default is undef(): give it a value in a higher layer"});
 }
 
-constexpr Builtin kFunctions[] = {
+constexpr Builtin kCoreFunctions[] = {
     {"cycler(*)", cycler},
     {"dict(*, **)", [](const Call& call) -> Slot { return Object::dict(table_of_arguments(call)); }},
     {"joiner(sep?)", joiner},
@@ -289,8 +289,8 @@ constexpr Builtin kFunctions[] = {
 
 }  // namespace
 
-Builtins core_filters() { return kFilters; }
-Builtins core_tests() { return kTests; }
-Builtins core_functions() { return kFunctions; }
+Builtins core_filters() { return kCoreFilters; }
+Builtins core_tests() { return kCoreTests; }
+Builtins core_functions() { return kCoreFunctions; }
 
 }  // namespace inlay::jinja

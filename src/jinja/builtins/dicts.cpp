@@ -139,7 +139,7 @@ Slot items(const Call& call) {
                           : pairs_of(call[0].table()));
 }
 
-constexpr Builtin kFilters[] = {
+constexpr Builtin kDictFilters[] = {
     {"combine(*, **)", combine},
     {"dict2items(dict, key_name?, value_name?)", dict2items},
     {"items(dict)", items},
@@ -150,7 +150,7 @@ constexpr Builtin kFilters[] = {
 
 }  // namespace
 
-Builtins dict_filters() { return kFilters; }
+Builtins dict_filters() { return kDictFilters; }
 
 Table merged_deeply(const Table& low, const Table& high) { return Merge{.recursive = true}.tables(low, high); }
 

@@ -124,7 +124,7 @@ Slot password_hash(const Call& call) {
   }));
 }
 
-constexpr Builtin kFilters[] = {
+constexpr Builtin kEncodingFilters[] = {
     {"b64decode(text, encoding?, urlsafe?)", b64decode},
     {"b64encode(text, encoding?, urlsafe?)", b64encode},
     {"checksum|sha1(text)", [](const Call& call) -> Slot { return hex_digest(call[0], "sha1"); }},
@@ -136,7 +136,7 @@ constexpr Builtin kFilters[] = {
 
 }  // namespace
 
-Builtins encoding_filters() { return kFilters; }
+Builtins encoding_filters() { return kEncodingFilters; }
 
 Object hex_digest(const Object& value, std::string_view algorithm) {
   using crypto::Hash;

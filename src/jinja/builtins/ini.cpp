@@ -182,10 +182,10 @@ Slot ini(const Call& call) {
   return Object::list(std::move(found));
 }
 
-constexpr Builtin kLookups[] = {{"ini(*, **)", ini}};
+constexpr Builtin kIniLookups[] = {{"ini(*, **)", ini}};
 
 }  // namespace
 
-Builtins ini_lookups() { return kLookups; }
+Builtins ini_lookups() { return kIniLookups; }
 
 }  // namespace inlay::jinja

@@ -149,7 +149,7 @@ Slot tojson(const Call& call) {
   return Object::markup(std::move(text));
 }
 
-constexpr Builtin kFilters[] = {
+constexpr Builtin kJsonFilters[] = {
     {"from_json(text)", [](const Call& call) -> Slot { return load_json(call.text(0)); }},
     {"to_json(value, **)",
      [](const Call& call) -> Slot { return Object::text(dump_json(call[0], json_options(call.options(), {}))); }},
@@ -159,7 +159,7 @@ constexpr Builtin kFilters[] = {
 
 }  // namespace
 
-Builtins json_filters() { return kFilters; }
+Builtins json_filters() { return kJsonFilters; }
 
 std::string dump_json(const Object& object, const JsonOptions& options) {
   JsonWriter writer(options);

@@ -224,7 +224,7 @@ Slot pprint(const Call& call) {
   return Object::text(std::move(text));
 }
 
-constexpr Builtin kFilters[] = {
+constexpr Builtin kLayoutFilters[] = {
     {"comment(text, style?, **)", comment},
     {"indent(text, width?, first?, blank?)", indent},
     {"pprint(value)", pprint},
@@ -233,6 +233,6 @@ constexpr Builtin kFilters[] = {
 
 }  // namespace
 
-Builtins layout_filters() { return kFilters; }
+Builtins layout_filters() { return kLayoutFilters; }
 
 }  // namespace inlay::jinja

@@ -99,7 +99,7 @@ Object without_member(const Object& record, std::span<const std::string_view> pa
 }
 
 /// Unlike the filter, it takes the list out of each record.
-Slot subelements(const Call& call) {
+Slot subelements_lookup(const Call& call) {
   const Builtin& filter = require_builtin(Role::kFilter, call.dialect(), "subelements");
   const Object skip = Object::boolean(call.given(2) && option_is_on(call[2].table(), "skip_missing"));
   const std::vector<std::string_view> path = split(call.text(1), ".");
@@ -115,15 +115,15 @@ Slot subelements(const Call& call) {
   return Object::list(std::move(pairs));
 }
 
-constexpr Builtin kLookups[] = {
+constexpr Builtin kListLookups[] = {
     {"indexed_items(*)", indexed_items},
     {"random_choice(*)", random_choice},
     {"sequence(*, **)", sequence},
-    {"subelements(list, key, flags?)", subelements},
+    {"subelements(list, key, flags?)", subelements_lookup},
 };
 
 }  // namespace
 
-Builtins list_lookups() { return kLookups; }
+Builtins list_lookups() { return kListLookups; }
 
 }  // namespace inlay::jinja

@@ -11,7 +11,7 @@ Slot end_item(const Call& call, int64_t index) {
   return length(subject) == 0 ? no_item() : get_item(subject, Object::integer(index));
 }
 
-Slot join(const Call& call) {
+Slot join_items(const Call& call) {
   Items items = call.items(0);
   if (call.given(2)) {
     for (Slot& item : items) item = follow_attribute(item, call[2]);
@@ -210,7 +210,7 @@ Slot symmetric_difference(const Call& call) {
                            filtered_by(call.items(1), Membership::kOutside, call.items(0))));
 }
 
-constexpr Builtin kFilters[] = {
+constexpr Builtin kListFilters[] = {
     {"batch(list, linecount, fill_with?)", batch},
     {"combinations(list, r)",
      [](const Call& call) -> Slot { return Picker(call.items(0), Picker::Order::kIgnored).pick(call.integer(1)); }},
@@ -218,7 +218,7 @@ constexpr Builtin kFilters[] = {
     {"first(list)", [](const Call& call) { return end_item(call, 0); }},
     {"flatten(list, levels?, skip_nulls?)", flatten},
     {"intersect(list, other)", compare_sets<Membership::kInside>},
-    {"join(list, d?, attribute?)", join},
+    {"join(list, d?, attribute?)", join_items},
     {"last(list)", [](const Call& call) { return end_item(call, -1); }},
     {"list(value)", [](const Call& call) -> Slot { return Object::list(call.items(0)); }},
     {"permutations(list, r?)", permutations},
@@ -235,7 +235,7 @@ constexpr Builtin kFilters[] = {
 
 }  // namespace
 
-Builtins list_filters() { return kFilters; }
+Builtins list_filters() { return kListFilters; }
 
 Object no_item() { return undefined({.summary = "the list is empty", .hint = "write `| default(...)` for that case"}); }
 

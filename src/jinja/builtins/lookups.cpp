@@ -72,7 +72,7 @@ Slot file(const Call& call) {
   });
 }
 
-Slot unvault(const Call& call) {
+Slot unvault_lookup(const Call& call) {
   return for_each_term(call, [&](const Object& name) { return content_of(call, name); });
 }
 
@@ -247,7 +247,7 @@ std::vector<Items> lists_of_terms(const Call& call) {
   return lists;
 }
 
-Slot items(const Call& call) {
+Slot items_lookup(const Call& call) {
   Items all;
   for (const Object& term : look_at_all(call.rest())) {
     const Items parts = term.is_sequence() ? iterate(term) : Items{term};
@@ -317,20 +317,20 @@ Slot vault_read(const Call& call) {
   });
 }
 
-constexpr Builtin kLookups[] = {
+constexpr Builtin kCoreLookups[] = {
     {"dict(*)", dict},
     {"env(*, **)", env},
     {"file(*, **)", file},
     {"fileglob(*)", fileglob},
     {"first_found(*, **)", first_found},
     {"hashi_vault(*, **)", hashi_vault},
-    {"items(*)", items},
+    {"items(*)", items_lookup},
     {"list(*)", [](const Call& call) -> Slot { return Object::list({call.rest().begin(), call.rest().end()}); }},
     {"nested(*)", [](const Call& call) -> Slot { return product_of(lists_of_terms(call)); }},
     {"password(*, **)", password},
     {"template(*, **)", render},
     {"together(*)", [](const Call& call) -> Slot { return zipped(lists_of_terms(call), Slot()); }},
-    {"unvault(*)", unvault},
+    {"unvault(*)", unvault_lookup},
     {"varnames(*)", varnames},
     {"vars(*, **)", vars},
     {"vault_kv1_get(*, **)", vault_kv_get<1>},
@@ -371,7 +371,7 @@ Slot lookup(const Call& call) {
   return texts ? joined(*results, Object::view(",")) : Object::list(*results);
 }
 
-constexpr Builtin kFunctions[] = {{"lookup(<plugin>, *, **)", lookup}, {"query|q(<plugin>, *, **)", query}};
+constexpr Builtin kLookupFunctions[] = {{"lookup(<plugin>, *, **)", lookup}, {"query|q(<plugin>, *, **)", query}};
 
 }  // namespace
 
@@ -389,7 +389,7 @@ bool option_is_on(const Table& options, std::string_view name, bool fallback) {
   return std::ranges::find(kTrueWords, ascii_lower(str(option(options, name)))) != std::end(kTrueWords);
 }
 
-Builtins lookups() { return kLookups; }
-Builtins lookup_functions() { return kFunctions; }
+Builtins lookups() { return kCoreLookups; }
+Builtins lookup_functions() { return kLookupFunctions; }
 
 }  // namespace inlay::jinja

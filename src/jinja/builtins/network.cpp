@@ -272,7 +272,7 @@ Slot ipsubnet(const Call& call) {
   return text_of(a.at(a.prefix.first().bits + position * (resized.host_mask() + 1)), resized.length);
 }
 
-constexpr Builtin kFilters[] = {
+constexpr Builtin kNetworkFilters[] = {
     {"ipaddr(value, query?)", [](const Call& call) { return query_family(call, std::nullopt); }},
     {"ipmath(address, amount)", ipmath},
     {"ipsubnet(network, query?, index?)", ipsubnet},
@@ -288,6 +288,6 @@ constexpr Builtin kFilters[] = {
 
 }  // namespace
 
-Builtins network_filters() { return kFilters; }
+Builtins network_filters() { return kNetworkFilters; }
 
 }  // namespace inlay::jinja

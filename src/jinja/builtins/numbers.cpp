@@ -117,7 +117,7 @@ Slot human_to_bytes(const Call& call) {
   return whole_part(std::nearbyint(*number * unit_size(unit)));
 }
 
-constexpr Builtin kFilters[] = {
+constexpr Builtin kNumberFilters[] = {
     {"abs(number)", absolute},
     {"filesizeformat(size, binary?)", filesizeformat},
     {"float(value, default?)", to_float},
@@ -132,6 +132,6 @@ constexpr Builtin kFilters[] = {
 
 }  // namespace
 
-Builtins number_filters() { return kFilters; }
+Builtins number_filters() { return kNumberFilters; }
 
 }  // namespace inlay::jinja

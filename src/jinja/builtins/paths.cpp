@@ -14,8 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kNowhere = std::string_view::npos;
-
 std::string_view base_name(std::string_view path, std::string_view slashes) {
   return path.substr(path.find_last_of(slashes) + 1);
 }
@@ -31,7 +29,8 @@ std::pair<std::string_view, std::string_view> split_drive(std::string_view path)
   size_t size = path.size() > 1 && path[1] == ':' ? 2 : 0;
   if (path.starts_with("\\\\") || path.starts_with("//")) {
     const size_t server_end = path.find_first_of("\\/", 2);
-    size = server_end == kNowhere ? path.size() : std::min(path.find_first_of("\\/", server_end + 1), path.size());
+    size = server_end == std::string::npos ? path.size()
+                                           : std::min(path.find_first_of("\\/", server_end + 1), path.size());
   }
   return {path.substr(0, size), path.substr(size)};
 }
@@ -50,7 +49,7 @@ Slot splitext(const Call& call) {
   const std::string_view path = call.text(0);
   const std::string_view name = trim_start(base_name(path, "/"), ".");
   const size_t dot = name.rfind('.');
-  const size_t stem = dot == kNowhere ? path.size() : path.size() - name.size() + dot;
+  const size_t stem = dot == std::string::npos ? path.size() : path.size() - name.size() + dot;
   return Object::tuple({Object::text(path.substr(0, stem)), Object::text(path.substr(stem))});
 }
 
@@ -129,7 +128,7 @@ Slot expandvars(const Call& call) {
   return Object::text(std::move(result));
 }
 
-constexpr Builtin kFilters[] = {
+constexpr Builtin kPathFilters[] = {
     {"basename(path)", [](const Call& call) -> Slot { return Object::text(base_name(call.text(0), "/")); }},
     {"commonpath(paths)", commonpath},
     {"dirname(path)", [](const Call& call) -> Slot { return Object::text(folder_name(call.text(0), "/")); }},
@@ -174,7 +173,7 @@ Slot is_mount(const Call& call) {
   return Object::boolean(found && (own.st_dev != parent.st_dev || own.st_ino == parent.st_ino));
 }
 
-constexpr Builtin kTests[] = {
+constexpr Builtin kPathTests[] = {
     {"abs|is_abs(path)", [](const Call& call) -> Slot { return Object::boolean(call.text(0).starts_with('/')); }},
     {"directory|is_dir(path)", has_status<fs::is_directory>},
     {"exists(path)", has_status<fs::exists>},
@@ -187,8 +186,8 @@ constexpr Builtin kTests[] = {
 
 }  // namespace
 
-Builtins path_filters() { return kFilters; }
-Builtins path_tests() { return kTests; }
+Builtins path_filters() { return kPathFilters; }
+Builtins path_tests() { return kPathTests; }
 
 std::string absolute_path_text(std::string_view path) { return absolute_path(path).string(); }
 

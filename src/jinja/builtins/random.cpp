@@ -106,14 +106,14 @@ Slot shuffle(const Call& call) {
   return Object::list(std::move(items));
 }
 
-constexpr Builtin kFilters[] = {
+constexpr Builtin kRandomFilters[] = {
     {"random(end, start?, step?, seed?)", random},
     {"shuffle(list, seed?)", shuffle},
 };
 
 }  // namespace
 
-Builtins random_filters() { return kFilters; }
+Builtins random_filters() { return kRandomFilters; }
 
 std::string random_text(const Call& call, size_t count, std::string_view alphabet, const Object& seed) {
   check_item_count(static_cast<double>(count));

@@ -168,19 +168,19 @@ Slot salt_groups(const Call& call) {
   return Object::tuple(std::move(values));
 }
 
-constexpr Builtin kFilters[] = {
+constexpr Builtin kRegexFilters[] = {
     {"regex_escape(text, re_type?)", regex_escape},
     {"regex_findall(text, regex, multiline?, ignorecase?)", regex_findall},
     {"regex_replace(text, pattern?, replacement?, ignorecase?, multiline?, count?, mandatory_count?)", regex_replace},
     {"regex_search(text, regex, *, **)", regex_search},
 };
 
-constexpr Builtin kSaltFilters[] = {
+constexpr Builtin kSaltRegexFilters[] = {
     {"regex_match(text, rgx, ignorecase?, multiline?)", salt_groups<Pcre::Anchor::kStart>},
     {"regex_search(text, rgx, ignorecase?, multiline?)", salt_groups<Pcre::Anchor::kAnywhere>},
 };
 
-constexpr Builtin kTests[] = {
+constexpr Builtin kRegexTests[] = {
     {"match(text, pattern?, ignorecase?, multiline?)",
      [](const Call& call) { return matches(call, Pcre::Anchor::kStart); }},
     {"regex(text, pattern?, ignorecase?, multiline?, match_type?)", is_regex},
@@ -189,8 +189,8 @@ constexpr Builtin kTests[] = {
 
 }  // namespace
 
-Builtins regex_filters() { return kFilters; }
-Builtins salt_regex_filters() { return kSaltFilters; }
-Builtins regex_tests() { return kTests; }
+Builtins regex_filters() { return kRegexFilters; }
+Builtins salt_regex_filters() { return kSaltRegexFilters; }
+Builtins regex_tests() { return kRegexTests; }
 
 }  // namespace inlay::jinja

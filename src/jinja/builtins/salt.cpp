@@ -161,7 +161,7 @@ Slot yaml_encode(const Call& call) {
   return Object::text(scalar_yaml(call[0], call[0].is_text() ? '"' : '\0'));
 }
 
-Slot to_bool(const Call& call) {
+Slot salt_bool(const Call& call) {
   const Object value = call[0];
   if (value.is_whole()) return Object::boolean(value.as_real() > 0);
   if (!value.is_text()) return Object::boolean(is_iterable(value) && truth(value));
@@ -181,7 +181,7 @@ Slot as_in_ansible(const Call& call) {
 constexpr std::string_view kEncode = "b64encode";
 constexpr std::string_view kDecode = "b64decode";
 
-constexpr Builtin kFilters[] = {
+constexpr Builtin kSaltFilters[] = {
     {"base64_decode(text)", as_in_ansible<kDecode>},
     {"base64_encode(text)", as_in_ansible<kEncode>},
     {"is_iter(value)",
@@ -195,7 +195,7 @@ constexpr Builtin kFilters[] = {
     {"sequence(value)", as_sequence},
     {"sha256(text)", [](const Call& call) -> Slot { return hex_digest(call[0], "sha256"); }},
     {"sha512(text)", [](const Call& call) -> Slot { return hex_digest(call[0], "sha512"); }},
-    {"to_bool(value)", to_bool},
+    {"to_bool(value)", salt_bool},
     {"traverse(value, key, default?, delimiter?)",
      [](const Call& call) { return traverse(call.slot(0), call[1], call.text(3, ":")).value_or(call.slot(2)); }},
     {"unique(list)", [](const Call& call) -> Slot { return Object::list(distinct(call.items(0))); }},
@@ -207,7 +207,7 @@ constexpr Builtin kFilters[] = {
 
 }  // namespace
 
-Builtins salt_filters() { return kFilters; }
+Builtins salt_filters() { return kSaltFilters; }
 
 Object salt_modules() { return make_special<Modules>(""); }
 

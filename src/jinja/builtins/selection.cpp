@@ -138,7 +138,7 @@ Slot select(const Call& call) {
   return Object::list(std::move(kept));
 }
 
-constexpr Builtin kFilters[] = {
+constexpr Builtin kSelectionFilters[] = {
     {"dictsort(dict, case_sensitive?, by?, reverse?)", dictsort},
     {"groupby(list, attribute, default?, case_sensitive?)", groupby},
     {"map(list, *, **)", map},
@@ -187,7 +187,7 @@ std::vector<size_t> sorted_positions(const std::vector<Object>& keys, bool rever
 
 }  // namespace
 
-Builtins selection_filters() { return kFilters; }
+Builtins selection_filters() { return kSelectionFilters; }
 
 Slot follow_attribute(const Slot& item, const Object& attribute) {
   const auto step = [](const Slot& from, const Object& key) -> Slot {

@@ -132,7 +132,7 @@ std::string without_tags(std::string_view html) {
   return result;
 }
 
-constexpr Builtin kFilters[] = {
+constexpr Builtin kTextFilters[] = {
     {"capitalize(text)", changed<capitalized>},
     {"center(text, width?)",
      [](const Call& call) -> Slot { return Object::text(padded(call.printed(0), call.integer(1, 80), Side::kBoth)); }},
@@ -157,6 +157,6 @@ constexpr Builtin kFilters[] = {
 
 }  // namespace
 
-Builtins text_filters() { return kFilters; }
+Builtins text_filters() { return kTextFilters; }
 
 }  // namespace inlay::jinja

@@ -7,10 +7,8 @@
 namespace inlay::jinja {
 namespace {
 
-constexpr size_t kNowhere = std::string_view::npos;
-
 template <std::string (*kChange)(std::string_view)>
-Slot changed(const Call& call) {
+Slot changed_text(const Call& call) {
   return Object::text(kChange(call.text(0)));
 }
 
@@ -85,7 +83,7 @@ template <Side kFrom>
 Slot find(const Call& call) {
   const Object text = window(call);
   const size_t at = search(text.as_text(), call.text(1), kFrom);
-  if (at == kNowhere) return Object::integer(-1);
+  if (at == std::string::npos) return Object::integer(-1);
   const size_t skipped = call.given(2) ? length(slice(call[0], {}, call[2], {})) : 0;
   return Object::count(skipped + character_count(text.as_text().substr(0, at)));
 }
@@ -97,13 +95,13 @@ Slot index(const Call& call) {
   return position;
 }
 
-Slot count(const Call& call) {
+Slot count_parts(const Call& call) {
   const Object object = window(call);
   const std::string_view text = object.as_text();
   const std::string_view wanted = call.text(1);
   if (wanted.empty()) return Object::count(character_count(text) + 1);
   size_t found = 0;
-  for (size_t at = text.find(wanted); at != kNowhere; at = text.find(wanted, at + wanted.size())) ++found;
+  for (size_t at = text.find(wanted); at != std::string::npos; at = text.find(wanted, at + wanted.size())) ++found;
   return Object::count(found);
 }
 
@@ -117,7 +115,7 @@ Slot partition(const Call& call) {
   const std::string_view text = call.text(0);
   std::string_view separator = separator_of(call);
   size_t at = search(text, separator, kFrom);
-  if (at == kNowhere) {
+  if (at == std::string::npos) {
     at = kFrom == Side::kLeft ? text.size() : 0;
     separator = {};
   }
@@ -128,7 +126,7 @@ Slot partition(const Call& call) {
 /// Takes the piece at one end off `text`, with what parts it from the rest. Nothing when only one piece is left.
 std::optional<std::string_view> take_piece(std::string_view& text, std::string_view separator, Side from) {
   const size_t at = search(text, separator, from);
-  if (at == kNowhere) return std::nullopt;
+  if (at == std::string::npos) return std::nullopt;
   const std::string_view before = text.substr(0, at);
   const std::string_view after = text.substr(at + separator.size());
   text = from == Side::kLeft ? after : before;
@@ -164,7 +162,7 @@ Slot split_from(const Call& call) {
   return text_list(pieces);
 }
 
-Slot join(const Call& call) {
+Slot join_method(const Call& call) {
   const Items items = call.items(1);
   for (const Slot& item : items) {
     // The type alone is no secret, and looking at a string would cost it its runs.
@@ -216,10 +214,10 @@ Slot recode(const Call& call) {
 }
 
 constexpr Builtin kMethods[] = {
-    {"capitalize(text)", changed<capitalized>},
+    {"capitalize(text)", changed_text<capitalized>},
     {"casefold(text)", [](const Call& call) -> Slot { return Object::text(lower(upper(call.text(0)))); }},
     {"center(text, width, fill?)", pad<Side::kBoth>},
-    {"count(text, part, start?, end?)", count},
+    {"count(text, part, start?, end?)", count_parts},
     {"decode(text, encoding?)", recode},
     {"encode(text, encoding?)", recode},
     {"endswith(text, suffix, start?, end?)", has_affix<Side::kRight>},
@@ -242,9 +240,9 @@ constexpr Builtin kMethods[] = {
      [](const Call& call) -> Slot { return Object::boolean(truth(call[0]) && stripped(call.text(0)).empty()); }},
     {"istitle(text)", is_title},
     {"isupper(text)", [](const Call& call) -> Slot { return Object::boolean(is_all_upper(call.text(0))); }},
-    {"join(separator, list)", join},
+    {"join(separator, list)", join_method},
     {"ljust(text, width, fill?)", pad<Side::kRight>},
-    {"lower(text)", changed<lower>},
+    {"lower(text)", changed_text<lower>},
     {"lstrip(text, chars?)", strip<Side::kLeft>},
     {"partition(text, sep)", partition<Side::kLeft>},
     {"removeprefix(text, prefix)", remove_affix<Side::kLeft>},
@@ -266,9 +264,9 @@ constexpr Builtin kMethods[] = {
      }},
     {"startswith(text, prefix, start?, end?)", has_affix<Side::kLeft>},
     {"strip(text, chars?)", strip<Side::kBoth>},
-    {"swapcase(text)", changed<case_swapped>},
-    {"title(text)", changed<title_cased>},
-    {"upper(text)", changed<upper>},
+    {"swapcase(text)", changed_text<case_swapped>},
+    {"title(text)", changed_text<title_cased>},
+    {"upper(text)", changed_text<upper>},
     {"zfill(text, width)", zfill},
 };
 

@@ -69,17 +69,17 @@ Slot salt_strftime(const Call& call) {
   return Object::text(format_time(*moment, call.text(1, "%Y-%m-%d")));
 }
 
-constexpr Builtin kFilters[] = {
+constexpr Builtin kTimeFilters[] = {
     {"strftime(format, second?, utc?)", format_seconds},
     {"to_datetime(text, format?)", to_datetime},
 };
-constexpr Builtin kSaltFilters[] = {{"strftime|date_format(date, format?)", salt_strftime}};
-constexpr Builtin kFunctions[] = {{"now(utc?, fmt?)", now}};
+constexpr Builtin kSaltTimeFilters[] = {{"strftime|date_format(date, format?)", salt_strftime}};
+constexpr Builtin kTimeFunctions[] = {{"now(utc?, fmt?)", now}};
 
 }  // namespace
 
-Builtins time_filters() { return kFilters; }
-Builtins salt_time_filters() { return kSaltFilters; }
-Builtins time_functions() { return kFunctions; }
+Builtins time_filters() { return kTimeFilters; }
+Builtins salt_time_filters() { return kSaltTimeFilters; }
+Builtins time_functions() { return kTimeFunctions; }
 
 }  // namespace inlay::jinja

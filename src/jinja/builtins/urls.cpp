@@ -122,7 +122,7 @@ Slot urlize(const Call& call) {
   return Object::text(std::move(result));
 }
 
-constexpr Builtin kFilters[] = {
+constexpr Builtin kUrlFilters[] = {
     {"urldecode(text)", urldecode},
     {"urlencode(value)", urlencode},
     {"urlize(text, trim_url_limit?, nofollow?, target?, rel?)", urlize},
@@ -131,6 +131,6 @@ constexpr Builtin kFilters[] = {
 
 }  // namespace
 
-Builtins url_filters() { return kFilters; }
+Builtins url_filters() { return kUrlFilters; }
 
 }  // namespace inlay::jinja

@@ -83,20 +83,20 @@ Slot is_vaulted_file(const Call& call) {
   return Object::boolean(kAnsibleVault.recognises(bytes));
 }
 
-constexpr Builtin kFilters[] = {
+constexpr Builtin kVaultFilters[] = {
     {"unvault(vault, secret, vault_id?)", unvault},
     {"vault(data, secret, salt?, vault_id?, wrap_object?)", vault},
 };
 
-constexpr Builtin kTests[] = {
+constexpr Builtin kVaultTests[] = {
     {"vault_encrypted(value)", is_vault_encrypted},
     {"vaulted_file(path)", is_vaulted_file},
 };
 
 }  // namespace
 
-Builtins vault_filters() { return kFilters; }
-Builtins vault_tests() { return kTests; }
+Builtins vault_filters() { return kVaultFilters; }
+Builtins vault_tests() { return kVaultTests; }
 
 bool takes_ciphertext(const Builtin& builtin) { return builtin.run == unvault || builtin.run == is_vault_encrypted; }
 

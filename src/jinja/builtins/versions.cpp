@@ -90,11 +90,11 @@ Slot is_version(const Call& call) {
   return Object::boolean(result >= 0);
 }
 
-constexpr Builtin kTests[] = {
+constexpr Builtin kVersionTests[] = {
     {"version|version_compare(value, version, operator?, strict?, version_type?)", is_version}};
 
 }  // namespace
 
-Builtins version_tests() { return kTests; }
+Builtins version_tests() { return kVersionTests; }
 
 }  // namespace inlay::jinja

@@ -168,7 +168,7 @@ Slot from_yaml_all(const Call& call) {
   return call[0].is_text() ? Object::list(documents_in(call.text(0), call.dialect())) : call.slot(0);
 }
 
-constexpr Builtin kFilters[] = {
+constexpr Builtin kYamlFilters[] = {
     {"from_yaml(text)", from_yaml},
     {"from_yaml_all(text)", from_yaml_all},
     {"to_nice_yaml(value, indent?, *, **)", to_nice_yaml},
@@ -177,7 +177,7 @@ constexpr Builtin kFilters[] = {
 
 }  // namespace
 
-Builtins yaml_filters() { return kFilters; }
+Builtins yaml_filters() { return kYamlFilters; }
 
 YamlOptions::Flow yaml_flow(const Object& flow_style) {
   if (flow_style.is_none()) return YamlOptions::Flow::kLeaves;
