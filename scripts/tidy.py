@@ -1,8 +1,12 @@
 #!/usr/bin/env python3
-"""Runs clang-tidy: scripts/tidy.py BUILD_FOLDER [PATH...]. A file that passed is skipped until it or a header changes."""
+"""Runs clang-tidy on what a build compiles: scripts/tidy.py BUILD_FOLDER [PART_OF_A_NAME...]
+
+A unit that passed is skipped until it, or a file that it includes, changes.
+"""
 
 import functools
 import hashlib
+import json
 import os
 import re
 import subprocess
@@ -22,9 +26,9 @@ def digest(path: Path) -> bytes:
     text = path.read_text()
     result = hashlib.sha256(text.encode())
     for name in re.findall(r'^#include "(.+?)"', text, re.MULTILINE):
-        for root in INCLUDE_ROOTS:
-            if (root / name).exists():
-                result.update(digest(root / name))
+        for found in sorted({root / name for root in INCLUDE_ROOTS}):
+            if found.exists():
+                result.update(digest(found))
     return result.digest()
 
 
@@ -33,7 +37,7 @@ def passes(build: str, setup: bytes, path: Path) -> bool:
     if stamp.exists():
         return True
     # The flags are GCC's, and its build is where compiler warnings count.
-    command = [TIDY, "-p", build, "--quiet", "--extra-arg=-w", str(path)]
+    command = [TIDY, "-p", build, f"--config-file={ROOT / '.clang-tidy'}", "--quiet", "--extra-arg=-w", str(path)]
     if "<dtl/" in path.read_text():
         command.append("--extra-arg=-fdelayed-template-parsing")  # See CMakeLists.txt.
     result = subprocess.run(command, capture_output=True, text=True, check=False)
@@ -46,13 +50,13 @@ def passes(build: str, setup: bytes, path: Path) -> bool:
 
 def main() -> int:
     build, *named = sys.argv[1:]
-    places = [Path(name).resolve() for name in named] or [ROOT / "src", ROOT / "tests", ROOT / "packaging"]
-    paths = [path for place in places for path in (sorted(place.rglob("*.cpp")) if place.is_dir() else [place])]
+    units = [unit["file"] for unit in json.loads(Path(build, "compile_commands.json").read_bytes())]
+    paths = [Path(unit) for unit in units if not named or any(part in unit for part in named)]
     setup = subprocess.check_output([TIDY, "--version"]).splitlines()[0] + (ROOT / ".clang-tidy").read_bytes()
     PASSED.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         failures = list(pool.map(functools.partial(passes, build, setup), paths)).count(False)
-    print(f"clang-tidy: {len(paths)} files, {failures} with findings")
+    print(f"clang-tidy: {len(paths)} units, {failures} with findings")
     return 1 if failures else 0
 
 
