@@ -113,6 +113,7 @@ bool Answers::store(const Reference& reference, resolve::Result result) {
   }
   const bool differs = !slot.result || !same_result(*slot.result, result);
   slot.result = std::move(result);
+  slot.stored = Clock::now();
   slot.outage.reset();
   return differs;
 }
@@ -132,6 +133,21 @@ Answers::Changed Answers::refresh(std::span<const Reference> references) {
     changed.insert(reference);
   }
   for (const auto& [source, batch] : batches) read(batch, changed);
+  return changed;
+}
+
+Answers::Changed Answers::settle(std::span<const Suspect> suspects) {
+  Changed changed;
+  std::vector<Reference> to_read;
+  for (const auto& [reference, value, asked] : suspects) {
+    const auto slot = slots_.find(reference);
+    if (!value || slot == slots_.end() || slot->second.stored >= asked) {
+      to_read.push_back(reference);
+    } else if (store(reference, resolve::Answer{*value})) {
+      changed.insert(reference);
+    }
+  }
+  changed.merge(refresh(to_read));
   return changed;
 }
 

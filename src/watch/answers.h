@@ -24,6 +24,14 @@ struct Origins {
   bool mocked;
 };
 
+/// A reference that may have changed.
+struct Suspect {
+  Reference reference;
+  /// What its server held at some time after `asked`, if the server said.
+  std::optional<Value> value;
+  Time asked;
+};
+
 /// The latest answer to each reference in use, with its lease. To a resolver it is the one source of everything.
 /// Through an outage an answer stays as it was last read.
 class Answers final : public resolve::Source {
@@ -38,6 +46,8 @@ class Answers final : public resolve::Source {
 
   /// Reads these again. An issue is dropped instead, and made anew when it is next asked for.
   Changed refresh(std::span<const Reference> references);
+  /// Takes a suspect's value where it cannot be older than the one held, and reads the others again.
+  Changed settle(std::span<const Suspect> suspects);
   /// Renews what is due, and refreshes what has run out or has failed.
   Changed tend();
   Time next_due() const;
@@ -67,6 +77,7 @@ class Answers final : public resolve::Source {
     /// Why the last reading failed, if an older result stands in.
     std::optional<Diagnostic> outage;
     Site site;
+    Time stored;
     Time retry = kNever;
     BackOff back_off;
   };

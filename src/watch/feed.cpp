@@ -4,7 +4,6 @@
 
 #include "formats/json.h"
 #include "sources/exchange.h"
-#include "watch/answers.h"
 
 namespace inlay::watch {
 namespace {
@@ -29,18 +28,28 @@ uint64_t index_of(const net::Response& response) {
   throw Error({.summary = "not the answer to a blocking query"});
 }
 
+std::vector<Suspect> all_of(const Query& query) {
+  std::vector<Suspect> suspects;
+  suspects.reserve(query.references.size());
+  for (const Reference& reference : query.references) suspects.push_back({reference});
+  return suspects;
+}
+
 /// A key that is not listed may be absent or forbidden: reading it tells which.
-std::vector<Reference> keys_that_differ(const Query& query, const net::Response& response, const Answers& answers) {
+std::vector<Suspect> keys_that_differ(const Query& query, Time asked, const net::Response& response,
+                                      const Answers& answers) {
   const Value listing = response.ok() ? formats::parse_json(response.body) : Value();
   std::map<std::string_view, const Value*> listed;
   for (const Value& entry : sources::items_or_none(listing)) listed[entry["Key"].as_text()] = &entry["Value"];
-  std::vector<Reference> keys;
+  std::vector<Suspect> keys;
   for (const Reference& key : query.references) {
     const Value* held = answers.value(key);
-    const auto now = listed.find(key.path);
-    const bool same =
-        now == listed.end() ? held == nullptr : held != nullptr && same_data(*held, sources::decoded(*now->second));
-    if (!same) keys.push_back(key);
+    if (const auto entry = listed.find(key.path); entry != listed.end()) {
+      const Value now = sources::decoded(*entry->second);
+      if (held == nullptr || !same_data(*held, now)) keys.push_back({key, now, asked});
+    } else if (held != nullptr) {
+      keys.push_back({key});
+    }
   }
   return keys;
 }
@@ -72,10 +81,10 @@ void Feed::start(const std::string& name, net::LongRequests& requests) {
   }
 }
 
-std::vector<Reference> Feed::take(const net::Response& response, const Answers& answers) {
+std::vector<Suspect> Feed::take(const net::Response& response, const Answers& answers) {
   const bool waited = !position_.empty();
   try {
-    std::vector<Reference> suspects =
+    std::vector<Suspect> suspects =
         query.kind == Query::Kind::kKubernetes ? take_kubernetes(response) : take_blocking(response, answers);
     if (waited) back_off_ = {};
     works_ = true;
@@ -86,30 +95,30 @@ std::vector<Reference> Feed::take(const net::Response& response, const Answers& 
     body_hash_.reset();
     works_ = false;
     due_ = Clock::now() + back_off_.next();
-    return {query.references.front()};
+    return {Suspect{query.references.front()}};
   }
 }
 
-std::vector<Reference> Feed::take_blocking(const net::Response& response, const Answers& answers) {
+std::vector<Suspect> Feed::take_blocking(const net::Response& response, const Answers& answers) {
   // An index falls when a snapshot is restored, and 0 would never block.
   const uint64_t index = std::max<uint64_t>(index_of(response), 1);
   position_ = index < number_in(position_) ? "" : std::to_string(index);
-  if (query.kind == Query::Kind::kConsulKeys) return keys_that_differ(query, response, answers);
+  if (query.kind == Query::Kind::kConsulKeys) return keys_that_differ(query, started_, response, answers);
   const size_t hash = std::hash<std::string>()(response.body);
-  return std::exchange(body_hash_, hash) == hash ? std::vector<Reference>() : query.references;
+  return std::exchange(body_hash_, hash) == hash ? std::vector<Suspect>() : all_of(query);
 }
 
-std::vector<Reference> Feed::take_kubernetes(const net::Response& response) {
+std::vector<Suspect> Feed::take_kubernetes(const net::Response& response) {
   if (!response.ok()) throw Error({.summary = "the watch failed"});
   if (position_.empty()) {
     position_ = formats::parse_json(response.body)["metadata"]["resourceVersion"].as_text();
-    return query.references;
+    return all_of(query);
   }
   if (response.body.empty()) return {};
   const Value event = formats::parse_json(std::string_view(response.body).substr(0, response.body.find('\n')));
   if (event["type"].as_text() == "ERROR") throw Error({.summary = "the resource version is too old"});
   position_ = event["object"]["metadata"]["resourceVersion"].as_text();
-  return query.references;
+  return all_of(query);
 }
 
 }  // namespace inlay::watch

@@ -5,12 +5,11 @@
 
 #include "base/back_off.h"
 #include "net/long_requests.h"
+#include "watch/answers.h"
 #include "watch/clock.h"
 #include "watch/query.h"
 
 namespace inlay::watch {
-
-class Answers;
 
 /// One query, asked again and again, each time for what came after the last answer.
 class Feed {
@@ -21,15 +20,15 @@ class Feed {
   /// `kNever` while a request is under way.
   Time due() const { return due_; }
   void start(const std::string& name, net::LongRequests& requests);
-  /// Gives the references to read again. After a failure that is one of them, whose reading tells what is wrong.
-  std::vector<Reference> take(const net::Response& response, const Answers& answers);
+  /// After a failure it suspects one reference, whose reading tells what is wrong.
+  std::vector<Suspect> take(const net::Response& response, const Answers& answers);
 
   /// Whether it can be relied on to tell of changes.
   bool works() const { return works_; }
 
  private:
-  std::vector<Reference> take_blocking(const net::Response& response, const Answers& answers);
-  std::vector<Reference> take_kubernetes(const net::Response& response);
+  std::vector<Suspect> take_blocking(const net::Response& response, const Answers& answers);
+  std::vector<Suspect> take_kubernetes(const net::Response& response);
 
   /// The index or resource version to wait beyond. Empty asks for the present state.
   std::string position_;

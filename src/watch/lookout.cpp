@@ -50,7 +50,7 @@ Lookout::News Lookout::wait(std::span<const int> descriptors, Time deadline, con
       news.wants_new_queries = true;
       continue;
     }
-    for (Reference& suspect : feed.take(response, answers)) news.suspects.push_back(std::move(suspect));
+    for (Suspect& suspect : feed.take(response, answers)) news.suspects.push_back(std::move(suspect));
     if (response.status == 401 || response.status == 403) news.wants_new_queries = true;
     if (response.status == 403 && feed.query.kind == Query::Kind::kKubernetes) {
       log_.warn_once({.summary = "Kubernetes does not let inlay watch a Secret, so it is polled",

@@ -24,8 +24,7 @@ class Lookout {
   size_t size() const { return feeds_.size(); }
 
   struct News {
-    /// They may have changed.
-    std::vector<Reference> suspects;
+    std::vector<Suspect> suspects;
     /// Whether `follow` should be called again, with credentials that are read anew.
     bool wants_new_queries = false;
   };

@@ -108,7 +108,7 @@ class Watcher {
     const Time deadline = std::min({standing_.due, burst_.due(settings()), answers().next_due(), next_poll_});
     const Lookout::News news =
         lookout_.wait(std::array{signals_.descriptor(), local_files_.descriptor()}, deadline, answers());
-    burst_.add({answers().refresh(news.suspects), local_files_.take_changes()});
+    burst_.add({answers().settle(news.suspects), local_files_.take_changes()});
     if (news.wants_new_queries) {
       present_->planner.forget_credentials();
       plan_queries();
