@@ -3,6 +3,17 @@
 namespace inlay::jinja {
 namespace {
 
+/// Sorted records lie all over memory, and waiting for each in turn would be a third of a simple loop's time.
+void prefetch_after(const Items& items, size_t position) {
+  constexpr size_t kPairsInALine = 64 / sizeof(Pair);
+  if (position + 2 >= items.size()) return;
+  __builtin_prefetch(items[position + 2].unobserved().cell());
+  const Object& next = items[position + 1].unobserved();
+  if (!next.is_dict()) return;
+  const std::span<const Pair> pairs(next.table().begin(), std::min<size_t>(next.table().size(), 16));
+  for (size_t i = 0; i < pairs.size(); i += kPairsInALine) __builtin_prefetch(&pairs[i]);
+}
+
 /// The variable `loop`. As in Jinja, the loop's `if` is tried on an item only when that item is needed, so that it sees
 /// what earlier turns have changed. The cell's mark covers all that has decided which items there are.
 class Loop final : public Special {
@@ -19,6 +30,7 @@ class Loop final : public Special {
       if (accepted_.size() <= position && obstacle_) throw Unresolved{*obstacle_};
     }
     const Items& items = statement_.condition != nullptr ? accepted_ : subject_.items();
+    if (statement_.condition == nullptr && position < items.size()) prefetch_after(items, position);
     mark |= subject_.mark();
     return position < items.size() ? std::optional(items[position].marked(mark)) : std::nullopt;
   }
@@ -58,6 +70,7 @@ class Loop final : public Special {
  private:
   void try_next() {
     interpreter_.count_turn();
+    prefetch_after(subject_.items(), tried_);
     const Slot candidate = subject_.items()[tried_++];
     const Ref<Scope> inner = make<Scope>(scope_);
     interpreter_.assign(*statement_.target, candidate.marked(subject_.mark()), *inner);
