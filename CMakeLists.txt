@@ -22,7 +22,7 @@ endif()
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow=local -Wno-missing-field-initializers -Wno-restrict
                     -fstack-protector-strong $<$<BOOL:${INLAY_WERROR}>:-Werror>)
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
-add_link_options(LINKER:--as-needed)
+add_link_options(LINKER:--as-needed,-z,relro,-z,now)
 if(INLAY_SANITIZE)
   add_compile_options(-fsanitize=${INLAY_SANITIZE} -fno-sanitize-recover=all -O1 -g1 -w)
   add_link_options(-fsanitize=${INLAY_SANITIZE})
@@ -44,6 +44,7 @@ foreach(source IN LISTS sources)
   cmake_path(GET folder FILENAME group)
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
 endforeach()
+set_source_files_properties(src/base/fmt.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(inlay_core PUBLIC src)
 target_include_directories(inlay_core SYSTEM PRIVATE ${INCLUDED_INCLUDE_DIRS})
 target_link_libraries(inlay_core PUBLIC PkgConfig::LINKED Threads::Threads ${CMAKE_DL_LIBS})
@@ -54,6 +55,11 @@ set_source_files_properties(src/formats/line_diff.cpp PROPERTIES
                             COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-fdelayed-template-parsing>)
 
 add_executable(inlay src/cli/main.cpp)
+# Loading C++ libraries would be a third of a short run. Those in C, cryptography among them, stay the system's to update.
+find_library(RE2_ARCHIVE libre2.a)
+if(RE2_ARCHIVE AND NOT INLAY_SANITIZE)
+  target_link_libraries(inlay PRIVATE ${RE2_ARCHIVE} -static-libstdc++ -static-libgcc)
+endif()
 target_link_libraries(inlay PRIVATE inlay_core)
 
 if(INLAY_TESTS)

@@ -17,12 +17,13 @@ def describe(cost: Cost) -> str:
 
 
 def table_line(row: Row) -> str:
+    speed = row.theirs.seconds / row.ours.seconds
     cells = [
         row.work,
         row.peer,
         describe(row.ours),
         describe(row.theirs),
-        f"{row.theirs.seconds / row.ours.seconds:.3g}x",
+        f"{speed:,.0f}x" if speed >= 100 else f"{speed:.3g}x",
         f"{row.ours.megabytes / row.theirs.megabytes:.2f}",
         f"{row.reach}: {'met' if row.reached else 'MISSED'}",
     ]

@@ -8,6 +8,10 @@ install(FILES ${PROJECT_BINARY_DIR}/inlay-client TYPE BIN)
 
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC USE_SOURCE_PERMISSIONS PATTERN *.py EXCLUDE PATTERN __pycache__ EXCLUDE)
+# RE2 and fmt are inside the program, so their notices go with it.
+foreach(library re2 fmt)
+  install(FILES /usr/share/doc/lib${library}-dev/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR}/notices RENAME ${library} OPTIONAL)
+endforeach()
 
 # The program writes its own man pages and completions.
 set(share ${PROJECT_BINARY_DIR}/share)

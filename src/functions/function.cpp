@@ -1,6 +1,7 @@
 #include "functions/function.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "base/file.h"
 #include "base/strings.h"
@@ -75,22 +76,31 @@ Value Call::once(FunctionRef<Value()> make) const {
   return context_.reader->once(key, make);
 }
 
+/// A run calls few functions, and parsing every signature would slow its start.
 struct Library::Row {
-  const Function* function;
-  Signature signature;
+  explicit Row(const Function& function) : function_(function) {}
+
+  const Function& function() const { return function_; }
+  const Signature& signature() const {
+    std::call_once(parsed_, [&] { signature_.emplace(function_.signature); });
+    return *signature_;
+  }
+
+ private:
+  const Function& function_;
+  mutable std::once_flag parsed_;
+  mutable std::optional<Signature> signature_;
 };
 
 Library::Library(std::vector<Group> groups) : groups_(std::move(groups)) {
   for (const Group& group : groups_) {
-    for (const Function& function : group.functions) {
-      rows_[function.name()] = std::make_shared<const Row>(Row{&function, Signature(function.signature)});
-    }
+    for (const Function& function : group.functions) rows_[function.name()] = std::make_shared<const Row>(function);
   }
 }
 
 const Function* Library::find(std::string_view name) const {
   const auto row = rows_.find(name);
-  return row != rows_.end() ? row->second->function : nullptr;
+  return row != rows_.end() ? &row->second->function() : nullptr;
 }
 
 std::string Library::suggest(std::string_view name) const {
@@ -101,7 +111,7 @@ std::string Library::suggest(std::string_view name) const {
 
 Value Library::call(const Function& function, std::vector<Value> arguments, std::span<const Range> places,
                     const Range& where, const Context& context) const {
-  const Signature& signature = rows_.at(function.name())->signature;
+  const Signature& signature = rows_.at(function.name())->signature();
   if (!signature.takes(arguments.size())) {
     throw Error({.summary = "wrong number of arguments",
                  .where = where,

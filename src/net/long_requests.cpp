@@ -8,19 +8,16 @@
 #include "net/transfer.h"
 
 namespace inlay::net {
-namespace {
-
-struct Running {
-  std::string name;
-  Connection connection;
-  Request request;
-  LongRequests::End end;
-  std::optional<Transfer> transfer;
-};
-
-}  // namespace
 
 struct LongRequests::State {
+  struct Running {
+    std::string name;
+    Connection connection;
+    Request request;
+    LongRequests::End end;
+    std::optional<Transfer> transfer;
+  };
+
   /// Null until the first request, so that libcurl is not loaded for nothing.
   std::unique_ptr<CURLM, CURLMcode (*)(CURLM*)> multi{nullptr, nullptr};
   std::list<Running> running;
@@ -52,8 +49,8 @@ LongRequests::~LongRequests() = default;
 void LongRequests::start(std::string name, Connection connection, Request request, End end) {
   if (!state_->multi) state_->multi = {curl().multi_init(), curl().multi_cleanup};
   if (!state_->multi) throw std::bad_alloc();
-  std::list<Running> added;
-  Running& one = added.emplace_back(std::move(name), std::move(connection), std::move(request), end);
+  std::list<State::Running> added;
+  State::Running& one = added.emplace_back(std::move(name), std::move(connection), std::move(request), end);
   Destination destination = parse_address(one.connection.address);
   destination.url.path += one.request.path;
   one.transfer.emplace(state_->multi.get(), one.connection, destination, one.request);
