@@ -48,6 +48,11 @@ set_source_files_properties(src/base/fmt.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSI
 target_include_directories(inlay_core PUBLIC src)
 target_include_directories(inlay_core SYSTEM PRIVATE ${INCLUDED_INCLUDE_DIRS})
 target_link_libraries(inlay_core PUBLIC PkgConfig::LINKED Threads::Threads ${CMAKE_DL_LIBS})
+if(INLAY_SANITIZE)
+  # Only to save time: the Release build has none, so a missing include still shows there.
+  target_precompile_headers(inlay_core PRIVATE <algorithm> <array> <chrono> <functional> <map> <memory> <optional> <set>
+                            <span> <string> <variant> <vector> <fmt/core.h>)
+endif()
 
 set_source_files_properties(src/cli/commands/about.cpp PROPERTIES COMPILE_DEFINITIONS INLAY_VERSION="${PROJECT_VERSION}")
 # dtl has a member that cannot compile. Nothing uses it, but Clang 19 checks it all the same.
