@@ -72,6 +72,7 @@ if(INLAY_TESTS)
   list(FILTER fuzz_sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(fuzz_targets OBJECT ${fuzz_sources})
   target_include_directories(fuzz_targets PUBLIC src tests)
+  target_compile_options(fuzz_targets PRIVATE -O0 -U_FORTIFY_SOURCE)
 
   find_package(GTest REQUIRED)
   file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
@@ -84,7 +85,7 @@ if(INLAY_TESTS)
 
   add_executable(fuzzer EXCLUDE_FROM_ALL tests/fuzz/main.cpp)
   target_link_libraries(fuzzer PRIVATE inlay_core fuzz_targets)
-  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer LINKER:--wrap=nettle_pbkdf2_hmac_sha256)
 endif()
 
 include(packaging/packaging.cmake)

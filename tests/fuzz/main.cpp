@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "base/strings.h"
+#include "fuzz/enclosure.h"
 #include "fuzz/targets.h"
 
 namespace {
@@ -21,9 +22,23 @@ const inlay::fuzz::Target& chosen_target() {
 
 }  // namespace
 
-// NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+// NOLINTBEGIN(readability-identifier-naming,bugprone-reserved-identifier)
+extern "C" {
+
+// The linker's --wrap cuts PBKDF2 to one round, in this program alone: all its time would go there.
+using Pbkdf2 = void(size_t, const uint8_t*, unsigned, size_t, const uint8_t*, size_t, uint8_t*);
+Pbkdf2 __real_nettle_pbkdf2_hmac_sha256;
+
+void __wrap_nettle_pbkdf2_hmac_sha256(size_t password_size, const uint8_t* password, unsigned /*rounds*/,
+                                      size_t salt_size, const uint8_t* salt, size_t key_size, uint8_t* key) {
+  __real_nettle_pbkdf2_hmac_sha256(password_size, password, 1, salt_size, salt, key_size, key);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   static const inlay::fuzz::Target& target = chosen_target();
+  static const inlay::fuzz::Enclosure enclosure;
   target.read(std::string(data, data + size));
   return 0;
 }
+}
+// NOLINTEND(readability-identifier-naming,bugprone-reserved-identifier)

@@ -1,13 +1,42 @@
 #include "fuzz/sealed.h"
 
+#include "formats/json.h"
 #include "resolve/resolver.h"
+#include "sources/decrypt.h"
+#include "sources/table.h"
 
 namespace inlay::fuzz {
+namespace {
+
+class FixedAnswers final : public resolve::Source {
+ public:
+  std::vector<resolve::Result> fetch(std::span<const Reference> references) override {
+    std::vector<resolve::Result> results;
+    for (const Reference& reference : references) results.push_back(answer(reference));
+    return results;
+  }
+
+  Schedule schedule() const override { return Schedule::kAlone; }
+
+ private:
+  static resolve::Result answer(const Reference& reference) {
+    if (reference.path == "absent") return Diagnostic{.summary = "no such thing", .cause = Cause::kAbsent};
+    const std::string& source = reference.source;
+    if (source == "consul_key" || source.starts_with("decrypt")) return resolve::Answer{Value::text("hunter2")};
+    return resolve::Answer{formats::parse_json(source.ends_with("_service") ? R"([{"address": "10.0.0.1", "port": 80}])"
+                                                                            : R"({"a": "1", "password": "hunter2"})")};
+  }
+};
+
+}  // namespace
 
 const functions::Library& sealed_library() {
   static const std::vector<functions::Function> rows = [] {
+    std::vector<functions::Group> groups = functions::standard_functions();
+    groups.push_back(sources::source_functions(sources::Commands::kRefused));
+    groups.push_back(sources::decrypt_functions());
     std::vector<functions::Function> kept;
-    for (const functions::Group& group : functions::standard_functions()) {
+    for (const functions::Group& group : groups) {
       for (const functions::Function& row : group.functions) {
         if (!row.name().starts_with("file") && row.name() != "bcrypt") kept.push_back(row);
       }
@@ -19,8 +48,12 @@ const functions::Library& sealed_library() {
 }
 
 Value settle_sealed(FunctionRef<Value(Reader&)> evaluate) {
-  resolve::Sources none;
-  return resolve::Resolver(none).settle(evaluate).value;
+  resolve::Sources sources;
+  sources.replace_all(std::make_shared<FixedAnswers>());
+  const auto policy = [](const Reference& reference) {
+    return reference.path == "later" ? resolve::Handling::kLeave : resolve::Handling::kFetch;
+  };
+  return resolve::Resolver(sources, policy).settle(evaluate).value;
 }
 
 }  // namespace inlay::fuzz

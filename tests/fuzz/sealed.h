@@ -6,10 +6,10 @@
 /// An evaluation that can reach nothing outside the process.
 namespace inlay::fuzz {
 
-/// The standard functions, less those that read files and the one that is slow on purpose.
+/// All functions but those that read files and the one that is slow on purpose. `command` refuses.
 const functions::Library& sealed_library();
 
-/// Settles `evaluate` with no source at all.
+/// Settles `evaluate` with a fixed answer from each source. The path `absent` has none, and `later` stays Unknown.
 Value settle_sealed(FunctionRef<Value(Reader&)> evaluate);
 
 }  // namespace inlay::fuzz

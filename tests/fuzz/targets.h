@@ -3,11 +3,12 @@
 #include <string>
 #include <string_view>
 
+#include "base/error.h"
 #include "base/function_ref.h"
 
 namespace inlay::fuzz {
 
-/// One of our parsers, with what stands behind it.
+/// One of our parsers, with what stands behind it. Call `read` only while an Enclosure lives.
 struct Target {
   std::string_view name;
   void (*read)(const std::string& input);
@@ -15,9 +16,24 @@ struct Target {
 
 std::span<const Target> targets();
 
-/// An Error whose places lie inside their files is a right answer. Any other exception is a fault, and passes.
-void may_refuse(FunctionRef<void()> step);
+/// Form feeds divide an input into parts. One that is missing is empty.
+std::string part(std::string_view input, size_t index);
 
+/// Throws what no part of inlay catches, unless `holds`.
+void expect(bool holds, const char* promise);
+/// Expects its place to lie inside its file.
+void check_place(const Diagnostic& diagnostic);
+
+/// False if `step` throws an Error, which is a right answer to bad input. Any other exception is a fault, and passes.
+bool may_refuse(FunctionRef<void()> step);
+
+void read_age(const std::string& input);
+void read_ansible_vault(const std::string& input);
+void read_bundle(const std::string& input);
+void read_hcl1(const std::string& input);
 void read_hcl2(const std::string& input);
+void read_jinja(const std::string& input);
+void read_sops(const std::string& input);
+void read_state(const std::string& input);
 
 }  // namespace inlay::fuzz

@@ -1,0 +1,50 @@
+// The parts of an input: a template, its variables as YAML, and the text of the file `other`.
+
+#include <fstream>
+
+#include "fuzz/sealed.h"
+#include "fuzz/targets.h"
+#include "jinja/engine.h"
+#include "value/text.h"
+
+namespace inlay::fuzz {
+namespace {
+
+/// The first two go to the file system past `Environment::load`, and the last is slow on purpose.
+bool strays(const std::string& input) {
+  const auto has = [&](const char* name) { return input.find(name) != std::string::npos; };
+  return has("fileglob") || has("vaulted_file") || has("password_hash");
+}
+
+void render_in(jinja::Dialect dialect, const std::string& input) {
+  jinja::Data variables;
+  may_refuse([&] {
+    const jinja::Data read = jinja::read_yaml(make_source("data", part(input, 1)), dialect);
+    if (read.is_map()) variables = jinja::with_armor_opened(read, dialect);
+  });
+  const auto with_engine = [&](FunctionRef<Value(jinja::Engine&)> use) {
+    may_refuse([&] {
+      redacted(settle_sealed([&](Reader& reader) {
+        jinja::Environment environment{.dialect = dialect, .variables = variables, .functions = &sealed_library()};
+        environment.load = [&](const std::string& /*path*/) { return Value::text(part(input, 2)); };
+        environment.context.reader = &reader;
+        jinja::Engine engine(std::move(environment));
+        return use(engine);
+      }));
+    });
+  };
+  const SourcePtr source = make_source("input", part(input, 0));
+  with_engine([&](jinja::Engine& engine) { return engine.render(source); });
+  if (variables.is_map()) with_engine([&](jinja::Engine& engine) { return engine.evaluate(variables); });
+}
+
+}  // namespace
+
+void read_jinja(const std::string& input) {
+  if (strays(input)) return;
+  const std::ofstream findable("other");
+  render_in(jinja::Dialect::kAnsible, input);
+  render_in(jinja::Dialect::kSalt, input);
+}
+
+}  // namespace inlay::fuzz
