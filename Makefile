@@ -3,8 +3,11 @@ PREFIX ?= /usr/local
 SECONDS ?= 600
 PYTHON ?= /usr/bin/python3
 CMAKE := cmake -S . -B build -G Ninja -DCMAKE_BUILD_TYPE=Release --log-level=WARNING
+CMAKE_CLANG := cmake -S . -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 -DINLAY_TESTS=ON
+CMAKE_ASAN := $(CMAKE_CLANG) -B build/asan -DINLAY_SANITIZE=address,undefined,fuzzer-no-link
+THREADED_TESTS := $(wildcard $(patsubst %,tests/e2e/test_%.py,vault consul network_faults watch* exec secret_trees secret_values))
 
-.PHONY: build demo demo-cluster test lint format bench fuzz install package clean
+.PHONY: build demo demo-cluster test lint format bench fuzz sanitize install package clean
 
 build:
 	@scripts/install-packages build
@@ -39,10 +42,20 @@ bench: build
 
 fuzz:
 	@scripts/install-packages sanitize
-	@cmake -S . -B build/fuzz -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 -DINLAY_TESTS=ON \
-	  -DINLAY_SANITIZE=address,undefined,fuzzer-no-link
-	@cmake --build build/fuzz --target fuzzer
-	scripts/fuzz.py build/fuzz $(SECONDS) $(TARGETS)
+	@$(CMAKE_ASAN)
+	@cmake --build build/asan --target fuzzer
+	scripts/fuzz.py build/asan $(SECONDS) $(TARGETS)
+
+sanitize:
+	@scripts/install-packages sanitize
+	@$(CMAKE_ASAN)
+	@$(CMAKE_CLANG) -B build/tsan -DINLAY_SANITIZE=thread
+	@cmake --build build/asan
+	@cmake --build build/tsan --target inlay
+	@rm -rf build/asan/reports build/tsan/reports && mkdir -m 1777 build/asan/reports build/tsan/reports
+	build/asan/unit_tests --gtest_brief=1
+	INLAY=$(CURDIR)/build/asan/inlay $(PYTHON) -m pytest
+	INLAY=$(CURDIR)/build/tsan/inlay $(PYTHON) -m pytest $(THREADED_TESTS)
 
 install: build
 	DESTDIR="$(DESTDIR)" cmake --install build --strip --prefix "$(PREFIX)"

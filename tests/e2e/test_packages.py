@@ -5,8 +5,10 @@ import shutil
 import subprocess
 
 from support.programs import INLAY, ROOT, clean_environment, skip
+from support.sanitizers import unsanitized
 from support.vault import vault_server
 
+pytestmark = unsanitized
 BUILD = INLAY.parent
 
 

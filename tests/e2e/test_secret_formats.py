@@ -11,6 +11,7 @@ import pytest
 
 from support.keys import FORMATS, age_key, gpg_home, run_peer, ssh_key
 from support.programs import INLAY, ROOT, program
+from support.sanitizers import unsanitized
 
 CHUNK = 64 << 10
 ALL_BYTES = bytes(range(256))
@@ -175,6 +176,7 @@ def test_100_mb_open_in_both_directions(inlay, secret, gpg, age_keys, format_nam
             path.unlink(missing_ok=True)
 
 
+@unsanitized
 def test_age_streams_a_file_that_is_larger_than_the_memory_allowed(inlay, secret, age_keys):
     limited = f"ulimit -d 100000; head -c 200M /dev/zero | $0 secret encrypt -recipient {age_keys[0].recipient}"
     script = f"set -o pipefail; {limited} | $0 secret decrypt | wc -c"

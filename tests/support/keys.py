@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from support.programs import INLAY, clean_environment, program
+from support.sanitizers import UNDER_A_TRACER
 
 
 def run_peer(name, *arguments, stdin=b"", env=None, cwd=None):
@@ -157,7 +158,8 @@ def run_killed_at(inlay, system_call, turn, *arguments):
     """Whether inlay got as far as that system call, where SIGKILL ends it before the call is made."""
     fault = f"inject={system_call}:signal=KILL:when={turn}"
     command = ["strace", "-o", os.devnull, "-e", f"trace={system_call}", "-e", fault, INLAY, *arguments]
-    return subprocess.run(command, cwd=inlay.folder, env=inlay.environment(), check=False).returncode == -signal.SIGKILL
+    env = inlay.environment(UNDER_A_TRACER)
+    return subprocess.run(command, cwd=inlay.folder, env=env, check=False).returncode == -signal.SIGKILL
 
 
 FORMATS = ["ansible-vault", "gpg", "age", "sops"]
