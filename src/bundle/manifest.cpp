@@ -109,11 +109,10 @@ files::File file_in(const Value& entry, const Members& members) {
                              .folders = attributes_in(entry, "folder_"),
                              .validate = files::texts_in(entry["validate"]),
                              .on_change = files::texts_in(entry["on_change"]),
+                             .timeout = files::timeout_in(entry),
                              .backup = files::is_true(entry["backup"]),
                              .in_place = files::is_true(entry["in_place"]),
                              .executable = files::is_true(entry["executable"])};
-  if (const Value* timeout = entry.find("timeout_ms"))
-    placement.timeout = std::chrono::milliseconds(timeout->as_integer());
   return {std::move(placement), marked_content(member->second, entry["secret"])};
 }
 

@@ -1,5 +1,9 @@
 #include "files/json.h"
 
+#include <algorithm>
+
+#include "base/error.h"
+
 namespace inlay::files {
 
 Value list_of(const std::vector<std::string>& texts) {
@@ -26,5 +30,12 @@ Value sparse_object(std::vector<Entry> entries) {
 }
 
 bool is_true(const Value& value) { return !value.is_null() && value.as_bool(); }
+
+std::chrono::milliseconds timeout_in(const Value& object) {
+  const Value* given = object.find("timeout_ms");
+  if (given == nullptr) return kDefaultTimeout;
+  if (given->as_integer() <= 0) throw Error({.summary = "a timeout is not above zero"});
+  return std::min<std::chrono::milliseconds>(std::chrono::milliseconds(given->as_integer()), std::chrono::years(100));
+}
 
 }  // namespace inlay::files

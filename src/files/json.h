@@ -12,4 +12,7 @@ std::vector<std::string> texts_in(const Value& list);
 Value sparse_object(std::vector<Entry> entries);
 bool is_true(const Value& value);
 
+/// The object's `timeout_ms`, or the default. At most 100 years, so that a clock can add it.
+std::chrono::milliseconds timeout_in(const Value& object);
+
 }  // namespace inlay::files

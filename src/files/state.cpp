@@ -61,13 +61,13 @@ Record decode_record(const Value& object) {
   Record record{.digest = object["digest"].as_text(),
                 .secret = is_true(object["secret"]),
                 .on_change = texts_in(object["on_change"]),
+                .timeout = timeout_in(object),
                 .owed = is_true(object["owed"]),
                 .backup = is_true(object["backup"])};
   if (const Value* redacted = object.find("redacted")) record.redacted = redacted->as_text();
-  if (const Value* timeout = object.find("timeout_ms"))
-    record.timeout = std::chrono::milliseconds(timeout->as_integer());
   if (const Value* term = object.find("term")) {
     record.term = Term{(*term)["recipe"].as_text(), (*term)["begins"].as_integer(), (*term)["ends"].as_integer()};
+    if (record.term->begins < 0 || record.term->ends < 0) throw Error({.summary = "a term lies before 1970"});
   }
   return record;
 }

@@ -1,3 +1,4 @@
+#include "base/calendar.h"
 #include "formats/json.h"
 #include "formats/time.h"
 #include "sources/exchange.h"
@@ -24,7 +25,7 @@ bool only_reads(const Mount& mount, std::string_view path) {
 std::optional<resolve::Lease> scheduled_deletion(const Value& metadata) {
   const std::optional<formats::Timestamp> time = formats::parse_rfc3339(text_or_empty(metadata["deletion_time"]));
   if (!time) return std::nullopt;
-  return resolve::Lease{.ends = std::chrono::system_clock::time_point(std::chrono::seconds(time->unix_seconds))};
+  return resolve::Lease{.ends = moment_after(time->unix_seconds)};
 }
 
 class VaultSource final : public resolve::Source {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/calendar.h"
 #include "formats/json.h"
 #include "sources/credential.h"
 #include "sources/exchange.h"
@@ -39,7 +40,7 @@ std::string without(std::string message, const std::string& sent) {
 Term term_of(const Value& seconds, const Value& renewable) {
   Term term{.renewable = renewable.is_bool() && renewable.as_bool()};
   if (seconds.as_integer() > 0) {
-    term.ends = std::chrono::system_clock::now() + std::chrono::seconds(seconds.as_integer());
+    term.ends = moment_after(seconds.as_integer(), std::chrono::system_clock::now());
   }
   return term;
 }

@@ -2,20 +2,18 @@
 
 #include <algorithm>
 
+#include "base/calendar.h"
 #include "sources/exchange.h"
 
 namespace inlay::sources {
 
 std::optional<resolve::Lease> lease_of(const Value& reply) {
-  using std::chrono::seconds;
   using std::chrono::system_clock;
-  // Later than this is beyond what a `time_point` holds.
-  constexpr int64_t kLatestSeconds = 7'000'000'000;
 
   std::optional<resolve::Lease> lease;
   const auto end_after = [&](system_clock::time_point start, const Value& length) {
     if (!length.is_integer()) return;
-    const system_clock::time_point ends = start + seconds(std::min(length.as_integer(), kLatestSeconds));
+    const system_clock::time_point ends = moment_after(length.as_integer(), start);
     if (!lease || ends < lease->ends) lease = {.ends = ends};
   };
   const auto is_positive = [](const Value& number) { return number.is_integer() && number.as_integer() > 0; };

@@ -1,5 +1,6 @@
 #include "watch/bundle_task.h"
 
+#include "base/calendar.h"
 #include "base/file.h"
 #include "bundle/store.h"
 #include "sources/consul_client.h"
@@ -70,7 +71,7 @@ void BundleTask::apply(const bundle::Bundle& bundle) {
   standing_.files = bundle.files.size();
   standing_.next_expiry = bundle.expires;
   // It is then opened again, and its refusal shows that the publisher has stopped.
-  standing_.due = time_of(std::chrono::system_clock::from_time_t(bundle.expires + 1));
+  standing_.due = time_of(moment_after(bundle.expires + 1));
   if (std::exchange(standing_.bundle_serial, bundle.serial) == bundle.serial) return;
   target_.log.say({"bundle",
                    fmt::format("applied bundle {}, signed by {}", bundle.serial, bundle.signer),

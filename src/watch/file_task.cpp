@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/calendar.h"
 #include "watch/answers.h"
 
 namespace inlay::watch {
@@ -37,7 +38,7 @@ void FileTask::Trouble::set(std::shared_ptr<const Error> failure) {
 
 Time FileTask::Managed::due() const {
   if (trouble.error || !inherited || !rendered.file.term) return trouble.retry;
-  return time_of(std::chrono::system_clock::from_time_t(rendered.file.term->due()));
+  return time_of(moment_after(rendered.file.term->due()));
 }
 
 void FileTask::update(const Changes& changes, Pass& pass) {
