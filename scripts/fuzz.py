@@ -23,6 +23,9 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 KEPT = ROOT / "tests/fuzz/kept"
 LONGEST_INPUT = 4096
+# One input frees little, and running it alone gives the whole stack of each allocation.
+SANITIZER_OPTIONS = {"ASAN_OPTIONS": "quarantine_size_mb=16:malloc_context_size=2", "UBSAN_OPTIONS": "print_stacktrace=1"}
+EXTREMES = {str(number) for number in (-1, 2**31 - 1, -(2**31), 2**32, 2**63 - 1, -(2**63), 2**64 - 1, 1e308, 5e-324)}
 
 
 def parts(*texts: str) -> bytes:
@@ -129,7 +132,7 @@ STARTS = {
 def dictionary(sources: list[str]) -> str:
     code = "".join(path.read_text() for path in files(*(f"src/{pattern}" for pattern in sources)))
     words = set(re.findall(r'[ ({]"([^\s"\\(]{2,30})["(]', code, re.ASCII))
-    return "".join(f'"{word}"\n' for word in sorted(words) if word.isascii())
+    return "".join(f'"{word}"\n' for word in sorted(words | EXTREMES) if word.isascii())
 
 
 def survives(build: Path, seconds: str, target: str) -> bool:
@@ -146,7 +149,7 @@ def survives(build: Path, seconds: str, target: str) -> bool:
     with log.open("wb") as output:
         status = subprocess.run(
             [build / "fuzzer", *options, *patience, f"-artifact_prefix={KEPT / target}/", corpus, KEPT / target],
-            env=os.environ | {"INLAY_FUZZ_TARGET": target, "UBSAN_OPTIONS": "print_stacktrace=1"},
+            env=os.environ | SANITIZER_OPTIONS | {"INLAY_FUZZ_TARGET": target},
             stdin=subprocess.DEVNULL,
             stderr=output,
             check=False,

@@ -27,7 +27,7 @@ std::string token_for(std::string_view span) {
 std::string forged(const EncryptedInput& input, const FileContext& context) {
   static const std::string wrapped =
       secrets::seal_message(kDataKey, {.format = secrets::Format::kAge, .recipients = {age_recipient()}}, context.keys);
-  std::string text = with_spans_sealed(input.text, token_for);
+  std::string text = with_spans_sealed(input.text, &token_for);
   text = replace_all(replace_all(text, "THE_KEY", replace_all(wrapped, "\n", "\\n")), "THE_RECIPIENT", age_recipient());
   std::string mac;
   may_refuse([&] {

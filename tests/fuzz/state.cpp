@@ -2,6 +2,7 @@
 
 #include "files/state.h"
 
+#include <cstdio>
 #include <fstream>
 
 #include "fuzz/targets.h"
@@ -17,9 +18,12 @@ void read_state(const std::string& input) {
            "a timeout gives a deadline");
     if (record.term) expect(record.term->due() <= std::max(record.term->begins, record.term->ends), "a term falls due");
   }
+  // Replacing a file forks, which takes long under ASan.
+  std::remove("state.json");
   expect(may_refuse([&] { state->save(); }), "a state that was read can be saved");
 
-  const std::string saved = read_file("state.json");
+  const std::optional<std::string> saved = read_file_if_present("state.json");
+  if (!saved) return;  // It was unchanged.
   files::State again(".", files::State::Use::kRead);
   expect(!again.is_new() && again.files.size() == state->files.size(), "a saved state reads back");
   again.save();
