@@ -23,8 +23,11 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 KEPT = ROOT / "tests/fuzz/kept"
 LONGEST_INPUT = 4096
-# One input frees little, and running it alone gives the whole stack of each allocation.
-SANITIZER_OPTIONS = {"ASAN_OPTIONS": "quarantine_size_mb=16:malloc_context_size=2", "UBSAN_OPTIONS": "print_stacktrace=1"}
+# Less bookkeeping, for speed. Running an input alone gives the whole stack of each allocation.
+SANITIZER_OPTIONS = {
+    "ASAN_OPTIONS": "quarantine_size_mb=16:malloc_context_size=2:max_uar_stack_size_log=16",
+    "UBSAN_OPTIONS": "print_stacktrace=1",
+}
 EXTREMES = {str(number) for number in (-1, 2**31 - 1, -(2**31), 2**32, 2**63 - 1, -(2**63), 2**64 - 1, 1e308, 5e-324)}
 
 

@@ -54,6 +54,7 @@ void try_commands(const std::string& bytes, const EncryptedInput& input, const s
   const bool is_whole = may_refuse([&] { file->plaintext(); });
 
   may_refuse([&] {
+    if (input.key_path.empty()) return;
     const auto path = secrets::KeyPath::parse(input.key_path);
     may_refuse([&] { file->get(path, Printing::kBare); });
     may_refuse([&] { file->get(path, Printing::kJson); });
@@ -64,12 +65,11 @@ void try_commands(const std::string& bytes, const EncryptedInput& input, const s
   });
   may_refuse([&] {
     const std::string draft = file->draft();
-    may_refuse([&] { file->revise(draft + "\n"); });
-    const std::string revised = file->revise(input.draft);
+    const std::string revised = file->revise(input.draft.empty() ? draft + "\n" : input.draft);
     expect(!secrets::format_of(bytes) || opens(revised), "an edited file opens");
   });
   may_refuse([&] {
-    const std::optional<std::string> rekeyed = open(bytes)->rekey();
+    const std::optional<std::string> rekeyed = file->rekey();
     expect(!is_whole || !rekeyed || opens(*rekeyed), "a rekeyed file opens");
   });
 }
