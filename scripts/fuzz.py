@@ -28,7 +28,6 @@ SANITIZER_OPTIONS = {
     "ASAN_OPTIONS": "quarantine_size_mb=16:malloc_context_size=2:max_uar_stack_size_log=16",
     "UBSAN_OPTIONS": "print_stacktrace=1",
 }
-EXTREMES = {str(number) for number in (-1, 2**31 - 1, -(2**31), 2**32, 2**63 - 1, -(2**63), 2**64 - 1, 1e308, 5e-324)}
 
 
 def parts(*texts: str) -> bytes:
@@ -135,7 +134,7 @@ STARTS = {
 def dictionary(sources: list[str]) -> str:
     code = "".join(path.read_text() for path in files(*(f"src/{pattern}" for pattern in sources)))
     words = set(re.findall(r'[ ({]"([^\s"\\(]{2,30})["(]', code, re.ASCII))
-    return "".join(f'"{word}"\n' for word in sorted(words | EXTREMES) if word.isascii())
+    return "".join(f'"{word}"\n' for word in sorted(words) if word.isascii())
 
 
 def survives(build: Path, seconds: str, target: str) -> bool:
@@ -145,7 +144,13 @@ def survives(build: Path, seconds: str, target: str) -> bool:
         (corpus / f"seed-{number}").write_bytes(seed[:LONGEST_INPUT])
     words, log = corpus.with_suffix(".dict"), corpus.with_suffix(".log")
     words.write_text(dictionary(STARTS[target].sources))
-    options = [f"-max_total_time={seconds}", f"-max_len={LONGEST_INPUT}", f"-dict={words}"]
+    options = [
+        f"-max_total_time={seconds}",
+        f"-max_len={LONGEST_INPUT}",
+        "-len_control=100",
+        "-mutate_depth=2",
+        f"-dict={words}",
+    ]
     # The limits allow seconds of work and hundreds of megabytes, and the sanitizers multiply both.
     patience = ["-timeout=120", "-report_slow_units=120", "-rss_limit_mb=4000", "-entropic_scale_per_exec_time=1"]
     print(f"Fuzzing {target} for {seconds} s", flush=True)

@@ -7,6 +7,7 @@
 
 #include "base/strings.h"
 #include "fuzz/enclosure.h"
+#include "fuzz/mutation.h"
 #include "fuzz/targets.h"
 
 namespace {
@@ -32,6 +33,16 @@ Pbkdf2 __real_nettle_pbkdf2_hmac_sha256;
 void __wrap_nettle_pbkdf2_hmac_sha256(size_t password_size, const uint8_t* password, unsigned /*rounds*/,
                                       size_t salt_size, const uint8_t* salt, size_t key_size, uint8_t* key) {
   __real_nettle_pbkdf2_hmac_sha256(password_size, password, 1, salt_size, salt, key_size, key);
+}
+
+size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t most);
+
+size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t most, unsigned seed) {
+  std::minstd_rand random(seed);
+  const auto changed =
+      seed % 2 == 0 ? inlay::fuzz::with_awkward_value(std::string(data, data + size), random) : std::nullopt;
+  if (!changed || changed->size() > most) return LLVMFuzzerMutate(data, size, most);
+  return changed->copy(reinterpret_cast<char*>(data), most);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
