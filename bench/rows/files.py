@@ -2,8 +2,8 @@
 
 import json
 import os
-import shutil
 import subprocess
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -39,8 +39,10 @@ def prepare(folder: Path, count: int) -> list[str]:
 
 
 def empty(*folders: Path) -> None:
+    """Moves the content aside: ext4 without a journal searches past each inode freed in the last seconds."""
     for folder in folders:
-        shutil.rmtree(folder, ignore_errors=True)
+        if folder.exists():
+            folder.rename(tempfile.mkdtemp(dir=folder.parent))
         folder.mkdir()
 
 
@@ -90,11 +92,16 @@ def many_hosts(folder: Path, count: int) -> tuple[Cost, bool]:
             f'file "/etc/{i}" {{\n source = "app.j2"\n vars = {{ name = host.name, password = {secret} }}\n}}'
         )
     (folder / "inlay.hcl").write_text("\n".join(blocks) + "\n")
+
+    def start_anew() -> None:
+        (folder / "reads").write_text("")
+        empty(folder / "out")
+
     cost = measure(
         [INLAY, "bundle", "make", "-all", "-signing-key", "deploy", "-out", "out"],
         runs=3,
         cwd=folder,
-        before_each=lambda: (folder / "reads").write_text(""),
+        before_each=start_anew,
     )
     return cost, len((folder / "reads").read_text().split()) == FILES_OF_A_HOST
 
