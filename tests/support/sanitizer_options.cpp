@@ -3,7 +3,9 @@
 
 // NOLINTBEGIN(readability-identifier-naming,bugprone-reserved-identifier)
 extern "C" {
-const char* __asan_default_options() { return "log_path='" INLAY_REPORTS "/report':hard_rss_limit_mb=4000"; }
+const char* __asan_default_options() {
+  return "log_path='" INLAY_REPORTS "/report':hard_rss_limit_mb=4000:max_uar_stack_size_log=16";
+}
 const char* __ubsan_default_options() { return "log_path='" INLAY_REPORTS "/report':print_stacktrace=1"; }
 const char* __tsan_default_options() { return "log_path='" INLAY_REPORTS "/report'"; }
 }
