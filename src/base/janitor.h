@@ -1,4 +1,6 @@
 #pragma once
+#include <atomic>
+
 #include "base/file.h"
 #include "base/function_ref.h"
 
@@ -14,10 +16,15 @@ class Janitor {
   Janitor& operator=(const Janitor&) = delete;
   ~Janitor();
 
+  /// False, with `errno` set, if it could not be started.
+  explicit operator bool() const { return id_ > 0; }
+  /// Has it clean up although this process lives, and waits for that. Safe in a signal handler.
+  void clean_now();
+
  private:
-  /// Our end of a pipe, whose closing sets the janitor to work.
+  /// Our end of a socket, whose closing sets the janitor to work.
   Descriptor lifeline_;
-  int id_ = -1;
+  std::atomic<int> id_ = -1;
 };
 
 }  // namespace inlay

@@ -2,12 +2,9 @@
 
 #include <ftw.h>
 #include <linux/magic.h>
-#include <sys/socket.h>
 #include <sys/vfs.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -33,14 +30,7 @@ std::string best_parent() {
   return temporary;
 }
 
-/// Runs in the child, which keeps the ending signals blocked and holds no other descriptor of its parent's.
-[[noreturn]] void remove_when_released(int link, const std::string& path) {
-  ::setsid();
-  ::dup2(link, STDIN_FILENO);
-  ::closefrom(STDOUT_FILENO);
-  char unused = 0;
-  while (::read(STDIN_FILENO, &unused, 1) < 0 && errno == EINTR) {
-  }
+void remove_with_contents(const std::string& path) {
   // An editor that is being ended may still be writing its last files.
   for (int tries = 0; tries < 100 && ::access(path.c_str(), F_OK) == 0; ++tries) {
     const auto remove_one = [](const char* name, const struct stat*, int, FTW*) {
@@ -49,33 +39,20 @@ std::string best_parent() {
     };
     ::nftw(path.c_str(), remove_one, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
   }
-  ::_exit(0);
 }
 
 }  // namespace
 
 PrivateFolder::PrivateFolder() : path_(path_from(best_parent(), "inlay-XXXXXX")) {
   const BlockedSignals held = BlockedSignals::that_end_a_program();
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    throw_errno("cannot make a private folder", path_);
-  link_ = Descriptor(ends[0]);
-  const Descriptor theirs(ends[1]);
+
   if (::mkdtemp(path_.data()) == nullptr)
     throw_errno("cannot make a private folder", path_, "set TMPDIR to a folder that you may write to");
-  remover_ = ::fork();
-  if (remover_ == 0) remove_when_released(theirs.get(), path_);
-  if (remover_ > 0) return;
+  if (janitor_.emplace([&] { remove_with_contents(path_); })) return;
   const int failure = errno;
   ::rmdir(path_.c_str());
   errno = failure;
   throw_errno("cannot make a private folder", "fork");
-}
-
-void PrivateFolder::remove() const {
-  ::shutdown(link_.get(), SHUT_WR);
-  while (::waitpid(remover_, nullptr, 0) < 0 && errno == EINTR) {
-  }
 }
 
 }  // namespace inlay

@@ -1,13 +1,14 @@
 #pragma once
+#include <optional>
 #include <string>
 #include <string_view>
 
-#include "base/file.h"
+#include "base/janitor.h"
 
 namespace inlay {
 
-/// A folder for plaintext that only this user can enter, in memory where the system has such a file system. A process
-/// of its own removes it as soon as this one lets go of it or ends, by SIGKILL too.
+/// A folder for plaintext that only this user can enter, in memory where the system has such a file system. A Janitor
+/// removes it as soon as this one lets go of it or ends, by SIGKILL too.
 class PrivateFolder {
  public:
   PrivateFolder();
@@ -18,13 +19,11 @@ class PrivateFolder {
   std::string path(std::string_view name) const { return path_ + "/" + std::string(name); }
 
   /// Returns once the folder is gone. Safe in a signal handler.
-  void remove() const;
+  void remove() { janitor_->clean_now(); }
 
  private:
   std::string path_;
-  /// Our end of a socket whose closing tells the remover to work.
-  Descriptor link_;
-  int remover_ = 0;
+  std::optional<Janitor> janitor_;
 };
 
 }  // namespace inlay

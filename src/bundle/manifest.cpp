@@ -3,9 +3,9 @@
 #include "base/error.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
-#include "files/json.h"
 #include "formats/json.h"
 #include "formats/time.h"
+#include "value/plain.h"
 
 namespace inlay::bundle {
 namespace {
@@ -34,7 +34,7 @@ Value secret_ranges(const Value& content) {
 
 Value entry_of(const files::File& file) {
   const files::Placement& placement = file.placement;
-  return files::sparse_object({
+  return sparse_object({
       {"path", Value::text(placement.path)},
       {"sha256", Value::text(sha256(file.content.as_text()))},
       {"secret", secret_ranges(file.content)},
@@ -45,8 +45,8 @@ Value entry_of(const files::File& file) {
       {"folder_owner", Value::text(placement.folders.owner)},
       {"folder_group", Value::text(placement.folders.group)},
       {"executable", Value::boolean(placement.executable)},
-      {"validate", files::list_of(placement.validate)},
-      {"on_change", files::list_of(placement.on_change)},
+      {"validate", list_of_texts(placement.validate)},
+      {"on_change", list_of_texts(placement.on_change)},
       {"timeout_ms", placement.timeout == files::kDefaultTimeout ? Value() : Value::integer(placement.timeout.count())},
       {"backup", Value::boolean(placement.backup)},
       {"in_place", Value::boolean(placement.in_place)},
@@ -107,12 +107,13 @@ files::File file_in(const Value& entry, const Members& members) {
   files::Placement placement{.path = path,
                              .attributes = attributes_in(entry, ""),
                              .folders = attributes_in(entry, "folder_"),
-                             .validate = files::texts_in(entry["validate"]),
-                             .on_change = files::texts_in(entry["on_change"]),
+                             .validate = texts_or_none(entry["validate"]),
+                             .on_change = texts_or_none(entry["on_change"]),
                              .timeout = files::timeout_in(entry),
-                             .backup = files::is_true(entry["backup"]),
-                             .in_place = files::is_true(entry["in_place"]),
-                             .executable = files::is_true(entry["executable"])};
+                             .backup = bool_or_false(entry["backup"]),
+                             .in_place = bool_or_false(entry["in_place"]),
+                             .executable = bool_or_false(entry["executable"])};
+
   return {std::move(placement), marked_content(member->second, entry["secret"])};
 }
 

@@ -11,6 +11,7 @@
 #include "formats/json.h"
 #include "sources/consul_client.h"
 #include "sources/exchange.h"
+#include "value/plain.h"
 
 namespace inlay::bundle {
 namespace {
@@ -33,22 +34,29 @@ std::string encode_head(const Head& head) {
                                       {"parts", Value::integer(static_cast<int64_t>(head.parts))}}));
 }
 
+std::optional<Head> head_in(const Value& object) {
+  Head head{.serial = object["serial"].as_integer(),
+            .created = object["created"].as_integer(),
+            .expires = object["expires"].as_integer(),
+            .fingerprint = object["fingerprint"].as_text(),
+            .id = object["id"].as_text(),
+            .parts = static_cast<size_t>(object["parts"].as_integer())};
+  if (head.parts == 0 || head.parts > kMostParts || head.created < 0 || head.expires < 0) return std::nullopt;
+  return head;
+}
+
 /// Nothing when it is damaged.
 std::optional<Head> decode_head(std::string_view text, const std::string& key) {
   int64_t version = 0;
+  std::optional<Head> head;
   try {
     const Value object = formats::parse_json(text);
     version = object["version"].as_integer();
-    Head head{object["serial"].as_integer(),  object["created"].as_integer(),
-              object["expires"].as_integer(), object["fingerprint"].as_text(),
-              object["id"].as_text(),         static_cast<size_t>(object["parts"].as_integer())};
-    if (version == kStoreVersion && head.parts > 0 && head.parts <= kMostParts && head.created >= 0 &&
-        head.expires >= 0)
-      return head;
+    if (version == kStoreVersion) head = head_in(object);
   } catch (const Error&) {
-    if (version <= kStoreVersion) return std::nullopt;
+    return std::nullopt;
   }
-  if (version <= kStoreVersion) return std::nullopt;
+  if (version <= kStoreVersion) return head;
   throw Error({.summary = "the bundle was published by a later release of inlay",
                .detail = fmt::format("{} has version {}, and this release reads {}", key, version, kStoreVersion),
                .hint = "upgrade inlay"});
@@ -97,7 +105,7 @@ std::vector<net::Response> Store::send(std::span<const net::Request> requests, c
   for (size_t i = 0; i < requests.size(); ++i) {
     const net::Response& response = responses[i];
     const bool reads = requests[i].method == "GET";
-    if (response.ok() || (reads && response.status == 404 && response.headers.contains("x-consul-index"))) continue;
+    if (response.ok() || (reads && sources::ConsulClient::is_absence(response))) continue;
     Diagnostic failure = consul_.failure(response, fmt::format("{} under \"{}\"", reads ? "reading" : "writing", what));
     if (response.status == 403) {
       failure.hint = "a host's token needs read on key_prefix \"PREFIX/HOST/\", a publisher's write on \"PREFIX/\"";
@@ -148,10 +156,10 @@ std::map<std::string, Shelf> Store::survey(std::span<const std::string> hosts) {
   std::map<std::string, std::string> heads;
   sources::expect_reply(consul_.http(), [&] {
     const Value listing = responses.back().ok() ? formats::parse_json(responses.back().body) : Value();
-    for (const Value& key : sources::items_or_none(listing)) keys.insert(key.as_text());
+    for (const Value& key : items_or_none(listing)) keys.insert(key.as_text());
     for (size_t i = 0; i < hosts.size(); ++i) {
       const Value entries = responses[i].ok() ? formats::parse_json(responses[i].body) : Value();
-      for (const Value& entry : sources::items_or_none(entries)) {
+      for (const Value& entry : items_or_none(entries)) {
         shelves[hosts[i]].index = entry["ModifyIndex"].as_integer();
         heads[hosts[i]] = sources::decoded(entry["Value"]).as_text();
       }

@@ -11,7 +11,7 @@
 namespace inlay::cli {
 namespace {
 
-std::atomic<const PrivateFolder*> open_folder = nullptr;
+std::atomic<PrivateFolder*> open_folder = nullptr;
 std::atomic<int> editor_id = 0;
 
 void on_ending_signal(int signal, siginfo_t* details, void* /*context*/) {
@@ -19,7 +19,7 @@ void on_ending_signal(int signal, siginfo_t* details, void* /*context*/) {
   // A key such as Ctrl-C reaches the editor too, which decides what it means.
   if (editor != 0 && details->si_code == SI_KERNEL && (signal == SIGINT || signal == SIGQUIT)) return;
   if (editor != 0) ::kill(editor, SIGTERM);
-  if (const PrivateFolder* folder = open_folder) folder->remove();
+  if (PrivateFolder* folder = open_folder) folder->remove();
   ::signal(signal, SIG_DFL);
   ::raise(signal);
 }

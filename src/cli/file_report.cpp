@@ -7,8 +7,8 @@
 #include "cli/terminal.h"
 #include "files/accounts.h"
 #include "files/difference.h"
-#include "files/json.h"
 #include "formats/json.h"
+#include "value/plain.h"
 
 namespace inlay::cli {
 namespace {
@@ -220,8 +220,8 @@ std::string json_of(const Report& report, std::vector<Entry> heading) {
   }
   std::vector<Value> reloads;
   for (const files::Reload& reload : report.plan.reloads) {
-    std::vector<Entry> entries = {{"command", files::list_of(reload.command)},
-                                  {"files", files::list_of(reload.paths)},
+    std::vector<Entry> entries = {{"command", list_of_texts(reload.command)},
+                                  {"files", list_of_texts(reload.paths)},
                                   {"owed", Value::boolean(reload.owed)}};
     if (report.applied) entries.push_back({"succeeded", Value::boolean(report.ran(reload))});
     reloads.push_back(Value::map(std::move(entries)));

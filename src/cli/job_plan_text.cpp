@@ -4,13 +4,12 @@
 
 #include "base/strings.h"
 #include "cli/terminal.h"
+#include "value/plain.h"
 
 namespace inlay::cli {
 namespace {
 
 using job::Difference;
-using job::items_or_none;
-using job::text_or_empty;
 using Change = Difference::Change;
 using Kind = Difference::Kind;
 

@@ -61,19 +61,25 @@ Value protect_item(const Value& item, FunctionRef<Mark()> mark) {
   return marked_in(item, login.empty() ? assigned : login, mark);
 }
 
+/// A list or a map of the same kind, with each part replaced. The items of a list have no name.
+Value with_each_part(const Value& collection, FunctionRef<Value(std::string_view name, const Value&)> replace) {
+  if (collection.is_seq()) {
+    std::vector<Value> items;
+    items.reserve(collection.items().size());
+    for (const Value& item : collection.items()) items.push_back(replace("", item));
+    return Value::seq(std::move(items), collection.seq_kind(), collection.declared_type());
+  }
+  std::vector<Entry> entries;
+  entries.reserve(collection.entries().size());
+  for (const auto& [name, inner] : collection.entries()) entries.push_back({name, replace(name, inner)});
+  return Value::map(std::move(entries), collection.map_kind(), collection.declared_type());
+}
+
 /// What stands under a secret's name. Keys and switches, such as `allow_token = true`, stay readable.
 Value protect_all(const Value& value, FunctionRef<Mark()> mark) {
-  if (value.is_seq()) {
-    std::vector<Value> items;
-    items.reserve(value.items().size());
-    for (const Value& item : value.items()) items.push_back(protect_all(item, mark));
-    return Value::seq(std::move(items), value.seq_kind(), value.declared_type());
-  }
-  if (!value.is_map()) return value.is_text() || value.is_number() ? value.marked(mark()) : value;
-  std::vector<Entry> entries;
-  entries.reserve(value.entries().size());
-  for (const auto& [name, inner] : value.entries()) entries.push_back({name, protect_all(inner, mark)});
-  return Value::map(std::move(entries), value.map_kind(), value.declared_type());
+  if (value.is_text() || value.is_number()) return value.marked(mark());
+  if (!value.is_seq() && !value.is_map()) return value;
+  return with_each_part(value, [&](std::string_view /*name*/, const Value& part) { return protect_all(part, mark); });
 }
 
 }  // namespace
@@ -81,19 +87,11 @@ Value protect_all(const Value& value, FunctionRef<Mark()> mark) {
 Value protect_credentials(const Value& value, FunctionRef<Mark()> mark) {
   if (value.mark().secret()) return value;
   if (value.is_text()) return marked_in(value, login_in_url(value.as_text()), mark);
-  if (value.is_seq()) {
-    std::vector<Value> items;
-    items.reserve(value.items().size());
-    for (const Value& item : value.items()) items.push_back(protect_item(item, mark));
-    return Value::seq(std::move(items), value.seq_kind(), value.declared_type());
-  }
-  if (!value.is_map()) return value;
-  std::vector<Entry> entries;
-  entries.reserve(value.entries().size());
-  for (const auto& [name, inner] : value.entries()) {
-    entries.push_back({name, names_a_secret(name) ? protect_all(inner, mark) : protect_credentials(inner, mark)});
-  }
-  return Value::map(std::move(entries), value.map_kind(), value.declared_type());
+  if (!value.is_seq() && !value.is_map()) return value;
+  return with_each_part(value, [&](std::string_view name, const Value& part) {
+    if (value.is_seq()) return protect_item(part, mark);
+    return names_a_secret(name) ? protect_all(part, mark) : protect_credentials(part, mark);
+  });
 }
 
 bool may_hold_credentials(std::string_view text) {

@@ -1,13 +1,10 @@
 #include "config/flatten.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
-#include <climits>
 #include <set>
 
 #include "base/file.h"
+#include "base/folders.h"
 #include "base/strings.h"
 #include "config/account.h"
 #include "config/hcl1.h"
@@ -119,9 +116,8 @@ Value absolute(const Value& path) {
     std::ranges::transform(path.items(), std::back_inserter(paths), absolute);
     return Value::seq(std::move(paths));
   }
-  std::array<char, PATH_MAX> folder{};
-  if (::getcwd(folder.data(), folder.size()) == nullptr) throw_errno("cannot find the working directory", ".");
-  return path.as_text().empty() ? path : Value::text(path_from(folder.data(), path.as_text()));
+
+  return path.as_text().empty() ? path : Value::text(path_from(working_folder(), path.as_text()));
 }
 
 class InlayWriter : public Writer {

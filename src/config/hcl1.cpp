@@ -74,7 +74,7 @@ class Parser {
     for (; in_.peek() == '"' || starts_word(in_.peek()); skip_comments()) {
       const size_t begin = in_.offset();
       const bool quoted = in_.peek() == '"';
-      std::string text = quoted ? string() : std::string(in_.word());
+      std::string text = quoted ? in_.string(Interpolations::kKept) : std::string(in_.word());
       if (!quoted && (text == "true" || text == "false")) in_.fail(begin, "a key of this name needs quotes");
       words.push_back({std::move(text), in_.from(begin)});
       in_.check_depth(depth + words.size());
@@ -96,7 +96,7 @@ class Parser {
     if (in_.at_number()) return in_.number();
     Term found;
     if (in_.peek() == '"') {
-      found = {.kind = Kind::kString, .text = string()};
+      found = {.kind = Kind::kString, .text = in_.string(Interpolations::kKept)};
     } else if (in_.rest().starts_with("<<")) {
       found = {.kind = Kind::kHeredoc, .text = heredoc()};
     } else if (in_.take('[')) {
@@ -126,42 +126,6 @@ class Parser {
       separated = false;
     }
     return found;
-  }
-
-  std::string string() {
-    const size_t begin = in_.offset();
-    std::string decoded;
-    for (in_.skip(1); !in_.take('"');) {
-      if (in_.at_end() || in_.peek() == '\n') in_.fail(begin, "this string is not closed on its line");
-      if (in_.peek() == '\\') {
-        in_.escape(decoded);
-      } else if (in_.rest().starts_with("${")) {
-        decoded += replace_all(interpolation(), "\r\n", "\n");
-      } else {
-        decoded += in_.peek();
-        in_.skip(1);
-      }
-    }
-    return decoded;
-  }
-
-  /// `${ }` is plain text in which quotes and line ends may stand, and escapes are checked but stay as they are.
-  std::string_view interpolation() {
-    const size_t begin = in_.offset();
-    const std::string_view rest = in_.rest();
-    std::string unused;
-    in_.skip(2);
-    for (size_t open = 1; open > 0;) {
-      if (in_.at_end()) in_.fail(begin, "this ${ is never closed", "write a lone ${ as \\x24{");
-      if (in_.peek() == '\\') {
-        in_.escape(unused);
-        continue;
-      }
-      if (in_.peek() == '{') ++open;
-      if (in_.peek() == '}') --open;
-      in_.skip(1);
-    }
-    return rest.substr(0, in_.offset() - begin);
   }
 
   std::string heredoc() {

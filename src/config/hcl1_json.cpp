@@ -3,24 +3,19 @@
 #include "base/strings.h"
 #include "config/hcl1.h"
 #include "config/hcl1_scanner.h"
-#include "formats/json.h"
+#include "formats/json_cursor.h"
 
 namespace inlay::config::hcl1 {
 namespace {
 
 using Kind = Term::Kind;
 
-enum class Dialect {
-  kNomad,
-  kStandard,  ///< The text is known to be valid JSON.
-};
-
+/// Reads JSON as Nomad does: with Go's escapes, and past many mistakes.
 class JsonParser {
  public:
-  JsonParser(const SourcePtr& source, Dialect dialect) : in_(source), dialect_(dialect) {}
+  explicit JsonParser(const SourcePtr& source) : in_(source) {}
 
   Term root() {
-    if (in_.rest().starts_with(kByteOrderMark)) in_.skip(kByteOrderMark.size());
     Term found = term(0);
     in_.skip_blanks();
     if (!in_.at_end()) stop("Nomad ignores all that follows the closing brace", "check the braces above");
@@ -43,7 +38,7 @@ class JsonParser {
     if (in_.at_number()) return in_.number();
     Term found;
     if (in_.peek() == '"') {
-      found = {.kind = Kind::kString, .text = string()};
+      found = {.kind = Kind::kString, .text = in_.string()};
     } else if (in_.take('[')) {
       found = {.kind = Kind::kList, .elements = elements(begin, depth)};
     } else if (in_.take('{')) {
@@ -63,7 +58,7 @@ class JsonParser {
       const size_t begin = in_.offset();
       if (in_.peek() != '"')
         in_.fail(begin, "expected a key in double quotes", "JSON has no comments and no bare keys");
-      Word key = {.text = string()};
+      Word key = {.text = in_.string()};
       key.where = in_.from(begin);
       in_.skip_blanks();
       if (!in_.take(':')) in_.fail(begin, "expected : after this key");
@@ -90,17 +85,17 @@ class JsonParser {
       if (in_.at_end() && !slips_.empty()) throw Error({slips_.front().summary, slips_.front().where});
       if (in_.at_end()) in_.fail(bracket, "this list is never closed", "add the missing ]");
       if (in_.take(',')) continue;
-      if (dialect_ == Dialect::kNomad && in_.take('[')) {
+      if (in_.take('[')) {
         slips_.push_back({.summary = "Nomad misreads a list inside a JSON list",
                           .where = in_.from(in_.offset() - 1),
                           .hint = "write one flat list, or write this file in HCL"});
         continue;
       }
       Term element = term(depth + 1);
-      if (dialect_ == Dialect::kNomad && element.kind == Kind::kNull) {
+      if (element.kind == Kind::kNull) {
         in_.fail(element.where.begin, "Nomad refuses null in a list");
       }
-      if (dialect_ == Dialect::kNomad && element.kind == Kind::kBool) {
+      if (element.kind == Kind::kBool) {
         slips_.push_back({.summary = "Nomad leaves true and false out of a JSON list",
                           .where = element.where,
                           .hint = "put it in quotes"});
@@ -111,25 +106,7 @@ class JsonParser {
     return found;
   }
 
-  std::string string() {
-    const size_t begin = in_.offset();
-    std::string decoded;
-    for (in_.skip(1); !in_.take('"');) {
-      if (in_.at_end() || in_.peek() == '\n') in_.fail(begin, "this string is not closed on its line");
-      if (in_.peek() != '\\') {
-        decoded += in_.peek();
-        in_.skip(1);
-      } else if (dialect_ == Dialect::kNomad) {
-        in_.escape(decoded);
-      } else {
-        in_.skip(2);
-      }
-    }
-    return dialect_ == Dialect::kNomad ? decoded : formats::parse_json(in_.from(begin).text()).as_text();
-  }
-
   Scanner in_;
-  Dialect dialect_;
   std::vector<Diagnostic> slips_;
 };
 
@@ -160,18 +137,42 @@ void find_blocks(Term& term) {
   term.items = std::move(items);
 }
 
+Term plain_term(const SourcePtr& source, formats::JsonCursor& cursor) {
+  const char first = cursor.next();
+  const size_t begin = cursor.offset();
+  Term term;
+  if (first == '{') {
+    term.kind = Kind::kObject;
+    for (cursor.take_bracket(); !cursor.take_end();) {
+      Term key = plain_term(source, cursor);
+      Term value = plain_term(source, cursor);
+      term.items.push_back({{Word{std::move(key.text), key.where}}, std::move(value)});
+    }
+  } else if (first == '[') {
+    term.kind = Kind::kList;
+    for (cursor.take_bracket(); !cursor.take_end();) term.elements.push_back(plain_term(source, cursor));
+  } else if (first == '"') {
+    term = {.kind = Kind::kString, .text = cursor.take_string()};
+  } else if (std::string word = cursor.take_word(); word != "null") {
+    const Kind number = word.find_first_of(".eE") == std::string::npos ? Kind::kInteger : Kind::kFloat;
+    term = {.kind = is_letter(first) ? Kind::kBool : number, .text = std::move(word)};
+  }
+  term.where = Range::of(source, begin, cursor.offset());
+  return term;
+}
+
 }  // namespace
 
 Document parse_json(const SourcePtr& source) {
-  JsonParser parser(source, Dialect::kNomad);
+  JsonParser parser(source);
   Term root = parser.root();
   find_blocks(root);
   return {std::move(root.items), std::move(parser).slips()};
 }
 
 Term parse_plain_json(const SourcePtr& source) {
-  formats::parse_json(source);
-  return JsonParser(source, Dialect::kStandard).root();
+  formats::JsonCursor cursor(source);
+  return plain_term(source, cursor);
 }
 
 }  // namespace inlay::config::hcl1

@@ -50,6 +50,40 @@ Term Scanner::number() {
   return {.kind = kind, .text = std::string(text_.substr(begin, offset_ - begin)), .where = from(begin)};
 }
 
+std::string Scanner::string(Interpolations interpolations) {
+  const size_t begin = offset_;
+  std::string decoded;
+  for (skip(1); !take('"');) {
+    if (at_end() || peek() == '\n') fail(begin, "this string is not closed on its line");
+    if (peek() == '\\') {
+      escape(decoded);
+    } else if (interpolations == Interpolations::kKept && rest().starts_with("${")) {
+      decoded += replace_all(interpolation(), "\r\n", "\n");
+    } else {
+      decoded += text_[offset_++];
+    }
+  }
+  return decoded;
+}
+
+/// `${ }` is plain text in which quotes and line ends may stand, and escapes are checked but stay as they are.
+std::string_view Scanner::interpolation() {
+  const size_t begin = offset_;
+  std::string unused;
+  skip(2);
+  for (size_t open = 1; open > 0;) {
+    if (at_end()) fail(begin, "this ${ is never closed", "write a lone ${ as \\x24{");
+    if (peek() == '\\') {
+      escape(unused);
+      continue;
+    }
+    if (peek() == '{') ++open;
+    if (peek() == '}') --open;
+    skip(1);
+  }
+  return text_.substr(begin, offset_ - begin);
+}
+
 void Scanner::escape(std::string& decoded) {
   static constexpr std::string_view kLetters = "abfnrtv\\\"";
   static constexpr std::string_view kMeanings = "\a\b\f\n\r\t\v\\\"";

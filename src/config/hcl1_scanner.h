@@ -6,6 +6,9 @@
 
 namespace inlay::config::hcl1 {
 
+/// Whether `${` means anything in a string.
+enum class Interpolations { kNone, kKept };
+
 /// The place in a file, and the tokens that both syntaxes share.
 class Scanner {
  public:
@@ -25,8 +28,8 @@ class Scanner {
 
   bool at_number() const;
   Term number();
-  /// Decodes one of Go's escapes, from its backslash.
-  void escape(std::string& decoded);
+  /// Decoded, from its opening quote.
+  std::string string(Interpolations interpolations = Interpolations::kNone);
 
   Range from(size_t begin) const { return Range::of(source_, begin, offset_); }
   /// Messages quote nothing of the file, which may hold tokens.
@@ -35,6 +38,9 @@ class Scanner {
 
  private:
   void skip_digits();
+  /// Decodes one of Go's escapes, from its backslash.
+  void escape(std::string& decoded);
+  std::string_view interpolation();
 
   SourcePtr source_;
   std::string_view text_;

@@ -1,11 +1,9 @@
 #include "config/layers.h"
 
-#include <dirent.h>
-#include <sys/stat.h>
-
 #include <algorithm>
 
 #include "base/file.h"
+#include "base/folders.h"
 #include "base/strings.h"
 #include "config/mask.h"
 
@@ -14,28 +12,16 @@ namespace {
 
 using Weight = Finding::Weight;
 
-bool is_folder(const std::string& path) {
-  struct stat status{};
-  return ::stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
-}
-
-bool is_link(const std::string& path) {
-  struct stat status{};
-  return ::lstat(path.c_str(), &status) == 0 && S_ISLNK(status.st_mode);
-}
-
 /// The `.hcl` and `.json` entries of a folder, less editors' lock files and subfolders, sorted by byte.
 std::vector<std::string> files_in(const std::string& folder) {
-  const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(folder.c_str()), ::closedir);
-  if (!listing) throw_errno("cannot read a configuration folder", folder);
+  const auto names = names_in_folder(folder);
+  if (!names) throw_errno("cannot read a configuration folder", folder, "check that you may read it");
   std::vector<std::string> paths;
-  while (const dirent* entry = ::readdir(listing.get())) {
-    const std::string_view name = entry->d_name;
+  for (const std::string& name : *names) {
     if (name.starts_with(".#") || !(name.ends_with(".hcl") || name.ends_with(".json"))) continue;
     std::string path = fmt::format("{}/{}", trim_end(folder, "/"), name);
-    if (entry->d_type == DT_REG || !is_folder(path) || is_link(path)) paths.push_back(std::move(path));
+    if (!is_folder(path) || is_link(path)) paths.push_back(std::move(path));
   }
-  std::ranges::sort(paths);
   return paths;
 }
 

@@ -1,8 +1,8 @@
 #include "config/nomad_rules.h"
 
 #include <algorithm>
-#include <charconv>
 
+#include "base/numbers.h"
 #include "base/strings.h"
 #include "crypto/encoding.h"
 #include "formats/duration.h"
@@ -17,9 +17,8 @@ bool is_port_range(std::string_view range) {
   const std::vector<std::string_view> ends = split(trim(range), "-");
   uint64_t least = 1;
   for (const std::string_view end : ends) {
-    uint64_t port = 0;
-    const auto [stop, error] = std::from_chars(end.data(), end.data() + end.size(), port);
-    if (error != std::errc() || stop != end.data() + end.size() || port < least || port > 65536) return false;
+    const uint64_t port = number_from<uint64_t>(end).value_or(0);
+    if (port < least || port > 65536) return false;
     least = port;
   }
   return ends.size() <= 2;

@@ -1,11 +1,12 @@
 #include "config/nomad_values.h"
 
-#include <charconv>
 #include <cmath>
 #include <optional>
 
+#include "base/numbers.h"
 #include "base/strings.h"
 #include "formats/duration.h"
+#include "formats/go_literals.h"
 
 namespace inlay::config {
 namespace {
@@ -15,32 +16,11 @@ using Kind = Term::Kind;
 
 [[noreturn]] void refuse(Literal wanted) { throw Error({.summary = "a value has the wrong type", .hint = wanted}); }
 
-/// Go's `ParseInt` with base 0: a sign, `0x`, `0o`, `0b` or a leading 0, and underscores between digits.
-std::optional<int64_t> parse_integer(std::string_view text) {
-  const std::string sign = text.starts_with('-') ? "-" : "";
-  if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
-  if (text.empty() || !is_digit(text.front()) || text.ends_with('_') || text.find("__") != std::string_view::npos) {
-    return std::nullopt;
-  }
-  int base = text.starts_with('0') ? 8 : 10;
-  if (base == 8 && text.size() > 1 && is_letter(text[1])) {
-    const size_t prefix = std::string_view("box").find(ascii_lower(text.substr(1, 1)));
-    if (prefix == std::string_view::npos || text.find('-') != std::string_view::npos) return std::nullopt;
-    base = prefix == 0 ? 2 : static_cast<int>(8 * prefix);
-    text.remove_prefix(2);
-  }
-  const std::string digits = sign + replace_all(text, "_", "");
-  int64_t number = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number, base);
-  return error == std::errc() && *end == '\0' ? std::optional(number) : std::nullopt;
-}
-
 double real_of(const Term& term) {
-  double number = 0;
-  const auto [end, error] = std::from_chars(term.text.data(), term.text.data() + term.text.size(), number);
   const bool is_number = term.kind == Kind::kInteger || term.kind == Kind::kFloat;
-  if (!is_number || error != std::errc() || *end != '\0') refuse("write a decimal number, without quotes");
-  return number;
+  const std::optional<double> number = is_number ? number_from<double>(term.text) : std::nullopt;
+  if (!number) refuse("write a decimal number, without quotes");
+  return *number;
 }
 
 int64_t integer_of(const Term& term, Typing typing) {
@@ -50,7 +30,7 @@ int64_t integer_of(const Term& term, Typing typing) {
     if (term.is_scalar() && term.text.empty()) return 0;
   }
   const bool fits = term.kind == Kind::kInteger || term.kind == Kind::kString;
-  const std::optional<int64_t> number = fits ? parse_integer(term.text) : std::nullopt;
+  const std::optional<int64_t> number = fits ? formats::parse_go_integer(term.text) : std::nullopt;
   if (!number) refuse("write a whole number; one that starts with 0 is octal");
   return *number;
 }

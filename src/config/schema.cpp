@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <stdexcept>
 
 #include "base/error.h"
+#include "base/numbers.h"
 #include "base/strings.h"
 #include "base/suggest.h"
 #include "formats/duration.h"
+#include "formats/go_literals.h"
 
 namespace inlay::config {
 namespace {
@@ -29,16 +30,12 @@ void insert(Key& block, std::string_view path, const Row& row) {
 
 template <typename Number>
 Number parse_number(std::string_view text, Literal summary) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size()) throw Error({.summary = summary});
-  return number;
+  if (const std::optional<Number> number = number_from<Number>(text)) return *number;
+  throw Error({.summary = summary});
 }
 
 Value parse_bool(std::string_view text) {
-  const std::string word = ascii_lower(text);
-  if (word == "true" || word == "t" || word == "1") return Value::boolean(true);
-  if (word == "false" || word == "f" || word == "0") return Value::boolean(false);
+  if (const std::optional<bool> truth = formats::parse_go_bool(text)) return Value::boolean(*truth);
   throw Error({.summary = "this setting takes true or false"});
 }
 

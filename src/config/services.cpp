@@ -340,8 +340,7 @@ sources::SettingsLookup service_settings(const Configuration& configuration, res
           .command =
               [=] {
                 const auto timeout = *formats::parse_duration(configuration.root().text("command_timeout"));
-                return sources::CommandSettings{.allowed = configuration.allows_command(),
-                                                .timeout = std::chrono::ceil<std::chrono::milliseconds>(timeout)};
+                return sources::CommandSettings{.timeout = std::chrono::ceil<std::chrono::milliseconds>(timeout)};
               }};
 }
 

@@ -38,7 +38,9 @@ bool is_folder(const std::string& path) {
 }
 
 Folder::Folder(std::string path, Reader& reader)
-    : path_(std::move(path)), reader_(&reader), entries_(reader.once("folder " + path_, [&] { return list(path_); })) {}
+    : path_(std::move(path)),
+      reader_(&reader),
+      entries_(reader.once(std::string(kListingKey) + path_, [&] { return list(path_); })) {}
 
 std::string Folder::path_of(std::string_view name) const { return path_from(path_, name); }
 

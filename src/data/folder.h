@@ -7,6 +7,9 @@
 
 namespace inlay::data {
 
+/// Before a folder's path, the key of its listing in `Reader::once`. `watch` knows by it which folders were read.
+inline constexpr std::string_view kListingKey = "folder ";
+
 /// A folder as the run first saw it. One that does not exist is empty.
 class Folder {
  public:

@@ -3,18 +3,16 @@
 #include <grp.h>
 #include <pwd.h>
 
-#include <charconv>
-
 #include "base/error.h"
+#include "base/numbers.h"
 
 namespace inlay::files {
 namespace {
 
 /// A number that is no account's name stands for itself, as with chown.
 id_t number_in(std::string_view name, Literal summary) {
-  id_t id = 0;
-  const auto [end, failure] = std::from_chars(name.begin(), name.end(), id);
-  if (failure == std::errc() && end == name.end() && id != static_cast<id_t>(-1)) return id;
+  const std::optional<id_t> id = number_from<id_t>(name);
+  if (id && *id != static_cast<id_t>(-1)) return *id;
   throw Error({.summary = summary, .detail = std::string(name), .hint = "create it first, or give its number"});
 }
 

@@ -99,9 +99,9 @@ Record record_of(const Change& change, const State& state) {
                 .backup = file.placement.backup,
                 .term = file.term};
   if (!record.secret) return record;
-  if (const auto known = state.files.find(file.placement.path);
-      file.term && known != state.files.end() && known->second.digest == record.digest) {
-    record.redacted = known->second.redacted;  // A file that was kept has lost its marks.
+  if (const Record* known = state.record(file.placement.path);
+      file.term && known != nullptr && known->digest == record.digest) {
+    record.redacted = known->redacted;  // A file that was kept has lost its marks.
     return record;
   }
   if (std::string redacted = redacted_text(file.content); is_showable(redacted)) record.redacted = std::move(redacted);
@@ -111,9 +111,9 @@ Record record_of(const Change& change, const State& state) {
 /// Saves what a run that is killed between the files and their reloads must not forget.
 void note_intent(const Plan& plan, State& state) {
   const auto must_note = [&](const Change& change) {
-    const auto known = state.files.find(change.file.placement.path);
-    return change.touches_file() && (known == state.files.end() || !change.file.placement.on_change.empty() ||
-                                     (change.file.content.has_secret() && !known->second.secret));
+    const Record* known = state.record(change.file.placement.path);
+    return change.touches_file() && (known == nullptr || !change.file.placement.on_change.empty() ||
+                                     (change.file.content.has_secret() && !known->secret));
   };
   if (!state.bundle && std::ranges::none_of(plan.changes, must_note)) return;
   const auto before = state.files;

@@ -4,11 +4,11 @@
 
 #include "base/file.h"
 #include "base/strings.h"
-#include "files/json.h"
 #include "files/root.h"
 #include "formats/duration.h"
 #include "formats/json.h"
 #include "formats/unicode.h"
+#include "value/plain.h"
 
 namespace inlay::files {
 namespace {
@@ -93,7 +93,7 @@ Attributes BlockReader::attributes(const std::string& prefix) {
 }
 
 Argv BlockReader::command(std::string_view attribute, RelativePaths relative_paths) {
-  Argv argv = texts_in(value(attribute));
+  Argv argv = texts_or_none(value(attribute));
   if (!std::ranges::all_of(argv, is_showable))
     refuse(attribute, "a command is not text", "", "take the NUL or binary bytes out");
   const bool runs_here = relative_paths != RelativePaths::kRefused;
@@ -137,8 +137,8 @@ std::optional<Wanted> BlockReader::read(const std::shared_ptr<const data::Host>&
                                        .folders = attributes("folder_"),
                                        .validate = command("validate", relative_paths),
                                        .on_change = command("on_change", relative_paths),
-                                       .backup = is_true(value("backup")),
-                                       .in_place = is_true(value("in_place"))},
+                                       .backup = bool_or_false(value("backup")),
+                                       .in_place = bool_or_false(value("in_place"))},
                 .host = host,
                 .block = block_,
                 .each = each_,

@@ -75,8 +75,7 @@ Difference difference_of(const Change& change, const State& state, Disclosure di
   if (!is_showable(after)) return {Kind::kBinary};
   if (creates) return {Kind::kLines, hunks_of(formats::diff_texts("", after))};
 
-  const auto known = state.files.find(change.file.placement.path);
-  const Record* record = known == state.files.end() ? nullptr : &known->second;
+  const Record* record = state.record(change.file.placement.path);
   if (!reveals && record != nullptr && record->redacted && !change.drifted) {
     return between_known(*record->redacted, after, content);
   }

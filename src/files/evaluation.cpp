@@ -1,6 +1,6 @@
 #include "files/evaluation.h"
 
-#include "files/json.h"
+#include "value/plain.h"
 #include "value/unknown.h"
 
 namespace inlay::files {
@@ -12,7 +12,7 @@ bool is_left(const Reference& reference, Issues issues) {
 
 Value host_object(const data::Host& host) {
   return Value::map(
-      {{"name", Value::text(host.name)}, {"groups", list_of(host.groups)}, {"env", Value::text(host.env)}});
+      {{"name", Value::text(host.name)}, {"groups", list_of_texts(host.groups)}, {"env", Value::text(host.env)}});
 }
 
 }  // namespace

@@ -2,9 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
 #include <ctime>
 
+#include "base/error.h"
+#include "base/numbers.h"
 #include "base/strings.h"
 #include "formats/unicode.h"
 
@@ -19,9 +20,8 @@ UnixTime now() { return std::time(nullptr); }
 
 std::optional<mode_t> parse_mode(std::string_view text) {
   if (text.starts_with("0o")) text.remove_prefix(2);
-  mode_t mode = 0;
-  const auto [end, failure] = std::from_chars(text.begin(), text.end(), mode, 8);
-  if (text.size() < 3 || failure != std::errc() || end != text.end() || mode > 07777) return std::nullopt;
+  const std::optional<mode_t> mode = number_from<mode_t>(text, 8);
+  if (text.size() < 3 || mode > 07777U) return std::nullopt;
   return mode;
 }
 
@@ -38,6 +38,13 @@ std::optional<std::string> normal_path(std::string_view path) {
     }
   }
   return "/" + join(names, "/");
+}
+
+std::chrono::milliseconds timeout_in(const Value& object) {
+  const Value* given = object.find("timeout_ms");
+  if (given == nullptr) return kDefaultTimeout;
+  if (given->as_integer() <= 0) throw Error({.summary = "a timeout is not above zero"});
+  return std::min<std::chrono::milliseconds>(std::chrono::milliseconds(given->as_integer()), std::chrono::years(100));
 }
 
 bool is_showable(std::string_view bytes) {

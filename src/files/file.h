@@ -74,6 +74,9 @@ std::string mode_text(mode_t mode);
 /// An absolute `path` without `.`, `..` or repeated and final slashes. Nothing if it would climb above `/`.
 std::optional<std::string> normal_path(std::string_view path);
 
+/// The object's `timeout_ms`, or the default. At most 100 years, so that a clock can add it.
+std::chrono::milliseconds timeout_in(const Value& object);
+
 /// Whether a diff can show `bytes`.
 bool is_showable(std::string_view bytes);
 

@@ -1,11 +1,11 @@
 #include "files/listing.h"
 
-#include <dirent.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 
 #include "base/file.h"
+#include "base/folders.h"
 #include "base/strings.h"
 #include "config/files.h"
 #include "files/block.h"
@@ -58,16 +58,10 @@ std::vector<Value> turns_of(const Value& collection, const Range& where) {
 }
 
 std::vector<std::string> names_in(const std::string& folder) {
-  DIR* listing = ::opendir(folder.c_str());
-  if (listing == nullptr) throw_errno("cannot read a folder", folder);
-  std::vector<std::string> names;
-  while (const dirent* entry = ::readdir(listing)) {
-    const std::string_view name = entry->d_name;
-    if (name != "." && name != ".." && name != ".git") names.emplace_back(name);
-  }
-  ::closedir(listing);
-  std::ranges::sort(names);
-  return names;
+  std::optional<std::vector<std::string>> names = names_in_folder(folder);
+  if (!names) throw_errno("cannot read a folder", folder, "check that you may read it");
+  std::erase(*names, ".git");
+  return *std::move(names);
 }
 
 /// One host's listing in one round.
@@ -139,9 +133,7 @@ class Lister {
     for (const std::string& name : names_in(wanted.source)) {
       Wanted inside = wanted;
       inside.source = path_from(wanted.source, name);
-      struct stat kind{};
-      const bool is_folder = ::stat(inside.source.c_str(), &kind) == 0 && S_ISDIR(kind.st_mode);
-      inside.placement.path = is_folder ? folder + name : folder;
+      inside.placement.path = is_folder(inside.source) ? folder + name : folder;
       add_source(std::move(inside));
     }
     entered_.erase(identity);

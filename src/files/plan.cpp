@@ -14,10 +14,6 @@ mode_t new_file_mode(const File& file) {
   return file.placement.executable ? 0755 : 0644;
 }
 
-bool has_access(const struct stat& status, const Access& access) {
-  return (status.st_mode & ALLPERMS) == access.mode && status.st_uid == access.owner && status.st_gid == access.group;
-}
-
 class Planner {
  public:
   Planner(const Root& root, const State& state) : root_(root), state_(state), plan_{.root = root.folder()} {}
@@ -74,8 +70,7 @@ class Planner {
                   .destination = root_.find(file.placement.path),
                   .access = numbers_of(file.placement.attributes),
                   .folder_access = numbers_of(file.placement.folders)};
-    const auto known = state_.files.find(file.placement.path);
-    const Record* record = known == state_.files.end() ? nullptr : &known->second;
+    const Record* record = state_.record(file.placement.path);
     change.owed = record != nullptr && record->owed;
     if (!change.destination.status) {
       change.access.mode = change.access.mode.value_or(new_file_mode(file));
@@ -88,7 +83,7 @@ class Planner {
                      change.access.owner.value_or(status.st_uid), change.access.group.value_or(status.st_gid)};
     const std::string present = read_file(change.destination.path);
     if (file.content.is_text() && present == file.content.as_text()) {
-      change.action = has_access(status, change.access) ? Action::kNone : Action::kAttributes;
+      change.action = change.keeps_access() ? Action::kNone : Action::kAttributes;
     } else {
       change.action = Action::kUpdate;
       change.drifted = record != nullptr && record->digest != state_.digest(present);
@@ -156,6 +151,11 @@ class Planner {
 };
 
 }  // namespace
+
+bool Change::keeps_access() const {
+  const struct stat& old = *destination.status;
+  return access.mode == (old.st_mode & ALLPERMS) && access.owner == old.st_uid && access.group == old.st_gid;
+}
 
 size_t Plan::count(Action action) const {
   return static_cast<size_t>(std::ranges::count(changes, action, &Change::action));

@@ -45,6 +45,8 @@ struct Change {
   bool is_wanted() const { return action != Action::kRemove && action != Action::kLeave; }
   bool writes_content() const { return action == Action::kCreate || action == Action::kUpdate; }
   bool touches_file() const { return action != Action::kNone && action != Action::kLeave; }
+  /// For a file that exists: whether its mode, owner and group stay as they are.
+  bool keeps_access() const;
 };
 
 /// One `on_change` command, for all the files that share it.

@@ -6,6 +6,7 @@
 #include "config/layers.h"
 #include "crypto/digest.h"
 #include "files/evaluation.h"
+#include "files/issues.h"
 #include "formats/json.h"
 #include "value/unknown.h"
 
@@ -53,14 +54,6 @@ class Fingerprint {
  private:
   std::string bytes_;
 };
-
-std::vector<const Reference*> issues_in(const Inputs& inputs) {
-  std::vector<const Reference*> issues;
-  for (const auto& [reference, site] : inputs.references) {
-    if (reference.effect == Effect::kIssue) issues.push_back(&reference);
-  }
-  return issues;
-}
 
 /// Content that only joins issued parts with text says all by itself. For any other, every input counts.
 std::string recipe_of(const Project& project, const Wanted& wanted, const Value& content, const Tracker& tracker) {
@@ -204,12 +197,13 @@ resolve::Outcome render_all(const Project& project, std::span<Rendered* const> f
 
 /// The file as it lies there, if its record says that it is still good.
 std::optional<File> present_file(const Rendered& rendered, const Root& root, const State& state) {
-  const auto known = state.files.find(rendered.file.placement.path);
-  if (known == state.files.end()) return std::nullopt;
-  const std::optional<Term>& term = known->second.term;
+  const std::string& path = rendered.file.placement.path;
+  const Record* record = state.record(path);
+  if (record == nullptr) return std::nullopt;
+  const std::optional<Term>& term = record->term;
   if (!term || term->recipe != state.digest(rendered.recipe) || term->due() <= now()) return std::nullopt;
-  const std::optional<std::string> bytes = read_file_if_present(root.find(known->first).path);
-  if (!bytes || state.digest(*bytes) != known->second.digest) return std::nullopt;
+  const std::optional<std::string> bytes = read_file_if_present(root.find(path).path);
+  if (!bytes || state.digest(*bytes) != record->digest) return std::nullopt;
   return File{rendered.file.placement, Value::text(*bytes).marked(Mark(Secrecy::kSecret, "an earlier issue")), term};
 }
 
@@ -219,29 +213,6 @@ bool reads_more(const Inputs& after, const Inputs& before) {
     return read.first.effect == Effect::kIssue || before.references.contains(read.first);
   };
   return !std::ranges::includes(before.paths, after.paths) || !std::ranges::all_of(after.references, is_foreseen);
-}
-
-/// The files that await an issue, in sets that share none with one another.
-std::vector<std::vector<Rendered*>> sets_by_issue(std::span<Rendered> files) {
-  std::map<Reference, std::vector<Rendered*>> users;
-  for (Rendered& file : files) {
-    if (!file.awaits_issue()) continue;
-    for (const Reference* issue : issues_in(file.inputs)) users[*issue].push_back(&file);
-  }
-  std::vector<std::vector<Rendered*>> sets;
-  std::set<const Rendered*> placed;
-  for (Rendered& first : files) {
-    if (!first.awaits_issue() || !placed.insert(&first).second) continue;
-    std::vector<Rendered*>& set = sets.emplace_back(1, &first);
-    for (size_t i = 0; i < set.size(); ++i) {
-      for (const Reference* issue : issues_in(set[i]->inputs)) {
-        for (Rendered* user : std::exchange(users[*issue], {})) {
-          if (placed.insert(user).second) set.push_back(user);
-        }
-      }
-    }
-  }
-  return sets;
 }
 
 }  // namespace
@@ -258,16 +229,23 @@ std::vector<Rendered> render_files(const Project& project, std::span<const Wante
 }
 
 void keep_issued(std::span<Rendered> files, const Root& root, const State& state) {
-  for (const std::vector<Rendered*>& set : sets_by_issue(files)) {
+  std::vector<Rendered*> waiting;
+  std::vector<const Inputs*> inputs;
+  for (Rendered& file : files) {
+    if (!file.awaits_issue()) continue;
+    waiting.push_back(&file);
+    inputs.push_back(&file.inputs);
+  }
+  for (const std::vector<size_t>& group : groups_by_issue(inputs)) {
     std::vector<File> present;
-    for (const Rendered* rendered : set) {
-      std::optional<File> file = present_file(*rendered, root, state);
+    for (const size_t index : group) {
+      std::optional<File> file = present_file(*waiting[index], root, state);
       // After a run that was cut off, a certificate and its key may be of two issues.
       if (!file || (!present.empty() && file->term->begins != present.front().term->begins)) break;
       present.push_back(*std::move(file));
     }
-    if (present.size() < set.size()) continue;
-    for (size_t i = 0; i < set.size(); ++i) set[i]->file = std::move(present[i]);
+    if (present.size() < group.size()) continue;
+    for (size_t i = 0; i < group.size(); ++i) waiting[group[i]]->file = std::move(present[i]);
   }
 }
 
@@ -288,8 +266,8 @@ void issue_remaining(const Project& project, std::span<Rendered> files, const St
   for (Rendered* rendered : remaining) {
     // An issue that names no end gets 0, and so is never kept.
     std::optional<UnixTime> first_end;
-    for (const Reference* issue : issues_in(rendered->inputs))
-      first_end = std::min(first_end.value_or(ends[*issue]), ends[*issue]);
+    for (const Reference& issue : issues_in(rendered->inputs))
+      first_end = std::min(first_end.value_or(ends[issue]), ends[issue]);
     if (state == nullptr || first_end.value_or(0) <= 0) continue;
     const bool has_recipe = !reads_more(rendered->inputs, foreseen.at(rendered));
     rendered->file.term = Term{has_recipe ? state->digest(rendered->recipe) : "", begins, first_end.value_or(0)};

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/folders.h"
 #include "base/strings.h"
 
 namespace inlay::files {
@@ -80,11 +81,7 @@ class Walk {
 }  // namespace
 
 std::string absolute_path(const std::string& path) {
-  std::array<char, PATH_MAX> here{};
-  if (!path.starts_with('/') && ::getcwd(here.data(), here.size()) == nullptr) {
-    throw_errno("cannot find the working directory", path);
-  }
-  return normal_path(path_from(here.data(), path)).value_or("/");
+  return normal_path(path.starts_with('/') ? path : path_from(working_folder(), path)).value_or("/");
 }
 
 Root::Root(const std::string& folder) {

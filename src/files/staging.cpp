@@ -1,6 +1,5 @@
 #include "files/staging.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -9,6 +8,7 @@
 #include <ranges>
 #include <set>
 
+#include "base/folders.h"
 #include "base/parallel.h"
 #include "base/staged_file.h"
 #include "base/strings.h"
@@ -92,15 +92,9 @@ void set_mode(int file, mode_t mode, const std::string& path) {
   if (::fchmod(file, mode) != 0) throw_not_owner(path);
 }
 
-bool keeps_access(const Change& change) {
-  const struct stat& old = *change.destination.status;
-  return change.access.mode == (old.st_mode & ALLPERMS) && change.access.owner == old.st_uid &&
-         change.access.group == old.st_gid;
-}
-
 /// Runs `meanwhile` while the file allows only what both its old and its new mode do.
 void mend_access(int file, const Change& change, FunctionRef<void()> meanwhile) {
-  if (keeps_access(change)) return meanwhile();
+  if (change.keeps_access()) return meanwhile();
   set_mode(file, change.destination.status->st_mode & *change.access.mode & ACCESSPERMS, change.destination.path);
   set_owner(file, change.access, change.destination.path);
   meanwhile();
@@ -115,7 +109,7 @@ void check_may_mend(const Change& change) {
   const bool is_own = old.st_uid == self && change.access.owner == self &&
                       (keeps_group || change.access.group == ::getegid() || ::group_member(*change.access.group) != 0);
   errno = EPERM;
-  if (!keeps_access(change) && self != 0 && !is_own) throw_not_owner(change.destination.path);
+  if (!change.keeps_access() && self != 0 && !is_own) throw_not_owner(change.destination.path);
 }
 
 void write_staged(const std::string& path, std::string_view bytes, const Access& access, const Destination& beside) {
@@ -165,15 +159,10 @@ void move(const std::string& from, const std::string& to) {
   throw_unwritable(to);
 }
 
-void sweep_folder(const std::string& folder, const std::set<std::string, std::less<>>& stems) {
-  DIR* listing = ::opendir(folder.c_str());
-  if (listing == nullptr) return;
-  while (const dirent* entry = ::readdir(listing)) {
-    if (stems.contains(std::string_view(entry->d_name).substr(0, kStagedPrefix.size() + kTagDigits))) {
-      ::unlinkat(::dirfd(listing), entry->d_name, 0);
-    }
+void sweep_folder(const std::string& folder, const std::set<std::string>& stems) {
+  for (const std::string& name : names_in_folder(folder).value_or(std::vector<std::string>())) {
+    if (stems.contains(name.substr(0, kStagedPrefix.size() + kTagDigits))) ::unlink(path_from(folder, name).c_str());
   }
-  ::closedir(listing);
 }
 
 }  // namespace
@@ -273,7 +262,7 @@ void Staging::sync_folders() const {
 }
 
 void sweep_leftovers(const Plan& plan) {
-  std::map<std::string, std::set<std::string, std::less<>>> stems;
+  std::map<std::string, std::set<std::string>> stems;
   for (const Change& change : plan.changes) {
     stems[folder_of(change.destination.path)].insert(staged_stem(change.destination.path));
   }

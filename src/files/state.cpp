@@ -1,20 +1,20 @@
 #include "files/state.h"
 
 #include <fcntl.h>
-#include <pwd.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 
+#include "base/folders.h"
 #include "base/staged_file.h"
 #include "base/strings.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
 #include "crypto/random.h"
-#include "files/json.h"
 #include "formats/json.h"
+#include "value/plain.h"
 
 namespace inlay::files {
 namespace {
@@ -49,7 +49,7 @@ Value encode_record(const Record& record) {
       {"digest", Value::text(record.digest)},
       {"secret", Value::boolean(record.secret)},
       {"redacted", record.redacted ? Value::text(*record.redacted) : Value()},
-      {"on_change", list_of(record.on_change)},
+      {"on_change", list_of_texts(record.on_change)},
       {"timeout_ms", record.timeout == kDefaultTimeout ? Value() : Value::integer(record.timeout.count())},
       {"owed", Value::boolean(record.owed)},
       {"backup", Value::boolean(record.backup)},
@@ -59,11 +59,11 @@ Value encode_record(const Record& record) {
 
 Record decode_record(const Value& object) {
   Record record{.digest = object["digest"].as_text(),
-                .secret = is_true(object["secret"]),
-                .on_change = texts_in(object["on_change"]),
+                .secret = bool_or_false(object["secret"]),
+                .on_change = texts_or_none(object["on_change"]),
                 .timeout = timeout_in(object),
-                .owed = is_true(object["owed"]),
-                .backup = is_true(object["backup"])};
+                .owed = bool_or_false(object["owed"]),
+                .backup = bool_or_false(object["backup"])};
   if (const Value* redacted = object.find("redacted")) record.redacted = redacted->as_text();
   if (const Value* term = object.find("term")) {
     record.term = Term{(*term)["recipe"].as_text(), (*term)["begins"].as_integer(), (*term)["ends"].as_integer()};
@@ -141,6 +141,11 @@ std::string State::encode() const {
   return formats::to_json(Value::map(std::move(document)), {.indent = 1}) + "\n";
 }
 
+const Record* State::record(const std::string& path) const {
+  const auto found = files.find(path);
+  return found == files.end() ? nullptr : &found->second;
+}
+
 void State::save() {
   std::string text = encode();
   if (text == saved_) return;
@@ -164,12 +169,9 @@ std::string State::digest(std::string_view bytes) const {
 }
 
 std::string default_state_folder(std::string_view identity) {
-  const std::string name = "inlay/" + crypto::to_hex(crypto::digest(crypto::Hash::kSha256, identity)).substr(0, 16);
-  if (const auto state_home = environment("XDG_STATE_HOME")) return path_from(*state_home, name);
-  std::optional<std::string> home = environment("HOME");
-  if (const passwd* user = home ? nullptr : ::getpwuid(::geteuid())) home = user->pw_dir;
+  const std::optional<std::string> home = state_home();
   if (!home) throw Error({.summary = "there is no home for the state folder", .hint = "name one with -state DIR"});
-  return path_from(*home, ".local/state/" + name);
+  return path_from(*home, crypto::to_hex(crypto::digest(crypto::Hash::kSha256, identity)).substr(0, 16));
 }
 
 }  // namespace inlay::files

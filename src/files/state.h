@@ -54,6 +54,9 @@ class State {
   /// In hex, keyed with this folder's own random key.
   std::string digest(std::string_view bytes) const;
 
+  /// Null when the file has none.
+  const Record* record(const std::string& path) const;
+
   /// Atomic and synced. Does nothing when nothing has changed.
   void save();
 

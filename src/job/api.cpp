@@ -46,6 +46,4 @@ Diagnostic Api::failure(const net::Response& response, std::string_view what) co
   return failure;
 }
 
-int64_t count_of(const Value& number) { return number.is_null() ? 0 : number.as_integer(); }
-
 }  // namespace inlay::job

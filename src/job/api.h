@@ -4,7 +4,6 @@
 #include <string_view>
 
 #include "job/tree.h"
-#include "sources/exchange.h"
 #include "sources/nomad_client.h"
 
 namespace inlay::job {
@@ -33,12 +32,5 @@ class Api {
   sources::NomadClient& client_;
   Identity job_;
 };
-
-using sources::entries_or_none;
-using sources::items_or_none;
-using sources::text_or_empty;
-
-/// A reply's whole number; 0 for null.
-int64_t count_of(const Value& number);
 
 }  // namespace inlay::job

@@ -1,15 +1,16 @@
 #include "job/cluster_reads.h"
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 #include <optional>
 
 #include "base/error.h"
+#include "base/numbers.h"
 #include "base/strings.h"
 #include "formats/json.h"
 #include "job/go_template.h"
 #include "job/tree.h"
+#include "sources/exchange.h"
 #include "typing/convert.h"
 
 namespace inlay::job {
@@ -22,10 +23,7 @@ namespace {
                .hint = "write a template block for it, or read it at submission: -secrets variables, no watch"});
 }
 
-std::string param(const Hole& hole, const std::string& name) {
-  const auto found = hole.reference.params.find(name);
-  return found != hole.reference.params.end() ? found->second : "";
-}
+std::string param(const Hole& hole, const std::string& name) { return sources::parameter(hole.reference, name); }
 
 std::string suffixed(std::string text, std::string_view separator, const std::string& suffix) {
   return suffix.empty() ? std::move(text) : text.append(separator).append(suffix);
@@ -38,12 +36,6 @@ std::string plain(const Hole& hole, const std::string& name, std::string_view sp
     refuse(hole, fmt::format("a Nomad template cannot name what has {} in it", name[found]));
   if (trim(name) != name) refuse(hole, "a Nomad template cannot name what starts or ends with a space");
   return name;
-}
-
-std::optional<size_t> as_index(std::string_view key) {
-  size_t index = 0;
-  const auto [end, failure] = std::from_chars(key.data(), key.data() + key.size(), index);
-  return failure == std::errc() && end == key.data() + key.size() ? std::optional(index) : std::nullopt;
 }
 
 std::string fail(std::string_view message) { return "sprig_fail " + go::quote(message); }
@@ -75,7 +67,8 @@ Actions read_vault(const std::string& variable, const Hole& hole) {
   std::string keys;
   for (const std::string& key : hole.path) {
     // Only an issued answer is known to hold lists, such as a certificate's chain.
-    const auto index = !keys.empty() && hole.reference.effect == Effect::kIssue ? as_index(key) : std::nullopt;
+    const auto index =
+        !keys.empty() && hole.reference.effect == Effect::kIssue ? number_from<size_t>(key) : std::nullopt;
     keys += " " + (index ? std::to_string(*index) : go::quote(key));
   }
   Actions actions = {"with " + vault_call(hole), "$v := .Data"};
@@ -99,7 +92,7 @@ std::string in_datacenter(const Hole& hole, std::string name) {
 Actions read_service(const std::string& variable, const Hole& hole) {
   static const std::map<std::string, std::string> fields = {
       {"address", "Address"}, {"port", "Port"}, {"id", "ID"}, {"name", "Name"}, {"node", "Node"}};
-  const std::optional<size_t> index = as_index(hole.path.front());
+  const std::optional<size_t> index = number_from<size_t>(hole.path.front());
   if (!index || hole.path.size() != 2 || !fields.contains(hole.path[1])) {
     refuse(hole, "take the address, port, id, name or node of one instance, as in [0].address");
   }
@@ -107,7 +100,7 @@ Actions read_service(const std::string& variable, const Hole& hole) {
   std::string name = plain(hole, hole.reference.path, "@?|~. ");
   if (const std::string tag = param(hole, "tag"); !tag.empty()) name = plain(hole, tag, "@?|~ ") + "." + name;
   const char* function = hole.reference.source == "consul_service" ? "service" : "nomadService";
-  const size_t least = std::max(*index + 1, as_index(param(hole, "min")).value_or(0));
+  const size_t least = std::max(*index + 1, number_from<size_t>(param(hole, "min")).value_or(0));
   // Asking for a variable that does not exist holds the template back, so that too few instances never become data.
   return {fmt::format("$all := {} {}", function, in_datacenter(hole, name)),
           fmt::format("if ge (len $all) {}", least),

@@ -8,6 +8,7 @@
 #include "formats/json.h"
 #include "formats/line_diff.h"
 #include "job/readable.h"
+#include "value/plain.h"
 #include "value/text.h"
 
 namespace inlay::job {
@@ -122,7 +123,7 @@ class Differ {
   Difference group(const Value& diff) const {
     Difference node = object(diff, "Task Group: " + in_quotes(shown(text_or_empty(diff["Name"]))), {});
     for (const auto& [update, count] : entries_or_none(diff["Updates"])) {
-      node.notes.push_back(fmt::format("{} {}", count_of(count), update));
+      node.notes.push_back(fmt::format("{} {}", integer_or_zero(count), update));
     }
     for (const Value& task : items_or_none(diff["Tasks"])) {
       adopt(node, object(task, "Task: " + in_quotes(shown(text_or_empty(task["Name"]))),

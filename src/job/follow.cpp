@@ -5,6 +5,8 @@
 #include <set>
 #include <thread>
 
+#include "value/plain.h"
+
 namespace inlay::job {
 namespace {
 
@@ -40,7 +42,7 @@ class Follower {
   Value next_state(const std::string& path, std::string_view what, const Value& last) {
     if (last.is_null()) return api_.get(path, what);
     std::this_thread::sleep_for(kLeastPause);
-    return api_.get(path, what, {{"index", std::to_string(count_of(last["ModifyIndex"]))}, {"wait", "2s"}});
+    return api_.get(path, what, {{"index", std::to_string(integer_or_zero(last["ModifyIndex"]))}, {"wait", "2s"}});
   }
 
   Value finished_evaluation(const std::string& id) {
@@ -89,7 +91,7 @@ class Follower {
     constexpr int kLooks = 50;
     for (int look = 0; look < kLooks; ++look) {
       const Value latest = api_.get(api_.job_path("/deployment"), "the job's deployment");
-      if (count_of(latest["CreateIndex"]) > count_of(failed["CreateIndex"])) {
+      if (integer_or_zero(latest["CreateIndex"]) > integer_or_zero(failed["CreateIndex"])) {
         finished_deployment(text_or_empty(latest["ID"]));
         return;
       }
@@ -131,13 +133,13 @@ class Follower {
 
   Deployment summary_of_deployment(const Value& state) const {
     Deployment deployment{.id = text_or_empty(state["ID"]),
-                          .job_version = count_of(state["JobVersion"]),
+                          .job_version = integer_or_zero(state["JobVersion"]),
                           .status = text_or_empty(state["Status"]),
                           .description = text_or_empty(state["StatusDescription"])};
     for (const auto& [name, group] : entries_or_none(state["TaskGroups"])) {
-      deployment.groups.push_back({concealer_.conceal_if_held(name), count_of(group["DesiredTotal"]),
-                                   count_of(group["PlacedAllocs"]), count_of(group["HealthyAllocs"]),
-                                   count_of(group["UnhealthyAllocs"])});
+      deployment.groups.push_back({concealer_.conceal_if_held(name), integer_or_zero(group["DesiredTotal"]),
+                                   integer_or_zero(group["PlacedAllocs"]), integer_or_zero(group["HealthyAllocs"]),
+                                   integer_or_zero(group["UnhealthyAllocs"])});
     }
     return deployment;
   }
@@ -145,7 +147,8 @@ class Follower {
   TaskEvents events_of(const Value& allocation, const std::string& name, const Value& task) const {
     TaskEvents all{.allocation = summary(allocation), .task = concealer_.conceal_if_held(name)};
     for (const Value& event : items_or_none(task["Events"])) {
-      const auto time = std::chrono::floor<std::chrono::seconds>(std::chrono::nanoseconds(count_of(event["Time"])));
+      const auto time =
+          std::chrono::floor<std::chrono::seconds>(std::chrono::nanoseconds(integer_or_zero(event["Time"])));
       const std::string type = text_or_empty(event["Type"]);
       all.events.push_back({time.count(), type, shown_message(type, text_or_empty(event["DisplayMessage"]))});
     }

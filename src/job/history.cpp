@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/json.h"
+#include "value/plain.h"
 
 namespace inlay::job {
 namespace {
@@ -23,14 +24,14 @@ History::History(Api& api, Versions versions) {
   if (all.empty()) return;
 
   current_ = all.front();
-  index_ = count_of(current_["JobModifyIndex"]);
+  index_ = integer_or_zero(current_["JobModifyIndex"]);
   may_have_children_ = std::ranges::any_of(all, launches_children);
   collect_item_names(formats::to_json(current_), named_by_current_);
   const auto stable = std::ranges::find_if(all, [](const Value& job) { return job["Stable"].as_bool(); });
   for (auto version = all.begin(); version != all.end(); ++version) {
     if (versions == Versions::kInUse && version != all.begin() && version != stable) continue;
     collect_item_names(formats::to_json(*version), named_);
-    versions_.insert(count_of((*version)["Version"]));
+    versions_.insert(integer_or_zero((*version)["Version"]));
   }
 }
 
@@ -40,12 +41,13 @@ void History::add_running(Api& api) {
   for (const Value& allocation : items_or_none(allocations)) {
     if (has_ended(allocation)) continue;
     // A job that was purged and registered again counts its versions anew.
-    const bool of_this_job = count_of(allocation["CreateIndex"]) >= count_of(current_["CreateIndex"]) && index_ != 0;
-    if (of_this_job && versions_.contains(count_of(allocation["JobVersion"]))) continue;
+    const bool of_this_job =
+        integer_or_zero(allocation["CreateIndex"]) >= integer_or_zero(current_["CreateIndex"]) && index_ != 0;
+    if (of_this_job && versions_.contains(integer_or_zero(allocation["JobVersion"]))) continue;
     const auto body =
         api.find("allocation/" + net::escape(text_or_empty(allocation["ID"])), "an allocation of the job");
     collect_item_names(body.value_or(""), named_);
-    if (of_this_job && body) versions_.insert(count_of(allocation["JobVersion"]));
+    if (of_this_job && body) versions_.insert(integer_or_zero(allocation["JobVersion"]));
   }
   if (may_have_children_) add_children(api);
 }

@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
-
 #include "base/function_ref.h"
+#include "base/numbers.h"
 #include "base/strings.h"
 #include "crypto/encoding.h"
 #include "crypto/random.h"
@@ -36,10 +35,7 @@ std::optional<int64_t> written_at(std::string_view name) {
   if (!name.starts_with(kItemPrefix)) return std::nullopt;
   const auto parts = split(name.substr(kItemPrefix.size()), "_");
   if (parts.size() != 2 || parts[1].size() != kRandomDigits || !crypto::from_hex(parts[1])) return std::nullopt;
-  int64_t index = 0;
-  const std::string_view digits = parts[0];
-  const auto [end, failure] = std::from_chars(digits.data(), digits.data() + digits.size(), index);
-  return failure == std::errc() && end == digits.data() + digits.size() ? std::optional(index) : std::nullopt;
+  return number_from<int64_t>(parts[0]);
 }
 
 void collect_item_names(std::string_view text, ItemNames& names) {

@@ -1,19 +1,19 @@
 #include "job/placement.h"
 
-#include "job/api.h"
+#include "value/plain.h"
 
 namespace inlay::job {
 namespace {
 
 std::string nodes(const Value& count) {
-  return fmt::format("{} node{}", count_of(count), count_of(count) == 1 ? "" : "s");
+  return fmt::format("{} node{}", integer_or_zero(count), integer_or_zero(count) == 1 ? "" : "s");
 }
 
 std::vector<std::string> reasons_of(const Value& metrics) {
   std::vector<std::string> reasons;
-  if (count_of(metrics["NodesEvaluated"]) == 0) reasons.emplace_back("no node was eligible");
+  if (integer_or_zero(metrics["NodesEvaluated"]) == 0) reasons.emplace_back("no node was eligible");
   for (const auto& [datacenter, count] : entries_or_none(metrics["NodesAvailable"])) {
-    if (count_of(count) == 0)
+    if (integer_or_zero(count) == 0)
       reasons.push_back(fmt::format("no node is available in the datacenter \"{}\"", datacenter));
   }
   for (const auto& [name, count] : entries_or_none(metrics["ClassFiltered"])) {
@@ -40,7 +40,7 @@ std::vector<PlacementFailure> placement_failures(const Value& by_group, const Co
   std::vector<PlacementFailure> failures;
   for (const auto& [group, metrics] : entries_or_none(by_group)) {
     failures.push_back(
-        {concealer.conceal_if_held(group), count_of(metrics["CoalescedFailures"]) + 1, reasons_of(metrics)});
+        {concealer.conceal_if_held(group), integer_or_zero(metrics["CoalescedFailures"]) + 1, reasons_of(metrics)});
     for (std::string& reason : failures.back().reasons) reason = concealer.conceal_if_held(reason);
   }
   return failures;

@@ -6,11 +6,10 @@
 #include "job/driver_config.h"
 #include "job/environment.h"
 #include "job/leftovers.h"
+#include "sources/nomad_client.h"
 
 namespace inlay::job {
 namespace {
-
-constexpr size_t kLongestVariablePath = 128;
 
 bool is_all_plain(const Block& block) {
   return std::ranges::all_of(block.attributes, is_plain, &Attribute::value) &&
@@ -184,14 +183,11 @@ class TaskRewriter {
 
   void check_path() const {
     const std::string& path = items_.path();
-    const auto allowed = [](char c) {
-      return is_letter(c) || is_digit(c) || c == '-' || c == '_' || c == '~' || c == '/';
-    };
     const bool has_slash = (task_.group.name() + task_.block.name()).find('/') != std::string::npos;
-    if (path.size() <= kLongestVariablePath && !has_slash && std::ranges::all_of(path, allowed)) return;
+    if (!has_slash && sources::is_variable_path(path)) return;
     throw Error({.summary = "this task can have no Nomad Variable of its own for its secrets",
                  .detail = fmt::format("the path \"{}\" may have up to {} letters, digits, -, _ and ~",
-                                       result_.concealer.conceal(path), kLongestVariablePath),
+                                       result_.concealer.conceal(path), sources::kLongestVariablePath),
                  .hint = "rename the job, group or task, or let the cluster read the secrets: -secrets cluster"});
   }
 

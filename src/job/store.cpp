@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/json.h"
+#include "value/plain.h"
 
 namespace inlay::job {
 namespace {
@@ -146,7 +147,7 @@ std::map<std::string, Store::Stored> Store::read(const std::set<std::string>& pa
       return;
     }
     const Value answer = formats::parse_json(response.body);
-    variable.index = count_of(answer["ModifyIndex"]);
+    variable.index = integer_or_zero(answer["ModifyIndex"]);
     for (const Entry& item : entries_or_none(answer["Items"])) variable.items[item.key] = item.value.as_text();
   });
   if (!failures.empty()) throw Error(failures.front());

@@ -8,6 +8,8 @@
 #include "base/strings.h"
 #include "formats/json.h"
 #include "job/store.h"
+#include "sources/exchange.h"
+#include "value/plain.h"
 
 namespace inlay::job {
 namespace {
@@ -26,14 +28,12 @@ Value with_member(const Value& object, std::string_view key, Value value) {
   return Value::map(std::move(entries));
 }
 
-bool is_stale(const net::Response& response) {
-  return !response.ok() && response.body.find(kStaleIndex) != std::string::npos;
-}
+bool is_stale(const net::Response& response) { return !response.ok() && sources::body_has(response, kStaleIndex); }
 
 /// Nomad answers 500 both for a job that it will not take and for a fault after which it may yet take it.
 bool is_refused_for_good(const net::Response& response) {
   if (response.status >= 400 && response.status < 500) return true;
-  const auto says = [&](std::string_view text) { return response.body.find(text) != std::string::npos; };
+  const auto says = [&](std::string_view text) { return sources::body_has(response, text); };
   return response.status == 500 && (says(kStaleIndex) || says(" occurred:") || says("nonexistent namespace"));
 }
 
@@ -72,7 +72,7 @@ std::string Prepared::text(Secrets secrets) const {
 bool Plan::changes_allocations() const {
   return std::ranges::any_of(entries_or_none(answer["Annotations"]["DesiredTGUpdates"]), [](const Entry& group) {
     return std::ranges::any_of(std::array{"Place", "Stop", "Migrate", "DestructiveUpdate", "Canary"},
-                               [&](const char* update) { return count_of(group.value[update]) > 0; });
+                               [&](const char* update) { return integer_or_zero(group.value[update]) > 0; });
   });
 }
 

@@ -12,6 +12,7 @@
 #include "crypto/random.h"
 #include "secrets/age_keys.h"
 #include "secrets/age_payload.h"
+#include "secrets/attempts.h"
 
 namespace inlay::secrets {
 namespace age {

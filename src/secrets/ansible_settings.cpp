@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/file.h"
+#include "base/folders.h"
 #include "base/strings.h"
 #include "formats/ini.h"
 
@@ -21,7 +22,7 @@ std::optional<std::string> find_config() {
   std::vector<std::string> candidates;
   if (const auto named = environment("ANSIBLE_CONFIG")) {
     const std::string path = expand_path(*named);
-    candidates.push_back(S_ISDIR(mode_of(path)) ? path_from(path, "ansible.cfg") : path);
+    candidates.push_back(is_folder(path) ? path_from(path, "ansible.cfg") : path);
   }
   // As in Ansible: the file can name a program to run, so it is not taken from a folder that anyone may write to.
   if ((mode_of(".") & S_IWOTH) == 0) candidates.emplace_back("ansible.cfg");

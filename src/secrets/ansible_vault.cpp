@@ -9,6 +9,7 @@
 #include "crypto/kdf.h"
 #include "crypto/random.h"
 #include "secrets/ansible_settings.h"
+#include "secrets/attempts.h"
 #include "secrets/cipher.h"
 
 namespace inlay::secrets {

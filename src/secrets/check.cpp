@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "base/strings.h"
-#include "secrets/sops_policy.h"
+#include "secrets/sops_rules.h"
 #include "secrets/transfer.h"
 
 namespace inlay::secrets {
@@ -30,7 +30,7 @@ std::string why_encrypted(const FoundFile& file, std::string_view start, const C
   if (matches_any(file.path, {"group_vars", "host_vars"}) && matches_any(name, {"vault", "vault.yml", "vault.yaml"})) {
     return "Ansible's vault files have this name";
   }
-  const bool has_rule = sops::match_creation_rule(file.path, target.sops) == sops::RuleMatch::kPathRegex;
+  const bool has_rule = sops::find_creation_rule(file.path, target.sops).has_path_regex();
   return has_rule ? "a path_regex of .sops.yaml matches it" : "";
 }
 
@@ -57,7 +57,7 @@ bool check_file(const FoundFile& file, const CheckOptions& options, const FileCo
 size_t check_files(const std::vector<FoundFile>& files, const CheckOptions& options, const FileContext& context) {
   std::atomic<size_t> encrypted = 0;
   context.keys.for_each(files.size(), [&](size_t i) {
-    const FileContext own{files[i].path, context.keys, context.target, context.syntax};
+    const FileContext own = context.for_file(files[i].path);
     naming(own.name, [&] { encrypted += check_file(files[i], options, own) ? 1 : 0; });
   });
   return encrypted;

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "secrets/encrypted_file.h"
-#include "secrets/tree.h"
+#include "secrets/file_search.h"
 
 namespace inlay::secrets {
 

@@ -120,6 +120,10 @@ Value value_of(const Node& node) {
   return Value::seq(std::move(items));
 }
 
+SourcePtr Document::changed_source(std::string text) const {
+  return make_source(source_->name(), std::move(text), Secrecy::kSecret);
+}
+
 Edit Document::insert_line(size_t after, std::string_view lines) const {
   const std::string_view newline = newline_of(text());
   const bool lacks_end = !line_before(text(), after).empty();

@@ -92,6 +92,8 @@ class Document {
 
  protected:
   std::vector<Node>& mutable_roots() { return roots_; }
+  /// For `reparse`.
+  SourcePtr changed_source(std::string text) const;
   Edit insert_line(size_t after, std::string_view lines) const;
 
  private:
@@ -106,5 +108,7 @@ std::unique_ptr<Document> parse_yaml_document(SourcePtr source);
 std::unique_ptr<Document> parse_json_document(SourcePtr source);
 std::unique_ptr<Document> parse_dotenv_document(SourcePtr source);
 std::unique_ptr<Document> parse_ini_document(SourcePtr source);
+/// JSON whose one key, `data`, holds `bytes`: how SOPS sees a binary file.
+std::unique_ptr<Document> binary_document(const std::string& name, std::string bytes);
 
 }  // namespace inlay::secrets

@@ -16,6 +16,8 @@ struct FileContext {
   const Target& target;
   /// In place of what the name says.
   std::optional<Syntax> syntax;
+
+  FileContext for_file(std::string other) const { return {std::move(other), keys, target, syntax}; }
 };
 
 /// How `get` prints a value.

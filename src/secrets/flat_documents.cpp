@@ -37,8 +37,7 @@ class DotenvDocument final : public Document {
   }
 
   std::unique_ptr<Document> reparse(std::string changed) const override {
-    return std::make_unique<DotenvDocument>(make_source(source()->name(), std::move(changed), Secrecy::kSecret),
-                                            returns_);
+    return std::make_unique<DotenvDocument>(changed_source(std::move(changed)), returns_);
   }
 
   Edit replace(const Node& node, const Node& value, Quotes /*quotes*/) const override {
@@ -106,7 +105,7 @@ class IniDocument final : public Document {
   }
 
   std::unique_ptr<Document> reparse(std::string changed) const override {
-    return parse_ini_document(make_source(source()->name(), std::move(changed), Secrecy::kSecret));
+    return parse_ini_document(changed_source(std::move(changed)));
   }
 
   Edit replace(const Node& node, const Node& value, Quotes /*quotes*/) const override {

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/strings.h"
-#include "formats/json.h"
+#include "formats/json_cursor.h"
 #include "formats/unicode.h"
 #include "secrets/document.h"
 #include "secrets/yaml_text.h"
@@ -10,54 +10,28 @@
 namespace inlay::secrets {
 namespace {
 
-/// Finds where each value of a valid JSON text is written.
-class PlaceFinder {
- public:
-  explicit PlaceFinder(std::string_view text) : text_(text), at_(text.size() - without_byte_order_mark(text).size()) {}
-
-  Node read() {
-    skip_separators();
-    Node node{.start = at_, .begin = at_, .flow = true};
-    if (text_[at_] == '{' || text_[at_] == '[') {
-      read_members(node);
-    } else if (text_[at_] == '"') {
-      node.scalar.text = read_string();
-    } else {
-      at_ = std::min(text_.find_first_of(",]} \t\r\n", at_), text_.size());
-      const std::string word(text_.substr(node.begin, at_ - node.begin));
-      // To SOPS every number in JSON is a float.
-      node.scalar = is_letter(word[0]) ? resolve_plain(word) : Scalar{Scalar::Type::kFloat, word};
-    }
-    node.end = at_;
-    return node;
-  }
-
- private:
-  void skip_separators() { at_ = text_.find_first_not_of(",: \t\r\n", at_); }
-
-  std::string read_string() {
-    const size_t begin = at_;
-    at_ = closing_quote(text_, begin) + 1;
-    const std::string_view quoted = text_.substr(begin, at_ - begin);
-    if (quoted.find('\\') != std::string_view::npos) return formats::parse_json(quoted).as_text();
-    return std::string(quoted.substr(1, quoted.size() - 2));
-  }
-
-  void read_members(Node& node) {
-    node.kind = text_[at_++] == '{' ? Node::Kind::kMap : Node::Kind::kList;
-    for (skip_separators(); text_[at_] != '}' && text_[at_] != ']'; skip_separators()) {
-      const size_t start = at_;
-      std::string key = node.kind == Node::Kind::kMap ? read_string() : "";
-      Node& member = node.children.emplace_back(read());
+Node read_node(formats::JsonCursor& cursor) {
+  const char first = cursor.next();
+  Node node{.start = cursor.offset(), .begin = cursor.offset(), .flow = true};
+  if (first == '{' || first == '[') {
+    node.kind = first == '{' ? Node::Kind::kMap : Node::Kind::kList;
+    for (cursor.take_bracket(); !cursor.take_end();) {
+      const size_t start = cursor.offset();
+      std::string key = first == '{' ? cursor.take_string() : "";
+      Node& member = node.children.emplace_back(read_node(cursor));
       member.key = std::move(key);
       member.start = start;
     }
-    ++at_;
+  } else if (first == '"') {
+    node.scalar.text = cursor.take_string();
+  } else {
+    // To SOPS every number in JSON is a float.
+    node.scalar =
+        is_letter(first) ? resolve_plain(cursor.take_word()) : Scalar{Scalar::Type::kFloat, cursor.take_word()};
   }
-
-  std::string_view text_;
-  size_t at_;
-};
+  node.end = cursor.offset();
+  return node;
+}
 
 std::string scalar_text(const Scalar& scalar) {
   if (scalar.type == Scalar::Type::kString || scalar.type == Scalar::Type::kTime) {
@@ -71,12 +45,12 @@ std::string scalar_text(const Scalar& scalar) {
 class JsonDocument final : public Document {
  public:
   explicit JsonDocument(SourcePtr parsed) : Document(std::move(parsed)) {
-    formats::parse_json(source());
-    mutable_roots().push_back(PlaceFinder(text()).read());
+    formats::JsonCursor cursor(source());
+    mutable_roots().push_back(read_node(cursor));
   }
 
   std::unique_ptr<Document> reparse(std::string changed) const override {
-    return parse_json_document(make_source(source()->name(), std::move(changed), Secrecy::kSecret));
+    return parse_json_document(changed_source(std::move(changed)));
   }
 
   Edit replace(const Node& node, const Node& value, Quotes /*quotes*/) const override {

@@ -5,6 +5,7 @@
 #include "base/process.h"
 #include "base/strings.h"
 #include "crypto/encoding.h"
+#include "secrets/attempts.h"
 
 namespace inlay::secrets {
 namespace openpgp {

@@ -6,10 +6,12 @@
 #include <filesystem>
 #include <mutex>
 
+#include "base/folders.h"
 #include "base/staged_file.h"
 #include "base/strings.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
+#include "secrets/replace.h"
 
 namespace inlay::secrets {
 namespace {
@@ -21,13 +23,11 @@ std::string fingerprint(std::string_view bytes) { return crypto::to_hex(crypto::
 class Journal {
  public:
   explicit Journal(const Target& target) {
-    const std::optional<std::string> home = environment("HOME");
-    const std::string state = environment("XDG_STATE_HOME").value_or(home ? *home + "/.local/state" : "");
-    if (state.empty()) return;
-    const std::string run =
-        fmt::format("{}\n{}\n{}\n{}", std::filesystem::current_path().string(), join(target.recipients, ","),
-                    join(target.added, ","), join(target.removed, ","));
-    path_ = fmt::format("{}/inlay/rekey-{}", state, fingerprint(run).substr(0, 32));
+    const std::optional<std::string> home = state_home();
+    if (!home) return;
+    const std::string run = fmt::format("{}\n{}\n{}\n{}", working_folder(), join(target.recipients, ","),
+                                        join(target.added, ","), join(target.removed, ","));
+    path_ = path_from(*home, "rekey-" + fingerprint(run).substr(0, 32));
     if (::access(path_.c_str(), R_OK) == 0) text_ = read_file(path_);
     if (!text_.starts_with(kFirstLine)) text_ = kFirstLine;
   }
@@ -59,7 +59,7 @@ struct Change {
 };
 
 Change prepare(const FoundFile& found, const FileContext& shared, const Journal& journal) {
-  const FileContext context{found.path, shared.keys, shared.target, shared.syntax};
+  const FileContext context = shared.for_file(found.path);
   std::optional<std::string> bytes = found.named ? read_file(found.path) : read_candidate(found.path);
   if (!bytes) return {};
   const std::unique_ptr<EncryptedFile> file = (found.named ? require_encrypted : open_encrypted)(*bytes, context);

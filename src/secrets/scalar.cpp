@@ -7,7 +7,9 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/numbers.h"
 #include "base/strings.h"
+#include "formats/go_literals.h"
 #include "formats/regex.h"
 #include "formats/time.h"
 
@@ -26,24 +28,9 @@ std::string_view unsigned_part(std::string_view text) {
   return text.starts_with('-') || text.starts_with('+') ? text.substr(1) : text;
 }
 
-std::optional<std::string> integer_text(std::string_view sign_and_digits, int base) {
-  if (sign_and_digits.starts_with('+')) sign_and_digits.remove_prefix(1);
-  int64_t number = 0;
-  const char* const last = sign_and_digits.data() + sign_and_digits.size();
-  const auto [end, error] = std::from_chars(sign_and_digits.data(), last, number, base);
-  if (error != std::errc() || end != last) return std::nullopt;
-  return std::to_string(number);
-}
-
-/// As Go reads one: `0x`, `0o`, `0b` and a bare leading zero choose the base.
-std::optional<std::string> prefixed_integer(std::string_view text) {
-  const std::string digits = ascii_lower(unsigned_part(text));
-  const std::string sign = text.starts_with('-') ? "-" : "";
-  if (digits.empty() || !is_digit(digits[0]) || digits.find_first_of("+-") != std::string::npos) return std::nullopt;
-  for (const auto& [prefix, base] : {std::pair("0x", 16), std::pair("0o", 8), std::pair("0b", 2)}) {
-    if (digits.starts_with(prefix)) return integer_text(sign + digits.substr(2), base);
-  }
-  return integer_text(sign + digits, digits[0] == '0' ? 8 : 10);
+std::optional<std::string> integer_text(std::optional<int64_t> number) {
+  if (!number) return std::nullopt;
+  return std::to_string(*number);
 }
 
 std::optional<double> decimal_number(const std::string& text) {
@@ -93,7 +80,7 @@ std::optional<Scalar> resolve_number(std::string_view text) {
   if (text == ".nan" || text == ".NaN" || text == ".NAN") return Scalar{Type::kFloat, "NaN"};
   if (auto time = time_text(text)) return Scalar{Type::kTime, *std::move(time)};
   std::string digits = replace_all(text, "_", "");
-  if (auto integer = prefixed_integer(digits)) return Scalar{Type::kInt, *std::move(integer)};
+  if (auto integer = integer_text(formats::parse_go_integer(digits))) return Scalar{Type::kInt, *std::move(integer)};
   if (decimal_number(digits)) return Scalar{Type::kFloat, std::move(digits)};
   return std::nullopt;
 }
@@ -113,7 +100,7 @@ Scalar resolve_plain(std::string_view text) {
 std::optional<std::string> canonical_text(const Scalar& scalar) {
   const std::string& text = scalar.text;
   switch (scalar.type) {
-    case Type::kInt: return integer_text(text, 10);
+    case Type::kInt: return integer_text(number_from<int64_t>(text.starts_with('+') ? text.substr(1) : text));
     case Type::kTime: return time_text(text);
     case Type::kBool: {
       const Scalar truth = resolve_plain(text);

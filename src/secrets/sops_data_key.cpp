@@ -7,6 +7,7 @@
 #include "crypto/encoding.h"
 #include "crypto/shamir.h"
 #include "formats/time.h"
+#include "secrets/attempts.h"
 #include "secrets/openpgp.h"
 
 namespace inlay::secrets::sops {

@@ -1,4 +1,5 @@
 #pragma once
+#include "secrets/attempts.h"
 #include "secrets/sops_policy.h"
 
 /// The one key that encrypts a SOPS file's values, and that each master key encrypts in turn.

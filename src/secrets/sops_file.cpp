@@ -1,24 +1,20 @@
 #include "secrets/sops_file.h"
 
 #include <algorithm>
-#include <set>
 
 #include "base/strings.h"
-#include "crypto/cipher.h"
 #include "crypto/digest.h"
-#include "crypto/random.h"
 #include "formats/json.h"
 #include "formats/time.h"
+#include "secrets/attempts.h"
 #include "secrets/sops_data_key.h"
 #include "secrets/sops_metadata.h"
 #include "secrets/sops_program.h"
+#include "secrets/sops_seal.h"
 #include "secrets/sops_values.h"
 
 namespace inlay::secrets::sops {
 namespace {
-
-/// The version of SOPS whose files these are.
-constexpr const char* kVersion = "3.13.1";
 
 bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
@@ -51,128 +47,10 @@ std::optional<Syntax> syntax_by_content(std::string_view text) {
   return std::nullopt;
 }
 
-/// A binary file is the one value of a JSON document.
-class BinaryDocument final : public Document {
- public:
-  BinaryDocument(const std::string& name, std::string bytes)
-      : Document(make_source(name, "{\n\t\"data\": \"\"\n}\n")), json_(parse_json_document(source())) {
-    mutable_roots() = json_->roots();
-    mutable_roots()[0].children[0].scalar.text = std::move(bytes);
-  }
-
-  std::unique_ptr<Document> reparse(std::string changed) const override { return json_->reparse(std::move(changed)); }
-  Edit replace(const Node& node, const Node& value, Quotes quotes) const override {
-    return json_->replace(node, value, quotes);
-  }
-  std::string entry_text(const Node& parent, const Node& entry) const override {
-    return json_->entry_text(parent, entry);
-  }
-
- private:
-  std::unique_ptr<Document> json_;
-};
-
-void check_keys(const Document& document, const Node& node, Syntax syntax) {
-  std::set<std::string_view> seen;
-  for (const Node& child : node.children) {
-    if (node.kind == Node::Kind::kMap && !child.is_comment()) {
-      const Range where = Range::of(document.source(), child.start, child.start);
-      if (child.typed_key)
-        throw Error({.summary = "SOPS takes only strings as keys", .where = where, .hint = "quote the key"});
-      if (!seen.insert(child.key).second && syntax != Syntax::kDotenv) {
-        throw Error({.summary = "a key is there twice", .where = where, .hint = "keep one of them"});
-      }
-    }
-    check_keys(document, child, syntax);
-  }
-}
-
 bool has_plain_text(const Node& node) {
   const std::string& text = node.scalar.text;
   if (node.is_scalar()) return !node.is_comment() && !text.empty() && !text.starts_with(kTokenStart);
   return std::ranges::any_of(node.children, has_plain_text);
-}
-
-/// Refuses what SOPS could not read back.
-void check_plain(const Document& document, Syntax syntax) {
-  for (const Node& root : document.roots()) {
-    if (root.kind != Node::Kind::kMap) {
-      throw Error({.summary = "SOPS needs a map at the top of a file",
-                   .where = Range::of(document.source(), root.begin, root.begin),
-                   .hint = "put it under a key, or give -input-type binary"});
-    }
-    for (const Node& entry : root.children) {
-      if (!is_metadata(entry, syntax)) continue;
-      throw Error({.summary = "this name is kept for SOPS's own metadata",
-                   .where = Range::of(document.source(), entry.start, entry.start),
-                   .hint = "rename it"});
-    }
-    check_keys(document, root, syntax);
-  }
-}
-
-/// What `metadata` places in a document, given the new `mac` and `lastmodified`.
-using PlaceMetadata = FunctionRef<std::vector<Edit>(const Document&, const std::vector<Entry>& changed)>;
-
-std::string seal(std::unique_ptr<Document> plain, Syntax syntax, const Policy& policy, std::string_view data_key,
-                 Stash stash, PlaceMetadata place_metadata) {
-  check_plain(*plain, syntax);
-  if (std::vector<Edit> edits = plain->expansions(); !edits.empty())
-    plain = plain->reparse(apply_edits(plain->text(), std::move(edits)));
-  Conversion conversion = encrypt_values(*plain, syntax, policy, data_key, std::move(stash));
-  if (syntax == Syntax::kBinary && conversion.edits.empty() && !plain->roots()[0].children[0].scalar.text.empty()) {
-    throw Error({.summary = "the settings would leave this binary file unencrypted",
-                 .hint = "give it a creation rule of its own, or name its syntax with -input-type"});
-  }
-  const std::string now = time_now();
-  const std::vector<Entry> changed = {{"lastmodified", Value::text(now)},
-                                      {"mac", Value::text(seal_token({.text = conversion.mac}, data_key, now))}};
-  std::ranges::move(place_metadata(*plain, changed), std::back_inserter(conversion.edits));
-  std::string sealed = apply_edits(plain->text(), std::move(conversion.edits));
-
-  const std::unique_ptr<Document> written = plain->reparse(sealed);
-  if (!read_metadata(*written, syntax).is_map() ||
-      decrypt_values(*written, syntax, policy, data_key, nullptr).mac != conversion.mac) {
-    throw Error({.summary = "the encrypted file would not read back the same",
-                 .hint = "end the file with a line end, and try again"});
-  }
-  return sealed;
-}
-
-/// SOPS itself reads no byte-order mark, and in dotenv no CRLF, indented comment or line of spaces.
-std::string tidied(std::string_view plaintext, Syntax syntax) {
-  plaintext = without_byte_order_mark(plaintext);
-  if (syntax != Syntax::kDotenv) return std::string(plaintext);
-  std::vector<std::string_view> lines = split(plaintext, "\n");
-  for (std::string_view& line : lines) {
-    if (line.ends_with('\r')) line.remove_suffix(1);
-    if (trim(line).empty() || trim(line)[0] == '#') line = trim_start(line);
-  }
-  return join(lines, "\n");
-}
-
-std::string seal_new(std::string_view plaintext, Syntax syntax, const Policy& wanted, const FileContext& context) {
-  if (wanted.groups.empty()) {
-    throw Error({.summary = "there is no key to encrypt to",
-                 .hint = "give -recipient, or add a creation rule for this path to .sops.yaml"});
-  }
-  if (wanted.has_key([](const MasterKey& key) { return key.is_cloud(); })) {
-    return encrypt_with_program(plaintext, syntax, wanted, context);
-  }
-  std::unique_ptr<Document> plain =
-      syntax == Syntax::kBinary
-          ? std::make_unique<BinaryDocument>(context.name, std::string(plaintext))
-          : parse_document(make_source(context.name, tidied(plaintext, syntax), Secrecy::kSecret), syntax);
-  const std::string data_key = crypto::random_bytes(crypto::kKeyBytes);
-  const Policy policy = wrap_data_key(wanted, data_key, context.keys);
-  return seal(std::move(plain), syntax, policy, data_key, {},
-              [&](const Document& document, const std::vector<Entry>& changed) {
-                std::vector<Entry> entries = policy.entries();
-                entries.insert(entries.end(), changed.begin(), changed.end());
-                entries.push_back({"version", Value::text(kVersion)});
-                std::ranges::sort(entries, {}, &Entry::key);
-                return metadata_insertions(document, syntax, Value::map(std::move(entries)));
-              });
 }
 
 class SopsFile final : public EncryptedFile {
@@ -227,7 +105,7 @@ class SopsFile final : public EncryptedFile {
       return seal_message(plaintext(), target.lock_after({.format = Format::kSops}, context().keys), context().keys);
     }
     const Policy policy = policy_after(policy_, context().name, target);
-    if (policy.config_path.empty() && policy.has_key([](const MasterKey& key) { return key.is_cloud(); })) {
+    if (policy.config_path.empty() && policy.has_cloud_key()) {
       throw Error({.summary = "the keys of a cloud service are changed only through .sops.yaml",
                    .hint = "list the file's keys in a creation rule, and rekey with no flag"});
     }
@@ -236,7 +114,7 @@ class SopsFile final : public EncryptedFile {
 
  protected:
   std::unique_ptr<Document> parse(std::string text) override {
-    if (syntax_ == Syntax::kBinary) return std::make_unique<BinaryDocument>(context().name, std::move(text));
+    if (syntax_ == Syntax::kBinary) return binary_document(context().name, std::move(text));
     return document_->reparse(std::move(text));
   }
 
@@ -271,7 +149,7 @@ class SopsFile final : public EncryptedFile {
   }
 
   std::string open_with_program(Attempts& attempts) const {
-    if (policy_.has_key([](const MasterKey& key) { return key.is_cloud(); })) {
+    if (policy_.has_cloud_key()) {
       try {
         return decrypt_with_program(without_transit_keys(), syntax_, context());
       } catch (const Error& error) {

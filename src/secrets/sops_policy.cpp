@@ -1,16 +1,14 @@
 #include "secrets/sops_policy.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
-#include <filesystem>
+#include <ranges>
 
-#include "base/file.h"
+#include "base/numbers.h"
 #include "base/strings.h"
-#include "formats/json.h"
-#include "formats/regex.h"
 #include "secrets/age_keys.h"
+#include "secrets/sops_rules.h"
+#include "value/plain.h"
 
 namespace inlay::secrets::sops {
 namespace {
@@ -42,13 +40,6 @@ constexpr const char* kMacOnlyEncrypted = "mac_only_encrypted";
 constexpr size_t kMostGroups = 255;
 
 const KeyKind& kind_named(std::string_view name) { return *std::ranges::find(kKeyKinds, name, &KeyKind::name); }
-
-std::string text_of(const Value& value) {
-  if (value.is_null()) return "";
-  return value.is_text() ? value.as_text() : formats::to_json(value);
-}
-
-std::span<const Value> items_of(const Value& list) { return list.is_null() ? std::span<const Value>() : list.items(); }
 
 std::map<std::string, std::string> settings_in(const Value& holder) {
   std::map<std::string, std::string> settings;
@@ -130,68 +121,19 @@ void add_keys(KeyGroup& group, std::string_view kind, const Value& listed) {
 }
 
 void add_keys_of_rule(KeyGroup& group, const Value& holder) {
-  for (const Value& merged : items_of(holder["merge"])) add_keys_of_rule(group, merged);
+  for (const Value& merged : items_or_none(holder["merge"])) add_keys_of_rule(group, merged);
   for (const KeyKind& kind : kKeyKinds) {
     add_keys(group, kind.name, holder.find(kind.in_rule) != nullptr ? holder[kind.in_rule] : holder[kind.name]);
   }
 }
 
 std::vector<KeyGroup> groups_in(const Value& holder, void (*add)(KeyGroup&, const Value&)) {
-  const std::span<const Value> listed = items_of(holder["key_groups"]);
+  const std::span<const Value> listed = items_or_none(holder["key_groups"]);
   std::vector<KeyGroup> groups;
   for (const Value& group : listed.empty() ? std::span(&holder, 1) : listed) add(groups.emplace_back(), group);
   if (groups.size() > kMostGroups) refuse_past_limit("there are too many key groups", kMostGroups, "groups");
   if (groups.size() == 1 && groups[0].empty()) groups.clear();
   return groups;
-}
-
-/// Above the working directory, as for SOPS, or else above the file.
-std::string find_config(const std::string& name, const SopsOptions& options) {
-  if (!options.config_path.empty()) return options.config_path;
-  if (const auto named = environment("SOPS_CONFIG")) return *named;
-  for (std::filesystem::path folder :
-       {std::filesystem::current_path(), std::filesystem::absolute(name).lexically_normal().parent_path()}) {
-    for (bool at_root = false; !at_root; folder = folder.parent_path()) {
-      if (::access((folder / ".sops.yaml").c_str(), F_OK) == 0) return folder / ".sops.yaml";
-      at_root = folder == folder.parent_path();
-    }
-  }
-  return "";
-}
-
-struct Rule {
-  std::string config_path;
-  /// Null when none matches.
-  Value fields;
-};
-
-/// A fingerprint of digits alone is text too.
-void read_as_text(Node& node, const Document& document) {
-  const bool is_number = node.scalar.type == Scalar::Type::kInt || node.scalar.type == Scalar::Type::kFloat;
-  if (is_number && !node.alias && node.begin < node.end)
-    node.scalar = {.text = std::string(document.where(node).text())};
-  for (Node& child : node.children) read_as_text(child, document);
-}
-
-Rule find_rule(const std::string& name, const SopsOptions& options) {
-  Rule rule{find_config(name, options)};
-  if (rule.config_path.empty()) return rule;
-  const std::string folder = std::filesystem::absolute(rule.config_path).lexically_normal().parent_path();
-  std::string path = std::filesystem::absolute(name).lexically_normal();
-  if (path.starts_with(folder + "/")) path.erase(0, folder.size() + 1);
-
-  naming(rule.config_path, [&] {
-    const std::unique_ptr<Document> document =
-        parse_yaml_document(make_source(rule.config_path, read_file(rule.config_path)));
-    Node root = document->roots().front();
-    read_as_text(root, *document);
-    const Value config = value_of(root);
-    for (const Value& candidate : items_of(config["creation_rules"])) {
-      if (rule.fields.is_null() && formats::Regex(text_of(candidate["path_regex"])).search(path))
-        rule.fields = candidate;
-    }
-  });
-  return rule;
 }
 
 KeyGroup keys_asked_for(const Target& target) {
@@ -232,7 +174,7 @@ std::string MasterKey::recipient() const {
 Policy Policy::of_metadata(const Value& metadata) {
   const auto add = [](KeyGroup& group, const Value& holder) {
     for (const KeyKind& kind : kKeyKinds) {
-      for (const Value& fields : items_of(holder[kind.name])) group.push_back({std::string(kind.name), fields});
+      for (const Value& fields : items_or_none(holder[kind.name])) group.push_back({std::string(kind.name), fields});
     }
   };
   Policy policy{groups_in(metadata, add), settings_in(metadata)};
@@ -271,7 +213,7 @@ std::vector<Entry> Policy::entries() const {
 size_t Policy::threshold() const {
   const std::string text = setting(kThreshold);
   if (groups.size() == 1 || text.empty()) return groups.size();
-  const size_t count = text.size() <= 3 && std::ranges::all_of(text, is_digit) ? std::stoul(text) : 0;
+  const size_t count = number_from<size_t>(text).value_or(0);
   if (count >= 2 && count <= groups.size()) return count;
   throw Error({.summary = "shamir_threshold must be from 2 to the number of key groups"});
 }
@@ -281,12 +223,14 @@ std::string Policy::setting(const std::string& name) const {
   return found == settings.end() ? "" : found->second;
 }
 
-bool Policy::has_key(bool (*test)(const MasterKey&)) const {
-  return std::ranges::any_of(groups, [&](const KeyGroup& group) { return std::ranges::any_of(group, test); });
+bool Policy::has_cloud_key() const { return std::ranges::any_of(groups | std::views::join, &MasterKey::is_cloud); }
+
+bool Policy::has_transit_key() const {
+  return std::ranges::count(groups | std::views::join, kTransitKind, &MasterKey::kind) > 0;
 }
 
 Policy policy_for_new(const std::string& name, const Target& target) {
-  const Rule rule = find_rule(name, target.sops);
+  const CreationRule rule = find_creation_rule(name, target.sops);
   Policy policy{groups_in(rule.fields, add_keys_of_rule), settings_in(rule.fields), rule.config_path};
   KeyGroup named = keys_asked_for(target);
   for (const KeyKind& kind : kKeyKinds) {
@@ -302,7 +246,7 @@ Policy policy_after(const Policy& old, const std::string& name, const Target& ta
   if (!target.recipients.empty()) {
     policy.groups = {keys_asked_for(target)};
   } else if (target.added.empty() && target.removed.empty()) {
-    const Rule rule = find_rule(name, target.sops);
+    const CreationRule rule = find_creation_rule(name, target.sops);
     if (std::vector<KeyGroup> groups = groups_in(rule.fields, add_keys_of_rule); !groups.empty()) {
       policy.groups = std::move(groups);
       policy.config_path = rule.config_path;
@@ -312,12 +256,6 @@ Policy policy_after(const Policy& old, const std::string& name, const Target& ta
   change_keys(policy, target);
   lay_over(policy, target.sops.settings);
   return policy;
-}
-
-RuleMatch match_creation_rule(const std::string& name, const SopsOptions& options) {
-  const Rule rule = find_rule(name, options);
-  if (rule.fields.is_null()) return RuleMatch::kNone;
-  return text_of(rule.fields["path_regex"]).empty() ? RuleMatch::kAnyPath : RuleMatch::kPathRegex;
 }
 
 }  // namespace inlay::secrets::sops

@@ -41,7 +41,8 @@ struct Policy {
   /// How many groups it takes.
   size_t threshold() const;
   std::string setting(const std::string& name) const;
-  bool has_key(bool (*test)(const MasterKey&)) const;
+  bool has_cloud_key() const;
+  bool has_transit_key() const;
 
   std::vector<KeyGroup> groups;
   /// As `SopsOptions::settings`.
@@ -57,10 +58,5 @@ std::string_view kind_of_recipient(std::string_view recipient);
 Policy policy_for_new(const std::string& name, const Target& target);
 /// For a rekey: the target's keys, else the creation rule's, else the old ones.
 Policy policy_after(const Policy& old, const std::string& name, const Target& target);
-
-enum class RuleMatch { kNone, kAnyPath, kPathRegex };
-
-/// How the creation rules of `.sops.yaml` take in a file of this name.
-RuleMatch match_creation_rule(const std::string& name, const SopsOptions& options);
 
 }  // namespace inlay::secrets::sops

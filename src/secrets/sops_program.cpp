@@ -36,7 +36,7 @@ std::string run_sops(Process process, const std::string& action, Syntax syntax, 
 }
 
 void refuse_transit_keys(const Policy& policy) {
-  if (!policy.has_key([](const MasterKey& key) { return key.kind == kTransitKind; })) return;
+  if (!policy.has_transit_key()) return;
   throw Error({.summary = "cannot write a file with both a cloud key and a Vault transit key",
                .detail = "the sops program would send the Vault token to whatever address a file names",
                .hint = "check the address, and run sops yourself"});

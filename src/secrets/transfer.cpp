@@ -9,7 +9,7 @@
 #include "base/staged_file.h"
 #include "base/strings.h"
 #include "secrets/age.h"
-#include "secrets/tree.h"
+#include "secrets/replace.h"
 
 namespace inlay::secrets {
 namespace {

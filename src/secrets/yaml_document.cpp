@@ -40,7 +40,7 @@ class YamlDocument final : public Document {
   }
 
   std::unique_ptr<Document> reparse(std::string changed) const override {
-    return parse_yaml_document(make_source(source()->name(), std::move(changed), Secrecy::kSecret));
+    return parse_yaml_document(changed_source(std::move(changed)));
   }
 
   Edit replace(const Node& node, const Node& value, Quotes quotes) const override {

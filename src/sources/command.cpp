@@ -28,9 +28,7 @@ class CommandSource final : public resolve::Source {
       try {
         results[i] = run(references[i]);
       } catch (const Error& error) {
-        Diagnostic failure = error.first();
-        failure.cause = Cause::kUnavailable;
-        results[i] = std::move(failure);
+        results[i] = unavailable(error);
       }
     };
     parallel_for(references.size(), fetch_one, kMostAtOnce);

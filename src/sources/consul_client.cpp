@@ -31,23 +31,24 @@ net::Request ConsulClient::request(const Reference& reference, std::string_view 
           .headers = {{"X-Consul-Token", settings_.token}}};
 }
 
+bool ConsulClient::is_absence(const net::Response& response) {
+  return response.status == 404 && response.headers.contains("x-consul-index");
+}
+
 Diagnostic ConsulClient::failure(const net::Response& response, std::string_view what) const {
-  const auto refusal = [&](Literal summary, const std::string& detail, Literal hint) {
-    return Diagnostic{
-        .summary = summary, .detail = detail + " at " + http_.address(), .hint = hint, .cause = Cause::kUnavailable};
-  };
-  const auto says = [&](std::string_view words) { return response.body.find(words) != std::string::npos; };
-  if (response.status == 403 && says("ACL not found")) {
-    return refusal("the Consul token is not valid", "it is unknown", "check that the token is for this cluster");
+  if (response.status == 403 && body_has(response, "ACL not found")) {
+    return unavailable_at(http_, "the Consul token is not valid", "it is unknown",
+                          "check that the token is for this cluster");
   }
   if (response.status == 403) {
-    return refusal("Consul denies permission", fmt::format("{} is forbidden", what),
-                   settings_.token.empty() ? Literal("no token is set: set CONSUL_HTTP_TOKEN")
-                                           : "'inlay refs -policy consul FILE' prints the policy that a file needs");
+    return unavailable_at(http_, kConsulDenies, fmt::format("{} is forbidden", what),
+                          settings_.token.empty()
+                              ? Literal("no token is set: set CONSUL_HTTP_TOKEN")
+                              : "'inlay refs -policy consul FILE' prints the policy that a file needs");
   }
-  if (response.status == 500 && says("No path to datacenter")) {
-    return refusal("Consul cannot reach that datacenter", fmt::format("asked for {}", what),
-                   "check its name with 'consul catalog datacenters'");
+  if (response.status == 500 && body_has(response, "No path to datacenter")) {
+    return unavailable_at(http_, "Consul cannot reach that datacenter", fmt::format("asked for {}", what),
+                          "check its name with 'consul catalog datacenters'");
   }
   Diagnostic general = general_failure("Consul", http_, response, what);
   if (response.status == 400 && !settings_.name_space.empty()) general.hint = "namespaces need Consul Enterprise";
@@ -69,7 +70,7 @@ std::vector<resolve::Access> ConsulClient::check(std::span<const Resource> resou
     question.method = "POST";
     question.body = formats::to_json(Value::seq(std::move(questions)));
     const net::Response response = http_.send(question);
-    const bool barred = response.status == 403 && response.body.find("ACL not found") == std::string::npos;
+    const bool barred = response.status == 403 && !body_has(response, "ACL not found");
     if (barred || response.status == 404 || response.status == 405) {
       verdicts.insert(verdicts.end(), some.size(), {Verdict::kUnknown, "this Consul does not answer such questions"});
       continue;
@@ -81,8 +82,7 @@ std::vector<resolve::Access> ConsulClient::check(std::span<const Resource> resou
       if (!acls_off && answers.items().size() != some.size()) throw Error({.summary = "it skips a question"});
       for (size_t i = 0; i < some.size(); ++i) {
         const bool allowed = acls_off || answers.items()[i]["Allow"].as_bool();
-        verdicts.push_back({allowed ? Verdict::kAllowed : Verdict::kDenied,
-                            allowed ? "" : fmt::format("needs read on {} \"{}\"", some[i].type, some[i].name)});
+        verdicts.push_back(allowed_if(allowed, fmt::format("read on {} \"{}\"", some[i].type, some[i].name)));
       }
     });
   }

@@ -9,6 +9,9 @@
 
 namespace inlay::sources {
 
+/// The summary of a failure for want of a rule, for a caller that knows better which rule is lacking.
+inline constexpr Literal kConsulDenies = "Consul denies permission";
+
 /// One Consul cluster's HTTP API.
 class ConsulClient {
  public:
@@ -25,6 +28,8 @@ class ConsulClient {
 
   /// A GET in the datacenter of `reference`. `path` follows `/v1/` and is not yet escaped.
   net::Request request(const Reference& reference, std::string_view path, net::Query query = {}) const;
+  /// Whether the KV store itself says that it has no such key.
+  static bool is_absence(const net::Response& response);
   /// Why `what`, such as `key "a/b"`, failed. Never quotes the body.
   Diagnostic failure(const net::Response& response, std::string_view what) const;
   /// Asks whether the token may read each.

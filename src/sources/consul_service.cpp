@@ -4,6 +4,7 @@
 #include "sources/kind.h"
 #include "sources/services.h"
 #include "sources/source_call.h"
+#include "value/plain.h"
 
 namespace inlay::sources {
 namespace {

@@ -7,9 +7,6 @@
 namespace inlay::sources {
 namespace {
 
-constexpr const char* kTextSource = "decrypt";
-constexpr const char* kFileSource = "decrypt_file";
-
 /// A source's failure has no place of its own, and none that arises here may be caught as a wrong argument.
 Diagnostic as_failure(Diagnostic diagnostic) {
   if (diagnostic.where) {
@@ -41,7 +38,7 @@ class Decrypter final : public resolve::Source {
 
  private:
   resolve::Result open(const Reference& reference) {
-    if (reference.source == kTextSource) return answer(reference.path, "the text");
+    if (reference.source == kDecryptText) return answer(reference.path, "the text");
     if (const auto bytes = read_file_if_present(reference.path)) return answer(*bytes, reference.path);
     return Diagnostic{.summary = "the encrypted file does not exist",
                       .detail = reference.path,
@@ -56,9 +53,9 @@ class Decrypter final : public resolve::Source {
   secrets::Keyring& keys_;
 };
 
-Value decrypt(const functions::Call& call) { return call.read({.source = kTextSource, .path = call.text(0)}); }
+Value decrypt(const functions::Call& call) { return call.read({.source = kDecryptText, .path = call.text(0)}); }
 
-Value decrypt_file(const functions::Call& call) { return call.read({.source = kFileSource, .path = call.path(0)}); }
+Value decrypt_file(const functions::Call& call) { return call.read({.source = kDecryptFile, .path = call.path(0)}); }
 
 constexpr functions::Function kFunctions[] = {
     {.signature = "decrypt(text: string) -> string",
@@ -78,7 +75,7 @@ constexpr functions::Function kFunctions[] = {
 functions::Group decrypt_functions() { return {"Encrypted data", kFunctions}; }
 
 void add_decrypt_sources(resolve::Sources& sources, const std::function<secrets::Keyring&()>& keys) {
-  for (const char* name : {kTextSource, kFileSource}) {
+  for (const char* name : {kDecryptText, kDecryptFile}) {
     sources.add(name, [keys](const std::string& /*cluster*/) { return std::make_shared<Decrypter>(keys()); });
   }
 }

@@ -8,7 +8,12 @@ class Keyring;
 
 namespace inlay::sources {
 
-/// `decrypt` and `decrypt_file`. Each reads the source of its own name, with the ciphertext or the file as the path.
+/// The two sources that are no rows of the table, since they need keys and not services. The path of a reference is the
+/// ciphertext for the first, and the file's for the second.
+inline constexpr const char* kDecryptText = "decrypt";
+inline constexpr const char* kDecryptFile = "decrypt_file";
+
+/// Each reads the source of its own name.
 functions::Group decrypt_functions();
 
 /// Registers both sources. `keys` is called when one is first used.

@@ -23,9 +23,7 @@ std::vector<resolve::Result> exchange(net::Client& client, std::span<const Refer
       }
       askers[known->second].push_back(i);
     } catch (const Error& error) {
-      Diagnostic failure = error.first();
-      failure.cause = Cause::kUnavailable;
-      results[i] = std::move(failure);
+      results[i] = unavailable(error);
     }
   }
   client.send_all(requests, [&](size_t request, const net::Response& response) {
@@ -52,6 +50,16 @@ void expect_reply(const net::Client& client, FunctionRef<void()> read) {
   }
 }
 
+Diagnostic unavailable(const Error& error) {
+  Diagnostic failure = error.first();
+  failure.cause = Cause::kUnavailable;
+  return failure;
+}
+
+Diagnostic unavailable_at(const net::Client& client, Literal summary, const std::string& detail, Literal hint) {
+  return {.summary = summary, .detail = detail + " at " + client.address(), .hint = hint, .cause = Cause::kUnavailable};
+}
+
 Diagnostic general_failure(std::string_view service, const net::Client& client, const net::Response& response,
                            std::string_view what) {
   const auto outage = [&](Literal summary, const std::string& detail, Literal hint) {
@@ -74,14 +82,13 @@ Diagnostic general_failure(std::string_view service, const net::Client& client, 
                 "check the address, and look at the server's log");
 }
 
-std::string text_or_empty(const Value& value) { return value.is_text() ? value.as_text() : ""; }
-
-std::span<const Value> items_or_none(const Value& value) {
-  return value.is_null() ? std::span<const Value>() : value.items();
+resolve::Access allowed_if(bool allowed, const std::string& needed) {
+  if (allowed) return {resolve::Access::Verdict::kAllowed};
+  return {resolve::Access::Verdict::kDenied, "needs " + needed};
 }
 
-std::span<const Entry> entries_or_none(const Value& value) {
-  return value.is_null() ? std::span<const Entry>() : value.entries();
+bool body_has(const net::Response& response, std::string_view words) {
+  return response.body.find(words) != std::string::npos;
 }
 
 Value decoded(const Value& base64) {

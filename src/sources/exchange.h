@@ -19,15 +19,18 @@ std::vector<resolve::Result> exchange(net::Client& client, std::span<const Refer
 /// Runs `read`, which takes a reply of `client` apart. A reply of another shape is an outage, not a fault of the input.
 void expect_reply(const net::Client& client, FunctionRef<void()> read);
 
+/// A fault of a server or of the settings for it, which no `try` may take for a wrong argument.
+Diagnostic unavailable(const Error& error);
+Diagnostic unavailable_at(const net::Client& client, Literal summary, const std::string& detail, Literal hint);
+
 /// For a response with no answer, or with a status that means nothing special to `service`. It quotes no body.
 Diagnostic general_failure(std::string_view service, const net::Client& client, const net::Response& response,
                            std::string_view what);
 
-/// A reply's text; empty for null or another kind.
-std::string text_or_empty(const Value& value);
-/// A reply's list; Go writes an empty one as null.
-std::span<const Value> items_or_none(const Value& value);
-std::span<const Entry> entries_or_none(const Value& value);
+/// Allowed, or else denied for want of what is `needed`.
+resolve::Access allowed_if(bool allowed, const std::string& needed);
+
+bool body_has(const net::Response& response, std::string_view words);
 /// The bytes of a reply's base64 text; Go writes none as null.
 Value decoded(const Value& base64);
 

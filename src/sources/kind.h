@@ -17,22 +17,13 @@ enum class Shape {
   kInstances,  ///< A list of a service's instances.
 };
 
-/// A row of the source table. The source is registered under the name of its function.
+/// All that inlay knows of a source, which is registered under the name of its function. The source's own file defines
+/// `Kind NAME_kind()`, and `table.cpp` lists it.
 struct Kind {
   functions::Function function;
   Shape shape;
   std::shared_ptr<resolve::Source> (*open)(Services& services, const std::string& cluster);
 };
-
-Kind vault_kind();
-Kind vault_issue_kind();
-Kind consul_key_kind();
-Kind consul_tree_kind();
-Kind consul_service_kind();
-Kind nomad_var_kind();
-Kind nomad_service_kind();
-Kind kubernetes_secret_kind();
-Kind command_kind();
 
 /// For `Kind::open`, when the source's constructor takes the same.
 template <typename Source>

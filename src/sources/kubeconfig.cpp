@@ -9,6 +9,7 @@
 #include "formats/yaml.h"
 #include "sources/credential.h"
 #include "sources/exchange.h"
+#include "value/plain.h"
 
 namespace inlay::sources {
 namespace {
@@ -168,6 +169,12 @@ KubernetesAccess from_kubeconfig_or_pod(const KubernetesSettings& settings) {
 }
 
 }  // namespace
+
+SecretName KubernetesAccess::name_of(const std::string& path) const {
+  const size_t slash = path.find('/');
+  if (slash == std::string::npos) return {name_space, path};
+  return {path.substr(0, slash), path.substr(slash + 1)};
+}
 
 KubernetesAccess find_kubernetes(const KubernetesSettings& settings) {
   KubernetesAccess access = from_kubeconfig_or_pod(settings);

@@ -7,6 +7,7 @@
 #include "sources/kubeconfig.h"
 #include "sources/services.h"
 #include "sources/source_call.h"
+#include "value/plain.h"
 
 namespace inlay::sources {
 namespace {
@@ -18,48 +19,40 @@ class KubernetesSecretSource final : public resolve::Source {
 
   std::vector<resolve::Result> fetch(std::span<const Reference> references) override {
     return exchange(
-        http_, references, [&](const Reference& secret) { return ask(name_of(secret)); },
-        [&](const Reference& secret, const net::Response& response) { return interpret(name_of(secret), response); });
+        http_, references, [&](const Reference& secret) { return ask(access_.name_of(secret.path)); },
+        [&](const Reference& secret, const net::Response& response) {
+          return interpret(access_.name_of(secret.path), response);
+        });
   }
 
   std::vector<resolve::Access> check(std::span<const Reference> references) override {
-    using Verdict = resolve::Access::Verdict;
     const std::vector<resolve::Result> reviews = exchange(
-        http_, references, [&](const Reference& secret) { return review(name_of(secret)); },
+        http_, references, [&](const Reference& secret) { return review(access_.name_of(secret.path)); },
         [&](const Reference& secret, const net::Response& response) -> resolve::Answer {
-          if (!response.ok()) throw Error(failure(name_of(secret), response));
+          if (!response.ok()) throw Error(failure(access_.name_of(secret.path), response));
           return {Value::boolean(formats::parse_json(response.body)["status"]["allowed"].as_bool())};
         });
     std::vector<resolve::Access> verdicts;
     for (const resolve::Result& result : reviews) {
       if (const auto* failed = std::get_if<Diagnostic>(&result)) throw Error(*failed);
       const bool allowed = std::get<resolve::Answer>(result).value.as_bool();
-      verdicts.push_back({allowed ? Verdict::kAllowed : Verdict::kDenied, allowed ? "" : "needs get on that Secret"});
+      verdicts.push_back(allowed_if(allowed, "get on that Secret"));
     }
     return verdicts;
   }
 
  private:
-  struct Name {
-    std::string name_space;
-    std::string name;
-
-    std::string describe() const { return fmt::format("Secret \"{}\" in namespace {}", name, name_space); }
-  };
-
-  Name name_of(const Reference& secret) const {
-    const size_t slash = secret.path.find('/');
-    if (slash == std::string::npos) return {access_.name_space, secret.path};
-    return {secret.path.substr(0, slash), secret.path.substr(slash + 1)};
+  static std::string describe(const SecretName& secret) {
+    return fmt::format("Secret \"{}\" in namespace {}", secret.name, secret.name_space);
   }
 
-  net::Request ask(const Name& secret) const {
+  net::Request ask(const SecretName& secret) const {
     return {.path = fmt::format("/api/v1/namespaces/{}/secrets/{}", net::escape(secret.name_space),
                                 net::escape(secret.name)),
             .headers = access_.headers};
   }
 
-  net::Request review(const Name& secret) const {
+  net::Request review(const SecretName& secret) const {
     const Value question = Value::map({{"verb", Value::text("get")},
                                        {"resource", Value::text("secrets")},
                                        {"namespace", Value::text(secret.name_space)},
@@ -70,7 +63,7 @@ class KubernetesSecretSource final : public resolve::Source {
             .body = formats::to_json(Value::map({{"spec", Value::map({{"resourceAttributes", question}})}}))};
   }
 
-  resolve::Answer interpret(const Name& secret, const net::Response& response) const {
+  resolve::Answer interpret(const SecretName& secret, const net::Response& response) const {
     if (!response.ok()) throw Error(failure(secret, response));
     const Value object = formats::parse_json(response.body);
     if (text_or_empty(object["kind"]) != "Secret") throw Error({.summary = "it is not a Secret"});
@@ -79,29 +72,22 @@ class KubernetesSecretSource final : public resolve::Source {
     return {Value::map(std::move(keys))};
   }
 
-  Diagnostic failure(const Name& secret, const net::Response& response) const {
-    const auto at_server = [&](std::string_view fact) {
-      return fmt::format("{} {} at {}", secret.describe(), fact, http_.address());
-    };
+  Diagnostic failure(const SecretName& secret, const net::Response& response) const {
     if (response.status == 404 && formats::parse_json(response.body)["details"]["name"].is_text()) {
       return {.summary = "no such Secret in Kubernetes",
-              .detail = at_server("does not exist"),
+              .detail = fmt::format("{} does not exist at {}", describe(secret), http_.address()),
               .hint = "check the namespace and the name",
               .cause = Cause::kAbsent};
     }
     if (response.status == 401) {
-      return {.summary = "the Kubernetes credentials are not valid",
-              .detail = "they are expired or unknown at " + http_.address(),
-              .hint = "check that 'kubectl auth whoami' works",
-              .cause = Cause::kUnavailable};
+      return unavailable_at(http_, "the Kubernetes credentials are not valid", "they are expired or unknown",
+                            "check that 'kubectl auth whoami' works");
     }
     if (response.status == 403) {
-      return {.summary = "Kubernetes denies permission",
-              .detail = at_server("is forbidden"),
-              .hint = "bind a Role that may get this Secret",
-              .cause = Cause::kUnavailable};
+      return unavailable_at(http_, "Kubernetes denies permission", describe(secret) + " is forbidden",
+                            "bind a Role that may get this Secret");
     }
-    return general_failure("Kubernetes", http_, response, secret.describe());
+    return general_failure("Kubernetes", http_, response, describe(secret));
   }
 
   KubernetesAccess access_;

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "base/numbers.h"
 #include "base/strings.h"
 #include "base/suggest.h"
 #include "formats/json.h"
 #include "formats/yaml.h"
+#include "sources/decrypt.h"
 #include "sources/exchange.h"
 #include "sources/table.h"
 
@@ -15,8 +17,6 @@ namespace {
 using formats::YamlNode;
 
 constexpr std::string_view kVersion = "1";
-/// The sources that are not rows of the table.
-constexpr std::string_view kDecrypting[] = {"decrypt", "decrypt_file"};
 
 Shape shape_of(std::string_view source) {
   const Kind* kind = find_kind(source);
@@ -25,7 +25,7 @@ Shape shape_of(std::string_view source) {
 
 /// `[CLUSTER:]PATH`, where a command's path is its words.
 std::string plain_key(const Reference& reference) {
-  if (reference.source == "decrypt" || reference.path == "*") return "*";
+  if (reference.source == kDecryptText || reference.path == "*") return "*";
   if (reference.source != "command") {
     return reference.cluster == kDefaultCluster ? reference.path : reference.cluster + ":" + reference.path;
   }
@@ -94,7 +94,7 @@ Value answer_in(const YamlNode& node, Shape shape) {
 }
 
 void check_source_name(const YamlNode& name) {
-  std::vector<std::string_view> known(std::begin(kDecrypting), std::end(kDecrypting));
+  std::vector<std::string_view> known = {kDecryptText, kDecryptFile};
   for (const Kind& kind : kinds()) known.push_back(kind.function.name());
   if (std::ranges::find(known, name.text) != known.end()) return;
   throw Error({.summary = "no such source",
@@ -212,10 +212,9 @@ std::string mock_template(const std::map<Reference, std::set<std::string>>& fiel
   for (const auto& [reference, fields] : fields_of) {
     Needs& needs = by_source[reference.source][full_key(reference)];
     needs.fields.insert(fields.begin(), fields.end());
-    if (const std::string least = parameter(reference, "min");
-        shape_of(reference.source) == Shape::kInstances && !least.empty()) {
-      needs.instances = std::clamp<size_t>(std::stoull(least), needs.instances, kMostInstances);
-    }
+    // It is no number when it comes from a source.
+    const size_t least = number_from<size_t>(parameter(reference, "min")).value_or(0);
+    needs.instances = std::clamp(least, needs.instances, kMostInstances);
   }
   YamlNode root{.kind = YamlNode::Kind::kMapping};
   add_pair(root, "version", scalar(kVersion));

@@ -6,6 +6,7 @@
 #include "base/strings.h"
 #include "formats/json.h"
 #include "sources/exchange.h"
+#include "value/plain.h"
 
 namespace inlay::sources {
 namespace {
@@ -36,7 +37,7 @@ bool has(const Value& capabilities, std::string_view name) {
 
 NomadAcl::NomadAcl(NomadClient& nomad) {
   const net::Response self = nomad.send(nomad.request("GET", "acl/token/self"));
-  unrestricted_ = self.body.find("ACL support disabled") != std::string::npos && !self.ok();
+  unrestricted_ = body_has(self, "ACL support disabled") && !self.ok();
   if (unrestricted_) return;
   if (!self.ok()) throw Error(nomad.failure(self, "the token's own description"));
   expect_reply(nomad.http(), [&] {

@@ -1,9 +1,17 @@
 #include "sources/nomad_client.h"
 
+#include <algorithm>
+
+#include "base/strings.h"
 #include "sources/credential.h"
 #include "sources/exchange.h"
 
 namespace inlay::sources {
+
+bool is_variable_path(std::string_view path) {
+  const auto fits = [](char c) { return is_letter(c) || is_digit(c) || c == '-' || c == '_' || c == '~' || c == '/'; };
+  return path.size() <= kLongestVariablePath && std::ranges::all_of(path, fits);
+}
 
 NomadClient::NomadClient(NomadSettings settings)
     : settings_(std::move(settings)), http_(with_default_address(settings_.connection, kDefaultNomadAddress)) {}
@@ -21,12 +29,11 @@ net::Request NomadClient::request(std::string method, std::string_view path, net
 
 Diagnostic NomadClient::failure(const net::Response& response, std::string_view what) const {
   if (response.status != 403) return general_failure("Nomad", http_, response, what);
-  return {.summary = "Nomad denies permission",
-          .detail = fmt::format("{} is forbidden at {}", what, address()),
-          .hint = settings_.token.empty() ? Literal("no token is set: set NOMAD_TOKEN")
-                                          : "check that the token is valid; 'inlay refs -policy nomad FILE' prints "
-                                            "the policy that it needs",
-          .cause = Cause::kUnavailable};
+  return unavailable_at(
+      http_, "Nomad denies permission", fmt::format("{} is forbidden", what),
+      settings_.token.empty()
+          ? Literal("no token is set: set NOMAD_TOKEN")
+          : "check that the token is valid; 'inlay refs -policy nomad FILE' prints the policy that it needs");
 }
 
 }  // namespace inlay::sources

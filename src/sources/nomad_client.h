@@ -8,6 +8,11 @@
 
 namespace inlay::sources {
 
+inline constexpr size_t kLongestVariablePath = 128;
+
+/// Whether Nomad takes it for the path of a variable.
+bool is_variable_path(std::string_view path);
+
 /// Nomad's HTTP API.
 class NomadClient {
  public:

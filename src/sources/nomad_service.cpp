@@ -6,6 +6,7 @@
 #include "sources/kind.h"
 #include "sources/services.h"
 #include "sources/source_call.h"
+#include "value/plain.h"
 
 namespace inlay::sources {
 namespace {
@@ -55,12 +56,11 @@ class NomadServiceSource final : public resolve::Source {
 
   /// Registrations are not secret, so reading them is the question.
   std::vector<resolve::Access> check(std::span<const Reference> references) override {
-    using Verdict = resolve::Access::Verdict;
     std::vector<resolve::Access> verdicts;
     for (const Reference& service : references) {
       const net::Response response = nomad_.send(ask(service));
       if (!response.ok() && response.status != 403) throw Error(nomad_.failure(response, describe(service)));
-      verdicts.push_back({response.ok() ? Verdict::kAllowed : Verdict::kDenied, response.ok() ? "" : "needs read-job"});
+      verdicts.push_back(allowed_if(response.ok(), "read-job"));
     }
     return verdicts;
   }

@@ -1,6 +1,4 @@
-#include <algorithm>
 
-#include "base/strings.h"
 #include "formats/json.h"
 #include "sources/exchange.h"
 #include "sources/kind.h"
@@ -10,8 +8,6 @@
 
 namespace inlay::sources {
 namespace {
-
-constexpr size_t kLongestPath = 128;
 
 class NomadVarSource final : public resolve::Source {
  public:
@@ -34,8 +30,7 @@ class NomadVarSource final : public resolve::Source {
     std::vector<resolve::Access> verdicts;
     for (const Reference& variable : references) {
       const bool allowed = acl.may_read_variable(namespace_of(variable), variable.path);
-      verdicts.push_back(
-          {allowed ? Verdict::kAllowed : Verdict::kDenied, allowed ? "" : "needs read on " + describe(variable)});
+      verdicts.push_back(allowed_if(allowed, "read on " + describe(variable)));
     }
     return verdicts;
   }
@@ -69,8 +64,7 @@ class NomadVarSource final : public resolve::Source {
 
 Value nomad_var(const functions::Call& call) {
   const std::string path = path_argument(call);
-  const auto fits = [](char c) { return is_letter(c) || is_digit(c) || c == '-' || c == '_' || c == '~' || c == '/'; };
-  if (path.size() > kLongestPath || !std::ranges::all_of(path, fits)) {
+  if (!is_variable_path(path)) {
     throw Error({.summary = "not the path of a Nomad variable",
                  .where = call.where(0),
                  .detail = fmt::format("\"{}\"", path),

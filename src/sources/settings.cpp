@@ -1,13 +1,14 @@
 #include "sources/settings.h"
 
 #include <algorithm>
-#include <charconv>
 #include <initializer_list>
 
 #include "base/error.h"
+#include "base/numbers.h"
 #include "base/strings.h"
 #include "base/suggest.h"
 #include "formats/duration.h"
+#include "formats/go_literals.h"
 #include "formats/json.h"
 #include "sources/credential.h"
 
@@ -50,14 +51,14 @@ std::string saved_vault_token() {
 void assign(std::string& field, std::string_view /*key*/, const std::string& text) { field = text; }
 
 void assign(bool& field, std::string_view key, const std::string& text) {
-  const std::string word = ascii_lower(trim(text));
-  field = word == "1" || word == "t" || word == "true";
-  if (!field && word != "0" && word != "f" && word != "false") refuse(key, "write true or false");
+  const std::optional<bool> truth = formats::parse_go_bool(trim(text));
+  if (!truth) refuse(key, "write true or false");
+  field = *truth;
 }
 
 void assign(int& field, std::string_view key, const std::string& text) {
-  const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), field);
-  if (fault != std::errc() || *end != '\0' || field < 0) refuse(key, "write a whole number from 0 up");
+  field = number_from<int>(text).value_or(-1);
+  if (field < 0) refuse(key, "write a whole number from 0 up");
 }
 
 void assign(std::chrono::milliseconds& field, std::string_view key, const std::string& text) {

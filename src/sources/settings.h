@@ -28,6 +28,8 @@ struct VaultAuth {
   bool secret_id_wrapped = false;
   std::string jwt;
   std::string jwt_file;
+
+  bool operator==(const VaultAuth&) const = default;
 };
 
 /// The labels of `auth` blocks, in the order of `VaultAuth::Method`.
@@ -41,6 +43,8 @@ struct VaultSettings {
   /// More for every request, such as a gateway's.
   net::Headers headers;
   std::optional<VaultAuth> auth;
+
+  bool operator==(const VaultSettings&) const = default;
 };
 
 struct ConsulSettings {
@@ -71,7 +75,6 @@ struct KubernetesSettings {
 };
 
 struct CommandSettings {
-  bool allowed = false;
   std::chrono::milliseconds timeout = std::chrono::seconds(60);
 };
 

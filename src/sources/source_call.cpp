@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/numbers.h"
 #include "base/strings.h"
 #include "base/suggest.h"
 #include "sources/exchange.h"
 #include "typing/convert.h"
 #include "typing/number.h"
+#include "value/plain.h"
 #include "value/unknown.h"
 
 namespace inlay::sources {
@@ -123,8 +125,8 @@ Value read_field(const functions::Call& call, const Reference& reference) {
 
 Value read_instances(const functions::Call& call, const Reference& reference) {
   Value instances = call.read(reference);
-  const std::string least = parameter(reference, "min");
-  if (!instances.is_known() || least.empty() || instances.items().size() >= std::stoull(least)) return instances;
+  const size_t least = number_from<size_t>(parameter(reference, "min")).value_or(0);
+  if (!instances.is_known() || least == 0 || instances.items().size() >= least) return instances;
   throw Error({.summary = "a service has too few healthy instances",
                .detail = fmt::format("{} has {}, and min is {}", reference.path, instances.items().size(), least),
                .hint = "wait for them; a token that may not read the service or its nodes sees none either",

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/strings.h"
 #include "formats/json.h"
+#include "sources/decrypt.h"
 #include "sources/table.h"
 #include "value/text.h"
 #include "value/unknown.h"
@@ -84,7 +85,7 @@ class Surveyor final : public Reader {
  public:
   Value read(const Reference& reference, const Site& site) override {
     Mention mention{.reference = reference, .path_parts = {reference.path}, .where = site.where};
-    if (site.arguments.secret() || reference.source == "decrypt") conceal(mention);
+    if (site.arguments.secret() || reference.source == kDecryptText) conceal(mention);
     return Value::unknown({.pieces = {Hole{.reference = reference, .where = site.where, .keys_taken = note(mention)}}});
   }
 
@@ -97,7 +98,7 @@ class Surveyor final : public Reader {
     reference.path = function == "command" ? words_of(arguments.front()) : join(mention.path_parts, "*");
     if (function == "vault_issue") reference.effect = Effect::kIssue;
     for (const Value& argument : arguments.subspan(1)) take_options(reference, argument);
-    if (function == "decrypt") conceal(mention);
+    if (function == kDecryptText) conceal(mention);
     const auto fields = note(mention);
     if (arguments.size() > 1 && arguments[1].is_text() && is_public(arguments[1]))
       fields->insert(arguments[1].as_text());

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/strings.h"
+#include "sources/decrypt.h"
 
 namespace inlay::sources {
 namespace {
@@ -25,10 +26,24 @@ std::vector<functions::Function> rows(Commands commands) {
 
 }  // namespace
 
+/// Declares and calls the `NAME_kind` of a source's file, so that its row is all that the source needs here.
+#define INLAY_SOURCE(name)     \
+  [] {                         \
+    extern Kind name##_kind(); \
+    return name##_kind();      \
+  }()
+
 std::span<const Kind> kinds() {
   static const std::array table = {
-      vault_kind(),     vault_issue_kind(),   consul_key_kind(),        consul_tree_kind(), consul_service_kind(),
-      nomad_var_kind(), nomad_service_kind(), kubernetes_secret_kind(), command_kind(),
+      INLAY_SOURCE(vault),  //
+      INLAY_SOURCE(vault_issue),
+      INLAY_SOURCE(consul_key),
+      INLAY_SOURCE(consul_tree),
+      INLAY_SOURCE(consul_service),
+      INLAY_SOURCE(nomad_var),
+      INLAY_SOURCE(nomad_service),
+      INLAY_SOURCE(kubernetes_secret),
+      INLAY_SOURCE(command),
   };
   return table;
 }
@@ -51,7 +66,7 @@ void add_sources(resolve::Sources& sources, Services& services) {
 }
 
 std::string describe(const Reference& reference) {
-  if (reference.source == "decrypt") return "decrypt(...)";  // Its path is the ciphertext.
+  if (reference.source == kDecryptText) return "decrypt(...)";  // Its path is the ciphertext.
   std::vector<std::string> options;
   for (const auto& [name, value] : reference.params) {
     const bool is_literal = reference.effect == Effect::kIssue || std::ranges::all_of(value, is_digit);

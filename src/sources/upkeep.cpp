@@ -112,7 +112,11 @@ void Upkeep::tend_token(const std::string& cluster, VaultClient& vault) {
       const Term term = vault.renew_token();
       token.life->extend(term.ends.value_or(now()), term.renewable);
     } catch (const Error& error) {
-      vault.was_refused() ? void(token.life->renews = false) : token.life->try_later(error);
+      if (vault.was_refused()) {
+        token.life->renews = false;
+      } else {
+        token.life->try_later(error);
+      }
     }
   }
 

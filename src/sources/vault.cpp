@@ -7,6 +7,7 @@
 #include "sources/source_call.h"
 #include "sources/vault_mounts.h"
 #include "sources/vault_reply.h"
+#include "value/plain.h"
 
 namespace inlay::sources {
 namespace {

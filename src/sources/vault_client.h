@@ -47,7 +47,7 @@ class VaultClient {
 
   /// Whether the last failure was Vault's own no, which another try would not change.
   bool was_refused() const { return was_refused_; }
-  bool has_settings(const VaultSettings& settings) const;
+  bool has_settings(const VaultSettings& settings) const { return settings == settings_; }
 
   Login login() const;
   /// Whether its login failed, or Vault has called its token invalid.

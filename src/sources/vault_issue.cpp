@@ -6,6 +6,7 @@
 #include "sources/services.h"
 #include "sources/source_call.h"
 #include "sources/vault_reply.h"
+#include "value/plain.h"
 
 namespace inlay::sources {
 namespace {

@@ -4,6 +4,7 @@
 
 #include "sources/exchange.h"
 #include "sources/vault_client.h"
+#include "value/plain.h"
 
 namespace inlay::sources {
 namespace {

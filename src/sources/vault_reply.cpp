@@ -3,17 +3,54 @@
 #include <algorithm>
 
 #include "base/calendar.h"
+#include "base/strings.h"
+#include "formats/json.h"
 #include "sources/exchange.h"
+#include "value/plain.h"
 
 namespace inlay::sources {
+namespace {
+
+constexpr size_t kMostQuotedBytes = 400;
+/// Shorter texts of a request are names, and would match ordinary words of a message.
+constexpr size_t kShortestCredential = 8;
+
+std::chrono::system_clock::time_point from_now(int64_t seconds) {
+  return moment_after(seconds, std::chrono::system_clock::now());
+}
+
+}  // namespace
+
+std::string errors_of(const net::Response& response, const std::string& token) {
+  std::vector<std::string_view> lines;
+  Value reply;
+  try {
+    reply = formats::parse_json(response.body);
+    for (const Value& error : items_or_none(reply["errors"])) {
+      for (const std::string_view raw : split(error.as_text(), "\n")) {
+        const std::string_view line = trim(raw, " \t\r*");
+        if (!line.empty() && !line.ends_with("occurred:")) lines.push_back(line);
+      }
+    }
+  } catch (const Error&) {
+    return "";
+  }
+  return without_credential(join(lines, "; "), token).substr(0, kMostQuotedBytes);
+}
+
+std::string without_credential(std::string message, const std::string& sent) {
+  return sent.size() < kShortestCredential ? std::move(message) : replace_all(message, sent, "(sensitive)");
+}
+
+Term term_of(const Value& seconds, const Value& renewable) {
+  Term term{.renewable = renewable.is_bool() && renewable.as_bool()};
+  if (seconds.as_integer() > 0) term.ends = from_now(seconds.as_integer());
+  return term;
+}
 
 std::optional<resolve::Lease> lease_of(const Value& reply) {
-  using std::chrono::system_clock;
-
   std::optional<resolve::Lease> lease;
-  const auto end_after = [&](system_clock::time_point start, const Value& length) {
-    if (!length.is_integer()) return;
-    const system_clock::time_point ends = moment_after(length.as_integer(), start);
+  const auto end_by = [&](std::chrono::system_clock::time_point ends) {
     if (!lease || ends < lease->ends) lease = {.ends = ends};
   };
   const auto is_positive = [](const Value& number) { return number.is_integer() && number.as_integer() > 0; };
@@ -21,13 +58,12 @@ std::optional<resolve::Lease> lease_of(const Value& reply) {
   const Value& data = reply["data"];
   const std::string id = text_or_empty(reply["lease_id"]);
   for (const Value* length : {&reply["lease_duration"], &reply["auth"]["lease_duration"], &data["secret_id_ttl"]}) {
-    if (is_positive(*length)) end_after(system_clock::now(), *length);
+    if (is_positive(*length)) end_by(from_now(length->as_integer()));
   }
-  if (data.find("rotation_period") != nullptr || data.find("rotation_schedule") != nullptr) {
-    end_after(system_clock::now(), data["ttl"]);
-  }
-  if (is_positive(data["expiration"])) end_after(system_clock::time_point(), data["expiration"]);
-  if (!id.empty() && !lease) lease = {.ends = system_clock::now()};
+  const bool rotates = data.find("rotation_period") != nullptr || data.find("rotation_schedule") != nullptr;
+  if (rotates && data["ttl"].is_integer()) end_by(from_now(data["ttl"].as_integer()));
+  if (is_positive(data["expiration"])) end_by(moment_after(data["expiration"].as_integer()));
+  if (!id.empty() && !lease) end_by(from_now(0));
   if (lease) {
     lease->id = id;
     lease->renewable = !id.empty() && reply["renewable"].is_bool() && reply["renewable"].as_bool();
@@ -45,7 +81,7 @@ std::vector<resolve::Access> check_capabilities(VaultClient& vault, std::span<co
   for (const Capability& capability : needed) paths.push_back(Value::text(capability.path));
   const net::Response response =
       vault.http().send(vault.request("POST", "sys/capabilities-self", Value::map({{"paths", Value::seq(paths)}})));
-  if (response.status == 403 && response.body.find("invalid token") == std::string::npos) {
+  if (response.status == 403 && !body_has(response, "invalid token")) {
     return {needed.size(), {Verdict::kUnknown, "the token may not ask: it needs update on sys/capabilities-self"}};
   }
 
@@ -55,8 +91,7 @@ std::vector<resolve::Access> check_capabilities(VaultClient& vault, std::span<co
     const bool allowed = std::ranges::any_of(items_or_none(granted[capability.path]), [&](const Value& name) {
       return name.as_text() == capability.name || name.as_text() == "root";
     });
-    verdicts.push_back({allowed ? Verdict::kAllowed : Verdict::kDenied,
-                        allowed ? "" : fmt::format("needs {} on {}", capability.name, capability.path)});
+    verdicts.push_back(allowed_if(allowed, fmt::format("{} on {}", capability.name, capability.path)));
   }
   return verdicts;
 }

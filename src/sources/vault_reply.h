@@ -7,8 +7,16 @@
 #include "resolve/source.h"
 #include "sources/vault_client.h"
 
-/// What the two sources that read Vault share.
+/// Takes Vault's replies apart.
 namespace inlay::sources {
+
+/// Vault's own account of a failure: one short line, without `token`. Empty when the reply has none.
+std::string errors_of(const net::Response& response, const std::string& token = "");
+/// A server may repeat what it was sent.
+std::string without_credential(std::string message, const std::string& sent);
+
+/// From a reply's length in seconds, where 0 is for ever.
+Term term_of(const Value& seconds, const Value& renewable);
 
 /// When the data of a reply stops being good, by its lease or by what it says of itself. The token's own end is not
 /// counted. Not for KV, whose fields are the user's and whose `lease_duration` is only a hint to read again.

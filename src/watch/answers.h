@@ -13,9 +13,6 @@
 
 namespace inlay::watch {
 
-/// The source whose references are the paths of local files.
-inline constexpr std::string_view kEncryptedFile = "decrypt_file";
-
 /// Where a configuration's answers come from.
 struct Origins {
   resolve::Sources& sources;

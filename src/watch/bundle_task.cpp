@@ -43,7 +43,7 @@ bundle::Bundle BundleTask::receive(Pass& pass) {
       return reader.read(head_, {});
     } catch (Error& error) {
       if (error.cause() == Cause::kAbsent) return Value();
-      if (error.first().summary.view() == "Consul denies permission") {
+      if (error.first().summary.view() == sources::kConsulDenies.view()) {
         error.diagnostics().front().hint = "a host's token needs read on key_prefix \"PREFIX/HOST/\"";
       }
       throw;

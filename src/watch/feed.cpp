@@ -4,6 +4,7 @@
 
 #include "formats/json.h"
 #include "sources/exchange.h"
+#include "value/plain.h"
 
 namespace inlay::watch {
 namespace {
@@ -40,7 +41,7 @@ std::vector<Suspect> keys_that_differ(const Query& query, Time asked, const net:
                                       const Answers& answers) {
   const Value listing = response.ok() ? formats::parse_json(response.body) : Value();
   std::map<std::string_view, const Value*> listed;
-  for (const Value& entry : sources::items_or_none(listing)) listed[entry["Key"].as_text()] = &entry["Value"];
+  for (const Value& entry : items_or_none(listing)) listed[entry["Key"].as_text()] = &entry["Value"];
   std::vector<Suspect> keys;
   for (const Reference& key : query.references) {
     const Value* held = answers.value(key);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/calendar.h"
+#include "files/issues.h"
 #include "watch/answers.h"
 
 namespace inlay::watch {
@@ -11,22 +12,13 @@ namespace {
 /// Parsed texts are kept by their content, so those that change pile up.
 constexpr size_t kUpdatesBetweenSweeps = 64;
 
-std::vector<Reference> issues_in(const files::Inputs& inputs) {
-  std::vector<Reference> issues;
-  for (const auto& [reference, site] : inputs.references) {
-    if (reference.effect == Effect::kIssue) issues.push_back(reference);
-  }
-  return issues;
-}
-
 bool same_recipe(const files::Wanted& a, const files::Wanted& b) {
   return a.source == b.source && a.pipe == b.pipe && a.block.label() == b.block.label() && same_data(a.each, b.each);
 }
 
 bool is_recorded_as_done(const files::File& file, const files::State& state) {
-  const auto record = state.files.find(file.placement.path);
-  return record != state.files.end() && !record->second.owed &&
-         record->second.digest == state.digest(file.content.as_text());
+  const files::Record* record = state.record(file.placement.path);
+  return record != nullptr && !record->owed && record->digest == state.digest(file.content.as_text());
 }
 
 }  // namespace
@@ -95,21 +87,13 @@ void FileTask::take(std::vector<files::Wanted> wanted) {
 
 /// In the order of their first files.
 std::vector<FileTask::Group> FileTask::groups() {
-  std::map<Reference, Group> users;
-  for (Managed& file : files_) {
-    for (const Reference& issue : issues_in(file.inputs)) users[issue].push_back(&file);
-  }
+  std::vector<const files::Inputs*> inputs;
+  inputs.reserve(files_.size());
+  for (const Managed& file : files_) inputs.push_back(&file.inputs);
   std::vector<Group> all;
-  std::set<const Managed*> placed;
-  for (Managed& first : files_) {
-    if (!placed.insert(&first).second) continue;
-    Group& group = all.emplace_back(1, &first);
-    for (size_t i = 0; i < group.size(); ++i) {
-      for (const Reference& issue : issues_in(group[i]->inputs)) {
-        std::ranges::copy_if(std::exchange(users[issue], {}), std::back_inserter(group),
-                             [&](const Managed* user) { return placed.insert(user).second; });
-      }
-    }
+  for (const std::vector<size_t>& indices : files::groups_by_issue(inputs)) {
+    Group& group = all.emplace_back();
+    for (const size_t index : indices) group.push_back(&files_[index]);
   }
   return all;
 }
@@ -173,7 +157,7 @@ bool FileTask::issue(const Group& group, Pass& pass) {
   bool is_ours = false;
   for (const Managed* file : group) {
     rendered.push_back(file->rendered);
-    for (const Reference& issue : issues_in(file->inputs)) is_ours = is_ours || pass.answers().knows(issue);
+    for (const Reference& issue : files::issues_in(file->inputs)) is_ours = is_ours || pass.answers().knows(issue);
   }
   files::Inputs seen;
   try {

@@ -1,6 +1,5 @@
 #include "watch/local_files.h"
 
-#include <dirent.h>
 #include <fmt/core.h>
 #include <sys/inotify.h>
 #include <sys/stat.h>
@@ -11,6 +10,7 @@
 #include <climits>
 #include <cstdlib>
 
+#include "base/folders.h"
 #include "base/strings.h"
 
 namespace inlay::watch {
@@ -19,19 +19,18 @@ namespace {
 constexpr uint32_t kEvents =
     IN_CREATE | IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB | IN_MOVE | IN_DELETE | IN_MOVE_SELF | IN_ONLYDIR;
 
-std::string names_in(const std::string& folder) {
-  const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(folder.c_str()), ::closedir);
-  std::set<std::string> names;
-  while (const dirent* entry = listing ? ::readdir(listing.get()) : nullptr) names.insert(entry->d_name);
-  return join(names, "/");
+/// Not empty, even for an empty folder.
+std::string stamp_of_folder(const std::string& folder) {
+  const auto names = names_in_folder(folder);
+  return names ? "/" + join(*names, "/") : "";
 }
 
 /// Empty when there is nothing. A folder's times would also count files that came and went.
 std::string stamp_of(const std::string& path) {
-  if (path.empty()) return names_in(".");
+  if (path.empty()) return stamp_of_folder(".");
   struct stat status{};
   if (::stat(path.c_str(), &status) != 0) return "";
-  if (S_ISDIR(status.st_mode)) return names_in(path);
+  if (S_ISDIR(status.st_mode)) return stamp_of_folder(path);
   return fmt::format("{} {} {} {}.{}", status.st_dev, status.st_ino, status.st_size, status.st_ctim.tv_sec,
                      status.st_ctim.tv_nsec);
 }

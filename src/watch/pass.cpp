@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "data/folder.h"
+#include "sources/decrypt.h"
 #include "watch/answers.h"
 #include "watch/local_files.h"
 
@@ -21,7 +23,7 @@ class Witness final : public Reader {
 
   Value read(const Reference& reference, const Site& site) override {
     seen_.references.try_emplace(as_fetched(reference), site);
-    if (reference.source == kEncryptedFile) note(reference.path);
+    if (reference.source == sources::kDecryptFile) note(reference.path);
     return reader_.read(reference, site);
   }
 
@@ -33,9 +35,7 @@ class Witness final : public Reader {
   }
 
   Value once(const std::string& key, FunctionRef<Value()> make) override {
-    // The key under which `data::Folder` keeps a listing.
-    constexpr std::string_view kFolder = "folder ";
-    if (key.starts_with(kFolder)) note(key.substr(kFolder.size()));
+    if (key.starts_with(data::kListingKey)) note(key.substr(data::kListingKey.size()));
     return reader_.once(key, make);
   }
 
@@ -61,7 +61,7 @@ void add_inputs(files::Inputs& inputs, const files::Inputs& more) {
   inputs.paths.insert(more.paths.begin(), more.paths.end());
   for (const auto& [reference, site] : more.references) {
     inputs.references.try_emplace(inputs.references.end(), as_fetched(reference), site);
-    if (reference.source == kEncryptedFile) inputs.paths.insert(reference.path);
+    if (reference.source == sources::kDecryptFile) inputs.paths.insert(reference.path);
   }
 }
 

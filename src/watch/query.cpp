@@ -102,9 +102,8 @@ Query QueryPlanner::kubernetes_query(const Reference& secret) {
     kubernetes_.emplace(secret.cluster, sources::find_kubernetes(services_.settings().kubernetes(secret.cluster)));
   }
   const sources::KubernetesAccess& access = kubernetes_.at(secret.cluster);
-  const size_t slash = secret.path.find('/');
-  const std::string name_space = slash == std::string::npos ? access.name_space : secret.path.substr(0, slash);
-  const std::string selector = net::query_text({{"fieldSelector", "metadata.name=" + secret.path.substr(slash + 1)}});
+  const auto [name_space, name] = access.name_of(secret.path);
+  const std::string selector = net::query_text({{"fieldSelector", "metadata.name=" + name}});
   const std::string path = fmt::format("/api/v1/namespaces/{}/secrets{}", net::escape(name_space), selector);
   return {Query::Kind::kKubernetes, access.connection, {.path = path, .headers = access.headers}, {secret}};
 }

@@ -6,9 +6,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "base/error.h"
+#include "base/numbers.h"
 #include "base/signals.h"
 #include "base/strings.h"
 
@@ -25,11 +25,9 @@ Descriptor listen_on(const std::string& address) {
   std::string host(trim(address.substr(0, colon == std::string::npos ? 0 : colon), "[]"));
   if (host.empty() || host == "localhost") host = "127.0.0.1";
 
-  uint16_t number = 0;
-  const auto [end, fault] = std::from_chars(port.data(), port.data() + port.size(), number);
   const addrinfo hints{.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
-  if (fault != std::errc() || *end != '\0' || ::getaddrinfo(host.c_str(), port.c_str(), &hints, &found) != 0) {
+  if (!number_from<uint16_t>(port) || ::getaddrinfo(host.c_str(), port.c_str(), &hints, &found) != 0) {
     throw Error({.summary = "not an address to listen on",
                  .detail = fmt::format("\"{}\"", address),
                  .hint = "give a port, which listens on 127.0.0.1, or IP:PORT"});

@@ -1,7 +1,7 @@
 #include "watch/task.h"
 
 #include "base/strings.h"
-#include "files/json.h"
+#include "value/plain.h"
 #include "watch/log.h"
 
 namespace inlay::watch {
@@ -36,7 +36,7 @@ std::vector<Diagnostic> deliver(std::span<const files::File> files, files::Other
     log_change(change, target.log);
   }
   for (const files::Argv& command : applied.reloaded) {
-    target.log.say({"ran", "ran " + join(command, " "), {{"command", files::list_of(command)}}});
+    target.log.say({"ran", "ran " + join(command, " "), {{"command", list_of_texts(command)}}});
   }
   return std::move(applied.failures);
 }

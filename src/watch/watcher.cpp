@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "sources/decrypt.h"
 #include "sources/services.h"
 #include "watch/local_files.h"
 #include "watch/log.h"
@@ -87,7 +88,7 @@ class Watcher {
     std::vector<Reference> encrypted;
     encrypted.reserve(changes.paths.size());
     for (const std::string& path : changes.paths) {
-      encrypted.push_back({.source = std::string(kEncryptedFile), .path = path});
+      encrypted.push_back({.source = sources::kDecryptFile, .path = path});
     }
     changes.references.merge(answers().refresh(encrypted));
 

@@ -130,6 +130,13 @@ def test_a_kv_secret_expires_only_when_vault_will_delete_it(inlay, vault):
     assert 3400 < seconds_left(failure(inlay, 'vault("secret/doomed", "k")')) <= 3600
 
 
+def test_an_end_centuries_away_is_not_taken_for_one_in_the_past(inlay, vault):
+    longest = "2500000h"
+    vault.post("secret/metadata/lasting", {"delete_version_after": longest})
+    vault.put("secret/lasting", {"k": "v"})
+    assert seconds_left(failure(inlay, 'vault("secret/lasting", "k")', env=vault.env)) > 100 * 365 * 86400
+
+
 def test_equal_calls_share_a_certificate_and_others_get_their_own(inlay, vault, pki):
     calls = ['common_name = "a", ttl = 600', 'ttl = 600, common_name = "a"', 'common_name = "b", ttl = 600']
     serials = ", ".join(f'vault_issue("pki/issue/web", {{ {call} }}).serial_number' for call in calls)

@@ -100,3 +100,10 @@ def test_a_field_that_is_no_string_never_gives_the_whole_secret(inlay):
     assert inlay("eval", "-json", "-reveal", "-mock", mock, 'vault("secret/a", 0)').json == "zero"
     for field, cause in [("1", "no such field"), ("true", "no such field"), ('["other"]', "not by a list")]:
         assert cause in inlay("eval", "-mock", mock, f'vault("secret/a", {field})', status=1).err
+
+
+@pytest.mark.parametrize(("least", "count"), [("3", 3), ('consul_key("least")', 1)])
+def test_a_template_has_the_instances_that_min_asks_for_if_that_is_known(inlay, least, count):
+    inlay.write("a.tpl", f'${{length(consul_service("db", {{ min = {least} }}))}}')
+    inlay.write("made.yml", inlay("refs", "-mock-template", "a.tpl").out)
+    assert inlay("render", "-mock", "made.yml", "a.tpl").out == str(count)

@@ -6,6 +6,7 @@ import json
 import os
 import random
 import re
+import subprocess
 import textwrap
 from pathlib import Path
 
@@ -356,3 +357,13 @@ class TestMerge:
     def test_the_side_that_was_rekeyed_gives_the_keys(self, inlay, merge, age_keys):
         merge("x.yaml", ["set", "FILE", "b"], ["rekey", "FILE", "-add-recipient", age_keys[1].recipient])
         assert age_keys[1].recipient in (inlay.folder / "ours").read_text()
+
+
+def test_a_working_directory_that_was_removed_is_named(inlay):
+    plain = inlay.write("plain.yaml", "a: b\n")
+    script = 'mkdir gone && cd gone && rmdir ../gone && exec "$@"'
+    argv = ["sh", "-c", script, "sh", INLAY, "secret", "encrypt", "-format", "sops", plain]
+    result = subprocess.run(
+        argv, cwd=inlay.folder, env=inlay.environment(), capture_output=True, text=True, check=False
+    )
+    assert result.returncode == 1 and "cannot find the working directory" in result.stderr

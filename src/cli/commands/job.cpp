@@ -11,6 +11,7 @@
 #include "formats/json.h"
 #include "job/store.h"
 #include "sources/services.h"
+#include "value/plain.h"
 
 namespace inlay::cli {
 namespace {
@@ -119,7 +120,7 @@ int plan_job(const Arguments& arguments) {
   const job::Plan plan = job::Submitter(api, input.prepared(), options).plan();
   const job::Concealer& concealer = input.prepared().rewritten.concealer;
 
-  report_warnings_of_nomad(concealer.conceal_if_held(job::text_or_empty(plan.answer["Warnings"])));
+  report_warnings_of_nomad(concealer.conceal_if_held(text_or_empty(plan.answer["Warnings"])));
   if (arguments.is_set("diff", true)) {
     const job::Difference difference = job::difference_of(plan, concealer, secrets_mode(arguments));
     print(Stream::kOut, difference_text(difference, detail_of(arguments)) + "\n");
@@ -128,7 +129,7 @@ int plan_job(const Arguments& arguments) {
   print(Stream::kOut,
         fmt::format("\nJob Modify Index: {0}\n"
                     "To submit the job only if nobody has changed it since, give job run -check-index {0}\n",
-                    job::count_of(plan.answer["JobModifyIndex"])));
+                    integer_or_zero(plan.answer["JobModifyIndex"])));
   print(Stream::kOut, input.readings());
   return plan.changes_allocations() ? kPlanChangesAllocations : 0;
 }

@@ -8,9 +8,9 @@
 #include "cli/target_flags.h"
 #include "cli/terminal.h"
 #include "secrets/inline_file.h"
-#include "secrets/sops_policy.h"
+#include "secrets/replace.h"
+#include "secrets/sops_rules.h"
 #include "secrets/transfer.h"
-#include "secrets/tree.h"
 
 namespace inlay::cli {
 namespace {
@@ -53,11 +53,12 @@ std::vector<Route> routes_of(const Arguments& arguments) {
 
 /// SOPS goes by the input's name. That of the output stands in where the input has none, or none with a creation rule.
 std::string name_for_rules(const Route& route, const secrets::SopsOptions& options) {
-  using secrets::sops::match_creation_rule;
   if (route.destination == kStandardOutput || route.destination == route.source) return route.source;
   if (route.source == "-") return route.destination;
-  const bool only_output_has_rule = match_creation_rule(route.source, options) == secrets::sops::RuleMatch::kNone &&
-                                    match_creation_rule(route.destination, options) != secrets::sops::RuleMatch::kNone;
+  const auto has_rule = [&](const std::string& name) {
+    return secrets::sops::find_creation_rule(name, options).matches();
+  };
+  const bool only_output_has_rule = !has_rule(route.source) && has_rule(route.destination);
   return only_output_has_rule ? route.destination : route.source;
 }
 

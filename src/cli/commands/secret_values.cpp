@@ -10,8 +10,8 @@
 #include "crypto/random.h"
 #include "formats/json.h"
 #include "secrets/inline_file.h"
+#include "secrets/replace.h"
 #include "secrets/sops_file.h"
-#include "secrets/tree.h"
 
 namespace inlay::cli {
 namespace {

@@ -1,24 +1,19 @@
-#include "secrets/tree.h"
+#include "secrets/file_search.h"
 
-#include <fcntl.h>
 #include <fnmatch.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <set>
 
 #include "base/file.h"
-#include "base/staged_file.h"
+#include "base/folders.h"
 #include "base/strings.h"
 #include "secrets/byte_stream.h"
 #include "secrets/cipher.h"
 
 namespace inlay::secrets {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr size_t kSniffedBytes = 8192;
 
@@ -39,19 +34,13 @@ class Walker {
 
  private:
   void add_folder(const std::string& folder) {
-    std::error_code failure;
-    std::vector<fs::directory_entry> entries(fs::directory_iterator(folder, failure), {});
-    if (failure) {
-      throw Error({.summary = "cannot list a folder",
-                   .detail = folder + ": " + failure.message(),
-                   .hint = "leave it out with -exclude"});
-    }
-    std::sort(entries.begin(), entries.end());
-    for (const fs::directory_entry& entry : entries) {
-      const std::string path = folder == "." ? entry.path().filename() : entry.path();
+    const auto names = names_in_folder(folder);
+    if (!names) throw_errno("cannot list a folder", folder, "leave it out with -exclude");
+    for (const std::string& name : *names) {
+      const std::string path = folder == "." ? name : path_from(folder, name);
       struct stat status{};
       if (matches_any(path, excluded_) || ::stat(path.c_str(), &status) != 0) continue;
-      if (S_ISDIR(status.st_mode) && !entry.is_symlink()) add_folder(path);
+      if (S_ISDIR(status.st_mode) && !is_link(path)) add_folder(path);
       if (S_ISREG(status.st_mode) && seen_.emplace(status.st_dev, status.st_ino).second)
         files_.push_back({path, false});
     }
@@ -89,17 +78,6 @@ std::optional<std::string> read_candidate(const std::string& path) {
   const std::string start = read_start(path);
   if (cipher_of(start) == nullptr && start.find('\0') != std::string::npos) return std::nullopt;
   return read_file(path);
-}
-
-bool replace_if_unchanged(const std::string& path, const std::optional<std::string>& before, std::string_view after) {
-  // The folder is locked, not the file, which the rename replaces. Without locks the comparison still narrows the race.
-  std::error_code ignored;
-  const fs::path folder = fs::weakly_canonical(fs::absolute(path), ignored).parent_path();
-  const Descriptor lock(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (lock) ::flock(lock.get(), LOCK_EX);
-  if (read_file_if_present(path) != before) return false;
-  write_file(path, after, {.new_file_mode = kEncryptedFileMode});
-  return true;
 }
 
 }  // namespace inlay::secrets

@@ -8,44 +8,6 @@
 namespace inlay::sources {
 namespace {
 
-/// A 404 without the index comes from something other than Consul's store.
-bool is_absence(const net::Response& response) {
-  return response.status == 404 && response.headers.contains("x-consul-index");
-}
-
-class ConsulKeySource final : public resolve::Source {
- public:
-  ConsulKeySource(Services& services, const std::string& cluster) : consul_(services.settings().consul(cluster)) {}
-
-  std::vector<resolve::Result> fetch(std::span<const Reference> references) override {
-    return exchange(
-        consul_.http(), references, [&](const Reference& key) { return consul_.request(key, "kv/" + key.path); },
-        [&](const Reference& key, const net::Response& response) { return interpret(key, response); });
-  }
-
-  std::vector<resolve::Access> check(std::span<const Reference> references) override {
-    std::vector<ConsulClient::Resource> keys;
-    for (const Reference& key : references) keys.push_back({"key", key.path});
-    return consul_.check(keys);
-  }
-
- private:
-  resolve::Answer interpret(const Reference& key, const net::Response& response) {
-    if (is_absence(response)) {
-      throw Error({.summary = "no such key in Consul",
-                   .detail = fmt::format("{} does not exist at {}", key.path, consul_.http().address()),
-                   .hint = "write it with 'consul kv put', or give a default with try(..., DEFAULT)",
-                   .cause = Cause::kAbsent});
-    }
-    if (!response.ok()) throw Error(consul_.failure(response, fmt::format("key \"{}\"", key.path)));
-    const Value entries = formats::parse_json(response.body);
-    if (entries.items().size() != 1) throw Error({.summary = "it is not one key"});
-    return {decoded(entries.items().front()["Value"])};
-  }
-
-  ConsulClient consul_;
-};
-
 class ConsulTreeSource final : public resolve::Source {
  public:
   ConsulTreeSource(Services& services, const std::string& cluster) : consul_(services.settings().consul(cluster)) {}
@@ -60,7 +22,7 @@ class ConsulTreeSource final : public resolve::Source {
       const auto* failure = std::get_if<Diagnostic>(&results[i]);
       if (failure == nullptr || failure->cause != Cause::kAbsent) continue;
       const net::Response probe = consul_.http().send(consul_.request(references[i], "kv/" + folder(references[i])));
-      if (!probe.ok() && !is_absence(probe)) results[i] = consul_.failure(probe, describe(references[i]));
+      if (!probe.ok() && !ConsulClient::is_absence(probe)) results[i] = consul_.failure(probe, describe(references[i]));
     }
     return results;
   }
@@ -76,7 +38,7 @@ class ConsulTreeSource final : public resolve::Source {
   static std::string describe(const Reference& tree) { return fmt::format("prefix \"{}\"", folder(tree)); }
 
   resolve::Answer interpret(const Reference& tree, const net::Response& response) {
-    if (is_absence(response)) {
+    if (ConsulClient::is_absence(response)) {
       throw Error({.summary = "no such prefix in Consul",
                    .detail = fmt::format("no key begins with {} at {}", folder(tree), consul_.http().address()),
                    .hint = "if it may be empty, write try(consul_tree(...), {})",
@@ -97,25 +59,11 @@ class ConsulTreeSource final : public resolve::Source {
   ConsulClient consul_;
 };
 
-Value consul_key(const functions::Call& call) {
-  return call.read(Options(call, {"datacenter", "cluster", "watch"}).reference("consul_key", path_argument(call)));
-}
-
 Value consul_tree(const functions::Call& call) {
   return call.read(Options(call, {"datacenter", "cluster", "watch"}).reference("consul_tree", path_argument(call)));
 }
 
 }  // namespace
-
-Kind consul_key_kind() {
-  return {{.signature = "consul_key(key: string, options?: object) -> string",
-           .doc = "The value of a Consul key. Options: `datacenter`, `cluster`, `watch`.",
-           .example = {R"(consul_key("web/count"))"},
-           .run = consul_key,
-           .marking = functions::Marking::kPublicAnswer},
-          Shape::kText,
-          open<ConsulKeySource>};
-}
 
 Kind consul_tree_kind() {
   return {

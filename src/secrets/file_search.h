@@ -6,9 +6,6 @@
 /// The files that a command over whole folders looks at.
 namespace inlay::secrets {
 
-/// For a new file of ciphertext, before the umask.
-inline constexpr unsigned kEncryptedFileMode = 0644;
-
 struct FoundFile {
   std::string path;
   /// The user named it, not just a folder that holds it.
@@ -26,10 +23,5 @@ bool matches_any(const std::string& path, const std::vector<std::string>& patter
 std::string read_start(const std::string& path);
 /// Nothing when the start shows a binary file that is not encrypted.
 std::optional<std::string> read_candidate(const std::string& path);
-
-/// Writes `after` unless the file no longer holds `before`, where nothing means that there was no file. Other runs of
-/// inlay wait meanwhile.
-[[nodiscard]] bool replace_if_unchanged(const std::string& path, const std::optional<std::string>& before,
-                                        std::string_view after);
 
 }  // namespace inlay::secrets

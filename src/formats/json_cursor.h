@@ -1,0 +1,34 @@
+#pragma once
+#include <string>
+#include <string_view>
+
+#include "base/source.h"
+
+namespace inlay::formats {
+
+/// Steps through a JSON text token by token, for a reader that must know where each is written, which the JSON library
+/// does not say. Commas and colons are passed over.
+class JsonCursor {
+ public:
+  /// Throws as `parse_json` does. `source` must outlive the cursor.
+  explicit JsonCursor(const SourcePtr& source);
+
+  /// Moves to the next token, and gives its first character.
+  char next();
+  /// Where that token starts or, once it is taken, ends.
+  size_t offset() const { return offset_; }
+
+  void take_bracket() { ++offset_; }
+  /// Takes the bracket that ends an array or an object, if that comes next.
+  bool take_end();
+  /// Decoded.
+  std::string take_string();
+  /// A number, `true`, `false` or `null`, as it is written.
+  std::string take_word();
+
+ private:
+  std::string_view text_;
+  size_t offset_;
+};
+
+}  // namespace inlay::formats

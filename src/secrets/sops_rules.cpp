@@ -1,0 +1,71 @@
+#include "secrets/sops_rules.h"
+
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "base/file.h"
+#include "base/folders.h"
+#include "base/strings.h"
+#include "formats/json.h"
+#include "formats/regex.h"
+#include "value/plain.h"
+
+namespace inlay::secrets::sops {
+namespace {
+
+std::filesystem::path normal_absolute(const std::string& path) {
+  return std::filesystem::path(path.starts_with('/') ? path : path_from(working_folder(), path)).lexically_normal();
+}
+
+/// Above the working directory, as for SOPS, or else above the file.
+std::string find_config(const std::string& name, const SopsOptions& options) {
+  if (!options.config_path.empty()) return options.config_path;
+  if (const auto named = environment("SOPS_CONFIG")) return *named;
+  for (std::filesystem::path folder : {std::filesystem::path(working_folder()), normal_absolute(name).parent_path()}) {
+    for (bool at_root = false; !at_root; folder = folder.parent_path()) {
+      if (::access((folder / ".sops.yaml").c_str(), F_OK) == 0) return folder / ".sops.yaml";
+      at_root = folder == folder.parent_path();
+    }
+  }
+  return "";
+}
+
+/// A fingerprint of digits alone is text too.
+void read_as_text(Node& node, const Document& document) {
+  const bool is_number = node.scalar.type == Scalar::Type::kInt || node.scalar.type == Scalar::Type::kFloat;
+  if (is_number && !node.alias && node.begin < node.end)
+    node.scalar = {.text = std::string(document.where(node).text())};
+  for (Node& child : node.children) read_as_text(child, document);
+}
+
+}  // namespace
+
+bool CreationRule::has_path_regex() const { return !text_of(fields["path_regex"]).empty(); }
+
+CreationRule find_creation_rule(const std::string& name, const SopsOptions& options) {
+  CreationRule rule{find_config(name, options)};
+  if (rule.config_path.empty()) return rule;
+  const std::string folder = normal_absolute(rule.config_path).parent_path();
+  std::string path = normal_absolute(name);
+  if (path.starts_with(folder + "/")) path.erase(0, folder.size() + 1);
+
+  naming(rule.config_path, [&] {
+    const std::unique_ptr<Document> document =
+        parse_yaml_document(make_source(rule.config_path, read_file(rule.config_path)));
+    Node root = document->roots().front();
+    read_as_text(root, *document);
+    const Value config = value_of(root);
+    for (const Value& candidate : items_or_none(config["creation_rules"])) {
+      if (!rule.matches() && formats::Regex(text_of(candidate["path_regex"])).search(path)) rule.fields = candidate;
+    }
+  });
+  return rule;
+}
+
+std::string text_of(const Value& value) {
+  if (value.is_null()) return "";
+  return value.is_text() ? value.as_text() : formats::to_json(value);
+}
+
+}  // namespace inlay::secrets::sops
