@@ -6,9 +6,11 @@
 
 #include <array>
 #include <cerrno>
+#include <filesystem>
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/strings.h"
 
 namespace inlay {
 namespace {
@@ -82,6 +84,13 @@ std::string folder_of(std::string_view path) {
   const size_t slash = path.rfind('/');
   if (slash == std::string_view::npos) return {};
   return std::string(path.substr(0, slash == 0 ? 1 : slash));
+}
+
+std::string clean_path(std::string_view path) {
+  const std::string normal = std::filesystem::path(path).lexically_normal();
+  if (normal.empty()) return ".";
+  const std::string_view trimmed = trim_end(normal, "/");
+  return trimmed.empty() ? "/" : std::string(trimmed);
 }
 
 }  // namespace inlay

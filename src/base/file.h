@@ -41,4 +41,7 @@ std::string path_from(std::string_view folder, std::string_view path);
 /// Empty for a bare name.
 std::string folder_of(std::string_view path);
 
+/// With no `.`, inner `..`, doubled slash or slash at the end; `.` for an empty one. It does not look at the disk.
+std::string clean_path(std::string_view path);
+
 }  // namespace inlay

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/strings.h"
 
 namespace inlay {
 
@@ -64,8 +65,10 @@ std::string Range::place() const {
   return fmt::format("{}:{}:{}", file->name(), start.line, start.column);
 }
 
-size_t count_code_points(std::string_view text) {
-  return static_cast<size_t>(std::count_if(text.begin(), text.end(), [](char byte) { return (byte & 0xC0) != 0x80; }));
+void refuse_utf16(const SourceFile& file) {
+  if (file.text().starts_with("\xFF\xFE") || file.text().starts_with("\xFE\xFF")) {
+    throw Error({.summary = "this file is UTF-16", .detail = file.name(), .hint = "save it as UTF-8"});
+  }
 }
 
 }  // namespace inlay

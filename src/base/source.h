@@ -60,9 +60,7 @@ struct Range {
   std::string place() const;
 };
 
-inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-
-/// The number of UTF-8 sequences that start in `text`.
-size_t count_code_points(std::string_view text);
+/// Throws for a file that starts with the byte-order mark of UTF-16.
+void refuse_utf16(const SourceFile& file);
 
 }  // namespace inlay

@@ -1,11 +1,13 @@
 #include "base/strings.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstdlib>
 
-#include "base/source.h"
-
 namespace inlay {
+
+bool is_digits(std::string_view text) { return !text.empty() && std::ranges::all_of(text, is_digit); }
 
 std::string_view trim_start(std::string_view text, std::string_view bytes) {
   return text.substr(std::min(text.find_first_not_of(bytes), text.size()));
@@ -35,6 +37,28 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
   return join(split(text, from), to);
+}
+
+size_t count_occurrences(std::string_view text, std::string_view part) {
+  size_t count = 0;
+  for (size_t at = text.find(part); at != std::string_view::npos; at = text.find(part, at + part.size())) ++count;
+  return count;
+}
+
+size_t count_code_points(std::string_view text) {
+  return static_cast<size_t>(std::count_if(text.begin(), text.end(), [](char byte) { return (byte & 0xC0) != 0x80; }));
+}
+
+std::string percent_encoded(std::string_view text, std::string_view kept) {
+  std::string encoded;
+  for (const char c : text) {
+    if (is_letter(c) || is_digit(c) || kept.find(c) != std::string_view::npos) {
+      encoded += c;
+    } else {
+      encoded += fmt::format("%{:02X}", static_cast<unsigned char>(c));
+    }
+  }
+  return encoded;
 }
 
 std::string ascii_lower(std::string_view text) {

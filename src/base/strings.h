@@ -7,11 +7,15 @@
 /// Helpers for ASCII syntax. `formats/unicode.h` has those for people's text.
 namespace inlay {
 
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 inline constexpr std::string_view kWhitespace = " \t\n\v\f\r";
 
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 constexpr bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+
+/// One digit or more, and nothing else.
+bool is_digits(std::string_view text);
 
 std::string_view trim_start(std::string_view text, std::string_view bytes = kWhitespace);
 std::string_view trim_end(std::string_view text, std::string_view bytes = kWhitespace);
@@ -21,6 +25,14 @@ std::string_view without_byte_order_mark(std::string_view text);
 /// Keeps empty parts, so it gives at least one. `separator` is not empty.
 std::vector<std::string_view> split(std::string_view text, std::string_view separator);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+/// Those that do not overlap. `part` is not empty.
+size_t count_occurrences(std::string_view text, std::string_view part);
+/// The number of UTF-8 sequences that start in `text`.
+size_t count_code_points(std::string_view text);
+
+/// Writes each byte as `%XX`, but for letters, digits and the bytes of `kept`.
+std::string percent_encoded(std::string_view text, std::string_view kept);
+
 std::string ascii_lower(std::string_view text);
 std::string ascii_upper(std::string_view text);
 

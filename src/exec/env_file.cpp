@@ -1,14 +1,14 @@
 #include "exec/env_file.h"
 
 #include "base/strings.h"
+#include "formats/dotenv.h"
 #include "formats/yaml.h"
-#include "render/dotenv.h"
 #include "secrets/secrets.h"
 
 namespace inlay::exec {
 namespace {
 
-using render::Assignment;
+using formats::Assignment;
 
 /// Names such as `prod.enc` say nothing, so the first line that is no comment decides: `A=` or `A:`.
 bool is_dotenv(std::string_view text) {
@@ -62,11 +62,11 @@ Value read_env_file(render::Renderer& renderer, const render::Input& file) {
   }
   const Mark mark = opened.text.deep_mark();
   const SourcePtr source = renderer.workbench().source(file.name, opened.text.as_text(), Secrecy::kSecret);
-  const auto dialect = opened.sops.is_null() ? render::DotenvDialect::kCommon : render::DotenvDialect::kSops;
+  const auto dialect = opened.sops.is_null() ? formats::DotenvDialect::kCommon : formats::DotenvDialect::kSops;
 
   std::vector<Entry> entries;
   for (const auto& [name, text, place] :
-       is_dotenv(source->text()) ? render::parse_dotenv(source, dialect) : parse_yaml(source)) {
+       is_dotenv(source->text()) ? formats::parse_dotenv(source, dialect) : parse_yaml(source)) {
     const Value value = Value::text(text).marked(mark);
     const bool is_encrypted = secrets::format_of(text).value_or(secrets::Format::kSops) != secrets::Format::kSops;
     entries.push_back({name, is_encrypted ? renderer.call("decrypt", value, place) : value});

@@ -44,7 +44,7 @@ struct Part {
 };
 
 std::optional<size_t> group_named(const RE2& re, std::string_view name) {
-  if (std::all_of(name.begin(), name.end(), is_digit) && (name.size() == 1 || name.front() != '0')) {
+  if (is_digits(name) && (name.size() == 1 || name.front() != '0')) {
     int number = 0;
     const bool fits = std::from_chars(name.data(), name.data() + name.size(), number).ec == std::errc();
     return fits && number <= re.NumberOfCapturingGroups() ? std::optional<size_t>(number) : std::nullopt;

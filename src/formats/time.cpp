@@ -34,27 +34,36 @@ std::optional<int32_t> parse_offset(std::string_view text) {
 
 }  // namespace
 
-CivilTime to_civil(const Timestamp& time) {
-  const std::time_t local = time.unix_seconds + time.offset_minutes * 60;
-  std::tm parts{};
-  gmtime_r(&local, &parts);
-  return {parts.tm_year + 1900, parts.tm_mon + 1, parts.tm_mday, parts.tm_hour,
-          parts.tm_min,         parts.tm_sec,     parts.tm_wday};
-}
-
-std::optional<Timestamp> to_timestamp(const CivilTime& civil, int32_t offset_minutes) {
+std::tm to_tm(const CivilTime& civil) {
   std::tm parts{.tm_sec = civil.second,
                 .tm_min = civil.minute,
                 .tm_hour = civil.hour,
                 .tm_mday = civil.day,
                 .tm_mon = civil.month - 1,
                 .tm_year = civil.year - 1900};
-  const int64_t local = timegm(&parts);
-  // timegm carries a field that is out of range into the next one.
+  timegm(&parts);
+  return parts;
+}
+
+CivilTime from_tm(const std::tm& parts) {
+  return {parts.tm_year + 1900, parts.tm_mon + 1, parts.tm_mday, parts.tm_hour,
+          parts.tm_min,         parts.tm_sec,     parts.tm_wday};
+}
+
+CivilTime to_civil(const Timestamp& time) {
+  const std::time_t local = time.unix_seconds + time.offset_minutes * 60;
+  std::tm parts{};
+  gmtime_r(&local, &parts);
+  return from_tm(parts);
+}
+
+std::optional<Timestamp> to_timestamp(const CivilTime& civil, int32_t offset_minutes) {
+  std::tm parts = to_tm(civil);
+  // timegm has carried a field that was out of range into the next one.
   const bool exists = parts.tm_sec == civil.second && parts.tm_min == civil.minute && parts.tm_hour == civil.hour &&
                       parts.tm_mday == civil.day && parts.tm_mon == civil.month - 1;
   if (!exists) return std::nullopt;
-  return Timestamp{.unix_seconds = local - offset_minutes * 60, .offset_minutes = offset_minutes};
+  return Timestamp{.unix_seconds = timegm(&parts) - offset_minutes * 60, .offset_minutes = offset_minutes};
 }
 
 std::optional<Timestamp> parse_rfc3339(std::string_view text) {
@@ -79,11 +88,14 @@ std::optional<Timestamp> parse_rfc3339(std::string_view text) {
 
 std::string rfc3339_text(const Timestamp& time) {
   const CivilTime civil = to_civil(time);
-  const int offset = std::abs(time.offset_minutes);
-  const std::string zone =
-      offset == 0 ? "Z" : fmt::format("{}{:02}:{:02}", time.offset_minutes < 0 ? '-' : '+', offset / 60, offset % 60);
+  const std::string zone = time.offset_minutes == 0 ? "Z" : offset_text(time.offset_minutes, ":");
   return fmt::format("{}{:04}-{:02}-{:02}T{:02}:{:02}:{:02}{}", civil.year < 0 ? "-" : "", std::abs(civil.year),
                      civil.month, civil.day, civil.hour, civil.minute, civil.second, zone);
+}
+
+std::string offset_text(int offset_minutes, std::string_view separator) {
+  const int size = std::abs(offset_minutes);
+  return fmt::format("{}{:02}{}{:02}", offset_minutes < 0 ? '-' : '+', size / 60, separator, size % 60);
 }
 
 }  // namespace inlay::formats

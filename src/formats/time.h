@@ -1,5 +1,6 @@
 #pragma once
 #include <cstdint>
+#include <ctime>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,6 +27,10 @@ struct CivilTime {
   int weekday = 4;
 };
 
+/// For the C library, with the day of the week and of the year filled in.
+std::tm to_tm(const CivilTime& civil);
+CivilTime from_tm(const std::tm& parts);
+
 /// At the timestamp's own offset.
 CivilTime to_civil(const Timestamp& time);
 /// Nothing when there is no such date or time of day.
@@ -35,5 +40,8 @@ std::optional<Timestamp> to_timestamp(const CivilTime& civil, int32_t offset_min
 std::optional<Timestamp> parse_rfc3339(std::string_view text);
 /// In whole seconds.
 std::string rfc3339_text(const Timestamp& time);
+
+/// `+01:00`, with `separator` for the colon.
+std::string offset_text(int offset_minutes, std::string_view separator);
 
 }  // namespace inlay::formats

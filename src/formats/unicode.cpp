@@ -178,4 +178,22 @@ bool is_unicode_space(char32_t code_point) {
   return code_point == 0x85 || general_category(code_point).starts_with('Z');
 }
 
+std::string_view trim_start_if(std::string_view text, FunctionRef<bool(char32_t)> unwanted) {
+  while (!text.empty()) {
+    const CodePoint first = first_code_point(text);
+    if (!unwanted(first.value)) break;
+    text.remove_prefix(first.size);
+  }
+  return text;
+}
+
+std::string_view trim_end_if(std::string_view text, FunctionRef<bool(char32_t)> unwanted) {
+  while (!text.empty()) {
+    const CodePoint last = last_code_point(text);
+    if (!unwanted(last.value)) break;
+    text.remove_suffix(last.size);
+  }
+  return text;
+}
+
 }  // namespace inlay::formats

@@ -2,6 +2,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/function_ref.h"
+
 namespace inlay::formats {
 
 inline constexpr char32_t kReplacementCharacter = 0xFFFD;
@@ -53,5 +55,9 @@ bool is_identifier_start(char32_t code_point);
 bool is_identifier_continue(char32_t code_point);
 /// White_Space.
 bool is_unicode_space(char32_t code_point);
+
+/// `text` less the code points at that end for which `unwanted` holds.
+std::string_view trim_start_if(std::string_view text, FunctionRef<bool(char32_t)> unwanted);
+std::string_view trim_end_if(std::string_view text, FunctionRef<bool(char32_t)> unwanted);
 
 }  // namespace inlay::formats

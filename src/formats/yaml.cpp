@@ -33,9 +33,7 @@ Style style_of(yaml_scalar_style_t style) {
 class Events {
  public:
   explicit Events(SourcePtr source) : source_(std::move(source)), text_(without_byte_order_mark(source_->text())) {
-    if (text_.starts_with("\xFF\xFE") || text_.starts_with("\xFE\xFF")) {
-      throw Error({.summary = "this YAML is UTF-16", .detail = source_->name(), .hint = "save it as UTF-8"});
-    }
+    refuse_utf16(*source_);
     if (yaml_parser_initialize(&parser_) == 0) throw std::bad_alloc();
     yaml_parser_set_input_string(&parser_, reinterpret_cast<const unsigned char*>(text_.data()), text_.size());
   }

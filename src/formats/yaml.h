@@ -66,13 +66,10 @@ Value yaml_core_value(const YamlNode& node);
 Value parse_yaml_value(const SourcePtr& source);
 
 struct YamlStyle {
-  enum class Characters { kUnicode, kEscapedToAscii };
-
   /// From 2 to 9.
   int indent = 2;
   /// Where long scalars are folded; -1 for never.
   int width = 80;
-  Characters characters = Characters::kUnicode;
   /// Whether each document has its `---`, and its `...`.
   bool explicit_start = false;
   bool explicit_end = false;

@@ -32,7 +32,7 @@ class Emitter {
     yaml_emitter_set_output(&emitter_, append, &out_);
     yaml_emitter_set_indent(&emitter_, style.indent);
     yaml_emitter_set_width(&emitter_, style.width);
-    yaml_emitter_set_unicode(&emitter_, style.characters == YamlStyle::Characters::kUnicode ? 1 : 0);
+    yaml_emitter_set_unicode(&emitter_, 1);
   }
   Emitter(const Emitter&) = delete;
   Emitter& operator=(const Emitter&) = delete;

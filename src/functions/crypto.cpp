@@ -2,8 +2,8 @@
 #include "crypto/bcrypt.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
-#include "crypto/random.h"
 #include "crypto/rsa_decrypt.h"
+#include "crypto/uuid.h"
 #include "functions/base64.h"
 #include "functions/groups.h"
 #include "functions/support.h"
@@ -18,7 +18,6 @@ constexpr int64_t kDefaultCost = 10;
 /// Each step doubles the work. The format goes on to 31, which takes days.
 constexpr int64_t kMostCost = 18;
 constexpr size_t kLongestPassword = 72;
-constexpr size_t kUuidBytes = 16;
 
 template <Hash kHash>
 Value hex_digest(const Call& call) {
@@ -44,31 +43,17 @@ Value bcrypt(const Call& call) {
 
 Value rsa_decrypt(const Call& call) { return Value::text(crypto::rsa_decrypt(base64_argument(call, 0), call.text(1))); }
 
-std::string with_dashes(std::string hex) {
-  for (const size_t at : {8U, 13U, 18U, 23U}) hex.insert(at, "-");
-  return hex;
-}
-
-/// RFC 9562: the first 16 of `bytes`, with the version and the variant set.
-Value uuid_from(std::string bytes, int version) {
-  bytes.resize(kUuidBytes);
-  bytes[6] = static_cast<char>((bytes[6] & 0x0F) | version << 4);
-  bytes[8] = static_cast<char>((bytes[8] & 0x3F) | 0x80);
-  return Value::text(with_dashes(crypto::to_hex(bytes)));
-}
-
 std::optional<std::string> parse_uuid(std::string_view written) {
   std::string text = ascii_lower(written);
   if (text.starts_with("urn:uuid:")) text.erase(0, text.rfind(':') + 1);
   if (text.starts_with('{') && text.ends_with('}')) text = text.substr(1, text.size() - 2);
   auto bytes = crypto::from_hex(replace_all(text, "-", ""));
-  if (!bytes || bytes->size() != kUuidBytes) return std::nullopt;
-  const std::string hex = crypto::to_hex(*bytes);
-  return text == hex || text == with_dashes(hex) ? bytes : std::nullopt;
+  if (!bytes || bytes->size() != crypto::kUuidBytes) return std::nullopt;
+  return text == crypto::to_hex(*bytes) || text == crypto::uuid_text(*bytes) ? bytes : std::nullopt;
 }
 
 Value uuid_v4(const Call& call) {
-  return call.once([] { return uuid_from(crypto::random_bytes(kUuidBytes), 4); });
+  return call.once([] { return Value::text(crypto::random_uuid()); });
 }
 
 Value uuid_v5(const Call& call) {
@@ -89,7 +74,7 @@ Value uuid_v5(const Call& call) {
                  .detail = fmt::format("found \"{}\"", written),
                  .hint = R"(give "dns", "url", "oid", "x500" or a UUID)"});
   }
-  return uuid_from(crypto::digest(Hash::kSha1, *space + call.text(1)), 5);
+  return Value::text(crypto::uuid_of_name(*space, call.text(1)));
 }
 
 constexpr Function kCryptoFunctions[] = {

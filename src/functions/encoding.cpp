@@ -1,5 +1,6 @@
 #include "crypto/encoding.h"
 
+#include <algorithm>
 #include <set>
 
 #include "base/limits.h"
@@ -9,8 +10,8 @@
 #include "formats/unicode.h"
 #include "functions/base64.h"
 #include "functions/groups.h"
+#include "functions/nomad_yaml.h"
 #include "functions/support.h"
-#include "functions/yaml_dialect.h"
 
 namespace inlay::functions {
 namespace {
@@ -48,15 +49,9 @@ Value base64_encode(const Call& call) {
 }
 
 Value url_encode(const Call& call) {
-  std::string encoded;
-  for (const char c : call.text(0)) {
-    if (is_letter(c) || is_digit(c) || c == '-' || c == '_' || c == '.' || c == '~') {
-      encoded += c;
-    } else {
-      encoded += c == ' ' ? "+" : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-    }
-    check_text_size(encoded.size());
-  }
+  std::string encoded = percent_encoded(call.text(0), "-_.~ ");
+  check_text_size(encoded.size());
+  std::ranges::replace(encoded, ' ', '+');
   return Value::text(std::move(encoded));
 }
 

@@ -1,5 +1,6 @@
 #include <filesystem>
 
+#include "base/file.h"
 #include "base/strings.h"
 #include "crypto/encoding.h"
 #include "formats/unicode.h"
@@ -10,14 +11,6 @@
 
 namespace inlay::functions {
 namespace {
-
-/// Go's filepath.Clean: no `.`, inner `..`, doubled slash or slash at the end. It does not look at the disk.
-std::string clean_path(std::string_view path) {
-  const std::string normal = std::filesystem::path(path).lexically_normal();
-  if (normal.empty()) return ".";
-  const std::string_view trimmed = trim_end(normal, "/");
-  return trimmed.empty() ? "/" : std::string(trimmed);
-}
 
 std::string expand_home(const Call& call) {
   const std::string& path = call.text(0);

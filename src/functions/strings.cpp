@@ -13,26 +13,14 @@ namespace {
 
 using formats::CodePoint;
 
-size_t count_occurrences(std::string_view text, std::string_view part) {
-  size_t count = 0;
-  for (size_t at = text.find(part); at != std::string_view::npos; at = text.find(part, at + part.size())) ++count;
-  return count;
-}
-
 std::string_view take_code_point(std::string_view& text) {
   const std::string_view first = text.substr(0, formats::first_code_point(text).size);
   text.remove_prefix(first.size());
   return first;
 }
 
-std::string_view trim_while(std::string_view text, FunctionRef<bool(char32_t)> unwanted) {
-  while (!text.empty() && unwanted(formats::first_code_point(text).value)) take_code_point(text);
-  while (!text.empty()) {
-    const CodePoint last = formats::last_code_point(text);
-    if (!unwanted(last.value)) break;
-    text.remove_suffix(last.size);
-  }
-  return text;
+std::string_view trim_if(std::string_view text, FunctionRef<bool(char32_t)> unwanted) {
+  return formats::trim_end_if(formats::trim_start_if(text, unwanted), unwanted);
 }
 
 Value chomp(const Call& call) { return Value::text(trim_end(call.text(0), "\r\n")); }
@@ -163,13 +151,10 @@ Value substring(const Call& call) {
 Value trim_characters(const Call& call) {
   std::u32string cut = formats::code_points(call.text(1));
   std::sort(cut.begin(), cut.end());
-  return Value::text(
-      trim_while(call.text(0), [&](char32_t c) { return std::binary_search(cut.begin(), cut.end(), c); }));
+  return Value::text(trim_if(call.text(0), [&](char32_t c) { return std::binary_search(cut.begin(), cut.end(), c); }));
 }
 
-Value trim_space(const Call& call) {
-  return Value::text(trim_while(call.text(0), [](char32_t c) { return formats::is_unicode_space(c); }));
-}
+Value trim_space(const Call& call) { return Value::text(trim_if(call.text(0), &formats::is_unicode_space)); }
 
 Value trim_prefix(const Call& call) {
   std::string_view text = call.text(0);

@@ -37,8 +37,7 @@ std::optional<std::string> name_field(std::string_view name, size_t letters) {
 std::optional<std::string> zone_field(int offset, size_t letters) {
   if (letters == 2 || letters > 5) return std::nullopt;
   if (offset == 0 && letters <= 3) return letters == 1 ? "Z" : "UTC";
-  const char* colon = letters == 1 || letters == 5 ? ":" : "";
-  return fmt::format("{}{:02}{}{:02}", offset < 0 ? '-' : '+', std::abs(offset) / 60, colon, std::abs(offset) % 60);
+  return formats::offset_text(offset, letters == 1 || letters == 5 ? ":" : "");
 }
 
 /// `field` is one letter, repeated.

@@ -25,21 +25,11 @@ struct Piece {
 using Pieces = std::vector<Piece>;
 
 size_t leading_space(std::string_view text) {
-  size_t length = 0;
-  while (length < text.size()) {
-    const formats::CodePoint point = formats::first_code_point(text.substr(length));
-    if (!formats::is_unicode_space(point.value)) break;
-    length += point.size;
-  }
-  return length;
+  return text.size() - formats::trim_start_if(text, &formats::is_unicode_space).size();
 }
 
 void strip_trailing_space(std::string& text) {
-  while (!text.empty()) {
-    const formats::CodePoint last = formats::last_code_point(text);
-    if (!formats::is_unicode_space(last.value)) return;
-    text.resize(text.size() - last.size);
-  }
+  text.resize(formats::trim_end_if(text, &formats::is_unicode_space).size());
 }
 
 /// Reads the pieces of one template.

@@ -3,23 +3,10 @@
 #include <optional>
 #include <utility>
 
+#include "base/override.h"
 #include "hcl/evaluator.h"
 
 namespace inlay::hcl {
-
-/// Gives `slot` another value for the length of a scope.
-template <typename T>
-class Override {
- public:
-  Override(T& slot, T value) : slot_(slot), saved_(std::exchange(slot, std::move(value))) {}
-  Override(const Override&) = delete;
-  Override& operator=(const Override&) = delete;
-  ~Override() { slot_ = std::move(saved_); }
-
- private:
-  T& slot_;
-  T saved_;
-};
 
 /// Stands in for a reader where nothing may be fetched: in the arm not taken, and in a local that nothing uses.
 class DryReader final : public Reader {

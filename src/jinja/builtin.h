@@ -18,9 +18,10 @@ class Call;
 struct Builtin {
   enum class Trait {
     kPlain,
-    kMutates,    ///< It changes its first argument.
-    kOnDemand,   ///< The arguments after the first are evaluated only if it uses them.
-    kAsksAbout,  ///< A question about the type, which Salt answers with false for an undefined value.
+    kMutates,          ///< It changes its first argument.
+    kOnDemand,         ///< The arguments after the first are evaluated only if it uses them.
+    kAsksAbout,        ///< A question about the type, which Salt answers with false for an undefined value.
+    kTakesCiphertext,  ///< An encrypted subject reaches it unopened: see `ciphertext_of`.
   };
 
   /// `name|alias(required, optional?, *, **)`. A filter's or method's subject is its first parameter. `*` takes further

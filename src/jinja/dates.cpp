@@ -10,6 +10,8 @@
 namespace inlay::jinja {
 namespace {
 
+using formats::offset_text;
+
 constexpr int64_t kSecond = 1'000'000;
 constexpr int64_t kDay = 86'400 * kSecond;
 /// The start of the year 1 and the end of the year 9999, in seconds since 1970.
@@ -64,24 +66,12 @@ class Duration final : public Special {
 
 const Moment& moment_of(const Call& call) { return call[0].special<Date>()->moment; }
 
-std::tm to_tm(const Moment& moment) {
-  const formats::CivilTime& civil = moment.civil;
-  std::tm parts{.tm_sec = civil.second,
-                .tm_min = civil.minute,
-                .tm_hour = civil.hour,
-                .tm_mday = civil.day,
-                .tm_mon = civil.month - 1,
-                .tm_year = civil.year - 1900};
-  timegm(&parts);  // Fills in the day of the week and of the year.
-  return parts;
-}
-
-int64_t weekday(const Moment& moment) { return (to_tm(moment).tm_wday + 6) % 7; }
+int64_t weekday(const Moment& moment) { return (formats::to_tm(moment.civil).tm_wday + 6) % 7; }
 
 Slot timestamp(const Call& call) {
   const Moment& moment = moment_of(call);
   if (moment.offset_minutes) return Object::real(static_cast<double>(moment.microseconds()) / kSecond);
-  std::tm parts = to_tm(moment);
+  std::tm parts = formats::to_tm(moment.civil);
   parts.tm_isdst = -1;
   return Object::real(static_cast<double>(std::mktime(&parts)) + static_cast<double>(moment.microsecond) / kSecond);
 }
@@ -100,11 +90,6 @@ constexpr Builtin kDateMethods[] = {
     {"timestamp(date)", timestamp},
     {"date(date)", date_part},
 };
-
-std::string offset_text(int minutes, std::string_view separator) {
-  return fmt::format("{}{:02}{}{:02}", minutes < 0 ? '-' : '+', std::abs(minutes) / 60, separator,
-                     std::abs(minutes) % 60);
-}
 
 /// The fields that the C library lacks, or takes from the machine's zone.
 std::optional<std::string> own_field(const Moment& moment, char letter) {
@@ -208,7 +193,7 @@ std::optional<Object> calculate_times(Operator operation, const Object& a, const
 }
 
 std::string format_time(const Moment& moment, std::string_view format) {
-  const std::tm parts = to_tm(moment);
+  const std::tm parts = formats::to_tm(moment.civil);
   std::string text;
   for (size_t at = format.find('%'); at != std::string_view::npos; at = format.find('%')) {
     text += format.substr(0, at);

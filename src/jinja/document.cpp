@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "jinja/ciphertext.h"
 #include "jinja/dates.h"
 #include "jinja/interpreter.h"
 

@@ -1,5 +1,3 @@
-#include "jinja/builtins/vault.h"
-#include "jinja/ciphertext.h"
 #include "jinja/document.h"
 #include "jinja/interpreter.h"
 #include "jinja/recipe.h"
@@ -239,7 +237,7 @@ std::optional<Object> Interpreter::add_arguments(const Expression& call, Scope& 
 Object Interpreter::evaluate_builtin(const Expression& expression, Scope& scope) {
   Arguments arguments;
   arguments.positional.reserve(expression.arguments.size() + 1);
-  if (expression.builtin != nullptr && takes_ciphertext(*expression.builtin)) {
+  if (expression.builtin != nullptr && expression.builtin->trait == Builtin::Trait::kTakesCiphertext) {
     arguments.positional.push_back(evaluate_closed(*this, *expression.operands[0], scope, values_));
   } else {
     arguments.positional.emplace_back(evaluate(*expression.operands[0], scope));

@@ -314,8 +314,7 @@ class BraceFormatter {
   }
 
   static Object key_of(std::string_view name) {
-    const bool number = !name.empty() && std::ranges::all_of(name, is_digit);
-    return number ? Object::integer(take_number(name)) : Object::text(name);
+    return is_digits(name) ? Object::integer(take_number(name)) : Object::text(name);
   }
 
   Object argument(std::string_view name) {

@@ -1,6 +1,7 @@
 #pragma once
 #include <unordered_map>
 
+#include "base/override.h"
 #include "jinja/engine.h"
 #include "jinja/output.h"
 #include "jinja/syntax.h"
@@ -31,20 +32,6 @@ class Page final : public Scope {
   std::unordered_map<std::string_view, std::vector<const Statement*>> blocks;
   /// Set by `extends`.
   const Template* extended = nullptr;
-};
-
-/// Gives a variable another value until the end of a block.
-template <typename T>
-class Override {
- public:
-  Override(T& variable, T value) : variable_(variable), outer_(std::exchange(variable, std::move(value))) {}
-  Override(const Override&) = delete;
-  Override& operator=(const Override&) = delete;
-  ~Override() { variable_ = std::move(outer_); }
-
- private:
-  T& variable_;
-  T outer_;
 };
 
 /// One round of an Engine. It looks at objects only under `guard`, and elsewhere carries their marks itself.

@@ -6,24 +6,24 @@
 namespace inlay::jinja {
 namespace {
 
-struct Recipe final : Cell {
-  explicit Recipe(Value value) : unknown(std::move(value)) {}
+struct UnknownCell final : Cell {
+  explicit UnknownCell(Value value) : unknown(std::move(value)) {}
 
   Value unknown;
 };
 
-const Recipe* find_recipe(const Object& object) {
-  return object.kind() == Object::Kind::kUnknown ? dynamic_cast<const Recipe*>(object.cell()) : nullptr;
+const UnknownCell* find_recipe(const Object& object) {
+  return object.kind() == Object::Kind::kUnknown ? dynamic_cast<const UnknownCell*>(object.cell()) : nullptr;
 }
 
 }  // namespace
 
 Object with_recipe(const Value& unknown) {
-  return Object::holding(Object::Kind::kUnknown, new Recipe(unknown)).marked(unknown.deep_mark());
+  return Object::holding(Object::Kind::kUnknown, new UnknownCell(unknown)).marked(unknown.deep_mark());
 }
 
 Value recipe_of(const Object& unknown) {
-  const Recipe* recipe = find_recipe(unknown);
+  const UnknownCell* recipe = find_recipe(unknown);
   return recipe != nullptr ? recipe->unknown : Value::unknown({});
 }
 
@@ -32,7 +32,7 @@ Object without_recipe(const Object& unresolved) {
 }
 
 std::optional<Object> recipe_member(const Object& subject, const Object& key) {
-  const Recipe* recipe = find_recipe(subject);
+  const UnknownCell* recipe = find_recipe(subject);
   if (recipe == nullptr || !key.is_text() || key.mark().secret()) return std::nullopt;
   return with_recipe(unknown_member(recipe->unknown, std::string(key.as_text()), {})).marked(subject.mark());
 }

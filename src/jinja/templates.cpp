@@ -79,13 +79,6 @@ SourcePtr source_of(const std::string& path, const Object& text) {
   return make_source(path, std::string(text.as_text()), text.mark().secret() ? Secrecy::kSecret : Secrecy::kPublic);
 }
 
-/// Its marks would not be found, and it would be printed unrendered.
-void refuse_utf16(const SourceFile& file) {
-  if (file.text().starts_with("\xFF\xFE") || file.text().starts_with("\xFE\xFF")) {
-    throw Error({.summary = "this template is UTF-16", .detail = file.name(), .hint = "save it as UTF-8"});
-  }
-}
-
 /// Ansible pads a text until it ends in as many line ends as its template. Salt adds one if the template has one.
 Object with_final_newlines(const Object& result, const Template& source) {
   if (!result.is_text() || source.final_newlines == 0) return result;
@@ -153,7 +146,7 @@ Object Interpreter::render_file(const std::string& path, const Table& names, con
 
 Object Interpreter::render_source(const SourcePtr& source, const Table& names, const Syntax& syntax) {
   spend_on_bytes(source->text().size());
-  refuse_utf16(*source);
+  refuse_utf16(*source);  // Its marks would not be found, and it would be printed unrendered.
   if (dialect() == Dialect::kAnsible && syntax == default_syntax(dialect()) &&
       !has_template_marks(without_byte_order_mark(source->text()))) {
     return Object::text(source->text()).marked(mark_of(source));

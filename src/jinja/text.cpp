@@ -77,9 +77,7 @@ std::string upper(std::string_view text) {
   return formats::is_ascii(text) ? ascii_upper(text) : formats::to_upper(replace_all(text, "ß", "SS"));
 }
 
-std::string lower(std::string_view text) {
-  return formats::is_ascii(text) ? ascii_lower(text) : formats::to_lower(text);
-}
+std::string lower(std::string_view text) { return formats::to_lower(text); }
 
 std::string capitalized(std::string_view text) {
   const std::string_view first = first_characters(text, 1);

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/strings.h"
 #include "formats/unicode.h"
+#include "jinja/builtins/paths.h"
 #include "jinja/builtins/tables.h"
 #include "jinja/document.h"
 #include "jinja/interpreter.h"

@@ -1,28 +1,16 @@
 #include "jinja/yaml_types.h"
 
-#include <algorithm>
-
 #include "base/strings.h"
 #include "formats/regex.h"
+#include "formats/yaml_schema.h"
 #include "jinja/dates.h"
 #include "jinja/python.h"
 
 namespace inlay::jinja {
 namespace {
 
-/// Whether `text` is `word` in lower case, with a capital, or in upper case.
-bool spells(std::string_view text, std::string_view word) {
-  if (text.size() != word.size()) return false;
-  const std::string capitals = ascii_upper(word);
-  return text == word || text == capitals || (text[0] == capitals[0] && text.substr(1) == word.substr(1));
-}
-
-bool spells_one_of(std::string_view text, std::initializer_list<std::string_view> words) {
-  return std::ranges::any_of(words, [&](std::string_view word) { return spells(text, word); });
-}
-
 YamlType numeric_type(std::string_view text) {
-  if (std::ranges::all_of(text, is_digit) && (text[0] != '0' || text.size() == 1)) return YamlType::kInteger;
+  if (is_digits(text) && (text[0] != '0' || text.size() == 1)) return YamlType::kInteger;
   if (text.find_first_not_of("0123456789abcdefABCDEFxiInNtTZ_.:+- \t") != std::string_view::npos)
     return YamlType::kText;
   static const formats::Regex integer(R"([-+]?(0b[01_]+|0x[\da-fA-F_]+|0[0-7_]*|[1-9][\d_]*(:[0-5]?\d)*))");
@@ -55,9 +43,9 @@ std::optional<Object> unsigned_number(std::string_view text, YamlType type, Dial
 }  // namespace
 
 YamlType plain_type(std::string_view text) {
-  if (text.empty() || text == "~" || spells(text, "null")) return YamlType::kNull;
+  if (text.empty() || formats::is_yaml_word(text, {"~", "null"})) return YamlType::kNull;
   if (is_digit(text[0]) || text[0] == '-' || text[0] == '+' || text[0] == '.') return numeric_type(text);
-  return spells_one_of(text, {"true", "false", "yes", "no", "on", "off"}) ? YamlType::kBool : YamlType::kText;
+  return formats::is_yaml_word(text, {"true", "false", "yes", "no", "on", "off"}) ? YamlType::kBool : YamlType::kText;
 }
 
 std::optional<Object> yaml_number(std::string_view text, YamlType type, Dialect dialect) {

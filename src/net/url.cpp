@@ -8,18 +8,6 @@
 namespace inlay::net {
 namespace {
 
-std::string escape_all_but(std::string_view text, std::string_view kept) {
-  std::string escaped;
-  for (const char c : text) {
-    if (is_letter(c) || is_digit(c) || kept.find(c) != std::string_view::npos) {
-      escaped += c;
-    } else {
-      escaped += fmt::format("%{:02X}", static_cast<unsigned char>(c));
-    }
-  }
-  return escaped;
-}
-
 std::string canonical(std::string_view address) {
   address = trim_end(trim(address), "/");
   const std::optional<Url> url = Url::parse(address);
@@ -29,14 +17,14 @@ std::string canonical(std::string_view address) {
 
 }  // namespace
 
-std::string escape(std::string_view text) { return escape_all_but(text, "-._~"); }
+std::string escape(std::string_view text) { return percent_encoded(text, "-._~"); }
 
 std::string escape_path(std::string_view path) {
   for (const std::string_view segment : split(path, "/")) {
     if (segment != "." && segment != "..") continue;
     throw Error({.summary = "a path cannot have a . or .. part", .detail = std::string(path)});
   }
-  return escape_all_but(path, "-._~/");
+  return percent_encoded(path, "-._~/");
 }
 
 std::string query_text(const Query& query) {

@@ -74,15 +74,6 @@ Payload open_text(const Step& step, Payload payload) {
                .hint = "check that the file is whole, or leave the stage out"});
 }
 
-}  // namespace
-
-bool is_wholly_encrypted(std::string_view text) {
-  const std::optional<Format> format = secrets::format_of(text);
-  if (format != Format::kOpenPgp) return format.has_value();
-  const std::vector<secrets::Span> spans = secrets::armored_spans(text);
-  return spans.empty() || trim(text.substr(spans.front().end)).empty();
-}
-
 Payload run_cipher(const Step& step, Payload payload) {
   if (!payload.data) return open_text(step, std::move(payload));
   const std::string& text = payload.source->text();
@@ -92,6 +83,25 @@ Payload run_cipher(const Step& step, Payload payload) {
   payload.data = step.renderer.workbench().data(payload.source, how,
                                                 [&] { return jinja::with_armor_opened(*payload.data, dialect); });
   return payload;
+}
+
+constexpr Stage kCipherStages[] = {
+    {"gpg", Stage::Kind::kCipher, Form::kEither, Form::kEither, ".gpg .pgp", run_cipher},
+    {"age", Stage::Kind::kCipher, Form::kEither, Form::kEither, ".age", run_cipher},
+    {"ansible-vault", Stage::Kind::kCipher, Form::kEither, Form::kEither, "", run_cipher},
+    {"sops", Stage::Kind::kCipher, Form::kEither, Form::kEither, "", run_cipher},
+    {"decrypt", Stage::Kind::kCipher, Form::kEither, Form::kEither, "", run_cipher},
+};
+
+}  // namespace
+
+StageRows cipher_stages() { return kCipherStages; }
+
+bool is_wholly_encrypted(std::string_view text) {
+  const std::optional<Format> format = secrets::format_of(text);
+  if (format != Format::kOpenPgp) return format.has_value();
+  const std::vector<secrets::Span> spans = secrets::armored_spans(text);
+  return spans.empty() || trim(text.substr(spans.front().end)).empty();
 }
 
 }  // namespace inlay::render

@@ -1,14 +1,15 @@
 #include <algorithm>
 
 #include "base/strings.h"
+#include "formats/dotenv.h"
 #include "jinja/key_marks.h"
-#include "render/dotenv.h"
 #include "render/stages.h"
 #include "value/text.h"
 
 namespace inlay::render {
 namespace {
 
+using formats::DotenvDialect;
 using jinja::Data;
 using jinja::Dialect;
 using Read = Data (*)(const SourcePtr&, Dialect);
@@ -71,8 +72,6 @@ Payload parse(const Step& step, const Payload& payload, Read read) {
   return {.data = step.renderer.workbench().data(source, how, read_all), .source = source, .syntax = step.stage.name};
 }
 
-}  // namespace
-
 Payload run_yaml(const Step& step, Payload payload) { return parse(step, payload, jinja::read_yaml); }
 
 Payload run_json(const Step& step, Payload payload) { return parse(step, payload, read_json_or_blank); }
@@ -82,7 +81,7 @@ Payload run_dotenv(const Step& step, Payload payload) {
   const auto read = [&] {
     std::vector<jinja::Member> members;
     const DotenvDialect dialect = payload.sops.is_null() ? DotenvDialect::kCommon : DotenvDialect::kSops;
-    for (const auto& [name, value, where] : parse_dotenv(source, dialect)) {
+    for (const auto& [name, value, where] : formats::parse_dotenv(source, dialect)) {
       members.push_back(
           {Data::of(Value::text(name), where), Data::of(Value::text(value).marked(payload.text.deep_mark()), where)});
     }
@@ -90,5 +89,15 @@ Payload run_dotenv(const Step& step, Payload payload) {
   };
   return {.data = step.renderer.workbench().data(source, "dotenv", read), .source = source, .syntax = step.stage.name};
 }
+
+constexpr Stage kDataStages[] = {
+    {"yaml", Stage::Kind::kParser, Form::kText, Form::kData, "", run_yaml},
+    {"json", Stage::Kind::kParser, Form::kText, Form::kData, "", run_json},
+    {"dotenv", Stage::Kind::kParser, Form::kText, Form::kData, "", run_dotenv},
+};
+
+}  // namespace
+
+StageRows data_stages() { return kDataStages; }
 
 }  // namespace inlay::render

@@ -36,8 +36,6 @@ Value output_of(const Step& step, const Program& program, const Value& input) {
   throw Error(std::move(failure));
 }
 
-}  // namespace
-
 Payload run_raw(const Step& /*step*/, Payload payload) { return payload; }
 
 Payload run_base64(const Step& step, Payload payload) {
@@ -65,6 +63,20 @@ Payload run_program(const Step& step, Payload payload) {
   const Value output = reader.once(key, [&] { return output_of(step, program, payload.text); });
   if (program.secrecy == Secrecy::kPublic) return replaced(payload, output);
   return replaced(payload, output.marked(Mark(Secrecy::kSecret, "the stage " + program.name, program.where)));
+}
+
+constexpr Stage kFilterStages[] = {
+    {"base64", Stage::Kind::kFilter, Form::kText, Form::kText, ".b64", run_base64},
+    {"to-base64", Stage::Kind::kFilter, Form::kText, Form::kText, "", run_to_base64},
+    {"raw", Stage::Kind::kFilter, Form::kText, Form::kText, "", run_raw},
+};
+
+}  // namespace
+
+StageRows filter_stages() { return kFilterStages; }
+
+Stage stage_of(const Program& program) {
+  return {program.name, Stage::Kind::kFilter, Form::kText, Form::kText, "", run_program, &program};
 }
 
 }  // namespace inlay::render

@@ -11,35 +11,29 @@ namespace inlay::render {
 namespace {
 
 using enum Form;
-using enum Stage::Kind;
-
-constexpr Stage kStages[] = {
-    {"hcl", kParser, kText, kText, ".tpl .tftpl", run_hcl},
-    {"jinja", kParser, kText, kText, ".j2 .jinja .jinja2", run_jinja},
-    {"salt-jinja", kParser, kText, kText, "", run_salt_jinja},
-    {"yaml", kParser, kText, kData, "", run_yaml},
-    {"json", kParser, kText, kData, "", run_json},
-    {"dotenv", kParser, kText, kData, "", run_dotenv},
-    {"gpg", kCipher, kEither, kEither, ".gpg .pgp", run_cipher},
-    {"age", kCipher, kEither, kEither, ".age", run_cipher},
-    {"ansible-vault", kCipher, kEither, kEither, "", run_cipher},
-    {"sops", kCipher, kEither, kEither, "", run_cipher},
-    {"decrypt", kCipher, kEither, kEither, "", run_cipher},
-    {"base64", kFilter, kText, kText, ".b64", run_base64},
-    {"to-base64", kFilter, kText, kText, "", run_to_base64},
-    {"raw", kFilter, kText, kText, "", run_raw},
-};
 
 /// Salt's renderers that inlay lacks. A first line that names one is still meant as a pipe.
 constexpr std::string_view kForeignStages[] = {"py",     "pydsl",   "pyobjects", "mako", "wempy",     "genshi",
                                                "yamlex", "cheetah", "nacl",      "toml", "stateconf", "aws_kms"};
 
+const std::vector<Stage>& own_stages() {
+  static const std::vector<Stage> all = [] {
+    std::vector<Stage> stages;
+    for (const StageRows rows : {template_stages(), data_stages(), cipher_stages(), filter_stages()}) {
+      stages.insert(stages.end(), rows.begin(), rows.end());
+    }
+    return stages;
+  }();
+  return all;
+}
+
 const Stage* stage_of_ending(std::string_view name) {
   const std::string ending = ending_of(name);
   if (ending.empty()) return nullptr;
-  const auto* found = std::ranges::find_if(
-      kStages, [&](const Stage& stage) { return std::ranges::count(split(stage.endings, " "), ending) > 0; });
-  return found == std::end(kStages) ? nullptr : found;
+  for (const Stage& stage : own_stages()) {
+    if (std::ranges::count(split(stage.endings, " "), ending) > 0) return &stage;
+  }
+  return nullptr;
 }
 
 std::string_view without_ending(std::string_view name) { return name.substr(0, name.rfind('.')); }
@@ -59,17 +53,14 @@ void check_order(const Pipe& pipe, const Range& where) {
 
 }  // namespace
 
-Form result_of(const Pipe& pipe) { return std::ranges::count(pipe, kData, &Stage::gives) > 0 ? kData : kText; }
-
-Stages::Stages(std::vector<Program> programs)
-    : programs_(std::move(programs)), all_(std::begin(kStages), std::end(kStages)) {
+Stages::Stages(std::vector<Program> programs) : programs_(std::move(programs)), all_(own_stages()) {
   for (const Program& program : programs_) {
     if (find(program.name) != nullptr) {
       throw Error({.summary = "a stage block has the name of one of inlay's own stages",
                    .where = program.where,
                    .hint = "give it another name"});
     }
-    all_.push_back({program.name, kFilter, kText, kText, "", run_program, &program});
+    all_.push_back(stage_of(program));
   }
 }
 
@@ -123,7 +114,7 @@ std::optional<Pipe> Stages::of_first_line(std::string_view text, const Range& wh
 
 Pipe Stages::of_name(std::string_view name) const {
   Pipe pipe;
-  for (; const Stage* stage = stage_of_ending(name); name = without_ending(name)) pipe.push_back(*find(stage->name));
+  for (; const Stage* stage = stage_of_ending(name); name = without_ending(name)) pipe.push_back(*stage);
   return pipe;
 }
 

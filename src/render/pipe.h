@@ -52,8 +52,6 @@ struct Stage {
 /// Stages of which each takes what the one before gives.
 using Pipe = std::vector<Stage>;
 
-Form result_of(const Pipe& pipe);
-
 /// inlay's stages and the user's, and the three ways to choose among them.
 class Stages {
  public:

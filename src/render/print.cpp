@@ -1,14 +1,13 @@
 #include "render/print.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/error.h"
 #include "base/strings.h"
 #include "crypto/encoding.h"
 #include "formats/json.h"
 #include "formats/unicode.h"
-#include "formats/yaml.h"
+#include "formats/yaml_schema.h"
 
 namespace inlay::render {
 namespace {
@@ -35,35 +34,15 @@ YamlNode text_node(const std::string& text) {
           .text = text};
 }
 
-std::string real_text(double number) {
-  if (std::isnan(number)) return ".nan";
-  if (std::isinf(number)) return number < 0 ? "-.inf" : ".inf";
-  std::string text = fmt::format("{}", number);
-  if (text.find('.') == std::string::npos) text.insert(std::min(text.find('e'), text.size()), ".0");
-  return text;
-}
-
-YamlNode node_of(const Value& value) {
-  if (value.is_text()) return text_node(value.as_text());
-  if (value.kind() == Value::Kind::kReal) return {.text = real_text(value.as_real())};
-  if (!value.is_seq() && !value.is_map()) return {.text = formats::to_json(value)};
-
-  YamlNode node{.kind = value.is_seq() ? YamlNode::Kind::kSequence : YamlNode::Kind::kMapping};
-  if (value.is_seq()) {
-    for (const Value& item : value.items()) node.children.push_back(node_of(item));
-    return node;
-  }
-  for (const Entry& entry : value.entries()) {
-    node.children.push_back(text_node(entry.key));
-    node.children.push_back(node_of(entry.value));
-  }
-  return node;
+YamlNode plain_node(const Value& scalar) {
+  const bool is_real = scalar.kind() == Value::Kind::kReal;
+  return {.text = is_real ? formats::yaml_float_text(scalar.as_real()) : formats::to_json(scalar)};
 }
 
 }  // namespace
 
 std::string print_yaml(const Value& value) {
-  const YamlNode root = node_of(value);
+  const YamlNode root = formats::yaml_node_of(value, {text_node, plain_node, formats::YamlSpelling::Keys::kAsInserted});
   return formats::emit_yaml({&root, 1}, {.width = -1});
 }
 

@@ -87,6 +87,7 @@ class Renderer {
 
   /// A text with its marks, Pending or Unknown. A pipe that ends in data gives it as JSON if it was that, else as YAML.
   Value render(const Input& input);
+  /// Chooses the pipe and runs its stages, in passage.cpp.
   Payload run(const Input& input);
   /// Reads a file through the Reader.
   Input file(const std::string& path, std::string pipe = {}, Range where = {});

@@ -1,9 +1,10 @@
 #pragma once
 #include <initializer_list>
+#include <span>
 
 #include "render/renderer.h"
 
-/// The bodies of the stages. Each gets a payload that is known, and of a form that it takes.
+/// What the stages share. Each gets a payload that is known, and of a form that it takes.
 namespace inlay::render {
 
 /// One stage at work on one input.
@@ -22,21 +23,18 @@ struct Step {
   std::string describe() const;
 };
 
-Payload run_hcl(const Step& step, Payload payload);
-Payload run_jinja(const Step& step, Payload payload);
-Payload run_salt_jinja(const Step& step, Payload payload);
+using StageRows = std::span<const Stage>;
 
-Payload run_yaml(const Step& step, Payload payload);
-Payload run_json(const Step& step, Payload payload);
-Payload run_dotenv(const Step& step, Payload payload);
+/// The rows of each `*_stages.cpp`.
+StageRows template_stages();
+StageRows data_stages();
+StageRows cipher_stages();
+StageRows filter_stages();
 
-Payload run_cipher(const Step& step, Payload payload);
+/// The row for a user's own stage. `program` must outlive it.
+Stage stage_of(const Program& program);
+
 /// Whether `text` is one encrypted message and nothing else.
 bool is_wholly_encrypted(std::string_view text);
-
-Payload run_raw(const Step& step, Payload payload);
-Payload run_base64(const Step& step, Payload payload);
-Payload run_to_base64(const Step& step, Payload payload);
-Payload run_program(const Step& step, Payload payload);
 
 }  // namespace inlay::render

@@ -71,8 +71,6 @@ Payload run_jinja_in(jinja::Dialect dialect, const Step& step, const Payload& pa
   }
 }
 
-}  // namespace
-
 Payload run_hcl(const Step& step, Payload payload) {
   step.refuse_live_values(payload, {"${", "%{"});
   const SourcePtr source = step.source(payload, "${\"\"\n}");
@@ -99,5 +97,15 @@ Payload run_jinja(const Step& step, Payload payload) {
 }
 
 Payload run_salt_jinja(const Step& step, Payload payload) { return run_jinja_in(jinja::Dialect::kSalt, step, payload); }
+
+constexpr Stage kTemplateStages[] = {
+    {"hcl", Stage::Kind::kParser, Form::kText, Form::kText, ".tpl .tftpl", run_hcl},
+    {"jinja", Stage::Kind::kParser, Form::kText, Form::kText, ".j2 .jinja .jinja2", run_jinja},
+    {"salt-jinja", Stage::Kind::kParser, Form::kText, Form::kText, "", run_salt_jinja},
+};
+
+}  // namespace
+
+StageRows template_stages() { return kTemplateStages; }
 
 }  // namespace inlay::render

@@ -67,12 +67,12 @@ void TextBuilder::close_text() {
 Value TextBuilder::finish() && {
   if (!unresolved_ && pieces_.empty()) return Value::text(std::move(bytes_), std::move(runs_));
   close_text();
-  Unknown recipe{.pieces = std::move(pieces_)};
-  if (!unresolved_) return Value::unknown(std::move(recipe));
-  const Mark mark = unresolved_->deep_mark() | recipe.deep_mark();
+  Unknown joined{.pieces = std::move(pieces_)};
+  if (!unresolved_) return Value::unknown(std::move(joined));
+  const Mark mark = unresolved_->deep_mark() | joined.deep_mark();
   if (unresolved_->is_pending()) return unresolved_->marked(mark);
-  if (recipe.pieces.size() > kLongestOutline) recipe.pieces.clear();
-  return Value::unknown({.lost_at = unresolved_->as_unknown().lost_at, .outline = std::move(recipe.pieces)})
+  if (joined.pieces.size() > kLongestOutline) joined.pieces.clear();
+  return Value::unknown({.lost_at = unresolved_->as_unknown().lost_at, .outline = std::move(joined.pieces)})
       .marked(mark);
 }
 

@@ -28,7 +28,7 @@ class TextBuilder {
 
   std::string bytes_;
   std::vector<Run> runs_;
-  std::vector<std::variant<Value, Hole>> pieces_;
+  Recipe pieces_;
   std::optional<Value> unresolved_;
 };
 

@@ -25,7 +25,7 @@ Value unknown_member(const Value& unknown, const std::string& key, const Range& 
   return Value::unknown({.pieces = std::move(pieces)});
 }
 
-std::vector<std::variant<Value, Hole>> pieces_of(const Value& unknown) {
+Recipe pieces_of(const Value& unknown) {
   auto pieces = unknown.as_unknown().pieces;
   for (auto& piece : pieces) {
     if (Hole* hole = std::get_if<Hole>(&piece)) {
@@ -37,7 +37,7 @@ std::vector<std::variant<Value, Hole>> pieces_of(const Value& unknown) {
   return pieces;
 }
 
-std::vector<std::variant<Value, Hole>> outline_of(const Value& unknown) {
+Recipe outline_of(const Value& unknown) {
   const Unknown& parts = unknown.as_unknown();
   if (!parts.opaque()) return pieces_of(unknown);
   // A mark that came later than the joining covers all of the text.

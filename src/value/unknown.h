@@ -21,13 +21,16 @@ struct Hole {
   std::shared_ptr<std::set<std::string>> keys_taken;
 };
 
-/// A value that this run does not read. While it is only joined into strings, it keeps its recipe: texts and holes, in
-/// order. Any other use leaves it opaque, with no pieces, and records the place.
+/// The texts and holes that a string is joined from, in order.
+using Recipe = std::vector<std::variant<Value, Hole>>;
+
+/// A value that this run does not read. While it is only joined into strings, it keeps its recipe. Any other use
+/// leaves it opaque, with no pieces, and records the place.
 struct Unknown {
-  std::vector<std::variant<Value, Hole>> pieces;
+  Recipe pieces;
   Range lost_at;
   /// For an opaque text of a few parts: what it was joined from, with a hole of no source for each opaque part.
-  std::vector<std::variant<Value, Hole>> outline;
+  Recipe outline;
 
   bool opaque() const { return pieces.empty(); }
   Mark deep_mark() const;
@@ -40,9 +43,9 @@ Value opaque_from(const Value& input, const Range& where);
 Value unknown_member(const Value& unknown, const std::string& key, const Range& where);
 
 /// The recipe of an Unknown, with the value's own mark moved onto each piece.
-std::vector<std::variant<Value, Hole>> pieces_of(const Value& unknown);
+Recipe pieces_of(const Value& unknown);
 
 /// As much as can be told of what an Unknown is joined from: its recipe, its outline, or one hole of no source.
-std::vector<std::variant<Value, Hole>> outline_of(const Value& unknown);
+Recipe outline_of(const Value& unknown);
 
 }  // namespace inlay

@@ -135,7 +135,6 @@ double Value::as_real() const { return expect<Kind::kReal>(); }
 const std::string& Value::as_decimal() const { return *expect<Kind::kDecimal>(); }
 const std::string& Value::as_text() const { return expect<Kind::kText>()->bytes; }
 const Unknown& Value::as_unknown() const { return *expect<Kind::kUnknown>(); }
-const std::shared_ptr<Extension>& Value::as_extension() const { return expect<Kind::kExtension>(); }
 std::span<const Value> Value::items() const { return expect<Kind::kSeq>()->items; }
 SeqKind Value::seq_kind() const { return expect<Kind::kSeq>()->kind; }
 std::span<const Entry> Value::entries() const { return expect<Kind::kMap>()->entries; }
@@ -177,7 +176,6 @@ Mark Value::deep_mark() const {
     case Kind::kSeq:
     case Kind::kMap: return mark_ | contents()->mark;
     case Kind::kUnknown: return mark_ | as_unknown().deep_mark();
-    case Kind::kExtension: return mark_ | as_extension()->deep_mark();
     default: return mark_;
   }
 }
@@ -221,9 +219,9 @@ Value Value::revealed() const {
 }
 
 std::string_view describe(Value::Kind kind) {
-  static constexpr std::array<std::string_view, 11> kNames = {
-      "null",   "a bool", "a number",        "a number",         "a number", "a string",
-      "a list", "a map",  "a pending value", "an unknown value", "an object"};
+  static constexpr std::array<std::string_view, 10> kNames = {
+      "null",     "a bool", "a number", "a number",        "a number",
+      "a string", "a list", "a map",    "a pending value", "an unknown value"};
   return kNames.at(static_cast<size_t>(kind));
 }
 

@@ -27,14 +27,6 @@ struct Run {
 enum class SeqKind { kTuple, kList, kSet };
 enum class MapKind { kObject, kMap };
 
-/// A kind of value that only one language has, such as a Jinja macro.
-class Extension {
- public:
-  virtual ~Extension() = default;
-  /// Covers everything inside.
-  virtual Mark deep_mark() const { return {}; }
-};
-
 /// Immutable and cheap to copy. It has no equality, order, truth or printing: each language brings its own.
 ///
 /// What is inside a marked collection is marked too, so taking a part out never loses a mark. A collection's own mark
@@ -52,7 +44,6 @@ class Value {
     kMap,
     kPending,  ///< Depends on something that the next round fetches.
     kUnknown,  ///< Never known in this run: see `value/unknown.h`.
-    kExtension,
   };
 
   Value() = default;
@@ -70,7 +61,6 @@ class Value {
   static Value map(std::vector<Entry> entries, MapKind kind = MapKind::kObject, Type element = {});
   static Value pending() { return Value(Pending{}); }
   static Value unknown(Unknown unknown);
-  static Value extension(std::shared_ptr<Extension> extension) { return Value(std::move(extension)); }
 
   Kind kind() const { return static_cast<Kind>(data_.index()); }
   bool is_null() const { return kind() == Kind::kNull; }
@@ -93,7 +83,6 @@ class Value {
   const std::string& as_decimal() const;
   const std::string& as_text() const;
   const Unknown& as_unknown() const;
-  const std::shared_ptr<Extension>& as_extension() const;
 
   std::span<const Value> items() const;
   SeqKind seq_kind() const;
@@ -138,8 +127,7 @@ class Value {
   Value with_each_part(const Change& change) const;
   const Contents* contents() const;
 
-  std::variant<Ref<Type>, bool, int64_t, double, Ref<std::string>, Ref<Text>, Ref<Seq>, Ref<Map>, Pending, Ref<Unknown>,
-               std::shared_ptr<Extension>>
+  std::variant<Ref<Type>, bool, int64_t, double, Ref<std::string>, Ref<Text>, Ref<Seq>, Ref<Map>, Pending, Ref<Unknown>>
       data_;
   Mark mark_;
 };

@@ -1,3 +1,4 @@
+#include "base/strings.h"
 #include "cli/commands.h"
 #include "cli/run.h"
 #include "cli/templating.h"

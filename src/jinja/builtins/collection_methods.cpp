@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "jinja/builtins/collections.h"
 #include "jinja/builtins/tables.h"
 
 namespace inlay::jinja {

@@ -1,22 +1,35 @@
 #include <algorithm>
 
 #include "base/strings.h"
+#include "jinja/builtins/collections.h"
 #include "jinja/builtins/tables.h"
 
 namespace inlay::jinja {
 namespace {
 
+enum class ListMerge { kReplace, kKeep, kAppend, kPrepend, kAppendRemovingPresent, kPrependRemovingPresent };
+
+ListMerge list_merge_named(std::string_view name) {
+  // In the order of the enum.
+  static constexpr std::string_view kNames[] = {"replace", "keep", "append", "prepend", "append_rp", "prepend_rp"};
+  const auto* found = std::ranges::find(kNames, name);
+  if (found == std::end(kNames)) throw_bad_argument("list_merge is one of " + join(kNames, ", "));
+  return static_cast<ListMerge>(found - kNames);
+}
+
 /// Ansible's rules for `combine`.
 struct Merge {
+  using enum ListMerge;
+
   bool recursive = false;
-  std::string lists = "replace";
+  ListMerge lists = kReplace;
 
   Table tables(const Table& low, const Table& high) const {
     const Descent descent;
     spend(low.size() + high.size());
     Table merged = low;
     for (const Pair& pair : high) {
-      const Slot* old = recursive || lists != "replace" ? low.find(pair.key) : nullptr;
+      const Slot* old = recursive || lists != kReplace ? low.find(pair.key) : nullptr;
       merged.set(pair.key, old != nullptr ? values(*old, pair.value) : pair.value);
     }
     return merged;
@@ -35,10 +48,13 @@ struct Merge {
   }
 
   Items items(const Object& low, const Object& high) const {
-    if (lists == "replace" || lists == "keep") return iterate(lists == "keep" ? low : high);
+    if (lists == kReplace || lists == kKeep) return iterate(lists == kKeep ? low : high);
     Items kept = iterate(low);
-    if (lists.ends_with("_rp")) std::erase_if(kept, [&](const Slot& item) { return contains(high, look(item)); });
-    kept.insert(lists.starts_with("append") ? kept.end() : kept.begin(), high.items().begin(), high.items().end());
+    if (lists == kAppendRemovingPresent || lists == kPrependRemovingPresent) {
+      std::erase_if(kept, [&](const Slot& item) { return contains(high, look(item)); });
+    }
+    const bool appends = lists == kAppend || lists == kAppendRemovingPresent;
+    kept.insert(appends ? kept.end() : kept.begin(), high.items().begin(), high.items().end());
     return kept;
   }
 };
@@ -47,10 +63,8 @@ Slot combine(const Call& call) {
   const Table options = call.options();
   check_options(options, {"recursive", "list_merge"});
   Merge merge{.recursive = truth(option(options, "recursive"))};
-  if (options.find("list_merge") != nullptr) merge.lists = str(option(options, "list_merge"));
-  constexpr std::string_view kWays[] = {"replace", "keep", "append", "prepend", "append_rp", "prepend_rp"};
-  if (std::ranges::find(kWays, merge.lists) == std::end(kWays))
-    throw_bad_argument("list_merge is one of " + join(kWays, ", "));
+  if (options.find("list_merge") != nullptr) merge.lists = list_merge_named(str(option(options, "list_merge")));
+
   const std::vector<Object> dicts = look_at_all(flattened({call.rest().begin(), call.rest().end()}, 1));
   if (dicts.size() == 1) return dicts.front();
   Table result;

@@ -1,10 +1,14 @@
+#include "jinja/builtins/encodings.h"
+
 #include <algorithm>
 
 #include "base/strings.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
 #include "crypto/password_hash.h"
+#include "crypto/uuid.h"
 #include "formats/unicode.h"
+#include "jinja/builtins/random.h"
 #include "jinja/builtins/tables.h"
 #include "jinja/interpreter.h"
 
@@ -62,13 +66,8 @@ Slot b64decode(const Call& call) {
 
 Slot to_uuid(const Call& call) {
   const auto space = crypto::from_hex(replace_all(call.text(1, "361E6D51-FAEC-444A-9079-341386DA8E2E"), "-", ""));
-  if (!space || space->size() != 16) throw_bad_argument("the namespace is not a UUID");
-  std::string bytes = crypto::digest(crypto::Hash::kSha1, *space + call.printed(0)).substr(0, 16);
-  bytes[6] = static_cast<char>((bytes[6] & 0x0F) | 0x50);
-  bytes[8] = static_cast<char>((bytes[8] & 0x3F) | 0x80);
-  std::string text = crypto::to_hex(bytes);
-  for (const size_t dash : {8, 13, 18, 23}) text.insert(dash, "-");
-  return Object::text(std::move(text));
+  if (!space || space->size() != crypto::kUuidBytes) throw_bad_argument("the namespace is not a UUID");
+  return Object::text(crypto::uuid_of_name(*space, call.printed(0)));
 }
 
 /// A method of crypt(3), with Ansible's defaults.

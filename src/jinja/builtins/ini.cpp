@@ -3,6 +3,7 @@
 #include "base/strings.h"
 #include "formats/pcre.h"
 #include "jinja/builtins/lookups.h"
+#include "jinja/builtins/tables.h"
 #include "jinja/text.h"
 
 /// The lookup `ini`, which reads files as Python's `configparser` does.

@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "formats/unicode.h"
+#include "jinja/builtins/collections.h"
+#include "jinja/builtins/json.h"
 #include "jinja/builtins/tables.h"
 #include "jinja/dates.h"
 #include "jinja/text.h"

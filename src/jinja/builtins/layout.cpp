@@ -2,6 +2,7 @@
 
 #include "base/strings.h"
 #include "formats/unicode.h"
+#include "jinja/builtins/collections.h"
 #include "jinja/builtins/tables.h"
 #include "jinja/text.h"
 

@@ -2,7 +2,9 @@
 
 #include "base/strings.h"
 #include "formats/pcre.h"
+#include "jinja/builtins/collections.h"
 #include "jinja/builtins/lookups.h"
+#include "jinja/builtins/tables.h"
 
 /// The lookups that make a list of their terms alone.
 namespace inlay::jinja {
@@ -71,9 +73,27 @@ Slot sequence(const Call& call) {
   return Object::list(std::move(all));
 }
 
+Slot flat_items(const Call& call) {
+  Items all;
+  for (const Object& term : look_at_all(call.rest())) {
+    const Items parts = term.is_sequence() ? iterate(term) : Items{term};
+    all.insert(all.end(), parts.begin(), parts.end());
+  }
+  return Object::list(std::move(all));
+}
+
+Slot dict(const Call& call) {
+  Items all;
+  for (const Slot& term : call.rest()) {
+    const Items parts =
+        iterate(look(apply(call, *find_builtin(Role::kFilter, Dialect::kAnsible, "dict2items"), {{term}})));
+    all.insert(all.end(), parts.begin(), parts.end());
+  }
+  return Object::list(std::move(all));
+}
+
 Slot indexed_items(const Call& call) {
-  const Builtin& flatten = require_builtin(Role::kLookup, call.dialect(), "items");
-  Items items = iterate(look(apply(call, flatten, {{call.rest().begin(), call.rest().end()}})));
+  Items items = iterate(look(flat_items(call)));
   for (size_t i = 0; i < items.size(); ++i) items[i] = Object::tuple({Object::count(i), items[i]});
   return Object::list(std::move(items));
 }
@@ -116,10 +136,15 @@ Slot subelements_lookup(const Call& call) {
 }
 
 constexpr Builtin kListLookups[] = {
+    {"dict(*)", dict},
     {"indexed_items(*)", indexed_items},
+    {"items(*)", flat_items},
+    {"list(*)", [](const Call& call) -> Slot { return Object::list({call.rest().begin(), call.rest().end()}); }},
+    {"nested(*)", [](const Call& call) -> Slot { return product_of(lists_in(call.rest())); }},
     {"random_choice(*)", random_choice},
     {"sequence(*, **)", sequence},
     {"subelements(list, key, flags?)", subelements_lookup},
+    {"together(*)", [](const Call& call) -> Slot { return zipped(lists_in(call.rest()), Slot()); }},
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "jinja/builtins/collections.h"
 #include "jinja/builtins/tables.h"
 
 namespace inlay::jinja {
@@ -111,23 +112,16 @@ Slot sum(const Call& call) {
   return lost != 0 ? Object::real(total.as_real() + lost) : total;
 }
 
-std::vector<Items> lists_of(const Call& call) {
-  std::vector<Items> lists;
-  lists.reserve(call.rest().size());
-  for (const Slot& list : call.rest()) lists.push_back(iterate(look(list)));
-  return lists;
-}
-
-Slot zip(const Call& call) { return zipped(lists_of(call), std::nullopt); }
+Slot zip(const Call& call) { return zipped(lists_in(call.rest()), std::nullopt); }
 
 Slot zip_longest(const Call& call) {
   const Table options = call.options();
   check_options(options, {"fillvalue"});
-  return zipped(lists_of(call), option(options, "fillvalue"));
+  return zipped(lists_in(call.rest()), option(options, "fillvalue"));
 }
 
 Slot product(const Call& call) {
-  const std::vector<Items> once = lists_of(call);
+  const std::vector<Items> once = lists_in(call.rest());
   const Table options = call.options();
   check_options(options, {"repeat"});
   const int64_t repeat = options.empty() ? 1 : option(options, "repeat").as_integer();
@@ -258,6 +252,13 @@ Items flattened(const Items& items, int64_t levels) {
   Items flat;
   flatten_into(flat, items, levels, Nulls::kDropped);
   return flat;
+}
+
+std::vector<Items> lists_in(std::span<const Slot> iterables) {
+  std::vector<Items> lists;
+  lists.reserve(iterables.size());
+  for (const Object& iterable : look_at_all(iterables)) lists.push_back(iterate(iterable));
+  return lists;
 }
 
 Object zipped(const std::vector<Items>& lists, const std::optional<Slot>& fill) {

@@ -52,8 +52,7 @@ std::optional<Address> parse(const Object& value) {
   const std::optional<IpAddress> address = address_of(std::string_view(text).substr(0, slash));
   if (!address) return std::nullopt;
   if (slash == std::string::npos) {
-    const bool is_number = std::ranges::all_of(text, is_digit);
-    return Address{{*address, address->width()}, false, is_number ? text_of(*address, address->width()) : value};
+    return Address{{*address, address->width()}, false, is_digits(text) ? text_of(*address, address->width()) : value};
   }
   std::string length = text.substr(slash + 1);
   if (const auto mask = formats::parse_ip_address(length); mask && mask->family == IpFamily::kV4) {

@@ -1,9 +1,12 @@
+#include "jinja/builtins/paths.h"
+
 #include <glob.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <filesystem>
 
+#include "base/file.h"
 #include "base/strings.h"
 #include "formats/pcre.h"
 #include "jinja/builtins/tables.h"
@@ -53,29 +56,21 @@ Slot splitext(const Call& call) {
   return Object::tuple({Object::text(path.substr(0, stem)), Object::text(path.substr(stem))});
 }
 
-std::string normal_text(const fs::path& path) {
-  std::string text = path.lexically_normal().string();
-  const size_t bare = trim_end(text, "/").size();
-  if (text.empty()) return ".";
-  text.resize(std::max<size_t>(bare, 1));
-  return text;
-}
-
 Slot normpath(const Call& call) {
   const std::string_view path = call.text(0);
   const bool two_slashes = path.starts_with("//") && !path.starts_with("///");
-  return Object::text((two_slashes ? "/" : "") + normal_text(path));
+  return Object::text((two_slashes ? "/" : "") + clean_path(path));
 }
 
 fs::path absolute_path(std::string_view path) {
   std::error_code ignored;
-  return normal_text(fs::absolute(path.empty() ? "." : path, ignored));
+  return clean_path(fs::absolute(path.empty() ? "." : path, ignored).native());
 }
 
 Slot realpath(const Call& call) {
   std::error_code failure;
   const fs::path real = fs::weakly_canonical(absolute_path(call.text(0)), failure);
-  return Object::text(normal_text(failure ? absolute_path(call.text(0)) : real));
+  return Object::text(failure ? absolute_path_text(call.text(0)) : clean_path(real.native()));
 }
 
 Slot relpath(const Call& call) {
@@ -95,7 +90,7 @@ Slot path_join(const Call& call) {
 Slot commonpath(const Call& call) {
   std::optional<fs::path> common;
   for (const Object& item : look_at_all(call[0].items())) {
-    const fs::path path = normal_text(item.as_text());
+    const fs::path path = clean_path(item.as_text());
     if (common && common->is_absolute() != path.is_absolute())
       throw_bad_argument("some paths are absolute and some are not");
     const fs::path& known = common ? *common : path;

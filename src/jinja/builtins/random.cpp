@@ -1,3 +1,5 @@
+#include "jinja/builtins/random.h"
+
 #include <algorithm>
 #include <bit>
 #include <random>

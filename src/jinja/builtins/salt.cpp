@@ -4,7 +4,11 @@
 
 #include "base/strings.h"
 #include "base/suggest.h"
+#include "jinja/builtins/collections.h"
+#include "jinja/builtins/encodings.h"
+#include "jinja/builtins/json.h"
 #include "jinja/builtins/tables.h"
+#include "jinja/builtins/yaml.h"
 #include "jinja/interpreter.h"
 #include "jinja/text.h"
 

@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "base/strings.h"
+#include "jinja/builtins/collections.h"
 #include "jinja/builtins/tables.h"
 #include "jinja/text.h"
 
@@ -197,7 +198,7 @@ Slot follow_attribute(const Slot& item, const Object& attribute) {
   };
   if (!attribute.is_text()) return step(item, attribute);
   const auto key_of = [&](std::string_view part) {
-    if (!part.empty() && std::ranges::all_of(part, is_digit)) return *parse_int(part, 10);
+    if (is_digits(part)) return *parse_int(part, 10);
     return part.size() == attribute.as_text().size() ? attribute : Object::text(part);
   };
   Slot value = item;

@@ -144,7 +144,6 @@ constexpr Builtin kTextFilters[] = {
     {"quote(text)", shell_quote},
     {"replace(text, old, new, count?)", replace},
     {"safe(text)", [](const Call& call) -> Slot { return Object::markup(call.printed(0)); }},
-    {"split(text, sep?, maxsplit?)", split_text},
     {"string(value)", to_string},
     {"striptags(text)", changed<without_tags>},
     {"title(text)", changed<titled>},

@@ -1,6 +1,8 @@
 #include <algorithm>
 
+#include "base/strings.h"
 #include "formats/unicode.h"
+#include "jinja/builtins/collections.h"
 #include "jinja/builtins/tables.h"
 #include "jinja/text.h"
 
@@ -99,10 +101,7 @@ Slot count_parts(const Call& call) {
   const Object object = window(call);
   const std::string_view text = object.as_text();
   const std::string_view wanted = call.text(1);
-  if (wanted.empty()) return Object::count(character_count(text) + 1);
-  size_t found = 0;
-  for (size_t at = text.find(wanted); at != std::string::npos; at = text.find(wanted, at + wanted.size())) ++found;
-  return Object::count(found);
+  return Object::count(wanted.empty() ? character_count(text) + 1 : count_occurrences(text, wanted));
 }
 
 std::string_view separator_of(const Call& call) {
@@ -257,7 +256,7 @@ constexpr Builtin kMethods[] = {
     {"rpartition(text, sep)", partition<Side::kRight>},
     {"rsplit(text, sep?, maxsplit?)", split_from<Side::kRight>},
     {"rstrip(text, chars?)", strip<Side::kRight>},
-    {"split(text, sep?, maxsplit?)", split_text},
+    {"split(text, sep?, maxsplit?)", split_from<Side::kLeft>},
     {"splitlines(text, keepends?)",
      [](const Call& call) -> Slot {
        return text_list(split_lines(call.text(0), call.flag(1) ? LineEnds::kKept : LineEnds::kDropped));
@@ -270,10 +269,11 @@ constexpr Builtin kMethods[] = {
     {"zfill(text, width)", zfill},
 };
 
+constexpr Builtin kSplitFilters[] = {{"split(text, sep?, maxsplit?)", split_from<Side::kLeft>}};
+
 }  // namespace
 
 Builtins text_methods() { return kMethods; }
-
-Slot split_text(const Call& call) { return split_from<Side::kLeft>(call); }
+Builtins split_filters() { return kSplitFilters; }
 
 }  // namespace inlay::jinja

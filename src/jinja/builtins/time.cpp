@@ -46,7 +46,7 @@ Slot to_datetime(const Call& call) {
     if (!digits.empty()) moment.microsecond = std::stoi((std::string(digits) + "00000").substr(0, 6));
     rest = strptime(rest + digits.size(), std::string(pieces[i]).c_str(), &parts);
   }
-  moment.civil = {parts.tm_year + 1900, parts.tm_mon + 1, parts.tm_mday, parts.tm_hour, parts.tm_min, parts.tm_sec};
+  moment.civil = formats::from_tm(parts);
   if (rest != text.c_str() + text.size() || moment.civil.year < 1 || !formats::to_timestamp(moment.civil)) {
     throw_bad_argument(fmt::format("{} is no date in the format {}", excerpt(call[0]), format));
   }

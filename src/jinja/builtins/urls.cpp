@@ -3,6 +3,7 @@
 #include "base/strings.h"
 #include "crypto/encoding.h"
 #include "formats/pcre.h"
+#include "jinja/builtins/collections.h"
 #include "jinja/builtins/tables.h"
 #include "jinja/text.h"
 
@@ -10,15 +11,6 @@ namespace inlay::jinja {
 namespace {
 
 using formats::Pcre;
-
-std::string percent_encoded(std::string_view text, std::string_view kept) {
-  std::string result;
-  for (const char c : text) {
-    const bool plain = is_letter(c) || is_digit(c) || kept.find(c) != std::string_view::npos;
-    result += plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-  }
-  return result;
-}
 
 Slot urlencode(const Call& call) {
   const Object value = call[0];
@@ -49,8 +41,7 @@ Object text_or_none(std::string_view part) { return part.data() == nullptr ? Obj
 
 Object port_of(std::string_view digits) {
   if (digits.empty()) return {};
-  const std::optional<Object> port =
-      digits.size() <= 5 && std::ranges::all_of(digits, is_digit) ? parse_int(digits, 10) : std::nullopt;
+  const std::optional<Object> port = digits.size() <= 5 && is_digits(digits) ? parse_int(digits, 10) : std::nullopt;
   if (!port || port->as_integer() > 65535) throw_bad_argument("the port is no number from 0 to 65535");
   return *port;
 }

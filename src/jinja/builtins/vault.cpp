@@ -1,14 +1,14 @@
-#include "jinja/builtins/vault.h"
-
 #include "base/file.h"
 #include "base/strings.h"
 #include "jinja/builtins/lookups.h"
-#include "jinja/ciphertext.h"
+#include "jinja/builtins/tables.h"
+#include "jinja/document.h"
 #include "jinja/interpreter.h"
 #include "secrets/ansible_settings.h"
 #include "secrets/ansible_vault.h"
 #include "secrets/cipher.h"
 
+/// The filters and tests of ansible-vault.
 namespace inlay::jinja {
 namespace {
 
@@ -84,12 +84,12 @@ Slot is_vaulted_file(const Call& call) {
 }
 
 constexpr Builtin kVaultFilters[] = {
-    {"unvault(vault, secret, vault_id?)", unvault},
+    {"unvault(vault, secret, vault_id?)", unvault, Builtin::Trait::kTakesCiphertext},
     {"vault(data, secret, salt?, vault_id?, wrap_object?)", vault},
 };
 
 constexpr Builtin kVaultTests[] = {
-    {"vault_encrypted(value)", is_vault_encrypted},
+    {"vault_encrypted(value)", is_vault_encrypted, Builtin::Trait::kTakesCiphertext},
     {"vaulted_file(path)", is_vaulted_file},
 };
 
@@ -97,7 +97,5 @@ constexpr Builtin kVaultTests[] = {
 
 Builtins vault_filters() { return kVaultFilters; }
 Builtins vault_tests() { return kVaultTests; }
-
-bool takes_ciphertext(const Builtin& builtin) { return builtin.run == unvault || builtin.run == is_vault_encrypted; }
 
 }  // namespace inlay::jinja

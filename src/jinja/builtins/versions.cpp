@@ -12,8 +12,6 @@ using formats::Pcre;
 
 Object number_of(std::string_view digits) { return digits.empty() ? Object::integer(0) : *parse_int(digits, 10); }
 
-bool is_number(std::string_view part) { return !part.empty() && std::ranges::all_of(part, is_digit); }
-
 Pcre::Groups parts_of(std::string_view version, std::string_view pattern) {
   std::optional<Pcre::Groups> groups = Pcre(pattern).find(version, Pcre::Anchor::kWhole);
   if (!groups) throw_bad_argument(fmt::format("\"{:.80}\" is no version of this type", version));
@@ -23,7 +21,7 @@ Pcre::Groups parts_of(std::string_view version, std::string_view pattern) {
 Items loose_key(std::string_view version) {
   Items key;
   Pcre("[0-9]+|[a-z]+|[^0-9a-z.]+").find_each(version, [&](const Pcre::Groups& groups) {
-    key.emplace_back(is_number(groups[0]) ? number_of(groups[0]) : Object::text(groups[0]));
+    key.emplace_back(is_digits(groups[0]) ? number_of(groups[0]) : Object::text(groups[0]));
     return true;
   });
   return key;
@@ -41,7 +39,7 @@ Items semantic_key(std::string_view version) {
   Items key{number_of(parts[1]), number_of(parts[2]), number_of(parts[3]), Object::boolean(parts[4].empty())};
   for (const std::string_view label : split(parts[4], ".")) {
     key.emplace_back(
-        Object::tuple({Object::boolean(!is_number(label)), is_number(label) ? number_of(label) : Object::text(label)}));
+        Object::tuple({Object::boolean(!is_digits(label)), is_digits(label) ? number_of(label) : Object::text(label)}));
   }
   return key;
 }

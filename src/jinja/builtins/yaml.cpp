@@ -1,9 +1,12 @@
-#include "formats/yaml.h"
+
+#include "jinja/builtins/yaml.h"
 
 #include <algorithm>
-#include <cmath>
 #include <unordered_map>
 
+#include "formats/yaml_schema.h"
+#include "jinja/builtins/collections.h"
+#include "jinja/builtins/json.h"
 #include "jinja/builtins/tables.h"
 #include "jinja/dates.h"
 #include "jinja/document.h"
@@ -13,15 +16,6 @@ namespace inlay::jinja {
 namespace {
 
 using formats::YamlNode;
-
-/// YAML 1.1 needs a point in every float.
-std::string float_text(double number) {
-  if (std::isnan(number)) return ".nan";
-  if (std::isinf(number)) return number < 0 ? "-.inf" : ".inf";
-  std::string text = float_repr(number);
-  if (text.find('.') == std::string::npos) text.insert(text.find('e'), ".0");
-  return text;
-}
 
 /// Makes the nodes that PyYAML would.
 class Representer {
@@ -101,7 +95,7 @@ class Representer {
     if (object.is_none() || object.is_bool()) {
       node.text = dump_json(object, {});
     } else if (object.is_number() || object.special<Date>() != nullptr) {
-      node.text = object.is_float() ? float_text(object.as_real()) : str(object);
+      node.text = object.is_float() ? formats::yaml_float_text(object.as_real()) : str(object);
     } else {
       throw_wrong_type("a value that YAML can hold", object);
     }

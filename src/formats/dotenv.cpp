@@ -1,11 +1,11 @@
-#include "render/dotenv.h"
+#include "formats/dotenv.h"
 
 #include <algorithm>
 
 #include "base/error.h"
 #include "base/strings.h"
 
-namespace inlay::render {
+namespace inlay::formats {
 namespace {
 
 constexpr std::string_view kBlanks = " \t\r";
@@ -110,10 +110,8 @@ class Parser {
 }  // namespace
 
 std::vector<Assignment> parse_dotenv(const SourcePtr& source, DotenvDialect dialect) {
-  if (source->text().starts_with("\xFF\xFE") || source->text().starts_with("\xFE\xFF")) {
-    throw Error({.summary = "this dotenv file is UTF-16", .detail = source->name(), .hint = "save it as UTF-8"});
-  }
+  refuse_utf16(*source);
   return Parser(source, dialect).parse();
 }
 
-}  // namespace inlay::render
+}  // namespace inlay::formats

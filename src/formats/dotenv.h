@@ -4,7 +4,7 @@
 
 #include "base/source.h"
 
-namespace inlay::render {
+namespace inlay::formats {
 
 enum class DotenvDialect {
   kCommon,  ///< `export`, quotes and comments after a value, as Compose reads them. Nothing is expanded.
@@ -20,4 +20,4 @@ struct Assignment {
 /// In the order of the file. An error has a place and never quotes the text.
 std::vector<Assignment> parse_dotenv(const SourcePtr& source, DotenvDialect dialect);
 
-}  // namespace inlay::render
+}  // namespace inlay::formats
