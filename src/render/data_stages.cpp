@@ -19,8 +19,13 @@ using Read = Data (*)(const SourcePtr&, Dialect);
 Data with_clear_values(const Data& plain, const Data& stored) {
   if (plain.is_map()) {
     std::vector<jinja::Member> members = plain.members();
-    for (auto& [key, value] : members) {
-      if (const std::optional<Data> twin = stored.find(key.text())) value = with_clear_values(value, *twin);
+    const std::vector<jinja::Member> twins = stored.members();
+    for (size_t i = 0; i < members.size(); ++i) {
+      auto& [key, value] = members[i];
+      // SOPS keeps the order of keys, so a search of the whole map is rare.
+      const bool in_step = i < twins.size() && twins[i].key.same_key(key);
+      const std::optional<Data> twin = in_step ? twins[i].value : stored.find(key.text());
+      if (twin) value = with_clear_values(value, *twin);
     }
     return Data::map(members, stored.where());
   }

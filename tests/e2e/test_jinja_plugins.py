@@ -1,5 +1,6 @@
 """Ansible's vault filters and tests, and its `ini` lookup."""
 
+import ipaddress
 import json
 
 import pytest
@@ -108,3 +109,12 @@ def test_a_random_salt_is_fresh_in_each_run_and_the_same_in_each_round(render):
 def test_a_bad_ini_file_is_an_error_that_says_why(inlay, render, text, said):
     inlay.write("ansible.ini", text)
     assert said in render("{{ lookup('ini', 'a') }}", status=1).err
+
+
+@pytest.mark.parametrize("address", ["2001:db8::1", "fd00::1", "ffff:ffff:ffff:ffff:ffff:ffff:ffff:ffff"])
+def test_the_number_of_any_address_reads_back_as_that_address(render, address):
+    assert render("{{ n | ipaddr }}", f"n: {int(ipaddress.ip_address(address))}").out == address
+
+
+def test_a_number_past_128_bits_is_no_address(render):
+    assert render("{{ (2 ** 128) | ipaddr }}").out == "False"

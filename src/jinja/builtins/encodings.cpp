@@ -36,13 +36,27 @@ std::string to_utf16(std::string_view text) {
 }
 
 std::string from_utf16(std::string_view bytes) {
-  const auto unit = [&](size_t at) -> char32_t {
-    return static_cast<uint8_t>(bytes[at]) | (static_cast<uint8_t>(bytes[at + 1]) << 8U);
+  const auto refuse = [] {
+    throw Error(
+        {.summary = "the decoded bytes are not UTF-16", .hint = "check the encoding, and that the text is whole"});
   };
+  const auto take_unit = [&]() -> char32_t {
+    if (bytes.size() < 2) refuse();
+    const std::string_view unit = std::exchange(bytes, bytes.substr(2));
+    return static_cast<uint8_t>(unit[0]) | (static_cast<uint8_t>(unit[1]) << 8U);
+  };
+  const auto is_high_surrogate = [](char32_t unit) { return unit >= 0xD800 && unit < 0xDC00; };
+  const auto is_low_surrogate = [](char32_t unit) { return unit >= 0xDC00 && unit < 0xE000; };
+
   std::string text;
-  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    char32_t c = unit(at);
-    if (c >= 0xD800 && c < 0xDC00 && at + 3 < bytes.size()) c = 0x10000 + ((c & 0x3FF) << 10) + (unit(at += 2) & 0x3FF);
+  while (!bytes.empty()) {
+    char32_t c = take_unit();
+    if (is_low_surrogate(c)) refuse();
+    if (is_high_surrogate(c)) {
+      const char32_t low = take_unit();
+      if (!is_low_surrogate(low)) refuse();
+      c = 0x10000 + ((c & 0x3FF) << 10) + (low & 0x3FF);
+    }
     formats::append_utf8(text, c);
   }
   return text;

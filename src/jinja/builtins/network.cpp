@@ -39,9 +39,12 @@ Object text_of(const IpAddress& a, std::string_view between, const IpAddress& b)
 Object number_of(IpBits bits) { return Object::whole(fmt::format("{}", bits)); }
 
 std::optional<IpAddress> address_of(std::string_view text) {
-  if (text.empty() || text.size() > 38 || !std::ranges::all_of(text, is_digit)) return formats::parse_ip_address(text);
+  if (!is_digits(text)) return formats::parse_ip_address(text);
   IpBits bits = 0;
-  for (const char digit : text) bits = bits * 10 + static_cast<IpBits>(digit - '0');
+  for (const char digit : text) {
+    if (__builtin_mul_overflow(bits, 10, &bits) || __builtin_add_overflow(bits, digit - '0', &bits))
+      return std::nullopt;
+  }
   return IpAddress{bits <= UINT32_MAX ? IpFamily::kV4 : IpFamily::kV6, bits};
 }
 
