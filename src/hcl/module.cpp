@@ -6,6 +6,7 @@
 #include "base/suggest.h"
 #include "formats/json.h"
 #include "functions/normalize.h"
+#include "hcl/conceal.h"
 #include "hcl/evaluator.h"
 #include "hcl/operators.h"
 #include "hcl/parser.h"
@@ -29,10 +30,15 @@ struct Variable {
   void set(const Value& given) { value = functions::normalized(given.marked(mark)); }
 };
 
-/// The same place, in a copy of its file that messages do not quote.
-Range concealed(const Range& where) {
-  if (!where) return where;
-  return Range::of(make_source(where.file->name(), where.file->text(), Secrecy::kSecret), where.begin, where.end);
+void check_variable_keys(const Block& block) {
+  try {
+    allow_attributes(block, {"type", "default", "description", "sensitive"});
+    allow_blocks(block, {"validation"});
+  } catch (Error& error) {
+    // It may be a misspelt `default`.
+    if (block.body.attribute("sensitive") != nullptr) conceal(error);
+    throw;
+  }
 }
 
 class Variables {
@@ -41,8 +47,7 @@ class Variables {
 
   void declare(const Block& block) {
     expect_labels(block, 1);
-    allow_attributes(block, {"type", "default", "description", "sensitive"});
-    allow_blocks(block, {"validation"});
+    check_variable_keys(block);
     const std::string& name = block.labels.front();
     Variable& variable = add(name, block.where);
     if (const Attribute* type = block.body.attribute("type"))

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "hcl/conceal.h"
 #include "hcl/grammar.h"
 
 namespace inlay::hcl {
@@ -52,6 +53,17 @@ Block read_block(Scanner& scanner, std::string_view type, size_t begin) {
   return block;
 }
 
+/// A block that does not parse has no known end, so it is taken to reach to the next variable.
+Block read_variable_block(Scanner& scanner, size_t begin) {
+  const std::string_view rest = scanner.rest();
+  try {
+    return read_block(scanner, "variable", begin);
+  } catch (Error& error) {
+    if (rest.substr(0, rest.find("\nvariable ")).find("sensitive") != std::string_view::npos) conceal(error);
+    throw;
+  }
+}
+
 Body read_body(Scanner& scanner) {
   Body body;
   std::map<std::string_view, size_t> attribute_at;
@@ -65,7 +77,8 @@ Body read_body(Scanner& scanner) {
     }
     const Range where = scanner.since(begin);
     if (!scanner.take("=")) {
-      body.blocks.push_back(read_block(scanner, name, begin));
+      body.blocks.push_back(name == "variable" ? read_variable_block(scanner, begin)
+                                               : read_block(scanner, name, begin));
     } else if (const auto [first, is_new] = attribute_at.try_emplace(name, body.attributes.size()); is_new) {
       body.attributes.push_back({std::string(name), where, read_expression(scanner)});
     } else {

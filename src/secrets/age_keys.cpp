@@ -171,7 +171,8 @@ Stanza wrap(std::string_view file_key, std::string_view recipient) {
       ssh ? wrap_for_ssh(file_key, *ssh) : CurveRecipient{from_bech32("age", recipient).value_or("")}.wrap(file_key);
   if (stanza) return *std::move(stanza);
   throw Error({.summary = "not an age recipient",
-               .detail = std::string(recipient),
+               // Any other text may be a password, from a file that was taken for one of recipients.
+               .detail = std::string(is_recipient(recipient) ? recipient : "it starts with neither age1 nor ssh-"),
                .hint = "give age1..., or the whole line of an ssh-ed25519 key or an ssh-rsa key of 2048 bits or more"});
 }
 

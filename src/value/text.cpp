@@ -91,7 +91,13 @@ std::vector<Segment> segments(const Value& text) {
 
 std::string redacted_text(const Value& text) {
   std::string shown;
-  for (const Segment& segment : segments(text)) shown += segment.mark.secret() ? kHidden : segment.bytes;
+  bool is_hiding = false;
+  for (const Segment& segment : segments(text)) {
+    // Neighbours are one stretch: their number could be that of a loop's turns over a secret.
+    if (segment.mark.secret() && !is_hiding) shown += kHidden;
+    if (!segment.mark.secret()) shown += segment.bytes;
+    is_hiding = segment.mark.secret() || (is_hiding && segment.bytes.empty());
+  }
   return shown;
 }
 

@@ -40,6 +40,7 @@ MARKED = "pw: \"{{ sensitive('hunter2') }}\"\ndb: {user: app, pw: '{{ pw }}'}\n"
         ("{{ 'a' if pw else 'b' }} {{ pw and 'a' }} {{ pw == 'x' }} {{ ['a', 'b'][pw | length - 7] }}", "* * * *"),
         ("{% if pw == 'hunter2' %}yes{% endif %} {% if pw == 'x' %}yes{% endif %} end", "* * end"),
         ("{% for c in pw %}.{% endfor %} {% for a in [1, 2] if pw %}.{% endfor %}", "* *"),
+        ("{% for c in pw %}{{ sensitive(1) }}{{ c }}{% endfor %}", "*"),
         ("{% set a = 1 %}{% if pw == 'x' %}{% set a = 2 %}{% endif %} {{ a }}", "* *"),
         ("{% set l = [] %}{% for c in pw %}{% set _ = l.append(1) %}{% endfor %} {{ l | length }}", "* *"),
         ("{% set n = namespace(a=0) %}{% if pw %}{% set n.a = 1 %}{% endif %} {{ n.a }}", "* *"),
