@@ -4,8 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstring>
 #include <filesystem>
 
 #include "base/error.h"
@@ -39,12 +41,14 @@ std::string read_all(int fd, std::string_view name) {
   std::array<char, size_t{64} << 10> buffer;
   while (true) {
     const ssize_t count = ::read(fd, buffer.data(), buffer.size());
-    if (count == 0) return bytes;
+    if (count == 0) break;
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) throw_unreadable(name);
     check_size(bytes.size() + static_cast<size_t>(count), name);
     bytes.append(buffer.data(), static_cast<size_t>(count));
   }
+  ::explicit_bzero(buffer.data(), std::min(bytes.size(), buffer.size()));  // It may have been a key.
+  return bytes;
 }
 
 void write_all(int fd, std::string_view bytes, std::string_view name) {

@@ -173,6 +173,7 @@ void receive(Pipe& pipe) {
     refuse_past_limit("a program printed too much", limits::kFileBytes, "bytes");
   }
   pipe.received.append(buffer.data(), static_cast<size_t>(count));
+  ::explicit_bzero(buffer.data(), static_cast<size_t>(count));  // It may have been a key.
 }
 
 /// Moves bytes until every pipe is closed. False if the deadline came first.

@@ -1,3 +1,5 @@
+#include <sys/prctl.h>
+
 #include <algorithm>
 #include <new>
 
@@ -78,6 +80,8 @@ int dispatch(std::vector<std::string_view> words) {
 }  // namespace inlay::cli
 
 int main(int argc, char** argv) {
+  // No core dump, wherever the system sends them, and no debugger. Unlike a limit, it is not handed on to programs.
+  ::prctl(PR_SET_DUMPABLE, 0L);
   try {
     std::vector<std::string_view> words(argv + 1, argv + argc);
     // Ansible gives a vault password client no word of ours, so the link's name stands for the command.

@@ -76,4 +76,9 @@ secrets::Keyring& Session::keyring() {
   return *parts_->keyring;
 }
 
+void Session::forget_keys() {
+  // In the same place, since sources refer to it.
+  if (parts_->keyring) parts_->keyring.emplace(key_settings(parts_->arguments, *this));
+}
+
 }  // namespace inlay::cli

@@ -42,6 +42,8 @@ class Session {
   resolve::Sources& sources();
   sources::Services& services();
   secrets::Keyring& keyring();
+  /// Wipes the keys that were loaded. A later use would load them again.
+  void forget_keys();
   /// Whether `-mock` answers in place of the sources.
   bool mocked() const;
   bool allows_expiring() const;

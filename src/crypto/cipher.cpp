@@ -8,6 +8,7 @@
 #include "crypto/bytes.h"
 #include "crypto/digest.h"
 #include "crypto/openssl.h"
+#include "crypto/wipe.h"
 
 namespace inlay::crypto {
 namespace {
@@ -28,14 +29,16 @@ enum class Direction { kOpen = 0, kSeal = 1 };
 /// OpenSSL, whose vector code is several times quicker than nettle's here. The tag is left to the caller.
 Owned<EVP_CIPHER_CTX> run_chacha(Direction direction, std::string_view key, std::string_view nonce,
                                  std::string_view bytes, char* out) {
-  static const EVP_CIPHER* const cipher = EVP_CIPHER_fetch(nullptr, "ChaCha20-Poly1305", nullptr);
-  Owned<EVP_CIPHER_CTX> state = own(EVP_CIPHER_CTX_new(), EVP_CIPHER_CTX_free);
-  expect_success(EVP_CipherInit_ex2(state.get(), cipher, sized(key, kKeyBytes), sized(nonce, 12),
-                                    static_cast<int>(direction), nullptr));
-  int written = 0;
-  expect_success(EVP_CipherUpdate(state.get(), reinterpret_cast<unsigned char*>(out), &written, bytes_of(bytes),
-                                  static_cast<int>(bytes.size())));
-  return state;
+  return with_wiped_stack([&] {
+    static const EVP_CIPHER* const cipher = EVP_CIPHER_fetch(nullptr, "ChaCha20-Poly1305", nullptr);
+    Owned<EVP_CIPHER_CTX> state = own(EVP_CIPHER_CTX_new(), EVP_CIPHER_CTX_free);
+    expect_success(EVP_CipherInit_ex2(state.get(), cipher, sized(key, kKeyBytes), sized(nonce, 12),
+                                      static_cast<int>(direction), nullptr));
+    int written = 0;
+    expect_success(EVP_CipherUpdate(state.get(), reinterpret_cast<unsigned char*>(out), &written, bytes_of(bytes),
+                                    static_cast<int>(bytes.size())));
+    return state;
+  });
 }
 
 int finish(EVP_CIPHER_CTX* state) {
@@ -47,35 +50,41 @@ int finish(EVP_CIPHER_CTX* state) {
 }  // namespace
 
 std::string aes_ctr(std::string_view key, std::string_view counter, std::string bytes) {
-  aes256_ctx state;
-  aes256_set_encrypt_key(&state, sized(key, kKeyBytes));
-  std::basic_string<unsigned char> block(sized(counter, AES_BLOCK_SIZE), AES_BLOCK_SIZE);
-  ctr_crypt(&state, nettle_aes256.encrypt, block.size(), block.data(), bytes.size(), buffer_of(bytes),
-            buffer_of(bytes));
-  return bytes;
+  return with_wiped_stack([&] {
+    aes256_ctx state;
+    aes256_set_encrypt_key(&state, sized(key, kKeyBytes));
+    std::basic_string<unsigned char> block(sized(counter, AES_BLOCK_SIZE), AES_BLOCK_SIZE);
+    ctr_crypt(&state, nettle_aes256.encrypt, block.size(), block.data(), bytes.size(), buffer_of(bytes),
+              buffer_of(bytes));
+    return std::move(bytes);
+  });
 }
 
 std::string aes_gcm_seal(std::string_view key, std::string_view iv, std::string_view additional,
                          std::string_view plaintext) {
-  gcm_aes256_ctx state;
-  start_gcm(state, key, iv, additional);
-  std::string sealed(plaintext.size() + kTagBytes, '\0');
-  gcm_aes256_encrypt(&state, plaintext.size(), buffer_of(sealed), bytes_of(plaintext));
-  gcm_aes256_digest(&state, kTagBytes, buffer_of(sealed) + plaintext.size());
-  return sealed;
+  return with_wiped_stack([&] {
+    gcm_aes256_ctx state;
+    start_gcm(state, key, iv, additional);
+    std::string sealed(plaintext.size() + kTagBytes, '\0');
+    gcm_aes256_encrypt(&state, plaintext.size(), buffer_of(sealed), bytes_of(plaintext));
+    gcm_aes256_digest(&state, kTagBytes, buffer_of(sealed) + plaintext.size());
+    return sealed;
+  });
 }
 
 std::optional<std::string> aes_gcm_open(std::string_view key, std::string_view iv, std::string_view additional,
                                         std::string_view sealed) {
-  if (sealed.size() < kTagBytes || iv.empty()) return std::nullopt;
-  gcm_aes256_ctx state;
-  start_gcm(state, key, iv, additional);
-  std::string plaintext(sealed.size() - kTagBytes, '\0');
-  gcm_aes256_decrypt(&state, plaintext.size(), buffer_of(plaintext), bytes_of(sealed));
-  std::string tag(kTagBytes, '\0');
-  gcm_aes256_digest(&state, tag.size(), buffer_of(tag));
-  if (!equal_in_constant_time(tag, sealed.substr(plaintext.size()))) return std::nullopt;
-  return plaintext;
+  return with_wiped_stack([&]() -> std::optional<std::string> {
+    if (sealed.size() < kTagBytes || iv.empty()) return std::nullopt;
+    gcm_aes256_ctx state;
+    start_gcm(state, key, iv, additional);
+    std::string plaintext(sealed.size() - kTagBytes, '\0');
+    gcm_aes256_decrypt(&state, plaintext.size(), buffer_of(plaintext), bytes_of(sealed));
+    std::string tag(kTagBytes, '\0');
+    gcm_aes256_digest(&state, tag.size(), buffer_of(tag));
+    if (!equal_in_constant_time(tag, sealed.substr(plaintext.size()))) return std::nullopt;
+    return plaintext;
+  });
 }
 
 void chacha_seal(std::string_view key, std::string_view nonce, std::string_view plaintext, char* out) {

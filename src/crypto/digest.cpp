@@ -6,6 +6,7 @@
 #include <nettle/sha2.h>
 
 #include "crypto/bytes.h"
+#include "crypto/wipe.h"
 
 // nettle, because it needs no start-up: OpenSSL's first digest loads its configuration and providers.
 namespace inlay::crypto {
@@ -29,25 +30,29 @@ const nettle_hash& algorithm(Hash hash) {
 }  // namespace
 
 std::string digest(Hash hash, std::string_view bytes) {
-  const nettle_hash& chosen = algorithm(hash);
-  State state;
-  chosen.init(&state);
-  chosen.update(&state, bytes.size(), bytes_of(bytes));
-  std::string result(chosen.digest_size, '\0');
-  chosen.digest(&state, result.size(), buffer_of(result));
-  return result;
+  return with_wiped_stack([&] {
+    const nettle_hash& chosen = algorithm(hash);
+    State state;
+    chosen.init(&state);
+    chosen.update(&state, bytes.size(), bytes_of(bytes));
+    std::string result(chosen.digest_size, '\0');
+    chosen.digest(&state, result.size(), buffer_of(result));
+    return result;
+  });
 }
 
 std::string hmac(Hash hash, std::string_view key, std::string_view bytes) {
-  const nettle_hash& chosen = algorithm(hash);
-  State outer;
-  State inner;
-  State state;
-  hmac_set_key(&outer, &inner, &state, &chosen, key.size(), bytes_of(key));
-  hmac_update(&state, &chosen, bytes.size(), bytes_of(bytes));
-  std::string result(chosen.digest_size, '\0');
-  hmac_digest(&outer, &inner, &state, &chosen, result.size(), buffer_of(result));
-  return result;
+  return with_wiped_stack([&] {
+    const nettle_hash& chosen = algorithm(hash);
+    State outer;
+    State inner;
+    State state;
+    hmac_set_key(&outer, &inner, &state, &chosen, key.size(), bytes_of(key));
+    hmac_update(&state, &chosen, bytes.size(), bytes_of(bytes));
+    std::string result(chosen.digest_size, '\0');
+    hmac_digest(&outer, &inner, &state, &chosen, result.size(), buffer_of(result));
+    return result;
+  });
 }
 
 bool equal_in_constant_time(std::string_view a, std::string_view b) {

@@ -9,6 +9,7 @@
 
 #include "crypto/bytes.h"
 #include "crypto/openssl.h"
+#include "crypto/wipe.h"
 
 namespace inlay::crypto {
 namespace {
@@ -39,21 +40,23 @@ Owned<EVP_PKEY> import_rsa(const RsaKey& key) {
 
 std::optional<std::string> run_oaep(const RsaKey& key, std::string_view label, std::string_view input,
                                     decltype(EVP_PKEY_encrypt_init_ex)* start, decltype(EVP_PKEY_encrypt)* run) {
-  std::string padding = OSSL_PKEY_RSA_PAD_MODE_OAEP;
-  std::string hash = "SHA256";
-  std::string own_label(label);
-  const std::array parameters = {
-      OSSL_PARAM_construct_utf8_string(OSSL_ASYM_CIPHER_PARAM_PAD_MODE, padding.data(), 0),
-      OSSL_PARAM_construct_utf8_string(OSSL_ASYM_CIPHER_PARAM_OAEP_DIGEST, hash.data(), 0),
-      OSSL_PARAM_construct_octet_string(OSSL_ASYM_CIPHER_PARAM_OAEP_LABEL, own_label.data(), own_label.size()),
-      OSSL_PARAM_construct_end()};
-  const auto context = own(EVP_PKEY_CTX_new(import_rsa(key).get(), nullptr), EVP_PKEY_CTX_free);
-  expect_success(start(context.get(), parameters.data()));
-  std::string output(key.modulus.size(), '\0');
-  size_t size = output.size();
-  if (run(context.get(), buffer_of(output), &size, bytes_of(input), input.size()) <= 0) return std::nullopt;
-  output.resize(size);
-  return output;
+  return with_wiped_stack([&]() -> std::optional<std::string> {
+    std::string padding = OSSL_PKEY_RSA_PAD_MODE_OAEP;
+    std::string hash = "SHA256";
+    std::string own_label(label);
+    const std::array parameters = {
+        OSSL_PARAM_construct_utf8_string(OSSL_ASYM_CIPHER_PARAM_PAD_MODE, padding.data(), 0),
+        OSSL_PARAM_construct_utf8_string(OSSL_ASYM_CIPHER_PARAM_OAEP_DIGEST, hash.data(), 0),
+        OSSL_PARAM_construct_octet_string(OSSL_ASYM_CIPHER_PARAM_OAEP_LABEL, own_label.data(), own_label.size()),
+        OSSL_PARAM_construct_end()};
+    const auto context = own(EVP_PKEY_CTX_new(import_rsa(key).get(), nullptr), EVP_PKEY_CTX_free);
+    expect_success(start(context.get(), parameters.data()));
+    std::string output(key.modulus.size(), '\0');
+    size_t size = output.size();
+    if (run(context.get(), buffer_of(output), &size, bytes_of(input), input.size()) <= 0) return std::nullopt;
+    output.resize(size);
+    return output;
+  });
 }
 
 std::string number_of(const EVP_PKEY* key, const char* name) {
@@ -78,20 +81,22 @@ Owned<EVP_PKEY> import_scalar(std::string_view scalar) {
 }  // namespace
 
 std::optional<std::string> x25519(std::string_view scalar, std::string_view point) {
-  if (point.size() != kPointBytes) return std::nullopt;
-  const auto peer =
-      own(EVP_PKEY_new_raw_public_key(EVP_PKEY_X25519, nullptr, bytes_of(point), point.size()), EVP_PKEY_free);
-  const auto context = own(EVP_PKEY_CTX_new(import_scalar(scalar).get(), nullptr), EVP_PKEY_CTX_free);
-  expect_success(EVP_PKEY_derive_init(context.get()));
-  expect_success(EVP_PKEY_derive_set_peer(context.get(), peer.get()));
-  std::string shared(kPointBytes, '\0');
-  size_t size = shared.size();
-  if (EVP_PKEY_derive(context.get(), buffer_of(shared), &size) <= 0) return std::nullopt;
-  return shared;
+  return with_wiped_stack([&]() -> std::optional<std::string> {
+    if (point.size() != kPointBytes) return std::nullopt;
+    const auto peer =
+        own(EVP_PKEY_new_raw_public_key(EVP_PKEY_X25519, nullptr, bytes_of(point), point.size()), EVP_PKEY_free);
+    const auto context = own(EVP_PKEY_CTX_new(import_scalar(scalar).get(), nullptr), EVP_PKEY_CTX_free);
+    expect_success(EVP_PKEY_derive_init(context.get()));
+    expect_success(EVP_PKEY_derive_set_peer(context.get(), peer.get()));
+    std::string shared(kPointBytes, '\0');
+    size_t size = shared.size();
+    if (EVP_PKEY_derive(context.get(), buffer_of(shared), &size) <= 0) return std::nullopt;
+    return shared;
+  });
 }
 
 std::string x25519_public(std::string_view scalar) {
-  return bytes_named(import_scalar(scalar).get(), OSSL_PKEY_PARAM_PUB_KEY);
+  return with_wiped_stack([&] { return bytes_named(import_scalar(scalar).get(), OSSL_PKEY_PARAM_PUB_KEY); });
 }
 
 std::optional<std::string> x25519_from_ed25519(std::string_view public_key) {

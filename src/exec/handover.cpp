@@ -68,12 +68,12 @@ std::vector<std::string> secrets_in(const Value& values, const std::map<Referenc
 
 }  // namespace
 
-Handover::Handover(const HandoverRules& rules) : rules_(rules) {
+Handover::Handover(const HandoverRules& rules, MemoryFiles& files) : rules_(rules), files_(files) {
   for (const auto& [id, password] : rules.passwords) {
     if (id.find_first_of(",@") != std::string::npos) {
       throw Error({.summary = "Ansible cannot be given a vault id with , or @ in it", .detail = id});
     }
-    password_files_[id].set(password);
+    password_paths_[id] = files_.set("password=" + id, password);  // No variable has a = in its name.
     if (rules.output == Output::kMasked) secrets_.add({password});
   }
 }
@@ -88,8 +88,7 @@ void Handover::take(const Value& values, const std::map<Reference, resolve::Resu
   };
   for (const auto& [name, value] : values["env"].entries()) set(name, value);
   for (const auto& [name, bytes] : values["files"].entries()) {
-    if (!bytes.is_null()) files_[name].set(bytes.as_text());
-    set(name, bytes.is_null() ? bytes : Value::text(files_[name].path()));
+    set(name, bytes.is_null() ? bytes : Value::text(files_.set(name, bytes.as_text())));
   }
   name_passwords();
 }
@@ -114,9 +113,9 @@ Environment Handover::inherited() const {
 
 /// By path, since ansible-runner saves its environment among its artifacts and hands on no descriptors.
 void Handover::name_passwords() {
-  for (const auto& [id, file] : password_files_) {
+  for (const auto& [id, path] : password_paths_) {
     std::string& list = environment_["ANSIBLE_VAULT_IDENTITY_LIST"];
-    list = fmt::format("{}@{}{}{}", id, file.path(), list.empty() ? "" : ",", list);
+    list = fmt::format("{}@{}{}{}", id, path, list.empty() ? "" : ",", list);
   }
 }
 

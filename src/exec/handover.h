@@ -6,7 +6,7 @@
 
 #include "exec/child.h"
 #include "exec/masker.h"
-#include "exec/memory_file.h"
+#include "exec/memory_files.h"
 #include "resolve/source.h"
 
 namespace inlay::exec {
@@ -26,7 +26,7 @@ struct HandoverRules {
 /// All that the program is given: its environment, its files in memory, and what to hide in its output.
 class Handover {
  public:
-  explicit Handover(const HandoverRules& rules);
+  Handover(const HandoverRules& rules, MemoryFiles& files);
 
   /// `values` has the maps `env` and `files`, of texts. A null unsets a variable. `answers` are what they were made of.
   void take(const Value& values, const std::map<Reference, resolve::Result>& answers);
@@ -40,8 +40,8 @@ class Handover {
 
   const HandoverRules& rules_;
   Environment environment_;
-  std::map<std::string, MemoryFile> files_;
-  std::map<std::string, MemoryFile> password_files_;
+  MemoryFiles& files_;
+  std::map<std::string, std::string> password_paths_;
   Secrets secrets_;
 };
 

@@ -41,12 +41,15 @@ class Reading {
 
 class Supervisor {
  public:
-  Supervisor(const Task& task, resolve::Sources& sources, sources::Services& services)
-      : task_(task), sources_(sources), services_(services), handover_(task.rules) {}
+  Supervisor(const Task& task, resolve::Sources& sources, sources::Services& services, MemoryFiles& files)
+      : task_(task), sources_(sources), services_(services), files_(files), handover_(task.rules, files) {}
 
   int run() {
     adopt(read());
+    // Only a lease brings another reading.
+    if (held_.empty()) task_.forget_keys();
     start();
+    if (held_.empty() && files_.empty()) files_.close();
     while (true) {
       if (const std::optional<int> status = child_->wait(next_look())) return finish(*status);
       tend();
@@ -177,6 +180,7 @@ class Supervisor {
   const Task& task_;
   resolve::Sources& sources_;
   sources::Services& services_;
+  MemoryFiles& files_;
   sources::Upkeep upkeep_;
   std::map<Reference, Held> held_;
   std::set<std::pair<std::string_view, std::string>> warned_;
@@ -194,8 +198,8 @@ class Supervisor {
 
 }  // namespace
 
-int supervise(const Task& task, resolve::Sources& sources, sources::Services& services) {
-  return Supervisor(task, sources, services).run();
+int supervise(const Task& task, resolve::Sources& sources, sources::Services& services, MemoryFiles& files) {
+  return Supervisor(task, sources, services, files).run();
 }
 
 }  // namespace inlay::exec

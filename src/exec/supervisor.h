@@ -31,10 +31,12 @@ struct Task {
   int stop_signal = 0;
   std::chrono::nanoseconds stop_timeout{};
   std::function<void(const Diagnostic&)> warn;
+  /// Is called once nothing more will be decrypted.
+  std::function<void()> forget_keys;
 };
 
 /// Runs the task's program to its end and gives its status. Leases are renewed meanwhile, and revoked on every way out.
 /// Throws NotStarted, or an Error if the values cannot be read or the program had to be stopped.
-int supervise(const Task& task, resolve::Sources& sources, sources::Services& services);
+int supervise(const Task& task, resolve::Sources& sources, sources::Services& services, MemoryFiles& files);
 
 }  // namespace inlay::exec

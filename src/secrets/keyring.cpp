@@ -10,6 +10,7 @@
 #include "base/parallel.h"
 #include "base/process.h"
 #include "base/strings.h"
+#include "crypto/wipe.h"
 #include "secrets/ansible_settings.h"
 #include "secrets/secrets.h"
 
@@ -104,7 +105,8 @@ Keyring::Keyring(KeySettings settings) : settings_(std::move(settings)) {
   }
 }
 
-Keyring::~Keyring() = default;
+// A short password lies inside its string, and so in the frames that it has passed through.
+Keyring::~Keyring() { crypto::wipe_stack(size_t{64} << 10); }
 
 void Keyring::require_own_thread() {
   if (sharing) throw NeedsLoading();

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import signal
 import urllib.error
 import urllib.request
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support.programs import INLAY, running, wait_until
+from support.programs import INLAY, running, skip, wait_until
 
 
 class Watcher:
@@ -80,6 +81,8 @@ class Watcher:
 
 def connections(pid, port):
     """How many TCP connections a process has to `port`."""
+    if os.geteuid() != 0:
+        skip("only root can list inlay's descriptors")
     own = set()
     for descriptor in Path(f"/proc/{pid}/fd").iterdir():
         with contextlib.suppress(OSError):

@@ -81,6 +81,7 @@ class Options {
 };
 
 int run_program(const Arguments& arguments) {
+  exec::MemoryFiles files;
   Session session(arguments);
   const config::Section block = *session.configuration().root().block("exec");
   const Options options(arguments, block);
@@ -99,12 +100,13 @@ int run_program(const Arguments& arguments) {
                   .reload_signal = options.signal("reload_signal"),
                   .stop_signal = options.signal("stop_signal"),
                   .stop_timeout = options.stop_timeout(),
-                  .warn = [](const Diagnostic& warning) { report(warning); }};
+                  .warn = [](const Diagnostic& warning) { report(warning); },
+                  .forget_keys = [&] { session.forget_keys(); }};
   for (const std::string& id : options.list("pass_keys", "pass-key")) {
     task.rules.passwords.emplace_back(id, session.keyring().password(id));
   }
   try {
-    return exec::supervise(task, session.sources(), session.services());
+    return exec::supervise(task, session.sources(), session.services(), files);
   } catch (const exec::NotStarted& failure) {
     report(failure);
     return failure.status();
