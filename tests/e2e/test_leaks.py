@@ -225,6 +225,8 @@ def drive_outages(audit):
     reads = [WHOLE, 'consul_key("leaks/ciphertext")', 'nomad_var("leaks", "whole")']
     tokens = {"VAULT_TOKEN": WORD, "CONSUL_HTTP_TOKEN": WORD, "NOMAD_TOKEN": WORD, "NOMAD_HTTP_AUTH": f"me:{TAIL}"}
     use_in_every_command(audit, in_hcl(reads), works=False, env=tokens)
+    for env in ({}, tokens):
+        audit("doctor", "-json", status=None, env=env)
     for name in ("VAULT_TOKEN", "CONSUL_HTTP_TOKEN", "NOMAD_TOKEN", "VAULT_HEADERS"):
         audit("eval", in_hcl(reads), status=None, env={name: f"{WORD}\n:{TAIL}"})
 
@@ -240,6 +242,7 @@ def drive_outages(audit):
         audit("job", "run", *flags, *JOB, status=None, env=addresses)
         audit("job", "prune", *flags, "leaks", status=None, env=addresses)
         audit("config", "show", env=addresses)
+        audit("doctor", *flags, status=None, env=addresses)
 
     body = json.dumps({"data": {"data": {"whole": SECRET}}, "Items": {"whole": SECRET}}).encode()
     for reply in [(200, body[:-9]), (200, [SECRET]), (200, SECRET.encode())]:
@@ -356,21 +359,8 @@ def drive_formats(audit, secret, editor):
     for key_file in ("plain.txt", "stranger", "damaged-key", "deploy"):
         audit("secret", "encrypt", "-format", "age", "-recipients-file", key_file, "plain.txt", status=1)
         audit("secret", "decrypt", "-identity", key_file, "age.yml", status=1, env=wrong_keys)
-        audit(
-            "bundle",
-            "make",
-            "-config",
-            "files.hcl",
-            "-host",
-            "h",
-            "-recipient",
-            key_file,
-            "-signing-key",
-            "deploy",
-            "-out",
-            "x",
-            status=1,
-        )
+        audit("doctor", "-identity", key_file, "-vault-password-file", key_file, status=None)
+        audit("bundle", "make", *MAKING, "-recipient", key_file, "-out", "web.bundle", status=1)
 
 
 def drive_files(audit, consul):
