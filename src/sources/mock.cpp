@@ -212,7 +212,6 @@ std::string mock_template(const std::map<Reference, std::set<std::string>>& fiel
   for (const auto& [reference, fields] : fields_of) {
     Needs& needs = by_source[reference.source][full_key(reference)];
     needs.fields.insert(fields.begin(), fields.end());
-    // It is no number when it comes from a source.
     const size_t least = number_from<size_t>(parameter(reference, "min")).value_or(0);
     needs.instances = std::clamp(least, needs.instances, kMostInstances);
   }
