@@ -2,8 +2,16 @@
 
 #include "base/strings.h"
 #include "formats/json.h"
+#include "sources/exchange.h"
 
 namespace inlay::job {
+namespace {
+
+void require_member(const Value& object, std::string_view member) {
+  if (object.find(member) == nullptr) throw Error({.summary = "it is not what Nomad answers"});
+}
+
+}  // namespace
 
 Api::Api(sources::NomadClient& client, Identity job) : client_(client), job_(std::move(job)) {
   if (job_.name_space.empty()) job_.name_space = client.settings().name_space;
@@ -25,17 +33,37 @@ net::Request Api::request(std::string method, std::string_view path, net::Query 
   return client_.request(std::move(method), path, std::move(query), body.is_null() ? "" : formats::to_json(body));
 }
 
-std::optional<std::string> Api::find(std::string_view path, std::string_view what, net::Query query) {
-  net::Response response = client_.send(request("GET", path, std::move(query)));
-  if (response.status == 404) return std::nullopt;
-  if (!response.ok()) throw Error(failure(response, what));
-  return std::move(response.body);
+Value Api::object_in(const net::Response& response, std::string_view member) const {
+  Value object;
+  sources::expect_reply(client_.http(), [&] {
+    object = formats::parse_json(response.body);
+    require_member(object, member);
+  });
+  return object;
 }
 
-Value Api::get(std::string_view path, std::string_view what, net::Query query) {
+Value Api::get(std::string_view path, std::string_view member, std::string_view what, net::Query query) {
   const net::Response response = client_.send(request("GET", path, std::move(query)));
   if (!response.ok()) throw Error(failure(response, what));
-  return formats::parse_json(response.body);
+  return object_in(response, member);
+}
+
+Value Api::find(std::string_view path, std::string_view member, std::string_view what) {
+  const net::Response response = client_.send(request("GET", path));
+  if (is_absence(response)) return {};
+  if (!response.ok()) throw Error(failure(response, what));
+  return object_in(response, member);
+}
+
+Value Api::list(std::string_view path, std::string_view member, std::string_view what, net::Query query) {
+  const net::Response response = client_.send(request("GET", path, std::move(query)));
+  if (!response.ok()) throw Error(failure(response, what));
+  Value objects;
+  sources::expect_reply(client_.http(), [&] {
+    objects = formats::parse_json(response.body);
+    for (const Value& object : objects.items()) require_member(object, member);
+  });
+  return objects;
 }
 
 Diagnostic Api::failure(const net::Response& response, std::string_view what) const {
@@ -44,6 +72,10 @@ Diagnostic Api::failure(const net::Response& response, std::string_view what) co
   // Such as "No path to region". A GET gives Nomad no secret to quote.
   if (response.status == 500 && response.body.size() <= kLongestReason) failure.notes.emplace_back(trim(response.body));
   return failure;
+}
+
+bool is_absence(const net::Response& response) {
+  return response.status == 404 && response.headers.contains("x-nomad-index");
 }
 
 }  // namespace inlay::job

@@ -1,5 +1,4 @@
 #pragma once
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -21,10 +20,15 @@ class Api {
   std::string page() const;
 
   net::Request request(std::string method, std::string_view path, net::Query query = {}, const Value& body = {}) const;
-  /// The body of a GET, or nothing for a 404. `what` names the thing in an Error.
-  std::optional<std::string> find(std::string_view path, std::string_view what, net::Query query = {});
-  /// The JSON of a GET for something that must exist.
-  Value get(std::string_view path, std::string_view what, net::Query query = {});
+
+  // An object must have `member`, so that a stray `{}` passes neither for success nor for "nothing there". `what` names
+  // the thing in an Error.
+  Value object_in(const net::Response& response, std::string_view member) const;
+  Value get(std::string_view path, std::string_view member, std::string_view what, net::Query query = {});
+  /// Null when Nomad says that there is no such thing.
+  Value find(std::string_view path, std::string_view member, std::string_view what);
+  /// A list of such objects.
+  Value list(std::string_view path, std::string_view member, std::string_view what, net::Query query = {});
 
  private:
   Diagnostic failure(const net::Response& response, std::string_view what) const;
@@ -32,5 +36,8 @@ class Api {
   sources::NomadClient& client_;
   Identity job_;
 };
+
+/// A 404 without the index comes from something other than Nomad's state.
+bool is_absence(const net::Response& response);
 
 }  // namespace inlay::job

@@ -40,9 +40,10 @@ class Follower {
  private:
   /// Gives `path` once it has changed since `last`, or after a short wait.
   Value next_state(const std::string& path, std::string_view what, const Value& last) {
-    if (last.is_null()) return api_.get(path, what);
+    if (last.is_null()) return api_.get(path, "Status", what);
     std::this_thread::sleep_for(kLeastPause);
-    return api_.get(path, what, {{"index", std::to_string(integer_or_zero(last["ModifyIndex"]))}, {"wait", "2s"}});
+    return api_.get(path, "Status", what,
+                    {{"index", std::to_string(integer_or_zero(last["ModifyIndex"]))}, {"wait", "2s"}});
   }
 
   Value finished_evaluation(const std::string& id) {
@@ -51,11 +52,11 @@ class Follower {
     std::string status = "pending";
     while (status == "pending" || status == "blocked") {
       state = next_state(path, "the job's evaluation", state);
-      status = text_or_empty(state["Status"]);
+      status = state["Status"].as_text();
     }
     Evaluation evaluation{
         .id = id, .status = status, .failures = placement_failures(state["FailedTGAllocs"], concealer_)};
-    const Value allocations = api_.get(path + "/allocations", "the list of allocations");
+    const Value allocations = api_.list(path + "/allocations", "ID", "the list of allocations");
     for (const Value& allocation : items_or_none(allocations)) evaluation.allocations.push_back(summary(allocation));
     progress_.evaluated(evaluation);
     return state;
@@ -64,7 +65,7 @@ class Follower {
   Value finished_deployment(const std::string& id) {
     const std::string path = "deployment/" + net::escape(id);
     const auto allocations = [&] {
-      return api_.get("deployment/allocations/" + net::escape(id), "the list of allocations");
+      return api_.list("deployment/allocations/" + net::escape(id), "ID", "the list of allocations");
     };
     Value state;
     Deployment last;
@@ -90,7 +91,7 @@ class Follower {
     is_rolling_back_ = true;
     constexpr int kLooks = 50;
     for (int look = 0; look < kLooks; ++look) {
-      const Value latest = api_.get(api_.job_path("/deployment"), "the job's deployment");
+      const Value latest = api_.get(api_.job_path("/deployment"), "ID", "the job's deployment");
       if (integer_or_zero(latest["CreateIndex"]) > integer_or_zero(failed["CreateIndex"])) {
         finished_deployment(text_or_empty(latest["ID"]));
         return;
@@ -134,7 +135,7 @@ class Follower {
   Deployment summary_of_deployment(const Value& state) const {
     Deployment deployment{.id = text_or_empty(state["ID"]),
                           .job_version = integer_or_zero(state["JobVersion"]),
-                          .status = text_or_empty(state["Status"]),
+                          .status = state["Status"].as_text(),
                           .description = text_or_empty(state["StatusDescription"])};
     for (const auto& [name, group] : entries_or_none(state["TaskGroups"])) {
       deployment.groups.push_back({concealer_.conceal_if_held(name), integer_or_zero(group["DesiredTotal"]),

@@ -18,8 +18,7 @@ bool launches_children(const Value& job) { return !job["Periodic"].is_null() || 
 }  // namespace
 
 History::History(Api& api, Versions versions) {
-  const auto body = api.find(api.job_path("/versions"), fmt::format("the job \"{}\"", api.job().id));
-  const Value answer = body ? formats::parse_json(*body) : Value();
+  const Value answer = api.find(api.job_path("/versions"), "Versions", fmt::format("the job \"{}\"", api.job().id));
   const std::span<const Value> all = items_or_none(answer["Versions"]);
   if (all.empty()) return;
 
@@ -37,27 +36,27 @@ History::History(Api& api, Versions versions) {
 
 void History::add_running(Api& api) {
   const Value allocations =
-      api.get(api.job_path("/allocations"), "the list of the job's allocations", {{"all", "true"}});
+      api.list(api.job_path("/allocations"), "ID", "the list of the job's allocations", {{"all", "true"}});
   for (const Value& allocation : items_or_none(allocations)) {
     if (has_ended(allocation)) continue;
     // A job that was purged and registered again counts its versions anew.
     const bool of_this_job =
         integer_or_zero(allocation["CreateIndex"]) >= integer_or_zero(current_["CreateIndex"]) && index_ != 0;
     if (of_this_job && versions_.contains(integer_or_zero(allocation["JobVersion"]))) continue;
-    const auto body =
-        api.find("allocation/" + net::escape(text_or_empty(allocation["ID"])), "an allocation of the job");
-    collect_item_names(body.value_or(""), named_);
-    if (of_this_job && body) versions_.insert(integer_or_zero(allocation["JobVersion"]));
+    const Value found =
+        api.find("allocation/" + net::escape(text_or_empty(allocation["ID"])), "Job", "an allocation of the job");
+    collect_item_names(formats::to_json(found), named_);
+    if (of_this_job && !found.is_null()) versions_.insert(integer_or_zero(allocation["JobVersion"]));
   }
   if (may_have_children_) add_children(api);
 }
 
 void History::add_children(Api& api) {
-  const Value jobs = api.get("jobs", "the list of the job's children", {{"prefix", api.job().id + "/"}});
+  const Value jobs = api.list("jobs", "ID", "the list of the job's children", {{"prefix", api.job().id + "/"}});
   for (const Value& job : items_or_none(jobs)) {
     if (text_or_empty(job["ParentID"]) != api.job().id || text_or_empty(job["Status"]) == "dead") continue;
-    collect_item_names(api.find("job/" + net::escape(text_or_empty(job["ID"])), "a child of the job").value_or(""),
-                       named_);
+    const Value child = api.find("job/" + net::escape(text_or_empty(job["ID"])), "ID", "a child of the job");
+    collect_item_names(formats::to_json(child), named_);
   }
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "formats/json.h"
 #include "value/plain.h"
 
 namespace inlay::job {
@@ -87,7 +86,7 @@ void Store::withdraw(const Variables& items) {
 
 std::set<std::string> Store::list_paths() {
   const std::string prefix = fmt::format("nomad/jobs/{}/", api_.job().id);
-  const Value listed = api_.get("vars", "the list of the job's variables", {{"prefix", prefix}});
+  const Value listed = api_.list("vars", "Path", "the list of the job's variables", {{"prefix", prefix}});
   std::set<std::string> paths;
   for (const Value& variable : items_or_none(listed)) {
     // A deeper path belongs to a job whose own name has a slash.
@@ -138,7 +137,7 @@ std::map<std::string, Store::Stored> Store::read(const std::set<std::string>& pa
   std::vector<Diagnostic> failures;
   api_.client().http().send_all(requests, [&](size_t index, const net::Response& response) {
     Stored& variable = variables[ordered[index]];
-    if (response.status == 404) return;
+    if (is_absence(response)) return;
     if (!response.ok()) {
       failures.push_back(api_.client().failure(response, described(ordered[index])));
       if (response.status == 403)
@@ -146,7 +145,7 @@ std::map<std::string, Store::Stored> Store::read(const std::set<std::string>& pa
                                R"({ capabilities = ["read", "write", "list", "destroy"] } })";
       return;
     }
-    const Value answer = formats::parse_json(response.body);
+    const Value answer = api_.object_in(response, "Items");
     variable.index = integer_or_zero(answer["ModifyIndex"]);
     for (const Entry& item : entries_or_none(answer["Items"])) variable.items[item.key] = item.value.as_text();
   });
@@ -179,6 +178,8 @@ void Store::update(const Variables& items, Edit edit) {
       } else if (!response.ok()) {
         const char* act = requests[index].method == "DELETE" ? "the deletion of " : "a write to ";
         failures.push_back(api_.client().failure(response, act + described(paths[index])));
+      } else if (requests[index].method == "PUT") {
+        api_.object_in(response, "ModifyIndex");
       }
     });
     if (!failures.empty()) throw Error(failures.front());

@@ -108,7 +108,7 @@ Plan Submitter::plan() {
   const net::Response response = api_.client().send(api_.request("POST", api_.job_path("/plan"), {}, body));
   if (!response.ok()) throw Error(refusal(response, "Nomad cannot plan the job", "a plan of the job"));
 
-  Plan plan{.answer = formats::parse_json(response.body)};
+  Plan plan{.answer = api_.object_in(response, "JobModifyIndex")};
   const std::string marker = fmt::format("Meta[{}]", kInlineMetaKey);
   for (const Value& field : items_or_none(plan.answer["Diff"]["Fields"])) {
     if (text_or_empty(field["Name"]) == marker) plan.replaces_inline_secrets = !text_or_empty(field["Old"]).empty();
@@ -173,7 +173,7 @@ Value Submitter::parse(const std::string& text) {
   if (job_.is_parsed()) return with_options(job_.json->api_job);
   const net::Response response =
       api_.client().send(api_.request("POST", "jobs/parse", {}, Value::map({{"JobHCL", Value::text(text)}})));
-  if (response.ok()) return with_options(formats::parse_json(response.body));
+  if (response.ok()) return with_options(api_.object_in(response, "ID"));
   throw unparsed(refusal(response, "Nomad cannot parse the job", "the parsing of the job"), kParsedByServer);
 }
 
@@ -208,8 +208,14 @@ net::Response Submitter::send_job(const std::string& text, const Value& job, std
 
 Registration Submitter::registered(const net::Response& response, const Value& job) const {
   if (is_stale(response) && options_.check_index) throw Error(job_has_changed(*options_.check_index));
-  if (!response.ok()) throw Error(refusal(response, "Nomad did not take the job", "the registration of the job"));
-  const Value answer = formats::parse_json(response.body);
+  Value answer;
+  try {
+    if (!response.ok()) throw Error(refusal(response, "Nomad did not take the job", "the registration of the job"));
+    answer = api_.object_in(response, "EvalID");
+  } catch (Error& error) {
+    if (!is_refused_for_good(response)) error.note("the job may be registered all the same: see 'nomad job status'");
+    throw;
+  }
   const std::string evaluation = text_or_empty(answer["EvalID"]);
   return {.evaluation = evaluation,
           .warnings = job_.rewritten.concealer.conceal_if_held(text_or_empty(answer["Warnings"])),

@@ -13,6 +13,23 @@ namespace {
 constexpr std::chrono::milliseconds kConnectTimeout = std::chrono::seconds(10);
 constexpr size_t kMaxHeaders = 200;
 
+/// What this thread's transfers hold. They share one limit, or a hundred endless answers would each reach it.
+constinit thread_local size_t bytes_in_flight = 0;
+
+/// In plain words where libcurl's are about its own workings.
+std::string failure_text(CURLcode code, std::string_view curl_reason) {
+  switch (code) {
+    case CURLE_WRITE_ERROR: return fmt::format("it sends over {} MiB at once, which is the limit", kMaxBodyBytes >> 20);
+    case CURLE_PARTIAL_FILE: return "its answer was cut short";
+    case CURLE_GOT_NOTHING: return "it hung up without an answer";
+    case CURLE_UNSUPPORTED_PROTOCOL:
+    case CURLE_WEIRD_SERVER_REPLY: return "its answer is not HTTP";
+    default: break;
+  }
+  const bool may_quote_a_password = curl_reason.find('@') != std::string_view::npos;
+  return std::string(curl_reason.empty() || may_quote_a_password ? curl().easy_strerror(code) : curl_reason);
+}
+
 bool has_control(std::string_view text) {
   return std::ranges::any_of(text, [](unsigned char c) { return c < ' ' || c == 0x7F; });
 }
@@ -47,7 +64,10 @@ Transfer::Transfer(CURLM* multi, const Connection& connection, const Destination
   curl().multi_add_handle(multi_, handle());
 }
 
-Transfer::~Transfer() { curl().multi_remove_handle(multi_, handle()); }
+Transfer::~Transfer() {
+  curl().multi_remove_handle(multi_, handle());
+  bytes_in_flight -= received_;
+}
 
 template <typename T>
 void Transfer::set(CURLoption option, T value) {
@@ -147,7 +167,15 @@ void Transfer::append(List& list, const std::string& line) {
   if (!list) list.reset(head);
 }
 
+bool Transfer::admit(size_t bytes) {
+  if (bytes_in_flight + bytes > kMaxBodyBytes) return false;
+  bytes_in_flight += bytes;
+  received_ += bytes;
+  return true;
+}
+
 size_t Transfer::take_header(char* bytes, size_t /*one*/, size_t size, void* self) {
+  if (!static_cast<Transfer*>(self)->admit(size)) return 0;
   Headers& headers = static_cast<Transfer*>(self)->response_.headers;
   const std::string_view line(bytes, size);
   if (const size_t colon = line.find(':'); colon != std::string_view::npos && headers.size() < kMaxHeaders) {
@@ -157,19 +185,14 @@ size_t Transfer::take_header(char* bytes, size_t /*one*/, size_t size, void* sel
 }
 
 size_t Transfer::take_body(char* bytes, size_t /*one*/, size_t size, void* self) {
-  std::string& body = static_cast<Transfer*>(self)->response_.body;
-  if (body.size() + size > kMaxBodyBytes) return 0;
-  body.append(bytes, size);
+  Transfer& transfer = *static_cast<Transfer*>(self);
+  if (!transfer.admit(size)) return 0;
+  transfer.response_.body.append(bytes, size);
   return size;
 }
 
 Response Transfer::finish(CURLcode code) {
-  if (code == CURLE_WRITE_ERROR) return {.failure = fmt::format("the answer is over {} MiB", kMaxBodyBytes >> 20)};
-  if (code != CURLE_OK) {
-    const std::string_view reason = trim(error_.data());
-    const bool may_quote_a_password = reason.find('@') != std::string_view::npos;
-    return {.failure = std::string(reason.empty() || may_quote_a_password ? curl().easy_strerror(code) : reason)};
-  }
+  if (code != CURLE_OK) return {.failure = failure_text(code, trim(error_.data()))};
   long status = 0;
   curl().easy_getinfo(handle(), CURLINFO_RESPONSE_CODE, &status);
   response_.status = static_cast<int>(status);

@@ -45,6 +45,8 @@ class Transfer {
   void trust_system();
   void compose(const Request& request);
 
+  bool admit(size_t bytes);
+
   static void append(List& list, const std::string& line);
   static size_t take_header(char* bytes, size_t one, size_t size, void* self);
   static size_t take_body(char* bytes, size_t one, size_t size, void* self);
@@ -54,6 +56,8 @@ class Transfer {
   List connect_to_{nullptr, curl().slist_free_all};
   std::array<char, CURL_ERROR_SIZE> error_{};
   Response response_;
+  /// Of the headers and the body.
+  size_t received_ = 0;
   std::unique_ptr<CURL, void (*)(CURL*)> easy_{curl().easy_init(), curl().easy_cleanup};
 };
 

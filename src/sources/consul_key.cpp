@@ -34,7 +34,9 @@ class ConsulKeySource final : public resolve::Source {
     }
     if (!response.ok()) throw Error(consul_.failure(response, fmt::format("key \"{}\"", key.path)));
     const Value entries = formats::parse_json(response.body);
-    if (entries.items().size() != 1) throw Error({.summary = "it is not one key"});
+    if (entries.items().size() != 1 || !entries.items().front()["Key"].is_text()) {
+      throw Error({.summary = "it is not one key"});
+    }
     return {decoded(entries.items().front()["Value"])};
   }
 

@@ -46,6 +46,7 @@ class ConsulTreeSource final : public resolve::Source {
     }
     if (!response.ok()) throw Error(consul_.failure(response, describe(tree)));
     const Value listing = formats::parse_json(response.body);
+    if (listing.items().empty()) throw Error({.summary = "it lists no key"});
     const std::string prefix = folder(tree);
     std::vector<Entry> entries;
     for (const Value& entry : listing.items()) {

@@ -69,7 +69,7 @@ Diagnostic general_failure(std::string_view service, const net::Client& client, 
                       .cause = Cause::kUnavailable};
   };
   if (response.status == 0) {
-    return outage("a server is unreachable", ": " + response.failure,
+    return outage("a server is unreachable, or gave no whole answer", ": " + response.failure,
                   "check the address, that the server runs, and the TLS settings");
   }
   if (response.status == 400 && response.body.starts_with("Client sent an HTTP request to an HTTPS server")) {

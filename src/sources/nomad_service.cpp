@@ -81,7 +81,7 @@ class NomadServiceSource final : public resolve::Source {
           if (!response.ok()) throw Error(nomad_.failure(response, describe(service)));
           const Value all = formats::parse_json(response.body);
           std::vector<Value> tagged;
-          for (const Value& entry : items_or_none(all)) {
+          for (const Value& entry : all.items()) {
             if (has_tag(entry, parameter(service, "tag"))) tagged.push_back(entry);
           }
           return {Value::seq(std::move(tagged))};

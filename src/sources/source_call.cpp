@@ -134,6 +134,9 @@ Value read_instances(const functions::Call& call, const Reference& reference) {
 }
 
 Value in_stable_order(std::vector<Value> instances) {
+  for (const Value& instance : instances) {
+    if (!instance["address"].is_text()) throw Error({.summary = "an instance has no address"});
+  }
   std::ranges::sort(instances, {}, [](const Value& instance) {
     return std::tie(instance["node"].as_text(), instance["id"].as_text());
   });

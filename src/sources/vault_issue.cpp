@@ -98,6 +98,9 @@ class VaultIssueSource final : public resolve::Source {
     }
     const Value reply = vault_.reply_in(response, reference.path);
     const Value& fields = reply["data"].is_map() ? reply["data"] : reply["auth"];
+    if (response.status != 204 && !reply["request_id"].is_text() && !fields.is_map()) {
+      throw Error({.summary = "it is not what Vault answers"});
+    }
     if (!fields.is_map()) {
       throw Error({.summary = "Vault issued nothing",
                    .detail = reference.path + " gave no data",

@@ -5,13 +5,26 @@ import dataclasses
 import email.message
 import http.client
 import http.server
+import itertools
 import json
 import ssl
 import threading
 import urllib.parse
+from collections.abc import Iterable
 
-# From a handler: close the connection without a word.
-HANG_UP = object()
+
+@dataclasses.dataclass
+class Raw:
+    """From a handler: send these bytes as they come, then close the connection."""
+
+    pieces: Iterable[bytes]
+
+
+HANG_UP = Raw([])
+
+
+def endless_reply():
+    return Raw(itertools.chain([b"HTTP/1.1 200 OK\r\n\r\n"], itertools.repeat(b" " * (1 << 20))))
 
 
 @dataclasses.dataclass
@@ -55,8 +68,9 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         request = Request(self.command, self.path, self.headers, body)
         self.server.requests.append(request)
         reply = self.server.answer(request) or self.server.forward(request)
-        if reply is HANG_UP:
+        if isinstance(reply, Raw):
             self.close_connection = True
+            self.wfile.writelines(reply.pieces)
             return
         status, body, headers = (*reply, {})[:3]
         body = body if isinstance(body, bytes) else json.dumps(body).encode()
@@ -74,7 +88,7 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 
 @contextlib.contextmanager
 def fake_server(answer=lambda request: None, upstream=None, certificates=None):
-    """`answer` gives (status, body[, headers]), HANG_UP, or None to pass the request on to `upstream`."""
+    """`answer` gives (status, body[, headers]), a Raw, or None to pass the request on to `upstream`."""
     with FakeServer(answer, upstream, "https" if certificates else "http") as server:
         if certificates:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
