@@ -76,6 +76,19 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
   return pointers;
 }
 
+/// For a `#!` line that an editor has spoilt, the system's words point elsewhere.
+std::string_view why_unrunnable(const Process& process, int failure) {
+  std::array<char, 256> buffer{};
+  const Descriptor file(::open(path_from(process.folder, process.argv[0]).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  const ssize_t count = file ? ::pread(file.get(), buffer.data(), buffer.size(), 0) : 0;
+  const std::string_view start(buffer.data(), static_cast<size_t>(std::max<ssize_t>(count, 0)));
+  if (start.starts_with(kByteOrderMark)) return "it starts with a byte-order mark, which hides its #! line";
+  if (start.starts_with("#!") && start.substr(0, start.find('\n')).ends_with('\r')) {
+    return "its #! line ends in CRLF, where Linux needs LF";
+  }
+  return std::strerror(failure);
+}
+
 pid_t spawn(const Process& process, const std::vector<Pipe>& pipes) {
   std::vector<std::string> arguments = process.argv;
   std::vector<std::string> variables = environment_of(process);
@@ -104,7 +117,7 @@ pid_t spawn(const Process& process, const std::vector<Pipe>& pipes) {
   posix_spawn_file_actions_destroy(&actions);
   if (failure == 0) return id;
   throw Error({.summary = "cannot run a program",
-               .detail = fmt::format("{}: {}", argv[0], std::strerror(failure)),
+               .detail = fmt::format("{}: {}", argv[0], why_unrunnable(process, failure)),
                .hint = "check that it is installed, on PATH and executable; a script needs a #! line",
                .cause = Cause::kUnavailable});
 }

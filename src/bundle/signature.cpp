@@ -12,13 +12,21 @@ constexpr const char* kNamespace = "inlay-bundle";
 /// Nothing that is signed under it is ever shown.
 constexpr const char* kSecretNamespace = "inlay-bundle-fingerprint";
 
+Literal hint_for_unusable(const std::string& key_file) {
+  const std::string key = read_file(key_file);
+  if (key.starts_with(kByteOrderMark)) return "the key starts with a byte-order mark: save it without one";
+  if (key.find("-----\r\n") != std::string::npos) return "the key has CRLF line ends: save it with LF";
+  if (key.ends_with("-----")) return "the key's last line has no line end: add one";
+  return "-signing-key takes an SSH private key, or the public half of one that is in ssh-agent";
+}
+
 std::string sign_in(const char* name_space, std::string_view message, const std::string& key_file) {
   ProcessResult result = run_process(
       {.argv = {"ssh-keygen", "-q", "-Y", "sign", "-n", name_space, "-f", key_file}, .in = Channel::feed(message)});
   if (result.succeeded()) return std::move(result.out);
   throw Error({.summary = "cannot sign the bundle",
                .detail = fmt::format("ssh-keygen with {}: {}", key_file, trim(result.err)),
-               .hint = "-signing-key takes an SSH private key, or the public half of one that is in ssh-agent"});
+               .hint = hint_for_unusable(key_file)});
 }
 
 [[noreturn]] void throw_invalid(std::string_view complaint) {

@@ -239,7 +239,8 @@ void seal_binary(ByteStream& plaintext, const Lock& lock, Sink sink) {
 }
 
 bool recognises(std::string_view bytes) {
-  return bytes.starts_with("age-encryption.org/v") || text_start(bytes).starts_with(kArmorBegin);
+  return without_byte_order_mark(bytes).starts_with("age-encryption.org/v") ||
+         text_start(bytes).starts_with(kArmorBegin);
 }
 
 Opened open(std::string_view message, Keyring& keys) {
@@ -262,12 +263,12 @@ std::string seal(std::string_view plaintext, const Lock& lock, Keyring& /*keys*/
 }  // namespace
 
 Lock open_stream(ByteStream& message, FunctionRef<std::string()> whole_message, Keyring& keys, Sink sink) {
+  if (message.peek(kByteOrderMark.size()) == kByteOrderMark) message.take(kByteOrderMark.size());
   if (message.peek(1) == "a") {
     Lock lock = open_binary(message, whole_message, keys, sink);
     lock.armor = Armor::kBinary;
     return lock;
   }
-  if (message.peek(kByteOrderMark.size()) == kByteOrderMark) message.take(kByteOrderMark.size());
   message.skip_white_space();
   if (trim(message.take_line(kLongestLine)) != kArmorBegin) throw_damaged("its armor's first line is wrong");
   ByteStream unarmored([&](std::string& bytes, size_t /*wanted*/) { return unarmor_line(message, bytes); });
