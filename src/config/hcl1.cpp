@@ -77,7 +77,7 @@ class Parser {
       std::string text = quoted ? in_.string(Interpolations::kKept) : std::string(in_.word());
       if (!quoted && (text == "true" || text == "false")) in_.fail(begin, "a key of this name needs quotes");
       words.push_back({std::move(text), in_.from(begin)});
-      in_.check_depth(depth + words.size());
+      in_.count_item(depth + words.size());
     }
     if (words.empty()) in_.fail(in_.offset(), "expected a key", kNoExpressions);
     if (in_.peek() == '{') return words;
@@ -91,7 +91,7 @@ class Parser {
   }
 
   Term term(size_t depth) {
-    in_.check_depth(depth);
+    in_.count_item(depth);
     const size_t begin = in_.offset();
     if (in_.at_number()) return in_.number();
     Term found;

@@ -32,7 +32,7 @@ class JsonParser {
   }
 
   Term term(size_t depth) {
-    in_.check_depth(depth);
+    in_.count_item(depth);
     in_.skip_blanks();
     const size_t begin = in_.offset();
     if (in_.at_number()) return in_.number();
@@ -81,11 +81,13 @@ class JsonParser {
 
   std::vector<Term> elements(size_t bracket, size_t depth) {
     std::vector<Term> found;
+    size_t misread_lists = 0;
     for (in_.skip_blanks(); !in_.take(']'); in_.skip_blanks()) {
       if (in_.at_end() && !slips_.empty()) throw Error({slips_.front().summary, slips_.front().where});
       if (in_.at_end()) in_.fail(bracket, "this list is never closed", "add the missing ]");
       if (in_.take(',')) continue;
       if (in_.take('[')) {
+        in_.count_item(depth + ++misread_lists);
         slips_.push_back({.summary = "Nomad misreads a list inside a JSON list",
                           .where = in_.from(in_.offset() - 1),
                           .hint = "write one flat list, or write this file in HCL"});

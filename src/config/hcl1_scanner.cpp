@@ -118,7 +118,8 @@ void Scanner::fail(size_t at, Literal summary, Literal hint) const {
   throw Error({.summary = summary, .where = Range::of(source_, at, std::min(at + 1, text_.size())), .hint = hint});
 }
 
-void Scanner::check_depth(size_t depth) const {
+void Scanner::count_item(size_t depth) {
+  items_.add(source_, offset_);
   if (depth > limits::kNesting) refuse_past_limit("nested too deeply", limits::kNesting, "levels", from(offset_));
 }
 

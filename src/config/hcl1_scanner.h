@@ -2,6 +2,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/item_count.h"
 #include "config/hcl1.h"
 
 namespace inlay::config::hcl1 {
@@ -34,7 +35,8 @@ class Scanner {
   Range from(size_t begin) const { return Range::of(source_, begin, offset_); }
   /// Messages quote nothing of the file, which may hold tokens.
   [[noreturn]] void fail(size_t at, Literal summary, Literal hint = {}) const;
-  void check_depth(size_t depth) const;
+  /// Call it for each key and value, with the levels that it stands in.
+  void count_item(size_t depth);
 
  private:
   void skip_digits();
@@ -45,6 +47,7 @@ class Scanner {
   SourcePtr source_;
   std::string_view text_;
   size_t offset_ = 0;
+  ItemCount items_;
 };
 
 constexpr bool starts_word(char c) {

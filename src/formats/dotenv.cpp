@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/item_count.h"
 #include "base/strings.h"
 
 namespace inlay::formats {
@@ -17,6 +18,7 @@ class Parser {
 
   std::vector<Assignment> parse() && {
     std::vector<Assignment> all;
+    ItemCount count;
     while (!(rest_ = trim_start(rest_)).empty()) {
       if (rest_.starts_with('#')) {
         take_line();
@@ -24,6 +26,7 @@ class Parser {
       }
       const std::string_view name = take_name();
       const auto begin = static_cast<size_t>(name.data() - source_->text().data());
+      count.add(source_, begin);
       all.push_back({std::string(name), take_value(), Range::of(source_, begin, begin + name.size())});
     }
     return all;

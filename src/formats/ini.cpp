@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/item_count.h"
 #include "base/strings.h"
 
 namespace inlay::formats {
@@ -26,6 +27,7 @@ class IniParser {
       const std::string_view line = trim(whole);
       const auto indent = static_cast<size_t>(line.data() - whole.data());
       if (line.empty()) continue;
+      count_.add(source_, offset(line));
       if (line[0] == '#' || line[0] == ';') {
         add_comment(line);
       } else if (continues_a_value(indent)) {
@@ -128,6 +130,7 @@ class IniParser {
   /// Of the last section or entry.
   size_t indent_ = 0;
   std::vector<IniItem> items_;
+  ItemCount count_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/strings.h"
+#include "formats/unicode.h"
 #include "typing/number.h"
 
 namespace inlay::formats {
@@ -13,12 +14,30 @@ namespace {
 
 using Json = nlohmann::json;
 
+/// Counts before anything is built, as a value takes up to fifty times the memory of its text.
+void check_value_count(std::string_view text) {
+  if (text.size() <= 2 * limits::kCollectionValues) return;
+  size_t values = 0;
+  bool quoted = false;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '"') quoted = !quoted;
+    if (quoted && c == '\\') ++at;
+    if (!quoted && (c == ',' || c == '[' || c == '{') && ++values > limits::kCollectionValues) {
+      refuse_past_limit("JSON holds too many values", limits::kCollectionValues, "values");
+    }
+  }
+}
+
 /// Passes the parser's tokens on, within our limits.
 class Relay final : public nlohmann::json_sax<Json> {
  public:
   Relay(SourcePtr source, JsonEvents& events) : source_(std::move(source)), events_(events) {}
 
-  void parse(std::string_view text) { Json::sax_parse(text.begin(), text.end(), this); }
+  void parse(std::string_view text) {
+    check_value_count(text);
+    Json::sax_parse(text.begin(), text.end(), this);
+  }
 
   bool null() override { return scalar({}); }
   bool boolean(bool value) override { return scalar(Value::boolean(value)); }
@@ -30,7 +49,7 @@ class Relay final : public nlohmann::json_sax<Json> {
   bool number_float(double /*rounded*/, const std::string& digits) override { return scalar(Value::decimal(digits)); }
   bool string(std::string& value) override {
     events_.text(value);
-    return count();
+    return true;
   }
   bool binary(binary_t& /*never in JSON*/) override { return false; }
 
@@ -60,7 +79,7 @@ class Relay final : public nlohmann::json_sax<Json> {
  private:
   bool scalar(Value value) {
     events_.scalar(std::move(value));
-    return count();
+    return true;
   }
 
   bool open() {
@@ -71,20 +90,12 @@ class Relay final : public nlohmann::json_sax<Json> {
 
   bool close() {
     --depth_;
-    return count();
-  }
-
-  bool count() {
-    if (++count_ > limits::kCollectionValues) {
-      refuse_past_limit("JSON holds too many values", limits::kCollectionValues, "values");
-    }
     return true;
   }
 
   SourcePtr source_;
   JsonEvents& events_;
   size_t depth_ = 0;
-  size_t count_ = 0;
 };
 
 class ValueBuilder final : public JsonEvents {
@@ -173,19 +184,37 @@ class Writer {
     if (style_.indent > 0) out_.append("\n").append(depth_ * style_.indent, ' ');
   }
 
-  void write_text(const std::string& text) {
-    std::string quoted;
-    try {
-      quoted = Json(text).dump();
-    } catch (const Json::type_error&) {
+  void write_text(std::string_view text) {
+    if (!is_utf8(text)) {
       throw Error({.summary = "JSON cannot hold bytes that are not UTF-8", .hint = "encode them as base64 first"});
     }
-    if (style_.escapes == JsonStyle::Escapes::kHtml) {
-      static constexpr std::pair<std::string_view, std::string_view> kEscapes[] = {
-          {"<", "\\u003c"}, {">", "\\u003e"}, {"&", "\\u0026"}, {"\u2028", "\\u2028"}, {"\u2029", "\\u2029"}};
-      for (const auto& [from, to] : kEscapes) quoted = replace_all(quoted, from, to);
+    const bool html = style_.escapes == JsonStyle::Escapes::kHtml;
+    out_ += '"';
+    for (size_t at = 0; at < text.size(); ++at) {
+      const auto byte = static_cast<unsigned char>(text[at]);
+      if (byte < ' ' || (html && (byte == '<' || byte == '>' || byte == '&'))) {
+        write_escape(byte);
+      } else if (html && byte == 0xE2 && (text.substr(at, 3) == "\u2028" || text.substr(at, 3) == "\u2029")) {
+        at += 2;
+        write_escape(text[at] == '\xA8' ? 0x2028 : 0x2029);
+      } else {
+        if (byte == '"' || byte == '\\') out_ += '\\';
+        out_ += text[at];
+      }
     }
-    out_ += quoted;
+    out_ += '"';
+  }
+
+  /// An escape is up to six times as long as its character.
+  void write_escape(uint32_t code_point) {
+    if (out_.size() > limits::kFileBytes) refuse_past_limit("the JSON is too long", limits::kFileBytes, "bytes");
+    if (const size_t simple = std::u32string_view(U"\b\f\n\r\t").find(code_point);
+        simple != std::u32string_view::npos) {
+      out_.append({'\\', "bfnrt"[simple]});
+      return;
+    }
+    out_ += "\\u";
+    for (int shift = 12; shift >= 0; shift -= 4) out_ += "0123456789abcdef"[(code_point >> shift) & 0xF];
   }
 
   const JsonStyle& style_;

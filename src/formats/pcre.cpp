@@ -13,9 +13,9 @@
 namespace inlay::formats {
 namespace {
 
-constexpr size_t kSteps = 100'000'000;
+constexpr size_t kSteps = 20'000'000;
 constexpr size_t kBytesPerStep = 8;
-constexpr uint32_t kHeapKibibytes = 256 * 1024;
+constexpr uint32_t kHeapKibibytes = 128 * 1024;
 constexpr size_t kCachedPcrePatterns = 256;
 
 template <typename T, void (*kFree)(T*)>

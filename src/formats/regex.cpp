@@ -15,6 +15,9 @@ namespace inlay::formats {
 namespace {
 
 constexpr size_t kCachedPatterns = 64;
+constexpr size_t kLongestRegex = size_t{1} << 20;
+/// A search takes memory as the square of this.
+constexpr size_t kMostRegexGroups = 1000;
 
 /// RE2 tells a group that took no part by a null pointer, so an empty text needs one that is not.
 re2::StringPiece piece_of(std::string_view text) { return {text.empty() ? "" : text.data(), text.size()}; }
@@ -98,11 +101,15 @@ Regex::Regex(std::string_view pattern) {
     compiled_ = found->second;
     return;
   }
+  if (pattern.size() > kLongestRegex) refuse_past_limit("a regular expression is too long", kLongestRegex, "bytes");
   compiled_ = std::make_shared<const Compiled>(pattern);
   if (!compiled_->re.ok()) {
     throw Error({.summary = "not a valid regular expression",
                  .detail = compiled_->re.error(),
                  .hint = "the syntax is RE2's, which has no look-around and no back-references"});
+  }
+  if (static_cast<size_t>(compiled_->re.NumberOfCapturingGroups()) > kMostRegexGroups) {
+    refuse_past_limit("a regular expression has too many groups", kMostRegexGroups, "groups");
   }
   if (cache.size() >= kCachedPatterns) cache.clear();
   cache.emplace(pattern, compiled_);

@@ -17,6 +17,9 @@ namespace {
 using Kind = YamlNode::Kind;
 using Style = YamlNode::Style;
 
+/// Keys count too, and a node is several times the size of a Value.
+constexpr size_t kMostYamlNodes = limits::kCollectionValues / 2;
+
 std::string text_of(const yaml_char_t* text) { return text != nullptr ? reinterpret_cast<const char*>(text) : ""; }
 
 Style style_of(yaml_scalar_style_t style) {
@@ -211,9 +214,9 @@ class TreeBuilder {
     total_ = {total_.nodes + size.nodes, total_.bytes + size.bytes};
     deepest_ = std::max(deepest_, depth);
     if (depth > limits::kNesting) refuse_past_limit("YAML is nested too deeply", limits::kNesting, "levels", where);
-    if (total_.nodes + copied_.nodes > limits::kCollectionValues) {
-      refuse_past_limit("YAML holds too many values, counting what its aliases repeat", limits::kCollectionValues,
-                        "values", where);
+    if (total_.nodes + copied_.nodes > kMostYamlNodes) {
+      refuse_past_limit("YAML holds too many values, counting what its aliases repeat", kMostYamlNodes,
+                        "keys and values", where);
     }
     if (total_.bytes + copied_.bytes > limits::kFileBytes) {
       refuse_past_limit("YAML holds too much text, counting what its aliases repeat", limits::kFileBytes, "bytes",

@@ -213,12 +213,14 @@ std::vector<Step> read_steps(Scanner& scanner) {
       steps.push_back(read_dotted_step(scanner, begin));
       if (in_dotted_splat) ++steps[dotted_splat].reach;
     }
+    scanner.count_item();
   }
   for (const size_t index : full_splats) steps[index].reach = steps.size() - index - 1;
   return steps;
 }
 
 ExprPtr read_operand(Scanner& scanner) {
+  scanner.count_item();
   const size_t begin = scanner.next();
   if (const bool negates = scanner.take("-"); negates || scanner.take("!")) {
     const Scanner::Level level(scanner, scanner.newlines());

@@ -86,6 +86,7 @@ class PieceReader {
   void read_line() {
     while (!scanner_.rest().empty() && !scanner_.rest().starts_with('\n')) read_some("\n$%");
     if (take("\n")) text_ += '\n';
+    scanner_.count_item();
     close_text();
   }
 
@@ -127,6 +128,7 @@ class PieceReader {
   }
 
   void read_sequence() {
+    scanner_.count_item();
     close_text();
     const size_t begin = scanner_.offset();
     const bool interpolates = scanner_.rest().starts_with('$');

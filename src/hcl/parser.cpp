@@ -11,6 +11,7 @@ namespace {
 Body read_body(Scanner& scanner);
 
 std::string read_label(Scanner& scanner) {
+  scanner.count_item();
   if (!scanner.sees("\"")) {
     const std::string_view word = scanner.take_identifier();
     if (word.empty())
@@ -42,6 +43,7 @@ Body read_one_line_body(Scanner& scanner) {
 }
 
 Block read_block(Scanner& scanner, std::string_view type, size_t begin) {
+  scanner.count_item();
   Block block{.type = std::string(type)};
   while (!scanner.sees("{")) block.labels.push_back(read_label(scanner));
   block.where = scanner.since(begin);

@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "base/error.h"
+#include "base/item_count.h"
 #include "base/source.h"
 
 namespace inlay::hcl {
@@ -48,6 +49,8 @@ class Scanner {
   /// Takes all line ends that come next; false if there were none.
   bool take_newlines();
 
+  /// Call it for each thing that goes into the tree.
+  void count_item() { items_.add(source_, at_); }
   Newlines newlines() const { return newlines_; }
   /// From `begin` to the end of the last token taken.
   Range since(size_t begin) const { return Range::of(source_, begin, std::max(begin, end_of_token_)); }
@@ -61,6 +64,7 @@ class Scanner {
   size_t at_ = 0;
   size_t end_of_token_ = 0;
   size_t depth_ = 0;
+  ItemCount items_;
   Newlines newlines_ = Newlines::kMatter;
 };
 

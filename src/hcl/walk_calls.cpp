@@ -64,6 +64,9 @@ Value Walker::walk(const FunctionCall& node, const Range& where, const Scope* sc
     count_mark = secret_only(arguments.back().mark());
     expand_last(arguments, places.back());
   }
+  if (function->marking != functions::Marking::kElements) {
+    for (const Value& argument : arguments) Budget::spend_on_bytes(bytes_to_read(argument));
+  }
   if (dialect_.paths == Dialect::Paths::kFromSourceFile) context_.folder = folder_of(where.file->name());
   return library_->call(*function, std::move(arguments), places, where, context_).marked(count_mark);
 }

@@ -34,7 +34,9 @@ Value DryReader::read(const Reference& /*reference*/, const Site& site) {
 
 Value DryReader::fail(const Error& error) { return Value::unknown({.lost_at = error.first().where}); }
 
-Walker::Descent::Descent(Walker& walker, const Range& where) : depth_(walker.depth_, walker.depth_ + 1) {
+Walker::Descent::Descent(Walker& walker, const Range& where)
+    : budget_(walker.budget_), depth_(walker.depth_, walker.depth_ + 1) {
+  Budget::spend(1);
   if (walker.depth_ > kDeepest) refuse_past_limit("expressions are nested too deeply", kDeepest, "levels", where);
 }
 
@@ -101,7 +103,9 @@ Value Walker::walk(const Unary& node, const Range& where, const Scope* scope) {
 Value Walker::walk(const Chain& node, const Range& where, const Scope* scope) {
   Value result = evaluate_input(*node.first, scope);
   for (const auto& [op, operand] : node.links) {
-    result = apply(op, result, evaluate_input(*operand, scope), where.through(operand->where));
+    const Value right = evaluate_input(*operand, scope);
+    Budget::spend_on_bytes(std::min(bytes_to_read(result), bytes_to_read(right)));
+    result = apply(op, result, right, where.through(operand->where));
   }
   return result;
 }

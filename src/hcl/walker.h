@@ -5,6 +5,7 @@
 
 #include "base/override.h"
 #include "hcl/evaluator.h"
+#include "value/budget.h"
 
 namespace inlay::hcl {
 
@@ -33,12 +34,13 @@ class Walker {
   void check_unused_locals();
 
  private:
-  /// One level of recursion.
+  /// One level of recursion, and one step of work.
   class Descent {
    public:
     Descent(Walker& walker, const Range& where);
 
    private:
+    Budget::InForce budget_;
     Override<size_t> depth_;
   };
 
@@ -102,6 +104,7 @@ class Walker {
   Mark seen_;
   size_t depth_ = 0;
   size_t turns_ = 0;
+  Budget budget_;
 };
 
 }  // namespace inlay::hcl

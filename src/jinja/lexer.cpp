@@ -12,6 +12,7 @@
 namespace inlay::jinja {
 namespace {
 
+constexpr size_t kMostTokens = 1'000'000;
 constexpr size_t kNowhere = std::string_view::npos;
 
 /// The code point of `digits` digits at the start of `rest`, which loses them.
@@ -93,7 +94,9 @@ class Lexer {
   void add(Token::Kind kind, size_t size) { add(kind, size, text_.substr(at_, size)); }
 
   void add(Token::Kind kind, size_t size, std::string_view meaning) {
-    check_item_count(static_cast<double>(tokens_.size()));
+    if (tokens_.size() == kMostTokens) {
+      refuse_past_limit("a template is too long", kMostTokens, "names, values and symbols", source_.range(at_, at_));
+    }
     tokens_.push_back({kind, meaning, static_cast<uint32_t>(at_), static_cast<uint32_t>(at_ + size)});
     at_ += size;
   }

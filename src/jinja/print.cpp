@@ -30,6 +30,7 @@ void append_quoted(std::string& out, std::string_view text) {
     } else if (is_printable(point.value)) {
       out.append(text.substr(0, point.size));
     } else {
+      check_text_size(static_cast<double>(out.size()));
       out += code_point_escape(point.value);
     }
     text.remove_prefix(point.size);
@@ -51,6 +52,8 @@ class Printer {
  private:
   void write(const Object& object) {
     const Descent descent;
+    constexpr size_t kStepsToPrint = 8;
+    spend(kStepsToPrint);
     check_text_size(static_cast<double>(out_.size()));
     switch (object.kind()) {
       case Object::Kind::kText: return append_quoted(out_, object.as_text());
@@ -153,6 +156,7 @@ std::string html_escaped(const Object& object) {
   if (object.is_markup()) return str(object);
   std::string escaped;
   for (const char c : str(object)) {
+    check_text_size(static_cast<double>(escaped.size()));
     switch (c) {
       case '&': escaped += "&amp;"; break;
       case '<': escaped += "&lt;"; break;

@@ -13,8 +13,8 @@ namespace inlay::job {
 namespace {
 
 constexpr std::array kTopLevelBlocks = {"job", "variable", "variables", "locals"};
-/// In the expanded job. Nomad itself needs gigabytes for a tenth of it.
-constexpr size_t kMostBlocksAndAttributes = 5'000'000;
+/// In the expanded job. Nomad itself needs gigabytes for a quarter of it.
+constexpr size_t kMostBlocksAndAttributes = 2'000'000;
 
 const hcl::Block& the_job(const hcl::Body& body, const SourcePtr& source) {
   if (!body.attributes.empty()) {

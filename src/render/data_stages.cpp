@@ -2,6 +2,7 @@
 
 #include "base/strings.h"
 #include "formats/dotenv.h"
+#include "jinja/document.h"
 #include "jinja/key_marks.h"
 #include "render/stages.h"
 #include "value/text.h"
@@ -64,6 +65,20 @@ Data read_json_or_blank(const SourcePtr& source, Dialect dialect) {
   return trim(without_byte_order_mark(source->text())).empty() ? Data() : jinja::read_json(source, dialect);
 }
 
+Data read_dotenv(const SourcePtr& source, DotenvDialect dialect, Mark of_values) {
+  const auto document = std::make_shared<jinja::Document>();
+  const jinja::Datum whole = document->at({source});
+  const jinja::Origin* marked = document->at({source}, of_values).origin;
+  std::vector<jinja::Datum> parts;
+  for (const auto& [name, value, where] : formats::parse_dotenv(source, dialect)) {
+    for (const auto& [origin, text] : {std::pair{whole.origin, &name}, std::pair{marked, &value}}) {
+      const jinja::Datum place{.begin = where.begin, .end = where.end, .origin = origin};
+      parts.push_back(document->text(place, jinja::Datum::Kind::kText, *text));
+    }
+  }
+  return finish(document, document->map(whole, parts));
+}
+
 Payload parse(const Step& step, const Payload& payload, Read read) {
   const Dialect dialect = step.renderer.variables().dialect;
   if (dialect == Dialect::kAnsible) step.refuse_live_values(payload, {"{{", "{%", "{#"});
@@ -84,13 +99,8 @@ Payload run_json(const Step& step, Payload payload) { return parse(step, payload
 Payload run_dotenv(const Step& step, Payload payload) {
   const SourcePtr source = step.source(payload, "\n");
   const auto read = [&] {
-    std::vector<jinja::Member> members;
     const DotenvDialect dialect = payload.sops.is_null() ? DotenvDialect::kCommon : DotenvDialect::kSops;
-    for (const auto& [name, value, where] : formats::parse_dotenv(source, dialect)) {
-      members.push_back(
-          {Data::of(Value::text(name), where), Data::of(Value::text(value).marked(payload.text.deep_mark()), where)});
-    }
-    return with_secret_keys(step, payload, source, Data::map(members, Range::of(source, 0, 0)));
+    return with_secret_keys(step, payload, source, read_dotenv(source, dialect, payload.text.deep_mark()));
   };
   return {.data = step.renderer.workbench().data(source, "dotenv", read), .source = source, .syntax = step.stage.name};
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/limits.h"
 #include "base/strings.h"
 
 namespace inlay::secrets {
@@ -32,7 +33,18 @@ void require_whole(const Lock& lock) {
 
 std::string seal_message(std::string_view plaintext, const Lock& lock, Keyring& keys) {
   require_whole(lock);
-  return (*std::ranges::find(kCiphers, lock.format, &Cipher::format))->seal(plaintext, lock, keys);
+  if (lock.format == Format::kAnsibleVault) require_readable_size(4 * plaintext.size());  // It is hex of hex.
+  std::string message = (*std::ranges::find(kCiphers, lock.format, &Cipher::format))->seal(plaintext, lock, keys);
+  require_readable_size(message.size());
+  return message;
+}
+
+void require_readable_size(size_t encrypted_bytes) {
+  if (encrypted_bytes <= limits::kFileBytes) return;
+  throw Error({.summary = "the encrypted file would be too large to read again",
+               .detail = fmt::format("the limit is {} bytes", limits::kFileBytes),
+               .hint = "use inlay secret encrypt -format age, which takes any size",
+               .cause = Cause::kLimit});
 }
 
 std::string_view text_start(std::string_view bytes) { return trim_start(without_byte_order_mark(bytes)); }

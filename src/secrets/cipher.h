@@ -50,6 +50,8 @@ const Cipher* cipher_of(std::string_view bytes);
 Opened open_message(std::string_view message, Keyring& keys);
 /// Refuses a partial lock.
 std::string seal_message(std::string_view plaintext, const Lock& lock, Keyring& keys);
+/// Keeps inlay from writing what it would refuse to read.
+void require_readable_size(size_t encrypted_bytes);
 void require_whole(const Lock& lock);
 
 /// `bytes` from their first character that is neither a byte-order mark nor white space.

@@ -106,8 +106,10 @@ std::unique_ptr<EncryptedFile> require_encrypted(std::string bytes, const FileCo
 }
 
 std::string encrypt(std::string_view plaintext, Format format, const FileContext& context) {
-  if (format == Format::kSops) return sops::encrypt(plaintext, context);
-  return seal_message(plaintext, context.target.lock(format, context.keys), context.keys);
+  if (format != Format::kSops) return seal_message(plaintext, context.target.lock(format, context.keys), context.keys);
+  std::string file = sops::encrypt(plaintext, context);
+  require_readable_size(file.size());
+  return file;
 }
 
 }  // namespace inlay::secrets

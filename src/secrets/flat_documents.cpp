@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/item_count.h"
 #include "base/strings.h"
 #include "formats/ini.h"
 #include "secrets/document.h"
@@ -29,7 +30,11 @@ class DotenvDocument final : public Document {
  public:
   DotenvDocument(SourcePtr parsed, Returns returns) : Document(std::move(parsed)), returns_(returns) {
     Node root{.kind = Node::Kind::kMap, .end = text().size()};
-    for (std::string_view line : split(without_byte_order_mark(text()), "\n")) {
+    ItemCount count;
+    for (std::string_view rest = without_byte_order_mark(text()); !rest.empty();) {
+      count.add(source(), text().size() - rest.size());
+      std::string_view line = rest.substr(0, rest.find('\n'));
+      rest.remove_prefix(std::min(line.size() + 1, rest.size()));
       if (returns == Returns::kLineEnd && line.ends_with('\r')) line.remove_suffix(1);
       if (!trim(line).empty()) root.children.push_back(read_line(line));
     }

@@ -5,16 +5,21 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "value/budget.h"
 #include "value/unknown.h"
 
 namespace inlay {
 
 static_assert(sizeof(Value) <= 32);
 
+/// What the allocator and a shared pointer add to each string and collection.
+constexpr size_t kBookkeepingBytes = 48;
+
 struct Value::Text {
   std::string bytes;
   std::vector<Run> runs;
   Mark mark;
+  Budget::Weight weight{kBookkeepingBytes + sizeof(Text) + bytes.size() + runs.size() * sizeof(Run)};
 };
 
 /// What a collection knows of all that is inside it, so that no question walks the tree.
@@ -48,6 +53,7 @@ struct Value::Seq {
   SeqKind kind;
   std::vector<Value> items;
   Contents contents;
+  Budget::Weight weight{kBookkeepingBytes + sizeof(Seq) + items.size() * sizeof(Value)};
 };
 
 struct Value::Map {
@@ -55,6 +61,8 @@ struct Value::Map {
   std::vector<Entry> entries;
   std::vector<const Entry*> sorted;
   Contents contents;
+  size_t key_bytes;
+  Budget::Weight weight{kBookkeepingBytes + sizeof(Map) + entries.size() * (sizeof(Entry) + sizeof(void*)) + key_bytes};
 };
 
 namespace {
@@ -93,7 +101,7 @@ Value Value::decimal(std::string digits) { return Value(std::make_shared<const s
 Value Value::text(std::string bytes, std::vector<Run> runs) {
   Mark mark;
   for (const Run& run : runs) mark |= run.mark;
-  return Value(std::make_shared<const Text>(Text{std::move(bytes), std::move(runs), mark}));
+  return Value(std::make_shared<const Text>(std::move(bytes), std::move(runs), mark));
 }
 
 Value Value::seq(std::vector<Value> items, SeqKind kind, Type element) {
@@ -102,7 +110,7 @@ Value Value::seq(std::vector<Value> items, SeqKind kind, Type element) {
     if (item.is_pending()) return item;
     contents.add(item);
   }
-  return Value(std::make_shared<const Seq>(Seq{kind, std::move(items), std::move(contents)}));
+  return Value(std::make_shared<const Seq>(kind, std::move(items), std::move(contents)));
 }
 
 Value Value::map(std::vector<Entry> entries, MapKind kind, Type element) {
@@ -112,12 +120,16 @@ Value Value::map(std::vector<Entry> entries, MapKind kind, Type element) {
     return map(without_repeats(entries, sorted), kind, std::move(element));
   }
   Contents contents{.element = std::move(element)};
+  size_t key_bytes = 0;
   for (const Entry& entry : entries) {
     if (entry.value.is_pending()) return entry.value;
+    key_bytes += entry.key.size();
+    contents.bytes += entry.key.size();
     contents.add(entry.value);
   }
   // Moving the vector keeps the addresses that `sorted` holds.
-  return Value(std::make_shared<const Map>(Map{kind, std::move(entries), std::move(sorted), std::move(contents)}));
+  return Value(
+      std::make_shared<const Map>(kind, std::move(entries), std::move(sorted), std::move(contents), key_bytes));
 }
 
 Value Value::unknown(Unknown unknown) { return Value(std::make_shared<const Unknown>(std::move(unknown))); }
