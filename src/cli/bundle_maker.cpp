@@ -124,6 +124,7 @@ BundleMaker::BundleMaker(const Arguments& arguments, Session& session)
     if (!files_.back().empty()) continue;
     report({.summary = "no file block is for this host",
             .detail = "the bundle of " + names_.back() + " is empty",
+            .hint = "check the hosts, groups and env of the file blocks",
             .severity = Severity::kWarning});
   }
 }

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/strings.h"
 #include "base/suggest.h"
+#include "cli/help.h"
 
 namespace inlay::cli {
 namespace {
@@ -17,7 +18,7 @@ bool looks_like_flag(std::string_view word) {
   return (dashes == 1 || dashes == 2) && is_letter(word[dashes]) && !is_call;
 }
 
-std::string see_help(const Command& command) { return fmt::format("see: inlay {} -help", command.name); }
+constexpr Literal kSeeHelp = "add -help for the command's flags and an example";
 
 const Flag& find_flag(const Command& command, std::string_view name) {
   Suggester suggester(name);
@@ -31,8 +32,7 @@ const Flag& find_flag(const Command& command, std::string_view name) {
                .detail = fmt::format("inlay {} has no flag -{}", command.name, name),
                .suggestion = suggester.best().empty() ? "" : "-" + suggester.best(),
                .hint = command.operands.usage.starts_with("--") ? Literal("put -- before the program and its own flags")
-                                                                : Literal(),
-               .notes = {see_help(command)}});
+                                                                : kSeeHelp});
 }
 
 /// Go's spellings, since Nomad's flags take them.
@@ -40,15 +40,17 @@ std::string switch_value(const Flag& flag, std::string_view written) {
   const std::string word = ascii_lower(written);
   if (word == "true" || word == "t" || word == "1") return "true";
   if (word == "false" || word == "f" || word == "0") return "false";
-  throw Error({.summary = "a switch takes only true or false", .detail = fmt::format("check -{}", flag.name)});
+  throw Error({.summary = "a switch takes only true or false",
+               .detail = fmt::format("-{}", flag.name),
+               .hint = "give it alone to turn it on, or with =false to turn it off"});
 }
 
 void check_operand_count(const Command& command, size_t count) {
   if (count >= command.operands.least && count <= command.operands.most) return;
   // An extra operand is not quoted: it may be the secret half of a mistyped flag.
   throw Error({.summary = count < command.operands.least ? Literal("an argument is missing") : "too many arguments",
-               .detail = fmt::format("usage: inlay {} [flags] {}", command.name, command.operands.usage),
-               .notes = {see_help(command)}});
+               .detail = "usage: " + usage_line(command),
+               .hint = kSeeHelp});
 }
 
 }  // namespace
@@ -70,7 +72,9 @@ std::optional<int64_t> Arguments::count(std::string_view flag) const {
   int64_t number = 0;
   const auto [end, error] = std::from_chars(text->data(), text->data() + text->size(), number);
   if (error != std::errc() || end != text->data() + text->size() || number < 0) {
-    throw Error({.summary = "a flag needs a whole number from 0 up", .detail = fmt::format("check -{}", flag)});
+    throw Error({.summary = "a flag needs a whole number from 0 up",
+                 .detail = fmt::format("-{}", flag),
+                 .hint = "write it in digits alone"});
   }
   return number;
 }
@@ -108,7 +112,9 @@ std::optional<Arguments> parse_arguments(const Command& command, std::span<const
     } else if (++word != words.end()) {
       given.push_back({flag.name, std::string(*word)});
     } else {
-      throw Error({.summary = "a flag lacks its value", .detail = fmt::format("write -{} {}", flag.name, flag.value)});
+      throw Error({.summary = "a flag lacks its value",
+                   .detail = fmt::format("-{} takes {}", flag.name, flag.value),
+                   .hint = "put the value after it, with a space or ="});
     }
   }
   check_operand_count(command, operands.size());

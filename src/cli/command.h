@@ -12,7 +12,7 @@ namespace inlay::cli {
 
 struct Flag {
   std::string_view name;
-  /// What help calls its value, such as `PATH`. Empty for a switch.
+  /// What help calls its value, such as `PATH`, or the choices, as in `text|json`. Empty for a switch.
   std::string_view value;
   std::string_view help;
   /// Another spelling, for a tool that inlay stands in for.
@@ -67,7 +67,7 @@ struct Command {
   std::string_view name;
   Operands operands;
   std::string_view summary;
-  /// Wrapped by hand at 100 columns.
+  /// A blank line parts paragraphs.
   std::string_view description;
   std::string_view example;
   std::vector<FlagGroup> flags;

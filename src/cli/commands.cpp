@@ -16,6 +16,7 @@ std::vector<Command> all_commands() {
       secret_commands,    //
       config_commands,    //
       function_commands,  //
+      doctor_commands,    //
       about_commands,
   };
   std::vector<Command> commands;

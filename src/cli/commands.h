@@ -18,6 +18,7 @@ std::vector<Command> watch_commands();
 std::vector<Command> config_commands();
 std::vector<Command> secret_commands();
 std::vector<Command> function_commands();
+std::vector<Command> doctor_commands();
 std::vector<Command> about_commands();
 
 /// In the order of the help.

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/strings.h"
+#include "cli/json_report.h"
 #include "cli/terminal.h"
 #include "value/text.h"
 
@@ -135,7 +136,7 @@ std::string explanation_text(const std::vector<Account>& accounts, Secrets secre
   return join(parts, "\n");
 }
 
-Value explanation_json(const std::vector<Account>& accounts, Secrets secrets) {
+std::string explanation_json(const std::vector<Account>& accounts, Secrets secrets) {
   std::vector<Value> all;
   for (const Account& account : accounts) {
     std::vector<Value> layers;
@@ -147,10 +148,10 @@ Value explanation_json(const std::vector<Account>& accounts, Secrets secrets) {
                               {"why", Value::text(reason(account))},
                               {"layers", Value::seq(std::move(layers))}}));
   }
-  return Value::seq(std::move(all));
+  return json_report({{"keys", Value::seq(std::move(all))}});
 }
 
-Value findings_json(const std::vector<config::Finding>& findings, const std::vector<std::string>& notes) {
+std::string findings_json(const std::vector<config::Finding>& findings, const std::vector<std::string>& notes) {
   std::vector<Value> all;
   bool ok = true;
   for (const auto& [weight, key, diagnostic] : findings) {
@@ -167,7 +168,7 @@ Value findings_json(const std::vector<config::Finding>& findings, const std::vec
     entries.push_back({"notes", texts(diagnostic.notes)});
     all.push_back(Value::map(std::move(entries)));
   }
-  return Value::map({{"ok", Value::boolean(ok)}, {"findings", Value::seq(std::move(all))}, {"notes", texts(notes)}});
+  return json_report({{"ok", Value::boolean(ok)}, {"findings", Value::seq(std::move(all))}, {"notes", texts(notes)}});
 }
 
 std::string keys_text(const config::Key& schema) {
@@ -181,7 +182,7 @@ std::string keys_text(const config::Key& schema) {
   return tabulate(rows);
 }
 
-Value keys_json(const config::Key& schema) {
+std::string keys_json(const config::Key& schema) {
   std::vector<Value> rows;
   for (const config::Key* key : all_keys(schema)) {
     rows.push_back(Value::map({{"key", Value::text(key->row->path)},
@@ -190,7 +191,7 @@ Value keys_json(const config::Key& schema) {
                                {"merge", Value::text(rule_of(*key))},
                                {"secret", Value::boolean(key->secret())}}));
   }
-  return Value::seq(std::move(rows));
+  return json_report({{"keys", Value::seq(std::move(rows))}});
 }
 
 }  // namespace inlay::cli

@@ -16,11 +16,11 @@ Value visible(const Value& value, Secrets secrets);
 std::string list_values(const std::vector<config::Account>& accounts, Secrets secrets);
 
 std::string explanation_text(const std::vector<config::Account>& accounts, Secrets secrets);
-Value explanation_json(const std::vector<config::Account>& accounts, Secrets secrets);
+std::string explanation_json(const std::vector<config::Account>& accounts, Secrets secrets);
 
-Value findings_json(const std::vector<config::Finding>& findings, const std::vector<std::string>& notes);
+std::string findings_json(const std::vector<config::Finding>& findings, const std::vector<std::string>& notes);
 
 std::string keys_text(const config::Key& schema);
-Value keys_json(const config::Key& schema);
+std::string keys_json(const config::Key& schema);
 
 }  // namespace inlay::cli

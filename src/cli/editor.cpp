@@ -56,7 +56,8 @@ std::string Editor::run() const {
   editor_id = 0;
   if (result.succeeded()) return read_file(path_);
   throw Error({.summary = "the editor failed, so the file is left as it was",
-               .detail = fmt::format("{} gave status {}", process.argv[0], result.status)});
+               .detail = fmt::format("{} gave status {}", process.argv[0], result.status),
+               .hint = "run the command again, or name another editor in EDITOR"});
 }
 
 }  // namespace inlay::cli

@@ -4,10 +4,10 @@
 #include <array>
 
 #include "base/strings.h"
+#include "cli/json_report.h"
 #include "cli/terminal.h"
 #include "files/accounts.h"
 #include "files/difference.h"
-#include "formats/json.h"
 #include "value/plain.h"
 
 namespace inlay::cli {
@@ -15,7 +15,6 @@ namespace {
 
 using files::Action;
 
-constexpr int64_t kJsonVersion = 1;
 constexpr int kChangesStatus = 2;
 
 constexpr Flag kDestinationFlags[] = {
@@ -23,7 +22,7 @@ constexpr Flag kDestinationFlags[] = {
     {"state", "DIR", "The state folder (default: one under ~/.local/state/inlay)"},
     {"prune", "", "Removes the files that have left the configuration"},
     {"forget", "", "Leaves those files where they are, and stops reporting them"},
-    {"reveal", "", "Shows secrets in diffs and in the output of failed commands"},
+    {"reveal", "", "Prints secrets in diffs and in the output of failed commands"},
 };
 constexpr Flag kPlanFlags[] = {
     {"json", "", "Prints the plan as JSON"},
@@ -226,11 +225,10 @@ std::string json_of(const Report& report, std::vector<Entry> heading) {
     if (report.applied) entries.push_back({"succeeded", Value::boolean(report.ran(reload))});
     reloads.push_back(Value::map(std::move(entries)));
   }
-  heading.insert(heading.begin(), {"version", Value::integer(kJsonVersion)});
   heading.push_back({"changes", Value::boolean(report.plan.has_changes())});
   heading.push_back({"files", Value::seq(std::move(changes))});
   heading.push_back({"on_change", Value::seq(std::move(reloads))});
-  return formats::to_json(Value::map(std::move(heading)), {.indent = 2}) + "\n";
+  return json_report(std::move(heading));
 }
 
 void print_report(const Arguments& arguments, const Report& outcome, std::vector<Entry> heading) {

@@ -10,7 +10,6 @@ using functions::Function;
 using functions::Group;
 using functions::Marking;
 
-constexpr size_t kTerminalWidth = 100;
 constexpr size_t kPageWidth = 120;
 
 constexpr std::string_view kIntroduction = R"(# Functions
@@ -49,22 +48,6 @@ constexpr std::string_view kDepartures = R"(
 | `yamldecode` of `%YAML 1.2`, `\/`, `?` inside `[ ]`, an anchor or alias as a key, or hexadecimal past 64 bits | an error | the value |
 )";
 
-/// Fills lines with `words`, each line after `indent`.
-std::string fill(const std::vector<std::string_view>& words, size_t width, std::string_view indent = "") {
-  std::string text;
-  size_t column = 0;
-  for (const std::string_view word : words) {
-    if (column > 0 && column + 1 + word.size() > width) {
-      text += '\n';
-      column = 0;
-    }
-    const std::string_view before = column == 0 ? indent : " ";
-    text.append(before).append(word);
-    column += before.size() + word.size();
-  }
-  return text + "\n";
-}
-
 std::string_view secrecy_note(Marking marking) {
   switch (marking) {
     case Marking::kElements: return " A secret element does not make the rest secret.";
@@ -76,7 +59,7 @@ std::string_view secrecy_note(Marking marking) {
 
 std::string description(const Function& function, size_t width) {
   const std::string text = fmt::format("{}{}", function.doc, secrecy_note(function.marking));
-  return fill(split(text, " "), width);
+  return wrapped(text, width);
 }
 
 std::string example_line(const functions::Example& example) {
@@ -99,14 +82,15 @@ std::string function_list(const functions::Library& library) {
     std::vector<std::string_view> names;
     names.reserve(group.functions.size());
     for (const Function& function : group.functions) names.push_back(function.name());
-    page += fmt::format("{}\n{}\n", styled(Stream::kOut, Style::kBold, group.title), fill(names, kTerminalWidth, "  "));
+    page += fmt::format("{}\n{}\n", styled(Stream::kOut, Style::kBold, group.title),
+                        wrapped(join(names, " "), page_width(), "  "));
   }
   return page + "Run 'inlay functions NAME' for what one does, and an example.\n";
 }
 
 std::string function_help(const Function& function) {
   return fmt::format("{}\n\n{}\nExample\n  {}\n", styled(Stream::kOut, Style::kBold, function.signature),
-                     description(function, kTerminalWidth), example_line(function.example));
+                     description(function, page_width()), example_line(function.example));
 }
 
 std::string function_reference(const functions::Library& library) {

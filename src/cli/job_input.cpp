@@ -52,8 +52,10 @@ job::Delivery delivery_of(const Arguments& arguments) {
   if (name == "variables") return job::Delivery::kVariables;
   if (name == "cluster") return job::Delivery::kCluster;
   if (name == "inline") return job::Delivery::kInline;
-  throw Error({.summary = "-secrets takes variables, cluster or inline",
-               .suggestion = suggest(name, std::array{"variables", "cluster", "inline"})});
+  throw Error({.summary = "unknown way to deliver secrets",
+               .detail = name,
+               .suggestion = suggest(name, std::array{"variables", "cluster", "inline"}),
+               .hint = "choose variables, cluster or inline"});
 }
 
 JobInput::JobInput(const Arguments& arguments, job::Purpose purpose)

@@ -11,10 +11,11 @@ namespace inlay::cli {
 namespace {
 
 constexpr Flag kKeyFlags[] = {
-    {"vault-password-file", "FILE", "An ansible-vault password, or a program that prints it", "vault-pass-file"},
-    {"vault-id", "ID@SOURCE", "A password with its vault id; SOURCE is a file, a program or 'prompt'"},
-    {"ask-vault-pass", "", "Ask for an ansible-vault password", "ask-vault-password"},
-    {"identity", "FILE", "An age identity file or an SSH private key"},
+    {"vault-password-file", "FILE", "An ansible-vault password, or a program that prints it; repeatable",
+     "vault-pass-file"},
+    {"vault-id", "ID@SOURCE", "A password with its vault id; SOURCE is a file, a program or 'prompt'; repeatable"},
+    {"ask-vault-pass", "", "Asks for an ansible-vault password", "ask-vault-password"},
+    {"identity", "FILE", "An age identity file or an SSH private key; repeatable"},
     {"passphrase-file", "FILE", "The passphrase of age or OpenPGP data, or of an OpenPGP key"},
     {"gpg-homedir", "DIR", "The home folder of gpg, in place of GNUPGHOME"},
 };
@@ -47,8 +48,8 @@ sources::VaultClient& vault_at(const std::string& address, Session& session) {
   }
   if (unusable) throw Error(*unusable);
   throw Error({.summary = "the file names a Vault that is not configured",
-               .detail = fmt::format("to send it a token, put {} in VAULT_ADDR or a vault block; inlay knows {}",
-                                     address, join(known, ", ")),
+               .detail = fmt::format("it names {}, and inlay knows {}", address, join(known, ", ")),
+               .hint = "to send it a token, put its address in VAULT_ADDR or a vault block",
                .cause = Cause::kUnavailable});
 }
 

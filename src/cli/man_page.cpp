@@ -18,11 +18,40 @@ std::string escaped(std::string_view text) {
   return roff.starts_with('.') ? "\\&" + roff : roff;
 }
 
+constexpr std::string_view kConventions = R"(.SH EXIT STATUS
+0 on success, and 1 for an error.
+With \-detailed\-exitcode, a plan gives 2 when there is something to do.
+.BR inlay\-job\-plan (1)
+and
+.BR inlay\-job\-run (1)
+keep Nomad's statuses, and
+.BR inlay\-exec (1)
+gives its program's.
+.SH ENVIRONMENT
+.TP
+.B INLAY_CONFIG
+The configuration file or folder, when there is no \-config.
+.TP
+.B NO_COLOR
+Turns colours off.
+.PP
+The variables of vault, consul, nomad, kubectl, ansible\-vault, sops and gpg, such as VAULT_ADDR, work as they do there.
+.BR inlay\-doctor (1)
+says what inlay makes of them.
+.SH FILES
+.TP
+.I ./inlay.hcl
+The configuration, unless another is named.
+.TP
+.I ~/.local/state/inlay
+What inlay remembers of managed files, unless there is \-state or XDG_STATE_HOME.
+)";
+
 std::string page_name(const Command& command) { return "inlay-" + replace_all(command.name, " ", "-"); }
 
 std::string opening(std::string_view name, std::string_view summary, std::string_view usage) {
-  return fmt::format(".TH {} 1 \"\" inlay\n.SH NAME\n{} \\- {}\n.SH SYNOPSIS\n{}\n", ascii_upper(name), escaped(name),
-                     escaped(summary), escaped(usage));
+  return fmt::format(".TH {} 1 \"\" inlay\n.nh\n.ad l\n.SH NAME\n{} \\- {}\n.SH SYNOPSIS\n{}\n", ascii_upper(name),
+                     escaped(name), escaped(summary), escaped(usage));
 }
 
 ManPage command_page(const Command& command) {
@@ -47,7 +76,7 @@ ManPage index_page(std::span<const Command> commands) {
   for (const Command& command : commands) {
     roff += fmt::format(".TP\n.BR {} (1)\n{}\n", escaped(page_name(command)), escaped(command.summary));
   }
-  return {"inlay.1", roff};
+  return {"inlay.1", roff.append(kConventions)};
 }
 
 }  // namespace

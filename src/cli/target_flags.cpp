@@ -12,27 +12,27 @@ namespace {
 using secrets::Format;
 
 constexpr Flag kTargetFlags[] = {
-    {"format", "FORMAT", "ansible-vault, gpg, age or sops"},
+    {"format", "ansible-vault|gpg|age|sops", "The format to encrypt in"},
     {"recipient", "KEY", "An age or SSH public key, an OpenPGP key, or a Vault transit key's URL; repeatable"},
     {"recipients-file", "FILE", "Recipients, one on each line"},
     {"encrypt-vault-id", "ID", "Which ansible-vault password to encrypt with"},
-    {"armor", "", "Write age or OpenPGP as text"},
+    {"armor", "", "Writes age or OpenPGP as text"},
 };
 
 constexpr Flag kReadingFlags[] = {
-    {"input-type", "TYPE", "yaml, json, dotenv, ini or binary, in place of what the file's name says"},
+    {"input-type", "yaml|json|dotenv|ini|binary", "The syntax, in place of what the file's name says"},
     {"sops-config", "FILE", "The creation rules, in place of the nearest .sops.yaml"},
 };
 
 /// Each is a setting of the metadata, but for the spelling.
 constexpr Flag kWritingFlags[] = {
-    {"encrypted-regex", "REGEX", "Encrypt only the values under keys that match"},
-    {"unencrypted-regex", "REGEX", "Leave the values under keys that match plain"},
-    {"encrypted-suffix", "SUFFIX", "Encrypt only the values under keys with this ending"},
-    {"unencrypted-suffix", "SUFFIX", "Leave the values under keys with this ending plain (default: _unencrypted)"},
-    {"encrypted-comment-regex", "REGEX", "Encrypt only the values after a comment that matches"},
-    {"unencrypted-comment-regex", "REGEX", "Leave the values after a comment that matches plain"},
-    {"mac-only-encrypted", "", "Let plain values change without the key"},
+    {"encrypted-regex", "REGEX", "Encrypts only the values under keys that match"},
+    {"unencrypted-regex", "REGEX", "Leaves the values under keys that match plain"},
+    {"encrypted-suffix", "SUFFIX", "Encrypts only the values under keys with this ending"},
+    {"unencrypted-suffix", "SUFFIX", "Leaves the values under keys with this ending plain (default: _unencrypted)"},
+    {"encrypted-comment-regex", "REGEX", "Encrypts only the values after a comment that matches"},
+    {"unencrypted-comment-regex", "REGEX", "Leaves the values after a comment that matches plain"},
+    {"mac-only-encrypted", "", "Lets plain values change without the key"},
     {"age", "KEYS", "Recipients with commas between them, as for sops"},
     {"pgp", "KEYS", "The same, for OpenPGP"},
     {"hc-vault-transit", "URLS", "The same, for Vault"},
@@ -50,7 +50,10 @@ void add_recipients(std::vector<std::string>& recipients, std::string_view text,
     }
     if (!trim(part).empty() && !trim(part).starts_with('#')) recipients.emplace_back(trim(part));
   }
-  if (recipients.size() == before) throw Error({.summary = "no recipient is given", .detail = std::string(origin)});
+  if (recipients.size() == before)
+    throw Error({.summary = "no recipient is given",
+                 .detail = std::string(origin),
+                 .hint = "give an age or SSH public key, an OpenPGP key, or a Vault transit key's URL"});
 }
 
 bool names_sops(const Arguments& arguments) {
@@ -86,7 +89,9 @@ secrets::Target target_of(const Arguments& arguments, secrets::Keyring& keys) {
     const std::optional<std::string> value = arguments.value(flag.name);
     if (!value || lists_recipients(flag.name) || (flag.value.empty() && !arguments.is_set(flag.name))) continue;
     if (value->empty())
-      throw Error({.summary = "a flag's value is empty", .detail = fmt::format("check -{}", flag.name)});
+      throw Error({.summary = "a flag's value is empty",
+                   .detail = fmt::format("-{}", flag.name),
+                   .hint = "give it a value, or leave it out"});
     target.sops.settings[replace_all(flag.name, "-", "_")] = *value;
   }
   return target;

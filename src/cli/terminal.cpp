@@ -1,5 +1,6 @@
 #include "cli/terminal.h"
 
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -69,6 +70,30 @@ std::string styled(Stream stream, Style style, std::string_view text) {
 
 std::string counted(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+size_t page_width() {
+  constexpr size_t kNarrowest = 60;
+  constexpr size_t kWidest = 100;
+  winsize size{};
+  if (::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0) return kWidest;
+  return std::clamp<size_t>(size.ws_col, kNarrowest, kWidest);
+}
+
+std::string wrapped(std::string_view text, size_t width, std::string_view indent) {
+  const std::string one_line = replace_all(text, "\n", " ");
+  std::string lines;
+  size_t column = 0;
+  for (const std::string_view word : split(one_line, " ")) {
+    if (column > 0 && column + 1 + word.size() > width) {
+      lines += '\n';
+      column = 0;
+    }
+    const std::string_view before = column == 0 ? indent : " ";
+    lines.append(before).append(word);
+    column += before.size() + word.size();
+  }
+  return lines + "\n";
 }
 
 std::string tabulate(const std::vector<std::vector<std::string>>& rows, std::string_view indent) {

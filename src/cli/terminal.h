@@ -26,8 +26,14 @@ void set_colour(Colour colour);
 
 std::string styled(Stream stream, Style style, std::string_view text);
 
-/// `1 file`, `2 files`.
+/// `1 file`, `2 files`
 std::string counted(size_t count, std::string_view noun);
+
+/// How many columns help may fill: those of the terminal, within what is easy to read.
+size_t page_width();
+
+/// The words of `text` in lines of up to `width` columns, each after `indent`. A longer word stays whole.
+std::string wrapped(std::string_view text, size_t width, std::string_view indent = "");
 
 /// Columns that line up, two spaces apart, each line after `indent`.
 std::string tabulate(const std::vector<std::vector<std::string>>& rows, std::string_view indent = "");

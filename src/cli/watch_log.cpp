@@ -3,10 +3,10 @@
 #include <array>
 
 #include "base/strings.h"
+#include "cli/json_report.h"
 #include "cli/terminal.h"
 #include "formats/json.h"
 #include "formats/time.h"
-#include "formats/unicode.h"
 
 namespace inlay::cli {
 namespace {
@@ -26,20 +26,13 @@ std::string as_text(const watch::Event& event) {
   return printable(replace_all(line, "\n", " / "));
 }
 
-/// A command's output may be any bytes, and JSON holds only UTF-8.
-Value as_unicode(const Value& value) {
-  if (!value.is_text() || formats::is_utf8(value.as_text())) return value;
-  std::string text = value.as_text();
-  for (char& byte : text) byte = static_cast<unsigned char>(byte) < 0x80 ? byte : '?';
-  return Value::text(std::move(text));
-}
-
 std::string as_json(const watch::Event& event) {
   std::vector<Entry> entries = {{"time", Value::text(time_now())},
                                 {"level", Value::text(kLevels.at(static_cast<size_t>(event.level)))},
                                 {"event", Value::text(event.name.view())},
-                                {"message", as_unicode(Value::text(event.message))}};
-  for (const Entry& field : event.fields) entries.push_back({field.key, as_unicode(field.value)});
+                                {"message", json_text(event.message)}};
+  for (const Entry& field : event.fields)
+    entries.push_back({field.key, field.value.is_text() ? json_text(field.value.as_text()) : field.value});
   return formats::to_json(Value::map(std::move(entries)));
 }
 

@@ -166,7 +166,8 @@ class FileReader {
                    {.summary = excused ? Literal("Nomad ignores this key") : "unknown key",
                     .where = member.key().where,
                     .detail = path,
-                    .suggestion = suggestion});
+                    .suggestion = suggestion,
+                    .hint = "correct it or take it out: 'inlay config keys -schema nomad' lists the keys"});
   }
 
   [[noreturn]] static void refuse_repeat(const Member& first) {
@@ -182,7 +183,8 @@ class FileReader {
       if (leftovers.excuse(word.text)) continue;
       Diagnostic fault = {.summary = "this block takes no such label",
                           .where = word.where,
-                          .detail = fmt::format(" is followed by \"{}\"", word.text)};
+                          .detail = fmt::format(" is followed by \"{}\"", word.text),
+                          .hint = "take the label out"};
       if (hcl1::is_json(file_.source->text())) {
         fault.summary = "Nomad misreads an object whose members are all objects";
         fault.hint = "put the inner object in an array, like \"reserved\": [{ }], or add a plain key beside it";
@@ -199,7 +201,8 @@ class FileReader {
       case Shape::kNamedBlock: return read_cluster(member, node);
       case Shape::kLabelledBlock:
         if (node.name() != "keyring" && is_empty_list(member)) return;
-        if (node.name() == "keyring" && inside(member).empty()) throw Error({.summary = "this block needs a label"});
+        if (node.name() == "keyring" && inside(member).empty())
+          throw Error({.summary = "this block needs a label", .hint = "put a name in quotes before the {"});
         for (const Member& labelled : inside(member)) read_labelled(labelled, node);
         return;
       case Shape::kMap: return read_map(member, node, around);
@@ -224,7 +227,8 @@ class FileReader {
       layers_.report(Weight::kWarning, blocks.path(),
                      {.summary = "this block has no label, so Nomad takes its key for one",
                       .where = labelled.key().where,
-                      .detail = fmt::format("write {} \"NAME\" {{ }}", blocks.name())});
+                      .detail = fmt::format("write {} \"NAME\" {{ }}", blocks.name()),
+                      .hint = "put a name in quotes before the {"});
     }
     const Members members = is_block(labelled) ? inside(labelled) : Members{labelled};
     // Keyrings are told apart by provider and name together.

@@ -90,7 +90,9 @@ Identity curve_identity(const std::string& scalar, const std::optional<SshPublic
 
 Identity ssh_identity(std::string_view text) {
   const std::optional<SshPrivateKey> key = parse_ssh_private_key(text);
-  if (!key) throw Error({.summary = "not an Ed25519 or RSA private key"});
+  if (!key)
+    throw Error({.summary = "not an Ed25519 or RSA private key",
+                 .hint = "give an SSH private key of one of those kinds, or an identity from age-keygen"});
   if (!key->secret) {
     return {.suits_program = [own = key->public_key](const Stanza& stanza) {
       return own ? is_for(stanza, *own) : stanza.type.starts_with("ssh-");
@@ -113,7 +115,8 @@ Identity identity_on_line(std::string_view line, size_t number) {
   const std::optional<std::string> scalar = from_bech32("age-secret-key-", line);
   if (scalar && scalar->size() == kPointBytes) return curve_identity(*scalar, std::nullopt);
   throw Error({.summary = is_recipient(line) ? Literal("a public key, not an identity") : "not an age identity",
-               .detail = fmt::format("line {}", number)});
+               .detail = fmt::format("line {}", number),
+               .hint = "give the private key: a file from age-keygen, or an SSH key without .pub"});
 }
 
 std::optional<Stanza> wrap_for_ssh(std::string_view file_key, const SshPublicKey& key) {

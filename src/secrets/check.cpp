@@ -49,7 +49,7 @@ bool check_file(const FoundFile& file, const CheckOptions& options, const FileCo
   if (reason.empty()) return false;
   throw Error({.summary = "a file that should be encrypted is plain",
                .detail = reason,
-               .hint = "encrypt it with inlay secret encrypt -in-place, or leave it out with -exclude"});
+               .hint = "encrypt it with 'inlay secret encrypt -in-place', or leave it out with -exclude"});
 }
 
 }  // namespace

@@ -42,7 +42,7 @@ class Override {
 }
 
 std::string not_empty(std::string_view secret, const std::string& origin) {
-  if (secret.empty()) unavailable("the password is empty", origin);
+  if (secret.empty()) unavailable("the password is empty", origin, "put the password in it, or name another file");
   return std::string(secret);
 }
 
@@ -53,7 +53,9 @@ bool is_program(const std::string& path) {
 
 std::string output_of(const std::vector<std::string>& argv) {
   ProcessResult result = run_process({.argv = argv, .in = Channel::inherit(), .err = Channel::inherit()});
-  if (!result.succeeded()) unavailable("the program failed", fmt::format("{} gave status {}", argv[0], result.status));
+  if (!result.succeeded())
+    unavailable("the program failed", fmt::format("{} gave status {}", argv[0], result.status),
+                "run it by hand to see why");
   return std::move(result.out);
 }
 
@@ -83,7 +85,7 @@ const std::string& Key::text() {
   if (text_) return *text_;
   if (failure_) throw Error(*failure_);
   Keyring::require_own_thread();
-  if (loading_) unavailable("a key cannot open the data that holds it", "");
+  if (loading_) unavailable("a key cannot open the data that holds it", "", "encrypt that key under another one");
   const Override guard(loading_, true);
   try {
     return text_.emplace(load_());
@@ -250,7 +252,11 @@ std::deque<Key>& Keyring::identities() {
   require_own_thread();
   std::deque<Key>& keys = identities_.emplace();
   const auto add_file = [&](const std::string& path) {
-    keys.emplace_back("", path, [this, path] { return read_key_file(path); });
+    const bool is_key = path.find("AGE-SECRET-KEY-") != std::string::npos || path.find("KEY-----") != std::string::npos;
+    keys.emplace_back("", is_key ? "an identity file" : path, [this, path, is_key] {
+      if (is_key) unavailable("a key is given in place of its path", "", "name its file, or put it in SOPS_AGE_KEY");
+      return read_key_file(path);
+    });
   };
   const auto add_if_present = [&](const std::string& path) {
     if (::access(path.c_str(), F_OK) == 0) add_file(path);

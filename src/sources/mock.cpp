@@ -125,9 +125,10 @@ class MockSource final : public resolve::Source {
   void add(const YamlNode& name, const YamlNode& answers) {
     if (name.text == "version") {
       if (answers.text == kVersion) return;
-      throw Error({.summary = "this mock file is for a later inlay",
+      throw Error({.summary = "the mock file is for a later release of inlay",
                    .where = answers.where,
-                   .hint = "this one reads version 1"});
+                   .detail = fmt::format("this release reads version {}", kVersion),
+                   .hint = "upgrade inlay"});
     }
     check_source_name(name);
     if (answers.is_scalar() && answers.text.empty()) return;

@@ -1,5 +1,7 @@
 import re
 
+from support.programs import INLAY
+
 
 def command_names(inlay):
     return re.findall(r"^  ([a-z]+(?: [a-z]+)?)  ", inlay("help").out, re.MULTILINE)
@@ -33,3 +35,41 @@ def test_no_command_prints_the_overview_and_fails(inlay):
 
 def test_a_programs_own_flag_needs_two_dashes_before_the_program(inlay):
     assert "put -- before the program" in inlay("exec", "ls", "-l", status=1).err
+
+
+def test_every_report_in_json_is_one_object_with_a_version(inlay):
+    inlay.write("inlay.hcl", 'file "/a" { content = "a" }\ndata { values = { a = 1 } }')
+    inlay.write("a.tpl", "a")
+    files = ["-root", "root", "-state", "state"]
+    config = [["config", "check"], ["config", "keys"], ["config", "explain", "file"]]
+    others = [["refs", "a.tpl"], ["data", "-explain"], ["functions"], ["functions", "upper"]]
+    for command in (["plan", *files], ["apply", *files], *config, *others):
+        assert next(iter(inlay(*command, "-json").json.items())) == ("version", 1), command
+
+
+def test_help_fits_a_narrow_terminal(on_terminal):
+    start = ("sh", "-c", 'stty cols 70; exec "$@"', "sh", INLAY)
+    for words in (["help"], ["secret", "rekey", "-help"], ["functions"]):
+        shown = on_terminal(*words, start=start, env={"NO_COLOR": "1"})
+        prose = re.sub(r"Example\r\n(  .*\r\n)*", "", shown)
+        assert 60 < max(map(len, prose.splitlines())) <= 70, shown
+
+
+def test_a_dash_after_out_is_standard_output(inlay):
+    inlay.write("inlay.hcl", "allow_command = true\n")
+    assert "allow_command = true" in inlay("config", "flatten", "-out", "-").out
+    assert not (inlay.folder / "-").exists()
+
+
+def test_a_variable_of_the_configuration_can_be_set_for_secret_too(inlay):
+    inlay.write("inlay.hcl", 'variable "word" {}\nkey "default" { password = var.word }')
+    sealed = inlay("secret", "encrypt", "-var", "word=one", stdin="text").out
+    assert inlay("secret", "decrypt", "-var", "word=one", stdin=sealed).out == "text"
+    inlay("secret", "decrypt", "-var", "word=two", stdin=sealed, status=1)
+
+
+def test_configurations_that_the_environment_names_do_not_share_a_state(inlay):
+    for name in "ab":
+        inlay.write(f"{name}.hcl", f'file "/{name}" {{ content = "{name}" }}')
+        inlay("apply", "-root", "root", "-prune", env={"INLAY_CONFIG": f"{name}.hcl", "XDG_STATE_HOME": "state"})
+    assert sorted(path.name for path in (inlay.folder / "root").iterdir()) == ["a", "b"]

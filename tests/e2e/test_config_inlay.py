@@ -23,7 +23,7 @@ def test_layers_are_defaults_environment_paths_and_flags(inlay):
     inlay.write("b.d/b.json", '{"nomad": {"region": "b"}}')
     flags = ["-config", "a.hcl", "-config", "b.d", "-set", "nomad.region=flag"]
 
-    (account,) = inlay("config", "explain", "nomad.region", "-json", *flags, env={"NOMAD_REGION": "env"}).json
+    (account,) = inlay("config", "explain", "nomad.region", "-json", *flags, env={"NOMAD_REGION": "env"}).json["keys"]
 
     assert [(layer["origin"], layer["value"], layer["outcome"]) for layer in account["layers"]] == [
         ("NOMAD_REGION", "env", "replaced"),
@@ -62,7 +62,7 @@ def test_a_named_cluster_takes_nothing_from_the_environment_or_the_default_block
 @pytest.mark.parametrize("seed", range(10))
 def test_however_settings_are_split_the_result_is_that_of_reading_them_in_order(inlay, seed):
     chance = random.Random(seed)
-    schema = Schema(inlay("config", "keys", "-json").json)
+    schema = Schema(inlay("config", "keys", "-json").json["keys"])
     samples = {"string": ["", "a", "b"], "bool": [True, False], "int": [0, 2], "duration": ["0s", "1m30s"]}
     pool = [key for key, row in schema.values.items() if row["type"] in samples and not key.endswith(".name")]
     pool = [key for key in pool if key.startswith(("vault", "consul", "nomad", "key", "allow_command"))]

@@ -89,7 +89,7 @@ def read_in_order(settings, row, key, value):
 @pytest.mark.parametrize("seed", range(25))
 def test_however_settings_are_split_the_intended_result_is_that_of_reading_them_in_order(inlay, config, seed):
     chance = random.Random(seed)
-    schema = Schema(config("keys", "-json").json)
+    schema = Schema(config("keys", "-json").json["keys"])
     pool = chance.sample([key for key in schema.values if not key.endswith(("*", "*.name"))], 40)
     expected, files = {}, [{}]
     for _ in range(150):
@@ -132,7 +132,7 @@ def test_not_set_differs_from_false_zero_and_empty(inlay, config):
 
 
 def test_explain_gives_every_layer_the_winner_and_the_reason(config, split_vault):
-    (account,) = config("explain", "vault.address", "-json", *split_vault).json
+    (account,) = config("explain", "vault.address", "-json", *split_vault).json["keys"]
     text = config("explain", "vault.default.address", *split_vault).out
 
     assert [(layer["origin"], layer["outcome"], layer["written"]) for layer in account["layers"]] == [
@@ -149,7 +149,7 @@ def test_explain_takes_a_block_and_one_entry_of_a_map(inlay, config):
     inlay.write("b.hcl", 'client {\n  meta {\n    rack = "r2"\n  }\n}\n')
 
     def explain(key):
-        return config("explain", key, "-json", "a.hcl", "b.hcl").json
+        return config("explain", key, "-json", "a.hcl", "b.hcl").json["keys"]
 
     assert [account["key"] for account in explain("client.meta")] == ["client.meta.a.b", "client.meta.rack"]
     assert [(layer["origin"], layer["outcome"]) for layer in explain("client.meta.rack")[0]["layers"]] == [

@@ -26,7 +26,7 @@ DERIVED = ("addresses.", "advertise.", "plugin_dir")
 
 @pytest.fixture
 def schema(inlay):
-    return Schema(inlay("config", "keys", "-schema", "nomad", "-json").json)
+    return Schema(inlay("config", "keys", "-schema", "nomad", "-json").json["keys"])
 
 
 @pytest.fixture

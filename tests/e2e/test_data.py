@@ -235,15 +235,16 @@ def test_explain_gives_each_values_line_what_it_replaced_and_what_was_dropped(ke
         {"a.yml.age": locks.age("db:\n  password: old-secret\n  port: 1\n"), "b.yml": "x: 1\ndb:\n  password: new\n"},
     )
     flags = ["-data", "a.yml.age", "-data", "b.yml", "-var", "x=2", "-explain"]
-    assert keyed("data", "-json", *flags).json == {
-        "db.password": {
+    assert keyed("data", "-json", *flags).json["keys"] == [
+        {
+            "key": "db.password",
             "value": "new",
             "origin": "b.yml:3",
             "replaced": [{"value": "(sensitive)", "origin": "a.yml.age:2"}],
         },
-        "db.port": {"origin": "b.yml:2", "replaced": [{"value": "(sensitive)", "origin": "a.yml.age:3"}]},
-        "x": {"value": "2", "origin": "-var", "replaced": [{"value": 1, "origin": "b.yml:1"}]},
-    }
+        {"key": "db.port", "origin": "b.yml:2", "replaced": [{"value": "(sensitive)", "origin": "a.yml.age:3"}]},
+        {"key": "x", "value": "2", "origin": "-var", "replaced": [{"value": 1, "origin": "b.yml:1"}]},
+    ]
     assert "old-secret" not in keyed("data", *flags).out
 
 

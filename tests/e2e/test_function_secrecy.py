@@ -95,7 +95,7 @@ def secrets(inlay):
 @pytest.mark.usefixtures("secrets")
 @pytest.mark.parametrize("initials", ["ab", "c", "defgh", "ijklm", "nopqr", "s", "tuvwxyz"])
 def test_no_error_or_result_shows_any_part_of_a_secret(inlay, initials):
-    table = inlay("functions", "-json").json
+    table = inlay("functions", "-json").json["functions"]
     rows = [row for row in table if row["name"][0] in initials and row["name"] != "nonsensitive"]
     assert rows
     for row in rows:

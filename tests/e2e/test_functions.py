@@ -92,12 +92,14 @@ def test_nomad_gives_the_recorded_answers(inlay):
 def test_the_table_has_all_of_nomads_functions(inlay):
     wanted = set(NOMADS_FUNCTIONS.split())
     assert len(wanted) == 83
-    assert wanted - {row["name"] for row in inlay("functions", "-json").json} == set()
+    assert wanted - {row["name"] for row in inlay("functions", "-json").json["functions"]} == set()
 
 
 def test_every_example_gives_its_stated_result(inlay):
     stated = {
-        row["example"]: row["example_result"] for row in inlay("functions", "-json").json if row["example_result"]
+        row["example"]: row["example_result"]
+        for row in inlay("functions", "-json").json["functions"]
+        if row["example_result"]
     }
     assert len(stated) > 70
     assert {example: inlay("eval", example).out.removesuffix("\n") for example in stated} == stated
@@ -109,7 +111,7 @@ def test_the_reference_page_is_current(inlay):
 
 
 def test_the_list_names_every_function(inlay):
-    assert {row["name"] for row in inlay("functions", "-json").json} <= set(inlay("functions").out.split())
+    assert {row["name"] for row in inlay("functions", "-json").json["functions"]} <= set(inlay("functions").out.split())
 
 
 def test_one_functions_help_has_its_signature_and_an_example(inlay):

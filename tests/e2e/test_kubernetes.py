@@ -138,3 +138,13 @@ def test_refs_check_asks_the_api_server(inlay, kubernetes, token):
     inlay.write("a.tpl", '${kubernetes_secret("ops/db", "k")}${kubernetes_secret("ops/other", "k")}')
     references = inlay("refs", "-check", "-json", "a.tpl", status=1).json["references"]
     assert [reference["access"] for reference in references] == ["allowed", "denied"]
+
+
+def test_doctor_judges_the_credentials(inlay, kubernetes):
+    nowhere = dict.fromkeys(["VAULT_ADDR", "CONSUL_HTTP_ADDR", "NOMAD_ADDR"], "unix://no.sock")
+    for token, status in ((kubernetes.token, "ok"), ("a-wrong-token", "error")):
+        path = inlay.write("kubeconfig", kubernetes.kubeconfig({"token": token}))
+        result = inlay("doctor", "-json", env=nowhere | {"KUBECONFIG": path}, status=1)
+        checks = {check["name"]: check["status"] for check in result.json["checks"]}
+        assert (checks["kubernetes"], checks["kubernetes token"]) == ("ok", status)
+        assert token not in result.out

@@ -87,7 +87,7 @@ def test_all_that_the_file_lacks_is_named(inlay):
         ("consul_key:\n  a: [1]", "gives a string"),
         ("consul_service:\n  a: [1]", "write a list"),
         ("[]", "maps each source"),
-        ("version: 2", "later inlay"),
+        ("version: 2", "later release"),
     ],
 )
 def test_a_wrong_file_says_where(inlay, text, cause):

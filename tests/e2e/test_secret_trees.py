@@ -28,20 +28,20 @@ def tree(inlay, secret):
 
 def test_rekey_changes_every_value_of_a_tree_and_no_other_byte(inlay, secret, tree):
     before = snapshot(tree)
-    assert "Rekeyed 2 files." in secret("rekey", "--new-vault-password-file", "new", "tree").err
+    assert "Rekeyed 2 files." in secret("rekey", "--new-vault-password-file", "new", "tree").out
 
     for path, text in snapshot(tree).items():
         assert re.sub(rb"[0-9a-f]{8,}|(?m:^ *[0-9a-f]+$)", b"", text) == re.sub(
             rb"[0-9a-f]{8,}|(?m:^ *[0-9a-f]+$)", b"", before[path]
         )
     assert (tree / "link.yml").is_symlink()
-    assert "2 encrypted files" in secret("check", "tree", env=NEW_PASSWORD).err
+    assert "2 encrypted files" in secret("check", "tree", env=NEW_PASSWORD).out
     assert secret("check", "tree", status=1).err.count("no key opens") == 3
     assert (
         run_peer("ansible-vault", "view", tree / "link.yml", cwd=inlay.folder, env=inlay.env | NEW_PASSWORD)
         == b"a: whole\n"
     )
-    assert "2 files had the new keys" in secret("rekey", "--new-vault-password-file", "new", "tree").err
+    assert "2 files had the new keys" in secret("rekey", "--new-vault-password-file", "new", "tree").out
 
 
 def test_rekey_writes_nothing_unless_everything_opens(inlay, secret, tree):
@@ -68,7 +68,7 @@ def test_an_interrupted_rekey_can_be_run_again_with_the_old_key_alone(inlay, sec
     assert run_killed_at(inlay, "flock", 3, "secret", "rekey", *flags, "tree")
     assert paths[2].read_bytes() == before
 
-    assert "Rekeyed 2 files; 1 file had" in secret("rekey", *flags, "tree").err
+    assert "Rekeyed 2 files; 1 file had" in secret("rekey", *flags, "tree").out
     secret("check", "tree", env=NEW_PASSWORD | {"SOPS_AGE_KEY_FILE": age_keys[1].identity})
     assert list(inlay.home.rglob("rekey-*")) == []
 
@@ -108,7 +108,7 @@ def test_removing_a_sops_recipient_changes_the_data_key(inlay, secret, age_keys,
 
 def test_rekey_says_which_files_the_new_keys_are_not_for(secret, tree):
     secret.make("tree/x.age", "x", "age")
-    assert "tree/x.age is left as it is" in secret("rekey", "-new-vault-password-file", "new", "tree").err
+    assert "tree/x.age is left as it is" in secret("rekey", "-new-vault-password-file", "new", "tree").out
     assert "nothing to rekey" in secret("rekey", "-new-vault-password-file", "new", "tree/x.age", status=1).err
 
 

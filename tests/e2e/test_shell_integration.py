@@ -24,8 +24,8 @@ def in_bash(inlay, words):
 
 def in_zsh(inlay, words):
     """Outside an editing line zsh has no `_describe`, so one stands in that prints what it is offered."""
-    describe = "_describe() { print -l -- ${(M)${choices%%:*}:#$word*} }; _files() { }"
-    call = f"words=({shlex.join(words)}); CURRENT={len(words)}; () {{ source ./script }}"
+    describe = "_describe() { print -l -- ${(M)${choices%%:*}:#$word*} }; _files() { }; compdef() { }"
+    call = f"words=({shlex.join(words)}); CURRENT={len(words)}; source ./script; _inlay"
     return run(inlay, "zsh", "-fc", f"{describe}; {call}").split()
 
 
@@ -42,6 +42,9 @@ def test_a_shell_completes_commands_and_flags(inlay, shell, complete):
     assert sorted(complete(inlay, ["inlay", "job", "p"])) == ["plan", "prune"]
     assert complete(inlay, ["inlay", "job", "run", "web.hcl", "-check-i"]) == ["-check-index"]
     assert complete(inlay, ["inlay", "eval", "-check-i"]) == []
+    assert complete(inlay, ["inlay", "job", "run", "web.hcl", "-secrets", "cl"]) == ["cluster"]
+    assert complete(inlay, ["inlay", "help", "secret", "rek"]) == ["rekey"]
+    assert complete(inlay, ["inlay", "completion", "z"]) == ["zsh"]
 
 
 def test_every_man_page_formats_cleanly_and_keeps_its_examples(inlay):

@@ -36,7 +36,7 @@ std::vector<Command> about_commands() {
        .example = "source <(inlay completion bash)",
        .run = print_completion},
       {.name = "man",
-       .operands = {"FOLDER", 1, 1},
+       .operands = {"DIR", 1, 1},
        .summary = "Write the man pages into a folder",
        .description =
            "Writes inlay.1 and a page for each command into a folder that exists. The packages install them.",

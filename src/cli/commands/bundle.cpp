@@ -22,7 +22,7 @@ namespace inlay::cli {
 namespace {
 
 constexpr Flag kMakeFlags[] = {
-    {"out", "PATH", "The file to write, or - for stdout; with -all, a folder that gets HOST.bundle"},
+    {"out", "PATH", "The file to write, or - for standard output; with -all, a folder that gets HOST.bundle"},
 };
 constexpr Flag kPublishFlags[] = {
     {"force", "", "Publishes also for hosts whose bundle is unchanged, or has a later serial"},
@@ -49,15 +49,16 @@ int make(const Arguments& arguments) {
   }
   Session session(arguments);
   BundleMaker maker(arguments, session);
-  if (all && ::mkdir(out.c_str(), 0777) != 0 && errno != EEXIST) throw_errno("cannot make a folder", out);
+  if (all && ::mkdir(out.c_str(), 0777) != 0 && errno != EEXIST)
+    throw_errno("cannot make a folder", out, "check that its parent exists, and that you may write there");
   std::vector<size_t> everyone(maker.hosts().size());
   std::iota(everyone.begin(), everyone.end(), 0);
   maker.make(everyone, [&](size_t /*host*/, const bundle::Bundle& bundle, std::string_view bytes) {
     if (out == "-") return print(Stream::kOut, bytes);
     write_file(all ? path_from(out, bundle.host + ".bundle") : out, bytes, {.new_file_mode = 0666});
-    if (!all) print(Stream::kErr, printable(fmt::format("Made {} for {}: {}.\n", out, bundle.host, describe(bundle))));
+    if (!all) print(Stream::kOut, printable(fmt::format("Made {} for {}: {}.\n", out, bundle.host, describe(bundle))));
   });
-  if (all) print(Stream::kErr, printable(fmt::format("Made {} in {}.\n", counted(everyone.size(), "bundle"), out)));
+  if (all) print(Stream::kOut, printable(fmt::format("Made {} in {}.\n", counted(everyone.size(), "bundle"), out)));
   return 0;
 }
 
@@ -194,7 +195,7 @@ inlay bundle show web1.bundle -identity /etc/ssh/ssh_host_ed25519_key -signers /
        .summary = "Check a bundle, and put its files in place",
        .description = R"(
 Checks the bundle's signer, host, serial and expiry, and then does what 'inlay apply' does.
-Give - to read the bundle from stdin.)",
+Give - to read the bundle from standard input.)",
        .example = R"(
 inlay bundle apply web1.bundle -identity /etc/ssh/ssh_host_ed25519_key -signers /etc/inlay/signers)",
        .flags = host_side_flags(apply_flags()),

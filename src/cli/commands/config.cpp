@@ -21,7 +21,8 @@ using config::Finding;
 using config::Layers;
 using config::View;
 
-constexpr Flag kSchema = {"schema", "NAME", "Whose configuration it is: inlay (the default) or nomad, for an agent's"};
+constexpr Flag kSchema = {"schema", "inlay|nomad",
+                          "Whose configuration it is: inlay's or a Nomad agent's (default: inlay)"};
 constexpr Flag kJson = {"json", "", "Prints JSON"};
 constexpr Flag kStrict = {"strict", "", "Fails on warnings too"};
 
@@ -29,10 +30,11 @@ constexpr Flag kShowFlags[] = {
     kSchema,
     {"intended", "", "For Nomad: what the files say, the last explicit value winning"},
     kJson,
-    {"reveal", "", "Prints tokens and passwords"},
+    {"reveal", "", "Prints secrets in place of (sensitive)"},
 };
 constexpr Flag kCheckFlags[] = {kSchema, kStrict, kJson};
-constexpr Flag kFlattenFlags[] = {kSchema, kStrict, {"out", "PATH", "Writes to this file, with mode 0600"}};
+constexpr Flag kFlattenFlags[] = {
+    kSchema, kStrict, {"out", "PATH", "Writes to this file, with mode 0600, not to standard output"}};
 constexpr Flag kKeysFlags[] = {kSchema, kJson};
 
 enum class Schema { kInlay, kNomad };
@@ -40,7 +42,7 @@ enum class Schema { kInlay, kNomad };
 Schema schema_of(const Arguments& arguments) {
   const std::string name = arguments.value("schema").value_or("inlay");
   if (name == "inlay" || name == "nomad") return name == "inlay" ? Schema::kInlay : Schema::kNomad;
-  throw Error({.summary = "unknown schema", .detail = name, .hint = "use -schema inlay or -schema nomad"});
+  throw Error({.summary = "unknown schema", .detail = name, .hint = "choose inlay or nomad"});
 }
 
 /// `more_paths` are read after those of `-config`.
@@ -64,8 +66,6 @@ View view_of(const Arguments& arguments) {
 Secrets secrets_of(const Arguments& arguments) {
   return arguments.is_set("reveal") ? Secrets::kShown : Secrets::kHidden;
 }
-
-void print_json(const Value& value) { print(Stream::kOut, formats::to_json(value, {.indent = 2}) + "\n"); }
 
 /// Under `-strict` every finding is an error.
 std::vector<Finding> findings_of(const Layers& layers, const Arguments& arguments) {
@@ -93,7 +93,8 @@ int show(const Arguments& arguments) {
   if (schema_of(arguments) == Schema::kInlay) config::check_services(layers);
   layers.expect_readable();
   if (arguments.is_set("json")) {
-    print_json(visible(config::nested_value(*layers.root, view_of(arguments)), secrets_of(arguments)));
+    const Value merged = visible(config::nested_value(*layers.root, view_of(arguments)), secrets_of(arguments));
+    print(Stream::kOut, formats::to_json(merged, {.indent = 2}) + "\n");
   } else {
     print(Stream::kOut, list_values(config::accounts(*layers.root, view_of(arguments)), secrets_of(arguments)));
   }
@@ -106,7 +107,7 @@ int explain(const Arguments& arguments) {
   const std::string& key = arguments.operands().front();
   const std::vector<config::Account> accounts = config::accounts(*layers.root, key, view_of(arguments));
   if (arguments.is_set("json")) {
-    print_json(explanation_json(accounts, secrets_of(arguments)));
+    print(Stream::kOut, explanation_json(accounts, secrets_of(arguments)));
   } else {
     print(Stream::kOut, accounts.empty() ? key + " is not set: no layer touches it, and it has no default\n"
                                          : explanation_text(accounts, secrets_of(arguments)));
@@ -127,11 +128,11 @@ int check_config(const Arguments& arguments) {
   const std::vector<Finding> findings = findings_of(layers, arguments);
   const size_t errors = count_errors(findings);
   if (arguments.is_set("json")) {
-    print_json(findings_json(findings, notes));
+    print(Stream::kOut, findings_json(findings, notes));
   } else {
     report_all(findings);
     for (const std::string& note : notes) print(Stream::kOut, "note: " + note + "\n");
-    print(Stream::kOut, fmt::format("{} checked: {}, {}\n", counted(layers.files.size(), "file"),
+    print(Stream::kOut, fmt::format("{} checked: {}, {}.\n", counted(layers.files.size(), "file"),
                                     counted(errors, "error"), counted(findings.size() - errors, "warning")));
   }
   return errors == 0 ? 0 : 1;
@@ -145,8 +146,8 @@ int flatten(const Arguments& arguments) {
   const std::vector<Finding> findings = findings_of(layers, arguments);
   report_all(findings);
   if (count_errors(findings) > 0) return 1;
-  if (const std::optional<std::string> out = arguments.value("out")) {
-    write_file(*out, text, {.mode = 0600});
+  if (const std::string out = arguments.value("out").value_or("-"); out != "-") {
+    write_file(out, text, {.mode = 0600});
   } else {
     print(Stream::kOut, text);
   }
@@ -155,11 +156,7 @@ int flatten(const Arguments& arguments) {
 
 int keys(const Arguments& arguments) {
   const config::Key& schema = schema_of(arguments) == Schema::kNomad ? config::nomad_schema() : config::inlay_schema();
-  if (arguments.is_set("json")) {
-    print_json(keys_json(schema));
-  } else {
-    print(Stream::kOut, keys_text(schema));
-  }
+  print(Stream::kOut, arguments.is_set("json") ? keys_json(schema) : keys_text(schema));
   return 0;
 }
 
@@ -174,40 +171,46 @@ std::vector<Command> config_commands() {
   return {
       {.name = "config show",
        .operands = kPaths,
-       .summary = "Prints the merged configuration, with the origin of each value",
-       .description = "With -schema nomad it prints what an agent will really use, Nomad's merging faults included.\n"
+       .summary = "Print the merged configuration, with the origin of each value",
+       .description = "Prints each value of inlay's configuration and where it came from, with secrets hidden. With\n"
+                      "-schema nomad it prints what an agent will really use, Nomad's merging faults included.\n"
                       "A PATH counts as one more -config. Nothing is contacted.",
-       .example = "inlay config show -schema nomad -config base.d -config local.d",
+       .example = "inlay config show\ninlay config show -schema nomad -config base.d -config local.d",
        .flags = with_layer_flags(kShowFlags),
        .run = show},
       {.name = "config explain",
        .operands = {"KEY [PATH...]", 1, Operands::kMany},
-       .summary = "Prints every layer that touches a key, which one won, and why",
-       .description = "KEY is dotted, and may name a whole block: vault.default.address, client.meta.rack, acl.\n"
-                      "The cluster name `default` may be left out.",
-       .example = "inlay config explain vault.address -schema nomad -config base.d -config local.d",
+       .summary = "Print every layer that touches a key, which one won, and why",
+       .description = "Prints what each layer says of KEY, and which one won.\n"
+                      "KEY is dotted, and may name a whole block: vault.default.address, client.meta.rack, acl.\n"
+                      "The cluster name \"default\" may be left out.",
+       .example = "inlay config explain vault.address\ninlay config explain vault.address -schema nomad -config base.d "
+                  "-config local.d",
        .flags = with_layer_flags(kShowFlags),
        .run = explain},
       {.name = "config check",
        .operands = kPaths,
-       .summary = "Finds all that is wrong with a configuration",
+       .summary = "Find all that is wrong with a configuration",
        .description =
+           "Reports each fault with its file and line, and exits 1 if one is an error.\n"
            "With -schema nomad it fails on whatever Nomad would reject, and wherever the agent would not get\n"
            "the value that the files intend. A key that Nomad ignores is a warning. Nothing is contacted.",
-       .example = "inlay config check -schema nomad -strict /etc/nomad.d",
+       .example = "inlay config check\ninlay config check -schema nomad -strict /etc/nomad.d",
        .flags = with_layer_flags(kCheckFlags),
        .run = check_config},
       {.name = "config flatten",
        .operands = kPaths,
-       .summary = "Writes one file that gives the intended values",
-       .description = "The file holds tokens and passwords in plain text. A value that no file can give is left out,\n"
+       .summary = "Write one file that gives the intended values",
+       .description = "Merges the layers into one file.\n"
+                      "The file holds tokens and passwords in plain text. A value that no file can give is left out,\n"
                       "with a warning.",
        .example = "inlay config flatten -schema nomad -config base.d -config local.d -out agent.hcl",
        .flags = with_layer_flags(kFlattenFlags),
        .run = flatten},
       {.name = "config keys",
-       .summary = "Lists the keys of a schema, with type, default and merge rule",
-       .description = "A * stands for a block's label or name.",
+       .summary = "List the keys of a schema, with type, default and merge rule",
+       .description = "Lists each key of inlay.hcl or, with -schema nomad, of a Nomad agent's files.\n"
+                      "A * stands for a block's label or name.",
        .example = "inlay config keys -schema nomad",
        .flags = {{"Flags", kKeysFlags}},
        .run = keys},

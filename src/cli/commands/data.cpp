@@ -1,5 +1,6 @@
 #include "base/strings.h"
 #include "cli/commands.h"
+#include "cli/json_report.h"
 #include "cli/run.h"
 #include "cli/templating.h"
 #include "cli/terminal.h"
@@ -88,16 +89,17 @@ class Printer {
   }
 
   std::string as_json(const std::vector<data::Explanation>& all) const {
-    std::vector<Entry> by_path;
+    std::vector<Value> keys;
     for (const auto& [path, value, origin, replaced] : all) {
       std::vector<Value> lower;
       lower.reserve(replaced.size());
       for (const auto& old : replaced) lower.push_back(Value::map(fields(old.value, old.origin)));
       std::vector<Entry> entries = fields(value, origin);
       entries.push_back({"replaced", Value::seq(std::move(lower))});
-      by_path.push_back({path, Value::map(std::move(entries))});
+      entries.insert(entries.begin(), {"key", Value::text(path)});
+      keys.push_back(Value::map(std::move(entries)));
     }
-    return render::print_json(Value::map(std::move(by_path)));
+    return json_report({{"keys", Value::seq(std::move(keys))}});
   }
 
   bool is_json_;

@@ -48,7 +48,7 @@ std::vector<Command> eval_commands() {
       .summary = "Evaluate one HCL expression",
       .description = R"(
 Evaluates one HCL expression and prints its value, with secrets hidden. Functions mean what they
-mean in a Nomad job; 'inlay functions' lists them. Give - to read the expression from stdin.)",
+mean in a Nomad job; 'inlay functions' lists them. Give - to read the expression from standard input.)",
       .example = R"(
 inlay eval '"postgres://app:${vault("secret/web", "password")}@db/app"'
 inlay eval -json -var net=10.0.0.0/16 'cidrsubnets(var.net, 8, 8)')",

@@ -23,7 +23,7 @@ constexpr Flag kExecFlags[] = {
     {"pass-key", "ID", "Hands Ansible the vault password with this id; repeatable"},
     {"pass-env", "NAME", "Hands on a credential that inlay used, such as VAULT_TOKEN; a glob; repeatable"},
     {"mask", "", "Hides secrets in the program's output (default: true)"},
-    {"on-expiry", "ACTION", "When a lease cannot be renewed: restart (default), signal or stop"},
+    {"on-expiry", "restart|signal|stop", "What to do when a lease cannot be renewed (default: restart)"},
     {"reload-signal", "SIGNAL", "What -on-expiry signal sends (default: SIGHUP)"},
     {"stop-signal", "SIGNAL", "What asks the program to end for a restart or a stop (default: SIGTERM)"},
     {"stop-timeout", "DURATION", "How long it may take before it is killed (default: 30s)"},
@@ -65,7 +65,7 @@ class Options {
     throw Error({.summary = "unknown action for an expiring lease",
                  .where = where("on_expiry"),
                  .detail = action,
-                 .hint = "use restart, signal or stop"});
+                 .hint = "choose restart, signal or stop"});
   }
 
   std::chrono::nanoseconds stop_timeout() const {
@@ -135,7 +135,8 @@ int answer_ansible(const Arguments& arguments) {
   }
   const std::string password = key->password ? key->password->resolve(session.sources()).as_text()
                                              : session.keyring().add_password({id, key->password_file}).text;
-  if (trim(password).empty()) throw Error({.summary = "the password is empty", .where = key->where});
+  if (trim(password).empty())
+    throw Error({.summary = "the password is empty", .where = key->where, .hint = "check what the key block reads"});
   print(Stream::kOut, fmt::format("{}\n", trim(password)));
   return 0;
 }

@@ -1,8 +1,8 @@
 #include "cli/commands.h"
 #include "cli/function_pages.h"
+#include "cli/json_report.h"
 #include "cli/session.h"
 #include "cli/terminal.h"
-#include "formats/json.h"
 
 namespace inlay::cli {
 namespace {
@@ -10,7 +10,7 @@ namespace {
 using functions::Function;
 
 constexpr Flag kFunctionFlags[] = {
-    {.name = "json", .help = "Prints a list of the functions, or the one named, as JSON"},
+    {.name = "json", .help = "Prints the functions, or the one named, as JSON"},
     {.name = "markdown", .help = "Prints the whole reference as Markdown"},
 };
 
@@ -23,15 +23,15 @@ Value json_row(const Function& function) {
                      {"example_result", result.empty() ? Value() : Value::text(result)}});
 }
 
-Value json_rows(const functions::Library& library) {
+std::vector<Value> json_rows(const functions::Library& library) {
   std::vector<Value> rows;
   for (const functions::Group& group : library.groups()) {
     for (const Function& function : group.functions) rows.push_back(json_row(function));
   }
-  return Value::seq(std::move(rows));
+  return rows;
 }
 
-std::string json_page(const Value& value) { return formats::to_json(value, {.indent = 2}) + "\n"; }
+std::string json_page(std::vector<Value> rows) { return json_report({{"functions", Value::seq(std::move(rows))}}); }
 
 std::string page_for(const Arguments& arguments, const functions::Library& library) {
   const bool json = arguments.is_set("json");
@@ -43,7 +43,7 @@ std::string page_for(const Arguments& arguments, const functions::Library& libra
 
   const std::string& name = arguments.operands().front();
   if (const Function* function = library.find(name)) {
-    return json ? json_page(json_row(*function)) : function_help(*function);
+    return json ? json_page({json_row(*function)}) : function_help(*function);
   }
   throw Error({.summary = "unknown function",
                .detail = fmt::format("there is no function \"{}\"", name),

@@ -25,7 +25,7 @@ constexpr int kRunNotPlaced = 2;
 constexpr Flag kStrictFlag = {"hcl2-strict", "", "Refuses values for undeclared variables (default: true)"};
 
 constexpr Flag kJobFlags[] = {
-    {"secrets", "MODE", "How secrets reach a task: variables (the default), cluster or inline"},
+    {"secrets", "variables|cluster|inline", "How secrets reach a task (default: variables)"},
     {"reveal", "", "Prints the secrets that the job itself holds, under -secrets inline"},
     {"json", "", "Demands that the job is in JSON; inlay tells that by itself"},
     kStrictFlag,
@@ -189,11 +189,11 @@ int prune(const Arguments& arguments) {
   const std::set<std::string> paths = store.list_paths();
   const job::Variables removed = dry ? store.unused(paths, pruning) : store.prune(paths, pruning);
   for (const auto& [path, items] : removed) {
-    print(Stream::kOut, fmt::format("{} {} item{} from {}\n", dry ? "Would remove" : "Removed", items.size(),
-                                    items.size() == 1 ? "" : "s", printable(path)));
+    print(Stream::kOut, fmt::format("{} {} from {}.\n", dry ? "Would remove" : "Removed", counted(items.size(), "item"),
+                                    printable(path)));
   }
   if (removed.empty()) {
-    print(Stream::kOut, fmt::format("Nothing to remove in the variables of job \"{}\" that this token may list\n",
+    print(Stream::kOut, fmt::format("Nothing to remove in the variables of job \"{}\" that this token may list.\n",
                                     printable(api.job().id)));
   }
   return 0;

@@ -27,11 +27,11 @@ namespace {
 using sources::Mention;
 
 constexpr Flag kRefsFlags[] = {
-    {"policy", "SERVICE", "Prints the least policy for vault, consul or nomad"},
+    {"policy", "vault|consul|nomad", "Prints the least policy for that service"},
     {"check", "", "Asks each service whether your token may read each reference"},
     {"mock-template", "", "Prints a file for -mock, to fill in"},
     {"json", "", "Prints the list, or the check, as JSON"},
-    {"secrets", "MODE", "As for 'job run': decides what the cluster reads in your place"},
+    {"secrets", "variables|cluster|inline", "As for 'job run': decides what the cluster reads in your place"},
 };
 
 constexpr Flag kPolicyFlags[] = {
@@ -149,9 +149,8 @@ int print_policy(const Arguments& arguments, Session& session, const Findings& f
   } else if (service == "nomad") {
     policy = sources::nomad_policy(mentions, nomad_use(arguments, session, findings));
   } else {
-    throw Error({.summary = "no policy can be written for that",
-                 .detail = service,
-                 .hint = "use -policy vault, consul or nomad"});
+    throw Error(
+        {.summary = "no policy can be written for that", .detail = service, .hint = "choose vault, consul or nomad"});
   }
   print(Stream::kOut, policy.hcl.empty() ? "# No rule is needed.\n" : policy.hcl);
   for (const Diagnostic& warning : policy.warnings) report(warning);
@@ -225,7 +224,9 @@ void refuse_mixed_modes(const Arguments& arguments) {
   }
   for (const Arguments::Given& given : arguments.given()) {
     if (policy || std::ranges::find(kPolicyFlags, given.flag, &Flag::name) == std::end(kPolicyFlags)) continue;
-    throw Error({.summary = "this flag goes with -policy", .detail = fmt::format("-{}", given.flag)});
+    throw Error({.summary = "this flag goes with -policy",
+                 .detail = fmt::format("-{}", given.flag),
+                 .hint = "add -policy vault, consul or nomad, or leave the flag out"});
   }
 }
 

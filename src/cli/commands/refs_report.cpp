@@ -4,8 +4,8 @@
 #include <array>
 
 #include "base/strings.h"
+#include "cli/json_report.h"
 #include "cli/terminal.h"
-#include "formats/json.h"
 #include "sources/table.h"
 
 namespace inlay::cli {
@@ -80,7 +80,7 @@ std::string references_json(std::span<const ReferenceRow> rows) {
   std::vector<Value> references;
   references.reserve(rows.size());
   for (const ReferenceRow& row : rows) references.push_back(json_of(row));
-  return formats::to_json(Value::map({{"references", Value::seq(std::move(references))}}), {.indent = 2}) + "\n";
+  return json_report({{"references", Value::seq(std::move(references))}});
 }
 
 }  // namespace inlay::cli

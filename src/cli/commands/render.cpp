@@ -10,7 +10,7 @@ namespace inlay::cli {
 namespace {
 
 constexpr Flag kRenderFlags[] = {
-    {"out", "PATH", "Writes the result there, whole or not at all; a new file with a secret gets mode 0600"},
+    {"out", "PATH", "Writes to this file, whole or not at all; a new file with a secret gets mode 0600"},
     {"redact", "", "Prints (sensitive) in place of each secret"},
 };
 
@@ -40,7 +40,7 @@ std::vector<Command> render_commands() {
       .operands = {"FILE", 1, 1},
       .summary = "Send a template or an encrypted file through a pipe",
       .description = R"(
-Sends a file through a pipe of stages and prints the result, secrets included. Give - for stdin.
+Sends a file through a pipe of stages and prints the result, secrets included. Give - for standard input.
 Without -pipe, a first line such as #!gpg|jinja decides, and then the endings from the outside in:
 .j2 is jinja, .tpl and .tftpl are hcl, and .j2.gpg is gpg | jinja.
 

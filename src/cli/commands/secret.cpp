@@ -18,14 +18,14 @@ namespace {
 constexpr const char* kStandardOutput = "/dev/stdout";
 
 constexpr Flag kOutputFlags[] = {
-    {"out", "PATH", "Write to this file, not to standard output", "output"},
-    {"in-place", "", "Replace each file"},
-    {"filename-override", "NAME", "Treat the input as if it had this name"},
+    {"out", "PATH", "Writes to this file, not to standard output", "output"},
+    {"in-place", "", "Replaces each file"},
+    {"filename-override", "NAME", "Treats the input as if it had this name"},
 };
 
 constexpr Flag kEncryptFlags[] = {
-    {"name", "KEY", "Print one value under this key, to paste into YAML", "stdin-name"},
-    {"passphrase", "", "Ask for a passphrase, for age or OpenPGP", "symmetric"},
+    {"name", "KEY", "Prints one value under this key, to paste into YAML", "stdin-name"},
+    {"passphrase", "", "Asks for a passphrase, for age or OpenPGP", "symmetric"},
 };
 
 struct Route {
@@ -43,7 +43,8 @@ std::vector<Route> routes_of(const Arguments& arguments) {
     return {{files[0], out.value_or("-") == "-" ? kStandardOutput : *out}};
   }
   if (out || arguments.value("name") || std::ranges::count(files, "-") > 0) {
-    throw Error({.summary = "-in-place needs a file, and goes with neither -out nor -name"});
+    throw Error({.summary = "-in-place needs a file, and goes with neither -out nor -name",
+                 .hint = "name the files to replace, or leave -in-place out"});
   }
   std::vector<Route> routes;
   routes.reserve(files.size());

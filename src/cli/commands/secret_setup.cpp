@@ -7,6 +7,7 @@
 #include "cli/key_flags.h"
 #include "cli/prompt.h"
 #include "cli/target_flags.h"
+#include "cli/variable_flags.h"
 
 namespace inlay::cli {
 
@@ -30,7 +31,7 @@ secrets::Format SecretSetup::prepare_new(const std::string& name, const std::str
 }
 
 std::vector<FlagGroup> with_secret_flags(std::vector<FlagGroup> own) {
-  own.insert(own.end(), {key_flags(), sops_reading_flags(), config_flags()});
+  own.insert(own.end(), {key_flags(), sops_reading_flags(), config_flags(), variable_flags()});
   return own;
 }
 

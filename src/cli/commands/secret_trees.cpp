@@ -11,22 +11,22 @@
 namespace inlay::cli {
 namespace {
 
-constexpr Flag kExclude = {"exclude", "PATTERN", "Leave out the files and folders that match; repeatable"};
+constexpr Flag kExclude = {"exclude", "PATTERN", "Leaves out the files and folders that match; repeatable"};
 
 constexpr Flag kRekeyFlags[] = {
     {"new-vault-password-file", "FILE", "The new ansible-vault password, or a program that prints it"},
     {"new-vault-id", "ID@SOURCE", "The same with its vault id; SOURCE may be 'prompt'"},
-    {"only-vault-id", "ID", "Rekey only the ansible-vault data that has this id"},
+    {"only-vault-id", "ID", "Rekeys only the ansible-vault data that has this id"},
     {"new-passphrase-file", "FILE", "The new passphrase, for age or OpenPGP"},
-    {"new-passphrase", "", "Ask for the new passphrase"},
-    {"add-recipient", "KEY", "Add a recipient to SOPS files; repeatable"},
-    {"remove-recipient", "KEY", "Remove a recipient from SOPS files; repeatable"},
+    {"new-passphrase", "", "Asks for the new passphrase"},
+    {"add-recipient", "KEY", "Adds a recipient to SOPS files; repeatable"},
+    {"remove-recipient", "KEY", "Removes a recipient from SOPS files; repeatable"},
     kExclude,
 };
 
 constexpr Flag kSecretCheckFlags[] = {
     {"require", "PATTERN", "Files that match must be encrypted; repeatable"},
-    {"without-keys", "", "Open nothing: only look for plain files"},
+    {"without-keys", "", "Opens nothing, and only looks for plain files"},
     kExclude,
 };
 
@@ -96,10 +96,10 @@ int rekey(const Arguments& arguments) {
                  .hint = "give -new-vault-password-file or -recipient, and -format to change the format",
                  .notes = notes});
   }
-  for (const std::string& note : notes) print(Stream::kErr, note + "\n");
+  for (const std::string& note : notes) print(Stream::kOut, printable(note) + ".\n");
   const std::string current =
       done.current.empty() ? "" : fmt::format("; {} had the new keys already", counted(done.current.size(), "file"));
-  print(Stream::kErr, fmt::format("Rekeyed {}{}.\n", counted(done.rekeyed.size(), "file"), current));
+  print(Stream::kOut, fmt::format("Rekeyed {}{}.\n", counted(done.rekeyed.size(), "file"), current));
   return 0;
 }
 
@@ -110,7 +110,7 @@ int check(const Arguments& arguments) {
   const secrets::CheckOptions options{arguments.values("require"), !arguments.is_set("without-keys")};
   const size_t count =
       secrets::check_files(secrets::find_files(paths, arguments.values("exclude")), options, setup.context(""));
-  print(Stream::kErr, fmt::format("{} {}, and none that should be encrypted is plain.\n",
+  print(Stream::kOut, fmt::format("{} {}, and none that should be encrypted is plain.\n",
                                   options.opens ? "Opened" : "Found", counted(count, "encrypted file")));
   return 0;
 }

@@ -18,9 +18,9 @@ namespace {
 
 using secrets::EncryptedFile;
 
-constexpr Flag kGetFlags[] = {{"json", "", "Print the value as JSON"}};
-constexpr Flag kSetFlags[] = {{"json", "", "Read the value as JSON: a number, a boolean, a list or a map"}};
-constexpr Flag kEditFlags[] = {{"passphrase", "", "Ask for a passphrase, for age or OpenPGP", "symmetric"}};
+constexpr Flag kGetFlags[] = {{"json", "", "Prints the value as JSON"}};
+constexpr Flag kSetFlags[] = {{"json", "", "Reads the value as JSON: a number, a boolean, a list or a map"}};
+constexpr Flag kEditFlags[] = {{"passphrase", "", "Asks for a passphrase, for age or OpenPGP", "symmetric"}};
 
 int get(const Arguments& arguments) {
   SecretSetup setup(arguments);
@@ -63,7 +63,8 @@ int set(const Arguments& arguments) {
     report(
         {.summary = "the value is stored unencrypted, as the file's SOPS settings ask",
          .detail = fmt::format("{}: {}", path, key.written),
-         .hint = "if it is a secret, do not commit the file: move it with inlay secret edit to a key that is encrypted",
+         .hint =
+             "if it is a secret, do not commit the file: move it with 'inlay secret edit' to a key that is encrypted",
          .severity = Severity::kWarning});
   }
   return 0;
@@ -78,7 +79,7 @@ void save_edit(const std::string& path, const std::optional<std::string>& before
   write_file(aside, after);
   throw Error({.summary = "the file changed while you edited it, and is left as it is now",
                .detail = fmt::format("your version is in {}, encrypted", aside),
-               .hint = "compare the two with inlay secret decrypt"});
+               .hint = "compare the two with 'inlay secret decrypt'"});
 }
 
 /// Runs the editor until `seal` takes what it saved. Nothing when the text is unchanged.
@@ -95,7 +96,8 @@ std::optional<std::string> edit_text(const std::string& path, const std::string&
       report(error);
     }
     if (!confirm("Open the editor again?"))
-      throw Error({.summary = "the edit is dropped, and the file is left as it was"});
+      throw Error({.summary = "the edit is dropped, and the file is left as it was",
+                   .hint = "run the command again to start over"});
   }
 }
 
@@ -120,7 +122,7 @@ int edit(const Arguments& arguments) {
     } else {
       after = edit_new(path, setup);
     }
-    after ? save_edit(path, before, *after) : print(Stream::kErr, path + " is unchanged.\n");
+    after ? save_edit(path, before, *after) : print(Stream::kOut, printable(path) + " is unchanged.\n");
   });
   return 0;
 }

@@ -1,0 +1,150 @@
+#include <algorithm>
+#include <array>
+
+#include "base/strings.h"
+#include "cli/checkup.h"
+#include "cli/commands.h"
+#include "cli/config_flags.h"
+#include "cli/json_report.h"
+#include "cli/key_flags.h"
+#include "cli/session.h"
+#include "cli/terminal.h"
+#include "cli/variable_flags.h"
+#include "config/layers.h"
+
+namespace inlay::cli {
+namespace {
+
+constexpr Flag kDoctorFlags[] = {
+    {"json", "", "Prints the checks as JSON"},
+    {"strict", "", "Fails on warnings too"},
+};
+
+struct Chapter {
+  std::string_view kind;
+  std::string_view title;
+  std::vector<Check> checks;
+};
+
+struct StatusWording {
+  std::string_view word;
+  Style style;
+};
+
+const StatusWording& wording_of(Check::Status status) {
+  static constexpr std::array<StatusWording, 5> kWordings = {{
+      {"ok", Style::kGreen},
+      {"absent", Style::kDim},
+      {"unchecked", Style::kDim},
+      {"warning", Style::kYellow},
+      {"error", Style::kRed},
+  }};
+  return kWordings.at(static_cast<size_t>(status));
+}
+
+std::vector<Check> check_configuration(const config::Layers& layers) {
+  std::vector<Check> checks;
+  for (const config::LoadedFile& file : layers.files)
+    checks.push_back({"file", Check::Status::kOk, file.source->name()});
+  for (const config::Finding& finding : layers.printable_findings())
+    checks.push_back(failed_check("file", finding.diagnostic));
+  if (checks.empty()) return {{"file", Check::Status::kAbsent, "no -config, INLAY_CONFIG or ./inlay.hcl"}};
+  return checks;
+}
+
+std::vector<Chapter> examine_all(const Arguments& arguments) {
+  Chapter configuration{"configuration", "Configuration"};
+  Chapter programs{"program", "Programs", check_programs()};
+  std::optional<Session> session;
+  try {
+    session.emplace(arguments);
+  } catch (const Error& error) {
+    // Without it, nobody can tell which servers and keys are meant.
+    for (const Diagnostic& failure : error.diagnostics()) configuration.checks.push_back(failed_check("file", failure));
+    return {configuration, programs};
+  }
+  confine(*session);
+  configuration.checks = check_configuration(session->configuration().layers());
+  std::ranges::move(check_configured_programs(*session), std::back_inserter(programs.checks));
+  const Chapter servers{"server", "Servers", check_servers(*session)};
+  const Chapter keys{"key", "Keys", check_keys(*session)};
+  return {configuration, servers, keys, programs};
+}
+
+size_t count_with(const std::vector<Chapter>& chapters, Check::Status status) {
+  size_t count = 0;
+  for (const Chapter& chapter : chapters)
+    count += static_cast<size_t>(std::ranges::count(chapter.checks, status, &Check::status));
+  return count;
+}
+
+/// `text` for a column that starts after `margin`. Only a terminal gets its lines wrapped.
+std::string in_column(std::string_view text, const std::string& margin) {
+  const size_t width = is_terminal(Stream::kOut) ? page_width() : std::string::npos;
+  std::string lines;
+  for (const std::string_view line : split(text, "\n")) lines += wrapped(printable(line), width, margin);
+  return lines.substr(margin.size());
+}
+
+std::string chapter_text(const Chapter& chapter) {
+  constexpr size_t kStatusWidth = std::string_view("unchecked").size();
+  size_t name_width = 0;
+  for (const Check& check : chapter.checks) name_width = std::max(name_width, count_code_points(check.name));
+  const std::string margin(2 + kStatusWidth + 2 + name_width + 2, ' ');
+
+  std::string text = styled(Stream::kOut, Style::kBold, chapter.title) + "\n";
+  for (const Check& check : chapter.checks) {
+    const auto& [word, style] = wording_of(check.status);
+    text += fmt::format("  {}  {:<{}}  {}", styled(Stream::kOut, style, fmt::format("{:<{}}", word, kStatusWidth)),
+                        printable(check.name), name_width, in_column(check.detail, margin));
+    if (!check.hint.view().empty())
+      text += margin + styled(Stream::kOut, Style::kCyan, "hint: ") + in_column(check.hint.view(), margin + "      ");
+  }
+  return text + "\n";
+}
+
+Value checks_json(const std::vector<Chapter>& chapters) {
+  std::vector<Value> rows;
+  for (const Chapter& chapter : chapters) {
+    for (const Check& check : chapter.checks) {
+      rows.push_back(Value::map({{"kind", Value::text(chapter.kind)},
+                                 {"name", json_text(check.name)},
+                                 {"status", Value::text(wording_of(check.status).word)},
+                                 {"detail", json_text(check.detail)},
+                                 {"hint", check.hint.view().empty() ? Value() : Value::text(check.hint.view())}}));
+    }
+  }
+  return Value::seq(std::move(rows));
+}
+
+int doctor(const Arguments& arguments) {
+  const std::vector<Chapter> chapters = examine_all(arguments);
+  const size_t errors = count_with(chapters, Check::Status::kError);
+  const size_t warnings = count_with(chapters, Check::Status::kWarning);
+  const bool ok = errors == 0 && (warnings == 0 || !arguments.is_set("strict"));
+  if (arguments.is_set("json")) {
+    print(Stream::kOut, json_report({{"ok", Value::boolean(ok)}, {"checks", checks_json(chapters)}}));
+  } else {
+    for (const Chapter& chapter : chapters) print(Stream::kOut, chapter_text(chapter));
+    print(Stream::kOut, fmt::format("Found {} and {}.\n", counted(errors, "error"), counted(warnings, "warning")));
+  }
+  return ok ? 0 : 1;
+}
+
+}  // namespace
+
+std::vector<Command> doctor_commands() {
+  return {{.name = "doctor",
+           .summary = "Check the servers, tokens, keys and programs that inlay finds",
+           .description = R"(
+Says what inlay finds, what is wrong with it and what to do next, and shows no secret. It contacts
+only servers that the environment or the configuration names, logs in to none, and issues and changes
+nothing. Exits 1 if it finds an error.)",
+           .example = R"(
+inlay doctor
+inlay doctor -config /etc/inlay -identity /etc/ssh/ssh_host_ed25519_key -json)",
+           .flags = {{"Flags", kDoctorFlags}, key_flags(), config_flags(), variable_flags(), nomad_flags()},
+           .run = doctor}};
+}
+
+}  // namespace inlay::cli
