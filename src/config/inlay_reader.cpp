@@ -63,12 +63,15 @@ Value placed_path(const Value& path, const Range& where) {
 
 /// Checks what a type cannot say, and spells paths and durations the one way.
 Value refine(Shape shape, const Value& value, const Range& where) {
-  if (shape == Shape::kInteger && !value.is_integer()) throw Error({.summary = "this setting takes a whole number"});
-  if (shape == Shape::kOpenBlock && !value.is_map()) throw Error({.summary = "this setting takes an object"});
+  if (shape == Shape::kInteger && !value.is_integer())
+    throw Error({.summary = "this setting takes a whole number", .hint = "write it in digits, with no fraction"});
+  if (shape == Shape::kOpenBlock && !value.is_map())
+    throw Error({.summary = "this setting takes an object", .hint = "write it like { name = value }"});
   if (shape == Shape::kDuration) return parse_setting(shape, value.as_text());
   if (shape == Shape::kPath) return placed_path(value, where);
   if (value.is_seq() && std::ranges::any_of(value.items(), &Value::is_null)) {
-    throw Error({.summary = "this list cannot hold null"});
+    throw Error(
+        {.summary = "this list cannot hold null", .hint = "take the null out, or pass the list through compact()"});
   }
   if (shape != Shape::kPathList) return value;
   std::vector<Value> paths;
@@ -109,7 +112,9 @@ struct Assignment {
     if (shape != Shape::kString && shape != Shape::kMap && shape != Shape::kAny) {
       const bool keeps_items = shape == Shape::kList || shape == Shape::kOneOrMore;
       const Reach reach = keeps_items ? Reach::kShallow : Reach::kDeep;
-      value = guard({&value, 1}, reach, where, [&] { return refine(shape, value, where); });
+      Value refined = guard({&value, 1}, reach, where, [&] { return refine(shape, value, where); });
+      // An open block is only checked, so one secret entry does not mark the others.
+      if (shape != Shape::kOpenBlock || !refined.is_known()) value = std::move(refined);
     }
     if (attribute->key().secret())
       value = value.marked(Mark(Secrecy::kSecret, "the setting " + attribute->path(), where));
@@ -170,7 +175,7 @@ class BodyReader {
             {.summary = "unknown key",
              .detail = path,
              .suggestion = block.key().suggest(name),
-             .hint = "`inlay config keys` lists the keys of inlay.hcl; for an agent's files, pass -schema nomad"});
+             .hint = "'inlay config keys' lists the keys of inlay.hcl; for an agent's files, pass -schema nomad"});
       }
       action(*key);
     } catch (const Error& error) {
@@ -242,13 +247,15 @@ class BodyReader {
 
   static void check_labels(const hcl::Block& block, const Key& key) {
     if (key.shape() == Shape::kLabelledBlock && block.labels.size() != 1) {
-      throw Error(
-          {.summary = "this block takes one label", .detail = fmt::format("write {} \"NAME\" {{ }}", key.name)});
+      throw Error({.summary = "this block takes one label",
+                   .detail = fmt::format("write {} \"NAME\" {{ }}", key.name),
+                   .hint = "put one name in quotes before the {"});
     }
     if (key.shape() == Shape::kLabelledBlock || block.labels.empty()) return;
     const bool named = key.shape() == Shape::kNamedBlock;
     throw Error({.summary = "this block takes no label",
-                 .detail = named ? fmt::format("write {} {{ name = \"{}\" }}", key.name, block.labels.front()) : ""});
+                 .detail = named ? fmt::format("write {} {{ name = \"{}\" }}", key.name, block.labels.front()) : "",
+                 .hint = "take the label out"});
   }
 
   std::string instance_name(const hcl::Block& block, const Node& blocks) {
@@ -259,7 +266,8 @@ class BodyReader {
     const Value name = evaluate_now({blocks.find(kDefaultCluster)->find("name"), attribute->value.get()});
     if (name.is_text() && !name.has_secret() && !name.as_text().empty()) return name.as_text();
     throw Error({.summary = "a cluster's name must be a public, non-empty string that reads no source",
-                 .where = attribute->value->where});
+                 .where = attribute->value->where,
+                 .hint = "write it like name = \"pki\""});
   }
 
   Layers& layers_;
@@ -311,7 +319,8 @@ void read_files(Layers& layers, const Request& request, const functions::Library
   } catch (const Error& error) {
     layers.report("", error);
   } catch (const IdleReader::NeedsFile&) {
-    layers.report("", Error({.summary = "the validation of a variable cannot read a file"}));
+    layers.report("", Error({.summary = "the validation of a variable cannot read a file",
+                             .hint = "make the condition from the variable alone"}));
   }
 }
 

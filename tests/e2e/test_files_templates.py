@@ -175,3 +175,9 @@ def test_what_is_read_only_behind_an_issued_value_does_not_go_stale(inlay, site,
         vault.post("secret/data/behind-an-issue", {"data": {"part": part}})
         site.apply("-allow-expiring")
         assert (site / "chain").read_text() == part
+
+
+def test_a_secret_among_vars_hides_only_itself(inlay, site):
+    inlay.write("a.j2", "{{ port }} {{ db.user }} {{ db.key }}\n")
+    site.configure(file_block("/a", 'vars = { port = 80, db = { user = "app", key = sensitive("x") } }', source="a.j2"))
+    assert "+80 app (sensitive)\n" in site.plan().out
