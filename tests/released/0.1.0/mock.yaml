@@ -1,0 +1,5 @@
+version: 1
+vault:
+  secret/web: {password: stand-in}
+consul_key:
+  "*": "3"

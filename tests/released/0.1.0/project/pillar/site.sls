@@ -1,0 +1,1 @@
+site: {{ grains['os'] }}-{{ grains['rack'] }}
