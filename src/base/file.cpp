@@ -61,7 +61,9 @@ void write_all(int fd, std::string_view bytes, std::string_view name) {
 }
 
 std::optional<std::string> read_file_if_present(const std::string& path) {
-  if (path.find('\0') != std::string::npos) throw Error({.summary = "a path cannot hold a NUL byte"});
+  if (path.find('\0') != std::string::npos)
+    throw Error(
+        {.summary = "a path cannot hold a NUL byte", .hint = "check where the path comes from: it may be binary data"});
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file && errno == ENOENT) return std::nullopt;
   if (!file) throw_unreadable(path);

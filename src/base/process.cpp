@@ -39,16 +39,19 @@ Pipe open_pipe(const Channel& channel, int lowest) {
   if (channel.kind == Channel::Kind::kInherit) return Pipe();
   if (channel.kind == Channel::Kind::kShare) {
     Descriptor copy(::fcntl(channel.fd, F_DUPFD_CLOEXEC, lowest));
-    if (!copy) throw_errno("cannot run a program", "a descriptor for it");
+    if (!copy)
+      throw_errno("cannot run a program", "a descriptor for it", "check the limits on processes and open files");
     return {Descriptor(), std::move(copy)};
   }
   std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot run a program", "pipe");
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0)
+    throw_errno("cannot run a program", "pipe", "check the limits on processes and open files");
   const bool feeds = channel.kind == Channel::Kind::kFeed;
   const Descriptor theirs(ends[feeds ? 0 : 1]);
   Pipe pipe{Descriptor(ends[feeds ? 1 : 0]), Descriptor(::fcntl(theirs.get(), F_DUPFD_CLOEXEC, lowest)), feeds,
             channel.bytes};
-  if (!pipe.theirs || ::fcntl(pipe.ours.get(), F_SETFL, O_NONBLOCK) != 0) throw_errno("cannot run a program", "pipe");
+  if (!pipe.theirs || ::fcntl(pipe.ours.get(), F_SETFL, O_NONBLOCK) != 0)
+    throw_errno("cannot run a program", "pipe", "check the limits on processes and open files");
   return pipe;
 }
 
@@ -68,7 +71,8 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
   pointers.reserve(texts.size() + 1);
   for (std::string& text : texts) {
     if (text.find('\0') != std::string::npos) {
-      throw Error({.summary = "a program's arguments and environment cannot hold a NUL byte"});
+      throw Error({.summary = "a program's arguments and environment cannot hold a NUL byte",
+                   .hint = "encode the value with base64encode(), or hand it over in a file"});
     }
     pointers.push_back(text.data());
   }
@@ -199,7 +203,7 @@ bool exchange(std::vector<Pipe>& pipes, const Deadline& deadline) {
     const int patience = milliseconds_until(deadline);
     if (patience == 0) return false;
     if (::poll(watched.data(), watched.size(), patience) < 0 && !may_retry()) {
-      throw_errno("cannot run a program", "poll");
+      throw_errno("cannot run a program", "poll", "check the limits on processes and open files");
     }
     for (size_t i = 0; i < pipes.size(); ++i) {
       if (watched[i].revents != 0) (pipes[i].feeds ? send : receive)(pipes[i]);

@@ -176,7 +176,8 @@ void StagedFile::set_permissions(const Permissions& permissions) {
       ::fchown(file_.get(), permissions.owner.value_or(kUnchanged), permissions.group.value_or(kUnchanged)) != 0) {
     throw_errno("cannot set a file's owner or group", path_, "run as root, or choose a group that you are in");
   }
-  if (permissions.mode && ::fchmod(file_.get(), *permissions.mode) != 0) throw_errno("cannot set a file's mode", path_);
+  if (permissions.mode && ::fchmod(file_.get(), *permissions.mode) != 0)
+    throw_errno("cannot set a file's mode", path_, "check that the file is yours, and that its file system has modes");
 }
 
 void StagedFile::write(std::string_view bytes) { write_all(file_.get(), bytes, path_); }

@@ -34,7 +34,8 @@ Term Scanner::number() {
   take('-');
   if (peek() == '0' && (peek(1) == 'x' || peek(1) == 'X')) {
     offset_ = std::min(text_.find_first_not_of("0123456789abcdefABCDEF", offset_ + 2), text_.size());
-    if (text_[offset_ - 1] == 'x' || text_[offset_ - 1] == 'X') fail(begin, "a hexadecimal number has no digits");
+    if (text_[offset_ - 1] == 'x' || text_[offset_ - 1] == 'X')
+      fail(begin, "a hexadecimal number has no digits", "write it like 0x1F, or put it in quotes");
   } else {
     skip_digits();
     if (take('.')) {

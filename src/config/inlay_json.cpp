@@ -57,7 +57,9 @@ void each_object(const Term& term, FunctionRef<void(const Term&)> visit) {
   if (term.kind == Kind::kObject) return visit(term);
   if (term.kind == Kind::kNull) return;
   if (term.kind != Kind::kList) {
-    throw Error({.summary = "a block must be an object or an array of objects", .where = term.where});
+    throw Error({.summary = "a block must be an object or an array of objects",
+                 .where = term.where,
+                 .hint = "write its keys inside { }"});
   }
   for (const Term& element : term.elements) each_object(element, visit);
 }

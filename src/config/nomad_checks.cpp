@@ -124,7 +124,8 @@ class Checker {
         Weight::kError, std::string(blames_low ? lower : upper),
         {.summary = "an agent does not start with this value",
          .where = (blames_low ? low : high).origin.where,
-         .detail = fmt::format("{} ({}) is above {} ({})", lower, safe_line(low.value), upper, safe_line(high.value))});
+         .detail = fmt::format("{} ({}) is above {} ({})", lower, safe_line(low.value), upper, safe_line(high.value)),
+         .hint = "change it, or the value that it conflicts with"});
   }
 
   void check_meta_keys() {

@@ -128,7 +128,7 @@ Address parse_address(const Node& root, std::string_view dotted) {
       throw Error({.summary = "unknown key",
                    .detail = std::string(dotted),
                    .suggestion = address.key->suggest(word),
-                   .hint = "`inlay config keys` lists the keys of a schema"});
+                   .hint = "'inlay config keys' lists the keys of a schema"});
     }
     address.key = key;
     enter(word);

@@ -23,7 +23,8 @@ constexpr Row kWatchRows[] = {
 [[noreturn]] void refuse(const Setting& setting, std::string_view key, std::string_view wanted) {
   throw Error({.summary = "a setting of watch is not valid",
                .where = setting.where(),
-               .detail = fmt::format("{}, from {}, must be {}", key, setting.origin(), wanted)});
+               .detail = fmt::format("{}, from {}, must be {}", key, setting.origin(), wanted),
+               .hint = "correct it, or leave it out for the default"});
 }
 
 std::optional<std::chrono::nanoseconds> duration(const Section& block, std::string_view key,

@@ -14,7 +14,10 @@ namespace inlay::crypto {
 namespace {
 
 const unsigned char* sized(std::string_view bytes, size_t size) {
-  if (bytes.size() != size) throw Error({.summary = "a key has the wrong length", .cause = Cause::kUnavailable});
+  if (bytes.size() != size)
+    throw Error({.summary = "a key has the wrong length",
+                 .hint = "the key or the data is damaged: restore it from version control or a backup",
+                 .cause = Cause::kUnavailable});
   return bytes_of(bytes);
 }
 

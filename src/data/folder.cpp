@@ -14,7 +14,8 @@ namespace {
 
 Value list(const std::string& path) {
   const std::unique_ptr<DIR, int (*)(DIR*)> folder(::opendir(path.c_str()), ::closedir);
-  if (!folder && errno != ENOENT && errno != ENOTDIR) throw_errno("cannot read a folder of data", path);
+  if (!folder && errno != ENOENT && errno != ENOTDIR)
+    throw_errno("cannot read a folder of data", path, "check that you may list it");
   std::vector<Entry> entries;
   while (const dirent* entry = folder ? ::readdir(folder.get()) : nullptr) {
     const std::string name = entry->d_name;

@@ -41,7 +41,10 @@ bool is_file_tree(const Folder& folder) { return folder.has_folder("hosts") || f
 void add_roots(std::vector<Root>& roots, const Layer& layer, Reader& reader) {
   const Folder folder(layer.path, reader);
   if (!is_folder(layer.path)) {
-    throw Error({.summary = "the pillar's folder does not exist", .where = layer.where, .detail = layer.path});
+    throw Error({.summary = "the pillar's folder does not exist",
+                 .where = layer.where,
+                 .detail = layer.path,
+                 .hint = "check the path of -pillar, or of pillar in the data block"});
   }
   const size_t before = roots.size();
   if (layer.name.empty() && !find_sls(folder, "top") && !is_file_tree(folder)) {

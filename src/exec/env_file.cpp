@@ -58,7 +58,8 @@ Value read_env_file(render::Renderer& renderer, const render::Input& file) {
   if (opened.data) {
     throw Error({.summary = "a file of variables has a #! line that makes data of it",
                  .where = file.where,
-                 .detail = file.name});
+                 .detail = file.name,
+                 .hint = "take yaml, json or dotenv out of that line: the file's name gives its syntax"});
   }
   const Mark mark = opened.text.deep_mark();
   const SourcePtr source = renderer.workbench().source(file.name, opened.text.as_text(), Secrecy::kSecret);

@@ -71,7 +71,9 @@ std::vector<std::string> secrets_in(const Value& values, const std::map<Referenc
 Handover::Handover(const HandoverRules& rules, MemoryFiles& files) : rules_(rules), files_(files) {
   for (const auto& [id, password] : rules.passwords) {
     if (id.find_first_of(",@") != std::string::npos) {
-      throw Error({.summary = "Ansible cannot be given a vault id with , or @ in it", .detail = id});
+      throw Error({.summary = "Ansible cannot be given a vault id with , or @ in it",
+                   .detail = id,
+                   .hint = "give the key another id"});
     }
     password_paths_[id] = files_.set("password=" + id, password);  // No variable has a = in its name.
     if (rules.output == Output::kMasked) secrets_.add({password});

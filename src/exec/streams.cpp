@@ -83,7 +83,7 @@ Streams::Streams(const Secrets& secrets) : secrets_(secrets) {
       throw_errno("cannot mask the program's output", "no pipe or terminal", "turn that off with -mask=false");
   }
   ended_ = Descriptor(::eventfd(0, EFD_CLOEXEC));
-  if (!ended_) throw_errno("cannot mask the program's output", "eventfd");
+  if (!ended_) throw_errno("cannot mask the program's output", "eventfd", "turn that off with -mask=false");
   copy_window_size();
 }
 

@@ -39,7 +39,7 @@ std::string end_of_output(int output) {
 /// would hold open.
 std::optional<std::string> failure_of(const Invocation& invocation) {
   const Descriptor output(::memfd_create("output", MFD_CLOEXEC | MFD_ALLOW_SEALING));
-  if (!output) throw_errno("cannot run a program", "memfd_create");
+  if (!output) throw_errno("cannot run a program", "memfd_create", "check the limits on processes and open files");
   ProcessResult result;
   try {
     result = run_process({.argv = invocation.argv,

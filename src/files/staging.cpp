@@ -218,7 +218,7 @@ void Staging::prepare(const Change& change, const Slot& slot) const {
     throw_mounted(destination.path);
   }
   if (change.action == Action::kRemove && ::eaccess(folder_of(destination.path).c_str(), W_OK) != 0) {
-    throw_errno("cannot remove a file", destination.path);
+    throw_errno("cannot remove a file", destination.path, "check that you may write to its folder");
   }
   const bool keeps_owner = !overwrites(change) || ::geteuid() == 0;
   const auto staged_access = [&](const Access& access) { return keeps_owner ? access : Access{.mode = 0600}; };
@@ -248,7 +248,7 @@ void Staging::commit(size_t index) {
   } else if (change.action == Action::kRemove && change.file.placement.backup) {
     move(path, backup_path(path));
   } else if (change.action == Action::kRemove && ::unlink(path.c_str()) != 0) {
-    throw_errno("cannot remove a file", path);
+    throw_errno("cannot remove a file", path, "check that you may write to its folder");
   }
 }
 

@@ -74,7 +74,9 @@ class Parser {
     const char quote = take_byte();
     std::string value;
     while (!rest_.starts_with(quote)) {
-      if (rest_.empty()) throw Error({.summary = "a quote in a dotenv file is never closed", .where = opening});
+      if (rest_.empty())
+        throw Error(
+            {.summary = "a quote in a dotenv file is never closed", .where = opening, .hint = "add the closing quote"});
       const char byte = take_byte();
       if (byte == '\r' && rest_.starts_with('\n')) continue;
       value += byte == '\\' && quote == '"' ? take_escape() : byte;

@@ -149,7 +149,8 @@ class Writer {
     } else if (value.is_bool()) {
       out_ += value.as_bool() ? "true" : "false";
     } else if (value.is_number()) {
-      if (!typing::is_finite(value)) throw Error({.summary = "JSON has no infinity"});
+      if (!typing::is_finite(value))
+        throw Error({.summary = "JSON has no infinity", .hint = "use a finite number, or a string"});
       out_ += typing::number_text(value);
     } else if (value.is_seq()) {
       enclose('[', ']', value.items().size(), [&](size_t i) { write(value.items()[i]); });

@@ -77,7 +77,9 @@ class Pcre::Search {
         text_(text.empty() ? "" : text),
         data_(pcre2_match_data_create_from_pattern(regex.compiled_->code.get(), nullptr)),
         context_(pcre2_match_context_create(nullptr)) {
-    if (!is_utf8(text)) throw Error({.summary = "a regular expression cannot search bytes that are not UTF-8"});
+    if (!is_utf8(text))
+      throw Error({.summary = "a regular expression cannot search bytes that are not UTF-8",
+                   .hint = "convert the text to UTF-8, or use replace or split"});
     pcre2_set_callout(context_.get(), count, this);
     pcre2_set_heap_limit(context_.get(), kHeapKibibytes);
   }

@@ -93,7 +93,9 @@ class Emitter {
     if (yaml_emitter_emit(&emitter_, &event_) != 0) return;
     if (emitter_.error == YAML_MEMORY_ERROR) throw std::bad_alloc();
     if (emitter_.error == YAML_WRITER_ERROR) refuse_past_limit("the YAML is too long", limits::kTextBytes, "bytes");
-    throw Error({.summary = "cannot write this as YAML", .detail = emitter_.problem});
+    throw Error({.summary = "cannot write this as YAML",
+                 .detail = emitter_.problem,
+                 .hint = "encode binary data as base64 first"});
   }
 
   const YamlStyle& style_;

@@ -61,7 +61,8 @@ Type row_type(const formats::CsvRecord& header) {
     if (names.insert(name).second) continue;
     throw Error({.summary = "two CSV columns have one name",
                  .where = header.where,
-                 .detail = fmt::format("the name is \"{}\"", name)});
+                 .detail = fmt::format("the name is \"{}\"", name),
+                 .hint = "rename one in the first line"});
   }
   return Type::object({names.begin(), names.end()}, std::vector(names.size(), Type::string()));
 }

@@ -21,13 +21,18 @@ std::string expand_home(const Call& call) {
                  .hint = "write the whole path, or start it with ./ if the `~` is part of a name"});
   }
   const auto home = environment("HOME");
-  if (!home) throw Error({.summary = "cannot expand `~`, since HOME is not set", .where = call.where(0)});
+  if (!home)
+    throw Error({.summary = "cannot expand `~`, since HOME is not set",
+                 .where = call.where(0),
+                 .hint = "set HOME, or write the whole path"});
   return clean_path(*home + path.substr(1));
 }
 
 std::string checked_path(const Call& call, std::string_view path) {
   if (path.find('\0') != std::string_view::npos) {
-    throw Error({.summary = "a path cannot hold a NUL byte", .where = call.where(0)});
+    throw Error({.summary = "a path cannot hold a NUL byte",
+                 .where = call.where(0),
+                 .hint = "check where the path comes from: it may be binary data"});
   }
   return clean_path(path);
 }
@@ -39,7 +44,10 @@ std::string file_argument(const Call& call) {
 Value absolute_path(const Call& call) {
   std::error_code error;
   const std::string path = std::filesystem::absolute(clean_path(call.path(0)), error);
-  if (error) throw Error({.summary = "cannot find the working directory", .detail = error.message()});
+  if (error)
+    throw Error({.summary = "cannot find the working directory",
+                 .detail = error.message(),
+                 .hint = "change to a folder that exists"});
   return Value::text(clean_path(path));
 }
 

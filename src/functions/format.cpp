@@ -70,7 +70,7 @@ Verb take_verb(std::string_view& text, const Range& where) {
     throw Error({.summary = "not a verb that format knows",
                  .where = where,
                  .detail = fmt::format("found `{}`", verb.written),
-                 .hint = "write `%%` for a percent sign; `inlay functions format` lists the verbs"});
+                 .hint = "write `%%` for a percent sign; 'inlay functions format' lists the verbs"});
   }
   verb.letter = letter.front();
   return verb;
@@ -207,7 +207,8 @@ size_t common_length(const Call& call) {
     if (length.value_or(own) != own) {
       throw Error({.summary = "the lists differ in length",
                    .where = call.where(i),
-                   .detail = fmt::format("this one has {} elements, and an earlier one {}", own, *length)});
+                   .detail = fmt::format("this one has {} elements, and an earlier one {}", own, *length),
+                   .hint = "give lists of one length"});
     }
     length = own;
   }

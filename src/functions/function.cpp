@@ -115,6 +115,7 @@ Value Library::call(const Function& function, std::vector<Value> arguments, std:
   if (!signature.takes(arguments.size())) {
     throw Error({.summary = "wrong number of arguments",
                  .where = where,
+                 .hint = "'inlay functions NAME' says what it takes",
                  .notes = {fmt::format("the function is {}", function.signature)}});
   }
 

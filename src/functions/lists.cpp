@@ -104,7 +104,10 @@ Value contains(const Call& call) {
 
 Value element(const Call& call) {
   const auto items = ordered_items(call, 0);
-  if (items.empty()) throw Error({.summary = "the list is empty", .where = call.where(0)});
+  if (items.empty())
+    throw Error({.summary = "the list is empty",
+                 .where = call.where(0),
+                 .hint = "check length(LIST) first, or give a fallback with try()"});
   const auto length = static_cast<int64_t>(items.size());
   return items[static_cast<size_t>((call.integer(1) % length + length) % length)];
 }
@@ -178,7 +181,10 @@ Value slice(const Call& call) {
   const size_t start = count_argument(call, 1);
   const size_t end = count_argument(call, 2);
   if (end > items.size()) refuse_index(call, 2, items.size());
-  if (start > end) throw Error({.summary = "the slice starts after its end", .where = call.where(1)});
+  if (start > end)
+    throw Error({.summary = "the slice starts after its end",
+                 .where = call.where(1),
+                 .hint = "give the start first, and then the end"});
   return part_of(call[0], items.subspan(start, end - start));
 }
 

@@ -67,7 +67,8 @@ Value pair_up(const Call& call) {
   const auto items = ordered_items(call, 1);
   if (names.size() != items.size()) {
     throw Error({.summary = "the lists differ in length",
-                 .detail = fmt::format("keys: {}, values: {}", names.size(), items.size())});
+                 .detail = fmt::format("keys: {}, values: {}", names.size(), items.size()),
+                 .hint = "give lists of one length"});
   }
   std::vector<Entry> entries;
   entries.reserve(names.size());

@@ -74,7 +74,9 @@ Value cidr_subnets(const Call& call) {
   for (size_t i = 1; i < call.size(); ++i) {
     IpPrefix subnet = first_subnet(call, i, network);
     if (subnet.length == network.length) {
-      throw Error({.summary = "a subnet needs at least one more bit", .where = call.where(i)});
+      throw Error({.summary = "a subnet needs at least one more bit",
+                   .where = call.where(i),
+                   .hint = "give a number of bits from 1 up"});
     }
     if (!subnets.empty()) {
       const IpBits last_before = last_used | subnet.host_mask();

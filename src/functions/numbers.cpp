@@ -100,7 +100,10 @@ Value smallest(const Call& call) {
 Value parse_int(const Call& call) {
   if (!call[0].is_text()) refuse_type(call, 0, "a string", "put the digits in quotes");
   const int64_t base = call.integer(1);
-  if (base < 2 || base > 62) throw Error({.summary = "the base must be from 2 to 62", .where = call.where(1)});
+  if (base < 2 || base > 62)
+    throw Error({.summary = "the base must be from 2 to 62",
+                 .where = call.where(1),
+                 .hint = "use 10 for decimal digits, or 16 for hexadecimal ones"});
   if (const auto number = typing::parse_integer(call.text(0), static_cast<int>(base))) return *number;
   throw Error({.summary = "not a whole number in this base",
                .where = call.where(0),

@@ -18,7 +18,7 @@ void refuse_type(const Call& call, size_t index, std::string_view wanted, Litera
   throw Error({.summary = "an argument has the wrong type",
                .where = call.where(index),
                .detail = fmt::format("expected {}, found {}", wanted, describe_shape(call[index])),
-               .hint = hint});
+               .hint = hint.view().empty() ? Literal("'inlay functions NAME' says what it takes") : hint});
 }
 
 std::span<const Value> ordered_items(const Call& call, size_t index) {
@@ -42,7 +42,8 @@ size_t count_argument(const Call& call, size_t index) {
   if (count < 0) {
     throw Error({.summary = "this number cannot be negative",
                  .where = call.where(index),
-                 .detail = fmt::format("it is {}", count)});
+                 .detail = fmt::format("it is {}", count),
+                 .hint = "give a number from 0 up"});
   }
   return static_cast<size_t>(count);
 }

@@ -99,7 +99,7 @@ Value format_date(const Call& call) {
       throw Error({.summary = "not a field that formatdate knows",
                    .where = call.where(0),
                    .detail = fmt::format("found `{}`", token),
-                   .hint = "put plain letters in single quotes; `inlay functions formatdate` lists the fields"});
+                   .hint = "put plain letters in single quotes; 'inlay functions formatdate' lists the fields"});
     }
     check_text_size(result.size());
   }

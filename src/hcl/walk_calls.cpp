@@ -11,6 +11,7 @@ void check_form(const FunctionCall& call, bool count_fits, const Range& where, c
   if (count_fits && !call.expands_last) return;
   throw Error({.summary = "wrong number of arguments",
                .where = where,
+               .hint = "'inlay functions NAME' says what it takes",
                .notes = {fmt::format("the function is {}", function.signature)}});
 }
 

@@ -37,7 +37,8 @@ struct Stride {
   Stride(size_t items, const Object& from, const Object& to, const Object& by) {
     const auto size = static_cast<int64_t>(items);
     step = by.is_none() ? 1 : std::clamp(by.as_integer(), -size - 1, size + 1);
-    if (step == 0) throw Error({.summary = "a slice cannot step by zero"});
+    if (step == 0)
+      throw Error({.summary = "a slice cannot step by zero", .hint = "give another step, or leave it out"});
     const int64_t low = step > 0 ? 0 : -1;
     const int64_t high = size + low;
     const auto bound = [&](const Object& given, int64_t fallback) {
@@ -150,7 +151,9 @@ void update(Table& table, const Object& other) {
   }
   for (const Object& pair : look_at_all(iterate(other))) {
     const Items parts = iterate(pair);
-    if (parts.size() != 2) throw Error({.summary = "a dict is made from pairs of a key and a value"});
+    if (parts.size() != 2)
+      throw Error({.summary = "a dict is made from pairs of a key and a value",
+                   .hint = "write it like dict([('a', 1)]) or dict(a=1)"});
     table.set(as_key(parts[0]), parts[1]);
   }
 }

@@ -10,7 +10,9 @@
 namespace inlay::jinja {
 namespace {
 
-[[noreturn]] void throw_zero_division() { throw Error({.summary = "division by zero"}); }
+[[noreturn]] void throw_zero_division() {
+  throw Error({.summary = "division by zero", .hint = "check the divisor first, with an if"});
+}
 
 /// Nothing when the result needs more than 64 bits.
 std::optional<int64_t> calculate_small(Operator operation, int64_t a, int64_t b) {
@@ -51,7 +53,8 @@ double real_power(double a, double b) {
   if (a == 0 && b < 0) throw_zero_division();
   const double result = std::pow(a, b);
   if (!std::isfinite(result) && std::isfinite(a) && std::isfinite(b)) {
-    throw Error({.summary = "this power is too large, or is no real number"});
+    throw Error(
+        {.summary = "this power is too large, or is no real number", .hint = "check the base and the exponent"});
   }
   return result;
 }
@@ -165,7 +168,8 @@ Object negated(const Object& number) {
 }
 
 Object whole_part(double number) {
-  if (!std::isfinite(number)) throw Error({.summary = "an infinity or NaN is no whole number"});
+  if (!std::isfinite(number))
+    throw Error({.summary = "an infinity or NaN is no whole number", .hint = "check the number that is converted"});
   if (std::abs(number) < 0x1p63) return Object::integer(static_cast<int64_t>(number));
   return Object::whole(fmt::format("{:.0f}", number));
 }

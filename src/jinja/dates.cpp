@@ -21,14 +21,15 @@ constexpr double kLatest = 253'402'300'799;
 int64_t floored(int64_t number, int64_t unit) { return number / unit - (number % unit < 0 ? 1 : 0); }
 
 void check_range(double unix_seconds) {
-  if (!(unix_seconds >= kEarliest && unix_seconds <= kLatest)) throw Error({.summary = "a date is out of range"});
+  if (!(unix_seconds >= kEarliest && unix_seconds <= kLatest))
+    throw Error({.summary = "a date is out of range", .hint = "keep it within the years 1 to 9999"});
 }
 
 class Duration final : public Special {
  public:
   explicit Duration(int64_t span) : microseconds(span) {
     if (static_cast<double>(std::abs(span) / kSecond) > kLatest - kEarliest)
-      throw Error({.summary = "a duration is too long"});
+      throw Error({.summary = "a duration is too long", .hint = "check its number and its unit"});
   }
 
   std::string_view type_name() const override { return "timedelta"; }

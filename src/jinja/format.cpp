@@ -26,7 +26,9 @@ struct Field {
 };
 
 [[noreturn]] void throw_bad_format(std::string detail) {
-  throw Error({.summary = "a format does not fit its values", .detail = std::move(detail)});
+  throw Error({.summary = "a format does not fit its values",
+               .detail = std::move(detail),
+               .hint = "give one value of the right type for each placeholder"});
 }
 
 bool is_one_of(char c, std::string_view set) { return set.find(c) != std::string_view::npos; }

@@ -215,7 +215,7 @@ class Lexer {
       leave_tag(end, syntax_.trim_blocks);
       return true;
     }
-    fail("this raw block has no endraw", begin, content - begin);
+    fail("this raw block has no endraw", begin, content - begin, "add {% endraw %}");
   }
 
   void read_token(Opening opening) {
@@ -272,7 +272,7 @@ class Lexer {
   void read_string(Opening opening) {
     size_t end = at_ + 1;
     while (end < text_.size() && text_[end] != text_[at_]) end += text_[end] == '\\' ? 2 : 1;
-    if (end >= text_.size()) fail("this string is never closed", at_, 1);
+    if (end >= text_.size()) fail("this string is never closed", at_, 1, "add the closing quote");
     std::string_view content = with_newlines(text_.substr(at_ + 1, end - at_ - 1));
     const bool literal = source_.use == Template::Use::kValue && opening == Opening::kPrint;
     try {
@@ -292,7 +292,9 @@ class Lexer {
     if (const size_t opens = std::string_view("([{").find(symbol); opens != kNowhere) {
       brackets_ += ")]}"[opens];
     } else if (std::string_view(")]}").find(symbol) != kNowhere) {
-      if (!brackets_.ends_with(symbol)) fail("this bracket does not match the open one", at_, 1);
+      if (!brackets_.ends_with(symbol))
+        fail("this bracket does not match the open one", at_, 1,
+             "close the brackets in the order in which they were opened");
       brackets_.pop_back();
     } else if (std::string_view("+-*/%~<>=.:|,;").find(symbol) == kNowhere) {
       fail("this character cannot stand in an expression", at_, character_size,

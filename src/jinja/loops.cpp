@@ -48,7 +48,8 @@ class Loop final : public Special {
   Slot call(Interpreter& interpreter, Arguments& arguments, const Place& place) override {
     if (!callable())
       throw Error({.summary = "this loop cannot be called", .hint = "end its `for` tag with `recursive`"});
-    if (arguments.positional.size() != 1 || !arguments.named.empty()) throw Error({.summary = "loop() takes one list"});
+    if (arguments.positional.size() != 1 || !arguments.named.empty())
+      throw Error({.summary = "loop() takes one list", .hint = "write it like loop(item.children)"});
     return interpreter.within([&] { return fmt::format("in the loop called at {}", place.range().place()); },
                               [&] {
                                 Output out(interpreter.dialect());

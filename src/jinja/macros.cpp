@@ -6,7 +6,9 @@ namespace inlay::jinja {
 namespace {
 
 [[noreturn]] void throw_misfit(const Statement& macro, const std::string& fault) {
-  throw Error({.summary = "the arguments do not fit the macro", .detail = fmt::format("`{}` {}", macro.name, fault)});
+  throw Error({.summary = "the arguments do not fit the macro",
+               .detail = fmt::format("`{}` {}", macro.name, fault),
+               .hint = "compare the call with the macro's definition"});
 }
 
 bool has_parameter(const Statement& macro, std::string_view name) {
@@ -44,7 +46,8 @@ void bind_arguments(const Statement& macro, const Arguments& arguments, Table& n
 Object not_passed(std::string_view name, const Place& place) {
   return undefined({.summary = "an argument is missing",
                     .where = place.range(),
-                    .detail = fmt::format("the macro uses `{}`, which this call does not pass", name)});
+                    .detail = fmt::format("the macro uses `{}`, which this call does not pass", name),
+                    .hint = "pass it, or give it a default in the macro"});
 }
 
 }  // namespace

@@ -84,7 +84,8 @@ bool Object::is_variable() const {
 }
 
 int64_t Object::as_integer() const {
-  if (kind() == Kind::kBigInteger) throw Error({.summary = "a number is too large here"});
+  if (kind() == Kind::kBigInteger)
+    throw Error({.summary = "a number is too large here", .hint = "use one that fits into 64 bits"});
   if (!is_small_whole()) throw_wrong_type("an int", *this);
   return payload_.integer;
 }
@@ -94,7 +95,8 @@ double Object::as_real() const {
   if (is_small_whole()) return static_cast<double>(payload_.integer);
   if (!is_whole()) throw_wrong_type("a number", *this);
   const double real = std::strtod(as_digits().c_str(), nullptr);
-  if (std::isinf(real)) throw Error({.summary = "a number is too large for a float"});
+  if (std::isinf(real))
+    throw Error({.summary = "a number is too large for a float", .hint = "keep it whole: divide with // and not /"});
   return real;
 }
 
@@ -208,7 +210,9 @@ void Dict::grown() {
 std::span<const Builtin> Special::methods() const { return {}; }
 
 Slot Special::call(Interpreter& /*interpreter*/, Arguments& /*arguments*/, const Place& /*place*/) {
-  throw Error({.summary = "this cannot be called", .detail = fmt::format("it is of type {}", type_name())});
+  throw Error({.summary = "this cannot be called",
+               .detail = fmt::format("it is of type {}", type_name()),
+               .hint = "take the ( ) away, or check the name before it"});
 }
 
 std::string Special::text() const {
@@ -238,7 +242,8 @@ std::string_view type_name(const Object& object) {
 
 void throw_wrong_type(std::string_view expected, const Object& found) {
   throw Error({.summary = "a value has the wrong type",
-               .detail = fmt::format("expected {}, found {}", expected, type_name(found))});
+               .detail = fmt::format("expected {}, found {}", expected, type_name(found)),
+               .hint = "convert it first, with a filter such as int, string or list"});
 }
 
 }  // namespace inlay::jinja

@@ -81,9 +81,11 @@ const Token& ExpressionParser::expect(Token::Kind kind, std::string_view describ
 }
 
 void ExpressionParser::throw_unexpected(std::string_view wanted) const {
-  Diagnostic diagnostic{.summary = "not valid Jinja",
-                        .where = source_.range(peek().begin, peek().end),
-                        .detail = fmt::format("expected {}, found {}", wanted, described(peek()))};
+  Diagnostic diagnostic{
+      .summary = "not valid Jinja",
+      .where = source_.range(peek().begin, peek().end),
+      .detail = fmt::format("expected {}, found {}", wanted, described(peek())),
+      .hint = "look for a missing quote, bracket or operator; put text that is no Jinja inside {% raw %}"};
   if (at(".") && next_ > 0 && tokens_[next_ - 1].kind == Token::Kind::kPrintBegin) {
     diagnostic.hint = "put a Go template such as {{ .Name }} inside {% raw %} and {% endraw %}";
   }
@@ -308,8 +310,9 @@ void ExpressionParser::read_arguments(Expression& call) {
     const Argument next = argument();
     const bool after_names = !call.arguments.empty() && call.arguments.back().passing != Argument::Passing::kByPosition;
     if (next.passing == Argument::Passing::kByPosition && after_names) {
-      throw Error(
-          {.summary = "an argument without a name cannot follow one with a name", .where = next.value->place.range()});
+      throw Error({.summary = "an argument without a name cannot follow one with a name",
+                   .where = next.value->place.range(),
+                   .hint = "put those with a name last"});
     }
     call.arguments.push_back(next);
     call.mutates = call.mutates || next.value->mutates;
@@ -338,7 +341,10 @@ const Expression* ExpressionParser::number() {
   const Token& token = take();
   if (token.kind == Token::Kind::kFloat) return literal(Object::real(*parse_float(token.text)), token.begin);
   const std::optional<Object> whole = parse_int(token.text, 0);
-  if (!whole) throw Error({.summary = "this is not a number", .where = since(token.begin).range()});
+  if (!whole)
+    throw Error({.summary = "this is not a number",
+                 .where = since(token.begin).range(),
+                 .hint = "put it in quotes if it is a string"});
   return literal(*whole, token.begin);
 }
 

@@ -49,7 +49,8 @@ class StatementParser : ExpressionParser {
     if (opener == nullptr) return body;
     throw Error({.summary = "this block is never closed",
                  .where = opener->place.range(),
-                 .detail = fmt::format("`{}` is missing", *std::rbegin(ends))});
+                 .detail = fmt::format("`{}` is missing", *std::rbegin(ends)),
+                 .hint = "add its closing tag"});
   }
 
   /// From the end of an opening tag to the name of the next of `ends`.
@@ -122,7 +123,10 @@ class StatementParser : ExpressionParser {
   }
 
   void read_jump(Statement& statement) {
-    if (open_loops_ == 0) throw Error({.summary = "this tag belongs inside a loop", .where = statement.place.range()});
+    if (open_loops_ == 0)
+      throw Error({.summary = "this tag belongs inside a loop",
+                   .where = statement.place.range(),
+                   .hint = "move it between for and endfor"});
   }
 
   /// The body of a macro, block or capture, which no `break` can leave.
@@ -167,7 +171,9 @@ class StatementParser : ExpressionParser {
   void read_autoescape(Statement& statement) {
     const Expression* setting = expression();
     if (setting->kind != Expression::Kind::kLiteral) {
-      throw Error({.summary = "autoescape takes true or false", .where = setting->place.range()});
+      throw Error({.summary = "autoescape takes true or false",
+                   .where = setting->place.range(),
+                   .hint = "write one of those two words"});
     }
     const bool outer = std::exchange(escaping_, source_.dialect == Dialect::kSalt && truth(setting->literal));
     statement.body = closed_by(statement, "endautoescape");
@@ -207,7 +213,9 @@ class StatementParser : ExpressionParser {
     if (at("(")) read_parameters(statement);
     statement.value = expression();
     if (statement.value->kind != Expression::Kind::kCall) {
-      throw Error({.summary = "a call block needs a call of a macro", .where = statement.value->place.range()});
+      throw Error({.summary = "a call block needs a call of a macro",
+                   .where = statement.value->place.range(),
+                   .hint = "write it like {% call name() %}"});
     }
     read_callable_body(statement, "endcall");
   }
@@ -215,8 +223,9 @@ class StatementParser : ExpressionParser {
   void read_block(Statement& statement) {
     statement.name = expect_name();
     if (std::ranges::any_of(source_.blocks, [&](const Statement* other) { return other->name == statement.name; })) {
-      throw Error(
-          {.summary = "this template has two blocks of one name", .where = since(statement.place.begin).range()});
+      throw Error({.summary = "this template has two blocks of one name",
+                   .where = since(statement.place.begin).range(),
+                   .hint = "rename one of them"});
     }
     source_.blocks.push_back(&statement);
     statement.scoped = skip("scoped");
@@ -335,7 +344,8 @@ const Statement& StatementParser::tag(std::initializer_list<std::string_view> aw
 void StatementParser::throw_unknown_tag(const Token& word, std::initializer_list<std::string_view> awaited) const {
   Diagnostic diagnostic{.summary = "unexpected tag",
                         .where = since(word.begin).range(),
-                        .detail = fmt::format("`{}` means nothing here", word.text)};
+                        .detail = fmt::format("`{}` means nothing here", word.text),
+                        .hint = "check its spelling, and that the tags above it are opened and closed in order"};
   if (awaited.size() > 0) diagnostic.detail += fmt::format("; the open block ends with `{}`", *std::rbegin(awaited));
   if (std::ranges::find(kTags, word.text, &Tag::name) != std::end(kTags)) {
     diagnostic.hint = "only Salt's dialect has this tag; in place of `do`, Ansible has {% set _ = ... %}";

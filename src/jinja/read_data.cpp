@@ -106,9 +106,9 @@ class YamlReader : Reading {
     const YamlNode& node = written.resolved();
     if (node.is_mapping())
       fail("a key is a mapping", written, "a value that starts with {{ needs quotes around all of it");
-    if (!node.is_scalar()) fail("a key is a list", written);
+    if (!node.is_scalar()) fail("a key is a list", written, "put it in quotes if it is a string");
     Datum datum = scalar(node, structure(written.where.begin, written.where.end), Strings::kLiteral);
-    if (datum.is_deferred()) fail("a key cannot be encrypted", written);
+    if (datum.is_deferred()) fail("a key cannot be encrypted", written, "encrypt its value instead");
     return datum;
   }
 
@@ -122,7 +122,8 @@ class YamlReader : Reading {
     const Datum merged = value(node, strings);
     const std::span<const Datum> maps = merged.kind == Datum::Kind::kList ? merged.parts() : std::span(&merged, 1);
     for (auto map = maps.rbegin(); map != maps.rend(); ++map) {
-      if (map->kind != Datum::Kind::kMap) fail("`<<` merges only mappings", node);
+      if (map->kind != Datum::Kind::kMap)
+        fail("`<<` merges only mappings", node, "write it like <<: *name or <<: [*a, *b]");
       parts.insert(parts.end(), map->parts().begin(), map->parts().end());
     }
   }

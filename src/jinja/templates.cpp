@@ -122,7 +122,9 @@ std::optional<std::string> Interpreter::find_file(std::string_view name, std::st
 void Interpreter::throw_file_not_found(std::string_view name, std::string_view subfolder) const {
   std::vector<std::string> folders = search_folders(subfolder);
   std::ranges::replace(folders, std::string(), std::string("."));
-  Diagnostic diagnostic{.summary = "no such file", .detail = std::string(name)};
+  Diagnostic diagnostic{.summary = "no such file",
+                        .detail = std::string(name),
+                        .hint = "check its name, or name the role or pillar that has it"};
   if (!name.starts_with('/')) diagnostic.detail += " is not in " + join(folders, ", ");
   throw Error(std::move(diagnostic));
 }
@@ -248,7 +250,8 @@ Ref<Page> Interpreter::page_for(const Statement& statement, Scope& scope) {
 void Interpreter::execute_extends(const Statement& statement, Scope& scope, Output& out) {
   Page& page = page_of(scope);
   if (&page != &scope || page.extended != nullptr) {
-    throw Error({.summary = "a template extends one other, outside any loop, macro or block"});
+    throw Error({.summary = "a template extends one other, outside any loop, macro or block",
+                 .hint = "keep one extends, at the top of the file"});
   }
   Object choice;
   page.extended = find_template(statement, scope, choice);
@@ -299,9 +302,14 @@ void Interpreter::execute_block(const Statement& statement, Scope& scope, Output
 
 Object Interpreter::call_block(Page& page, std::string_view name, size_t level, Scope& scope) {
   const std::vector<const Statement*>& definitions = page.blocks[name];
-  if (level >= definitions.size()) throw Error({.summary = "no extended template has this block"});
+  if (level >= definitions.size())
+    throw Error(
+        {.summary = "no extended template has this block", .hint = "take super() out, or check the block's name"});
   const Statement& block = *definitions[level];
-  if (block.required) throw Error({.summary = "no template fills this required block", .where = block.place.range()});
+  if (block.required)
+    throw Error({.summary = "no template fills this required block",
+                 .where = block.place.range(),
+                 .hint = "render a template that extends this one and defines the block"});
   const Override control(control_, control_ | block.place.source->mark);
   const Ref<Scope> inner = make<Scope>(&scope);
   inner->names.set("super", make_special<Block>(page, name, level + 1, scope));

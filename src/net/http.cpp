@@ -210,7 +210,8 @@ class Batch {
 /// Go's clients take any file of a CA folder, where OpenSSL finds only those named by their hash.
 std::string certificates_in(const std::string& folder) {
   const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(folder.c_str()), ::closedir);
-  if (!listing) throw_errno("cannot read the folder of CA certificates", folder);
+  if (!listing)
+    throw_errno("cannot read the folder of CA certificates", folder, "check ca_path, or the variable that sets it");
   std::string certificates;
   while (const dirent* entry = ::readdir(listing.get())) {
     const std::string path = path_from(folder, entry->d_name);

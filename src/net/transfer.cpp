@@ -108,6 +108,7 @@ void Transfer::aim(const Connection& connection, const Destination& destination)
   set_text(CURLOPT_URL, url.scheme + "://" + credentials + url.authority() + url.path);
   set(CURLOPT_PATH_AS_IS, 1L);
   set_text(CURLOPT_UNIX_SOCKET_PATH, destination.socket);
+  by_socket_ = !destination.socket.empty();
   if (!connection.basic_auth.empty()) set_text(CURLOPT_USERPWD, connection.basic_auth);
 }
 
@@ -192,6 +193,8 @@ size_t Transfer::take_body(char* bytes, size_t /*one*/, size_t size, void* self)
 }
 
 Response Transfer::finish(CURLcode code) {
+  // libcurl would name localhost and port 80.
+  if (code == CURLE_COULDNT_CONNECT && by_socket_) return {.failure = "cannot connect to that socket"};
   if (code != CURLE_OK) return {.failure = failure_text(code, trim(error_.data()))};
   long status = 0;
   curl().easy_getinfo(handle(), CURLINFO_RESPONSE_CODE, &status);

@@ -55,6 +55,7 @@ class Transfer {
   List headers_{nullptr, curl().slist_free_all};
   List connect_to_{nullptr, curl().slist_free_all};
   std::array<char, CURL_ERROR_SIZE> error_{};
+  bool by_socket_ = false;
   Response response_;
   /// Of the headers and the body.
   size_t received_ = 0;

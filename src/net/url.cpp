@@ -22,7 +22,9 @@ std::string escape(std::string_view text) { return percent_encoded(text, "-._~")
 std::string escape_path(std::string_view path) {
   for (const std::string_view segment : split(path, "/")) {
     if (segment != "." && segment != "..") continue;
-    throw Error({.summary = "a path cannot have a . or .. part", .detail = std::string(path)});
+    throw Error({.summary = "a path cannot have a . or .. part",
+                 .detail = std::string(path),
+                 .hint = "write the whole path, from its start"});
   }
   return percent_encoded(path, "-._~/");
 }

@@ -118,6 +118,7 @@ std::string run_age(Process process, std::string_view what_needs_it) {
   if (result.succeeded()) return std::move(result.out);
   throw Error({.summary = "the age program failed",
                .detail = std::string(split(result.err, "\n").front()),
+               .hint = "check the keys, and that each plugin that they need is on PATH",
                .cause = Cause::kUnavailable});
 }
 

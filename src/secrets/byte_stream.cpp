@@ -27,7 +27,8 @@ ByteStream::ByteStream(int fd, const std::string& name)
         const size_t before = buffer.size();
         buffer.resize(before + std::min(wanted, 2 * kLeastRefill));
         const ssize_t count = ::read(fd, buffer.data() + before, buffer.size() - before);
-        if (count < 0 && errno != EINTR) throw_errno("cannot read a file", name);
+        if (count < 0 && errno != EINTR)
+          throw_errno("cannot read a file", name, "check the path, and that you may read the file");
         buffer.resize(before + static_cast<size_t>(std::max<ssize_t>(count, 0)));
         return count != 0;
       }) {}

@@ -101,7 +101,7 @@ std::unique_ptr<EncryptedFile> require_encrypted(std::string bytes, const FileCo
   if (std::unique_ptr<EncryptedFile> file = open_encrypted(std::move(bytes), context)) return file;
   throw Error({.summary = "this data is not encrypted",
                .detail = "it is no ansible-vault, OpenPGP, age or SOPS data, and has no encrypted value in it",
-               .hint = "inlay secret encrypt encrypts a file",
+               .hint = "encrypt it with 'inlay secret encrypt', or check the path",
                .cause = Cause::kUnavailable});
 }
 

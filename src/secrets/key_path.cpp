@@ -89,7 +89,7 @@ Reached furthest(const Document& document, const KeyPath& path, decltype(any_chi
 [[noreturn]] void refuse_assignment(const KeyPath& path, std::string_view reason) {
   throw Error({.summary = "cannot set this value",
                .detail = fmt::format("{}: {}", path.written, reason),
-               .hint = "choose another path, or use inlay secret edit"});
+               .hint = "choose another path, or use 'inlay secret edit'"});
 }
 
 Node nested(const KeyPath& path, Steps steps, Node value) {
@@ -172,7 +172,7 @@ const Node& require_value(const Document& document, const KeyPath& path) {
   if (reached.rest.empty()) return *reached.node;
   throw Error({.summary = "the file has no such value",
                .detail = path.written,
-               .hint = "inlay secret decrypt shows what it holds",
+               .hint = "'inlay secret decrypt' shows what it holds",
                .cause = Cause::kAbsent});
 }
 

@@ -16,7 +16,7 @@ using Lines = std::vector<std::string_view>;
 [[noreturn]] void refuse(std::string detail) {
   throw Error({.summary = "the two versions conflict",
                .detail = std::move(detail),
-               .hint = "our version is left in place: bring in theirs with inlay secret edit"});
+               .hint = "our version is left in place: bring in theirs with 'inlay secret edit'"});
 }
 
 /// Lines of the base from `begin` to `end`, and what one side has in their place.

@@ -75,7 +75,8 @@ Change prepare(const FoundFile& found, const FileContext& shared, const Journal&
 
 void write_change(const std::string& path, const Change& change) {
   if (replace_if_unchanged(path, change.before, *change.after)) return;
-  throw Error({.summary = "a file changed while it was being rekeyed", .detail = path});
+  throw Error(
+      {.summary = "a file changed while it was being rekeyed", .detail = path, .hint = "run the same command again"});
 }
 
 }  // namespace

@@ -22,7 +22,11 @@ TransitRequest transit_request(const MasterKey& key, std::string_view action) {
   const std::vector<std::string_view> parts = split(path, "/");
   const bool strays = name.find('/') != std::string::npos || parts[0] == "sys" || parts[0] == "auth" ||
                       std::ranges::any_of(parts, [](std::string_view part) { return trim(part, ".").empty(); });
-  if (strays) throw Error({.summary = "not the path of a transit key", .detail = path, .cause = Cause::kUnavailable});
+  if (strays)
+    throw Error({.summary = "not the path of a transit key",
+                 .detail = path,
+                 .hint = "write its URL like https://HOST:8200/v1/transit/keys/NAME",
+                 .cause = Cause::kUnavailable});
   return {.address = key.field("vault_address"), .path = path};
 }
 
@@ -78,7 +82,10 @@ Policy wrap_data_key(Policy policy, std::string_view data_key, Keyring& keys) {
       policy.groups.size() == 1 ? std::vector{std::string(data_key)}
                                 : crypto::split_secret(data_key, policy.groups.size(), policy.threshold());
   for (size_t i = 0; i < shares.size(); ++i) {
-    if (policy.groups[i].empty()) throw Error({.summary = "a key group has no key", .detail = policy.config_path});
+    if (policy.groups[i].empty())
+      throw Error({.summary = "a key group has no key",
+                   .detail = policy.config_path,
+                   .hint = "give each of key_groups a recipient"});
     for (MasterKey& key : policy.groups[i]) {
       std::vector<Entry> fields(key.fields.entries().begin(), key.fields.entries().end());
       if (key.kind != kAgeKind) fields.push_back({"created_at", Value::text(time_now())});

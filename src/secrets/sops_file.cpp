@@ -75,7 +75,7 @@ class SopsFile final : public EncryptedFile {
 
   std::string draft() override {
     if (!context().target.recipients.empty()) {
-      throw Error({.summary = "a SOPS file names its own recipients", .hint = "change them with inlay secret rekey"});
+      throw Error({.summary = "a SOPS file names its own recipients", .hint = "change them with 'inlay secret rekey'"});
     }
     return checked_draft();
   }
@@ -95,7 +95,7 @@ class SopsFile final : public EncryptedFile {
 
   std::string set(const KeyPath& path, const Node& value) override {
     if (syntax_ != Syntax::kBinary) return EncryptedFile::set(path, value);
-    throw Error({.summary = "a binary file has no values to set", .hint = "use inlay secret edit"});
+    throw Error({.summary = "a binary file has no values to set", .hint = "use 'inlay secret edit'"});
   }
 
   std::optional<std::string> rekey() override {

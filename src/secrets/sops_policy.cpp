@@ -215,7 +215,8 @@ size_t Policy::threshold() const {
   if (groups.size() == 1 || text.empty()) return groups.size();
   const size_t count = number_from<size_t>(text).value_or(0);
   if (count >= 2 && count <= groups.size()) return count;
-  throw Error({.summary = "shamir_threshold must be from 2 to the number of key groups"});
+  throw Error({.summary = "shamir_threshold must be from 2 to the number of key groups",
+               .hint = "correct it, or leave it out to need every group"});
 }
 
 std::string Policy::setting(const std::string& name) const {

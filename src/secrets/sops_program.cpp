@@ -32,6 +32,7 @@ std::string run_sops(Process process, const std::string& action, Syntax syntax, 
   throw Error(
       {.summary = "the sops program failed",
        .detail = is_about_keys ? std::string(trim(result.err)) : fmt::format("it gave status {}", result.status),
+       .hint = "check that sops itself can use the file's keys",
        .cause = Cause::kUnavailable});
 }
 

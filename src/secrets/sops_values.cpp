@@ -121,7 +121,10 @@ class Mac {
       return;
     }
     const std::optional<std::string> text = canonical_text(plaintext);
-    if (!text) throw Error({.summary = "a value is not of its type, or is out of range", .detail = leaf.additional});
+    if (!text)
+      throw Error({.summary = "a value is not of its type, or is out of range",
+                   .detail = leaf.additional,
+                   .hint = "if it is meant as text, put it in quotes"});
     bytes_ += *text;
   }
 

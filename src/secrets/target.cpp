@@ -41,7 +41,7 @@ bool Target::applies_to_sops() const {
 Lock Target::lock(Format chosen, Keyring& keys) const {
   if (chosen == Format::kSops) {
     throw Error({.summary = "SOPS encrypts only whole files of its own",
-                 .hint = "choose another -format, or convert the file with inlay secret rekey -format sops"});
+                 .hint = "choose another -format, or convert the file with 'inlay secret rekey -format sops'"});
   }
   if (chosen == Format::kAnsibleVault) {
     if (!recipients.empty() || passphrase) {

@@ -64,7 +64,7 @@ void refuse_second_layer(std::string_view start, Format format, bool in_place) {
   if (!found || (found != format && !in_place)) return;
   throw Error({.summary = "this data is already encrypted",
                .detail = fmt::format("its format is {}", name_of(*found)),
-               .hint = "inlay secret rekey changes its keys or its format"});
+               .hint = "'inlay secret rekey' changes its keys or its format"});
 }
 
 }  // namespace

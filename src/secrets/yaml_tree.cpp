@@ -24,7 +24,10 @@ Scalar scalar_of(const YamlNode& node) {
     return scalar;
   }
   std::optional<std::string> bytes = crypto::from_base64(node.text);
-  if (!bytes) throw Error({.summary = "a !!binary value is not base64", .where = node.where});
+  if (!bytes)
+    throw Error({.summary = "a !!binary value is not base64",
+                 .where = node.where,
+                 .hint = "correct the value, or take the tag out"});
   return {Type::kString, *std::move(bytes)};
 }
 

@@ -62,10 +62,15 @@ class CommandSource final : public resolve::Source {
 };
 
 Value command(const functions::Call& call) {
-  if (call[0].items().empty()) throw Error({.summary = "a command needs a program", .where = call.where(0)});
+  if (call[0].items().empty())
+    throw Error({.summary = "a command needs a program",
+                 .where = call.where(0),
+                 .hint = "write it like command([\"pass\", \"show\", \"web\"])"});
   for (const Value& word : call[0].items()) {
     if (word.is_text() && word.as_text().find('\0') == std::string::npos) continue;
-    throw Error({.summary = "a word of a command cannot be null or hold a NUL byte", .where = call.where(0)});
+    throw Error({.summary = "a word of a command cannot be null or hold a NUL byte",
+                 .where = call.where(0),
+                 .hint = "give each word as a string"});
   }
   const Reference reference = Options(call, {"timeout", "trim"}).reference("command", formats::to_json(call[0]));
   const std::string timeout = parameter(reference, "timeout");

@@ -40,10 +40,11 @@ class Decrypter final : public resolve::Source {
   resolve::Result open(const Reference& reference) {
     if (reference.source == kDecryptText) return answer(reference.path, "the text");
     if (const auto bytes = read_file_if_present(reference.path)) return answer(*bytes, reference.path);
-    return Diagnostic{.summary = "the encrypted file does not exist",
-                      .detail = reference.path,
-                      .hint = "a relative path starts at the file that holds the call",
-                      .cause = Cause::kAbsent};
+    return Diagnostic{
+        .summary = "the encrypted file does not exist",
+        .detail = reference.path,
+        .hint = "a relative path starts at the file that holds the call; in a job, at the working directory",
+        .cause = Cause::kAbsent};
   }
 
   resolve::Answer answer(std::string_view bytes, const std::string& name) {

@@ -18,8 +18,10 @@ namespace {
 constexpr size_t kMostFieldsListed = 20;
 
 [[noreturn]] void refuse_option(std::string_view name, std::string_view wanted, const Range& where) {
-  throw Error(
-      {.summary = "an option has the wrong type", .where = where, .detail = fmt::format("{} takes {}", name, wanted)});
+  throw Error({.summary = "an option has the wrong type",
+               .where = where,
+               .detail = fmt::format("{} takes {}", name, wanted),
+               .hint = "give it a value of that type"});
 }
 
 std::string text_option(const std::string& name, const Value& value, const Range& where) {
@@ -87,7 +89,8 @@ Options::Options(const functions::Call& call, std::initializer_list<std::string_
     throw Error({.summary = "no such option",
                  .where = where_,
                  .detail = fmt::format("\"{}\" is not one of {}", option.key, join(known, ", ")),
-                 .suggestion = suggest(option.key, known)});
+                 .suggestion = suggest(option.key, known),
+                 .hint = "correct its name, or leave it out"});
   }
 }
 
@@ -107,7 +110,10 @@ bool take_shared_option(Reference& reference, const std::string& name, const Val
 }
 
 Value read_field(const functions::Call& call, const Reference& reference) {
-  if (call.size() > 2 && call[1].is_map()) throw Error({.summary = "options go in one object", .where = call.where(2)});
+  if (call.size() > 2 && call[1].is_map())
+    throw Error({.summary = "options go in one object",
+                 .where = call.where(2),
+                 .hint = "write them together as the last argument, like { version = 2, watch = true }"});
   if (call.size() < 2 || call[1].is_map()) return call.read(reference);
   if (call[1].is_seq()) {
     throw Error({.summary = "a field is named by one string, not by a list",

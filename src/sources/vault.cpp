@@ -71,7 +71,9 @@ class VaultSource final : public resolve::Source {
                    .hint = "use vault_issue(PATH), which asks once and looks after the lease"});
     }
     if (reference.path.size() <= mount.path.size()) {
-      throw Error({.summary = "the path names a mount, not a secret in it", .detail = reference.path});
+      throw Error({.summary = "the path names a mount, not a secret in it",
+                   .detail = reference.path,
+                   .hint = "add the secret's name, as in secret/web"});
     }
     const std::string version = parameter(reference, "version");
     if (!version.empty() && !mount.versioned) {

@@ -104,6 +104,7 @@ class VaultIssueSource final : public resolve::Source {
     if (!fields.is_map()) {
       throw Error({.summary = "Vault issued nothing",
                    .detail = reference.path + " gave no data",
+                   .hint = "check the path, which is like database/creds/ROLE or pki/issue/ROLE",
                    .cause = Cause::kUnavailable});
     }
     return {fields, lease_of(reply)};

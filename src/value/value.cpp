@@ -138,7 +138,8 @@ template <Value::Kind kKind>
 const auto& Value::expect() const {
   if (const auto* data = std::get_if<static_cast<size_t>(kKind)>(&data_)) return *data;
   throw Error({.summary = "a value has the wrong type",
-               .detail = fmt::format("expected {}, found {}", describe(kKind), describe(kind()))});
+               .detail = fmt::format("expected {}, found {}", describe(kKind), describe(kind())),
+               .hint = "give a value of the expected type"});
 }
 
 bool Value::as_bool() const { return expect<Kind::kBool>(); }

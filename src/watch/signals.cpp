@@ -33,7 +33,8 @@ void handle(int signal, void (*handler)(int), unsigned flags) {
 
 Signals::Signals() {
   std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) throw_errno("cannot catch signals", "pipe");
+  if (::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0)
+    throw_errno("cannot catch signals", "pipe", "check the limit on open files");
   reading_ = Descriptor(ends[0]);
   writing_ = Descriptor(ends[1]);
   signal_pipe = ends[1];

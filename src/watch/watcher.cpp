@@ -155,7 +155,8 @@ class Watcher {
       throw;
     }
     if (next->setup->settings().listen != settings().listen) {
-      log_.warn_once({.summary = "a new listen address takes effect only at a restart"});
+      log_.warn_once(
+          {.summary = "a new listen address takes effect only at a restart", .hint = "restart inlay to move it"});
     }
     present_->services().keep_logins();  // Files hold the leases of those left, until they are replaced.
     present_ = std::move(next);

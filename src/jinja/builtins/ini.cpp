@@ -46,8 +46,9 @@ class Section {
 
  private:
   [[noreturn]] void fail(std::string_view fault) const {
-    throw Error(
-        {.summary = "an INI file cannot be read", .detail = fmt::format("{}:{}: {}", str(file_), line_, fault)});
+    throw Error({.summary = "an INI file cannot be read",
+                 .detail = fmt::format("{}:{}: {}", str(file_), line_, fault),
+                 .hint = "correct that line"});
   }
 
   Table* open_section(std::string_view name) {
