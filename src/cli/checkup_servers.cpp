@@ -12,6 +12,7 @@
 #include "sources/credential.h"
 #include "sources/exchange.h"
 #include "sources/kubeconfig.h"
+#include "value/plain.h"
 
 namespace inlay::cli {
 namespace {
@@ -60,14 +61,14 @@ Value reply_of(const net::Client& client, const net::Response& response) {
 /// Of a list of names, or of objects with a `Name`.
 std::string policies_in(const Value& policies) {
   std::vector<std::string> names;
-  for (const Value& policy : sources::items_or_none(policies)) {
-    names.push_back(sources::text_or_empty(policy.is_map() ? policy["Name"] : policy));
+  for (const Value& policy : items_or_none(policies)) {
+    names.push_back(text_or_empty(policy.is_map() ? policy["Name"] : policy));
   }
   return names.empty() ? "no policy of its own" : "policies " + join(names, ", ");
 }
 
 std::optional<Moment> moment_in(const Value& text) {
-  const std::optional<formats::Timestamp> time = formats::parse_rfc3339(sources::text_or_empty(text));
+  const std::optional<formats::Timestamp> time = formats::parse_rfc3339(text_or_empty(text));
   if (!time || time->unix_seconds <= 0) return std::nullopt;
   return std::chrono::system_clock::from_time_t(time->unix_seconds);
 }
@@ -171,7 +172,7 @@ void check_vault(ClusterChecks& checks, const sources::SettingsLookup& lookup) {
   std::string origin = settings.auth ? settings.auth->token_file : checks.origin_of("token");
   if (!vault.has_token()) origin = "a proxy that adds it";
   if (response.status == 403 && vault.has_token()) {
-    if (response.body.find("invalid token") != std::string::npos) checks.refuse_token(origin);
+    if (sources::body_has(response, "invalid token")) checks.refuse_token(origin);
     return checks.add(Status::kUnchecked, fmt::format("from {}; it may not look itself up", origin),
                       "to have its end known, grant it read on auth/token/lookup-self");
   }
@@ -190,8 +191,7 @@ void expect_leader(const net::Client& client, const net::Response& response) {
 }
 
 bool says_acls_are_off(const net::Response& response) {
-  return response.body.find("ACL support disabled") != std::string::npos ||
-         response.body.find("acls-disabled") != std::string::npos;
+  return sources::body_has(response, "ACL support disabled") || sources::body_has(response, "acls-disabled");
 }
 
 void check_consul(ClusterChecks& checks, const sources::SettingsLookup& lookup) {
@@ -235,11 +235,11 @@ void check_nomad(ClusterChecks& checks, const sources::SettingsLookup& lookup) {
   }
   const std::string origin = checks.origin_of("token");
   // Nomad answers 500 for a token that has expired, or is no UUID.
-  const bool blames_token = response.status == 500 && response.body.find("token") != std::string::npos;
+  const bool blames_token = response.status == 500 && sources::body_has(response, "token");
   if (response.status == 403 || response.status == 404 || blames_token) checks.refuse_token(origin);
   if (!response.ok()) throw Error(nomad.failure(response, "the token"));
   const Value token = reply_of(nomad.http(), response);
-  const bool manages = sources::text_or_empty(token["Type"]) == "management";
+  const bool manages = text_or_empty(token["Type"]) == "management";
   checks.token_is_valid(origin, manages ? "a management token" : policies_in(token["Policies"]),
                         moment_in(token["ExpirationTime"]));
 }
