@@ -52,7 +52,7 @@ PrivateFolder::PrivateFolder() : path_(path_from(best_parent(), "inlay-XXXXXX"))
   const int failure = errno;
   ::rmdir(path_.c_str());
   errno = failure;
-  throw_errno("cannot make a private folder", "fork");
+  throw_errno("cannot make a private folder", "fork", "check the limit on processes, and that you may write to TMPDIR");
 }
 
 }  // namespace inlay

@@ -220,6 +220,7 @@ std::string flatten_nomad(Layers& layers) {
                    .where = steps_used(*attribute, View::kIntended).back()->origin.where,
                    .detail = fmt::format("{} should be {}, but will be {}", account.key, safe_line(account.intended),
                                          safe_line(account.value)),
+                   .hint = "choose a value that Nomad keeps, or take the key out",
                    .notes = {std::string(account.cause().fault->why.view())}});
   }
   return writer.body(*layers.root, "");

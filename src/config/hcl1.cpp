@@ -29,7 +29,8 @@ class Parser {
 
   Document document() && {
     document_.items = items(0);
-    if (!in_.at_end()) in_.fail(in_.offset(), "this } closes no block");
+    if (!in_.at_end())
+      in_.fail(in_.offset(), "this } closes no block", "remove it, or add the { that is missing above");
     return std::move(document_);
   }
 
@@ -41,7 +42,7 @@ class Parser {
         in_.skip(std::min(rest.find('\n'), rest.size()));
       } else if (rest.starts_with("/*")) {
         const size_t end = rest.find("*/", 2);
-        if (end == std::string_view::npos) in_.fail(in_.offset(), "this comment is never closed");
+        if (end == std::string_view::npos) in_.fail(in_.offset(), "this comment is never closed", "add the missing */");
         in_.skip(end + 2);
       } else {
         return;
@@ -57,6 +58,7 @@ class Parser {
       if (in_.at_end()) {
         document_.slips.push_back({.summary = "the file ends before this key's value, so Nomad ignores the key",
                                    .where = words.front().where,
+                                   .hint = "add the value, or take the key out",
                                    .severity = Severity::kWarning});
         break;
       }
@@ -75,7 +77,8 @@ class Parser {
       const size_t begin = in_.offset();
       const bool quoted = in_.peek() == '"';
       std::string text = quoted ? in_.string(Interpolations::kKept) : std::string(in_.word());
-      if (!quoted && (text == "true" || text == "false")) in_.fail(begin, "a key of this name needs quotes");
+      if (!quoted && (text == "true" || text == "false"))
+        in_.fail(begin, "a key of this name needs quotes", "put it in double quotes");
       words.push_back({std::move(text), in_.from(begin)});
       in_.count_item(depth + words.size());
     }
@@ -121,7 +124,9 @@ class Parser {
         separated = true;
         continue;
       }
-      if (!separated) in_.fail(in_.offset(), "expected a comma or the end of the list");
+      if (!separated)
+        in_.fail(in_.offset(), "expected a comma or the end of the list",
+                 "separate elements with commas, and close the list");
       found.push_back(term(depth + 1));
       separated = false;
     }
@@ -135,7 +140,7 @@ class Parser {
     const std::string_view marker = in_.word();
     in_.take('\r');
     if (marker.empty() || marker.find_first_of(".-") != std::string_view::npos || !in_.take('\n')) {
-      in_.fail(begin, "a heredoc starts with <<WORD and a line end");
+      in_.fail(begin, "a heredoc starts with <<WORD and a line end", "put nothing after the word");
     }
     std::vector<std::string_view> lines;
     for (size_t end = in_.rest().find('\n'); end != std::string_view::npos; end = in_.rest().find('\n')) {

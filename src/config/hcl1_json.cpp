@@ -46,7 +46,7 @@ class JsonParser {
     } else if (const std::string_view word = in_.word(); word == "true" || word == "false") {
       found = {.kind = Kind::kBool, .text = std::string(word)};
     } else if (word != "null") {
-      in_.fail(begin, "expected a JSON value");
+      in_.fail(begin, "expected a JSON value", "put a string in double quotes");
     }
     found.where = in_.from(begin);
     return found;
@@ -61,7 +61,7 @@ class JsonParser {
       Word key = {.text = in_.string()};
       key.where = in_.from(begin);
       in_.skip_blanks();
-      if (!in_.take(':')) in_.fail(begin, "expected : after this key");
+      if (!in_.take(':')) in_.fail(begin, "expected : after this key", "write it like \"key\": value");
       Term value = term(depth + 1);
       found.push_back({{std::move(key)}, std::move(value)});
       in_.skip_blanks();
@@ -73,8 +73,10 @@ class JsonParser {
       }
     }
     if (!in_.take('}') && slips_.empty()) {
-      slips_.push_back(
-          {.summary = "this object is never closed", .where = in_.from(brace), .severity = Severity::kWarning});
+      slips_.push_back({.summary = "this object is never closed",
+                        .where = in_.from(brace),
+                        .hint = "add the missing }",
+                        .severity = Severity::kWarning});
     }
     return found;
   }
@@ -95,7 +97,7 @@ class JsonParser {
       }
       Term element = term(depth + 1);
       if (element.kind == Kind::kNull) {
-        in_.fail(element.where.begin, "Nomad refuses null in a list");
+        in_.fail(element.where.begin, "Nomad refuses null in a list", "take the null out");
       }
       if (element.kind == Kind::kBool) {
         slips_.push_back({.summary = "Nomad leaves true and false out of a JSON list",

@@ -55,7 +55,8 @@ std::string Scanner::string(Interpolations interpolations) {
   const size_t begin = offset_;
   std::string decoded;
   for (skip(1); !take('"');) {
-    if (at_end() || peek() == '\n') fail(begin, "this string is not closed on its line");
+    if (at_end() || peek() == '\n')
+      fail(begin, "this string is not closed on its line", "add the closing quote, and write a line end as \\n");
     if (peek() == '\\') {
       escape(decoded);
     } else if (interpolations == Interpolations::kKept && rest().starts_with("${")) {

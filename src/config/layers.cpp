@@ -32,7 +32,9 @@ SourcePtr read_configuration_file(const std::string& path) {
                  .detail = path + " points at a file that does not exist",
                  .hint = "restore what it points at, or remove the link"});
   }
-  throw Error({.summary = "a configuration path does not exist", .detail = path + ": no such file or directory"});
+  throw Error({.summary = "a configuration path does not exist",
+               .detail = path + ": no such file or directory",
+               .hint = "check the path, which -config, INLAY_CONFIG or an argument gives"});
 }
 
 void apply(Node& root, const Override& given, size_t turn) {
@@ -64,7 +66,9 @@ void Layers::gather(const std::vector<std::string>& paths) {
       const std::vector<std::string> names = is_folder(paths[i]) ? files_in(paths[i]) : std::vector{paths[i]};
       if (names.empty()) {
         report(Weight::kWarning, "",
-               {.summary = "a configuration folder has no .hcl or .json file", .detail = paths[i]});
+               {.summary = "a configuration folder has no .hcl or .json file",
+                .detail = paths[i],
+                .hint = "check the path: subfolders and other endings are not read"});
       }
       for (const std::string& name : names) attempt([&] { files.push_back({read_configuration_file(name), i}); });
     });

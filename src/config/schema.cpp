@@ -36,7 +36,7 @@ Number parse_number(std::string_view text, Literal summary) {
 
 Value parse_bool(std::string_view text) {
   if (const std::optional<bool> truth = formats::parse_go_bool(text)) return Value::boolean(*truth);
-  throw Error({.summary = "this setting takes true or false"});
+  throw Error({.summary = "this setting takes true or false", .hint = "write one of those two words"});
 }
 
 Value parse_duration(std::string_view text) {

@@ -52,7 +52,8 @@ std::vector<Value> turns_of(const Value& collection, const Range& where) {
   } else {
     throw Error({.summary = "for_each takes a map or a list",
                  .where = where,
-                 .detail = fmt::format("this is {}", describe(collection.kind()))});
+                 .detail = fmt::format("this is {}", describe(collection.kind())),
+                 .hint = "put a single item in [ ]"});
   }
   return turns;
 }
@@ -115,7 +116,9 @@ class Lister {
     }
     if (S_ISDIR(status.st_mode)) return add_folder(wanted, status);
     if (!S_ISREG(status.st_mode))
-      throw Error({.summary = "a source is neither a file nor a folder", .detail = wanted.source});
+      throw Error({.summary = "a source is neither a file nor a folder",
+                   .detail = wanted.source,
+                   .hint = "name a regular file, or set content in place of source"});
     if (wanted.placement.path.ends_with('/')) {
       const std::string_view name = std::string_view(wanted.source).substr(wanted.source.rfind('/') + 1);
       wanted.placement.path += wanted.pipe == "raw" ? name : render::without_pipe_endings(name);
@@ -127,7 +130,9 @@ class Lister {
   void add_folder(const Wanted& wanted, const struct stat& status) {
     const std::pair identity(status.st_dev, status.st_ino);
     if (!entered_.insert(identity).second)
-      throw Error({.summary = "a source folder holds a link to itself", .detail = wanted.source});
+      throw Error({.summary = "a source folder holds a link to itself",
+                   .detail = wanted.source,
+                   .hint = "remove the link, or name the files one by one"});
     tracker_.note_folder(wanted.source);
     const std::string folder = std::string(trim_end(wanted.placement.path, "/")) + "/";
     for (const std::string& name : names_in(wanted.source)) {

@@ -49,10 +49,13 @@ class Walk {
   void follow() {
     const std::string link = path_;
     const uid_t owner = status_->st_uid;
-    if (++links_ > kMostLinks) throw Error({.summary = "a destination is in a loop of symbolic links", .detail = link});
+    if (++links_ > kMostLinks)
+      throw Error({.summary = "a destination is in a loop of symbolic links",
+                   .detail = link,
+                   .hint = "mend or remove the link"});
     std::array<char, PATH_MAX> buffer;
     const ssize_t size = ::readlink(link.c_str(), buffer.data(), buffer.size());
-    if (size < 0) throw_errno("cannot reach a destination", link);
+    if (size < 0) throw_errno("cannot reach a destination", link, "check each folder on the way to it");
     const std::string_view target(buffer.data(), static_cast<size_t>(size));
 
     path_.resize(target.starts_with('/') ? prefix_.size() : path_.rfind('/'));
@@ -90,7 +93,7 @@ Root::Root(const std::string& folder) {
   std::vector<std::string> lacking;
   std::array<char, PATH_MAX> real{};
   while (::realpath(existing.c_str(), real.data()) == nullptr) {
-    if (errno != ENOENT) throw_errno("cannot reach the root", folder);
+    if (errno != ENOENT) throw_errno("cannot reach the root", folder, "check the path of -root");
     lacking.push_back(existing.substr(existing.rfind('/')));
     existing = folder_of(existing);
   }

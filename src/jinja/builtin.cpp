@@ -53,7 +53,8 @@ void Call::check() const {
     const std::string_view parameters = builtin_.signature.substr(builtin_.signature.find('('));
     throw Error({.summary = "the arguments do not fit",
                  .detail = fmt::format("{}{} {}", builtin_.name(), parameters, fault),
-                 .suggestion = std::move(suggestion)});
+                 .suggestion = std::move(suggestion),
+                 .hint = "check their names and their order"});
   };
   const size_t count = arguments_.positional.size();
   if (count > parameters_.names.size() && !parameters_.takes_rest) fail("is given too many");
@@ -119,12 +120,14 @@ void check_options(const Table& options, std::initializer_list<std::string_view>
     if (std::ranges::find(known, pair.key.as_text()) != known.end()) continue;
     throw Error({.summary = "the arguments do not fit",
                  .detail = fmt::format("there is no option `{}`; there are {}", pair.key.as_text(), join(known, ", ")),
-                 .suggestion = suggest(pair.key.as_text(), known)});
+                 .suggestion = suggest(pair.key.as_text(), known),
+                 .hint = "check their names and their order"});
   }
 }
 
 void throw_bad_argument(std::string detail) {
-  throw Error({.summary = "an argument has a wrong value", .detail = std::move(detail)});
+  throw Error(
+      {.summary = "an argument has a wrong value", .detail = std::move(detail), .hint = "correct the argument"});
 }
 
 Object text_list(std::span<const std::string_view> texts) {

@@ -12,13 +12,18 @@ namespace {
 std::string given(const std::string& text, const std::string& file) {
   if (!text.empty() || file.empty()) return credential(text);
   std::string content = credential_in(file);
-  if (content.empty()) throw Error({.summary = "the file of a Vault login is empty", .detail = file});
+  if (content.empty())
+    throw Error({.summary = "the file of a Vault login is empty",
+                 .detail = file,
+                 .hint = "check what should have written it, such as a Vault Agent"});
   return content;
 }
 
 std::string required(std::string value, std::string_view keys) {
   if (!value.empty()) return value;
-  throw Error({.summary = "the auth block of a Vault cluster lacks a key", .detail = fmt::format("set {}", keys)});
+  throw Error({.summary = "the auth block of a Vault cluster lacks a key",
+               .detail = fmt::format("set {}", keys),
+               .hint = "add it to the block"});
 }
 
 /// A file that cannot be read counts as empty.

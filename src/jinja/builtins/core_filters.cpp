@@ -24,8 +24,9 @@ Slot mandatory(const Call& call) {
   if (is_absence(value)) throw Error(as_undefined(value).diagnostic);
   const Undefined& missing = as_undefined(value);
   std::string detail = missing.key.is_none() ? "" : fmt::format("{} is not defined", excerpt(missing.key));
-  throw Error(
-      {.summary = "a mandatory value is missing", .detail = call.given(1) ? call.printed(1) : std::move(detail)});
+  throw Error({.summary = "a mandatory value is missing",
+               .detail = call.given(1) ? call.printed(1) : std::move(detail),
+               .hint = "set it in the data, or with -var"});
 }
 
 Slot ternary(const Call& call) {

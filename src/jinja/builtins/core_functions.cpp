@@ -90,7 +90,11 @@ constexpr Builtin kCoreFunctions[] = {
     {"range(start, stop?, step?)", range},
     {"undef(hint?)", undef},
     {"raise(message)",
-     [](const Call& call) -> Slot { throw Error({.summary = "the template gave up", .detail = call.printed(0)}); }},
+     [](const Call& call) -> Slot {
+       throw Error({.summary = "the template gave up",
+                    .detail = call.printed(0),
+                    .hint = "look at the condition that leads to this call"});
+     }},
 };
 
 }  // namespace

@@ -87,9 +87,11 @@ const Builtin& require_builtin(Role role, Dialect dialect, std::string_view name
   Suggester suggester(without_collection(name));
   index_of(role).suggest(suggester);
   if (role == Role::kFilter && dialect == Dialect::kSalt) salt_index().suggest(suggester);
-  Diagnostic diagnostic{.summary = "unknown filter",
-                        .detail = fmt::format("there is none named `{}`", name),
-                        .suggestion = suggester.best()};
+  Diagnostic diagnostic{
+      .summary = "unknown filter",
+      .detail = fmt::format("there is none named `{}`", name),
+      .suggestion = suggester.best(),
+      .hint = "check its spelling: inlay has Jinja's, Ansible's and Salt's own, and runs no Python plugin"};
   if (role == Role::kTest) diagnostic.summary = "unknown test";
   if (role == Role::kLookup) diagnostic.summary = "unknown lookup";
   if (role == Role::kFilter && salt_index().find(name) != nullptr) {
