@@ -28,6 +28,7 @@ def released(inlay):
     """A copy in the test's folder, with the modes that git does not keep."""
     shutil.copytree(ROOT / "tests/released/0.1.0", inlay.folder, dirs_exist_ok=True)
     (inlay.folder / "root/etc/app/app.conf").chmod(0o640)
+    (inlay.folder / "root/etc/app/tls.pem").chmod(0o600)
 
 
 def stored(inlay, name):
