@@ -28,8 +28,7 @@ void read_archive(const std::string& archive) {
   const bundle::Bundle read = bundle::read_manifest(manifest.mapped(), members);
   for (const files::File& file : read.files) {
     redacted_text(file.content);
-    expect(std::chrono::steady_clock::now() + file.placement.timeout > std::chrono::steady_clock::time_point(),
-           "a timeout gives a deadline");
+    check_timeout(file.placement.timeout);
   }
   bundle::fingerprint(read, "secret");
   const std::string written = bundle::manifest_of(read);

@@ -14,8 +14,7 @@ void read_state(const std::string& input) {
   std::optional<files::State> state;
   if (!may_refuse([&] { state.emplace(".", files::State::Use::kWrite); })) return;
   for (const auto& [path, record] : state->files) {
-    expect(std::chrono::steady_clock::now() + record.timeout > std::chrono::steady_clock::time_point(),
-           "a timeout gives a deadline");
+    check_timeout(record.timeout);
     if (record.term) expect(record.term->due() <= std::max(record.term->begins, record.term->ends), "a term falls due");
   }
   // Replacing a file forks, which takes long under ASan.

@@ -33,6 +33,11 @@ void check_place(const Diagnostic& diagnostic) {
   where.file->line(where.file->position(where.begin).line);
 }
 
+void check_timeout(std::chrono::milliseconds timeout) {
+  expect(timeout.count() > 0 && timeout.count() < std::chrono::milliseconds(std::chrono::years(200)).count(),
+         "a timeout gives a deadline");
+}
+
 bool may_refuse(FunctionRef<void()> step) {
   try {
     step();

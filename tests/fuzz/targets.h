@@ -1,4 +1,5 @@
 #pragma once
+#include <chrono>
 #include <span>
 #include <string>
 #include <string_view>
@@ -23,6 +24,8 @@ std::string part(std::string_view input, size_t index);
 void expect(bool holds, const char* promise);
 /// Expects its place to lie inside its file.
 void check_place(const Diagnostic& diagnostic);
+/// Expects that a clock can add it.
+void check_timeout(std::chrono::milliseconds timeout);
 
 /// False if `step` throws an Error, which is a right answer to bad input. Any other exception is a fault, and passes.
 bool may_refuse(FunctionRef<void()> step);
