@@ -10,6 +10,7 @@ from support.consul import consul_agent
 from support.keys import ssh_key
 from support.managed import tree
 from support.programs import INLAY
+from support.sanitizers import UNDER_A_TRACER
 from support.vault import vault_server
 
 
@@ -129,7 +130,8 @@ def test_no_socket_is_opened_for_a_server_that_nothing_names(inlay):
     sources = ['vault("secret/a", "b")', 'consul_key("a")', 'nomad_var("a", "b")', 'kubernetes_secret("a/b", "c")']
     inlay.write("inlay.hcl", "".join(f'key "k{n}" {{ password = {call} }}\n' for n, call in enumerate(sources)))
     strace = ["strace", "-f", "-o", "trace", "-e", "trace=socket", "-e", "inject=socket:error=EACCES"]
-    shown = subprocess.check_output([*strace, INLAY, "doctor"], cwd=inlay.folder, env=inlay.environment(), text=True)
+    env = inlay.environment(UNDER_A_TRACER)
+    shown = subprocess.check_output([*strace, INLAY, "doctor"], cwd=inlay.folder, env=env, text=True)
     assert (shown.count("not configured"), shown.count("unchecked")) == (4, 4), shown
     assert "AF_INET" not in (inlay.folder / "trace").read_text()
 
