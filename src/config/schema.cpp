@@ -31,7 +31,7 @@ void insert(Key& block, std::string_view path, const Row& row) {
 template <typename Number>
 Number parse_number(std::string_view text, Literal summary) {
   if (const std::optional<Number> number = number_from<Number>(text)) return *number;
-  throw Error({.summary = summary});
+  throw Error({.summary = summary, .hint = "write it in digits"});
 }
 
 Value parse_bool(std::string_view text) {
