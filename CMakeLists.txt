@@ -51,6 +51,8 @@ foreach(source IN LISTS sources)
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
 endforeach()
 set_source_files_properties(src/base/fmt.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
+# Inlined beside a `new`, its `free` would look mismatched to GCC.
+set_source_files_properties(src/crypto/wiping_delete.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(inlay_core PUBLIC src)
 target_include_directories(inlay_core SYSTEM PRIVATE ${INCLUDED_INCLUDE_DIRS})
 target_link_libraries(inlay_core PUBLIC PkgConfig::LINKED Threads::Threads ${CMAKE_DL_LIBS})

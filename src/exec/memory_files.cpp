@@ -27,7 +27,9 @@ class Parcel {
  public:
   explicit Parcel(int file = -1, int replaced = kNewFile) : replaced_(replaced) {
     cmsghdr* rights = CMSG_FIRSTHDR(&message_);
-    *rights = {.cmsg_len = CMSG_LEN(sizeof file), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    rights->cmsg_len = CMSG_LEN(sizeof file);
+    rights->cmsg_level = SOL_SOCKET;
+    rights->cmsg_type = SCM_RIGHTS;
     std::memcpy(CMSG_DATA(rights), &file, sizeof file);
   }
   Parcel(const Parcel&) = delete;
