@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/file.h"
+#include "base/folders.h"
 #include "base/strings.h"
 #include "formats/unicode.h"
 

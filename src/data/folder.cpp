@@ -1,26 +1,24 @@
 #include "data/folder.h"
 
-#include <dirent.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <memory>
 
 #include "base/file.h"
+#include "base/folders.h"
 
 namespace inlay::data {
 namespace {
 
 Value list(const std::string& path) {
-  const std::unique_ptr<DIR, int (*)(DIR*)> folder(::opendir(path.c_str()), ::closedir);
-  if (!folder && errno != ENOENT && errno != ENOTDIR)
-    throw_errno("cannot read a folder of data", path, "check that you may list it");
+  const std::optional<std::vector<std::string>> names = names_in_folder(path);
+  if (!names && errno != ENOENT && errno != ENOTDIR) {
+    throw_errno("cannot read a folder of data", path, "check that you may read and enter it");
+  }
   std::vector<Entry> entries;
-  while (const dirent* entry = folder ? ::readdir(folder.get()) : nullptr) {
-    const std::string name = entry->d_name;
-    if (name == "." || name == "..") continue;
-    entries.push_back({name, Value::boolean(entry->d_type != DT_REG && is_folder(path_from(path, name)))});
+  if (names) {
+    for (const std::string& name : *names) entries.push_back({name, Value::boolean(is_folder(path_from(path, name)))});
   }
   return Value::map(std::move(entries));
 }
@@ -32,11 +30,6 @@ std::string identity_of(const std::string& path) {
 }
 
 }  // namespace
-
-bool is_folder(const std::string& path) {
-  struct stat status{};
-  return ::stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
-}
 
 Folder::Folder(std::string path, Reader& reader)
     : path_(std::move(path)),

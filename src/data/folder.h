@@ -39,6 +39,4 @@ class Folder {
   Value entries_;
 };
 
-bool is_folder(const std::string& path);
-
 }  // namespace inlay::data

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <set>
 
+#include "base/folders.h"
 #include "base/strings.h"
 #include "data/matcher.h"
 #include "data/sls.h"

@@ -4,7 +4,8 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <charconv>
+
+#include "base/numbers.h"
 
 namespace inlay::formats {
 namespace {
@@ -56,12 +57,9 @@ std::optional<IpPrefix> parse_ip_prefix(std::string_view text) {
   const size_t slash = text.find('/');
   if (slash == std::string_view::npos) return std::nullopt;
   const auto address = parse_ip_address(text.substr(0, slash));
-  uint8_t length = 0;
-  const auto [end, error] = std::from_chars(text.data() + slash + 1, text.data() + text.size(), length);
-  if (!address || error != std::errc() || end != text.data() + text.size() || length > address->width()) {
-    return std::nullopt;
-  }
-  return IpPrefix{*address, length};
+  const auto length = number_from<uint8_t>(text.substr(slash + 1));
+  if (!address || !length || *length > address->width()) return std::nullopt;
+  return IpPrefix{*address, *length};
 }
 
 std::string ip_text(const IpAddress& address) {

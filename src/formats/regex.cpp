@@ -3,11 +3,11 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/numbers.h"
 #include "base/strings.h"
 #include "formats/unicode.h"
 
@@ -48,9 +48,8 @@ struct Part {
 
 std::optional<size_t> group_named(const RE2& re, std::string_view name) {
   if (is_digits(name) && (name.size() == 1 || name.front() != '0')) {
-    int number = 0;
-    const bool fits = std::from_chars(name.data(), name.data() + name.size(), number).ec == std::errc();
-    return fits && number <= re.NumberOfCapturingGroups() ? std::optional<size_t>(number) : std::nullopt;
+    const std::optional<size_t> number = number_from<size_t>(name);
+    return number <= static_cast<size_t>(re.NumberOfCapturingGroups()) ? number : std::nullopt;
   }
   const auto found = re.NamedCapturingGroups().find(std::string(name));
   return found != re.NamedCapturingGroups().end() ? std::optional<size_t>(found->second) : std::nullopt;

@@ -1,16 +1,15 @@
 #include "functions/glob.h"
 
-#include <dirent.h>
 #include <sys/stat.h>
 
 #include <cerrno>
-#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/folders.h"
 #include "base/limits.h"
 #include "base/strings.h"
 #include "formats/regex.h"
@@ -149,14 +148,9 @@ class Walk {
   }
 
   std::vector<std::string> names_in(const std::string& path) const {
-    const std::unique_ptr<DIR, int (*)(DIR*)> folder(::opendir(path_from(root_, path).c_str()), ::closedir);
-    if (!folder) refuse_unreadable(path);
-    std::vector<std::string> names;
-    while (const dirent* entry = ::readdir(folder.get())) {
-      const std::string_view name = entry->d_name;
-      if (name != "." && name != "..") names.emplace_back(name);
-    }
-    return names;
+    std::optional<std::vector<std::string>> names = names_in_folder(path_from(root_, path));
+    if (!names) refuse_unreadable(path);
+    return *std::move(names);
   }
 
   [[noreturn]] void refuse_unreadable(const std::string& path) const {

@@ -28,7 +28,7 @@ void check_range(double unix_seconds) {
 class Duration final : public Special {
  public:
   explicit Duration(int64_t span) : microseconds(span) {
-    if (static_cast<double>(std::abs(span) / kSecond) > kLatest - kEarliest)
+    if (std::abs(span) / kSecond > static_cast<int64_t>(kLatest - kEarliest))
       throw Error({.summary = "a duration is too long", .hint = "check its number and its unit"});
   }
 

@@ -161,9 +161,9 @@ Object Interpreter::within(FunctionRef<std::string()> describe, FunctionRef<Obje
     throw;
   } catch (Error& error) {
     error.locate(place_.range());
-    TracedError traced{vetted(error)};
-    for (Diagnostic& diagnostic : traced.error.diagnostics()) add_note(diagnostic, describe);
-    throw traced;
+    Error safe = vetted(error);
+    for (Diagnostic& diagnostic : safe.diagnostics()) add_note(diagnostic, describe);
+    throw TracedError{std::move(safe)};
   }
 }
 

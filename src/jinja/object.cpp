@@ -54,7 +54,7 @@ Object Object::text(std::string bytes, std::vector<Run> runs) {
 }
 
 Object Object::view(std::string_view bytes) {
-  Object object(Kind::kText, {.bytes = bytes.data()});
+  Object object(Kind::kText, {.bytes = std::to_address(bytes.begin())});
   object.head_.size = static_cast<uint32_t>(bytes.size());
   return object;
 }

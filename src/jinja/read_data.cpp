@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <set>
 
 #include "base/strings.h"
@@ -121,10 +122,10 @@ class YamlReader : Reading {
   void merge(std::vector<Datum>& parts, const YamlNode& node, Strings strings) {
     const Datum merged = value(node, strings);
     const std::span<const Datum> maps = merged.kind == Datum::Kind::kList ? merged.parts() : std::span(&merged, 1);
-    for (auto map = maps.rbegin(); map != maps.rend(); ++map) {
-      if (map->kind != Datum::Kind::kMap)
+    for (const Datum& map : std::views::reverse(maps)) {
+      if (map.kind != Datum::Kind::kMap)
         fail("`<<` merges only mappings", node, "write it like <<: *name or <<: [*a, *b]");
-      parts.insert(parts.end(), map->parts().begin(), map->parts().end());
+      parts.insert(parts.end(), map.parts().begin(), map.parts().end());
     }
   }
 

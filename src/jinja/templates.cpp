@@ -134,7 +134,7 @@ Object Interpreter::load_file(const std::string& path) {
 }
 
 Object Interpreter::render_file(const std::string& path, const Table& names, const Syntax& syntax) {
-  const Object text = load_file(path);
+  Object text = load_file(path);
   if (text.is_unresolved()) return text;
   const Place user = place_;
   const Override sharing(sharing_variables_, false);

@@ -54,7 +54,7 @@ std::optional<Slot> Interpreter::find_name(std::string_view name, Scope& scope) 
     if (Page* page = name == "self" ? dynamic_cast<Page*>(outer) : nullptr) return blocks_of(*page);
     if (!outer->holds_variables) continue;
     if (const auto variable = variables_.find(name); variable != variables_.end()) {
-      const Object object = to_object(*variable->second, this, variable->first);
+      Object object = to_object(*variable->second, this, variable->first);
       outer->names.add(Object::view(variable->first), object);
       return object;
     }

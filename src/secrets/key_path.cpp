@@ -23,7 +23,7 @@ std::optional<KeyPath::Step> take_bracket(std::string_view& rest) {
   const bool quoted = rest.starts_with("[\"") || rest.starts_with("['");
   const size_t close = quoted ? rest.find(std::string{rest[1], ']'}, 2) : rest.find(']');
   if (close == std::string::npos) return std::nullopt;
-  const std::string inside(rest.substr(0, close).substr(quoted ? 2 : 1));
+  std::string inside(rest.substr(0, close).substr(quoted ? 2 : 1));
   rest.remove_prefix(close + (quoted ? 2 : 1));
   if (quoted) return inside;
   if (inside.empty() || inside.size() > 9 || !std::ranges::all_of(inside, is_digit)) return std::nullopt;

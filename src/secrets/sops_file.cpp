@@ -141,8 +141,8 @@ class SopsFile final : public EncryptedFile {
     }
     mac_ = conversion.mac;
     if (syntax_ == Syntax::kBinary) {
-      return conversion.edits.empty() ? document_->roots()[0].find("data")->scalar.text
-                                      : std::move(conversion.edits[0].text);
+      if (conversion.edits.empty()) return document_->roots()[0].find("data")->scalar.text;
+      return std::move(conversion.edits[0].text);
     }
     std::ranges::move(metadata_removals(*document_, syntax_), std::back_inserter(conversion.edits));
     return apply_edits(document_->text(), std::move(conversion.edits));

@@ -122,12 +122,12 @@ void Upkeep::tend_token(const std::string& cluster, VaultClient& vault) {
 
   const bool is_spent = token.life && !token.life->renews && token.life->due <= now();
   const bool is_wanted = is_spent || vault.needs_login();
-  if (vault.has_new_credentials() && (vault.login() == VaultClient::Login::kFromFile || is_wanted)) {
+  const bool has_method = vault.login() == VaultClient::Login::kByMethod;
+  const bool has_news = vault.has_new_credentials() && (vault.login() == VaultClient::Login::kFromFile || is_wanted);
+  if (has_news || (has_method && is_wanted && token.next_login <= now())) {
     log_in(cluster, vault);
-  } else if (vault.login() != VaultClient::Login::kByMethod) {
-    if (is_spent) token.problem = last_term(vault, token.life->ends);
-  } else if (is_wanted && token.next_login <= now()) {
-    log_in(cluster, vault);
+  } else if (!has_method && is_spent) {
+    token.problem = last_term(vault, token.life->ends);
   }
 }
 

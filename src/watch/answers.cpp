@@ -228,7 +228,7 @@ std::set<Reference> Answers::revocable() const {
   return issues;
 }
 
-std::vector<Diagnostic> Answers::revoke(const std::set<Reference>& issues) {
+std::vector<Diagnostic> Answers::revoke_all(const std::set<Reference>& issues) {
   for (const auto& [reference, slot] : slots_) {
     const resolve::Lease* lease = upkeep_.lease(reference);
     if (lease == nullptr || reference.effect == Effect::kRead || issues.contains(reference)) continue;

@@ -65,7 +65,7 @@ class Answers final : public resolve::Source {
   /// The issues that have a lease and are not certificates.
   std::set<Reference> revocable() const;
   /// Ends these, and leaves all others valid. Gives a warning for each that stays valid too.
-  std::vector<Diagnostic> revoke(const std::set<Reference>& issues);
+  std::vector<Diagnostic> revoke_all(const std::set<Reference>& issues);
 
  private:
   struct Slot {

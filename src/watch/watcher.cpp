@@ -201,7 +201,7 @@ class Watcher {
     const std::set<Reference> ending = revokes ? answers().revocable() : std::set<Reference>();
     // First, so that no later process trusts a file whose credentials are gone.
     if (!ending.empty()) task().disown(ending);
-    for (const Diagnostic& warning : answers().revoke(ending)) log_.warn_once(warning);
+    for (const Diagnostic& warning : answers().revoke_all(ending)) log_.warn_once(warning);
     log_.say({"stopped", "stopped"});
   }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "base/strings.h"
 #include "jinja/builtins/collections.h"
@@ -68,7 +69,7 @@ Slot combine(const Call& call) {
   const std::vector<Object> dicts = look_at_all(flattened({call.rest().begin(), call.rest().end()}, 1));
   if (dicts.size() == 1) return dicts.front();
   Table result;
-  for (auto dict = dicts.rbegin(); dict != dicts.rend(); ++dict) result = merge.tables(dict->table(), result);
+  for (const Object& dict : std::views::reverse(dicts)) result = merge.tables(dict.table(), result);
   return Object::dict(std::move(result));
 }
 

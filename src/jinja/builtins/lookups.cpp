@@ -59,7 +59,7 @@ std::optional<Items> run_plugin(const Call& call) {
   const std::optional<Slot> errors = arguments.named.take(Object::view("errors"));
   const bool strict = !errors || str(look(*errors)) == "strict";
   try {
-    const Items results = iterate(look(apply(call, plugin, arguments)));
+    Items results = iterate(look(apply(call, plugin, arguments)));
     if (!strict && std::ranges::any_of(results, [](const Slot& result) { return is_absence(look_if_defined(result)); }))
       return std::nullopt;
     return results;
