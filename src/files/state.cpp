@@ -64,6 +64,7 @@ Record decode_record(const Value& object) {
                 .timeout = timeout_in(object),
                 .owed = bool_or_false(object["owed"]),
                 .backup = bool_or_false(object["backup"])};
+  if (record.digest.empty()) throw Error({.summary = "a digest is empty"});
   if (const Value* redacted = object.find("redacted")) record.redacted = redacted->as_text();
   if (const Value* term = object.find("term")) {
     record.term = Term{(*term)["recipe"].as_text(), (*term)["begins"].as_integer(), (*term)["ends"].as_integer()};

@@ -33,16 +33,18 @@ void require_whole(const Lock& lock) {
 
 std::string seal_message(std::string_view plaintext, const Lock& lock, Keyring& keys) {
   require_whole(lock);
-  if (lock.format == Format::kAnsibleVault) require_readable_size(4 * plaintext.size());  // It is hex of hex.
+  if (lock.format == Format::kAnsibleVault)
+    require_readable_size(4 * plaintext.size(), lock.format);  // It is hex of hex.
   std::string message = (*std::ranges::find(kCiphers, lock.format, &Cipher::format))->seal(plaintext, lock, keys);
-  require_readable_size(message.size());
+  require_readable_size(message.size(), lock.format);
   return message;
 }
 
-void require_readable_size(size_t encrypted_bytes) {
-  if (encrypted_bytes <= limits::kFileBytes) return;
+void require_readable_size(size_t encrypted_bytes, Format format) {
+  const size_t most = format == Format::kAnsibleVault ? kAnsibleVaultBytes : limits::kFileBytes;
+  if (encrypted_bytes <= most) return;
   throw Error({.summary = "the encrypted file would be too large to read again",
-               .detail = fmt::format("the limit is {} bytes", limits::kFileBytes),
+               .detail = fmt::format("the limit is {} bytes", most),
                .hint = "use inlay secret encrypt -format age, which takes any size",
                .cause = Cause::kLimit});
 }

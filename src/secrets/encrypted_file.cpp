@@ -108,7 +108,7 @@ std::unique_ptr<EncryptedFile> require_encrypted(std::string bytes, const FileCo
 std::string encrypt(std::string_view plaintext, Format format, const FileContext& context) {
   if (format != Format::kSops) return seal_message(plaintext, context.target.lock(format, context.keys), context.keys);
   std::string file = sops::encrypt(plaintext, context);
-  require_readable_size(file.size());
+  require_readable_size(file.size(), format);
   return file;
 }
 

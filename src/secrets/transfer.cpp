@@ -22,11 +22,12 @@ void drain(ByteStream& stream, Sink sink) {
 }
 
 std::string read_rest(ByteStream& stream) {
+  const std::string_view start = stream.peek(kSmallBytes);
+  const size_t most = kAnsibleVault.recognises(start) ? kAnsibleVaultBytes : limits::kFileBytes;
   std::string bytes;
+  if (start.size() >= kSmallBytes) bytes.reserve(most);  // Growing would hold it twice; unused pages cost nothing.
   drain(stream, [&](std::string_view piece) {
-    if (bytes.size() + piece.size() > limits::kFileBytes) {
-      refuse_past_limit("the file is too large", limits::kFileBytes, "bytes in any format but age");
-    }
+    if (bytes.size() + piece.size() > most) refuse_past_limit("the file is too large", most, "bytes, and age has none");
     bytes += piece;
   });
   return bytes;
