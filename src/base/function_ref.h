@@ -14,7 +14,7 @@ class FunctionRef<Result(Args...)> {
   template <typename Callable>
     requires(!std::is_same_v<Callable, FunctionRef> && std::is_invocable_r_v<Result, const Callable&, Args...>)
   FunctionRef(const Callable& callable)
-      : callable_(&callable), call_([](const void* erased, Args... args) -> Result {
+      : callable_(static_cast<const void*>(&callable)), call_([](const void* erased, Args... args) -> Result {
           return (*static_cast<const Callable*>(erased))(std::forward<Args>(args)...);
         }) {}
 

@@ -1,5 +1,6 @@
 #pragma once
 #include <charconv>
+#include <memory>
 #include <optional>
 #include <string_view>
 
@@ -9,8 +10,8 @@ namespace inlay {
 template <typename Number>
 std::optional<Number> number_from(std::string_view text, auto... base) {
   Number number{};
-  const char* const last = text.data() + text.size();
-  const auto [end, failure] = std::from_chars(text.data(), last, number, base...);
+  const char* const last = std::to_address(text.end());
+  const auto [end, failure] = std::from_chars(std::to_address(text.begin()), last, number, base...);
   if (failure != std::errc() || end != last) return std::nullopt;
   return number;
 }

@@ -15,9 +15,9 @@ ALLOW = "-allow-expiring"
 
 @pytest.fixture(scope="module")
 def pki(vault):
-    vault.mount("pki", "pki")
-    vault.post("pki/root/generate/internal", {"common_name": "root", "key_type": "ec", "ttl": "48h"})
-    vault.post("pki/roles/web", {"allow_any_name": True, "key_type": "ec", "ttl": "2h"})
+    vault.mount("leases-pki", "pki")
+    vault.post("leases-pki/root/generate/internal", {"common_name": "root", "key_type": "ec", "ttl": "48h"})
+    vault.post("leases-pki/roles/web", {"allow_any_name": True, "key_type": "ec", "ttl": "2h"})
 
 
 def issue(role):
@@ -139,17 +139,19 @@ def test_an_end_centuries_away_is_not_taken_for_one_in_the_past(inlay, vault):
 
 def test_equal_calls_share_a_certificate_and_others_get_their_own(inlay, vault, pki):
     calls = ['common_name = "a", ttl = 600', 'ttl = 600, common_name = "a"', 'common_name = "b", ttl = 600']
-    serials = ", ".join(f'vault_issue("pki/issue/web", {{ {call} }}).serial_number' for call in calls)
+    serials = ", ".join(f'vault_issue("leases-pki/issue/web", {{ {call} }}).serial_number' for call in calls)
     a, same, b = value(inlay, f"[{serials}]", ALLOW, env=vault.env)
     assert a == same != b
-    assert vault.get(f"pki/cert/{a}")["data"]["revocation_time"] == 0
+    assert vault.get(f"leases-pki/cert/{a}")["data"]["revocation_time"] == 0
 
 
 def test_a_certificate_expires_and_a_refused_one_is_revoked(inlay, vault, pki):
     inlay.env |= vault.env
-    message = failure(inlay, 'vault_issue("pki/issue/web", { common_name = "a", cluster = "default" }).private_key')
+    message = failure(
+        inlay, 'vault_issue("leases-pki/issue/web", { common_name = "a", cluster = "default" }).private_key'
+    )
     assert 7000 < seconds_left(message) <= 7200
-    assert len(vault.get("pki/certs/revoked?list=true")["data"]["keys"]) == 1
-    assert "give vault_issue its parameters" in failure(inlay, 'vault_issue("pki/issue/web")')
-    assert "common_name" in failure(inlay, 'vault_issue("pki/issue/web", { ttl = "1h" })')
-    assert value(inlay, 'vault("pki/cert/ca", "certificate")').startswith("-----BEGIN CERTIFICATE")
+    assert len(vault.get("leases-pki/certs/revoked?list=true")["data"]["keys"]) == 1
+    assert "give vault_issue its parameters" in failure(inlay, 'vault_issue("leases-pki/issue/web")')
+    assert "common_name" in failure(inlay, 'vault_issue("leases-pki/issue/web", { ttl = "1h" })')
+    assert value(inlay, 'vault("leases-pki/cert/ca", "certificate")').startswith("-----BEGIN CERTIFICATE")

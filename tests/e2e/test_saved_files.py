@@ -5,6 +5,7 @@ Each gives what the clean file gives, or what the tool that owns the format give
 
 import base64
 import dataclasses
+import re
 import shlex
 
 import pytest
@@ -29,6 +30,10 @@ FOLDER = "dépôt d'été"
 @dataclasses.dataclass
 class Refused:
     cause: str
+
+
+def timeless(output):
+    return re.sub(r"serial \d+, valid until \S+", "", output)
 
 
 @pytest.fixture
@@ -58,7 +63,7 @@ def check(inlay):
             if isinstance(wanted, Refused):
                 assert result.status != 0 and wanted.cause in result.err, (way, result.err)
             else:
-                assert (result.status, result.out) == (0, wanted), (way, result.err)
+                assert (result.status, timeless(result.out)) == (0, timeless(wanted)), (way, result.err)
 
     return call
 
@@ -315,7 +320,7 @@ def test_a_signing_key(inlay, check, fleet):
     # ssh-keygen reads the key itself, and takes none of these.
     unless = {way: Refused(cause) for way, cause in {CRLF: CRLF, BOM: BOM, BARE: "last line"}.items()}
     command = "bundle make -host web1 -signing-key @/deploy -out c"
-    check("deploy", (inlay.folder / "deploy").read_bytes(), command, holds="", unless=unless)
+    check("deploy", (inlay.folder / "deploy").read_bytes(), command, holds="Made c for web1", unless=unless)
 
 
 def test_a_vault_token_file(inlay, check, vault):

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from support.fake_server import fake_server
+from support.programs import wait_until
 from support.reading import block
 from support.watching import file_block
 
@@ -89,7 +90,7 @@ def test_kept_leases_outlive_the_exit_with_their_login_and_serve_after_a_restart
 
 def test_a_login_that_may_not_revoke_ends_its_leases_by_logging_out(postgres, watch, role, approle):
     watch(approle(), user_file(role)).stop()
-    assert postgres.users(role) == []
+    wait_until(lambda: postgres.users(role) == [], "the lease to end with its token")
 
 
 def test_sighup_keeps_the_login_and_its_leases(inlay, postgres, watch, role, approle):
@@ -103,7 +104,7 @@ def test_sighup_keeps_the_login_and_its_leases(inlay, postgres, watch, role, app
     watcher.writes("same", watcher.read("user"))
     assert postgres.users(role) == [watcher.read("user")]
     watcher.stop()
-    assert postgres.users(role) == []
+    wait_until(lambda: postgres.users(role) == [], "the lease to end with its token")
 
 
 def test_a_token_is_renewed_with_no_lease_to_prompt_it(vault, watch):
