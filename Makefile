@@ -23,7 +23,7 @@ demo-cluster: build
 
 test:
 	@scripts/install-packages test
-	@$(CMAKE) -DINLAY_TESTS=ON -DINLAY_WERROR=ON
+	@$(CMAKE) -DINLAY_TESTS=ON $(if $(CI),-DINLAY_WERROR=ON)
 	@cmake --build build
 	build/unit_tests --gtest_brief=1
 	$(PYTHON) -m pytest --numprocesses 3 --dist loadfile

@@ -44,6 +44,7 @@ const StatusWording& wording_of(Check::Status status) {
 
 std::vector<Check> check_configuration(const config::Layers& layers) {
   std::vector<Check> checks;
+  checks.reserve(layers.files.size());
   for (const config::LoadedFile& file : layers.files)
     checks.push_back({"file", Check::Status::kOk, file.source->name()});
   for (const config::Finding& finding : layers.printable_findings())
