@@ -49,6 +49,10 @@ std::string working_folder() {
                .hint = "change to a folder that exists"});
 }
 
+std::string absolute_path(const std::string& path) {
+  return clean_path(path.starts_with('/') ? path : path_from(working_folder(), path));
+}
+
 std::optional<std::string> state_home() {
   if (const auto named = environment("XDG_STATE_HOME")) return path_from(*named, "inlay");
   std::optional<std::string> home = environment("HOME");

@@ -14,6 +14,8 @@ bool is_link(const std::string& path);
 
 /// Absolute. Throws if it was removed.
 std::string working_folder();
+/// `path` as seen from there, and cleaned as `clean_path` does.
+std::string absolute_path(const std::string& path);
 
 /// inlay's own folder in the user's state home, which need not exist. Nothing for a user without a home.
 std::optional<std::string> state_home();

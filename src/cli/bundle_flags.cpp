@@ -1,6 +1,6 @@
 #include "cli/bundle_flags.h"
 
-#include "files/root.h"
+#include "base/folders.h"
 #include "files/state.h"
 
 namespace inlay::cli {
@@ -24,7 +24,7 @@ bundle::Trust trust_of(const Arguments& arguments) {
 
 std::string bundle_state_folder(const Arguments& arguments) {
   if (std::optional<std::string> given = arguments.value("state")) return *std::move(given);
-  return files::default_state_folder("bundle " + files::absolute_path(arguments.value("root").value_or("/")));
+  return files::default_state_folder("bundle " + absolute_path(arguments.value("root").value_or("/")));
 }
 
 }  // namespace inlay::cli

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
+#include "base/folders.h"
 #include "cli/config_flags.h"
 #include "cli/terminal.h"
 #include "cli/variable_flags.h"
 #include "config/files.h"
 #include "config/layers.h"
-#include "files/root.h"
 #include "files/state.h"
 
 namespace inlay::cli {
@@ -78,10 +78,10 @@ files::Listing FileProject::list(const files::Settle& settle) {
 
 std::string FileProject::state_folder() const {
   if (std::optional<std::string> given = arguments_.value("state")) return *std::move(given);
-  std::string identity = files::absolute_path(arguments_.value("root").value_or("/"));
+  std::string identity = absolute_path(arguments_.value("root").value_or("/"));
   std::vector<std::string> paths = config_request(arguments_).paths;
   if (paths.empty()) paths.emplace_back("inlay.hcl");
-  for (const std::string& path : paths) identity += '\0' + files::absolute_path(path);
+  for (const std::string& path : paths) identity += '\0' + absolute_path(path);
   return files::default_state_folder(identity);
 }
 

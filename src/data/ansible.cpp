@@ -1,7 +1,6 @@
 #include "data/ansible.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "base/file.h"
 #include "base/folders.h"
@@ -111,7 +110,7 @@ void add_path(Stack& stack, const Layer& layer) {
 
 void add_role_defaults(Stack& stack, const Layer& role) {
   add_named(stack, open_role(role, stack.reader()).inner("defaults"), "main", kMainEndings);
-  const std::string path = clean_path(std::filesystem::absolute(role.path).native());
+  const std::string path = absolute_path(role.path);
   stack.supply("role_path", text_data(path));
   stack.supply("role_name", text_data(last_name(path)));
   stack.supply("ansible_role_name", text_data(last_name(path)));

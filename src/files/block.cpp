@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/file.h"
+#include "base/folders.h"
 #include "base/strings.h"
-#include "files/root.h"
 #include "formats/duration.h"
 #include "formats/json.h"
 #include "formats/unicode.h"

@@ -83,10 +83,6 @@ class Walk {
 
 }  // namespace
 
-std::string absolute_path(const std::string& path) {
-  return normal_path(path.starts_with('/') ? path : path_from(working_folder(), path)).value_or("/");
-}
-
 Root::Root(const std::string& folder) {
   if (folder.empty()) throw Error({.summary = "the root is empty", .hint = "give -root a folder, or leave it out"});
   std::string existing = absolute_path(folder);

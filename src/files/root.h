@@ -42,7 +42,4 @@ class Root {
   std::vector<std::string> missing_folders_;
 };
 
-/// `path` as seen from the working directory, made absolute and normal.
-std::string absolute_path(const std::string& path);
-
 }  // namespace inlay::files

@@ -14,15 +14,11 @@
 namespace inlay::secrets::sops {
 namespace {
 
-std::filesystem::path normal_absolute(const std::string& path) {
-  return std::filesystem::path(path.starts_with('/') ? path : path_from(working_folder(), path)).lexically_normal();
-}
-
 /// Above the working directory, as for SOPS, or else above the file.
 std::string find_config(const std::string& name, const SopsOptions& options) {
   if (!options.config_path.empty()) return options.config_path;
   if (const auto named = environment("SOPS_CONFIG")) return *named;
-  for (std::filesystem::path folder : {std::filesystem::path(working_folder()), normal_absolute(name).parent_path()}) {
+  for (std::filesystem::path folder : {working_folder(), folder_of(absolute_path(name))}) {
     for (bool at_root = false; !at_root; folder = folder.parent_path()) {
       if (::access((folder / ".sops.yaml").c_str(), F_OK) == 0) return folder / ".sops.yaml";
       at_root = folder == folder.parent_path();
@@ -46,8 +42,8 @@ bool CreationRule::has_path_regex() const { return !text_of(fields["path_regex"]
 CreationRule find_creation_rule(const std::string& name, const SopsOptions& options) {
   CreationRule rule{find_config(name, options)};
   if (rule.config_path.empty()) return rule;
-  const std::string folder = normal_absolute(rule.config_path).parent_path();
-  std::string path = normal_absolute(name);
+  const std::string folder = folder_of(absolute_path(rule.config_path));
+  std::string path = absolute_path(name);
   if (path.starts_with(folder + "/")) path.erase(0, folder.size() + 1);
 
   naming(rule.config_path, [&] {

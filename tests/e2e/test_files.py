@@ -23,6 +23,14 @@ def test_content_and_sources_are_put_in_place_with_their_folders(inlay, site):
     assert (mode_of(site / "etc/motd"), mode_of(site / "etc/app")) == (0o644, 0o755)
 
 
+def test_a_root_whose_path_climbs_above_the_top_is_still_that_folder(inlay, site):
+    outside = inlay.folder / "outside"
+    site.configure(file_block(outside, content="hello\n"))
+    inlay("apply", "-state", site.state, "-root", "../" * 40 + str(site.root))
+    assert tree(site.root) == {str(outside.relative_to("/")): b"hello\n"}
+    assert not outside.exists()
+
+
 def test_jinja_sees_data_vars_and_each(inlay, site):
     inlay.write("site.j2", "{{ each.key }}:{{ each.value.port }} {{ tls | default('plain') }} {{ domain }}\n")
     inlay.write("data.yml", "domain: example.com\nsites: {a: {port: 1}, b: {port: 2}}\n")

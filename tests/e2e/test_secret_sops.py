@@ -359,10 +359,12 @@ class TestMerge:
         assert age_keys[1].recipient in (inlay.folder / "ours").read_text()
 
 
-def test_a_working_directory_that_was_removed_is_named(inlay):
-    plain = inlay.write("plain.yaml", "a: b\n")
+@pytest.mark.parametrize("command", ["secret encrypt -format sops ../plain.yaml", "data -role ../role"])
+def test_a_working_directory_that_was_removed_is_named(inlay, command):
+    inlay.write("plain.yaml", "a: b\n")
+    inlay.write("role/defaults/main.yml", "a: b\n")
     script = 'mkdir gone && cd gone && rmdir ../gone && exec "$@"'
-    argv = ["sh", "-c", script, "sh", INLAY, "secret", "encrypt", "-format", "sops", plain]
+    argv = ["sh", "-c", script, "sh", INLAY, *command.split()]
     result = subprocess.run(
         argv, cwd=inlay.folder, env=inlay.environment(), capture_output=True, text=True, check=False
     )
