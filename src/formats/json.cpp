@@ -37,6 +37,8 @@ class Relay final : public nlohmann::json_sax<Json> {
   void parse(std::string_view text) {
     check_value_count(text);
     Json::sax_parse(text.begin(), text.end(), this);
+    // The library takes a NUL for the end of the text, so a file that a crash has zeroed in part could pass.
+    if (const size_t nul = text.find('\0'); nul != std::string_view::npos) refuse_at(nul + 1);
   }
 
   bool null() override { return scalar({}); }
@@ -69,6 +71,12 @@ class Relay final : public nlohmann::json_sax<Json> {
   }
 
   bool parse_error(size_t position, const std::string& /*token*/, const Json::exception& /*quotes data*/) override {
+    refuse_at(position);
+  }
+
+ private:
+  /// The first byte's `position` is 1.
+  [[noreturn]] void refuse_at(size_t position) const {
     const size_t at = position > 0 ? position - 1 : 0;
     throw Error({.summary = "not valid JSON",
                  .where = source_ ? Range::of(source_, at, at) : Range(),
@@ -76,7 +84,6 @@ class Relay final : public nlohmann::json_sax<Json> {
                  .hint = "look for a missing or extra comma, quote or bracket"});
   }
 
- private:
   bool scalar(Value value) {
     events_.scalar(std::move(value));
     return true;

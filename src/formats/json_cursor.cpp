@@ -37,9 +37,7 @@ std::string JsonCursor::take_string() {
 
 std::string JsonCursor::take_word() {
   const size_t begin = offset_;
-  // The JSON library takes a NUL for the end of the text.
-  using namespace std::string_view_literals;
-  offset_ = std::min(text_.find_first_of(",]} \t\r\n\0"sv, begin), text_.size());
+  offset_ = std::min(text_.find_first_of(",]} \t\r\n", begin), text_.size());
   return std::string(text_.substr(begin, offset_ - begin));
 }
 

@@ -137,6 +137,7 @@ def test_a_mistyped_name_gets_a_suggestion(inlay):
         ('yamldecode("é: 1\\nb: [é, }")', "line 2, column 8"),
         ('yamldecode("a:\\n\\tb: 1")', "indent with spaces"),
         ('jsondecode("[1,\\n]")', "line 2, column 1"),
+        ('jsondecode("12\\u0000\\u0000")', "line 1, column 3"),
         ('csvdecode("a,b\\n1,2\\n3")', "line 3, column 1"),
         ('regex_replace("a", "(?=a)", "")', "no look-around"),
         ('file("absent.txt")', "absent.txt"),
