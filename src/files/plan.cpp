@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/function_ref.h"
+#include "base/limits.h"
 #include "files/accounts.h"
 
 namespace inlay::files {
@@ -65,6 +66,10 @@ class Planner {
   }
 
   Change compare(const File& file) {
+    // The next run has to read it.
+    if (file.content.is_text() && file.content.as_text().size() > limits::kFileBytes) {
+      refuse_past_limit("a managed file is too large", limits::kFileBytes, "bytes");
+    }
     Change change{.action = Action::kCreate,
                   .file = file,
                   .destination = root_.find(file.placement.path),

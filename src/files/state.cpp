@@ -5,9 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "base/folders.h"
+#include "base/limits.h"
 #include "base/staged_file.h"
 #include "base/strings.h"
 #include "crypto/digest.h"
@@ -21,6 +23,8 @@ namespace {
 
 constexpr int64_t kVersion = 1;
 constexpr size_t kKeyBytes = 32;
+/// Redacted texts only improve a diff, so those past this are left out, and the state stays small enough to read.
+constexpr size_t kMostRedactedBytes = limits::kFileBytes / 2;
 constexpr std::string_view kStateFile = "state.json";
 /// A run that was killed holds the lock until its staged files are gone.
 constexpr int kLockTries = 100;
@@ -44,11 +48,21 @@ Value encode_term(const Term& term) {
                      {"ends", Value::integer(term.ends)}});
 }
 
-Value encode_record(const Record& record) {
+/// Null unless the text fits in `room`, from which it then takes the most that its JSON can need.
+Value encode_redacted(const std::optional<std::string>& text, size_t& room) {
+  if (!text) return {};
+  const auto is_escaped = [](unsigned char byte) { return byte < ' ' || byte == '"' || byte == '\\'; };
+  const size_t size = text->size() + 5 * static_cast<size_t>(std::ranges::count_if(*text, is_escaped));
+  if (size > room) return {};
+  room -= size;
+  return Value::text(*text);
+}
+
+Value encode_record(const Record& record, size_t& room_for_redacted) {
   return sparse_object({
       {"digest", Value::text(record.digest)},
       {"secret", Value::boolean(record.secret)},
-      {"redacted", record.redacted ? Value::text(*record.redacted) : Value()},
+      {"redacted", encode_redacted(record.redacted, room_for_redacted)},
       {"on_change", list_of_texts(record.on_change)},
       {"timeout_ms", record.timeout == kDefaultTimeout ? Value() : Value::integer(record.timeout.count())},
       {"owed", Value::boolean(record.owed)},
@@ -131,7 +145,8 @@ void State::decode(const Value& document) {
 std::string State::encode() const {
   std::vector<Entry> records;
   records.reserve(files.size());
-  for (const auto& [path, record] : files) records.push_back({path, encode_record(record)});
+  size_t room_for_redacted = kMostRedactedBytes;
+  for (const auto& [path, record] : files) records.push_back({path, encode_record(record, room_for_redacted)});
   std::vector<Entry> document = {{"version", Value::integer(kVersion)},
                                  {"key", Value::text(crypto::to_hex(key_))},
                                  {"files", Value::map(std::move(records))}};
@@ -150,6 +165,7 @@ const Record* State::record(const std::string& path) const {
 void State::save() {
   std::string text = encode();
   if (text == saved_) return;
+  if (text.size() > limits::kFileBytes) refuse_past_limit("the state is too large", limits::kFileBytes, "bytes");
   write_file(path_from(folder_, kStateFile), text, {.mode = 0600});
   saved_ = std::move(text);
 }
