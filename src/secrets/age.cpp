@@ -129,13 +129,16 @@ class Unlocker {
 
   const Lock& lock() const { return lock_; }
 
+  /// Checks the header with it.
   std::optional<std::string> file_key() {
-    if (has_passphrase()) return by_passphrase();
-    for (Key& key : keys_.identities()) {
-      if (auto found = by_identities_of(key)) return found;
+    std::optional<std::string> found = has_passphrase() ? by_passphrase() : by_identities();
+    if (found && !crypto::equal_in_constant_time(header_mac(*found, header_.text), header_.mac)) {
+      throw_damaged("its age header is not authentic");
     }
-    return std::nullopt;
+    return found;
   }
+
+  bool has_keys_for_program() const { return !for_program_.empty(); }
 
   /// The plaintext, from the identities that `file_key` could not use. Throws if they fail too.
   std::string open_with_program(FunctionRef<std::string()> whole_message) {
@@ -152,6 +155,10 @@ class Unlocker {
         attempts_.note(key->origin(), error);
       }
     }
+    give_up();
+  }
+
+  [[noreturn]] void give_up() const {
     if (has_passphrase()) attempts_.give_up("age data with a passphrase", "give -passphrase-file, or use a terminal");
     std::set<std::string> types;
     for (const Stanza& stanza : header_.stanzas) types.insert(stanza.type);
@@ -171,6 +178,13 @@ class Unlocker {
         return found;
       }
       attempts_.note(key.origin(), "wrong passphrase");
+    }
+    return std::nullopt;
+  }
+
+  std::optional<std::string> by_identities() {
+    for (Key& key : keys_.identities()) {
+      if (auto found = by_identities_of(key)) return found;
     }
     return std::nullopt;
   }
@@ -214,9 +228,6 @@ Lock open_binary(ByteStream& message, FunctionRef<std::string()> whole_message, 
   const Header header = read_header(message);
   Unlocker unlocker(header, keys);
   if (const std::optional<std::string> file_key = unlocker.file_key()) {
-    if (!crypto::equal_in_constant_time(header_mac(*file_key, header.text), header.mac)) {
-      throw_damaged("its age header is not authentic");
-    }
     open_payload(*file_key, message, sink);
   } else {
     sink(unlocker.open_with_program(whole_message));
@@ -224,10 +235,14 @@ Lock open_binary(ByteStream& message, FunctionRef<std::string()> whole_message, 
   return unlocker.lock();
 }
 
+[[noreturn]] void refuse_size_for_program() {
+  refuse_past_limit("the file is too large", limits::kFileBytes, "bytes for a key that needs the age program");
+}
+
 void seal_binary(ByteStream& plaintext, const Lock& lock, Sink sink) {
   if (std::ranges::any_of(lock.recipients, needs_program)) {
     const std::string_view whole = plaintext.take(limits::kFileBytes + 1);
-    if (whole.size() > limits::kFileBytes) refuse_past_limit("the file is too large", limits::kFileBytes, "bytes");
+    if (whole.size() > limits::kFileBytes) refuse_size_for_program();
     const std::string recipients = join(lock.recipients, "\n");
     return sink(run_age({.argv = {"--encrypt", "--recipients-file", "/dev/fd/3"},
                          .in = Channel::feed(whole),
@@ -261,27 +276,23 @@ std::string seal(std::string_view plaintext, const Lock& lock, Keyring& /*keys*/
   return message;
 }
 
-}  // namespace
-
-Lock open_stream(ByteStream& message, FunctionRef<std::string()> whole_message, Keyring& keys, Sink sink) {
+/// Gives `read` the message in its binary form, and says which form it had.
+void read_binary_form(ByteStream& message, FunctionRef<void(ByteStream&, Armor)> read) {
   if (message.peek(kByteOrderMark.size()) == kByteOrderMark) message.take(kByteOrderMark.size());
-  if (message.peek(1) == "a") {
-    Lock lock = open_binary(message, whole_message, keys, sink);
-    lock.armor = Armor::kBinary;
-    return lock;
-  }
+  if (message.peek(1) == "a") return read(message, Armor::kBinary);
   message.skip_white_space();
   if (trim(message.take_line(kLongestLine)) != kArmorBegin) throw_damaged("its armor's first line is wrong");
   ByteStream unarmored([&](std::string& bytes, size_t /*wanted*/) { return unarmor_line(message, bytes); });
-  return open_binary(unarmored, whole_message, keys, sink);
+  read(unarmored, Armor::kText);
 }
 
-void seal_stream(ByteStream& plaintext, const Lock& lock, Sink sink) {
+/// Sends the binary form that `write` makes on to `sink`, in the form that `lock` asks for.
+void write_binary_form(const Lock& lock, Sink sink, FunctionRef<void(Sink)> write) {
   if (lock.passphrase.has_value() != lock.recipients.empty()) {
     throw Error({.summary = "age needs either recipients or a passphrase",
                  .hint = "give -recipient or -recipients-file, or else -passphrase or -passphrase-file"});
   }
-  if (lock.armor == Armor::kBinary) return seal_binary(plaintext, lock, sink);
+  if (lock.armor == Armor::kBinary) return write(sink);
   // Held until there is a header, so that a bad recipient leaves no output.
   std::string first_line = fmt::format("{}\n", kArmorBegin);
   std::string held;
@@ -289,7 +300,7 @@ void seal_stream(ByteStream& plaintext, const Lock& lock, Sink sink) {
     sink(std::exchange(first_line, {}) + wrap_lines(crypto::to_base64(held.substr(0, count)), kColumns));
     held.erase(0, count);
   };
-  seal_binary(plaintext, lock, [&](std::string_view piece) {
+  write([&](std::string_view piece) {
     held += piece;
     send(held.size() - held.size() % kBytesInLine);
   });
@@ -297,8 +308,42 @@ void seal_stream(ByteStream& plaintext, const Lock& lock, Sink sink) {
   sink(fmt::format("{}\n", kArmorEnd));
 }
 
+}  // namespace
+
+Lock open_stream(ByteStream& message, FunctionRef<std::string()> whole_message, Keyring& keys, Sink sink) {
+  Lock lock;
+  read_binary_form(message, [&](ByteStream& binary, Armor armor) {
+    lock = open_binary(binary, whole_message, keys, sink);
+    lock.armor = armor;
+  });
+  return lock;
+}
+
+void seal_stream(ByteStream& plaintext, const Lock& lock, Sink sink) {
+  write_binary_form(lock, sink, [&](Sink out) { seal_binary(plaintext, lock, out); });
+}
+
+void reseal_stream(ByteStream& message, FunctionRef<Lock(const Lock&)> next_lock, Keyring& keys, Sink sink) {
+  read_binary_form(message, [&](ByteStream& binary, Armor armor) {
+    const Header header = read_header(binary);
+    Unlocker unlocker(header, keys);
+    const std::optional<std::string> old_key = unlocker.file_key();
+    if (!old_key && unlocker.has_keys_for_program()) refuse_size_for_program();
+    if (!old_key) unlocker.give_up();
+    Lock old = unlocker.lock();
+    old.armor = armor;
+    const Lock lock = next_lock(old);
+    if (std::ranges::any_of(lock.recipients, needs_program)) refuse_size_for_program();
+    write_binary_form(lock, sink, [&](Sink out) {
+      const std::string new_key = crypto::random_bytes(kFileKeyBytes);
+      out(write_header(new_key, lock));
+      reseal_payload(*old_key, new_key, binary, out);
+    });
+  });
+}
+
 }  // namespace age
 
-constinit const Cipher kAge = {Format::kAge, age::recognises, age::open, age::seal};
+constinit const Cipher kAge = {Format::kAge, limits::kFileBytes, age::recognises, age::open, age::seal};
 
 }  // namespace inlay::secrets

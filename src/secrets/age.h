@@ -14,4 +14,8 @@ Lock open_stream(ByteStream& message, FunctionRef<std::string()> whole_message, 
 
 void seal_stream(ByteStream& plaintext, const Lock& lock, Sink sink);
 
+/// The same plaintext under a new file key, for the lock that `next_lock` makes of the old one. What `sink` gets may
+/// be kept only once this returns. Keys that need the age program are refused.
+void reseal_stream(ByteStream& message, FunctionRef<Lock(const Lock&)> next_lock, Keyring& keys, Sink sink);
+
 }  // namespace inlay::secrets::age

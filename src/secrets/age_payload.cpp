@@ -59,29 +59,53 @@ void convert_chunks(ByteStream& input, size_t chunk_bytes, Convert convert, Sink
   sink(ready);
 }
 
+std::string payload_key(std::string_view file_key, std::string_view nonce) {
+  return crypto::hkdf_sha256(file_key, nonce, "payload");
+}
+
+/// Sends a new nonce, and gives the key that goes with it.
+std::string start_payload(std::string_view file_key, Sink sink) {
+  const std::string nonce = crypto::random_bytes(kNonceBytes);
+  sink(nonce);
+  return payload_key(file_key, nonce);
+}
+
+size_t seal_chunk(std::string_view key, const Chunk& chunk, char* out) {
+  crypto::chacha_seal(key, chunk.nonce(), chunk.bytes, out);
+  return chunk.bytes.size() + crypto::kTagBytes;
+}
+
+size_t open_chunk(std::string_view key, const Chunk& chunk, char* out) {
+  const bool needless = chunk.number > 0 && chunk.bytes.size() == crypto::kTagBytes;
+  if (needless || !crypto::chacha_open(key, chunk.nonce(), chunk.bytes, out)) {
+    throw_damaged(fmt::format("chunk {} of its age payload is not authentic", chunk.number + 1));
+  }
+  return chunk.bytes.size() - crypto::kTagBytes;
+}
+
 }  // namespace
 
 void seal_payload(std::string_view file_key, ByteStream& plaintext, Sink sink) {
-  const std::string nonce = crypto::random_bytes(kNonceBytes);
-  const std::string key = crypto::hkdf_sha256(file_key, nonce, "payload");
-  sink(nonce);
-  const auto seal = [&](const Chunk& chunk, char* out) {
-    crypto::chacha_seal(key, chunk.nonce(), chunk.bytes, out);
-    return chunk.bytes.size() + crypto::kTagBytes;
-  };
+  const std::string key = start_payload(file_key, sink);
+  const auto seal = [&](const Chunk& chunk, char* out) { return seal_chunk(key, chunk, out); };
   convert_chunks(plaintext, kChunkBytes, seal, sink);
 }
 
 void open_payload(std::string_view file_key, ByteStream& payload, Sink sink) {
-  const std::string key = crypto::hkdf_sha256(file_key, payload.take(kNonceBytes), "payload");
-  const auto open = [&](const Chunk& chunk, char* out) {
-    const bool needless = chunk.number > 0 && chunk.bytes.size() == crypto::kTagBytes;
-    if (needless || !crypto::chacha_open(key, chunk.nonce(), chunk.bytes, out)) {
-      throw_damaged(fmt::format("chunk {} of its age payload is not authentic", chunk.number + 1));
-    }
-    return chunk.bytes.size() - crypto::kTagBytes;
-  };
+  const std::string key = payload_key(file_key, payload.take(kNonceBytes));
+  const auto open = [&](const Chunk& chunk, char* out) { return open_chunk(key, chunk, out); };
   convert_chunks(payload, kChunkBytes + crypto::kTagBytes, open, sink);
+}
+
+void reseal_payload(std::string_view old_file_key, std::string_view new_file_key, ByteStream& payload, Sink sink) {
+  const std::string old_key = payload_key(old_file_key, payload.take(kNonceBytes));
+  const std::string new_key = start_payload(new_file_key, sink);
+  std::string plaintext(kChunkBytes, '\0');
+  const auto reseal = [&](const Chunk& chunk, char* out) {
+    const size_t size = open_chunk(old_key, chunk, plaintext.data());
+    return seal_chunk(new_key, {{plaintext.data(), size}, chunk.number, chunk.last}, out);
+  };
+  convert_chunks(payload, kChunkBytes + crypto::kTagBytes, reseal, sink);
 }
 
 }  // namespace inlay::secrets::age

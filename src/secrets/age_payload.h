@@ -10,5 +10,7 @@ namespace inlay::secrets::age {
 void seal_payload(std::string_view file_key, ByteStream& plaintext, Sink sink);
 /// Each piece that `sink` gets is authentic, but the whole is so only once this returns.
 void open_payload(std::string_view file_key, ByteStream& payload, Sink sink);
+/// Opens each chunk and seals it under another key. As with `open_payload`, the whole is sound only once this returns.
+void reseal_payload(std::string_view old_file_key, std::string_view new_file_key, ByteStream& payload, Sink sink);
 
 }  // namespace inlay::secrets::age

@@ -11,11 +11,14 @@
 #include "secrets/ansible_settings.h"
 #include "secrets/attempts.h"
 #include "secrets/cipher.h"
+#include "secrets/size_limit.h"
 
 namespace inlay::secrets {
 namespace {
 
 constexpr size_t kBlockBytes = 16;
+/// Room for 100 MB of plaintext.
+constexpr size_t kMostVaultBytes = size_t{400} << 20;
 
 struct Message {
   std::string id;
@@ -104,6 +107,7 @@ std::string header(std::string_view id) {
 }
 
 std::string seal(std::string_view plaintext, const Lock& lock, Keyring& keys) {
+  require_readable_size(4 * plaintext.size(), kMostVaultBytes);  // It is hex of hex, so this spares the work.
   const std::string salt = keys.ansible().encrypt_salt.value_or(crypto::random_bytes(32));
   return seal_ansible_vault(plaintext, {lock.password.id, lock.password.text, salt});
 }
@@ -129,6 +133,6 @@ std::optional<std::string> open_ansible_vault(std::string_view message, std::str
   return open_with(parse(text_start(message)), password);
 }
 
-constinit const Cipher kAnsibleVault = {Format::kAnsibleVault, recognises, open, seal};
+constinit const Cipher kAnsibleVault = {Format::kAnsibleVault, kMostVaultBytes, recognises, open, seal};
 
 }  // namespace inlay::secrets

@@ -1,6 +1,7 @@
 #include "secrets/byte_stream.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,12 +15,30 @@ namespace {
 
 constexpr size_t kLeastRefill = size_t{64} << 10;
 
+std::optional<size_t> bytes_left_in(int fd) {
+  struct stat status{};
+  if (::fstat(fd, &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  return std::max<off_t>(status.st_size - ::lseek(fd, 0, SEEK_CUR), 0);
+}
+
+[[noreturn]] void refuse_size(size_t most) {
+  throw Error({.summary = "the file is too large",
+               .detail = fmt::format("the limit is {} bytes", most),
+               .hint = "only age takes any size, and only in 'inlay secret encrypt', 'decrypt', 'check' and 'rekey'",
+               .cause = Cause::kLimit});
+}
+
 }  // namespace
 
 Descriptor open_for_reading(const std::string& path) {
   Descriptor file(path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) throw_errno("cannot read a file", path, "check the path, and that you may read the file");
   return file;
+}
+
+std::string read_start(const std::string& path) {
+  const Descriptor file = open_for_reading(path);
+  return std::string(ByteStream(file.get(), path).peek(kStartBytes));
 }
 
 ByteStream::ByteStream(int fd, const std::string& name)
@@ -31,7 +50,8 @@ ByteStream::ByteStream(int fd, const std::string& name)
           throw_errno("cannot read a file", name, "check the path, and that you may read the file");
         buffer.resize(before + static_cast<size_t>(std::max<ssize_t>(count, 0)));
         return count != 0;
-      }) {}
+      }),
+      size_(bytes_left_in(fd)) {}
 
 std::string_view ByteStream::peek(size_t count) {
   if (unread_.size() < count && refill_) {
@@ -53,6 +73,18 @@ std::string_view ByteStream::take(size_t count) {
 std::string_view ByteStream::take_line(size_t longest) {
   const size_t end = peek(longest).find('\n');
   return take(end == std::string_view::npos ? longest : end + 1);
+}
+
+std::string ByteStream::take_rest(size_t most) {
+  if (size_.value_or(0) > most) refuse_size(most);
+  std::string bytes;
+  // Growing would hold it twice, whereas pages that stay unused cost nothing.
+  if (peek(kLeastRefill).size() == kLeastRefill) bytes.reserve(size_.value_or(most));
+  for (std::string_view piece = take(kLeastRefill); !piece.empty(); piece = take(kLeastRefill)) {
+    if (bytes.size() + piece.size() > most) refuse_size(most);
+    bytes += piece;
+  }
+  return bytes;
 }
 
 void ByteStream::skip_white_space() {

@@ -1,5 +1,6 @@
 #pragma once
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -13,6 +14,10 @@ using Sink = FunctionRef<void(std::string_view)>;
 
 /// `-` is standard input.
 Descriptor open_for_reading(const std::string& path);
+
+/// Enough of a file to tell its cipher by.
+inline constexpr size_t kStartBytes = 8192;
+std::string read_start(const std::string& path);
 
 /// Bytes that are read a piece at a time. A view of them holds until the next call.
 class ByteStream {
@@ -33,12 +38,16 @@ class ByteStream {
   std::string_view take(size_t count);
   /// With its line end, unless the bytes end or `longest` is reached first.
   std::string_view take_line(size_t longest);
+  /// Refuses more than `most`.
+  std::string take_rest(size_t most);
   void skip_white_space();
 
  private:
   Refill refill_;
   std::string buffer_;
   std::string_view unread_;
+  /// Of all the bytes, where that is known.
+  std::optional<size_t> size_;
 };
 
 }  // namespace inlay::secrets

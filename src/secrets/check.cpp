@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "base/strings.h"
+#include "secrets/byte_stream.h"
 #include "secrets/sops_rules.h"
 #include "secrets/transfer.h"
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "base/limits.h"
 #include "base/strings.h"
 
 namespace inlay::secrets {
@@ -33,20 +32,7 @@ void require_whole(const Lock& lock) {
 
 std::string seal_message(std::string_view plaintext, const Lock& lock, Keyring& keys) {
   require_whole(lock);
-  if (lock.format == Format::kAnsibleVault)
-    require_readable_size(4 * plaintext.size(), lock.format);  // It is hex of hex.
-  std::string message = (*std::ranges::find(kCiphers, lock.format, &Cipher::format))->seal(plaintext, lock, keys);
-  require_readable_size(message.size(), lock.format);
-  return message;
-}
-
-void require_readable_size(size_t encrypted_bytes, Format format) {
-  const size_t most = format == Format::kAnsibleVault ? kAnsibleVaultBytes : limits::kFileBytes;
-  if (encrypted_bytes <= most) return;
-  throw Error({.summary = "the encrypted file would be too large to read again",
-               .detail = fmt::format("the limit is {} bytes", most),
-               .hint = "use inlay secret encrypt -format age, which takes any size",
-               .cause = Cause::kLimit});
+  return (*std::ranges::find(kCiphers, lock.format, &Cipher::format))->seal(plaintext, lock, keys);
 }
 
 std::string_view text_start(std::string_view bytes) { return trim_start(without_byte_order_mark(bytes)); }

@@ -10,9 +10,6 @@
 /// The formats that turn bytes into one message: ansible-vault, OpenPGP and age.
 namespace inlay::secrets {
 
-/// The limit of an ansible-vault file, which is four times the size of its plaintext.
-inline constexpr size_t kAnsibleVaultBytes = size_t{400} << 20;
-
 enum class Armor { kBinary, kText };
 
 /// Who can open a message: all that is needed to make another like it.
@@ -37,6 +34,8 @@ struct Opened {
 /// A row of the table of ciphers.
 struct Cipher {
   Format format;
+  /// The largest file that the `secret` commands hold whole, and so the largest that they make whole.
+  size_t most_bytes;
   /// Looks at the start of the bytes alone.
   bool (*recognises)(std::string_view bytes);
   Opened (*open)(std::string_view message, Keyring& keys);
@@ -53,8 +52,6 @@ const Cipher* cipher_of(std::string_view bytes);
 Opened open_message(std::string_view message, Keyring& keys);
 /// Refuses a partial lock.
 std::string seal_message(std::string_view plaintext, const Lock& lock, Keyring& keys);
-/// Keeps inlay from writing what it would refuse to read.
-void require_readable_size(size_t encrypted_bytes, Format format);
 void require_whole(const Lock& lock);
 
 /// `bytes` from their first character that is neither a byte-order mark nor white space.

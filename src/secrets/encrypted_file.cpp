@@ -2,6 +2,7 @@
 
 #include "formats/json.h"
 #include "secrets/inline_file.h"
+#include "secrets/size_limit.h"
 #include "secrets/sops_file.h"
 #include "secrets/yaml_text.h"
 
@@ -22,13 +23,13 @@ class WholeFile final : public EncryptedFile {
     return plaintext();
   }
 
-  std::string revise(std::string_view draft) override {
+  std::string revised(std::string_view draft) override {
     if (draft == opened().plaintext) return bytes_;
     if (declared_syntax() != Syntax::kBinary && parses(opened().plaintext)) parse(std::string(draft));
     return seal_message(draft, next_lock(), context().keys);
   }
 
-  std::optional<std::string> rekey() override {
+  std::optional<std::string> rekeyed() override {
     if (!context().target.applies_to(bytes_)) return std::nullopt;
     if (context().target.format == Format::kSops) return encrypt(opened().plaintext, Format::kSops, context());
     const Lock lock = next_lock();
@@ -76,8 +77,18 @@ std::string EncryptedFile::get(const KeyPath& path, Printing printing) {
   return print_value(*document, require_value(*document, path), printing);
 }
 
-std::string EncryptedFile::set(const KeyPath& path, const Node& value) {
-  return revise(assign_value(*parse(draft()), path, value));
+std::string EncryptedFile::revise(std::string_view draft) { return readable(revised(draft)); }
+
+std::string EncryptedFile::set(const KeyPath& path, const Node& value) { return readable(with_value(path, value)); }
+
+std::optional<std::string> EncryptedFile::rekey() {
+  std::optional<std::string> file = rekeyed();
+  if (!file) return std::nullopt;
+  return readable(*std::move(file));
+}
+
+std::string EncryptedFile::with_value(const KeyPath& path, const Node& value) {
+  return revised(assign_value(*parse(draft()), path, value));
 }
 
 std::string print_value(const Document& document, const Node& value, Printing printing) {
@@ -106,10 +117,8 @@ std::unique_ptr<EncryptedFile> require_encrypted(std::string bytes, const FileCo
 }
 
 std::string encrypt(std::string_view plaintext, Format format, const FileContext& context) {
-  if (format != Format::kSops) return seal_message(plaintext, context.target.lock(format, context.keys), context.keys);
-  std::string file = sops::encrypt(plaintext, context);
-  require_readable_size(file.size(), format);
-  return file;
+  if (format == Format::kSops) return readable(sops::encrypt(plaintext, context));
+  return readable(seal_message(plaintext, context.target.lock(format, context.keys), context.keys));
 }
 
 }  // namespace inlay::secrets

@@ -39,15 +39,20 @@ class EncryptedFile {
   /// The text to edit. It fails if a changed one could not be encrypted.
   virtual std::string draft() = 0;
   /// Encrypts a changed draft. What is unchanged keeps its ciphertext, and a text that no longer parses is refused.
-  virtual std::string revise(std::string_view draft) = 0;
+  std::string revise(std::string_view draft);
 
   virtual std::string get(const KeyPath& path, Printing printing);
-  virtual std::string set(const KeyPath& path, const Node& value);
+  std::string set(const KeyPath& path, const Node& value);
 
   /// The file under the context's target. Nothing when that has no keys for this file.
-  virtual std::optional<std::string> rekey() = 0;
+  std::optional<std::string> rekey();
 
  protected:
+  /// The work of `revise`, `set` and `rekey`, which add the check that the result is small enough to read again.
+  virtual std::string revised(std::string_view draft) = 0;
+  virtual std::string with_value(const KeyPath& path, const Node& value);
+  virtual std::optional<std::string> rekeyed() = 0;
+
   const FileContext& context() const { return context_; }
   /// Reads the plaintext or a draft.
   virtual std::unique_ptr<Document> parse(std::string text);

@@ -11,11 +11,10 @@
 #include "base/strings.h"
 #include "secrets/byte_stream.h"
 #include "secrets/cipher.h"
+#include "secrets/size_limit.h"
 
 namespace inlay::secrets {
 namespace {
-
-constexpr size_t kSniffedBytes = 8192;
 
 class Walker {
  public:
@@ -69,15 +68,10 @@ std::vector<FoundFile> find_files(const std::vector<std::string>& paths, const s
   return walker.take();
 }
 
-std::string read_start(const std::string& path) {
-  const Descriptor file = open_for_reading(path);
-  return std::string(ByteStream(file.get(), path).peek(kSniffedBytes));
-}
-
 std::optional<std::string> read_candidate(const std::string& path) {
   const std::string start = read_start(path);
   if (cipher_of(start) == nullptr && start.find('\0') != std::string::npos) return std::nullopt;
-  return read_file(path);
+  return read_encrypted(path);
 }
 
 }  // namespace inlay::secrets

@@ -19,8 +19,6 @@ std::vector<FoundFile> find_files(const std::vector<std::string>& paths, const s
 /// Whether a pattern with `*`, `?` and `[]` matches the path, its end, or a folder on the way.
 bool matches_any(const std::string& path, const std::vector<std::string>& patterns);
 
-/// The first bytes of a file: enough for `cipher_of`.
-std::string read_start(const std::string& path);
 /// Nothing when the start shows a binary file that is not encrypted.
 std::optional<std::string> read_candidate(const std::string& path);
 

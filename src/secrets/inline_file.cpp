@@ -7,6 +7,7 @@
 #include "formats/unicode.h"
 #include "secrets/inline_draft.h"
 #include "secrets/inline_values.h"
+#include "secrets/size_limit.h"
 #include "secrets/yaml_text.h"
 
 namespace inlay::secrets {
@@ -66,15 +67,15 @@ class InlineFile final : public EncryptedFile {
     return apply_edits(text_, std::move(edits));
   }
 
-  std::string revise(std::string_view draft) override {
+  std::string revised(std::string_view draft) override {
     const SourcePtr source = make_source(context().name, with_lost_marks(draft), Secrecy::kSecret);
     std::vector<Edit> edits;
     for (const MarkedValue& marked : marks_.find(source)) {
       edits.push_back(sealing(marked, source->text()));
     }
-    std::string revised = apply_edits(source->text(), std::move(edits));
-    if (parse_if_data(text_)) parse(revised);
-    return revised;
+    std::string text = apply_edits(source->text(), std::move(edits));
+    if (parse_if_data(text_)) parse(text);
+    return text;
   }
 
   std::string get(const KeyPath& path, Printing printing) override {
@@ -92,7 +93,7 @@ class InlineFile final : public EncryptedFile {
     return print_value(*changed, require_value(*changed, path), printing);
   }
 
-  std::string set(const KeyPath& path, const Node& value) override {
+  std::string with_value(const KeyPath& path, const Node& value) override {
     if (!value.is_scalar() || value.scalar.type != Scalar::Type::kString) {
       throw Error({.summary = "an inline value is always a string", .hint = "leave -json out"});
     }
@@ -113,7 +114,7 @@ class InlineFile final : public EncryptedFile {
     return assign_value(*document, path, {.scalar = {.text = sealed.message}, .tag = is_tagged ? kVaultTag : ""});
   }
 
-  std::optional<std::string> rekey() override {
+  std::optional<std::string> rekeyed() override {
     const Target& target = context().target;
     const std::vector<size_t> chosen =
         indices([&](const InlineValue& value) { return target.applies_to(value.message); });
@@ -336,8 +337,8 @@ std::unique_ptr<EncryptedFile> open_inline_file(std::string text, const FileCont
 std::string encrypt_entry(const std::string& key, std::string_view plaintext, Format format,
                           const FileContext& context) {
   const Sealed sealed = seal_as_text(plaintext, context.target.lock(format, context.keys), context.keys);
-  return fmt::format("{}: {}|\n{}\n", one_line_scalar({.text = key}), tag_for(format),
-                     indent_lines(sealed.message, kAnsibleIndent, "\n"));
+  return readable(fmt::format("{}: {}|\n{}\n", one_line_scalar({.text = key}), tag_for(format),
+                              indent_lines(sealed.message, kAnsibleIndent, "\n")));
 }
 
 }  // namespace inlay::secrets

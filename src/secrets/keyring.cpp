@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "base/file.h"
+#include "base/override.h"
 #include "base/parallel.h"
 #include "base/process.h"
 #include "base/strings.h"
@@ -22,20 +23,6 @@ thread_local bool sharing = false;
 
 /// Sends a piece of work back to the keyring's own thread.
 struct NeedsLoading {};
-
-/// Gives a variable another value for a scope.
-template <typename T>
-class Override {
- public:
-  Override(T& variable, T value) : variable_(variable), before_(std::exchange(variable, value)) {}
-  Override(const Override&) = delete;
-  Override& operator=(const Override&) = delete;
-  ~Override() { variable_ = before_; }
-
- private:
-  T& variable_;
-  T before_;
-};
 
 [[noreturn]] void unavailable(Literal summary, std::string detail, Literal hint = {}) {
   throw Error({.summary = summary, .detail = std::move(detail), .hint = hint, .cause = Cause::kUnavailable});

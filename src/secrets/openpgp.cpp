@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
 #include "base/process.h"
 #include "base/strings.h"
 #include "crypto/encoding.h"
@@ -183,6 +184,10 @@ std::string seal(std::string_view plaintext, const Lock& lock, Keyring& keys) {
 
 }  // namespace
 
+bool is_key_number_or_address(std::string_view recipient) {
+  return is_key_number(recipient) || recipient.find('.', recipient.find('@')) != std::string::npos;
+}
+
 Opened open_with(const std::string& program, std::string_view message, Keyring& keys) {
   const Armor armor = is_armored(message) ? Armor::kText : Armor::kBinary;
   const std::string unarmored = armor == Armor::kText ? unarmor(message) : "";
@@ -231,6 +236,7 @@ std::string seal_with(const std::string& program, std::string_view plaintext, co
 
 }  // namespace openpgp
 
-constinit const Cipher kOpenPgp = {Format::kOpenPgp, openpgp::recognises, openpgp::open, openpgp::seal};
+constinit const Cipher kOpenPgp = {Format::kOpenPgp, limits::kFileBytes, openpgp::recognises, openpgp::open,
+                                   openpgp::seal};
 
 }  // namespace inlay::secrets

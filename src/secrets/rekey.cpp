@@ -11,7 +11,9 @@
 #include "base/strings.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
+#include "secrets/age.h"
 #include "secrets/replace.h"
+#include "secrets/size_limit.h"
 
 namespace inlay::secrets {
 namespace {
@@ -56,11 +58,12 @@ struct Change {
   std::optional<std::string> before;
   /// Nothing for one that is passed over.
   std::optional<std::string> after;
+  /// The new content of a file too large to hold. The two above then have only its start.
+  std::unique_ptr<StagedFile> staged;
 };
 
-Change prepare(const FoundFile& found, const FileContext& shared, const Journal& journal) {
-  const FileContext context = shared.for_file(found.path);
-  std::optional<std::string> bytes = found.named ? read_file(found.path) : read_candidate(found.path);
+Change rekey_whole(const FoundFile& found, const FileContext& context, const Journal& journal) {
+  std::optional<std::string> bytes = found.named ? read_encrypted(found.path) : read_candidate(found.path);
   if (!bytes) return {};
   const std::unique_ptr<EncryptedFile> file = (found.named ? require_encrypted : open_encrypted)(*bytes, context);
   if (!file) return {};
@@ -73,8 +76,36 @@ Change prepare(const FoundFile& found, const FileContext& shared, const Journal&
   }
 }
 
+Change rekey_streamed(const std::string& path, const FileContext& context, const Journal& journal) {
+  const Descriptor file = open_for_reading(path);
+  ByteStream stream(file.get(), path);
+  const std::string before(stream.peek(kStartBytes));
+  if (!context.target.applies_to(before)) return {before};
+  try {
+    auto staged = std::make_unique<StagedFile>(path);
+    std::string after;
+    const auto next_lock = [&](const Lock& old) { return context.target.lock_after(old, context.keys); };
+    age::reseal_stream(stream, next_lock, context.keys, [&](std::string_view piece) {
+      after += piece.substr(0, kStartBytes - after.size());
+      staged->write(piece);
+    });
+    return {before, after, std::move(staged)};
+  } catch (const Error&) {
+    if (!journal.has(before)) throw;
+    return {before, before};
+  }
+}
+
+Change prepare(const FoundFile& found, const FileContext& shared, const Journal& journal) {
+  const FileContext context = shared.for_file(found.path);
+  const bool streams = context.target.format.value_or(Format::kAge) == Format::kAge && is_large_age(found.path);
+  return streams ? rekey_streamed(found.path, context, journal) : rekey_whole(found, context, journal);
+}
+
 void write_change(const std::string& path, const Change& change) {
-  if (replace_if_unchanged(path, change.before, *change.after)) return;
+  const bool written = change.staged ? commit_if_unchanged(path, *change.before, *change.staged)
+                                     : replace_if_unchanged(path, change.before, *change.after);
+  if (written) return;
   throw Error(
       {.summary = "a file changed while it was being rekeyed", .detail = path, .hint = "run the same command again"});
 }
@@ -95,7 +126,7 @@ RekeyReport rekey_files(const std::vector<FoundFile>& files, const FileContext& 
   RekeyReport report;
   std::vector<size_t> changed;
   for (size_t i = 0; i < files.size(); ++i) {
-    const auto& [before, after] = changes[i];
+    const auto& [before, after, staged] = changes[i];
     if (before && !after) report.passed_over.push_back(files[i].path);
     if (before && after == before) report.current.push_back(files[i].path);
     if (after && after != before) changed.push_back(i);

@@ -80,7 +80,7 @@ class SopsFile final : public EncryptedFile {
     return checked_draft();
   }
 
-  std::string revise(std::string_view draft) override {
+  std::string revised(std::string_view draft) override {
     if (draft == checked_draft()) return document_->text();
     std::unique_ptr<Document> plain = parse(std::string(draft));
     if (!data_key_) {
@@ -93,12 +93,12 @@ class SopsFile final : public EncryptedFile {
                 });
   }
 
-  std::string set(const KeyPath& path, const Node& value) override {
-    if (syntax_ != Syntax::kBinary) return EncryptedFile::set(path, value);
+  std::string with_value(const KeyPath& path, const Node& value) override {
+    if (syntax_ != Syntax::kBinary) return EncryptedFile::with_value(path, value);
     throw Error({.summary = "a binary file has no values to set", .hint = "use 'inlay secret edit'"});
   }
 
-  std::optional<std::string> rekey() override {
+  std::optional<std::string> rekeyed() override {
     const Target& target = context().target;
     if (!target.applies_to_sops()) return std::nullopt;
     if (target.format && target.format != Format::kSops) {

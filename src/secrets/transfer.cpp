@@ -10,6 +10,7 @@
 #include "base/strings.h"
 #include "secrets/age.h"
 #include "secrets/replace.h"
+#include "secrets/size_limit.h"
 
 namespace inlay::secrets {
 namespace {
@@ -17,29 +18,13 @@ namespace {
 /// Up to this size a file is held whole.
 constexpr size_t kSmallBytes = size_t{1} << 20;
 
-void drain(ByteStream& stream, Sink sink) {
-  for (std::string_view piece = stream.take(kSmallBytes); !piece.empty(); piece = stream.take(kSmallBytes)) sink(piece);
-}
-
-std::string read_rest(ByteStream& stream) {
-  const std::string_view start = stream.peek(kSmallBytes);
-  const size_t most = kAnsibleVault.recognises(start) ? kAnsibleVaultBytes : limits::kFileBytes;
-  std::string bytes;
-  if (start.size() >= kSmallBytes) bytes.reserve(most);  // Growing would hold it twice; unused pages cost nothing.
-  drain(stream, [&](std::string_view piece) {
-    if (bytes.size() + piece.size() > most) refuse_past_limit("the file is too large", most, "bytes, and age has none");
-    bytes += piece;
-  });
-  return bytes;
-}
-
 /// A pipe's ciphertext in a file without a name, where it can be read twice.
 Descriptor spool(ByteStream& stream) {
   std::string path = path_from(environment("TMPDIR").value_or("/tmp"), "inlay-XXXXXX");
   Descriptor file(::mkostemp(path.data(), O_CLOEXEC));
   if (!file) throw_errno("cannot make a temporary file", path, "set TMPDIR to a folder that you may write to");
   ::unlink(path.c_str());
-  drain(stream, [&](std::string_view piece) { write_all(file.get(), piece, "a temporary file"); });
+  while (!stream.peek(1).empty()) write_all(file.get(), stream.take(kSmallBytes), "a temporary file");
   return file;
 }
 
@@ -50,7 +35,8 @@ void decrypt_large_age(int fd, off_t start, const std::string& destination, cons
   };
   const auto pass = [&](Sink sink) {
     ByteStream stream(rewound(), context.name);
-    age::open_stream(stream, [&] { return read_all(rewound(), context.name); }, context.keys, sink);
+    age::open_stream(
+        stream, [&] { return std::string(text_start(read_all(rewound(), context.name))); }, context.keys, sink);
   };
   if (destination == "/dev/null") return pass([](std::string_view) {});
   StagedFile out(destination);
@@ -76,7 +62,7 @@ void encrypt_file(const std::string& source, const std::string& destination, For
   ByteStream stream(file.get(), source);
   const Permissions permissions{.new_file_mode = kEncryptedFileMode};
   if (format != Format::kAge) {
-    const std::string plaintext = read_rest(stream);
+    const std::string plaintext = stream.take_rest(limits::kFileBytes);
     refuse_second_layer(plaintext, format, source == destination);
     return write_file(destination, encrypt(plaintext, format, context), permissions);
   }
@@ -92,7 +78,7 @@ void decrypt_file(const std::string& source, const std::string& destination, con
   const off_t start = ::lseek(file.get(), 0, SEEK_CUR);
   ByteStream stream(file.get(), source);
   if (stream.peek(kSmallBytes).size() < kSmallBytes || !kAge.recognises(stream.peek(kSmallBytes))) {
-    return write_file(destination, require_encrypted(read_rest(stream), context)->plaintext());
+    return write_file(destination, require_encrypted(read_encrypted(stream), context)->plaintext());
   }
   if (start >= 0) return decrypt_large_age(file.get(), start, destination, context);
   decrypt_large_age(spool(stream).get(), 0, destination, context);

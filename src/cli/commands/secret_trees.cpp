@@ -7,6 +7,7 @@
 #include "secrets/check.h"
 #include "secrets/merge.h"
 #include "secrets/rekey.h"
+#include "secrets/size_limit.h"
 
 namespace inlay::cli {
 namespace {
@@ -48,6 +49,7 @@ class ProgressLine {
 
 bool any_holds_ansible_vault(const std::vector<secrets::FoundFile>& files, SecretSetup& setup) {
   return std::ranges::any_of(files, [&](const secrets::FoundFile& found) {
+    if (secrets::is_large_age(found.path)) return false;
     const auto file =
         secrets::open_encrypted(secrets::read_candidate(found.path).value_or(""), setup.context(found.path));
     return file && file->holds(secrets::Format::kAnsibleVault);

@@ -11,6 +11,7 @@
 #include "formats/json.h"
 #include "secrets/inline_file.h"
 #include "secrets/replace.h"
+#include "secrets/size_limit.h"
 #include "secrets/sops_file.h"
 
 namespace inlay::cli {
@@ -29,8 +30,11 @@ int get(const Arguments& arguments) {
   const secrets::FileContext context = setup.context(path);
   const secrets::Printing printing = arguments.is_set("json") ? secrets::Printing::kJson : secrets::Printing::kBare;
   std::string value;
-  secrets::naming(context.name,
-                  [&] { value = secrets::require_encrypted(read_source(path)->text(), context)->get(key, printing); });
+  secrets::naming(context.name, [&] {
+    const Descriptor file = secrets::open_for_reading(path);
+    secrets::ByteStream stream(file.get(), path);
+    value = secrets::require_encrypted(secrets::read_encrypted(stream), context)->get(key, printing);
+  });
   print(Stream::kOut, is_terminal(Stream::kOut) && !value.ends_with('\n') ? value + "\n" : value);
   return 0;
 }
@@ -47,14 +51,14 @@ int set(const Arguments& arguments) {
   SecretSetup setup(arguments);
   const std::string& path = arguments.operands()[0];
   const secrets::KeyPath key = secrets::KeyPath::parse(arguments.operands()[1]);
-  std::string before = read_file(path);
+  std::string before = secrets::read_encrypted(path);
   const SourcePtr typed = make_source("standard input", read_secret_value(), Secrecy::kSecret);
   const secrets::Node value =
       secrets::node_of(arguments.is_set("json") ? formats::parse_json(typed) : Value::text(typed->text()));
   std::string after;
   secrets::naming(path, [&] {
     // Another writer may come first, and then its change is kept too.
-    for (;; before = read_file(path)) {
+    for (;; before = secrets::read_encrypted(path)) {
       after = open_to_set(before, setup.context(path))->set(key, value);
       if (after == before || secrets::replace_if_unchanged(path, before, after)) return;
     }
@@ -113,7 +117,7 @@ std::optional<std::string> edit_new(const std::string& path, SecretSetup& setup)
 int edit(const Arguments& arguments) {
   SecretSetup setup(arguments);
   const std::string& path = arguments.operands()[0];
-  const std::optional<std::string> before = read_file_if_present(path);
+  const std::optional<std::string> before = secrets::read_encrypted_if_present(path);
   secrets::naming(path, [&] {
     std::optional<std::string> after;
     if (before) {
