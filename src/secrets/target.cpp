@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "secrets/ansible_vault.h"
+#include "secrets/openpgp.h"
 #include "secrets/sops_policy.h"
 
 namespace inlay::secrets {
@@ -14,6 +15,10 @@ std::vector<std::string> recipients_for(Format format, std::vector<std::string> 
 }
 
 }  // namespace
+
+bool looks_like_recipient(std::string_view text) {
+  return sops::kind_of_recipient(text) != sops::kPgpKind || openpgp::is_key_number_or_address(text);
+}
 
 Format format_for(const std::vector<std::string>& recipients) {
   const auto all_are = [&](std::string_view kind) {

@@ -357,7 +357,8 @@ def drive_formats(audit, secret, editor):
     audit.detector.add(private[16:-8])
     inlay.write("damaged-key", private[:-1])
     for key_file in ("plain.txt", "stranger", "damaged-key", "deploy"):
-        audit("secret", "encrypt", "-format", "age", "-recipients-file", key_file, "plain.txt", status=1)
+        for format_name in ("age", "gpg", "sops"):
+            audit("secret", "encrypt", "-format", format_name, "-recipients-file", key_file, "plain.txt", status=1)
         audit("secret", "decrypt", "-identity", key_file, "age.yml", status=1, env=wrong_keys)
         audit("doctor", "-identity", key_file, "-vault-password-file", key_file, status=None)
         audit("bundle", "make", *MAKING, "-recipient", key_file, "-out", "web.bundle", status=1)
