@@ -113,7 +113,6 @@ files::File file_in(const Value& entry, const Members& members) {
                              .backup = bool_or_false(entry["backup"]),
                              .in_place = bool_or_false(entry["in_place"]),
                              .executable = bool_or_false(entry["executable"])};
-
   return {std::move(placement), marked_content(member->second, entry["secret"])};
 }
 

@@ -116,7 +116,6 @@ Value absolute(const Value& path) {
     std::ranges::transform(path.items(), std::back_inserter(paths), absolute);
     return Value::seq(std::move(paths));
   }
-
   return path.as_text().empty() ? path : Value::text(path_from(working_folder(), path.as_text()));
 }
 

@@ -1,4 +1,3 @@
-
 #include "formats/json.h"
 #include "sources/exchange.h"
 #include "sources/kind.h"

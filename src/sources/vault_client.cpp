@@ -46,7 +46,6 @@ Value VaultClient::reply_in(const net::Response& response, std::string_view path
 
 Diagnostic VaultClient::failure(const net::Response& response, std::string_view path) const {
   const std::string errors = errors_of(response, token_.value_or(""));
-
   was_refused_ = response.status == 400 || response.status == 403;
   if (response.status == 503 && errors.find("sealed") != std::string::npos) {
     return unavailable_at(http_, "Vault is sealed", "nothing can be read", "have it unsealed, then try again");
