@@ -55,7 +55,9 @@ std::string percent_encoded(std::string_view text, std::string_view kept) {
     if (is_letter(c) || is_digit(c) || kept.find(c) != std::string_view::npos) {
       encoded += c;
     } else {
-      encoded += fmt::format("%{:02X}", static_cast<unsigned char>(c));
+      constexpr std::string_view kDigits = "0123456789ABCDEF";
+      const auto byte = static_cast<unsigned char>(c);
+      encoded.append({'%', kDigits[byte >> 4], kDigits[byte & 0xF]});
     }
   }
   return encoded;

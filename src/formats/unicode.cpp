@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <cstring>
 #include <memory>
 #include <new>
 
@@ -23,6 +24,17 @@ utf8proc_int32_t number_of(char32_t code_point) { return static_cast<utf8proc_in
 
 bool is_ascii_byte(char byte) { return static_cast<unsigned char>(byte) < 0x80; }
 
+/// How many bytes at the start are ASCII.
+size_t ascii_run(std::string_view text) {
+  size_t size = 0;
+  for (uint64_t word = 0; size + sizeof word <= text.size(); size += sizeof word) {
+    std::memcpy(&word, text.data() + size, sizeof word);
+    if ((word & 0x8080808080808080) != 0) break;
+  }
+  while (size < text.size() && is_ascii_byte(text[size])) ++size;
+  return size;
+}
+
 std::string map_code_points(std::string_view text, char32_t (*change)(char32_t)) {
   std::string changed;
   changed.reserve(text.size());
@@ -40,14 +52,10 @@ std::string map_code_points(std::string_view text, char32_t (*change)(char32_t))
 
 }  // namespace
 
-bool is_ascii(std::string_view text) { return std::all_of(text.begin(), text.end(), is_ascii_byte); }
+bool is_ascii(std::string_view text) { return ascii_run(text) == text.size(); }
 
 bool is_utf8(std::string_view text) {
-  for (size_t at = 0; at < text.size();) {
-    if (is_ascii_byte(text[at])) {
-      ++at;
-      continue;
-    }
+  for (size_t at = ascii_run(text); at < text.size(); at += ascii_run(text.substr(at))) {
     const CodePoint next = first_code_point(text.substr(at));
     if (!next.valid) return false;
     at += next.size;

@@ -103,6 +103,7 @@ Value Walker::walk(const Unary& node, const Range& where, const Scope* scope) {
 Value Walker::walk(const Chain& node, const Range& where, const Scope* scope) {
   Value result = evaluate_input(*node.first, scope);
   for (const auto& [op, operand] : node.links) {
+    Budget::spend(1);
     const Value right = evaluate_input(*operand, scope);
     Budget::spend_on_bytes(std::min(bytes_to_read(result), bytes_to_read(right)));
     result = apply(op, result, right, where.through(operand->where));

@@ -3,7 +3,7 @@
 namespace inlay::jinja {
 namespace {
 
-/// Sorted records lie all over memory, and waiting for each in turn would be a third of a simple loop's time.
+/// Sorted records lie all over memory, so the next ones are fetched while this one is rendered.
 void prefetch_after(const Items& items, size_t position) {
   constexpr size_t kPairsInALine = 64 / sizeof(Pair);
   if (position + 2 >= items.size()) return;

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <ranges>
 #include <set>
 
@@ -224,14 +223,7 @@ class JsonReader final : Reading, formats::JsonEvents {
     parts_.push_back(string(text, content(0, 0), kind_of_string(text, strings_)));
   }
 
-  /// Records repeat their keys. Sharing the bytes keeps a search of any record's keys within the processor's cache.
-  void key(std::string& name) override {
-    Datum key = string(name, structure(0, 0), Datum::Kind::kText);
-    std::string_view& recent = recent_keys_[std::hash<std::string>()(name) % recent_keys_.size()];
-    if (recent.empty() || recent != name) recent = key.bytes();
-    key.first_byte = recent.data();
-    parts_.push_back(key);
-  }
+  void key(std::string& name) override { parts_.push_back(string(name, structure(0, 0), Datum::Kind::kText)); }
 
   void open() override {
     open_.push_back({parts_.size(), start_of_token()});
@@ -269,7 +261,6 @@ class JsonReader final : Reading, formats::JsonEvents {
   uint32_t at_ = 0;
   std::vector<Datum> parts_;
   std::vector<Open> open_;
-  std::array<std::string_view, 256> recent_keys_;
 };
 
 Strings strings_of(Dialect dialect) { return dialect == Dialect::kAnsible ? Strings::kTemplates : Strings::kLiteral; }

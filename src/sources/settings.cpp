@@ -1,5 +1,7 @@
 #include "sources/settings.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <initializer_list>
 
@@ -37,8 +39,11 @@ std::vector<EnvironmentSetting> read_variables(std::initializer_list<Variable> v
 /// What `vault login` left. Empty when there is none that can be read.
 std::string saved_vault_token() {
   const std::optional<std::string> home = environment("HOME");
+  const std::string path = home.value_or("") + "/.vault-token";
+  // A program's first exception is slow, and most runs have no such file.
+  if (!home || ::access(path.c_str(), R_OK) != 0) return "";
   try {
-    return home ? credential_in(*home + "/.vault-token") : "";
+    return credential_in(path);
   } catch (const Error&) {
     return "";
   }
