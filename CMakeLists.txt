@@ -34,15 +34,12 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LINKED REQUIRED IMPORTED_TARGET
-                  fmt libcrypto nettle yaml-0.1 mpfr gmp re2 libpcre2-8 libutf8proc libxcrypt)
-# Headers only: libcurl is loaded by the first request, so a command that uses no network does not pay for it.
-pkg_check_modules(INCLUDED REQUIRED libcurl nlohmann_json)
+                  fmt nettle yaml-0.1 mpfr gmp re2 libpcre2-8 libutf8proc libxcrypt)
+# Headers only: libcurl and libcrypto are loaded on first use, so a command that needs neither does not pay for them.
+pkg_check_modules(INCLUDED REQUIRED libcurl libcrypto>=3 nlohmann_json)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-if(INLAY_SANITIZE)
-  list(FILTER sources EXCLUDE REGEX "/wiping_delete\\.cpp$")
-endif()
 add_library(inlay_core OBJECT ${sources})
 set_target_properties(inlay_core PROPERTIES UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS sources)
@@ -56,11 +53,6 @@ set_source_files_properties(src/crypto/wiping_delete.cpp PROPERTIES SKIP_UNITY_B
 target_include_directories(inlay_core PUBLIC src)
 target_include_directories(inlay_core SYSTEM PRIVATE ${INCLUDED_INCLUDE_DIRS})
 target_link_libraries(inlay_core PUBLIC PkgConfig::LINKED Threads::Threads ${CMAKE_DL_LIBS})
-if(INLAY_SANITIZE)
-  # Only to save time: the Release build has none, so a missing include still shows there.
-  target_precompile_headers(inlay_core PRIVATE <algorithm> <array> <chrono> <functional> <map> <memory> <optional> <set>
-                            <span> <string> <variant> <vector> <fmt/core.h>)
-endif()
 
 set_source_files_properties(src/cli/commands/about.cpp PROPERTIES COMPILE_DEFINITIONS INLAY_VERSION="${PROJECT_VERSION}")
 # dtl has a member that cannot compile. Nothing uses it, but Clang 19 checks it all the same.
@@ -68,18 +60,20 @@ set_source_files_properties(src/formats/line_diff.cpp PROPERTIES
                             COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-fdelayed-template-parsing>)
 
 add_executable(inlay src/cli/main.cpp)
-# Loading C++ libraries would be a third of a short run. Those in C, cryptography among them, stay the system's to update.
+add_library(sanitizer_options OBJECT EXCLUDE_FROM_ALL tests/support/sanitizer_options.cpp)
+target_compile_definitions(sanitizer_options PRIVATE INLAY_REPORTS="${PROJECT_BINARY_DIR}/reports")
 find_library(RE2_ARCHIVE libre2.a)
-if(RE2_ARCHIVE AND NOT INLAY_SANITIZE)
+if(INLAY_SANITIZE)
+  target_link_libraries(inlay PRIVATE sanitizer_options)
+  # A sanitizer brings its own `delete`.
+  set_source_files_properties(src/crypto/wiping_delete.cpp PROPERTIES HEADER_FILE_ONLY ON)
+  target_precompile_headers(inlay_core PRIVATE <algorithm> <array> <chrono> <functional> <map> <memory> <optional> <set>
+                            <span> <string> <variant> <vector> <fmt/core.h>)
+elseif(RE2_ARCHIVE)
+  # Loading C++ libraries would be a third of a short run. Those in C, cryptography among them, stay the system's to update.
   target_link_libraries(inlay PRIVATE ${RE2_ARCHIVE} -static-libstdc++ -static-libgcc)
 endif()
 target_link_libraries(inlay PRIVATE inlay_core)
-
-add_library(sanitizer_options OBJECT EXCLUDE_FROM_ALL tests/support/sanitizer_options.cpp)
-target_compile_definitions(sanitizer_options PRIVATE INLAY_REPORTS="${PROJECT_BINARY_DIR}/reports")
-if(INLAY_SANITIZE)
-  target_link_libraries(inlay PRIVATE sanitizer_options)
-endif()
 
 if(INLAY_TESTS)
   file(GLOB fuzz_sources CONFIGURE_DEPENDS tests/fuzz/*.cpp)

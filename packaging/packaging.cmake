@@ -41,7 +41,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # dpkg-shlibdeps cannot see a library that is loaded on first use.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS libcurl4)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcurl4, libssl3")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, gnupg, openssh-client")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS age)
 include(CPack)

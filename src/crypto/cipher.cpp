@@ -3,7 +3,6 @@
 #include <nettle/ctr.h>
 #include <nettle/gcm.h>
 #include <nettle/nettle-meta.h>
-#include <openssl/evp.h>
 
 #include "crypto/bytes.h"
 #include "crypto/digest.h"
@@ -33,13 +32,13 @@ enum class Direction { kOpen = 0, kSeal = 1 };
 Owned<EVP_CIPHER_CTX> run_chacha(Direction direction, std::string_view key, std::string_view nonce,
                                  std::string_view bytes, char* out) {
   return with_wiped_stack([&] {
-    static const EVP_CIPHER* const cipher = EVP_CIPHER_fetch(nullptr, "ChaCha20-Poly1305", nullptr);
-    Owned<EVP_CIPHER_CTX> state = own(EVP_CIPHER_CTX_new(), EVP_CIPHER_CTX_free);
-    expect_success(EVP_CipherInit_ex2(state.get(), cipher, sized(key, kKeyBytes), sized(nonce, 12),
-                                      static_cast<int>(direction), nullptr));
+    static const EVP_CIPHER* const cipher = openssl().EVP_CIPHER_fetch(nullptr, "ChaCha20-Poly1305", nullptr);
+    Owned<EVP_CIPHER_CTX> state = own(openssl().EVP_CIPHER_CTX_new(), openssl().EVP_CIPHER_CTX_free);
+    expect_success(openssl().EVP_CipherInit_ex2(state.get(), cipher, sized(key, kKeyBytes), sized(nonce, 12),
+                                                static_cast<int>(direction), nullptr));
     int written = 0;
-    expect_success(EVP_CipherUpdate(state.get(), reinterpret_cast<unsigned char*>(out), &written, bytes_of(bytes),
-                                    static_cast<int>(bytes.size())));
+    expect_success(openssl().EVP_CipherUpdate(state.get(), reinterpret_cast<unsigned char*>(out), &written,
+                                              bytes_of(bytes), static_cast<int>(bytes.size())));
     return state;
   });
 }
@@ -47,7 +46,7 @@ Owned<EVP_CIPHER_CTX> run_chacha(Direction direction, std::string_view key, std:
 int finish(EVP_CIPHER_CTX* state) {
   unsigned char unused = 0;
   int written = 0;
-  return EVP_CipherFinal_ex(state, &unused, &written);
+  return openssl().EVP_CipherFinal_ex(state, &unused, &written);
 }
 
 }  // namespace
@@ -93,7 +92,7 @@ std::optional<std::string> aes_gcm_open(std::string_view key, std::string_view i
 void chacha_seal(std::string_view key, std::string_view nonce, std::string_view plaintext, char* out) {
   const auto state = run_chacha(Direction::kSeal, key, nonce, plaintext, out);
   expect_success(finish(state.get()));
-  expect_success(EVP_CIPHER_CTX_ctrl(state.get(), EVP_CTRL_AEAD_GET_TAG, kTagBytes, out + plaintext.size()));
+  expect_success(openssl().EVP_CIPHER_CTX_ctrl(state.get(), EVP_CTRL_AEAD_GET_TAG, kTagBytes, out + plaintext.size()));
 }
 
 bool chacha_open(std::string_view key, std::string_view nonce, std::string_view sealed, char* out) {
@@ -101,7 +100,7 @@ bool chacha_open(std::string_view key, std::string_view nonce, std::string_view 
   const size_t size = sealed.size() - kTagBytes;
   const auto state = run_chacha(Direction::kOpen, key, nonce, sealed.substr(0, size), out);
   std::string tag(sealed.substr(size));
-  expect_success(EVP_CIPHER_CTX_ctrl(state.get(), EVP_CTRL_AEAD_SET_TAG, kTagBytes, tag.data()));
+  expect_success(openssl().EVP_CIPHER_CTX_ctrl(state.get(), EVP_CTRL_AEAD_SET_TAG, kTagBytes, tag.data()));
   return finish(state.get()) > 0;
 }
 

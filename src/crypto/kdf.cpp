@@ -1,7 +1,6 @@
 #include "crypto/kdf.h"
 
 #include <nettle/pbkdf2.h>
-#include <openssl/evp.h>
 
 #include "crypto/bytes.h"
 #include "crypto/digest.h"
@@ -26,8 +25,8 @@ std::string hkdf_sha256(std::string_view secret, std::string_view salt, std::str
 std::string scrypt(std::string_view password, std::string_view salt, unsigned work_factor) {
   return with_wiped_stack([&] {
     std::string key(32, '\0');
-    expect_success(EVP_PBE_scrypt(password.data(), password.size(), bytes_of(salt), salt.size(),
-                                  uint64_t{1} << work_factor, 8, 1, UINT64_MAX, buffer_of(key), key.size()));
+    expect_success(openssl().EVP_PBE_scrypt(password.data(), password.size(), bytes_of(salt), salt.size(),
+                                            uint64_t{1} << work_factor, 8, 1, UINT64_MAX, buffer_of(key), key.size()));
     return key;
   });
 }

@@ -1,9 +1,6 @@
 #include "crypto/public_key.h"
 
 #include <openssl/core_names.h>
-#include <openssl/evp.h>
-#include <openssl/param_build.h>
-#include <openssl/pem.h>
 
 #include <array>
 
@@ -17,7 +14,8 @@ namespace {
 constexpr size_t kPointBytes = 32;
 
 Owned<BIGNUM> number(std::string_view big_endian) {
-  return own(BN_bin2bn(bytes_of(big_endian), static_cast<int>(big_endian.size()), nullptr), BN_clear_free);
+  return own(openssl().BN_bin2bn(bytes_of(big_endian), static_cast<int>(big_endian.size()), nullptr),
+             openssl().BN_clear_free);
 }
 
 Owned<EVP_PKEY> import_rsa(const RsaKey& key) {
@@ -25,17 +23,18 @@ Owned<EVP_PKEY> import_rsa(const RsaKey& key) {
   const auto n = number(key.modulus);
   const auto e = number(key.public_exponent);
   const auto d = number(key.private_exponent);
-  const auto builder = own(OSSL_PARAM_BLD_new(), OSSL_PARAM_BLD_free);
-  expect_success(OSSL_PARAM_BLD_push_BN(builder.get(), OSSL_PKEY_PARAM_RSA_N, n.get()));
-  expect_success(OSSL_PARAM_BLD_push_BN(builder.get(), OSSL_PKEY_PARAM_RSA_E, e.get()));
-  if (is_private) expect_success(OSSL_PARAM_BLD_push_BN(builder.get(), OSSL_PKEY_PARAM_RSA_D, d.get()));
-  const auto parameters = own(OSSL_PARAM_BLD_to_param(builder.get()), OSSL_PARAM_free);
+  const auto builder = own(openssl().OSSL_PARAM_BLD_new(), openssl().OSSL_PARAM_BLD_free);
+  expect_success(openssl().OSSL_PARAM_BLD_push_BN(builder.get(), OSSL_PKEY_PARAM_RSA_N, n.get()));
+  expect_success(openssl().OSSL_PARAM_BLD_push_BN(builder.get(), OSSL_PKEY_PARAM_RSA_E, e.get()));
+  if (is_private) expect_success(openssl().OSSL_PARAM_BLD_push_BN(builder.get(), OSSL_PKEY_PARAM_RSA_D, d.get()));
+  const auto parameters = own(openssl().OSSL_PARAM_BLD_to_param(builder.get()), openssl().OSSL_PARAM_free);
 
-  const auto context = own(EVP_PKEY_CTX_new_from_name(nullptr, "RSA", nullptr), EVP_PKEY_CTX_free);
-  expect_success(EVP_PKEY_fromdata_init(context.get()));
+  const auto context = own(openssl().EVP_PKEY_CTX_new_from_name(nullptr, "RSA", nullptr), openssl().EVP_PKEY_CTX_free);
+  expect_success(openssl().EVP_PKEY_fromdata_init(context.get()));
   EVP_PKEY* made = nullptr;
-  EVP_PKEY_fromdata(context.get(), &made, is_private ? EVP_PKEY_KEYPAIR : EVP_PKEY_PUBLIC_KEY, parameters.get());
-  return own(made, EVP_PKEY_free);
+  openssl().EVP_PKEY_fromdata(context.get(), &made, is_private ? EVP_PKEY_KEYPAIR : EVP_PKEY_PUBLIC_KEY,
+                              parameters.get());
+  return own(made, openssl().EVP_PKEY_free);
 }
 
 std::optional<std::string> run_oaep(const RsaKey& key, std::string_view label, std::string_view input,
@@ -45,11 +44,12 @@ std::optional<std::string> run_oaep(const RsaKey& key, std::string_view label, s
     std::string hash = "SHA256";
     std::string own_label(label);
     const std::array parameters = {
-        OSSL_PARAM_construct_utf8_string(OSSL_ASYM_CIPHER_PARAM_PAD_MODE, padding.data(), 0),
-        OSSL_PARAM_construct_utf8_string(OSSL_ASYM_CIPHER_PARAM_OAEP_DIGEST, hash.data(), 0),
-        OSSL_PARAM_construct_octet_string(OSSL_ASYM_CIPHER_PARAM_OAEP_LABEL, own_label.data(), own_label.size()),
-        OSSL_PARAM_construct_end()};
-    const auto context = own(EVP_PKEY_CTX_new(import_rsa(key).get(), nullptr), EVP_PKEY_CTX_free);
+        openssl().OSSL_PARAM_construct_utf8_string(OSSL_ASYM_CIPHER_PARAM_PAD_MODE, padding.data(), 0),
+        openssl().OSSL_PARAM_construct_utf8_string(OSSL_ASYM_CIPHER_PARAM_OAEP_DIGEST, hash.data(), 0),
+        openssl().OSSL_PARAM_construct_octet_string(OSSL_ASYM_CIPHER_PARAM_OAEP_LABEL, own_label.data(),
+                                                    own_label.size()),
+        openssl().OSSL_PARAM_construct_end()};
+    const auto context = own(openssl().EVP_PKEY_CTX_new(import_rsa(key).get(), nullptr), openssl().EVP_PKEY_CTX_free);
     expect_success(start(context.get(), parameters.data()));
     std::string output(key.modulus.size(), '\0');
     size_t size = output.size();
@@ -61,21 +61,34 @@ std::optional<std::string> run_oaep(const RsaKey& key, std::string_view label, s
 
 std::string number_of(const EVP_PKEY* key, const char* name) {
   BIGNUM* made = nullptr;
-  EVP_PKEY_get_bn_param(key, name, &made);
-  const auto value = own(made, BN_clear_free);
-  std::string bytes(static_cast<size_t>(BN_num_bytes(value.get())), '\0');
-  BN_bn2bin(value.get(), buffer_of(bytes));
+  openssl().EVP_PKEY_get_bn_param(key, name, &made);
+  const auto value = own(made, openssl().BN_clear_free);
+  std::string bytes(static_cast<size_t>((openssl().BN_num_bits(value.get()) + 7) / 8), '\0');
+  openssl().BN_bn2bin(value.get(), buffer_of(bytes));
   return bytes;
 }
 
 std::string bytes_named(const EVP_PKEY* key, const char* name) {
   std::string bytes(kPointBytes, '\0');
-  expect_success(EVP_PKEY_get_octet_string_param(key, name, buffer_of(bytes), bytes.size(), nullptr));
+  expect_success(openssl().EVP_PKEY_get_octet_string_param(key, name, buffer_of(bytes), bytes.size(), nullptr));
   return bytes;
 }
 
 Owned<EVP_PKEY> import_scalar(std::string_view scalar) {
-  return own(EVP_PKEY_new_raw_private_key(EVP_PKEY_X25519, nullptr, bytes_of(scalar), scalar.size()), EVP_PKEY_free);
+  return own(openssl().EVP_PKEY_new_raw_private_key(EVP_PKEY_X25519, nullptr, bytes_of(scalar), scalar.size()),
+             openssl().EVP_PKEY_free);
+}
+
+/// Null for a text that is no private key, or whose key has a passphrase.
+Owned<EVP_PKEY> read_pem_key(std::string_view pem) {
+  const auto input =
+      own(openssl().BIO_new_mem_buf(bytes_of(pem), static_cast<int>(pem.size())), openssl().BIO_free_all);
+  // Without a callback, OpenSSL would ask on the terminal.
+  pem_password_cb* const no_passphrase = [](char*, int, int, void*) { return -1; };
+  Owned<EVP_PKEY> key(openssl().PEM_read_bio_PrivateKey(input.get(), nullptr, no_passphrase, nullptr),
+                      openssl().EVP_PKEY_free);
+  openssl().ERR_clear_error();
+  return key;
 }
 
 }  // namespace
@@ -84,13 +97,15 @@ std::optional<std::string> x25519(std::string_view scalar, std::string_view poin
   return with_wiped_stack([&]() -> std::optional<std::string> {
     if (point.size() != kPointBytes) return std::nullopt;
     const auto peer =
-        own(EVP_PKEY_new_raw_public_key(EVP_PKEY_X25519, nullptr, bytes_of(point), point.size()), EVP_PKEY_free);
-    const auto context = own(EVP_PKEY_CTX_new(import_scalar(scalar).get(), nullptr), EVP_PKEY_CTX_free);
-    expect_success(EVP_PKEY_derive_init(context.get()));
-    expect_success(EVP_PKEY_derive_set_peer(context.get(), peer.get()));
+        own(openssl().EVP_PKEY_new_raw_public_key(EVP_PKEY_X25519, nullptr, bytes_of(point), point.size()),
+            openssl().EVP_PKEY_free);
+    const auto context =
+        own(openssl().EVP_PKEY_CTX_new(import_scalar(scalar).get(), nullptr), openssl().EVP_PKEY_CTX_free);
+    expect_success(openssl().EVP_PKEY_derive_init(context.get()));
+    expect_success(openssl().EVP_PKEY_derive_set_peer(context.get(), peer.get()));
     std::string shared(kPointBytes, '\0');
     size_t size = shared.size();
-    if (EVP_PKEY_derive(context.get(), buffer_of(shared), &size) <= 0) return std::nullopt;
+    if (openssl().EVP_PKEY_derive(context.get(), buffer_of(shared), &size) <= 0) return std::nullopt;
     return shared;
   });
 }
@@ -104,37 +119,59 @@ std::optional<std::string> x25519_from_ed25519(std::string_view public_key) {
   // RFC 7748, section 4.1: u = (1 + y) / (1 - y), modulo 2^255 - 19. The top bit of the key is the sign of x.
   const auto prime = number("\x7F" + std::string(30, '\xFF') + "\xED");
   const auto y = number(std::string(public_key.rbegin(), public_key.rend()));
-  BN_clear_bit(y.get(), 255);
-  const auto scratch = own(BN_CTX_new(), BN_CTX_free);
+  openssl().BN_clear_bit(y.get(), 255);
+  const auto scratch = own(openssl().BN_CTX_new(), openssl().BN_CTX_free);
   const auto u = number("");
-  expect_success(BN_mod_sub(u.get(), BN_value_one(), y.get(), prime.get(), scratch.get()));
-  if (BN_mod_inverse(u.get(), u.get(), prime.get(), scratch.get()) == nullptr) return std::nullopt;
-  expect_success(BN_add_word(y.get(), 1));
-  expect_success(BN_mod_mul(u.get(), u.get(), y.get(), prime.get(), scratch.get()));
+  expect_success(openssl().BN_mod_sub(u.get(), openssl().BN_value_one(), y.get(), prime.get(), scratch.get()));
+  if (openssl().BN_mod_inverse(u.get(), u.get(), prime.get(), scratch.get()) == nullptr) return std::nullopt;
+  expect_success(openssl().BN_add_word(y.get(), 1));
+  expect_success(openssl().BN_mod_mul(u.get(), u.get(), y.get(), prime.get(), scratch.get()));
   std::string point(kPointBytes, '\0');
-  expect_success(BN_bn2lebinpad(u.get(), buffer_of(point), kPointBytes));
+  expect_success(openssl().BN_bn2lebinpad(u.get(), buffer_of(point), kPointBytes));
   return point;
 }
 
 std::string rsa_encrypt(const RsaKey& key, std::string_view label, std::string_view plaintext) {
-  std::optional<std::string> ciphertext = run_oaep(key, label, plaintext, EVP_PKEY_encrypt_init_ex, EVP_PKEY_encrypt);
+  std::optional<std::string> ciphertext =
+      run_oaep(key, label, plaintext, openssl().EVP_PKEY_encrypt_init_ex, openssl().EVP_PKEY_encrypt);
   expect_success(ciphertext ? 1 : 0);
   return *std::move(ciphertext);
 }
 
 std::optional<std::string> rsa_decrypt(const RsaKey& key, std::string_view label, std::string_view ciphertext) {
-  return run_oaep(key, label, ciphertext, EVP_PKEY_decrypt_init_ex, EVP_PKEY_decrypt);
+  return run_oaep(key, label, ciphertext, openssl().EVP_PKEY_decrypt_init_ex, openssl().EVP_PKEY_decrypt);
+}
+
+std::string rsa_decrypt_pkcs1(std::string_view pem, std::string_view ciphertext) {
+  const auto key = read_pem_key(pem);
+  if (!key || openssl().EVP_PKEY_is_a(key.get(), "RSA") == 0) {
+    throw Error({.summary = "not an RSA private key",
+                 .hint = "give it as PEM with no passphrase; `ssh-keygen -p -m PEM` converts an OpenSSH key"});
+  }
+  const auto context = own(openssl().EVP_PKEY_CTX_new(key.get(), nullptr), openssl().EVP_PKEY_CTX_free);
+  expect_success(openssl().EVP_PKEY_decrypt_init_ex(context.get(), nullptr));
+  // From 3.2 on, OpenSSL answers a wrong key with made-up plaintext unless told not to. Before that, this call fails.
+  openssl().EVP_PKEY_CTX_ctrl_str(context.get(), "rsa_pkcs1_implicit_rejection", "0");
+  std::string plaintext(static_cast<size_t>(openssl().EVP_PKEY_get_size(key.get())), '\0');
+  size_t size = plaintext.size();
+  const int opened =
+      openssl().EVP_PKEY_decrypt(context.get(), buffer_of(plaintext), &size, bytes_of(ciphertext), ciphertext.size());
+  openssl().ERR_clear_error();
+  if (opened <= 0) {
+    throw Error({.summary = "the key does not decrypt this ciphertext",
+                 .hint = "check that it was encrypted for this key, with PKCS #1 v1.5 padding"});
+  }
+  plaintext.resize(size);
+  return plaintext;
 }
 
 std::optional<PrivateKey> parse_pem_private_key(std::string_view pem) {
-  const auto input = own(BIO_new_mem_buf(bytes_of(pem), static_cast<int>(pem.size())), BIO_free_all);
-  pem_password_cb* const no_passphrase = [](char*, int, int, void*) { return -1; };
-  const Owned<EVP_PKEY> key(PEM_read_bio_PrivateKey(input.get(), nullptr, no_passphrase, nullptr), EVP_PKEY_free);
-  if (key && EVP_PKEY_is_a(key.get(), "RSA") != 0) {
+  const auto key = read_pem_key(pem);
+  if (key && openssl().EVP_PKEY_is_a(key.get(), "RSA") != 0) {
     return RsaKey{number_of(key.get(), OSSL_PKEY_PARAM_RSA_N), number_of(key.get(), OSSL_PKEY_PARAM_RSA_E),
                   number_of(key.get(), OSSL_PKEY_PARAM_RSA_D)};
   }
-  if (key && EVP_PKEY_is_a(key.get(), "ED25519") != 0) {
+  if (key && openssl().EVP_PKEY_is_a(key.get(), "ED25519") != 0) {
     return Ed25519Key{bytes_named(key.get(), OSSL_PKEY_PARAM_PRIV_KEY),
                       bytes_named(key.get(), OSSL_PKEY_PARAM_PUB_KEY)};
   }

@@ -29,6 +29,9 @@ struct RsaKey {
 std::string rsa_encrypt(const RsaKey& key, std::string_view label, std::string_view plaintext);
 std::optional<std::string> rsa_decrypt(const RsaKey& key, std::string_view label, std::string_view ciphertext);
 
+/// PKCS #1 v1.5, with a private key that has no passphrase. An error quotes neither argument.
+std::string rsa_decrypt_pkcs1(std::string_view pem, std::string_view ciphertext);
+
 using PrivateKey = std::variant<Ed25519Key, RsaKey>;
 
 /// A PKCS #1 or PKCS #8 key without a passphrase. Nothing for any other text or kind of key.

@@ -2,7 +2,7 @@
 #include "crypto/bcrypt.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
-#include "crypto/rsa_decrypt.h"
+#include "crypto/public_key.h"
 #include "crypto/uuid.h"
 #include "functions/base64.h"
 #include "functions/groups.h"
@@ -41,7 +41,9 @@ Value bcrypt(const Call& call) {
   return call.once([&] { return Value::text(crypto::bcrypt(password, cost)); });
 }
 
-Value rsa_decrypt(const Call& call) { return Value::text(crypto::rsa_decrypt(base64_argument(call, 0), call.text(1))); }
+Value rsa_decrypt(const Call& call) {
+  return Value::text(crypto::rsa_decrypt_pkcs1(call.text(1), base64_argument(call, 0)));
+}
 
 std::optional<std::string> parse_uuid(std::string_view written) {
   std::string text = ascii_lower(written);

@@ -1,23 +1,18 @@
 #pragma once
 #include <curl/curl.h>
 
+#include "base/shared_library.h"
+
 /// For `net` alone.
 namespace inlay::net {
 
 /// The functions of libcurl. It is loaded on first use, since that takes longer than all of a command with no network.
 class Curl {
-  void* library_ = open();
-
-  static void* open();
-  void* symbol(const char* name) const;
-  template <typename Function>
-  Function* load(const char* name) const {
-    return reinterpret_cast<Function*>(symbol(name));
-  }
+  SharedLibrary library_{"libcurl.so.4", "install libcurl 7.84 or later: on Debian, the package libcurl4"};
 
  public:
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it is the name of a member
-#define INLAY_CURL_FUNCTION(name) decltype(&curl_##name) name = load<decltype(curl_##name)>("curl_" #name)
+#define INLAY_CURL_FUNCTION(name) decltype(&curl_##name) name = library_.function<decltype(curl_##name)>("curl_" #name)
   INLAY_CURL_FUNCTION(global_init);
   INLAY_CURL_FUNCTION(easy_init);
   INLAY_CURL_FUNCTION(easy_setopt);

@@ -174,3 +174,8 @@ def test_a_configured_proxy_is_used_and_the_general_one_spares_loopback(inlay, v
 def test_a_command_with_no_source_does_not_load_libcurl(inlay):
     assert "libcurl" not in inlay("eval", "1", env={"LD_DEBUG": "files"}).err
     assert "libcurl" in inlay("eval", CALL, env={"LD_DEBUG": "files"}).err
+
+
+def test_only_a_command_that_needs_openssl_loads_it(inlay):
+    assert "libcrypto" not in inlay("eval", 'sha256("a")', env={"LD_DEBUG": "files"}).err
+    assert "libcrypto" in inlay("eval", 'rsadecrypt("", "")', env={"LD_DEBUG": "files"}).err
