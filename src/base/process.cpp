@@ -66,33 +66,6 @@ std::vector<std::string> environment_of(const Process& process) {
   return entries;
 }
 
-std::vector<char*> pointers_to(std::vector<std::string>& texts) {
-  std::vector<char*> pointers;
-  pointers.reserve(texts.size() + 1);
-  for (std::string& text : texts) {
-    if (text.find('\0') != std::string::npos) {
-      throw Error({.summary = "a program's arguments and environment cannot hold a NUL byte",
-                   .hint = "encode the value with base64encode(), or hand it over in a file"});
-    }
-    pointers.push_back(text.data());
-  }
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
-/// For a `#!` line that an editor has spoilt, the system's words point elsewhere.
-std::string_view why_unrunnable(const Process& process, int failure) {
-  std::array<char, 256> buffer{};
-  const Descriptor file(::open(path_from(process.folder, process.argv[0]).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  const ssize_t count = file ? ::pread(file.get(), buffer.data(), buffer.size(), 0) : 0;
-  const std::string_view start(buffer.data(), static_cast<size_t>(std::max<ssize_t>(count, 0)));
-  if (start.starts_with(kByteOrderMark)) return "it starts with a byte-order mark, which hides its #! line";
-  if (start.starts_with("#!") && start.substr(0, start.find('\n')).ends_with('\r')) {
-    return "its #! line ends in CRLF, where Linux needs LF";
-  }
-  return std::strerror(failure);
-}
-
 pid_t spawn(const Process& process, const std::vector<Pipe>& pipes) {
   std::vector<std::string> arguments = process.argv;
   std::vector<std::string> variables = environment_of(process);
@@ -121,7 +94,7 @@ pid_t spawn(const Process& process, const std::vector<Pipe>& pipes) {
   posix_spawn_file_actions_destroy(&actions);
   if (failure == 0) return id;
   throw Error({.summary = "cannot run a program",
-               .detail = fmt::format("{}: {}", argv[0], why_unrunnable(process, failure)),
+               .detail = fmt::format("{}: {}", argv[0], why_unrunnable(process.argv[0], failure, process.folder)),
                .hint = "check that it is installed, on PATH and executable; a script needs a #! line",
                .cause = Cause::kUnavailable});
 }
@@ -262,6 +235,34 @@ std::optional<std::string> find_program(std::string_view name) {
     if (::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && ::access(path.c_str(), X_OK) == 0) return path;
   }
   return std::nullopt;
+}
+
+std::vector<char*> pointers_to(std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  pointers.reserve(texts.size() + 1);
+  for (std::string& text : texts) {
+    if (text.find('\0') != std::string::npos) {
+      throw Error({.summary = "a program's arguments and environment cannot hold a NUL byte",
+                   .hint = "encode the value with base64encode(), or hand it over in a file"});
+    }
+    pointers.push_back(text.data());
+  }
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+std::string_view why_unrunnable(const std::string& program, int failure, std::string_view folder) {
+  const std::string path =
+      program.find('/') == std::string::npos ? find_program(program).value_or("") : path_from(folder, program);
+  std::array<char, 256> buffer{};
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  const ssize_t count = file ? ::pread(file.get(), buffer.data(), buffer.size(), 0) : 0;
+  const std::string_view start(buffer.data(), static_cast<size_t>(std::max<ssize_t>(count, 0)));
+  if (start.starts_with(kByteOrderMark)) return "it starts with a byte-order mark, which hides its #! line";
+  if (start.starts_with("#!") && start.substr(0, start.find('\n')).ends_with('\r')) {
+    return "its #! line ends in CRLF, where Linux needs LF";
+  }
+  return std::strerror(failure);
 }
 
 }  // namespace inlay

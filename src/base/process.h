@@ -64,4 +64,11 @@ std::vector<std::string> split_command(std::string_view command);
 /// The path of a program on PATH.
 std::optional<std::string> find_program(std::string_view name);
 
+/// An `argv` or `envp` that points into `texts`. Throws if one holds a NUL.
+std::vector<char*> pointers_to(std::vector<std::string>& texts);
+
+/// Why starting `program` in `folder` gave the error number `failure`. For a `#!` line that an editor has spoilt, the
+/// system's words would point elsewhere.
+std::string_view why_unrunnable(const std::string& program, int failure, std::string_view folder = {});
+
 }  // namespace inlay

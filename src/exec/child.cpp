@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "base/process.h"
 #include "base/strings.h"
 
 namespace inlay::exec {
@@ -29,16 +30,12 @@ sigset_t hold_signals() {
   return signals;
 }
 
-std::vector<char*> pointers_to(std::vector<std::string>& texts) {
-  std::vector<char*> pointers(texts.size() + 1);
-  for (size_t i = 0; i < texts.size(); ++i) pointers[i] = texts[i].data();
-  return pointers;
-}
-
 pid_t spawn(std::vector<std::string> argv, const Environment& environment, const Streams& streams) {
   std::vector<std::string> variables;
   variables.reserve(environment.size());
   for (const auto& [name, value] : environment) variables.push_back(fmt::format("{}={}", name, value));
+  const std::vector<char*> arguments = pointers_to(argv);
+  const std::vector<char*> envp = pointers_to(variables);
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -52,13 +49,12 @@ pid_t spawn(std::vector<std::string> argv, const Environment& environment, const
       &attributes, streams.is_interactive() ? POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID : POSIX_SPAWN_SETSIGMASK);
 
   pid_t id = 0;
-  const int failure = ::posix_spawnp(&id, argv.front().c_str(), &actions, &attributes, pointers_to(argv).data(),
-                                     pointers_to(variables).data());
+  const int failure = ::posix_spawnp(&id, argv.front().c_str(), &actions, &attributes, arguments.data(), envp.data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (failure == 0) return id;
   throw NotStarted({.summary = "cannot run the program",
-                    .detail = fmt::format("{}: {}", argv.front(), std::strerror(failure)),
+                    .detail = fmt::format("{}: {}", argv.front(), why_unrunnable(argv.front(), failure)),
                     .hint = failure == E2BIG ? Literal("hand a large value over as a file, with -export-file")
                                              : "check that it is on PATH and executable; a script needs a #! line"},
                    failure == ENOENT ? kNotFound : kNotExecutable);

@@ -56,6 +56,20 @@ def test_the_status_is_the_programs_or_a_shells_for_one_that_cannot_start(inlay)
     assert [inlay("exec", *command, status=None).status for command in commands] == [7, 143, 127, 126]
 
 
+@pytest.mark.parametrize("program", ["bin/start", "start"])
+@pytest.mark.parametrize(("line", "cause"), [("#!/bin/sh\r\n", "CRLF"), ("\ufeff#!/bin/sh\n", "byte-order mark")])
+def test_a_first_line_that_an_editor_has_spoilt_is_named(inlay, program, line, cause):
+    inlay.write("bin/start", f"{line}true\n").chmod(0o755)
+    env = {"PATH": inlay.folder / "bin"}
+    assert cause in inlay("exec", "--", program, env=env, status=None).err
+    assert cause in inlay("eval", "-allow-command", f'command(["{program}"])', env=env, status=1).err
+
+
+def test_a_file_that_is_not_on_path_is_not_taken_for_the_program(inlay):
+    inlay.write("start-here", "#!/bin/sh\r\n").chmod(0o755)
+    assert "No such file" in inlay("exec", "--", "start-here", status=127).err
+
+
 def test_the_program_does_not_start_if_a_value_fails(inlay):
     inlay("exec", "-export", 'A=decrypt_file("missing")', *sh("touch ran"), status=1)
     assert "NUL" in inlay("exec", "-export", 'A="\\u0000"', *sh("touch ran"), status=1).err
