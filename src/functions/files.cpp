@@ -1,6 +1,7 @@
 #include <filesystem>
 
 #include "base/file.h"
+#include "base/folders.h"
 #include "base/strings.h"
 #include "crypto/encoding.h"
 #include "formats/unicode.h"
@@ -41,15 +42,7 @@ std::string file_argument(const Call& call) {
   return checked_path(call, call.text(0).starts_with('~') ? expand_home(call) : call.path(0));
 }
 
-Value absolute_path(const Call& call) {
-  std::error_code error;
-  const std::string path = std::filesystem::absolute(clean_path(call.path(0)), error);
-  if (error)
-    throw Error({.summary = "cannot find the working directory",
-                 .detail = error.message(),
-                 .hint = "change to a folder that exists"});
-  return Value::text(clean_path(path));
-}
+Value abspath(const Call& call) { return Value::text(absolute_path(call.path(0))); }
 
 Value base_name(const Call& call) {
   const std::string_view path = trim_end(call.text(0), "/");
@@ -109,7 +102,7 @@ constexpr Function kFileFunctions[] = {
     {.signature = "abspath(path: string) -> string",
      .doc = "Makes `path` absolute and drops its `.` and `..` parts, without following links.",
      .example = {R"(abspath("/etc/app/../hosts"))", R"("/etc/hosts")"},
-     .run = absolute_path},
+     .run = abspath},
     {.signature = "basename(path: string) -> string",
      .doc = "The last part of `path`.",
      .example = {R"(basename("conf/app.yaml"))", R"("app.yaml")"},

@@ -1,9 +1,9 @@
 #include <sys/utsname.h>
 
 #include "base/file.h"
+#include "base/folders.h"
 #include "base/strings.h"
 #include "formats/unicode.h"
-#include "jinja/builtins/paths.h"
 #include "jinja/builtins/tables.h"
 #include "jinja/document.h"
 #include "jinja/interpreter.h"
@@ -85,7 +85,7 @@ std::optional<Slot> Interpreter::find_global(std::string_view name) {
   if (name == "template_run_date") return run(*function("now"), {}, Place(place_));
   if (name == "template_host") return Object::text(host_name());
   if (name == "template_path" && file_) return Object::text(file_->name());
-  if (name == "template_fullpath" && file_) return Object::text(absolute_path_text(file_->name()));
+  if (name == "template_fullpath" && file_) return Object::text(absolute_path(file_->name()));
   return std::nullopt;
 }
 
@@ -162,7 +162,10 @@ Object Interpreter::run_value(const Datum& datum, std::string_view name) {
 const functions::Function& Interpreter::require_source(std::string_view name) const {
   const functions::Function* function =
       environment_.functions != nullptr ? environment_.functions->find(name) : nullptr;
-  if (function == nullptr) throw Error({.summary = "no source can be read here", .detail = std::string(name)});
+  if (function == nullptr)
+    throw Error({.summary = "no source can be read here",
+                 .detail = std::string(name),
+                 .hint = "read it in a template or a data file, and use that value here"});
   return *function;
 }
 

@@ -1,6 +1,5 @@
 #include "net/http.h"
 
-#include <dirent.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/folders.h"
 #include "base/strings.h"
 #include "net/transfer.h"
 
@@ -209,12 +209,12 @@ class Batch {
 
 /// Go's clients take any file of a CA folder, where OpenSSL finds only those named by their hash.
 std::string certificates_in(const std::string& folder) {
-  const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(folder.c_str()), ::closedir);
-  if (!listing)
+  const std::optional<std::vector<std::string>> names = names_in_folder(folder);
+  if (!names)
     throw_errno("cannot read the folder of CA certificates", folder, "check ca_path, or the variable that sets it");
   std::string certificates;
-  while (const dirent* entry = ::readdir(listing.get())) {
-    const std::string path = path_from(folder, entry->d_name);
+  for (const std::string& name : *names) {
+    const std::string path = path_from(folder, name);
     struct stat status{};
     if (::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode)) certificates += read_file(path) + "\n";
   }

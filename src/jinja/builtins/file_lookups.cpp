@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/file.h"
+#include "base/folders.h"
 #include "base/strings.h"
 #include "jinja/builtins/lookups.h"
 #include "jinja/builtins/paths.h"
@@ -118,7 +119,7 @@ Slot first_found(const Call& call) {
   const Table options = call.options();
   std::optional<std::string> path = finder.search(Object::list({call.rest().begin(), call.rest().end()}), options);
   if (!path) path = finder.search_options(options);
-  if (path) return Object::list({Object::text(absolute_path_text(*path))});
+  if (path) return Object::list({Object::text(absolute_path(*path))});
   if (!finder.skip) call.interpreter().throw_file_not_found(join(finder.tried, " or "), "files");
   return Object::list({});
 }
@@ -127,7 +128,7 @@ Slot fileglob(const Call& call) {
   Items all;
   for (const Object& pattern : look_at_all(call.rest())) {
     for (const std::string& folder : call.interpreter().search_folders("files")) {
-      const Items found = files_matching(absolute_path_text(path_from(folder, pattern.as_text())));
+      const Items found = files_matching(absolute_path(path_from(folder, pattern.as_text())));
       all.insert(all.end(), found.begin(), found.end());
       if (!found.empty()) break;
     }

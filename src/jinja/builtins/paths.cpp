@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "base/file.h"
+#include "base/folders.h"
 #include "base/strings.h"
 #include "formats/pcre.h"
 #include "jinja/builtins/tables.h"
@@ -62,19 +63,16 @@ Slot normpath(const Call& call) {
   return Object::text((two_slashes ? "/" : "") + clean_path(path));
 }
 
-fs::path absolute_path(std::string_view path) {
-  std::error_code ignored;
-  return clean_path(fs::absolute(path.empty() ? "." : path, ignored).native());
-}
-
 Slot realpath(const Call& call) {
+  const std::string path = absolute_path(std::string(call.text(0)));
   std::error_code failure;
-  const fs::path real = fs::weakly_canonical(absolute_path(call.text(0)), failure);
-  return Object::text(failure ? absolute_path_text(call.text(0)) : clean_path(real.native()));
+  const fs::path real = fs::weakly_canonical(path, failure);
+  return Object::text(failure ? path : clean_path(real.native()));
 }
 
 Slot relpath(const Call& call) {
-  return Object::text(absolute_path(call.text(0)).lexically_relative(absolute_path(call.text(1, "."))).string());
+  const fs::path path = absolute_path(std::string(call.text(0)));
+  return Object::text(path.lexically_relative(absolute_path(std::string(call.text(1, ".")))).string());
 }
 
 Slot path_join(const Call& call) {
@@ -183,8 +181,6 @@ constexpr Builtin kPathTests[] = {
 
 Builtins path_filters() { return kPathFilters; }
 Builtins path_tests() { return kPathTests; }
-
-std::string absolute_path_text(std::string_view path) { return absolute_path(path).string(); }
 
 Items files_matching(const std::string& pattern) {
   glob_t found{};
