@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/counted.h"
 #include "base/strings.h"
 #include "cli/terminal.h"
 #include "value/plain.h"
@@ -114,8 +115,8 @@ std::string dry_run_text(const Value& answer, const job::Concealer& concealer) {
 std::string placement_text(std::span<const job::PlacementFailure> failures) {
   std::string text;
   for (const job::PlacementFailure& failure : failures) {
-    text += fmt::format("  Task Group \"{}\" (failed to place {} allocation{}):\n", failure.group, failure.allocations,
-                        failure.allocations == 1 ? "" : "s");
+    text += fmt::format("  Task Group \"{}\" (failed to place {}):\n", failure.group,
+                        counted(failure.allocations, "allocation"));
     for (const std::string& reason : failure.reasons) text += fmt::format("    * {}\n", reason);
   }
   return printable(text);

@@ -68,10 +68,6 @@ std::string styled(Stream stream, Style style, std::string_view text) {
   return fmt::format("\x1b[{}m{}\x1b[0m", kCodes.at(static_cast<size_t>(style)), text);
 }
 
-std::string counted(size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 size_t page_width() {
   constexpr size_t kNarrowest = 60;
   constexpr size_t kWidest = 100;

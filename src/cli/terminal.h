@@ -26,9 +26,6 @@ void set_colour(Colour colour);
 
 std::string styled(Stream stream, Style style, std::string_view text);
 
-/// `1 file`, `2 files`
-std::string counted(size_t count, std::string_view noun);
-
 /// How many columns help may fill: those of the terminal, within what is easy to read.
 size_t page_width();
 

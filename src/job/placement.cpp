@@ -1,13 +1,12 @@
 #include "job/placement.h"
 
+#include "base/counted.h"
 #include "value/plain.h"
 
 namespace inlay::job {
 namespace {
 
-std::string nodes(const Value& count) {
-  return fmt::format("{} node{}", integer_or_zero(count), integer_or_zero(count) == 1 ? "" : "s");
-}
+std::string nodes(const Value& count) { return counted(integer_or_zero(count), "node"); }
 
 std::vector<std::string> reasons_of(const Value& metrics) {
   std::vector<std::string> reasons;

@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <numeric>
 
+#include "base/counted.h"
 #include "base/staged_file.h"
 #include "bundle/store.h"
 #include "cli/bundle_flags.h"

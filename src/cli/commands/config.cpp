@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/counted.h"
 #include "base/staged_file.h"
 #include "cli/commands.h"
 #include "cli/config_flags.h"

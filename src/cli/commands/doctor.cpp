@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/counted.h"
 #include "base/strings.h"
 #include "cli/checkup.h"
 #include "cli/commands.h"

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/counted.h"
 #include "base/staged_file.h"
 #include "cli/commands/secret_setup.h"
 #include "cli/target_flags.h"
