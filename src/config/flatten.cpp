@@ -18,8 +18,6 @@ namespace {
 
 using Weight = Finding::Weight;
 
-constexpr Literal kMovedPath = "a relative path in this expression will start at the new file's folder";
-
 bool is_explicit(const Node& attribute) {
   return std::ranges::any_of(steps_used(attribute, View::kIntended), [](const Step* s) { return s->origin.turn > 0; });
 }
@@ -165,7 +163,7 @@ class InlayWriter : public Writer {
       std::string part = step->deferred ? expression(attribute.path(), step->deferred->where) : constant(step->value);
       if (step->deferred && step->deferred->entry)
         part = fmt::format("{{ {} = {} }}", hcl::quote(*step->deferred->entry), part);
-      if (step->deferred && is_path) warn(attribute.path(), step->deferred->where, kMovedPath);
+      if (step->deferred && is_path) warn_of_moved_path(attribute.path(), step->deferred->where);
       parts.push_back(std::move(part));
     }
     if (parts.size() == 1) return parts.front();
@@ -179,7 +177,7 @@ class InlayWriter : public Writer {
     // A heredoc's last line holds nothing else.
     if (text.starts_with("<<")) text = "(" + text + "\n)";
     uses_names_ |= text.find("var.") != std::string::npos || text.find("local.") != std::string::npos;
-    if (text.find("file") != std::string::npos) warn(key, where, kMovedPath);
+    if (text.find("file") != std::string::npos) warn_of_moved_path(key, where);
     return text;
   }
 
@@ -190,13 +188,18 @@ class InlayWriter : public Writer {
     if (text.starts_with("${") && text.find('}') == text.size() - 1)
       return std::string(text.substr(2, text.size() - 3));
     if (where.text().find('\\') != std::string_view::npos) {
-      warn(key, where, "this JSON template is copied as it stands: check its escapes");
+      warn(key, where, "this JSON template is copied as it stands", "check its escapes in the new file");
     }
     return std::string(where.text());
   }
 
-  void warn(const std::string& key, const Range& where, Literal summary) {
-    layers_.report(Weight::kWarning, key, {.summary = summary, .where = where, .detail = key});
+  void warn(const std::string& key, const Range& where, Literal summary, Literal hint) {
+    layers_.report(Weight::kWarning, key, {.summary = summary, .where = where, .detail = key, .hint = hint});
+  }
+
+  void warn_of_moved_path(const std::string& key, const Range& where) {
+    warn(key, where, "a relative path in this expression will start at the new file's folder",
+         "make the path absolute, or keep the new file beside this one");
   }
 
   Layers& layers_;

@@ -85,7 +85,9 @@ class JsonParser {
     std::vector<Term> found;
     size_t misread_lists = 0;
     for (in_.skip_blanks(); !in_.take(']'); in_.skip_blanks()) {
-      if (in_.at_end() && !slips_.empty()) throw Error({slips_.front().summary, slips_.front().where});
+      if (in_.at_end() && !slips_.empty()) {
+        throw Error({.summary = slips_.front().summary, .where = slips_.front().where, .hint = slips_.front().hint});
+      }
       if (in_.at_end()) in_.fail(bracket, "this list is never closed", "add the missing ]");
       if (in_.take(',')) continue;
       if (in_.take('[')) {

@@ -34,7 +34,7 @@ class Scanner {
 
   Range from(size_t begin) const { return Range::of(source_, begin, offset_); }
   /// Messages quote nothing of the file, which may hold tokens.
-  [[noreturn]] void fail(size_t at, Literal summary, Literal hint = {}) const;
+  [[noreturn]] void fail(size_t at, Literal summary, Literal hint) const;
   /// Call it for each key and value, with the levels that it stands in.
   void count_item(size_t depth);
 

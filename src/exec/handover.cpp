@@ -34,7 +34,8 @@ void check_variable(const std::string& name, const Value& value) {
   throw Error({.summary = is_named_well ? Literal("an environment variable cannot hold a NUL byte")
                                         : "the name of an environment variable is empty or has a = in it",
                .detail = is_named_well ? name : "",
-               .hint = is_named_well ? Literal("hand the value over as a file, with -export-file") : Literal()});
+               .hint = is_named_well ? Literal("hand the value over as a file, with -export-file")
+                                     : "write it like NAME=EXPRESSION, or correct the key that names it"});
 }
 
 /// A function marks all of its result, as in `format("%s:%s", user, password)`. Its parts are to be hidden alone too.

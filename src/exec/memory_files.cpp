@@ -19,6 +19,7 @@ namespace inlay::exec {
 namespace {
 
 constexpr Literal kNoMemoryFile = "cannot make a file in memory";
+constexpr Literal kCheckMemfd = "check the limit of open files, and that no sandbox forbids memfd_create";
 constexpr int kNewFile = -1;
 
 /// A message to the holder: a file, and the holder's descriptor that it replaces. The answer is the descriptor that
@@ -79,10 +80,10 @@ class Parcel {
 Descriptor sealed_file(std::string_view bytes) {
   Descriptor file(::memfd_create("inlay", MFD_CLOEXEC | MFD_ALLOW_SEALING));
   // It is made executable, and Ansible would run such a password file.
-  if (!file || ::fchmod(file.get(), S_IRUSR) != 0) throw_errno(kNoMemoryFile, "memfd_create");
+  if (!file || ::fchmod(file.get(), S_IRUSR) != 0) throw_errno(kNoMemoryFile, "memfd_create", kCheckMemfd);
   write_all(file.get(), bytes, "a file in memory");
   if (::fcntl(file.get(), F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL) != 0) {
-    throw_errno(kNoMemoryFile, "memfd");
+    throw_errno(kNoMemoryFile, "memfd", kCheckMemfd);
   }
   return file;
 }

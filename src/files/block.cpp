@@ -117,7 +117,7 @@ std::string BlockReader::path(RelativePaths relative_paths) {
   if (is_computed && climbs(path))
     refuse("path", "a computed destination has .. in it", path, "check the data that names it");
   if (!key.is_null() && (key.as_text().empty() || key.as_text() == "."))
-    refuse("for_each", "a key names no file", path, {});
+    refuse("for_each", "a key names no file", path, "take the empty key or . out, or set path");
   if (!path.starts_with('/')) {
     if (relative_paths == RelativePaths::kRefused || path.starts_with('~')) {
       refuse("path", "this destination must be absolute", path, "start it with /");

@@ -43,7 +43,8 @@ std::optional<std::string> normal_path(std::string_view path) {
 std::chrono::milliseconds timeout_in(const Value& object) {
   const Value* given = object.find("timeout_ms");
   if (given == nullptr) return kDefaultTimeout;
-  if (given->as_integer() <= 0) throw Error({.summary = "a timeout is not above zero"});
+  if (given->as_integer() <= 0)
+    throw Error({.summary = "a timeout is not above zero", .hint = "make the bundle again with inlay"});
   return std::min<std::chrono::milliseconds>(std::chrono::milliseconds(given->as_integer()), std::chrono::years(100));
 }
 

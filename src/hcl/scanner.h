@@ -41,7 +41,7 @@ class Scanner {
   bool at_end() { return next() == text_.size(); }
   bool sees(std::string_view token);
   bool take(std::string_view token);
-  void expect(std::string_view token, Literal summary, Literal hint = {});
+  void expect(std::string_view token, Literal summary, Literal hint);
   /// Empty if the next token is no identifier.
   std::string_view peek_identifier();
   std::string_view take_identifier();
@@ -56,7 +56,7 @@ class Scanner {
   Range since(size_t begin) const { return Range::of(source_, begin, std::max(begin, end_of_token_)); }
   Range span(size_t begin, size_t length) const { return Range::of(source_, begin, begin + length); }
   /// Throws at the next token.
-  [[noreturn]] void fail(Literal summary, Literal hint = {});
+  [[noreturn]] void fail(Literal summary, Literal hint);
 
  private:
   SourcePtr source_;

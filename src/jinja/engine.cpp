@@ -45,9 +45,11 @@ void describe_missing_member(const Undefined& missing, Diagnostic& diagnostic) {
   const Object& owner = missing.owner;
   diagnostic.summary = "undefined key or attribute";
   diagnostic.detail = fmt::format("this {} has no {}", type_name(owner), excerpt(missing.key));
+  diagnostic.hint = "check its spelling, or write `| default(...)`";
   if (owner.is_sequence() && missing.key.is_whole()) {
     diagnostic.summary = "an index is out of range";
     diagnostic.detail = fmt::format("there is no item {} among {}", str(missing.key), owner.items().size());
+    diagnostic.hint = "the first item is 0; for one that may be missing, write `| default(...)`";
   }
   if (!owner.is_dict() || !missing.key.is_text()) return;
   Suggester suggester(missing.key.as_text());
@@ -129,11 +131,9 @@ Error Interpreter::describe_undefined(const Object& undefined) const {
     diagnostic.summary = "undefined variable";
     diagnostic.detail = fmt::format("`{}` is not set", name);
     diagnostic.suggestion = suggester.best();
-    if (names_a_fact(name)) {
-      diagnostic.hint = "inlay gathers no facts and reads no inventory: give it with -data or -var";
-    } else if (diagnostic.suggestion.empty()) {
-      diagnostic.hint = "set it with -data or -var, or write `| default(...)`";
-    }
+    diagnostic.hint = names_a_fact(name)
+                          ? Literal("inlay gathers no facts and reads no inventory: give it with -data or -var")
+                          : "set it with -data or -var, or write `| default(...)`";
   }
   const Range where = diagnostic.where;
   Error error(std::move(diagnostic));

@@ -59,7 +59,7 @@ class Lexer {
 
   std::string_view rest() const { return text_.substr(at_); }
 
-  [[noreturn]] void fail(Literal summary, size_t begin, size_t size, Literal hint = {}) const {
+  [[noreturn]] void fail(Literal summary, size_t begin, size_t size, Literal hint) const {
     throw Error({.summary = summary, .where = source_.range(begin, begin + size), .hint = hint});
   }
 

@@ -48,7 +48,7 @@ class YamlReader : Reading {
   Data read(const YamlNode& root, Strings strings) { return finish(document_, value(root, strings)); }
 
  private:
-  [[noreturn]] static void fail(Literal summary, const YamlNode& node, Literal hint = {}) {
+  [[noreturn]] static void fail(Literal summary, const YamlNode& node, Literal hint) {
     throw Error({.summary = summary, .where = node.where, .hint = hint});
   }
 

@@ -25,7 +25,8 @@ Value output_of(const Step& step, const Program& program, const Value& input) {
       .summary = result.timed_out ? Literal("a stage's program took too long") : "a stage's program failed",
       .where = program.where,
       .detail = step.describe(),
-      .hint = result.timed_out ? Literal("raise the stage's timeout") : Literal(),
+      .hint = result.timed_out ? Literal("raise the stage's timeout")
+                               : "run its command by hand on the same input, to see why",
       .cause = Cause::kUnavailable};
   if (!result.timed_out) failure.detail += fmt::format(": exit status {}", result.status);
   if (const std::string_view said = trim(result.err); !said.empty()) {

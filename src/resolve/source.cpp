@@ -13,7 +13,10 @@ Source& Sources::get(const std::string& name, const std::string& cluster) {
   if (const auto made = made_.find({name, cluster}); made != made_.end()) return *made->second;
   const auto factory = factories_.find(name);
   if (factory == factories_.end()) {
-    throw Error({.summary = "this source cannot be used here", .detail = name, .cause = Cause::kUnavailable});
+    throw Error({.summary = "this source cannot be used here",
+                 .detail = name,
+                 .hint = "read it in a job or a template instead",
+                 .cause = Cause::kUnavailable});
   }
   return *made_.try_emplace({name, cluster}, factory->second(cluster)).first->second;
 }

@@ -24,7 +24,7 @@ thread_local bool sharing = false;
 /// Sends a piece of work back to the keyring's own thread.
 struct NeedsLoading {};
 
-[[noreturn]] void unavailable(Literal summary, std::string detail, Literal hint = {}) {
+[[noreturn]] void unavailable(Literal summary, std::string detail, Literal hint) {
   throw Error({.summary = summary, .detail = std::move(detail), .hint = hint, .cause = Cause::kUnavailable});
 }
 

@@ -99,7 +99,11 @@ void VaultClient::log_in(const VaultAuth& auth) {
   const Value granted = reply_to_login(path, "", credentials(auth))["auth"];
   expect_reply(http_, [&] {
     token_term_ = term_of(granted["lease_duration"], granted["renewable"]);
-    if (granted["client_token"].as_text().empty()) throw Error({.summary = "the login needs a second factor"});
+    if (granted["client_token"].as_text().empty()) {
+      throw Error(unavailable_at(
+          http_, "the login needs a second factor", path,
+          "run 'vault login' and use its token in place of the auth block, or exempt this role from MFA"));
+    }
     token_ = granted["client_token"].as_text();
   });
   logged_in_ = true;
