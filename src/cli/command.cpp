@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <charconv>
 
-#include "base/error.h"
 #include "base/strings.h"
 #include "base/suggest.h"
 #include "cli/help.h"
@@ -45,12 +44,19 @@ std::string switch_value(const Flag& flag, std::string_view written) {
                .hint = "give it alone to turn it on, or with =false to turn it off"});
 }
 
-void check_operand_count(const Command& command, size_t count) {
+Literal hint_for_surplus(const Command& command, std::span<const std::string> operands) {
+  const auto is_truth = [](const std::string& word) { return word == "true" || word == "false"; };
+  if (std::ranges::any_of(operands, is_truth)) return "a switch takes its value after =, as in -json=false";
+  return command.operands.hint_for_surplus.view().empty() ? kSeeHelp : command.operands.hint_for_surplus;
+}
+
+void check_operand_count(const Command& command, std::span<const std::string> operands) {
+  const size_t count = operands.size();
   if (count >= command.operands.least && count <= command.operands.most) return;
   // An extra operand is not quoted: it may be the secret half of a mistyped flag.
   throw Error({.summary = count < command.operands.least ? Literal("an argument is missing") : "too many arguments",
                .detail = "usage: " + usage_line(command),
-               .hint = kSeeHelp});
+               .hint = count < command.operands.least ? kSeeHelp : hint_for_surplus(command, operands)});
 }
 
 }  // namespace
@@ -117,7 +123,7 @@ std::optional<Arguments> parse_arguments(const Command& command, std::span<const
                    .hint = "put the value after it, with a space or ="});
     }
   }
-  check_operand_count(command, operands.size());
+  check_operand_count(command, operands);
   return Arguments(std::move(given), std::move(operands));
 }
 

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
+
 namespace inlay::cli {
 
 struct Flag {
@@ -59,6 +61,8 @@ struct Operands {
   std::string_view usage;
   size_t least = 0;
   size_t most = 0;
+  /// For a command that is often given one too many: what the user probably wants.
+  Literal hint_for_surplus;
 };
 
 /// A row of the command table.

@@ -32,13 +32,33 @@ def test_decrypt_shows_the_file_whole_and_get_one_value(secret, encrypted):
     assert "no such value" in secret("get", encrypted, "db.passwd", status=1).err
 
 
-@pytest.mark.parametrize("value", [b"123", b"", b"two\nlines\n", b" it's \"#: \n\n", bytes(range(256))], ids=repr)
+@pytest.mark.parametrize("value", [b"123", b"two\nlines\n", b" it's \"#: \n\n", bytes(range(256))], ids=repr)
 def test_set_stores_the_exact_bytes(secret, encrypted, value):
     for key in ("db.password", "db.new.key", "db.hosts[2]"):
         secret("set", encrypted, key, stdin=value)
         assert secret("get", encrypted, key).stdout == value
     assert secret("get", encrypted, "token").out == "abc"
     assert secret("decrypt", encrypted).out.startswith("# Kept.\nuser: app\n")
+
+
+def test_no_input_blanks_no_value_but_an_empty_json_string_does(secret, encrypted):
+    before = encrypted.read_bytes()
+    assert "no value was given" in secret("set", encrypted, "db.password", stdin="", status=1).err
+    assert "no value was given" in secret("encrypt", "-name", "password", stdin="", status=1).err
+    assert encrypted.read_bytes() == before
+    for key in ("db.password", "db.new.key", "db.hosts[2]"):
+        secret("set", "-json", encrypted, key, stdin='""\n')
+        assert secret("get", "-json", encrypted, key).json == ""
+
+
+def test_a_value_that_is_typed_after_its_key_is_neither_stored_nor_shown(secret, encrypted):
+    before = encrypted.read_bytes()
+    for words in (["db.password=swordfish"], ["db.hosts[0]=swordfish.."], ["db.password", "swordfish"]):
+        error = secret("set", encrypted, *words, stdin="x", status=1).err
+        assert "standard input" in error and "swordfish" not in error
+    assert encrypted.read_bytes() == before
+    secret("set", encrypted, 'db["cn=admin"]', stdin="x")
+    assert secret("get", encrypted, 'db["cn=admin"]').out == "x"
 
 
 def test_a_file_keeps_its_bytes_when_nothing_changes(secret, editor, encrypted):

@@ -36,9 +36,14 @@ std::vector<FlagGroup> with_secret_flags(std::vector<FlagGroup> own) {
 }
 
 std::string read_secret_value() {
-  if (::isatty(STDIN_FILENO) == 0) return read_all(STDIN_FILENO, "standard input");
-  std::string value = prompt("Value: ");
-  if (prompt("Value, again: ") != value)
+  const bool is_typed = ::isatty(STDIN_FILENO) == 1;
+  std::string value = is_typed ? prompt("Value: ") : read_all(STDIN_FILENO, "standard input");
+  if (value.empty()) {
+    throw Error(
+        {.summary = "no value was given",
+         .hint = R"(check what feeds standard input; for an empty value, give "" to 'inlay secret set -json')"});
+  }
+  if (is_typed && prompt("Value, again: ") != value)
     throw Error({.summary = "the two values differ", .hint = "run the command again"});
   return value;
 }

@@ -20,7 +20,7 @@ namespace {
 using secrets::EncryptedFile;
 
 constexpr Flag kGetFlags[] = {{"json", "", "Prints the value as JSON"}};
-constexpr Flag kSetFlags[] = {{"json", "", "Reads the value as JSON: a number, a boolean, a list or a map"}};
+constexpr Flag kSetFlags[] = {{"json", "", R"(Reads the value as JSON: a number, a boolean, a list, a map or "")"}};
 constexpr Flag kEditFlags[] = {{"passphrase", "", "Asks for a passphrase, for age or OpenPGP", "symmetric"}};
 
 int get(const Arguments& arguments) {
@@ -47,7 +47,19 @@ std::unique_ptr<EncryptedFile> open_to_set(const std::string& bytes, const secre
   return (may_be_yaml ? secrets::open_inline_file : secrets::require_encrypted)(bytes, context);
 }
 
+/// `KEY=VALUE`, as typed for `vault kv put`, would store the secret as a key, in the clear.
+void refuse_value_in_key(std::string_view key) {
+  bool in_brackets = false;
+  for (const char c : key) {
+    if (c == '[' || c == ']') in_brackets = c == '[';
+    if (c != '=' || in_brackets) continue;
+    throw Error({.summary = "the key has = in it",
+                 .hint = R"(give the value on standard input; write a name that has = like ["cn=admin"])"});
+  }
+}
+
 int set(const Arguments& arguments) {
+  refuse_value_in_key(arguments.operands()[1]);
   SecretSetup setup(arguments);
   const std::string& path = arguments.operands()[0];
   const secrets::KeyPath key = secrets::KeyPath::parse(arguments.operands()[1]);
@@ -145,7 +157,7 @@ std::vector<Command> secret_value_commands() {
        .flags = with_secret_flags({{"Output", kGetFlags}}),
        .run = get},
       {.name = "secret set",
-       .operands = {"FILE KEY", 2, 2},
+       .operands = {"FILE KEY", 2, 2, "give the value on standard input, where it stays out of the shell's history"},
        .summary = "Change or add one value of an encrypted file",
        .description =
            "Sets the value at KEY to the bytes of standard input, or asks for it on a terminal. Only that\n"
