@@ -41,13 +41,23 @@ Scanner::Scanner(SourcePtr source) : source_(std::move(source)), text_(source_->
   if (text_.starts_with(kByteOrderMark)) advance(kByteOrderMark.size());
 }
 
+void Scanner::skip_line_comment() {
+  const size_t end = text_.find('\n', at_);
+  if (end == std::string_view::npos && trim_end(rest()).find('\r') != std::string_view::npos) {
+    throw Error({.summary = "lines end in CR alone, so this comment would hide the rest of the file",
+                 .where = span(at_, 1),
+                 .hint = "save the file with LF or CRLF line ends"});
+  }
+  at_ = std::min(end, text_.size());
+}
+
 size_t Scanner::next() {
   while (at_ < text_.size()) {
     const char c = text_[at_];
     if (c == ' ' || c == '\t' || c == '\r' || (c == '\n' && newlines_ == Newlines::kIgnored)) {
       ++at_;
     } else if (c == '#' || (c == '/' && rest().starts_with("//"))) {
-      at_ = std::min(text_.find('\n', at_), text_.size());
+      skip_line_comment();
     } else if (c == '/' && rest().starts_with("/*")) {
       const size_t close = text_.find("*/", at_ + 2);
       if (close == std::string_view::npos) {

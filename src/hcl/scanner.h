@@ -59,6 +59,8 @@ class Scanner {
   [[noreturn]] void fail(Literal summary, Literal hint);
 
  private:
+  void skip_line_comment();
+
   SourcePtr source_;
   std::string_view text_;
   size_t at_ = 0;

@@ -97,6 +97,12 @@ def test_a_var_file(check, name, text):
     check(name, text, f"job render -var-file @/{name} @/job", holds='WORD = "ü"', beside={"job": JOB})
 
 
+@pytest.mark.parametrize("command", ["job render a.hcl", "eval -var-file a.hcl 1", "config show -config a.hcl"])
+def test_a_comment_does_not_hide_an_hcl_file_whose_lines_end_in_cr_alone(inlay, command):
+    inlay.write("a.hcl", "# Why.\rallow_command = true\r")
+    assert "CR alone" in inlay(*command.split(), status=1).err
+
+
 def test_a_heredoc_keeps_its_line_ends_as_in_nomad(check):
     text = "word = <<-END\n  a\n  END\n"
     command = "eval -json -var-file @/a.hcl var.word"
