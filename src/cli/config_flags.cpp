@@ -46,6 +46,11 @@ constexpr Binding kBindings[] = {
     {"client-key", "nomad.key_file"},
     {"tls-server-name", "nomad.tls_server_name"},
     {"tls-skip-verify", "nomad.tls_skip_verify"},
+    {"gather", "watch.gather"},
+    {"poll", "watch.poll"},
+    {"listen", "watch.listen"},
+    {"log-format", "watch.log_format"},
+    {"leases-on-exit", "watch.leases_on_exit"},
 };
 
 config::Override parse_set(const std::string& text) {

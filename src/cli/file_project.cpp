@@ -6,7 +6,6 @@
 
 #include "base/folders.h"
 #include "cli/config_flags.h"
-#include "cli/terminal.h"
 #include "cli/variable_flags.h"
 #include "config/files.h"
 #include "config/layers.h"
@@ -61,17 +60,17 @@ FileProject::FileProject(const Arguments& arguments, Session& session)
   if (env && files::names_env(session.configuration(), *env)) templating_.accept_env();
 }
 
-files::Listing FileProject::list(const files::Settle& settle) {
+files::Listing FileProject::list(const files::Settle& settle, FunctionRef<void(const Diagnostic&)> warn) {
   const bool is_named = arguments_.value("host").has_value();
   const data::Host host = is_named ? templating_.chosen_host() : this_machine(templating_);
   const auto relative_paths =
       arguments_.value("root") ? files::RelativePaths::kFromRoot : files::RelativePaths::kFromConfiguration;
   files::Listing listing = std::move(files::list_files(project_, {&host, 1}, relative_paths, settle).front());
   if (listing.files.empty() && listing.skipped > 0) {
-    report({.summary = "no file block is for this host",
-            .detail = fmt::format("the host is {}{}", host.name, is_named ? "" : ", this machine's name"),
-            .hint = "choose with -host, -group and -env",
-            .severity = Severity::kWarning});
+    warn({.summary = "no file block is for this host",
+          .detail = fmt::format("the host is {}{}", host.name, is_named ? "" : ", this machine's name"),
+          .hint = "choose with -host, -group and -env",
+          .severity = Severity::kWarning});
   }
   return listing;
 }

@@ -1,6 +1,7 @@
 #pragma once
 #include <string>
 
+#include "base/function_ref.h"
 #include "cli/command.h"
 #include "cli/session.h"
 #include "cli/templating.h"
@@ -23,7 +24,7 @@ class FileProject {
   Templating& templating() { return templating_; }
 
   /// The files of the host that `-host` names or, without it, of this machine.
-  files::Listing list(const files::Settle& settle);
+  files::Listing list(const files::Settle& settle, FunctionRef<void(const Diagnostic&)> warn);
   /// `-state`, or else the folder of this configuration and root.
   std::string state_folder() const;
 

@@ -250,3 +250,8 @@ def test_what_cannot_work_is_refused_at_the_start(inlay, watch):
         ("-bundle", "consul://fleet"): "-signers",
     }.items():
         assert words in inlay("watch", "-root", "other", *flags, status=1).err
+
+
+def test_a_host_that_has_no_files_is_warned_of_in_the_log(watch):
+    watcher = watch('file "/a" {\n content = "a"\n hosts = "no-such-host"\n}\n')
+    assert watcher.logs("warning")["message"] == "no file block is for this host"

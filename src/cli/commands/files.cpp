@@ -4,6 +4,7 @@
 #include "cli/file_project.h"
 #include "cli/file_report.h"
 #include "cli/run.h"
+#include "cli/terminal.h"
 #include "files/rendering.h"
 
 namespace inlay::cli {
@@ -16,7 +17,8 @@ constexpr Flag kIssueFlags[] = {
 /// Steps one and two, up to the issues.
 std::vector<files::Rendered> preview(const Arguments& arguments, FileProject& project, const files::State& state,
                                      const files::Settle& settle) {
-  std::vector<files::Rendered> rendered = files::render_files(project.project(), project.list(settle).files, settle);
+  const files::Listing listing = project.list(settle, [](const Diagnostic& warning) { report(warning); });
+  std::vector<files::Rendered> rendered = files::render_files(project.project(), listing.files, settle);
   if (!arguments.is_set("reissue")) files::keep_issued(rendered, root_of(arguments), state);
   return rendered;
 }
@@ -56,6 +58,7 @@ int apply(const Arguments& arguments) {
 std::vector<Command> file_commands() {
   return {
       {.name = "plan",
+       .operands = {.hint_for_surplus = "name a configuration with -config; for a Nomad job, use 'inlay job plan'"},
        .summary = "Show what apply would change in the managed files",
        .description = R"(
 Renders the file blocks of the configuration and compares them with what is there: content, mode
@@ -63,9 +66,10 @@ and owner. Secrets are hidden on both sides of each diff. It writes nothing and 
        .example = R"(
 inlay plan
 inlay plan -host web1 -root /mnt/web1 -detailed-exitcode)",
-       .flags = with_project_flags({plan_flags(), destination_flags(), {"Issues", kIssueFlags}}),
+       .flags = with_project_flags({plan_flags(), destination_flags(), {"Certificates and credentials", kIssueFlags}}),
        .run = plan},
       {.name = "apply",
+       .operands = {.hint_for_surplus = "name a configuration with -config; for a Nomad job, use 'inlay job run'"},
        .summary = "Put the managed files in place, and reload what uses them",
        .description = R"(
 Renders and validates every file, and only then replaces those that differ, each atomically. Then
@@ -73,7 +77,7 @@ it runs each on_change command once. One that fails or is cut off runs at the ne
        .example = R"(
 inlay apply
 inlay apply -config /etc/inlay -state /var/lib/inlay -prune)",
-       .flags = with_project_flags({apply_flags(), destination_flags(), {"Issues", kIssueFlags}}),
+       .flags = with_project_flags({apply_flags(), destination_flags(), {"Certificates and credentials", kIssueFlags}}),
        .run = apply},
   };
 }

@@ -13,7 +13,7 @@
 namespace inlay::cli {
 namespace {
 
-/// Each sets the key of the `watch` block that has its name.
+/// Each sets a key of the `watch` block: see `cli/config_flags.cpp`.
 constexpr Flag kSettingFlags[] = {
     {"gather", "DURATION", "Renders once changes have paused for this long; 0s is at once (default: 250ms)"},
     {"poll", "DURATION", "How often to read what cannot be waited on, such as Vault (default: 30s)"},
@@ -25,15 +25,6 @@ constexpr Flag kSettingFlags[] = {
 constexpr Flag kBundleFlags[] = {
     {"bundle", "consul://PREFIX", "Applies this host's bundles from Consul, in place of file blocks"},
 };
-
-Arguments with_settings(const Arguments& arguments) {
-  std::vector<Arguments::Given> given = arguments.given();
-  for (const auto& [flag, value] : arguments.given()) {
-    if (std::ranges::count(kSettingFlags, flag, &Flag::name) == 0) continue;
-    given.push_back({"set", fmt::format("watch.{}={}", replace_all(flag, "-", "_"), value)});
-  }
-  return {std::move(given), arguments.operands()};
-}
 
 class Setup final : public watch::Setup {
  public:
@@ -47,7 +38,9 @@ class Setup final : public watch::Setup {
 
   void aim_at(watch::Target& target) {
     if (project_) {
-      const auto list = [this](const files::Settle& settle) { return project_->list(settle); };
+      const auto list = [this, &log = target.log](const files::Settle& settle) {
+        return project_->list(settle, [&](const Diagnostic& warning) { log.warn_once(warning); });
+      };
       task_ = std::make_unique<watch::FileTask>(project_->project(), list, target);
       return;
     }
@@ -69,11 +62,10 @@ class Setup final : public watch::Setup {
   std::unique_ptr<watch::Task> task_;
 };
 
-int keep_fresh(const Arguments& given) {
-  if (!given.value("bundle") && (given.value("signers") || given.value("cluster"))) {
+int keep_fresh(const Arguments& arguments) {
+  if (!arguments.value("bundle") && (arguments.value("signers") || arguments.value("cluster"))) {
     throw Error({.summary = "-signers and -cluster are for bundles", .hint = "add -bundle consul://PREFIX"});
   }
-  const Arguments arguments = with_settings(given);
   auto first = std::make_unique<Setup>(arguments);
   watch::Log log([format = first->settings().log_format](const watch::Event& event) { print_event(event, format); });
   files::State state(first->state_folder(), files::State::Use::kWrite);
