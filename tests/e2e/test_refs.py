@@ -358,3 +358,9 @@ def test_an_encrypted_template_is_said_to_hide_its_references(inlay):
     inlay("secret", "encrypt", "-format", "ansible-vault", "-vault-password-file", "password", "-in-place", "a.tpl")
     result = inlay("refs", "a.tpl")
     assert 'decrypt_file("a.tpl")' in result.out and "not listed" in result.err
+
+
+def test_a_check_in_json_has_a_null_reason_where_it_has_none(inlay, vault):
+    inlay.write("t.tftpl", '${vault("secret/a", "k")}')
+    (allowed,) = inlay("refs", "-check", "-json", "t.tftpl", env=vault.env).json["references"]
+    assert (allowed["access"], allowed["reason"]) == ("allowed", None)

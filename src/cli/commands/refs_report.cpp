@@ -57,7 +57,7 @@ Value json_of(const ReferenceRow& row) {
   };
   if (row.access) {
     entries.push_back({"access", Value::text(name_of(row.access->verdict))});
-    entries.push_back({"reason", Value::text(row.access->reason)});
+    entries.push_back({"reason", row.access->reason.empty() ? Value() : Value::text(row.access->reason)});
   }
   return Value::map(std::move(entries));
 }
