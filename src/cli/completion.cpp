@@ -110,10 +110,14 @@ if [[ $funcstack[1] == _inlay ]]; then _inlay; else compdef _inlay inlay; fi
 }
 
 std::string fish_script(const Choices& all) {
-  std::string script = R"(function __inlay_after
+  std::string script = R"fish(function __inlay_after
     string match -q -- $argv[1] (string join '' -- (commandline -opc)[2..]' ' '')
 end
-)";
+function __inlay_flag -a typed name help
+    complete -c inlay -n "__inlay_after '$typed'" -o $name -d $help
+    complete -c inlay -n "__inlay_after '$typed'; and string match -q -- '--*' (commandline -ct)" -l $name -d $help
+end
+)fish";
   const auto quoted = [](std::string_view text) {
     return "'" + replace_all(replace_all(text, "\\", "\\\\"), "'", "\\'") + "'";
   };
@@ -123,8 +127,7 @@ end
   }
   for (const auto& [typed, choices] : all.flags) {
     for (const auto& [word, help] : choices) {
-      script +=
-          fmt::format("complete -c inlay -n '__inlay_after \"{}\"' -o {} -d {}\n", typed, word.substr(1), quoted(help));
+      script += fmt::format("__inlay_flag '{}' {} {}\n", typed, word.substr(1), quoted(help));
     }
   }
   return script;

@@ -41,6 +41,7 @@ def test_a_shell_completes_commands_and_flags(inlay, shell, complete):
     assert complete(inlay, ["inlay", "jo"]) == ["job"]
     assert sorted(complete(inlay, ["inlay", "job", "p"])) == ["plan", "prune"]
     assert complete(inlay, ["inlay", "job", "run", "web.hcl", "-check-i"]) == ["-check-index"]
+    assert complete(inlay, ["inlay", "job", "run", "--check-i"]) == ["--check-index"]
     assert complete(inlay, ["inlay", "eval", "-check-i"]) == []
     assert complete(inlay, ["inlay", "job", "run", "web.hcl", "-secrets", "cl"]) == ["cluster"]
     assert complete(inlay, ["inlay", "help", "secret", "rek"]) == ["rekey"]
