@@ -16,6 +16,14 @@ Value merged(const std::vector<Value>& layers) {
   return Value::map(std::move(entries));
 }
 
+/// The shell takes one pair of quotes off, so plain text often arrives with none.
+void explain_quoting(Error& error) {
+  const Range& where = error.first().where;
+  if (!where || !where.file->name().starts_with("<-export") || where.file->text().find('"') != std::string::npos)
+    return;
+  error.note(R"(the value is an expression: write plain text like -export 'MODE="debug"')");
+}
+
 }  // namespace
 
 ExecValues::ExecValues(const Arguments& arguments, Session& session)
@@ -34,8 +42,13 @@ std::vector<ExecValues::Export> ExecValues::parse_exports(const Arguments& argum
                    .hint = R"(write it like -export 'TOKEN=vault("secret/app", "token")')"});
     }
     const std::string name = text.substr(0, equals);
-    exports.push_back(
-        {name, hcl::parse_expression(make_source(fmt::format("<-{} {}>", flag, name), text.substr(equals + 1)))});
+    try {
+      exports.push_back(
+          {name, hcl::parse_expression(make_source(fmt::format("<-{} {}>", flag, name), text.substr(equals + 1)))});
+    } catch (Error& error) {
+      explain_quoting(error);
+      throw;
+    }
   }
   return exports;
 }
@@ -76,7 +89,13 @@ Value ExecValues::evaluate(Reader& reader) {
   const auto of_flags = [&](const std::vector<Export>& exports) {
     std::vector<Entry> entries;
     entries.reserve(exports.size());
-    for (const auto& [name, value] : exports) entries.push_back({name, evaluator.evaluate_as(Type::string(), *value)});
+    try {
+      for (const auto& [name, value] : exports)
+        entries.push_back({name, evaluator.evaluate_as(Type::string(), *value)});
+    } catch (Error& error) {
+      explain_quoting(error);
+      throw;
+    }
     return Value::map(std::move(entries));
   };
   const std::optional<config::Setting> paths = block_.setting("env_from");

@@ -37,23 +37,35 @@ int run(const Command& command, Words words) {
   return command.error_status;
 }
 
-int refuse_command(const std::vector<Command>& commands, const std::string& typed) {
+/// `typed` follows `group`, which may be empty. A word of a group's, such as `encrypt`, may lack its group.
+std::string command_meant(const std::vector<Command>& commands, std::string_view group, std::string_view typed) {
   Suggester suggester(typed);
   for (const Command& command : commands) {
-    suggester.consider(command.name);
-    suggester.consider(split(command.name, " ").front());
+    const std::vector<std::string_view> name = split(command.name, " ");
+    if (group.empty() && name.back() == typed) return std::string(command.name);
+    if (group.empty()) suggester.consider(name.front());
+    if (name.front() == group) suggester.consider(name.back());
   }
-  const bool is_a_flag = typed.starts_with('-') || typed.find(" -") != std::string::npos;
-  report({.summary = is_a_flag ? Literal("flags go after the command") : "unknown command",
-          .detail = is_a_flag ? "" : fmt::format("inlay has no command \"{}\"", typed),
-          .suggestion = suggester.best(),
-          .hint = "run 'inlay help' for the list of commands"});
+  return group.empty() || suggester.best().empty() ? suggester.best() : fmt::format("{} {}", group, suggester.best());
+}
+
+int refuse_command(const std::vector<Command>& commands, std::string_view group, std::string_view typed) {
+  constexpr Literal kSeeList = "run 'inlay help' for the list of commands";
+  if (typed.starts_with('-')) {
+    report({.summary = "flags go after the command", .hint = kSeeList});
+    return 1;
+  }
+  report({.summary = "unknown command",
+          .detail = fmt::format("inlay has no command \"{}\"", trim(fmt::format("{} {}", group, typed))),
+          .suggestion = command_meant(commands, group, typed),
+          .hint = group == "job" ? Literal("inlay has job render, plan, run and prune; for all else, use 'nomad job'")
+                                 : kSeeList});
   return 1;
 }
 
 int dispatch(std::vector<std::string_view> words) {
   const std::vector<Command> commands = all_commands();
-  if (!words.empty() && is_flag(words.front(), "version")) words.front() = "version";
+  if (!words.empty() && (is_flag(words.front(), "version") || words.front() == "-v")) words.front() = "version";
   if (!words.empty() && asks_for_help(words.front())) {
     words.erase(words.begin());
     words.emplace_back("-help");
@@ -69,7 +81,7 @@ int dispatch(std::vector<std::string_view> words) {
 
   const size_t next = group.empty() ? 0 : 1;
   if (words.size() > next && !asks_for_help(words[next])) {
-    return refuse_command(commands, join(Words(words).first(next + 1), " "));
+    return refuse_command(commands, group, words[next]);
   }
   const bool asked = words.size() > next;
   print(asked ? Stream::kOut : Stream::kErr, overview(commands, group));

@@ -59,8 +59,11 @@ std::optional<std::string> ask_in_secret(const std::string& question) {
   if (!terminal && ::isatty(STDIN_FILENO) == 0) return read_line(STDIN_FILENO);
   const int input = terminal ? terminal.get() : STDIN_FILENO;
   const EchoOff mode(input);
-  write_all(terminal ? terminal.get() : STDERR_FILENO, question, "the terminal");
-  return read_line(input);
+  const int output = terminal ? terminal.get() : STDERR_FILENO;
+  write_all(output, question, "the terminal");
+  std::optional<std::string> answer = read_line(input);
+  if (!answer) write_all(output, "\n", "the terminal");
+  return answer;
 }
 
 }  // namespace
@@ -68,7 +71,7 @@ std::optional<std::string> ask_in_secret(const std::string& question) {
 std::string prompt(const std::string& question) {
   if (std::optional<std::string> answer = ask_in_secret(question)) return *std::move(answer);
   throw Error({.summary = "the question got no answer",
-               .hint = "run inlay on a terminal, or give the secret in a file",
+               .hint = "type it on a terminal, or give the secret in a file",
                .cause = Cause::kUnavailable});
 }
 

@@ -14,7 +14,7 @@ using secrets::Format;
 constexpr Flag kTargetFlags[] = {
     {"format", "ansible-vault|gpg|age|sops", "The format to encrypt in"},
     {"recipient", "KEY", "An age or SSH public key, an OpenPGP key, or a Vault transit key's URL; repeatable"},
-    {"recipients-file", "FILE", "Recipients, one on each line"},
+    {"recipients-file", "FILE", "Recipients, one on each line; repeatable"},
     {"encrypt-vault-id", "ID", "Which ansible-vault password to encrypt with"},
     {"armor", "", "Writes age or OpenPGP as text"},
 };

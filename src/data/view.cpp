@@ -72,10 +72,11 @@ void View::step(std::string_view& rest) {
     const std::string_view typed = rest.substr(0, rest.find_first_of(".:[", 1));
     Suggester suggester(typed);
     for (const auto& part : parts) suggester.consider(part.first);
-    Error error({.summary = "the data has nothing at this path",
-                 .detail = fmt::format("{} has no {}", path_.empty() ? "the top level" : path_, typed),
-                 .suggestion = suggester.best(),
-                 .hint = "leave the path out to see all the data, and check -host, -group and -env"});
+    Error error(
+        {.summary = "the data has nothing at this path",
+         .detail = fmt::format("{} has no {}", path_.empty() ? "the top level" : path_, typed),
+         .suggestion = suggester.best(),
+         .hint = "leave the path out to see all the data, and check -host, -group and -env; a file goes to -data"});
     withhold(error, mark_ | jinja::mark_of_keys(data_), {});
     throw Error(error);
   }

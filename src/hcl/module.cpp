@@ -18,6 +18,17 @@
 namespace inlay::hcl {
 namespace {
 
+Body parse_variable_file(const SourcePtr& file) {
+  try {
+    return parse_body(file);
+  } catch (Error& error) {
+    if (file->name().ends_with(".yml") || file->name().ends_with(".yaml")) {
+      error.diagnostics().front().hint = "-var-file takes HCL or JSON; a template gets YAML with -data";
+    }
+    throw;
+  }
+}
+
 using Undeclared = VariableInputs::Undeclared;
 
 struct Variable {
@@ -85,7 +96,7 @@ class Variables {
       }
       return;
     }
-    const Body body = parse_body(file);
+    const Body body = parse_variable_file(file);
     if (!body.blocks.empty()) {
       throw Error({.summary = "a variable file holds only attributes",
                    .where = body.blocks.front().where,

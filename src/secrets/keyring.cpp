@@ -147,7 +147,8 @@ const AnsibleSettings& Keyring::ansible() {
 }
 
 std::string Keyring::ask(const std::string& what, Purpose purpose) const {
-  std::string answer = not_empty(settings_.ask(what + ": "), "nothing was typed");
+  std::string answer = settings_.ask(what + ": ");
+  if (answer.empty()) unavailable("the password is empty", "nothing was typed", "run the command again");
   if (purpose == Purpose::kSeal && settings_.ask(what + ", again: ") != answer) {
     unavailable("the two passwords differ", "", "run the command again");
   }
@@ -218,7 +219,8 @@ VaultPassword Keyring::password_to_encrypt(const std::optional<std::string>& id)
   if (id) return {*id, password(*id)};
   if (const auto& configured = ansible().encrypt_id) return {*configured, password(*configured)};
   if (passwords().empty()) {
-    unavailable("there is no password to encrypt with", "", "give -vault-password-file FILE or -ask-vault-pass");
+    unavailable("there is no password to encrypt with", "",
+                "give -vault-password-file FILE or -ask-vault-pass; for age, OpenPGP or SOPS, give -recipient KEY");
   }
   if (passwords().size() > 1 && settings_.vault_passwords.size() != 1) {
     unavailable("there are several passwords to encrypt with", ids_of(passwords()),

@@ -230,7 +230,8 @@ std::string seal_with(const std::string& program, std::string_view plaintext, co
   if (run.encrypted()) return run.take_output();
   throw Error({.summary = "gpg cannot encrypt",
                .detail = run.complaint(),
-               .hint = "import each recipient's public key; name one that you have not signed by its fingerprint",
+               .hint = "import each recipient's public key, and name one that you have not signed by its fingerprint; "
+                       "a file of age or SSH keys goes to -recipients-file",
                .cause = Cause::kUnavailable});
 }
 

@@ -72,6 +72,10 @@ Diagnostic general_failure(std::string_view service, const net::Client& client, 
     return outage("a server is unreachable", ": " + response.failure,
                   "name the CA that signed its certificate: ca_file in its block, or a variable such as VAULT_CACERT");
   }
+  if (response.status == 0 && response.failure.find("wrong version number") != std::string::npos) {
+    return outage("a server does not speak TLS", ": " + response.failure,
+                  "check the port; for a server without TLS, such as a dev server, begin its address with http://");
+  }
   if (response.status == 0) {
     return outage("a server is unreachable, or gave no whole answer", ": " + response.failure,
                   "check the address, that the server runs, and the TLS settings");

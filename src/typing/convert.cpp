@@ -56,14 +56,23 @@ std::optional<Type> unify_with_sets(Kind kind, std::vector<Type> types) {
   return pooled && own && !mentions_any(*own) ? own : pooled;
 }
 
-[[noreturn]] void refuse(std::string detail) {
-  throw Error({.summary = "a value has the wrong type",
-               .detail = std::move(detail),
-               .hint = "change the value, or the type that it must have"});
+constexpr Literal kChangeEither = "change the value, or the type that it must have";
+
+[[noreturn]] void refuse(std::string detail, Literal hint = kChangeEither) {
+  throw Error({.summary = "a value has the wrong type", .detail = std::move(detail), .hint = hint});
+}
+
+/// It goes by the type that is wanted alone, since the value's own may be secret.
+Literal way_to(const Type& type) {
+  if (type.kind() == Kind::kString)
+    return "pick one part, as in vault(PATH, FIELD), or make text with jsonencode() or join()";
+  if (type.kind() == Kind::kList)
+    return R"(write a list in brackets; a command is a list of its words, like ["ls", "-l"])";
+  return kChangeEither;
 }
 
 [[noreturn]] void refuse_kind(const Value& value, const Type& type) {
-  refuse(fmt::format("expected {}, found {}", type.describe(), describe(value.kind())));
+  refuse(fmt::format("expected {}, found {}", type.describe(), describe(value.kind())), way_to(type));
 }
 
 Value to_primitive(const Value& value, const Type& type) {

@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from support.programs import INLAY
 
 
@@ -17,8 +19,57 @@ def test_every_command_has_help_with_an_example(inlay):
         assert inlay("help", *name.split()).out == page
 
 
-def test_a_mistyped_command_gets_a_suggestion(inlay):
-    assert 'did you mean "version"?' in inlay("verison", status=1).err
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("verison", "version"),
+        ("secrets get", "secret"),
+        ("job paln", "job plan"),
+        ("run", "job run"),
+        ("encrypt", "secret encrypt"),
+        ("secret view", None),
+    ],
+)
+def test_a_mistyped_command_gets_a_suggestion(inlay, typed, meant):
+    assert re.findall(r'did you mean "(.*)"', inlay(*typed.split(), status=1).err) == ([meant] if meant else [])
+
+
+@pytest.mark.parametrize(
+    ("command", "advice"),
+    [
+        ("job status web", "nomad job"),
+        ("plan web.nomad.hcl", "inlay job plan"),
+        ("apply web.nomad.hcl", "inlay job run"),
+        ("eval -json false 1", "-json=false"),
+        ("render t.j2 vars.yml", "-data FILE"),
+        ("render t.j2 -var-file vars.yml", "YAML with -data"),
+        ("render t.j2 -data vars.yml", "default("),
+        ("data vars.yml", "a file goes to -data"),
+        ("secret encrypt vars.yml", "-recipient KEY"),
+        ("exec -export A=debug -- true", """'MODE="debug"'"""),
+        ("exec -export A=/usr/bin -- true", """'MODE="debug"'"""),
+        ("exec -export A={b=1} -- true", "vault(PATH, FIELD)"),
+        ('eval -allow-command command("ls")', "a list of its words"),
+        ("watch -poll 5", "given by -poll"),
+    ],
+)
+def test_a_common_mistake_gets_the_advice_that_mends_it(inlay, command, advice):
+    inlay.write("t.j2", "{{ db.user }}")
+    inlay.write("vars.yml", "db: {}\n")
+    assert advice in inlay(*command.split(), status=1).err
+
+
+def test_the_version_is_asked_for_as_in_nomad(inlay):
+    assert inlay("-v").out == inlay("--version").out == inlay("version").out != ""
+
+
+def test_a_terminal_is_told_what_is_awaited_and_what_was_missing(inlay, on_terminal):
+    inlay.write("password", "correct horse")
+    typed = [("Ctrl-D", "a: b\n\x04")]
+    assert "$ANSIBLE_VAULT" in on_terminal("encrypt", "-vault-password-file", "password", answers=typed)
+    assert "run the command again" in on_terminal("encrypt", "password", answers=[("password: ", "")], status=1)
+    assert "password: \r\n" in on_terminal("encrypt", "password", answers=[("password: ", "\x04")], status=1)
+    assert "is binary" in on_terminal("bundle", "make", "-out", "-", start=[INLAY], status=1)
 
 
 def test_an_unknown_flag_is_named_without_its_value(inlay):

@@ -177,6 +177,11 @@ def test_certificates_are_verified(inlay, secure_vault, tmp_path):
     assert "expects TLS" in failure(inlay, call, env={"VAULT_ADDR": secure_vault.address.replace("https", "http")})
 
 
+def test_tls_to_a_server_that_has_none_is_named(inlay, vault):
+    env = vault.env | {"VAULT_ADDR": vault.address.replace("http", "https"), "VAULT_MAX_RETRIES": 0}
+    assert "does not speak TLS" in failure(inlay, 'vault("secret/web")', env=env)
+
+
 def test_a_named_cluster_has_its_own_token_and_ca(inlay, secure_vault):
     settings = {"address": secure_vault.address, "token": secure_vault.token, "ca_file": secure_vault.certificates.ca}
     inlay.write("inlay.hcl", block("vault", name="pki", **settings))

@@ -119,3 +119,16 @@ def test_a_client_certificate(inlay):
 def test_an_auth_block_that_lacks_a_key_names_it(inlay, vault, method, key):
     configure(inlay, vault, method)
     assert key in failure(inlay, CALL)
+
+
+def test_a_login_that_needs_a_second_factor_says_so(inlay, vault):
+    vault.post("sys/auth/guarded", {"type": "approle"})
+    vault.post("auth/guarded/role/a", {"role_id": "a"})
+    secret_id = vault.post("auth/guarded/role/a/secret-id", {})["data"]["secret_id"]
+    method = vault.post("identity/mfa/method/totp", {"issuer": "inlay"})["data"]["method_id"]
+    accessor = vault.get("sys/auth")["data"]["guarded/"]["accessor"]
+    vault.post("identity/mfa/login-enforcement/a", {"mfa_method_ids": [method], "auth_method_accessors": [accessor]})
+    login = block('auth "approle"', mount="guarded", role_id="a", secret_id=secret_id)
+    inlay.write("inlay.hcl", block("vault", login, address=vault.address))
+    error = failure(inlay, CALL)
+    assert "error: the login needs a second factor" in error and "vault login" in error

@@ -45,8 +45,12 @@ sources::ConsulSettings consul_settings(const Arguments& arguments, Session& ses
 int make(const Arguments& arguments) {
   const std::string out = arguments.value("out").value_or("");
   const bool all = arguments.is_set("all");
-  if (out.empty() || (out == "-" && (all || is_terminal(Stream::kOut)))) {
+  if (out.empty() || (out == "-" && all)) {
     throw Error({.summary = "the bundle needs a place to go", .hint = "name a file with -out; with -all, a folder"});
+  }
+  if (out == "-" && is_terminal(Stream::kOut)) {
+    throw Error({.summary = "a bundle is binary, and is not printed on a terminal",
+                 .hint = "send it into a pipe, or name a file with -out"});
   }
   Session session(arguments);
   BundleMaker maker(arguments, session);

@@ -37,7 +37,8 @@ int render_command(const Arguments& arguments) {
 std::vector<Command> render_commands() {
   return {{
       .name = "render",
-      .operands = {"FILE", 1, 1},
+      .operands = {"FILE", 1, 1,
+                   "render one file at a time; give variables with -data FILE, and the result's path with -out"},
       .summary = "Send a template or an encrypted file through a pipe",
       .description = R"(
 Sends a file through a pipe of stages and prints the result, secrets included. Give - for standard input.

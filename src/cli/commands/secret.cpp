@@ -71,6 +71,12 @@ std::string read_value_file(const std::string& path) {
        .hint = "give the value on standard input, where it stays out of the shell's history and the process list"});
 }
 
+/// A command that waits for typed input would otherwise seem to hang.
+void announce_typing(const Route& route) {
+  if (route.source == "-" && ::isatty(STDIN_FILENO) == 1)
+    print(Stream::kErr, "Reading standard input. End it with Ctrl-D.\n");
+}
+
 void encrypt_one(const Route& route, SecretSetup& setup) {
   const secrets::FileContext context = setup.context(name_for_rules(route, setup.target.sops));
   const secrets::Format format = setup.prepare_new(context.name, route.destination);
@@ -82,6 +88,7 @@ void encrypt_one(const Route& route, SecretSetup& setup) {
     return write_file(route.destination, secrets::encrypt_entry(*key, value, format, context),
                       {.new_file_mode = secrets::kEncryptedFileMode});
   }
+  announce_typing(route);
   secrets::naming(context.name, [&] { secrets::encrypt_file(route.source, route.destination, format, context); });
 }
 
@@ -97,6 +104,7 @@ int decrypt(const Arguments& arguments) {
   SecretSetup setup(arguments);
   for (const Route& route : routes) {
     const secrets::FileContext context = setup.context(route.source);
+    announce_typing(route);
     secrets::naming(context.name, [&] { secrets::decrypt_file(route.source, route.destination, context); });
   }
   return 0;

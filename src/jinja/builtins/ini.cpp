@@ -6,7 +6,8 @@
 #include "jinja/builtins/tables.h"
 #include "jinja/text.h"
 
-/// The lookup `ini`, which reads files as Python's `configparser` does.
+/// The lookup `ini`, which reads files as Python's `configparser` does by default. `formats/ini.h` does not serve: it
+/// cuts comments off values, drops a value's blank lines, and has no keys without a value.
 namespace inlay::jinja {
 namespace {
 
@@ -27,7 +28,11 @@ class Section {
     current_ = type == "ini" ? nullptr : open_section(name);
     const Object content = content_of(call, file_);
     for (const std::string_view line : split(without_byte_order_mark(content.as_text()), "\n")) read_line(line);
-    if (sections_.find(name) == nullptr) throw_bad_argument(fmt::format("{} has no section [{}]", str(file_), name));
+    if (sections_.find(name) == nullptr) {
+      throw Error({.summary = "an INI file has no such section",
+                   .detail = fmt::format("{} has no section [{}]", str(file_), name),
+                   .hint = "name one with section='...', or give type='properties' for a file that has none"});
+    }
     update(values_, option(sections_, kDefaultSection));
     update(values_, option(sections_, name));
   }
