@@ -58,7 +58,8 @@ int apply(const Arguments& arguments) {
 std::vector<Command> file_commands() {
   return {
       {.name = "plan",
-       .operands = {.hint_for_surplus = "name a configuration with -config; for a Nomad job, use 'inlay job plan'"},
+       .operands =
+           Operands{.hint_for_surplus = "name a configuration with -config; for a Nomad job, use 'inlay job plan'"},
        .summary = "Show what apply would change in the managed files",
        .description = R"(
 Renders the file blocks of the configuration and compares them with what is there: content, mode
@@ -69,7 +70,8 @@ inlay plan -host web1 -root /mnt/web1 -detailed-exitcode)",
        .flags = with_project_flags({plan_flags(), destination_flags(), {"Certificates and credentials", kIssueFlags}}),
        .run = plan},
       {.name = "apply",
-       .operands = {.hint_for_surplus = "name a configuration with -config; for a Nomad job, use 'inlay job run'"},
+       .operands =
+           Operands{.hint_for_surplus = "name a configuration with -config; for a Nomad job, use 'inlay job run'"},
        .summary = "Put the managed files in place, and reload what uses them",
        .description = R"(
 Renders and validates every file, and only then replaces those that differ, each atomically. Then
