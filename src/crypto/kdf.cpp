@@ -1,5 +1,6 @@
 #include "crypto/kdf.h"
 
+#include <nettle/hmac.h>
 #include <nettle/pbkdf2.h>
 
 #include "crypto/bytes.h"
@@ -8,11 +9,43 @@
 #include "crypto/wipe.h"
 
 namespace inlay::crypto {
+namespace {
+
+/// OpenSSL's SHA-256, for nettle's HMAC and PBKDF2. That is quicker than either library alone: nettle finishes a hash
+/// slowly, and OpenSSL's own PBKDF2 allocates in each round.
+constexpr nettle_hash kOpenSslSha256{
+    .name = "sha256",
+    .context_size = sizeof(SHA256_CTX),
+    .digest_size = SHA256_DIGEST_LENGTH,
+    .block_size = SHA256_CBLOCK,
+    .init = [](void* state) { openssl().SHA256_Init(static_cast<SHA256_CTX*>(state)); },
+    .update = [](void* state, size_t size,
+                 const uint8_t* bytes) { openssl().SHA256_Update(static_cast<SHA256_CTX*>(state), bytes, size); },
+    // Nettle's HMAC and PBKDF2 ask only for whole digests.
+    .digest = [](void* state, size_t /*size*/,
+                 uint8_t* digest) { openssl().SHA256_Final(digest, static_cast<SHA256_CTX*>(state)); },
+};
+
+struct HmacState HMAC_CTX(SHA256_CTX);
+
+void feed_hmac(void* state, size_t size, const uint8_t* bytes) {
+  hmac_update(&static_cast<HmacState*>(state)->state, &kOpenSslSha256, size, bytes);
+}
+
+void finish_hmac(void* state, size_t size, uint8_t* digest) {
+  HMAC_DIGEST(static_cast<HmacState*>(state), &kOpenSslSha256, size, digest);
+}
+
+}  // namespace
 
 std::string pbkdf2_sha256(std::string_view password, std::string_view salt, unsigned rounds, size_t size) {
+  openssl();  // If it is missing, that must not be thrown through nettle.
   return with_wiped_stack([&] {
+    HmacState state{};
+    HMAC_SET_KEY(&state, &kOpenSslSha256, password.size(), bytes_of(password));
     std::string key(size, '\0');
-    pbkdf2_hmac_sha256(password.size(), bytes_of(password), rounds, salt.size(), bytes_of(salt), size, buffer_of(key));
+    pbkdf2(&state, feed_hmac, finish_hmac, SHA256_DIGEST_LENGTH, rounds, salt.size(), bytes_of(salt), size,
+           buffer_of(key));
     return key;
   });
 }

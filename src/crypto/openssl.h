@@ -1,8 +1,11 @@
 #pragma once
+// For SHA256_Init and its kin, whose successors cannot copy a state without allocating.
+#define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/err.h>
 #include <openssl/evp.h>
 #include <openssl/param_build.h>
 #include <openssl/pem.h>
+#include <openssl/sha.h>
 
 #include <memory>
 
@@ -72,6 +75,9 @@ class OpenSsl {
   INLAY_OPENSSL_FUNCTION(OSSL_PARAM_construct_utf8_string);
   INLAY_OPENSSL_FUNCTION(OSSL_PARAM_free);
   INLAY_OPENSSL_FUNCTION(PEM_read_bio_PrivateKey);
+  INLAY_OPENSSL_FUNCTION(SHA256_Final);
+  INLAY_OPENSSL_FUNCTION(SHA256_Init);
+  INLAY_OPENSSL_FUNCTION(SHA256_Update);
 #undef INLAY_OPENSSL_FUNCTION
 };
 
