@@ -28,29 +28,41 @@ class Row:
     reached: bool
 
 
-def measure(
-    command: Sequence[str | Path],
-    *,
-    runs: int = 7,
-    env: Mapping[str, object] | None = None,
-    cwd: Path | None = None,
-    before_each: Callable[[], object] = lambda: None,
-) -> Cost:
-    """The median wall time of `runs`. Peak memory comes from one run before them, which also warms the caches."""
-    environment = clean_environment(**(env or {}))
+@dataclasses.dataclass(frozen=True)
+class Run:
+    command: Sequence[str | Path]
+    cwd: Path
+    env: Mapping[str, object] = dataclasses.field(default_factory=dict)
+    before_each: Callable[[], object] = lambda: None
 
-    def timed(words: Sequence[str | Path]) -> float:
-        before_each()
+    def seconds(self, *wrapper: str) -> float:
+        environment = clean_environment(**self.env)
+        self.before_each()
         start = time.perf_counter()
         result = subprocess.run(
-            words, env=environment, cwd=cwd, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+            [*wrapper, *self.command],
+            env=environment,
+            cwd=self.cwd,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
         )
         if result.returncode != 0:
-            raise RuntimeError(f"{command[0]} failed: {result.stderr.decode(errors='replace')[-2000:]}")
+            raise RuntimeError(f"{self.command[0]} failed: {result.stderr.decode(errors='replace')[-2000:]}")
         return time.perf_counter() - start
 
-    # A child of this process would count Python's memory as its own.
-    with tempfile.NamedTemporaryFile("r") as report:
-        timed(["/usr/bin/time", "--format=%M", f"--output={report.name}", *command])
-        kilobytes = int(report.read())
-    return Cost(statistics.median(timed(command) for _ in range(runs)), kilobytes / 1024)
+    def megabytes(self) -> float:
+        # A child of this process would count Python's memory as its own.
+        with tempfile.NamedTemporaryFile("r") as report:
+            self.seconds("/usr/bin/time", "--format=%M", f"--output={report.name}")
+            return int(report.read()) / 1024
+
+
+def measure(*runs: Run, turns: int = 7) -> list[Cost]:
+    """The median wall time of each. They take turns, so that a slow spell of the machine falls on all alike.
+
+    Peak memory comes from one turn before the others, which also warms the caches.
+    """
+    peaks = [run.megabytes() for run in runs]
+    times = zip(*([run.seconds() for run in runs] for _ in range(turns)), strict=True)
+    return [Cost(statistics.median(seconds), peak) for seconds, peak in zip(times, peaks, strict=True)]

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import Cost, Row, measure
+from measure import Cost, Row, Run, measure
 from support.programs import INLAY, clean_environment, program
 
 VALUES = int(os.environ.get("BENCH_VALUES", "200"))
@@ -49,9 +49,11 @@ def compare(role: Path, defaults: str, template: str) -> tuple[Cost, Cost]:
         (role / name).parent.mkdir(parents=True, exist_ok=True)
         (role / name).write_text(text)
     env = {"HOME": role, "ANSIBLE_VAULT_PASSWORD_FILE": role / "pw"}
-    ours = measure([INLAY, "render", "templates/t.j2", "-role", ".", "-out", "ours"], env=env, cwd=role)
     module = ["-m", "template", "-a", f"src=templates/t.j2 dest={role}/theirs", "-e", "@defaults/main.yml"]
-    theirs = measure([program("ansible"), "localhost", *module], runs=3, env=env, cwd=role)
+    ours, theirs = measure(
+        Run([INLAY, "render", "templates/t.j2", "-role", ".", "-out", "ours"], role, env),
+        Run([program("ansible"), "localhost", *module], role, env),
+    )
     if (role / "ours").read_bytes() != (role / "theirs").read_bytes():
         raise RuntimeError("inlay and Ansible rendered different files")
     return ours, theirs

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import Cost, Row, measure
+from measure import Cost, Row, Run, measure
 from support.programs import INLAY, program
 
 FILE = """
@@ -35,14 +35,14 @@ vault {{
 """
 
 
-def costs(folder: Path, count: int) -> tuple[Cost, Cost]:
+def costs(folder: Path, count: int) -> list[Cost]:
     files = folder / f"{count}.d"
     files.mkdir()
     for number in range(count):
         (files / f"{number:04}.hcl").write_text(FILE.format(number=number, high=number // 256, low=number % 256))
-    return (
-        measure([INLAY, "config", "check", "-schema", "nomad", "-strict", files]),
-        measure([program("nomad"), "config", "validate", files]),
+    return measure(
+        Run([INLAY, "config", "check", "-schema", "nomad", "-strict", files], folder),
+        Run([program("nomad"), "config", "validate", files], folder),
     )
 
 

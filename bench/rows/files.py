@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import Cost, Row, measure
+from measure import Row, Run, measure
 from support.programs import INLAY, program
 
 TEMPLATES = int(os.environ.get("BENCH_TEMPLATES", "30"))
@@ -46,8 +46,8 @@ def empty(*folders: Path) -> None:
         folder.mkdir()
 
 
-def apply_anew(folder: Path, runs: int) -> Cost:
-    return measure(APPLY, runs=runs, cwd=folder, before_each=lambda: empty(folder / "ours", folder / "state"))
+def apply_anew(folder: Path) -> Run:
+    return Run(APPLY, folder, before_each=lambda: empty(folder / "ours", folder / "state"))
 
 
 def against_ansible(folder: Path) -> Iterator[Row]:
@@ -58,11 +58,8 @@ def against_ansible(folder: Path) -> Iterator[Row]:
     playbook = [program("ansible-playbook"), "play.yml"]
     env = {"HOME": folder, "ANSIBLE_PIPELINING": "true"}
     costs = {
-        "new": (
-            apply_anew(folder, 7),
-            measure(playbook, runs=1, env=env, cwd=folder, before_each=lambda: empty(folder / "theirs")),
-        ),
-        "unchanged": (measure(APPLY, cwd=folder), measure(playbook, runs=1, env=env, cwd=folder)),
+        "new": measure(apply_anew(folder), Run(playbook, folder, env, lambda: empty(folder / "theirs")), turns=1),
+        "unchanged": measure(Run(APPLY, folder), Run(playbook, folder, env), turns=1),
     }
     if any((folder / "ours" / name).read_bytes() != (folder / "theirs" / name).read_bytes() for name in names):
         raise RuntimeError("inlay and Ansible wrote different files")
@@ -71,13 +68,13 @@ def against_ansible(folder: Path) -> Iterator[Row]:
         yield Row(work, "`ansible-playbook`", ours, theirs, "200x", theirs.seconds >= 200 * ours.seconds)
 
 
-def many_files(folder: Path, count: int) -> Cost:
+def many_files(folder: Path, count: int) -> Run:
     prepare(folder, count)
-    return apply_anew(folder, 3)
+    return apply_anew(folder)
 
 
-def many_hosts(folder: Path, count: int) -> tuple[Cost, bool]:
-    """The cost, and whether each secret was read once. The secrets are the same few for any number of hosts."""
+def many_hosts(folder: Path, count: int) -> Run:
+    """The secrets are the same few for any number of hosts. Each read of one adds a line to the file `reads`."""
     folder.mkdir()
     for key in ("deploy", "host"):
         subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key], check=True)
@@ -97,19 +94,14 @@ def many_hosts(folder: Path, count: int) -> tuple[Cost, bool]:
         (folder / "reads").write_text("")
         empty(folder / "out")
 
-    cost = measure(
-        [INLAY, "bundle", "make", "-all", "-signing-key", "deploy", "-out", "out"],
-        runs=3,
-        cwd=folder,
-        before_each=start_anew,
-    )
-    return cost, len((folder / "reads").read_text().split()) == FILES_OF_A_HOST
+    command: list[str | Path] = [INLAY, "bundle", "make", "-all", "-signing-key", "deploy", "-out", "out"]
+    return Run(command, folder, before_each=start_anew)
 
 
 def rows(folder: Path) -> Iterator[Row]:
     yield from against_ansible(folder / "ansible")
 
-    large, small = many_files(folder / "many-files", FILES), many_files(folder / "few-files", FILES // 10)
+    large, small = measure(many_files(folder / "many-files", FILES), many_files(folder / "few-files", FILES // 10))
     yield Row(
         work=f"`apply` of {FILES:,} new files",
         peer=f"itself at {FILES // 10:,}",
@@ -119,8 +111,8 @@ def rows(folder: Path) -> Iterator[Row]:
         reached=large.seconds <= 12 * small.seconds,
     )
 
-    large, read_once = many_hosts(folder / "many-hosts", HOSTS)
-    small, _ = many_hosts(folder / "few-hosts", HOSTS // 10)
+    large, small = measure(many_hosts(folder / "many-hosts", HOSTS), many_hosts(folder / "few-hosts", HOSTS // 10))
+    read_once = len((folder / "many-hosts/reads").read_text().split()) == FILES_OF_A_HOST
     yield Row(
         work=f"`bundle make -all`, {HOSTS:,} hosts of {FILES_OF_A_HOST} files",
         peer=f"itself at {HOSTS // 10:,}",

@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import Row, measure
+from measure import Row, Run, measure
 from support.programs import INLAY
 
 RECORDS = 100_000
@@ -44,6 +44,6 @@ def rows(folder: Path) -> Iterator[Row]:
     commands = [[str(INLAY), "render", "hosts.j2", "-data", "hosts.json"], ["/usr/bin/python3", "-c", PEER]]
     if len({subprocess.check_output(command, cwd=folder) for command in commands}) != 1:
         raise RuntimeError("inlay and Jinja2 print different texts")
-    ours, theirs = (measure(command, cwd=folder) for command in commands)
+    ours, theirs = measure(*(Run(command, folder) for command in commands), turns=15)
     work = f"A loop over {RECORDS:,} records with filters"
     yield Row(work, "Jinja2 from Python", ours, theirs, "2 times faster", theirs.seconds >= 2 * ours.seconds)

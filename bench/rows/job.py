@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import Cost, Row, measure
+from measure import Cost, Row, Run, measure
 from support.programs import INLAY, free_ports, program
 
 JOB = """
@@ -48,13 +48,14 @@ job "web" {
 PEER = "`nomad job run -output`"
 
 
-def costs(job: Path, groups: int, tasks: int, runs: int) -> tuple[Cost, Cost]:
+def costs(job: Path, groups: int, tasks: int, turns: int) -> list[Cost]:
     arguments: list[str | Path] = ["-var", f"groups={groups}", "-var", f"tasks={tasks}", job]
     # Without this, nomad asks a server for the address of its web interface.
     env = {"NOMAD_CLI_SHOW_HINTS": "false", "NOMAD_ADDR": f"http://127.0.0.1:{free_ports(1)[0]}"}
-    return (
-        measure([INLAY, "job", "render", *arguments], runs=runs, env=env, cwd=job.parent),
-        measure([program("nomad"), "job", "run", "-output", *arguments], runs=runs, env=env, cwd=job.parent),
+    return measure(
+        Run([INLAY, "job", "render", *arguments], job.parent, env),
+        Run([program("nomad"), "job", "run", "-output", *arguments], job.parent, env),
+        turns=turns,
     )
 
 
@@ -62,9 +63,9 @@ def rows(folder: Path) -> Iterator[Row]:
     job = folder / "web.nomad.hcl"
     job.write_text(JOB)
 
-    ours, theirs = costs(job, groups=1, tasks=1, runs=21)
+    ours, theirs = costs(job, groups=1, tasks=1, turns=21)
     yield Row("Render a job of one task", PEER, ours, theirs, "5 times faster", theirs.seconds >= 5 * ours.seconds)
 
-    ours, theirs = costs(job, groups=100, tasks=100, runs=5)
+    ours, theirs = costs(job, groups=100, tasks=100, turns=5)
     reached = theirs.seconds >= 10 * ours.seconds and theirs.megabytes >= 2 * ours.megabytes
     yield Row("Render a job of 10,000 tasks", PEER, ours, theirs, "10 times faster, half the memory", reached)

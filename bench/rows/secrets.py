@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import Cost, Row, measure
+from measure import Cost, Row, Run, measure
 from support.keys import age_key, gpg_home, run_peer
 from support.programs import INLAY, program
 
@@ -25,8 +25,7 @@ def ansible_row(folder: Path) -> Row:
     (folder / "vault.yml").write_text("password: hunter2\n")
     flags = ["--vault-password-file", "password", "vault.yml"]
     run_peer("ansible-vault", "encrypt", *flags, cwd=folder)
-    ours = measure([*DECRYPT, *flags], cwd=folder)
-    theirs = measure([program("ansible-vault"), "view", *flags], cwd=folder)
+    ours, theirs = measure(Run([*DECRYPT, *flags], folder), Run([program("ansible-vault"), "view", *flags], folder))
     return faster("Decrypt a small ansible-vault file", "`ansible-vault view`", ours, theirs, 25)
 
 
@@ -37,8 +36,7 @@ def sops_rows(folder: Path) -> Iterator[Row]:
     for count, work in ((5, "a small SOPS file"), (SOPS_VALUES, f"a SOPS file of {SOPS_VALUES:,} values")):
         path.write_text("".join(f"key_{number}: password-{number}\n" for number in range(count)))
         run_peer("sops", "encrypt", "--age", key.recipient, "-i", path, cwd=folder)
-        ours = measure([*DECRYPT, path], env=env, cwd=folder)
-        theirs = measure([program("sops"), "-d", path], env=env, cwd=folder)
+        ours, theirs = measure(Run([*DECRYPT, path], folder, env), Run([program("sops"), "-d", path], folder, env))
         yield faster(f"Decrypt {work}", "`sops -d`", ours, theirs, 3)
 
 
@@ -50,8 +48,9 @@ def openpgp_rows(folder: Path) -> Iterator[Row]:
             pillar.write(f"key_{number}: |\n{textwrap.indent(message, '  ')}")
         pillar.flush()
         in_turn = 'for file in *.asc; do gpg --batch -d "$file" || exit; done'
-        theirs = measure(["sh", "-c", in_turn], env=gpg.env, cwd=folder)
-        ours = measure([*DECRYPT, "pillar.sls"], env=gpg.env, cwd=folder)
+        ours, theirs = measure(
+            Run([*DECRYPT, "pillar.sls"], folder, gpg.env), Run(["sh", "-c", in_turn], folder, gpg.env)
+        )
         yield faster(f"Decrypt {OPENPGP_VALUES} OpenPGP values, Curve25519", "one `gpg -d` each", ours, theirs, 1.3)
 
 
@@ -66,9 +65,8 @@ def age_row(folder: Path) -> Row:
             [*DECRYPT, "-identity", key.identity, "-out", out, encrypted],
             [program("age"), "-d", "-i", key.identity, "-o", out, encrypted],
         ]
-        ours, theirs = (
-            measure(command, runs=3, before_each=lambda: out.unlink(missing_ok=True)) for command in commands
-        )
+        runs = (Run(command, folder, before_each=lambda: out.unlink(missing_ok=True)) for command in commands)
+        ours, theirs = measure(*runs, turns=3)
     met = ours.seconds <= theirs.seconds and ours.megabytes < 50
     return Row(
         f"Decrypt {AGE_BYTES / 1e9:g} GB of age to tmpfs", "`age -d`", ours, theirs, "as fast, in under 50 MB", met

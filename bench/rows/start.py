@@ -3,13 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import Row, measure
+from measure import Row, Run, measure
 from support.programs import INLAY
-
-RUNS = 201
 
 
 def rows(folder: Path) -> Iterator[Row]:
-    ours = measure([INLAY, "eval", "1"], runs=RUNS, cwd=folder)
-    theirs = measure(["/bin/true"], runs=RUNS, cwd=folder)
+    ours, theirs = measure(Run([INLAY, "eval", "1"], folder), Run(["/bin/true"], folder), turns=201)
     yield Row("`inlay eval 1`", "`true`", ours, theirs, "3 ms", ours.seconds <= 0.003)

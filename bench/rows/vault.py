@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import Row, measure
+from measure import Row, Run, measure
 from support.programs import INLAY, program
 from support.vault import vault_server
 
@@ -74,16 +74,15 @@ def rows(folder: Path) -> Iterator[Row]:
         link = SlowLink(int(vault.address.rpartition(":")[2]))
         with listening(link) as address:
             (folder / "agent.hcl").write_text(AGENT.format(address=address, folder=folder))
-            ours = measure(
+            render = Run(
                 [INLAY, "render", "-out", "inlay.out", "inlay.tpl"],
-                env={"HOME": folder, "VAULT_ADDR": address, "VAULT_TOKEN": token},
-                cwd=folder,
-                before_each=lambda: setattr(link, "requests", 0),
+                folder,
+                {"HOME": folder, "VAULT_ADDR": address, "VAULT_TOKEN": token},
             )
+            render.seconds()
             requests = link.requests
-            theirs = measure(
-                [program("vault"), "agent", "-config", "agent.hcl"], runs=3, env={"HOME": folder}, cwd=folder
-            )
+            agent = Run([program("vault"), "agent", "-config", "agent.hcl"], folder, {"HOME": folder})
+            ours, theirs = measure(render, agent)
     if (folder / "inlay.out").read_bytes() != (folder / "agent.out").read_bytes():
         raise RuntimeError("inlay and Vault Agent rendered different files")
     yield Row(

@@ -18,7 +18,7 @@ from support.watching import connections
 
 KEYS = int(os.environ.get("BENCH_KEYS", "1000"))
 CHANGES = int(os.environ.get("BENCH_CHANGES", "10000"))
-SAMPLES = 21
+SAMPLES = 101
 PATIENCE_SECONDS = 20.0
 # Both programs pause between two queries that follow each other closely.
 QUIET_SECONDS = 0.25
@@ -101,14 +101,21 @@ def watching(start: Start, parent: Path, count: int) -> Iterator[Subject]:
             yield Subject(consul, process.pid, folder / "out")
 
 
-def latency(start: Start, folder: Path) -> Cost:
-    with watching(start, folder, 1) as subject:
-        subject.wait_for("first")
-        times = []
+def latencies(folder: Path) -> list[Cost]:
+    """Of inlay and of Vault Agent, which take turns."""
+    with watching(inlay, folder, 1) as ours, watching(vault_agent, folder, 1) as theirs:
+        subjects = (ours, theirs)
+        for subject in subjects:
+            subject.wait_for("first")
+        times: tuple[list[float], ...] = ([], [])
         for i in range(SAMPLES):
-            time.sleep(QUIET_SECONDS)
-            times.append(subject.change(str(i)))
-        return Cost(statistics.median(times), subject.megabytes())
+            for subject, seconds in zip(subjects, times, strict=True):
+                time.sleep(QUIET_SECONDS)
+                seconds.append(subject.change(str(i)))
+        return [
+            Cost(statistics.median(seconds), subject.megabytes())
+            for subject, seconds in zip(subjects, times, strict=True)
+        ]
 
 
 def many_keys(folder: Path) -> Row:
@@ -142,7 +149,7 @@ def many_keys(folder: Path) -> Row:
 
 
 def rows(folder: Path) -> Iterator[Row]:
-    ours, theirs = latency(inlay, folder), latency(vault_agent, folder)
+    ours, theirs = latencies(folder)
     yield Row(
         work="From a Consul write to the changed file, no gathering",
         peer="`vault agent`",
