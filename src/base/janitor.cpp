@@ -17,12 +17,6 @@ void wait_for_janitor(int id) {
   }
 }
 
-/// Returns once the other end has sent a byte, or can send none.
-void hear_from(const Descriptor& socket) {
-  for (char byte = 0; ::recv(socket.get(), &byte, 1, 0) < 0 && errno == EINTR;) {
-  }
-}
-
 }  // namespace
 
 Janitor::Janitor(FunctionRef<void()> clean) {
@@ -33,17 +27,14 @@ Janitor::Janitor(FunctionRef<void()> clean) {
   const BlockedSignals held = BlockedSignals::that_end_a_program();
   id_ = ::fork();
   if (id_ == 0) {
-    // In a session of its own it outlives a kill of our group or our terminal. We go on only once it is there.
-    ::setsid();
     ::close(lifeline_.get());
-    ::send(watched.get(), "", 1, MSG_NOSIGNAL);
-    hear_from(watched);
+    for (char none = 0; ::recv(watched.get(), &none, 1, 0) < 0 && errno == EINTR;) {
+    }
     clean();
     ::_exit(0);
   }
-  if (id_ < 0) return;
-  watched = Descriptor();
-  hear_from(lifeline_);
+  // In a group of its own it outlives a kill of ours, and hears nothing from our terminal.
+  if (id_ > 0) ::setpgid(id_, id_);
 }
 
 Janitor::~Janitor() {

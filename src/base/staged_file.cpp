@@ -104,6 +104,7 @@ bool copy_over(const Descriptor& target, const Descriptor& source, off_t size) {
 
 void copy_extended_attributes(const std::string& from, int to) {
   ::fremovexattr(to, "system.posix_acl_access");
+  if (::listxattr(from.c_str(), nullptr, 0) <= 0) return;
   std::string names(XATTR_LIST_MAX, '\0');
   const ssize_t size = ::listxattr(from.c_str(), names.data(), names.size());
   if (size <= 0) return;
