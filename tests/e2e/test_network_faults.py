@@ -178,4 +178,4 @@ def test_a_command_with_no_source_does_not_load_libcurl(inlay):
 
 def test_only_a_command_that_needs_openssl_loads_it(inlay):
     assert "libcrypto" not in inlay("eval", 'sha256("a")', env={"LD_DEBUG": "files"}).err
-    assert "libcrypto" in inlay("eval", 'rsadecrypt("", "")', env={"LD_DEBUG": "files"}).err
+    assert "libcrypto" in inlay("eval", 'rsadecrypt("", "")', status=1, env={"LD_DEBUG": "files"}).err
