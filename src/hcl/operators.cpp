@@ -63,6 +63,7 @@ Value apply(Operator op, const Value& left, const Value& right, const Range& whe
       return Value::boolean(typing::equal(left, right) == (op == Operator::kEqual));
     }
     const bool logical = op == Operator::kAnd || op == Operator::kOr;
+    if (!logical && left.is_number() && right.is_number()) return apply_to_numbers(op, left, right);
     const Value a = require(left, logical ? Type::boolean() : Type::number(), where);
     const Value b = require(right, logical ? Type::boolean() : Type::number(), where);
     if (!logical) return apply_to_numbers(op, a, b);
