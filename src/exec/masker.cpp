@@ -5,9 +5,8 @@
 #include <algorithm>
 
 #include "base/strings.h"
-#include "formats/json.h"
+#include "formats/json_string.h"
 #include "formats/unicode.h"
-#include "value/text.h"
 
 namespace inlay::exec {
 namespace {
@@ -19,34 +18,14 @@ size_t start_of(std::string_view bytes) {
   return (static_cast<size_t>(static_cast<unsigned char>(bytes[0])) << 8U) | static_cast<unsigned char>(bytes[1]);
 }
 
-std::string inside_json_quotes(std::string_view text, formats::JsonStyle::Escapes escapes) {
-  const std::string quoted = formats::to_json(Value::text(text), {.escapes = escapes});
-  return quoted.substr(1, quoted.size() - 2);
-}
-
-/// As Python writes JSON: in ASCII, with UTF-16 units for the rest.
-std::string with_unicode_escapes(std::string_view json) {
-  std::string ascii;
-  for (const uint32_t c : formats::code_points(json)) {
-    if (c < 0x7F) {
-      ascii += static_cast<char>(c);
-    } else if (c <= 0xFFFF) {
-      ascii += fmt::format("\\u{:04x}", c);
-    } else {
-      ascii += fmt::format("\\u{:04x}\\u{:04x}", 0xD800 + ((c - 0x10000) >> 10U), 0xDC00 + (c & 0x3FFU));
-    }
-  }
-  return ascii;
-}
-
 void add_forms(std::vector<std::string>& patterns, std::string_view secret) {
   const std::string_view core = trim(secret).size() < Secrets::kShortest ? secret : trim(secret);
   if (core.size() < Secrets::kShortest) return;
   patterns.emplace_back(core);
   if (formats::is_utf8(core)) {
-    const std::string json = inside_json_quotes(core, formats::JsonStyle::Escapes::kFewest);
-    patterns.insert(patterns.end(),
-                    {json, with_unicode_escapes(json), inside_json_quotes(core, formats::JsonStyle::Escapes::kHtml)});
+    using enum formats::JsonEscapes;
+    for (const auto escapes : {kFewest, kHtml, kAscii})
+      formats::append_json_escaped(patterns.emplace_back(), core, escapes);
   }
   if (core.find('\n') == std::string_view::npos) return;
   patterns.push_back(replace_all(core, "\n", "\r\n"));

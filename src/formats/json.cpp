@@ -196,33 +196,9 @@ class Writer {
     if (!is_utf8(text)) {
       throw Error({.summary = "JSON cannot hold bytes that are not UTF-8", .hint = "encode them as base64 first"});
     }
-    const bool html = style_.escapes == JsonStyle::Escapes::kHtml;
     out_ += '"';
-    for (size_t at = 0; at < text.size(); ++at) {
-      const auto byte = static_cast<unsigned char>(text[at]);
-      if (byte < ' ' || (html && (byte == '<' || byte == '>' || byte == '&'))) {
-        write_escape(byte);
-      } else if (html && byte == 0xE2 && (text.substr(at, 3) == "\u2028" || text.substr(at, 3) == "\u2029")) {
-        at += 2;
-        write_escape(text[at] == '\xA8' ? 0x2028 : 0x2029);
-      } else {
-        if (byte == '"' || byte == '\\') out_ += '\\';
-        out_ += text[at];
-      }
-    }
+    append_json_escaped(out_, text, style_.escapes);
     out_ += '"';
-  }
-
-  /// An escape is up to six times as long as its character.
-  void write_escape(uint32_t code_point) {
-    if (out_.size() > limits::kFileBytes) refuse_past_limit("the JSON is too long", limits::kFileBytes, "bytes");
-    if (const size_t simple = std::u32string_view(U"\b\f\n\r\t").find(code_point);
-        simple != std::u32string_view::npos) {
-      out_.append({'\\', "bfnrt"[simple]});
-      return;
-    }
-    out_ += "\\u";
-    for (int shift = 12; shift >= 0; shift -= 4) out_ += "0123456789abcdef"[(code_point >> shift) & 0xF];
   }
 
   const JsonStyle& style_;

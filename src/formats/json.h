@@ -2,6 +2,7 @@
 #include <string>
 #include <string_view>
 
+#include "formats/json_string.h"
 #include "value/value.h"
 
 namespace inlay::formats {
@@ -33,15 +34,11 @@ void read_json_events(const SourcePtr& source, JsonEvents& events);
 
 struct JsonStyle {
   enum class Keys { kAsInserted, kSorted };
-  enum class Escapes {
-    kFewest,
-    kHtml,  ///< As Go: also `<`, `>`, `&`, U+2028 and U+2029.
-  };
 
   /// Spaces for each level; 0 writes one line.
   size_t indent = 0;
   Keys keys = Keys::kAsInserted;
-  Escapes escapes = Escapes::kFewest;
+  JsonEscapes escapes = JsonEscapes::kFewest;
 };
 
 /// Writes secrets as they are. Throws for an infinity, and for text that is not UTF-8.

@@ -62,7 +62,8 @@ Value string_list(std::vector<Value> texts) { return Value::seq(std::move(texts)
 
 std::string go_json(const Value& value) {
   using formats::JsonStyle;
-  std::string json = formats::to_json(value, {.keys = JsonStyle::Keys::kSorted, .escapes = JsonStyle::Escapes::kHtml});
+  std::string json =
+      formats::to_json(value, {.keys = JsonStyle::Keys::kSorted, .escapes = formats::JsonEscapes::kHtml});
   check_text_size(json.size());
   return json;
 }

@@ -117,7 +117,7 @@ void check_fits_environment(std::string_view name, std::span<const Piece> pieces
     };
     if (piece.bytes.find('\0') != std::string::npos) refuse("an environment variable cannot hold a NUL byte");
     if (!formats::is_utf8(piece.bytes)) refuse("Nomad would alter this environment value, which is not UTF-8");
-    line += formats::to_json(Value::text(piece.bytes), {.escapes = formats::JsonStyle::Escapes::kHtml}).size() - 2;
+    line += formats::to_json(Value::text(piece.bytes), {.escapes = formats::JsonEscapes::kHtml}).size() - 2;
     if (line >= kLineBytes) refuse("Nomad cannot set an environment variable that takes 64 KiB once it is escaped");
   }
 }

@@ -46,39 +46,13 @@ class JsonWriter {
     return object.as_real() < 0 ? "-Infinity" : "Infinity";
   }
 
-  void write_escape(uint32_t code_point) {
-    if (const size_t simple = std::u32string_view(U"\b\f\n\r\t").find(code_point);
-        simple != std::u32string_view::npos) {
-      out.append({'\\', "bfnrt"[simple]});
-    } else if (code_point > 0xFFFF) {
-      write_escape(0xD800 + ((code_point - 0x10000) >> 10));
-      write_escape(0xDC00 + (code_point & 0x3FF));
-    } else {
-      out += fmt::format("\\u{:04x}", code_point);
-    }
-  }
-
   void write_text(std::string_view text) {
-    out += '"';
-    while (!text.empty()) {
-      if (const char first = text.front(); first >= ' ' && first <= '~') {
-        if (first == '"' || first == '\\') out += '\\';
-        out += first;
-        text.remove_prefix(1);
-        continue;
-      }
-      check_text_size(static_cast<double>(out.size()));
-      const formats::CodePoint point = formats::first_code_point(text);
-      if (!point.valid)
-        throw Error(
-            {.summary = "JSON cannot hold bytes that are not UTF-8", .hint = "encode them with b64encode first"});
-      if (point.value < ' ' || options_.ensure_ascii) {
-        write_escape(point.value);
-      } else {
-        out.append(text.substr(0, point.size));
-      }
-      text.remove_prefix(point.size);
+    if (!formats::is_utf8(text)) {
+      throw Error({.summary = "JSON cannot hold bytes that are not UTF-8", .hint = "encode them with b64encode first"});
     }
+    out += '"';
+    formats::append_json_escaped(out, text,
+                                 options_.ensure_ascii ? formats::JsonEscapes::kAscii : formats::JsonEscapes::kFewest);
     out += '"';
   }
 
