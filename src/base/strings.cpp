@@ -46,7 +46,7 @@ size_t count_occurrences(std::string_view text, std::string_view part) {
 }
 
 size_t count_code_points(std::string_view text) {
-  return static_cast<size_t>(std::count_if(text.begin(), text.end(), [](char byte) { return (byte & 0xC0) != 0x80; }));
+  return count_bytes(text, [](char byte) { return (byte & 0xC0) != 0x80; });
 }
 
 std::string percent_encoded(std::string_view text, std::string_view kept) {

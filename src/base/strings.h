@@ -27,6 +27,18 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 /// Those that do not overlap. `part` is not empty.
 size_t count_occurrences(std::string_view text, std::string_view part);
+/// `std::count_if` for long texts: with a counter of one byte, the compiler tests a whole vector of bytes at once.
+template <typename Test>
+size_t count_bytes(std::string_view text, Test test) {
+  constexpr size_t kBlock = 128;
+  size_t count = 0;
+  for (size_t at = 0; at < text.size(); at += kBlock) {
+    unsigned char in_block = 0;
+    for (const char byte : text.substr(at, kBlock)) in_block += test(byte) ? 1 : 0;
+    count += in_block;
+  }
+  return count;
+}
 /// The number of UTF-8 sequences that start in `text`.
 size_t count_code_points(std::string_view text);
 

@@ -16,14 +16,16 @@ using Json = nlohmann::json;
 
 /// Counts before anything is built, as a value takes up to fifty times the memory of its text.
 void check_value_count(std::string_view text) {
-  if (text.size() <= 2 * limits::kCollectionValues) return;
+  const auto starts_value = [](char c) { return c == ',' || c == '[' || c == '{'; };
+  // This count includes the signs inside strings, and is many times quicker for it.
+  if (count_bytes(text, starts_value) <= limits::kCollectionValues) return;
   size_t values = 0;
   bool quoted = false;
   for (size_t at = 0; at < text.size(); ++at) {
     const char c = text[at];
     if (c == '"') quoted = !quoted;
     if (quoted && c == '\\') ++at;
-    if (!quoted && (c == ',' || c == '[' || c == '{') && ++values > limits::kCollectionValues) {
+    if (!quoted && starts_value(c) && ++values > limits::kCollectionValues) {
       refuse_past_limit("JSON holds too many values", limits::kCollectionValues, "values");
     }
   }

@@ -40,7 +40,7 @@ struct SameKey {
 };
 
 Datum* allocate(Document& document, size_t count) {
-  return std::pmr::polymorphic_allocator<Datum>(&document.memory).allocate(count);
+  return std::pmr::polymorphic_allocator<Datum>(&document.memory).allocate(std::max<size_t>(count, 1));
 }
 
 Object list_object(const Datum& list, Interpreter* interpreter, std::string_view name) {
@@ -121,7 +121,7 @@ Datum Document::text(Datum place, Datum::Kind kind, std::string_view bytes) {
 }
 
 Datum Document::list(Datum place, std::span<const Datum> items) {
-  Datum* copy = allocate(*this, items.size() + 1);
+  Datum* copy = allocate(*this, items.size());
   std::uninitialized_copy(items.begin(), items.end(), copy);
   place.kind = Datum::Kind::kList;
   place.size = static_cast<uint32_t>(items.size());
@@ -131,7 +131,7 @@ Datum Document::list(Datum place, std::span<const Datum> items) {
 
 Datum Document::map(Datum place, std::span<const Datum> keys_and_values) {
   constexpr size_t kMostToScan = 32;
-  Datum* parts = allocate(*this, keys_and_values.size() + 1);
+  Datum* parts = allocate(*this, keys_and_values.size());
   size_t size = 0;
   std::unordered_map<const Datum*, size_t, KeyHash, SameKey> positions;
   for (size_t i = 0; i < keys_and_values.size(); i += 2) {
