@@ -9,7 +9,7 @@ from support.api import Certificates
 from support.consul import consul_agent
 from support.keys import ssh_key
 from support.managed import tree
-from support.programs import INLAY
+from support.programs import INLAY, wait_until
 from support.sanitizers import UNDER_A_TRACER
 from support.vault import vault_server
 
@@ -93,6 +93,9 @@ def test_a_nomad_token_is_judged(doctor, nomad):
     expect(check(nomad.token_with("doctor", 'node { policy = "read" }')), "ok", "policies doctor")
     brief = nomad.request("POST", "acl/token", {"Type": "management", "ExpirationTTL": "5m"})
     expect(check(brief["SecretID"]), "warning", "expires at")
+    spent = nomad.request("POST", "acl/token", {"Type": "management", "ExpirationTTL": "1s"})["SecretID"]
+    wait_until(lambda: check(spent)["status"] != "warning", "the token to expire")
+    expect(check(spent), "error", "not valid", "NOMAD_TOKEN")
     expect(check(str(uuid.uuid4())), "error", "not valid", "NOMAD_TOKEN")
     expect(check("no-uuid-at-all"), "error", "not valid")
 

@@ -17,7 +17,7 @@ disable_update_check = true
 bind_addr            = "127.0.0.1"
 ports     {{ http = {http}, rpc = {rpc}, serf = {serf} }}
 advertise {{ http = "127.0.0.1", rpc = "127.0.0.1", serf = "127.0.0.1" }}
-acl       {{ enabled = true }}
+acl       {{ enabled = true, token_min_expiration_ttl = "1s" }}
 server    {{ enabled = true, bootstrap_expect = 1, heartbeat_grace = "10m" }}
 consul    {{ address = "{consul}", auto_advertise = false, server_auto_join = false, client_auto_join = false }}
 plugin "raw_exec" {{ config {{ enabled = true }} }}
