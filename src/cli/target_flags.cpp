@@ -57,13 +57,16 @@ void add_recipients(std::vector<std::string>& recipients, std::string_view text,
 }
 
 /// A line goes into gpg's arguments and its messages, and a file that was named by mistake may hold a password.
-void add_recipients_file(std::vector<std::string>& recipients, const std::string& path) {
-  const size_t before = recipients.size();
-  add_recipients(recipients, read_file(path), "\n", path);
-  if (std::ranges::all_of(std::span(recipients).subspan(before), secrets::looks_like_recipient)) return;
-  throw Error({.summary = "a line of a recipients file is not a recipient",
-               .detail = path,
-               .hint = "write an age or SSH public key, an OpenPGP fingerprint or address, or a transit key's URL"});
+void add_recipients_file(std::vector<std::string>& recipients, const std::string& path, const secrets::Keyring& keys) {
+  std::vector<std::string> lines;
+  add_recipients(lines, read_file(path), "\n", path);
+  if (!secrets::are_recipients(lines, keys)) {
+    throw Error({.summary = "a line of a recipients file is not a recipient",
+                 .detail = path,
+                 .hint = "write an age or SSH public key, a transit key's URL, or the fingerprint or address of a key "
+                         "that gpg has imported"});
+  }
+  recipients.insert(recipients.end(), lines.begin(), lines.end());
 }
 
 bool names_sops(const Arguments& arguments) {
@@ -92,7 +95,7 @@ secrets::Target target_of(const Arguments& arguments, secrets::Keyring& keys) {
     target.armor = arguments.is_set("armor") ? secrets::Armor::kText : secrets::Armor::kBinary;
   for (const auto& [flag, value] : arguments.given()) {
     if (flag == "recipient") add_recipients(target.recipients, value, "\n", "-recipient");
-    if (flag == "recipients-file") add_recipients_file(target.recipients, value);
+    if (flag == "recipients-file") add_recipients_file(target.recipients, value, keys);
     if (lists_recipients(flag)) add_recipients(target.recipients, value, ",", flag);
   }
   for (const Flag& flag : kWritingFlags) {

@@ -184,8 +184,14 @@ std::string seal(std::string_view plaintext, const Lock& lock, Keyring& keys) {
 
 }  // namespace
 
-bool is_key_number_or_address(std::string_view recipient) {
-  return is_key_number(recipient) || recipient.find('.', recipient.find('@')) != std::string::npos;
+bool has_keys_of(const std::vector<std::string>& recipients, const Keyring& keys) {
+  GpgRun run("gpg", {"--trust-model=always", "--with-colons", "--list-keys"}, "", std::nullopt, keys);
+  const std::string listing = ascii_lower(run.take_output());
+  return std::ranges::all_of(recipients, [&](std::string_view recipient) {
+    if (recipient.starts_with("0x")) recipient.remove_prefix(2);
+    // Beside a name, `=`, `@`, `*` and `!` say how gpg is to match it.
+    return listing.find(ascii_lower(trim(recipient, "=@*!"))) != std::string::npos;
+  });
 }
 
 Opened open_with(const std::string& program, std::string_view message, Keyring& keys) {

@@ -16,8 +16,9 @@ std::vector<std::string> recipients_for(Format format, std::vector<std::string> 
 
 }  // namespace
 
-bool looks_like_recipient(std::string_view text) {
-  return sops::kind_of_recipient(text) != sops::kPgpKind || openpgp::is_key_number_or_address(text);
+bool are_recipients(const std::vector<std::string>& lines, const Keyring& keys) {
+  const std::vector<std::string> for_gpg = recipients_for(Format::kOpenPgp, lines);
+  return for_gpg.empty() || openpgp::has_keys_of(for_gpg, keys);
 }
 
 Format format_for(const std::vector<std::string>& recipients) {

@@ -44,8 +44,8 @@ struct Target {
   Lock lock_after(const Lock& old, Keyring& keys) const;
 };
 
-/// gpg takes any text for a name, so this is false for some that it could use.
-bool looks_like_recipient(std::string_view text);
+/// Any text may be an OpenPGP name, so a line of no other kind counts only if gpg has such a key.
+bool are_recipients(const std::vector<std::string>& lines, const Keyring& keys);
 
 /// The format that recipients are meant for: SOPS unless all are age's or all are OpenPGP's.
 Format format_for(const std::vector<std::string>& recipients);

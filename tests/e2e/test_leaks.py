@@ -354,7 +354,11 @@ def drive_formats(audit, secret, editor):
     private = stranger.identity.read_text().split()[-1]
     audit.detector.add(private[16:-8])
     inlay.write("damaged-key", private[:-1])
-    for key_file in ("plain.txt", "stranger", "damaged-key", "deploy"):
+    likenesses = {"like-an-address": "Xq7vPw@ssw0rd.example", "like-a-fingerprint": "5f0c9e1b7a" * 4}
+    for name, password in likenesses.items():
+        audit.detector.add(password)
+        inlay.write(name, password)
+    for key_file in ("plain.txt", "stranger", "damaged-key", "deploy", *likenesses):
         for format_name in ("age", "gpg", "sops"):
             audit("secret", "encrypt", "-format", format_name, "-recipients-file", key_file, "plain.txt", status=1)
         audit("secret", "decrypt", "-identity", key_file, "age.yml", status=1, env=wrong_keys)
