@@ -43,8 +43,9 @@ def test_set_stores_the_exact_bytes(secret, encrypted, value):
 
 def test_no_input_blanks_no_value_but_an_empty_json_string_does(secret, encrypted):
     before = encrypted.read_bytes()
-    assert "no value was given" in secret("set", encrypted, "db.password", stdin="", status=1).err
-    assert "no value was given" in secret("encrypt", "-name", "password", stdin="", status=1).err
+    for nothing in ("", "\n", "\r\n"):
+        assert "no value was given" in secret("set", encrypted, "db.password", stdin=nothing, status=1).err
+        assert "no value was given" in secret("encrypt", "-name", "password", stdin=nothing, status=1).err
     assert encrypted.read_bytes() == before
     for key in ("db.password", "db.new.key", "db.hosts[2]"):
         secret("set", "-json", encrypted, key, stdin='""\n')

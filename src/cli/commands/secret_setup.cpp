@@ -38,7 +38,7 @@ std::vector<FlagGroup> with_secret_flags(std::vector<FlagGroup> own) {
 std::string read_secret_value() {
   const bool is_typed = ::isatty(STDIN_FILENO) == 1;
   std::string value = is_typed ? prompt("Value: ") : read_all(STDIN_FILENO, "standard input");
-  if (value.empty()) {
+  if (value.empty() || value == "\n" || value == "\r\n") {
     throw Error(
         {.summary = "no value was given",
          .hint = R"(check what feeds standard input; for an empty value, give "" to 'inlay secret set -json')"});

@@ -26,8 +26,8 @@ struct SecretSetup {
 /// `own`, then the flags that a SecretSetup reads.
 std::vector<FlagGroup> with_secret_flags(std::vector<FlagGroup> own);
 
-/// A value from standard input as it is, or from a prompt on a terminal. An empty one is refused, since that is
-/// what a failed command or an unset variable gives.
+/// A value from standard input as it is, or from a prompt on a terminal. An empty one or a lone line end is refused,
+/// since that is what a failed command or an unset variable gives.
 std::string read_secret_value();
 
 std::vector<Command> secret_value_commands();
