@@ -116,3 +116,9 @@ def test_a_byte_order_mark_and_crlf_change_nothing(render):
 
 def test_bytes_that_are_not_utf8_pass_through(render):
     assert render(b"caf\xe9 {{ '/w==' | b64decode }}\n").stdout == b"caf\xe9 \xff\n"
+
+
+def test_realpath_follows_a_link_before_it_climbs(inlay, render):
+    inlay.write("a/b/file", "")
+    (inlay.folder / "link").symlink_to("a/b")
+    assert render("{{ 'link/../x' | realpath }}").out == f"{inlay.folder.resolve()}/a/x"

@@ -64,10 +64,11 @@ Slot normpath(const Call& call) {
 }
 
 Slot realpath(const Call& call) {
-  const std::string path = absolute_path(std::string(call.text(0)));
+  // Not cleaned first, since `..` after a link leaves the link's target.
+  const std::string path = path_from(working_folder(), call.text(0));
   std::error_code failure;
   const fs::path real = fs::weakly_canonical(path, failure);
-  return Object::text(failure ? path : clean_path(real.native()));
+  return Object::text(clean_path(failure ? path : real.native()));
 }
 
 Slot relpath(const Call& call) {
