@@ -98,7 +98,8 @@ Change rekey_streamed(const std::string& path, const FileContext& context, const
 
 Change prepare(const FoundFile& found, const FileContext& shared, const Journal& journal) {
   const FileContext context = shared.for_file(found.path);
-  const bool streams = context.target.format.value_or(Format::kAge) == Format::kAge && is_large_age(found.path);
+  const bool streams = context.target.format.value_or(Format::kAge) == Format::kAge &&
+                       is_large_age(found.path, context.target.armor.value_or(Armor::kBinary));
   return streams ? rekey_streamed(found.path, context, journal) : rekey_whole(found, context, journal);
 }
 

@@ -6,7 +6,6 @@
 #include <cerrno>
 
 #include "base/limits.h"
-#include "secrets/cipher.h"
 
 namespace inlay::secrets {
 namespace {
@@ -46,9 +45,11 @@ void require_readable_size(size_t bytes, size_t most) {
                .cause = Cause::kLimit});
 }
 
-bool is_large_age(const std::string& path) {
+bool is_large_age(const std::string& path, Armor armor) {
+  // A line of armor takes 65 bytes for 48, which leaves room for the header too.
+  const size_t most = armor == Armor::kText ? kAge.most_bytes / 66 * 48 : kAge.most_bytes;
   struct stat status{};
-  return ::stat(path.c_str(), &status) == 0 && static_cast<size_t>(status.st_size) > kAge.most_bytes &&
+  return ::stat(path.c_str(), &status) == 0 && static_cast<size_t>(status.st_size) > most &&
          kAge.recognises(read_start(path));
 }
 

@@ -87,6 +87,15 @@ def test_an_age_file_of_any_size_is_rekeyed(inlay, secret, age_keys, armor):
     path.unlink()
 
 
+def test_an_age_file_that_armor_takes_past_the_limit_is_rekeyed(secret, age_keys):
+    plaintext = bytes(FILE_BYTES * 3 // 4)
+    path = secret.make("a", plaintext, "age")
+    secret("rekey", "-armor", "-recipient", age_keys[1].recipient, path)
+    assert path.stat().st_size > FILE_BYTES
+    assert run_peer("age", "-d", "-i", age_keys[1].identity, path) == plaintext
+    path.unlink()
+
+
 def test_a_large_age_file_that_is_cut_short_is_not_rekeyed(secret, age_keys):
     path = secret.make("tree/a", bytes(FILE_BYTES + (1 << 20)), "age")
     os.truncate(path, path.stat().st_size - 65536 - 16)
