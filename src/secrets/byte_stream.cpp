@@ -14,6 +14,7 @@ namespace inlay::secrets {
 namespace {
 
 constexpr size_t kLeastRefill = size_t{64} << 10;
+constexpr size_t kLongPipe = size_t{16} << 20;
 
 std::optional<size_t> bytes_left_in(int fd) {
   struct stat status{};
@@ -78,10 +79,11 @@ std::string_view ByteStream::take_line(size_t longest) {
 std::string ByteStream::take_rest(size_t most) {
   if (size_.value_or(0) > most) refuse_size(most);
   std::string bytes;
-  // Growing would hold it twice, whereas pages that stay unused cost nothing.
-  if (peek(kLeastRefill).size() == kLeastRefill) bytes.reserve(size_.value_or(most));
+  bytes.reserve(size_.value_or(0));
   for (std::string_view piece = take(kLeastRefill); !piece.empty(); piece = take(kLeastRefill)) {
     if (bytes.size() + piece.size() > most) refuse_size(most);
+    // Growing on would hold it twice, whereas pages that stay unused cost nothing.
+    if (!size_ && bytes.size() >= kLongPipe) bytes.reserve(most);
     bytes += piece;
   }
   return bytes;
