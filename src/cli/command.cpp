@@ -44,19 +44,13 @@ std::string switch_value(const Flag& flag, std::string_view written) {
                .hint = "give it alone to turn it on, or with =false to turn it off"});
 }
 
-Literal hint_for_surplus(const Command& command, std::span<const std::string> operands) {
-  const auto is_truth = [](const std::string& word) { return word == "true" || word == "false"; };
-  if (std::ranges::any_of(operands, is_truth)) return "a switch takes its value after =, as in -json=false";
-  return command.operands.hint_for_surplus.view().empty() ? kSeeHelp : command.operands.hint_for_surplus;
-}
-
-void check_operand_count(const Command& command, std::span<const std::string> operands) {
-  const size_t count = operands.size();
+void check_operand_count(const Command& command, size_t count, Literal hint_for_surplus) {
   if (count >= command.operands.least && count <= command.operands.most) return;
   // An extra operand is not quoted: it may be the secret half of a mistyped flag.
-  throw Error({.summary = count < command.operands.least ? Literal("an argument is missing") : "too many arguments",
-               .detail = "usage: " + usage_line(command),
-               .hint = count < command.operands.least ? kSeeHelp : hint_for_surplus(command, operands)});
+  throw Error(
+      {.summary = count < command.operands.least ? Literal("an argument is missing") : "too many arguments",
+       .detail = "usage: " + usage_line(command),
+       .hint = count < command.operands.least || hint_for_surplus.view().empty() ? kSeeHelp : hint_for_surplus});
 }
 
 }  // namespace
@@ -96,6 +90,7 @@ std::vector<std::string> Arguments::values(std::string_view flag) const {
 std::optional<Arguments> parse_arguments(const Command& command, std::span<const std::string_view> words) {
   std::vector<Arguments::Given> given;
   std::vector<std::string> operands;
+  Literal hint_for_surplus = command.operands.hint_for_surplus;
   for (auto word = words.begin(); word != words.end(); ++word) {
     if (*word == "--") {
       operands.insert(operands.end(), word + 1, words.end());
@@ -113,6 +108,8 @@ std::optional<Arguments> parse_arguments(const Command& command, std::span<const
     const bool attached = name.size() < spelled.size();
     if (flag.value.empty()) {
       given.push_back({flag.name, attached ? switch_value(flag, spelled.substr(name.size() + 1)) : "true"});
+      if (word + 1 != words.end() && (word[1] == "true" || word[1] == "false"))
+        hint_for_surplus = "a switch takes its value after =, as in -json=false";
     } else if (attached) {
       given.push_back({flag.name, std::string(spelled.substr(name.size() + 1))});
     } else if (++word != words.end()) {
@@ -123,7 +120,7 @@ std::optional<Arguments> parse_arguments(const Command& command, std::span<const
                    .hint = "put the value after it, with a space or ="});
     }
   }
-  check_operand_count(command, operands);
+  check_operand_count(command, operands.size(), hint_for_surplus);
   return Arguments(std::move(given), std::move(operands));
 }
 

@@ -19,8 +19,8 @@ Value merged(const std::vector<Value>& layers) {
 /// The shell takes one pair of quotes off, so plain text often arrives with none.
 void explain_quoting(Error& error) {
   const Range& where = error.first().where;
-  if (!where || !where.file->name().starts_with("<-export") || where.file->text().find('"') != std::string::npos)
-    return;
+  if (!where || !where.file->name().starts_with("<-export")) return;
+  if (where.file->text().find_first_of("\"(") != std::string::npos) return;
   error.note(R"(the value is an expression: write plain text like -export 'MODE="debug"')");
 }
 

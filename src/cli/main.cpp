@@ -65,7 +65,8 @@ int refuse_command(const std::vector<Command>& commands, std::string_view group,
 
 int dispatch(std::vector<std::string_view> words) {
   const std::vector<Command> commands = all_commands();
-  if (!words.empty() && (is_flag(words.front(), "version") || words.front() == "-v")) words.front() = "version";
+  if (!words.empty() && (is_flag(words.front(), "version") || (words.size() == 1 && words.front() == "-v")))
+    words.front() = "version";
   if (!words.empty() && asks_for_help(words.front())) {
     words.erase(words.begin());
     words.emplace_back("-help");

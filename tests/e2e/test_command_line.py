@@ -41,6 +41,8 @@ def test_a_mistyped_command_gets_a_suggestion(inlay, typed, meant):
         ("plan web.nomad.hcl", "inlay job plan"),
         ("apply web.nomad.hcl", "inlay job run"),
         ("eval -json false 1", "-json=false"),
+        ("secret set vars.yml db true", "standard input"),
+        ("-v plan", "flags go after the command"),
         ("render t.j2 vars.yml", "-data FILE"),
         ("render t.j2 -var-file vars.yml", "YAML with -data"),
         ("render t.j2 -data vars.yml", "default("),
