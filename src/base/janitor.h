@@ -10,7 +10,8 @@ namespace inlay {
 /// against a power cut or a kill of every process, and there is none when the system has no process to spare.
 class Janitor {
  public:
-  /// `clean` runs in a forked child. It sees memory and descriptors as they are now, and may only make system calls.
+  /// `clean` runs in a forked child. It sees memory and descriptors as they are now, and may take no lock but malloc's,
+  /// which fork makes safe.
   explicit Janitor(FunctionRef<void()> clean);
   Janitor(const Janitor&) = delete;
   Janitor& operator=(const Janitor&) = delete;

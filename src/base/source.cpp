@@ -71,4 +71,9 @@ void refuse_utf16(const SourceFile& file) {
   }
 }
 
+void refuse_cr_line_ends(const SourceFile& file) {
+  if (!has_cr_line_ends(file.text())) return;
+  throw Error({.summary = "lines end in CR alone", .detail = file.name(), .hint = "save it with LF or CRLF line ends"});
+}
+
 }  // namespace inlay

@@ -62,5 +62,7 @@ struct Range {
 
 /// Throws for a file that starts with the byte-order mark of UTF-16.
 void refuse_utf16(const SourceFile& file);
+/// For a syntax whose lines end in LF, where such a file would pass for one line or one comment.
+void refuse_cr_line_ends(const SourceFile& file);
 
 }  // namespace inlay

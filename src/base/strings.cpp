@@ -1,6 +1,8 @@
 #include "base/strings.h"
 
 #include <fmt/core.h>
+#include <fnmatch.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -23,6 +25,15 @@ std::string_view trim(std::string_view text, std::string_view bytes) {
 
 std::string_view without_byte_order_mark(std::string_view text) {
   return text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+}
+
+bool has_cr_line_ends(std::string_view text) {
+  const std::string_view lines = trim_end(text);
+  return lines.find('\n') == std::string_view::npos && lines.find('\r') != std::string_view::npos;
+}
+
+bool glob_matches(const std::string& pattern, const std::string& text) {
+  return ::fnmatch(pattern.c_str(), text.c_str(), FNM_NOESCAPE) == 0;
 }
 
 std::vector<std::string_view> split(std::string_view text, std::string_view separator) {
@@ -79,6 +90,12 @@ std::optional<std::string> environment(const char* name) {
   const char* value = std::getenv(name);
   if (value == nullptr || *value == '\0') return std::nullopt;
   return value;
+}
+
+std::string machine_name() {
+  utsname system{};
+  ::uname(&system);
+  return system.nodename;
 }
 
 }  // namespace inlay

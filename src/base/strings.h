@@ -21,6 +21,10 @@ std::string_view trim_start(std::string_view text, std::string_view bytes = kWhi
 std::string_view trim_end(std::string_view text, std::string_view bytes = kWhitespace);
 std::string_view trim(std::string_view text, std::string_view bytes = kWhitespace);
 std::string_view without_byte_order_mark(std::string_view text);
+/// Whether its lines are parted by CR alone, as some Mac programs save them.
+bool has_cr_line_ends(std::string_view text);
+/// `*`, `?` and `[a-z]`, as in Python's fnmatch.
+bool glob_matches(const std::string& pattern, const std::string& text);
 
 /// Keeps empty parts, so it gives at least one. `separator` is not empty.
 std::vector<std::string_view> split(std::string_view text, std::string_view separator);
@@ -61,5 +65,7 @@ std::string join(const Parts& parts, std::string_view separator) {
 
 /// Nothing when the variable is unset or empty.
 std::optional<std::string> environment(const char* name);
+/// The kernel's host name.
+std::string machine_name();
 
 }  // namespace inlay

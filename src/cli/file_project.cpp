@@ -1,10 +1,9 @@
 #include "cli/file_project.h"
 
-#include <sys/utsname.h>
-
 #include <algorithm>
 
 #include "base/folders.h"
+#include "base/strings.h"
 #include "cli/config_flags.h"
 #include "cli/variable_flags.h"
 #include "config/files.h"
@@ -82,12 +81,6 @@ std::string FileProject::state_folder() const {
   if (paths.empty()) paths.emplace_back("inlay.hcl");
   for (const std::string& path : paths) identity += '\0' + absolute_path(path);
   return files::default_state_folder(identity);
-}
-
-std::string machine_name() {
-  utsname system{};
-  ::uname(&system);
-  return system.nodename;
 }
 
 }  // namespace inlay::cli

@@ -35,7 +35,4 @@ class FileProject {
   files::Project project_;
 };
 
-/// The kernel's host name.
-std::string machine_name();
-
 }  // namespace inlay::cli

@@ -1,8 +1,8 @@
 #include "data/host.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
+
+#include "base/strings.h"
 
 namespace inlay::data {
 namespace {
@@ -21,9 +21,5 @@ bool Target::matches(const Host& host) const {
 }
 
 bool Target::names_env(const std::string& env) const { return any_matches(envs, env); }
-
-bool glob_matches(const std::string& pattern, const std::string& text) {
-  return ::fnmatch(pattern.c_str(), text.c_str(), FNM_NOESCAPE) == 0;
-}
 
 }  // namespace inlay::data

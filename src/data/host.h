@@ -33,7 +33,4 @@ struct Target {
   bool names_env(const std::string& env) const;
 };
 
-/// `*`, `?` and `[a-z]`, as in Python's fnmatch.
-bool glob_matches(const std::string& pattern, const std::string& text);
-
 }  // namespace inlay::data

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/strings.h"
-#include "data/host.h"
 #include "value/text.h"
 
 namespace inlay::exec {
@@ -107,7 +106,7 @@ Environment Handover::inherited() const {
     if (std::ranges::none_of(split(sources, " "), rules_.has_used)) continue;
     for (const std::string_view variable : split(variables, " ")) {
       const std::string name(variable);
-      const auto names_it = [&](const std::string& pattern) { return data::glob_matches(pattern, name); };
+      const auto names_it = [&](const std::string& pattern) { return glob_matches(pattern, name); };
       if (std::ranges::none_of(rules_.passed, names_it)) environment.erase(name);
     }
   }

@@ -79,6 +79,9 @@ class CsvReader {
 
 }  // namespace
 
-std::vector<CsvRecord> parse_csv(const SourcePtr& source) { return CsvReader(source).records(); }
+std::vector<CsvRecord> parse_csv(const SourcePtr& source) {
+  refuse_cr_line_ends(*source);
+  return CsvReader(source).records();
+}
 
 }  // namespace inlay::formats

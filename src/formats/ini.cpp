@@ -136,6 +136,7 @@ class IniParser {
 }  // namespace
 
 std::vector<IniItem> parse_ini(const SourcePtr& source, IniDialect dialect) {
+  refuse_cr_line_ends(*source);
   return IniParser(source, dialect).parse();
 }
 

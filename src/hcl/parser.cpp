@@ -100,6 +100,7 @@ Body read_body(Scanner& scanner) {
 
 Body parse_body(const SourcePtr& source) {
   Scanner scanner(source);
+  refuse_cr_line_ends(*source);
   Body body = read_body(scanner);
   if (!scanner.at_end()) scanner.fail("this } closes no block", "remove it, or add the { that is missing above");
   return body;

@@ -41,15 +41,7 @@ Scanner::Scanner(SourcePtr source) : source_(std::move(source)), text_(source_->
   if (text_.starts_with(kByteOrderMark)) advance(kByteOrderMark.size());
 }
 
-void Scanner::skip_line_comment() {
-  const size_t end = text_.find('\n', at_);
-  if (end == std::string_view::npos && trim_end(rest()).find('\r') != std::string_view::npos) {
-    throw Error({.summary = "lines end in CR alone, so this comment would hide the rest of the file",
-                 .where = span(at_, 1),
-                 .hint = "save the file with LF or CRLF line ends"});
-  }
-  at_ = std::min(end, text_.size());
-}
+void Scanner::skip_line_comment() { at_ = std::min(text_.find('\n', at_), text_.size()); }
 
 size_t Scanner::next() {
   while (at_ < text_.size()) {

@@ -1,5 +1,3 @@
-#include <sys/utsname.h>
-
 #include "base/file.h"
 #include "base/folders.h"
 #include "base/strings.h"
@@ -32,12 +30,6 @@ Object ansible_version() {
   version.set("minor", Object::integer(20));
   version.set("revision", Object::integer(3));
   return Object::dict(std::move(version));
-}
-
-std::string host_name() {
-  utsname system{};
-  uname(&system);
-  return system.nodename;
 }
 
 }  // namespace
@@ -83,7 +75,7 @@ std::optional<Slot> Interpreter::find_global(std::string_view name) {
   if (name == "ansible_managed") return Object::view("Ansible managed");
   if (name == "ansible_version") return ansible_version();
   if (name == "template_run_date") return run(*function("now"), {}, Place(place_));
-  if (name == "template_host") return Object::text(host_name());
+  if (name == "template_host") return Object::text(machine_name());
   if (name == "template_path" && file_) return Object::text(file_->name());
   if (name == "template_fullpath" && file_) return Object::text(absolute_path(file_->name()));
   return std::nullopt;

@@ -7,9 +7,9 @@
 #include "base/process.h"
 #include "base/strings.h"
 #include "crypto/digest.h"
-#include "crypto/encoding.h"
 #include "crypto/kdf.h"
 #include "crypto/random.h"
+#include "secrets/age_armor.h"
 #include "secrets/age_keys.h"
 #include "secrets/age_payload.h"
 #include "secrets/attempts.h"
@@ -19,9 +19,6 @@ namespace age {
 namespace {
 
 constexpr std::string_view kVersionLine = "age-encryption.org/v1";
-constexpr size_t kColumns = 64;
-constexpr size_t kBytesInLine = kColumns / 4 * 3;
-constexpr size_t kLongestLine = size_t{16} << 10;
 constexpr size_t kMostHeaderBytes = size_t{2} << 20;
 
 struct Header {
@@ -90,20 +87,6 @@ std::string write_header(std::string_view file_key, const Lock& lock) {
   }
   text += "---";
   return fmt::format("{} {}\n", text, encode(header_mac(file_key, text)));
-}
-
-/// Appends the bytes of the next line of armor. False after the last.
-bool unarmor_line(ByteStream& armor, std::string& bytes) {
-  const std::string_view line = armor.take_line(kLongestLine);
-  if (trim(line) == kArmorEnd) {
-    armor.skip_white_space();
-    if (!armor.peek(1).empty()) throw_damaged("text follows its armor");
-    return false;
-  }
-  const std::optional<std::string> decoded = crypto::from_base64(line);
-  if (line.empty() || !decoded) throw_damaged("its armor is not base64, or lacks its last line");
-  bytes += *decoded;
-  return true;
 }
 
 std::string run_age(Process process, std::string_view what_needs_it) {
@@ -239,6 +222,13 @@ Lock open_binary(ByteStream& message, FunctionRef<std::string()> whole_message, 
   refuse_past_limit("the file is too large", limits::kFileBytes, "bytes for a key that needs the age program");
 }
 
+void require_one_kind_of_key(const Lock& lock) {
+  if (lock.passphrase.has_value() != lock.recipients.empty()) {
+    throw Error({.summary = "age needs either recipients or a passphrase",
+                 .hint = "give -recipient or -recipients-file, or else -passphrase or -passphrase-file"});
+  }
+}
+
 void seal_binary(ByteStream& plaintext, const Lock& lock, Sink sink) {
   if (std::ranges::any_of(lock.recipients, needs_program)) {
     const std::string_view whole = plaintext.take(limits::kFileBytes + 1);
@@ -276,38 +266,6 @@ std::string seal(std::string_view plaintext, const Lock& lock, Keyring& /*keys*/
   return message;
 }
 
-/// Gives `read` the message in its binary form, and says which form it had.
-void read_binary_form(ByteStream& message, FunctionRef<void(ByteStream&, Armor)> read) {
-  if (message.peek(kByteOrderMark.size()) == kByteOrderMark) message.take(kByteOrderMark.size());
-  if (message.peek(1) == "a") return read(message, Armor::kBinary);
-  message.skip_white_space();
-  if (trim(message.take_line(kLongestLine)) != kArmorBegin) throw_damaged("its armor's first line is wrong");
-  ByteStream unarmored([&](std::string& bytes, size_t /*wanted*/) { return unarmor_line(message, bytes); });
-  read(unarmored, Armor::kText);
-}
-
-/// Sends the binary form that `write` makes on to `sink`, in the form that `lock` asks for.
-void write_binary_form(const Lock& lock, Sink sink, FunctionRef<void(Sink)> write) {
-  if (lock.passphrase.has_value() != lock.recipients.empty()) {
-    throw Error({.summary = "age needs either recipients or a passphrase",
-                 .hint = "give -recipient or -recipients-file, or else -passphrase or -passphrase-file"});
-  }
-  if (lock.armor == Armor::kBinary) return write(sink);
-  // Held until there is a header, so that a bad recipient leaves no output.
-  std::string first_line = fmt::format("{}\n", kArmorBegin);
-  std::string held;
-  const auto send = [&](size_t count) {
-    sink(std::exchange(first_line, {}) + wrap_lines(crypto::to_base64(held.substr(0, count)), kColumns));
-    held.erase(0, count);
-  };
-  write([&](std::string_view piece) {
-    held += piece;
-    send(held.size() - held.size() % kBytesInLine);
-  });
-  send(held.size());
-  sink(fmt::format("{}\n", kArmorEnd));
-}
-
 }  // namespace
 
 Lock open_stream(ByteStream& message, FunctionRef<std::string()> whole_message, Keyring& keys, Sink sink) {
@@ -320,7 +278,8 @@ Lock open_stream(ByteStream& message, FunctionRef<std::string()> whole_message, 
 }
 
 void seal_stream(ByteStream& plaintext, const Lock& lock, Sink sink) {
-  write_binary_form(lock, sink, [&](Sink out) { seal_binary(plaintext, lock, out); });
+  require_one_kind_of_key(lock);
+  write_binary_form(lock.armor, sink, [&](Sink out) { seal_binary(plaintext, lock, out); });
 }
 
 void reseal_stream(ByteStream& message, FunctionRef<Lock(const Lock&)> next_lock, Keyring& keys, Sink sink) {
@@ -334,7 +293,8 @@ void reseal_stream(ByteStream& message, FunctionRef<Lock(const Lock&)> next_lock
     old.armor = armor;
     const Lock lock = next_lock(old);
     if (std::ranges::any_of(lock.recipients, needs_program)) refuse_size_for_program();
-    write_binary_form(lock, sink, [&](Sink out) {
+    require_one_kind_of_key(lock);
+    write_binary_form(lock.armor, sink, [&](Sink out) {
       const std::string new_key = crypto::random_bytes(kFileKeyBytes);
       out(write_header(new_key, lock));
       reseal_payload(*old_key, new_key, binary, out);

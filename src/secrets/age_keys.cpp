@@ -143,6 +143,8 @@ std::string decode(std::string_view text) {
 }
 
 std::vector<Identity> parse_identities(std::string_view text) {
+  if (has_cr_line_ends(text))
+    throw Error({.summary = "its lines end in CR alone", .hint = "save it with LF or CRLF line ends"});
   if (text_start(text).starts_with("-----BEGIN")) return {ssh_identity(text_start(text))};
   std::vector<Identity> identities;
   size_t number = 0;

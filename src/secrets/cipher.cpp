@@ -51,6 +51,10 @@ void throw_damaged(std::string detail) {
                .cause = Cause::kUnavailable});
 }
 
+void throw_damaged_text(std::string_view text, std::string detail) {
+  throw_damaged(has_cr_line_ends(text) ? "its line ends were changed to CR alone" : std::move(detail));
+}
+
 void naming(const std::string& name, FunctionRef<void()> work) {
   try {
     work();

@@ -60,6 +60,8 @@ std::string_view text_start(std::string_view bytes);
 std::string wrap_lines(std::string_view text, size_t width);
 
 [[noreturn]] void throw_damaged(std::string detail);
+/// Blames the line ends of `text` in place of `detail`, if they are CR alone.
+[[noreturn]] void throw_damaged_text(std::string_view text, std::string detail);
 /// Runs `work`, and puts `name` before the detail of each failure that has no place.
 void naming(const std::string& name, FunctionRef<void()> work);
 

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/strings.h"
 #include "formats/yaml.h"
-#include "secrets/age.h"
+#include "secrets/age_armor.h"
 #include "secrets/ansible_vault.h"
 #include "secrets/document.h"
 #include "secrets/openpgp.h"

@@ -203,7 +203,8 @@ void refuse_if_cut_short(std::string_view bytes, std::string_view name) {
   if (token == std::string_view::npos) return;
   const bool is_data = syntax_by_ending(name) != Syntax::kBinary || text_start(bytes).starts_with('{');
   // An indented `sops:` is a whole file that another holds as text.
-  if (is_data && !has(bytes, " sops:")) throw_damaged("it has values that SOPS encrypted, but not SOPS's metadata");
+  if (is_data && !has(bytes, " sops:"))
+    throw_damaged_text(bytes, "it has values that SOPS encrypted, but not SOPS's metadata");
 }
 
 std::unique_ptr<EncryptedFile> open_file(std::string bytes, const FileContext& context) {

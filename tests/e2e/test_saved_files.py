@@ -98,9 +98,15 @@ def test_a_var_file(check, name, text):
 
 
 @pytest.mark.parametrize("command", ["job render a.hcl", "eval -var-file a.hcl 1", "config show -config a.hcl"])
-def test_a_comment_does_not_hide_an_hcl_file_whose_lines_end_in_cr_alone(inlay, command):
-    inlay.write("a.hcl", "# Why.\rallow_command = true\r")
+@pytest.mark.parametrize("text", ["# Why.\ra = true\r", "# Why.\ra = true\n", "a = 1\rb = 2\r"])
+def test_hcl_whose_lines_end_in_cr_alone(inlay, command, text):
+    inlay.write("a.hcl", text)
     assert "CR alone" in inlay(*command.split(), status=1).err
+
+
+def test_csv_whose_lines_end_in_cr_alone(inlay):
+    inlay.write("a.csv", "a,b\r1,2\r")
+    assert "CR alone" in inlay("eval", 'csvdecode(file("a.csv"))', status=1).err
 
 
 def test_a_heredoc_keeps_its_line_ends_as_in_nomad(check):
@@ -283,6 +289,21 @@ def test_an_armored_file_and_an_inline_value(check, secret, sealed, get, format_
     flags = [*secret.keys[format_name], "-armor"]
     check("x.yaml", sealed(*flags), f"{get} @/x.yaml password", "hunter2")
     check("y.yaml", sealed(*flags, "-name", "password", text="hunter2"), f"{get} @/y.yaml password", "hunter2")
+
+
+@pytest.mark.parametrize("format_name", ["ansible-vault", "age", "sops"])
+def test_an_encrypted_file_whose_lines_end_in_cr_alone(inlay, secret, sealed, get, format_name):
+    inlay.write("x.yaml", sealed(*secret.keys[format_name], "-armor").replace(b"\n", b"\r"))
+    assert "CR alone" in inlay(*get.split(), "x.yaml", "password", status=1).err
+
+
+def test_an_identity_and_ansible_cfg_whose_lines_end_in_cr_alone(inlay, secret, sealed, age_keys):
+    inlay.write("key", age_keys[0].identity.read_bytes().replace(b"\n", b"\r"))
+    encrypted = sealed(*secret.keys["age"])
+    assert "CR alone" in inlay("secret", "decrypt", "-identity", "key", stdin=encrypted, status=1).err
+    encrypted = sealed("-format", "ansible-vault")
+    inlay.write("a.cfg", "[defaults]\rvault_password_file = password\r")
+    assert "CR alone" in inlay("secret", "decrypt", stdin=encrypted, env={"ANSIBLE_CONFIG": "a.cfg"}, status=1).err
 
 
 SOPS_FILES = {

@@ -6,6 +6,7 @@
 
 #include "base/counted.h"
 #include "base/staged_file.h"
+#include "base/strings.h"
 #include "bundle/store.h"
 #include "cli/bundle_flags.h"
 #include "cli/bundle_maker.h"

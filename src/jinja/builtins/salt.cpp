@@ -1,5 +1,3 @@
-#include <fnmatch.h>
-
 #include <algorithm>
 
 #include "base/strings.h"
@@ -79,7 +77,7 @@ const Slot* matching_entry(const Table& table, const Object& value) {
   for (const Slot& each : value.is_list() ? iterate(value) : Items{value}) {
     const std::string text = str(look(each));
     for (const Pair& pair : table) {
-      if (fnmatch(str(pair.key).c_str(), text.c_str(), FNM_NOESCAPE) == 0) return &pair.value;
+      if (glob_matches(str(pair.key), text)) return &pair.value;
     }
   }
   return nullptr;
