@@ -175,9 +175,10 @@ Stanza wrap(std::string_view file_key, std::string_view recipient) {
   std::optional<Stanza> stanza =
       ssh ? wrap_for_ssh(file_key, *ssh) : CurveRecipient{from_bech32("age", recipient).value_or("")}.wrap(file_key);
   if (stanza) return *std::move(stanza);
+  // Any other text may be a password, from a file that was taken for one of recipients.
+  const bool is_public = recipient.starts_with("age1") || recipient.find(" AAAA") != std::string_view::npos;
   throw Error({.summary = "not an age recipient",
-               // Any other text may be a password, from a file that was taken for one of recipients.
-               .detail = std::string(is_recipient(recipient) ? recipient : "it starts with neither age1 nor ssh-"),
+               .detail = std::string(is_public ? recipient : "it is neither age1... nor the line of an SSH public key"),
                .hint = "give age1..., or the whole line of an ssh-ed25519 key or an ssh-rsa key of 2048 bits or more"});
 }
 

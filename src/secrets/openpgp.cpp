@@ -189,8 +189,9 @@ bool has_keys_of(const std::vector<std::string>& recipients, const Keyring& keys
   const std::string listing = ascii_lower(run.take_output());
   return std::ranges::all_of(recipients, [&](std::string_view recipient) {
     if (recipient.starts_with("0x")) recipient.remove_prefix(2);
-    // Beside a name, `=`, `@`, `*` and `!` say how gpg is to match it.
-    return listing.find(ascii_lower(trim(recipient, "=@*!"))) != std::string::npos;
+    // Beside a name, these signs say how gpg is to match it. It also prints fingerprints with spaces.
+    const std::string name = ascii_lower(trim(recipient, "=@*!<>"));
+    return listing.find(name) != std::string::npos || listing.find(replace_all(name, " ", "")) != std::string::npos;
   });
 }
 

@@ -72,8 +72,8 @@ MasterKey transit_key(std::string_view uri) {
   const size_t engine = uri.find("/v1/");
   const size_t keys = uri.rfind("/keys/");
   if (engine == std::string_view::npos || keys == std::string_view::npos || keys < engine + 4) {
-    throw Error({.summary = "not the address of a transit key",
-                 .detail = std::string(uri),
+    // It is not quoted, since another kind of URL may hold a password.
+    throw Error({.summary = "a recipient's URL is not that of a transit key",
                  .hint = "write it like https://vault.example.com:8200/v1/transit/keys/NAME"});
   }
   return {std::string(kTransitKind),

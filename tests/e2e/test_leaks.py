@@ -354,7 +354,12 @@ def drive_formats(audit, secret, editor):
     private = stranger.identity.read_text().split()[-1]
     audit.detector.add(private[16:-8])
     inlay.write("damaged-key", private[:-1])
-    likenesses = {"like-an-address": "Xq7vPw@ssw0rd.example", "like-a-fingerprint": "5f0c9e1b7a" * 4}
+    likenesses = {
+        "like-an-address": "Xq7vPw@ssw0rd.example",
+        "like-a-fingerprint": "5f0c9e1b7a" * 4,
+        "like-an-ssh-key": "sk-Zr8mQ2vLx9TbWc4N",
+        "like-a-transit-key": "https://127.0.0.1:1/hooks/Jd5kYp3sHf7A",
+    }
     for name, password in likenesses.items():
         audit.detector.add(password)
         inlay.write(name, password)

@@ -111,6 +111,14 @@ def test_ssh_keys_work_in_both_directions(inlay, secret, options):
     assert run_peer("age", "-d", "-i", key.identity, stdin=ours) == ALL_BYTES
 
 
+def test_a_recipients_file_names_an_openpgp_key_as_gpg_does(inlay, secret, gpg):
+    for line in (gpg.fingerprint, f"0x{gpg.fingerprint[-16:].lower()}", "OPS@example.com", "<ops@example.com>"):
+        inlay.write("recipients", f"{line}\n")
+        assert gpg("--decrypt", stdin=secret("encrypt", "-recipients-file", "recipients", stdin="x").stdout) == b"x"
+    inlay.write("recipients", f"{gpg.fingerprint}\nnobody@example.com\n")
+    assert "imported" in secret("encrypt", "-recipients-file", "recipients", stdin="x", status=1).err
+
+
 def test_an_age_passphrase_works_in_both_directions(inlay, secret, on_terminal):
     asked = ("passphrase", "correct horse")
     secret("encrypt", "-passphrase-file", "password", "-out", "ours.age", stdin="hunter2")
