@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <initializer_list>
 
 #include "jinja/lexer.h"
@@ -38,8 +39,10 @@ class ExpressionParser {
   const Token& expect(Token::Kind kind, std::string_view described);
   std::string_view expect_name() { return expect(Token::Kind::kName, "a name").text; }
   [[noreturn]] void throw_unexpected(std::string_view wanted) const;
-  /// From `begin` to the end of the last token taken.
-  Place since(uint32_t begin) const { return {&source_, begin, tokens_[next_ - 1].end}; }
+  /// From `begin` to the end of the last token taken, and never less than that token.
+  Place since(uint32_t begin) const {
+    return {&source_, std::min(begin, tokens_[next_ - 1].begin), tokens_[next_ - 1].end};
+  }
 
   const Expression* expression(Inline mode = Inline::kWithIf);
   /// One expression, or a tuple of several without brackets.

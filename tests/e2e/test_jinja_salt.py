@@ -98,6 +98,10 @@ def test_any_other_module_is_an_error_that_names_it(salt, call):
     assert "t.j2:2" in error
 
 
+def test_a_block_that_does_not_load_points_at_its_tag(salt):
+    assert "t.j2:1:4" in salt("{% load_json as j %}[,]{% endload %}", status=1).err
+
+
 @pytest.mark.parametrize("expression", ["missing", "missing.a | default(1)", "missing | upper | default(1)"])
 def test_undefined_names_do_not_chain(salt, expression):
     assert "`missing` is not set" in salt(f"{{{{ {expression} }}}}", status=1).err
