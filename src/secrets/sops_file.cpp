@@ -37,14 +37,22 @@ std::string root_indent(std::string_view text) {
 /// By the marks of the metadata. JSON stands for a binary file too.
 std::optional<Syntax> syntax_by_content(std::string_view text) {
   if (!has(text, kTokenStart)) return std::nullopt;
-  if (has_line_starting(text, root_indent(text) + "sops:")) return Syntax::kYaml;
-  if (has_line_starting(text, "sops_mac=")) return Syntax::kDotenv;
+  // INI is first, since the other two marks are valid entries of an INI file.
   if (has_line_starting(text, "[sops]")) return Syntax::kIni;
+  if (has_line_starting(text, "sops_mac=")) return Syntax::kDotenv;
+  if (has_line_starting(text, root_indent(text) + "sops:")) return Syntax::kYaml;
   if (text_start(text).starts_with('{') && has(text, "\"sops\"") && has(text, "\"lastmodified\"")) return Syntax::kJson;
   // YAML that is in brackets as a whole, or has every key in quotes.
   if (has_line_starting(text, "\"sops\":")) return Syntax::kYaml;
   if (text_start(text).starts_with('{') && has(text, "sops: {")) return Syntax::kYaml;
   return std::nullopt;
+}
+
+/// Gives `file` back, unless it would be read in another syntax than it was written in.
+std::string recognisable(std::string file, Syntax syntax) {
+  if (syntax_by_content(file) == (syntax == Syntax::kBinary ? Syntax::kJson : syntax)) return file;
+  throw Error({.summary = "a line would be taken for SOPS's own metadata",
+               .hint = "rename the key that starts with [sops], sops_mac= or sops:"});
 }
 
 bool has_plain_text(const Node& node) {
@@ -87,10 +95,10 @@ class SopsFile final : public EncryptedFile {
       check_plain(*plain, syntax_);
       return revise_with_program(document_->text(), draft, syntax_, policy_, context());
     }
-    return seal(std::move(plain), syntax_, policy_, *data_key_, stash_,
-                [&](const Document& document, const std::vector<Entry>& changed) {
-                  return metadata_transfers(*document_, document, syntax_, changed);
-                });
+    const auto keep_metadata = [&](const Document& document, const std::vector<Entry>& changed) {
+      return metadata_transfers(*document_, document, syntax_, changed);
+    };
+    return recognisable(seal(std::move(plain), syntax_, policy_, *data_key_, stash_, keep_metadata), syntax_);
   }
 
   std::string with_value(const KeyPath& path, const Node& value) override {
@@ -217,7 +225,7 @@ std::string encrypt(std::string_view plaintext, const FileContext& context) {
         {.summary = "SOPS takes recipients, not a passphrase", .hint = "give -recipient, or choose another -format"});
   }
   const Syntax syntax = context.syntax.value_or(syntax_by_ending(context.name));
-  return seal_new(plaintext, syntax, policy_for_new(context.name, context.target), context);
+  return recognisable(seal_new(plaintext, syntax, policy_for_new(context.name, context.target), context), syntax);
 }
 
 bool shows_text_at(std::string bytes, const KeyPath& path, const std::string& name) {

@@ -282,6 +282,17 @@ def test_what_sops_could_not_read_back_is_refused(inlay, secret, text, cause):
     assert cause in secret("encrypt", *secret.keys["sops"], "x.yaml", status=1).err
 
 
+@pytest.mark.parametrize("entry", ["sops: found", "sops_mac=found"])
+def test_an_ini_entry_may_look_like_the_metadata_of_another_syntax(secret, entry):
+    path = secret.make("x.ini", f"[tools]\n{entry}\n", "sops")
+    assert secret("get", path, f"tools.{re.split('[:=]', entry)[0]}").out == "found"
+
+
+def test_a_key_that_would_pass_for_metadata_is_refused(inlay, secret):
+    inlay.write("x.env", "[sops]=a\n")
+    assert "own metadata" in secret("encrypt", *secret.keys["sops"], "x.env", status=1).err
+
+
 @pytest.mark.parametrize(
     "text",
     [
