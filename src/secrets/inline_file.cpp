@@ -146,9 +146,14 @@ class InlineFile final : public EncryptedFile {
 
   /// The value that is all of this scalar, or of this map of `kVaultKey`.
   std::optional<size_t> index_of(const Node& node) const {
-    const auto found = std::ranges::lower_bound(values_, node.begin, {}, &InlineValue::body);
-    if (found == values_.end() || found->place == Place::kSpan || !lies_in(*found, node)) return std::nullopt;
-    if (!node.is_scalar() && (found->trailer.empty() || found->begin != node.begin)) return std::nullopt;
+    // The last in the node, since the comment after a block's `|` may hold one too.
+    const auto after = std::ranges::lower_bound(values_, node.end, {}, &InlineValue::body);
+    if (after == values_.begin()) return std::nullopt;
+    const auto found = after - 1;
+    if (found->place == Place::kSpan || !lies_in(*found, node)) return std::nullopt;
+    const bool is_all = node.is_scalar() ? cipher_of(node.scalar.text) != nullptr
+                                         : !found->trailer.empty() && found->begin == node.begin;
+    if (!is_all) return std::nullopt;
     return static_cast<size_t>(found - values_.begin());
   }
 
