@@ -48,8 +48,12 @@ std::optional<Syntax> syntax_by_content(std::string_view text) {
   return std::nullopt;
 }
 
-/// Gives `file` back, unless it would be read in another syntax than it was written in.
+/// Gives `file` back, unless it would be read in another format or syntax than it was written in.
 std::string recognisable(std::string file, Syntax syntax) {
+  if (cipher_of(file) != nullptr) {
+    throw Error({.summary = "the first line would be taken for the header of another encrypted format",
+                 .hint = "rename the first key, or put another before it"});
+  }
   if (syntax_by_content(file) == (syntax == Syntax::kBinary ? Syntax::kJson : syntax)) return file;
   throw Error({.summary = "a line would be taken for SOPS's own metadata",
                .hint = "rename the key that starts with [sops], sops_mac= or sops:"});

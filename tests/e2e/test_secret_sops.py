@@ -288,9 +288,10 @@ def test_an_ini_entry_may_look_like_the_metadata_of_another_syntax(secret, entry
     assert secret("get", path, f"tools.{re.split('[:=]', entry)[0]}").out == "found"
 
 
-def test_a_key_that_would_pass_for_metadata_is_refused(inlay, secret):
-    inlay.write("x.env", "[sops]=a\n")
-    assert "own metadata" in secret("encrypt", *secret.keys["sops"], "x.env", status=1).err
+@pytest.mark.parametrize(("key", "cause"), [("[sops]", "own metadata"), ("age-encryption.org/v1", "another encrypted")])
+def test_a_key_that_would_pass_for_a_formats_mark_is_refused(inlay, secret, key, cause):
+    inlay.write("x.env", f"{key}=a\n")
+    assert cause in secret("encrypt", *secret.keys["sops"], "x.env", status=1).err
 
 
 @pytest.mark.parametrize(
