@@ -73,7 +73,7 @@ class Lexer {
     if (opener.text.empty()) return kNowhere;
     size_t at = text_.find(opener.text, at_);
     while (opener.opening == Opening::kLineStatement && at != kNowhere && !starts_line(at)) {
-      at = text_.find(opener.text, at + 1);
+      at = text_.find(opener.text, std::min(text_.find('\n', at), text_.size()) + 1);
     }
     return at;
   }
@@ -129,7 +129,7 @@ class Lexer {
     const size_t size = add_text_before(opener.at, opener);
     if (opener.opening == Opening::kComment) return skip_comment(size);
     if (opener.opening == Opening::kLineComment) {
-      at_ = std::min(text_.find('\n', at_), text_.size());
+      at_ = std::min(text_.find('\n', at_ + size), text_.size());
       return;
     }
     if (opener.opening == Opening::kTag && read_raw(opener, size)) return;

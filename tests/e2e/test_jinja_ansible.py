@@ -114,6 +114,10 @@ def test_a_byte_order_mark_and_crlf_change_nothing(render):
     assert render(*saved).out == render(template, data).out == "one\ntwo\n\nend\n"
 
 
+def test_a_line_comment_may_start_with_a_line_end(render):
+    assert render("#jinja2: line_comment_prefix: '\\n'\na\nb", "{}").out == "a"
+
+
 def test_bytes_that_are_not_utf8_pass_through(render):
     assert render(b"caf\xe9 {{ '/w==' | b64decode }}\n").stdout == b"caf\xe9 \xff\n"
 
