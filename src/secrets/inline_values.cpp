@@ -45,7 +45,10 @@ std::string_view last_word(std::string_view text) { return text.substr(text.find
 
 /// Empty unless a `|` or a `>` ends the line, but for a comment. A quoted key may hold what looks like one.
 std::string_view up_to_block_indicator(std::string_view line) {
-  for (size_t comment = line.find(" #");; comment = line.find(" #", comment + 1)) {
+  const size_t key = line.find_first_not_of(" -");
+  const bool is_quoted = key != std::string::npos && (line[key] == '"' || line[key] == '\'');
+  const size_t key_end = is_quoted ? closing_quote(line, key) : 0;
+  for (size_t comment = line.find(" #", key_end);; comment = line.find(" #", comment + 1)) {
     const std::string_view code = trim_end(line.substr(0, comment));
     const std::string_view indicator = trim_end(last_word(code), "+-123456789");
     if (indicator == "|" || indicator == ">") return code;

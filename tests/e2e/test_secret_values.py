@@ -183,6 +183,10 @@ class TestInlineValues:
         assert after.endswith(before[before.index("\r\n\r\nb:") :])
         assert after.count("\n") == after.count("\r\n") == before.count("\n")
 
+    def test_a_quoted_key_may_hold_what_looks_like_a_block_header(self, inlay, secret):
+        inlay.write("x.yml", secret.inline("a", "1").replace("a:", '"a: !vault | # b":', 1))
+        assert secret("decrypt", "x.yml").out.strip() == '"a: !vault | # b": "1"'
+
     def test_a_new_value_needs_the_password_of_the_others(self, inlay, secret):
         inlay.write("x.yml", secret.inline("a", "1"))
         inlay.write("password", "mistyped")
