@@ -190,6 +190,16 @@ class Finder {
   bool holds_sops_;
 };
 
+/// In the text's order, less each that starts inside another, as one in the comment after a block's `|` does.
+std::vector<InlineValue> outermost(std::vector<InlineValue> values) {
+  std::ranges::sort(values, {}, &InlineValue::begin);
+  std::vector<InlineValue> kept;
+  for (InlineValue& value : values) {
+    if (kept.empty() || value.begin >= kept.back().end) kept.push_back(std::move(value));
+  }
+  return kept;
+}
+
 /// A block that is tagged but holds no message is a damaged value, or a secret that was never encrypted.
 void refuse_stray_tag(std::string_view text, const Finder& finder, const std::vector<InlineValue>& values) {
   constexpr std::string_view kTaggedBlock = " !vault |";
@@ -222,7 +232,7 @@ std::vector<InlineValue> find_inline_values(std::string_view text, const std::st
       values.push_back(*std::move(value));
     }
   }
-  std::ranges::sort(values, {}, &InlineValue::begin);
+  values = outermost(std::move(values));
   if (is_named_as_data(name)) refuse_stray_tag(text, finder, values);
   return values;
 }

@@ -187,6 +187,13 @@ class TestInlineValues:
         inlay.write("x.yml", secret.inline("a", "1").replace("a:", '"a: !vault | # b":', 1))
         assert secret("decrypt", "x.yml").out.strip() == '"a: !vault | # b": "1"'
 
+    def test_a_message_in_a_blocks_comment_is_no_value(self, inlay, secret):
+        old = json.dumps(textwrap.dedent(secret.inline("a", "old").split("\n", 1)[1]).strip())
+        path = inlay.write("x.yml", secret.inline("a", "1").replace("|", f"| # was: {old}", 1))
+        secret("set", "x.yml", "a", stdin="2")
+        assert old in path.read_text()
+        assert secret("decrypt", "x.yml").out.strip() == f'a: "2" # was: {old}'
+
     def test_a_new_value_needs_the_password_of_the_others(self, inlay, secret):
         inlay.write("x.yml", secret.inline("a", "1"))
         inlay.write("password", "mistyped")
