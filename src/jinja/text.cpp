@@ -115,7 +115,7 @@ Pieces split_lines(std::string_view text, LineEnds ends) {
 
 std::string replaced(std::string_view text, std::string_view from, std::string_view to, int64_t count) {
   std::string result;
-  for (; count != 0; --count) {
+  for (int64_t done = 0; done != count; ++done) {
     const size_t at = text.find(from);
     if (at == std::string_view::npos) break;
     check_text_size(static_cast<double>(result.size() + at + to.size()));
