@@ -20,6 +20,13 @@ constexpr size_t kAnsibleIndent = 10;
 
 std::string tag_for(Format format) { return format == Format::kAnsibleVault ? std::string(kVaultTag) + " " : ""; }
 
+/// What stays of a message however it is indented, folded or escaped.
+std::string without_layout(std::string_view message) {
+  std::string bare = replace_all(message, "\\n", "");
+  std::erase_if(bare, [](char byte) { return kWhitespace.find(byte) != std::string_view::npos; });
+  return bare;
+}
+
 /// A message and the format that it is in.
 struct Sealed {
   Format format;
@@ -82,7 +89,9 @@ class InlineFile final : public EncryptedFile {
     const std::unique_ptr<Document> document = parse(std::string(text_));
     const Node& node = require_value(*document, path);
     if (node.is_scalar() && cipher_of(node.scalar.text) != nullptr) {
-      const Node opened{.scalar = {.text = open_message(node.scalar.text, context().keys).plaintext}};
+      const std::optional<size_t> index = index_of(node);
+      const std::string& message = index ? values_[*index].message : node.scalar.text;
+      const Node opened{.scalar = {.text = open_message(message, context().keys).plaintext}};
       return print_value(*document, opened, printing);
     }
     // What an alias stands for is written elsewhere.
@@ -146,12 +155,9 @@ class InlineFile final : public EncryptedFile {
 
   /// The value that is all of this scalar, or of this map of `kVaultKey`.
   std::optional<size_t> index_of(const Node& node) const {
-    // The last in the node, since the comment after a block's `|` may hold one too.
-    const auto after = std::ranges::lower_bound(values_, node.end, {}, &InlineValue::body);
-    if (after == values_.begin()) return std::nullopt;
-    const auto found = after - 1;
-    if (found->place == Place::kSpan || !lies_in(*found, node)) return std::nullopt;
-    const bool is_all = node.is_scalar() ? cipher_of(node.scalar.text) != nullptr
+    const auto found = std::ranges::lower_bound(values_, node.begin, {}, &InlineValue::body);
+    if (found == values_.end() || found->place == Place::kSpan || !lies_in(*found, node)) return std::nullopt;
+    const bool is_all = node.is_scalar() ? without_layout(node.scalar.text) == without_layout(found->message)
                                          : !found->trailer.empty() && found->begin == node.begin;
     if (!is_all) return std::nullopt;
     return static_cast<size_t>(found - values_.begin());

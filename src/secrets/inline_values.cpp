@@ -190,12 +190,12 @@ class Finder {
   bool holds_sops_;
 };
 
-/// In the text's order, less each that starts inside another, as one in the comment after a block's `|` does.
-std::vector<InlineValue> outermost(std::vector<InlineValue> values) {
+/// In the text's order, less each that lies in the comment after another's `|`.
+std::vector<InlineValue> outside_headers(std::vector<InlineValue> values) {
   std::ranges::sort(values, {}, &InlineValue::begin);
   std::vector<InlineValue> kept;
   for (InlineValue& value : values) {
-    if (kept.empty() || value.begin >= kept.back().end) kept.push_back(std::move(value));
+    if (kept.empty() || value.begin >= kept.back().body) kept.push_back(std::move(value));
   }
   return kept;
 }
@@ -232,7 +232,7 @@ std::vector<InlineValue> find_inline_values(std::string_view text, const std::st
       values.push_back(*std::move(value));
     }
   }
-  values = outermost(std::move(values));
+  values = outside_headers(std::move(values));
   if (is_named_as_data(name)) refuse_stray_tag(text, finder, values);
   return values;
 }

@@ -194,6 +194,18 @@ class TestInlineValues:
         assert old in path.read_text()
         assert secret("decrypt", "x.yml").out.strip() == f'a: "2" # was: {old}'
 
+    def test_a_message_that_lacks_its_end_hides_no_value_of_another_format(self, inlay, secret):
+        cut = secret.inline("cut", "x", "age").replace("-----END AGE ENCRYPTED FILE-----", "")
+        inlay.write("x.yml", cut + secret.inline("last", "two"))
+        inlay.write("new", "another password")
+        secret("rekey", "-new-vault-password-file", "new", "x.yml")
+        inlay.write("password", "another password")
+        assert secret("get", "x.yml", "last").out == "two"
+
+    def test_get_reads_a_folded_message(self, inlay, secret):
+        inlay.write("x.yml", secret.inline("a", "one", "age").replace("|", ">", 1))
+        assert secret("get", "x.yml", "a").out == "one"
+
     def test_a_new_value_needs_the_password_of_the_others(self, inlay, secret):
         inlay.write("x.yml", secret.inline("a", "1"))
         inlay.write("password", "mistyped")
