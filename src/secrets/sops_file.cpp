@@ -22,14 +22,15 @@ bool has_line_starting(std::string_view text, const std::string& start) {
   return without_byte_order_mark(text).starts_with(start) || has(text, "\n" + start);
 }
 
-/// The spaces before the top-level keys of a YAML text.
-std::string root_indent(std::string_view text) {
+/// The first line of a YAML text's top level, with its indent.
+std::string_view root_line(std::string_view text) {
   for (size_t start = 0; start < text.size(); start = next_line_start(text, start)) {
-    const std::string_view line = without_byte_order_mark(line_after(text, start));
+    std::string_view line = without_byte_order_mark(line_after(text, start));
+    const bool is_marker = line.starts_with("---");
+    if (is_marker) line = trim_start(line.substr(3));
     const std::string_view content = trim_start(line);
-    if (!content.empty() && content[0] != '#' && content[0] != '%' && !content.starts_with("---")) {
-      return std::string(line.substr(0, line.size() - content.size()));
-    }
+    if (content.empty() || content[0] == '#' || content[0] == '%') continue;
+    if (!is_marker || content[0] == '{') return line;
   }
   return "";
 }
@@ -37,14 +38,17 @@ std::string root_indent(std::string_view text) {
 /// By the marks of the metadata. JSON stands for a binary file too.
 std::optional<Syntax> syntax_by_content(std::string_view text) {
   if (!has(text, kTokenStart)) return std::nullopt;
-  // INI is first, since the other two marks are valid entries of an INI file.
+  // Each syntax can have a key like a later one's mark.
+  if (has_line_starting(text, "sops_mac=") && has_line_starting(text, "sops_lastmodified=")) return Syntax::kDotenv;
   if (has_line_starting(text, "[sops]")) return Syntax::kIni;
-  if (has_line_starting(text, "sops_mac=")) return Syntax::kDotenv;
-  if (has_line_starting(text, root_indent(text) + "sops:")) return Syntax::kYaml;
-  if (text_start(text).starts_with('{') && has(text, "\"sops\"") && has(text, "\"lastmodified\"")) return Syntax::kJson;
-  // YAML that is in brackets as a whole, or has every key in quotes.
+  const std::string_view root = root_line(text);
+  const std::string indent(root.substr(0, root.size() - trim_start(root).size()));
+  if (has_line_starting(text, indent + "sops:")) return Syntax::kYaml;
+  const bool has_json_marks = has(text, "\"sops\"") && has(text, "\"lastmodified\"");
+  if (text_start(text).starts_with('{') && has_json_marks) return Syntax::kJson;
+  // YAML that has every key in quotes, or is in brackets as a whole.
   if (has_line_starting(text, "\"sops\":")) return Syntax::kYaml;
-  if (text_start(text).starts_with('{') && has(text, "sops: {")) return Syntax::kYaml;
+  if (trim_start(root).starts_with('{') && (has_json_marks || has(text, "sops: {"))) return Syntax::kYaml;
   return std::nullopt;
 }
 
@@ -54,9 +58,14 @@ std::string recognisable(std::string file, Syntax syntax) {
     throw Error({.summary = "the first line would be taken for the header of another encrypted format",
                  .hint = "rename the first key, or put another before it"});
   }
-  if (syntax_by_content(file) == (syntax == Syntax::kBinary ? Syntax::kJson : syntax)) return file;
+  const std::optional<Syntax> found = syntax_by_content(file);
+  if (found == (syntax == Syntax::kBinary ? Syntax::kJson : syntax)) return file;
+  if (!found) {
+    throw Error({.summary = "SOPS's metadata would not be found in this layout",
+                 .hint = "write the top level as plain `key: value` lines"});
+  }
   throw Error({.summary = "a line would be taken for SOPS's own metadata",
-               .hint = "rename the key that starts with [sops], sops_mac= or sops:"});
+               .hint = "rename the key that starts with sops_mac= or [sops]"});
 }
 
 bool has_plain_text(const Node& node) {

@@ -71,8 +71,9 @@ void lay_over(Policy& policy, const std::map<std::string, std::string>& settings
 MasterKey transit_key(std::string_view uri) {
   const size_t engine = uri.find("/v1/");
   const size_t keys = uri.rfind("/keys/");
-  if (engine == std::string_view::npos || keys == std::string_view::npos || keys < engine + 4) {
-    // It is not quoted, since another kind of URL may hold a password.
+  const bool has_login = uri.substr(0, engine).find('@') != std::string_view::npos;
+  if (engine == std::string_view::npos || keys == std::string_view::npos || keys < engine + 4 || has_login) {
+    // It is not quoted, since such a URL may hold a password.
     throw Error({.summary = "a recipient's URL is not that of a transit key",
                  .hint = "write it like https://vault.example.com:8200/v1/transit/keys/NAME"});
   }

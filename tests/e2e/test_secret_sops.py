@@ -288,10 +288,35 @@ def test_an_ini_entry_may_look_like_the_metadata_of_another_syntax(secret, entry
     assert secret("get", path, f"tools.{re.split('[:=]', entry)[0]}").out == "found"
 
 
-@pytest.mark.parametrize(("key", "cause"), [("[sops]", "own metadata"), ("age-encryption.org/v1", "another encrypted")])
-def test_a_key_that_would_pass_for_a_formats_mark_is_refused(inlay, secret, key, cause):
-    inlay.write("x.env", f"{key}=a\n")
-    assert cause in secret("encrypt", *secret.keys["sops"], "x.env", status=1).err
+@pytest.mark.parametrize(("name", "text"), [("x.env", "[sops]=b\n"), ("x.yaml", "sops_mac=a: b\n")])
+def test_a_key_that_sops_wrote_may_look_like_the_metadata_of_another_syntax(inlay, secret, sops, age_keys, name, text):
+    sops("encrypt", "--age", age_keys[0].recipient, "-i", inlay.write(name, text))
+    assert secret("decrypt", name).out == text
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("x.ini", "[a]\nsops_mac=b\nsops_lastmodified=c\n", "own metadata"),
+        ("x.env", "age-encryption.org/v1=a\n", "another encrypted"),
+    ],
+)
+def test_a_key_that_would_pass_for_a_formats_mark_is_refused(inlay, secret, name, text, cause):
+    inlay.write(name, text)
+    assert cause in secret("encrypt", *secret.keys["sops"], name, status=1).err
+
+
+def test_a_transit_url_with_a_login_is_refused_unquoted(secret):
+    error = secret("encrypt", "-recipient", "https://u:hunter2@127.0.0.1:1/v1/transit/keys/x", stdin="a", status=1).err
+    assert "not that of a transit key" in error
+    assert "hunter2" not in error
+
+
+@pytest.mark.parametrize("text", ["---\n{}\n", "--- {a: b}\n", "# Why.\n{a: b}\n", '# Why.\n{\n "a": "1"\n}\n'])
+def test_yaml_in_brackets_may_follow_a_comment_or_a_marker(secret, sops, text):
+    secret.make("x.yaml", text, "sops")
+    assert secret("decrypt", "x.yaml").out == text
+    assert b"ENC[" not in sops("decrypt", "x.yaml")
 
 
 @pytest.mark.parametrize(
