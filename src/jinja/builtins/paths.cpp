@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <climits>
 #include <filesystem>
 
 #include "base/file.h"
@@ -64,11 +65,16 @@ Slot normpath(const Call& call) {
 }
 
 Slot realpath(const Call& call) {
-  // Not cleaned first, since `..` after a link leaves the link's target.
   const std::string path = path_from(working_folder(), call.text(0));
-  std::error_code failure;
-  const fs::path real = fs::weakly_canonical(path, failure);
-  return Object::text(clean_path(failure ? path : real.native()));
+  if (path.size() >= PATH_MAX) return Object::text(clean_path(path));
+  // Part by part, since `..` leaves a link's target, or a missing folder for one that has links.
+  fs::path real;
+  for (const fs::path& part : fs::path(path)) {
+    std::error_code failure;
+    const fs::path followed = fs::weakly_canonical(real / part, failure);
+    real = failure ? real / part : followed;
+  }
+  return Object::text(clean_path(real.native()));
 }
 
 Slot relpath(const Call& call) {
