@@ -58,11 +58,17 @@ void add_recipients(std::vector<std::string>& recipients, std::string_view text,
 
 /// A line goes into gpg's arguments and its messages, and a file that was named by mistake may hold a password.
 void add_recipients_file(std::vector<std::string>& recipients, const std::string& path, const secrets::Keyring& keys) {
+  const SourcePtr file = make_source(path, read_file(path), Secrecy::kSecret);
+  refuse_cr_line_ends(*file);
   std::vector<std::string> lines;
-  add_recipients(lines, read_file(path), "\n", path);
-  if (!secrets::are_recipients(lines, keys)) {
+  add_recipients(lines, file->text(), "\n", path);
+  std::optional<std::string> stranger;
+  secrets::naming(path, [&] { stranger = secrets::first_non_recipient(lines, keys); });
+  if (stranger) {
+    const std::vector<std::string_view> all = split(without_byte_order_mark(file->text()), "\n");
+    const auto line = std::ranges::find_if(all, [&](std::string_view one) { return trim(one) == *stranger; });
     throw Error({.summary = "a line of a recipients file is not a recipient",
-                 .detail = path,
+                 .detail = fmt::format("{}:{}", path, line - all.begin() + 1),
                  .hint = "write an age or SSH public key, a transit key's URL, or the fingerprint or address of a key "
                          "that gpg has imported"});
   }

@@ -184,15 +184,20 @@ std::string seal(std::string_view plaintext, const Lock& lock, Keyring& keys) {
 
 }  // namespace
 
-bool has_keys_of(const std::vector<std::string>& recipients, const Keyring& keys) {
-  GpgRun run("gpg", {"--trust-model=always", "--with-colons", "--list-keys"}, "", std::nullopt, keys);
-  const std::string listing = ascii_lower(run.take_output());
-  return std::ranges::all_of(recipients, [&](std::string_view recipient) {
+std::optional<std::string> first_unknown(const std::vector<std::string>& recipients, const Keyring& keys) {
+  const auto list = [&](const std::vector<std::string>& arguments) {
+    return ascii_lower(GpgRun("gpg", arguments, "", std::nullopt, keys).take_output());
+  };
+  const std::string listing =
+      replace_all(list({"--trust-model=always", "--with-colons", "--list-keys"}), "\\x3a", ":") +
+      list({"--with-colons", "--list-config", "group"});
+  const auto unknown = std::ranges::find_if_not(recipients, [&](std::string_view recipient) {
     if (recipient.starts_with("0x")) recipient.remove_prefix(2);
     // Beside a name, these signs say how gpg is to match it. It also prints fingerprints with spaces.
     const std::string name = ascii_lower(trim(recipient, "=@*!<>"));
     return listing.find(name) != std::string::npos || listing.find(replace_all(name, " ", "")) != std::string::npos;
   });
+  return unknown == recipients.end() ? std::nullopt : std::optional(*unknown);
 }
 
 Opened open_with(const std::string& program, std::string_view message, Keyring& keys) {

@@ -7,8 +7,8 @@ namespace inlay::secrets::openpgp {
 inline constexpr std::string_view kArmorBegin = "-----BEGIN PGP MESSAGE-----";
 inline constexpr std::string_view kArmorEnd = "-----END PGP MESSAGE-----";
 
-/// Whether each is part of what gpg's public keys say of themselves. gpg is not shown the recipients.
-bool has_keys_of(const std::vector<std::string>& recipients, const Keyring& keys);
+/// The first that no public key or group of gpg's mentions. gpg is not shown the recipients.
+std::optional<std::string> first_unknown(const std::vector<std::string>& recipients, const Keyring& keys);
 
 /// As `kOpenPgp`, with another program in place of `gpg`.
 Opened open_with(const std::string& program, std::string_view message, Keyring& keys);

@@ -16,9 +16,9 @@ std::vector<std::string> recipients_for(Format format, std::vector<std::string> 
 
 }  // namespace
 
-bool are_recipients(const std::vector<std::string>& lines, const Keyring& keys) {
+std::optional<std::string> first_non_recipient(const std::vector<std::string>& lines, const Keyring& keys) {
   const std::vector<std::string> for_gpg = recipients_for(Format::kOpenPgp, lines);
-  return for_gpg.empty() || openpgp::has_keys_of(for_gpg, keys);
+  return for_gpg.empty() ? std::nullopt : openpgp::first_unknown(for_gpg, keys);
 }
 
 Format format_for(const std::vector<std::string>& recipients) {

@@ -45,7 +45,7 @@ struct Target {
 };
 
 /// Any text may be an OpenPGP name, so a line of no other kind counts only if gpg has such a key.
-bool are_recipients(const std::vector<std::string>& lines, const Keyring& keys);
+std::optional<std::string> first_non_recipient(const std::vector<std::string>& lines, const Keyring& keys);
 
 /// The format that recipients are meant for: SOPS unless all are age's or all are OpenPGP's.
 Format format_for(const std::vector<std::string>& recipients);

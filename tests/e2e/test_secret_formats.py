@@ -116,7 +116,19 @@ def test_a_recipients_file_names_an_openpgp_key_as_gpg_does(inlay, secret, gpg):
         inlay.write("recipients", f"{line}\n")
         assert gpg("--decrypt", stdin=secret("encrypt", "-recipients-file", "recipients", stdin="x").stdout) == b"x"
     inlay.write("recipients", f"{gpg.fingerprint}\nnobody@example.com\n")
-    assert "imported" in secret("encrypt", "-recipients-file", "recipients", stdin="x", status=1).err
+    assert "recipients:2" in secret("encrypt", "-recipients-file", "recipients", stdin="x", status=1).err
+    inlay.write("recipients", f"# Ops.\r{gpg.fingerprint}\r")
+    assert "CR alone" in secret("encrypt", "-recipients-file", "recipients", stdin="x", status=1).err
+
+
+def test_a_recipients_file_may_name_a_gpg_group_or_a_user_id_with_a_colon(inlay, secret):
+    with gpg_home() as gpg:
+        gpg("--passphrase", "", "--quick-generate-key", "Ops (prod: eu) <eu@example.com>", "future-default")
+        (gpg.home / "gpg.conf").write_text(f"group team@example.com = {gpg.fingerprint}\n")
+        for line in ("team@example.com", "Ops (prod: eu)"):
+            inlay.write("recipients", f"{line}\n")
+            encrypted = secret("encrypt", "-recipients-file", "recipients", stdin="x", env=gpg.env).stdout
+            assert gpg("--decrypt", stdin=encrypted) == b"x"
 
 
 def test_an_age_passphrase_works_in_both_directions(inlay, secret, on_terminal):
