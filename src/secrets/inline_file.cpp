@@ -23,7 +23,7 @@ std::string tag_for(Format format) { return format == Format::kAnsibleVault ? st
 /// What stays of a message however it is indented, folded or escaped.
 std::string without_layout(std::string_view message) {
   std::string bare = replace_all(message, "\\n", "");
-  std::erase_if(bare, [](char byte) { return kWhitespace.find(byte) != std::string_view::npos; });
+  std::erase_if(bare, is_space);
   return bare;
 }
 

@@ -182,22 +182,26 @@ std::string seal(std::string_view plaintext, const Lock& lock, Keyring& keys) {
   return seal_with("gpg", plaintext, lock, keys);
 }
 
-}  // namespace
-
-std::optional<std::string> first_unknown(const std::vector<std::string>& recipients, const Keyring& keys) {
-  const auto list = [&](const std::vector<std::string>& arguments) {
-    return ascii_lower(GpgRun("gpg", arguments, "", std::nullopt, keys).take_output());
-  };
-  const std::string listing =
-      replace_all(list({"--trust-model=always", "--with-colons", "--list-keys"}), "\\x3a", ":") +
-      list({"--with-colons", "--list-config", "group"});
-  const auto unknown = std::ranges::find_if_not(recipients, [&](std::string_view recipient) {
+void erase_mentioned(std::vector<std::string>& recipients, std::string_view gpg_output) {
+  const std::string listing = ascii_lower(gpg_output);
+  std::erase_if(recipients, [&](std::string_view recipient) {
     if (recipient.starts_with("0x")) recipient.remove_prefix(2);
     // Beside a name, these signs say how gpg is to match it. It also prints fingerprints with spaces.
     const std::string name = ascii_lower(trim(recipient, "=@*!<>"));
     return listing.find(name) != std::string::npos || listing.find(replace_all(name, " ", "")) != std::string::npos;
   });
-  return unknown == recipients.end() ? std::nullopt : std::optional(*unknown);
+}
+
+}  // namespace
+
+std::optional<std::string> first_unknown(std::vector<std::string> recipients, const Keyring& keys) {
+  const auto list = [&](const std::vector<std::string>& arguments) {
+    return GpgRun("gpg", arguments, "", std::nullopt, keys).take_output();
+  };
+  erase_mentioned(recipients,
+                  replace_all(list({"--trust-model=always", "--with-colons", "--list-keys"}), "\\x3a", ":"));
+  if (!recipients.empty()) erase_mentioned(recipients, list({"--with-colons", "--list-config", "group"}));
+  return recipients.empty() ? std::nullopt : std::optional(recipients.front());
 }
 
 Opened open_with(const std::string& program, std::string_view message, Keyring& keys) {

@@ -8,7 +8,7 @@ inline constexpr std::string_view kArmorBegin = "-----BEGIN PGP MESSAGE-----";
 inline constexpr std::string_view kArmorEnd = "-----END PGP MESSAGE-----";
 
 /// The first that no public key or group of gpg's mentions. gpg is not shown the recipients.
-std::optional<std::string> first_unknown(const std::vector<std::string>& recipients, const Keyring& keys);
+std::optional<std::string> first_unknown(std::vector<std::string> recipients, const Keyring& keys);
 
 /// As `kOpenPgp`, with another program in place of `gpg`.
 Opened open_with(const std::string& program, std::string_view message, Keyring& keys);
