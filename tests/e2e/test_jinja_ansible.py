@@ -125,5 +125,6 @@ def test_bytes_that_are_not_utf8_pass_through(render):
 def test_realpath_follows_a_link_before_it_climbs(inlay, render):
     inlay.write("a/b/file", "")
     (inlay.folder / "link").symlink_to("a/b")
-    for path in ("link/../x", "none/../link/x", "none/../link/../x/", "./link//file/../..", "/..", ""):
+    assert render("{{ 'link/../x' | realpath }}").out == f"{inlay.folder.resolve()}/a/x"
+    for path in ("none/../link/x", "none/../link/../x/", "./link//file/../..", "/..", ""):
         assert render(f"{{{{ '{path}' | realpath }}}}").out == str((inlay.folder / path).resolve())

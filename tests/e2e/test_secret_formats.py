@@ -116,7 +116,9 @@ def test_a_recipients_file_names_an_openpgp_key_as_gpg_does(inlay, secret, gpg):
         inlay.write("recipients", f"{line}\n")
         assert gpg("--decrypt", stdin=secret("encrypt", "-recipients-file", "recipients", stdin="x").stdout) == b"x"
     inlay.write("recipients", f"{gpg.fingerprint}\nnobody@example.com\n")
-    assert "recipients:2" in secret("encrypt", "-recipients-file", "recipients", stdin="x", status=1).err
+    error = secret("encrypt", "-recipients-file", "recipients", stdin="x", status=1).err
+    assert "imported" in error
+    assert "recipients:2" in error
     inlay.write("recipients", f"# Ops.\r{gpg.fingerprint}\r")
     assert "CR alone" in secret("encrypt", "-recipients-file", "recipients", stdin="x", status=1).err
 
