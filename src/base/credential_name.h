@@ -1,0 +1,11 @@
+#pragma once
+#include <string_view>
+
+namespace inlay {
+
+/// Whether the last word of a key's or a variable's name says that its value is a credential: `db_password`,
+/// `app/apiKey` and `PGPASSWORD` do, `token_ttl` and `public_key` do not. Letter case does not count. Words are parted
+/// by a capital, as in camelCase, and by anything that is not a letter.
+bool names_credential(std::string_view name);
+
+}  // namespace inlay
