@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/strings.h"
+#include "base/wide_text.h"
 
 namespace inlay {
 
@@ -65,11 +66,7 @@ std::string Range::place() const {
   return fmt::format("{}:{}:{}", file->name(), start.line, start.column);
 }
 
-void refuse_utf16(const SourceFile& file) {
-  if (file.text().starts_with("\xFF\xFE") || file.text().starts_with("\xFE\xFF")) {
-    throw Error({.summary = "this file is UTF-16", .detail = file.name(), .hint = "save it as UTF-8"});
-  }
-}
+void refuse_utf16(const SourceFile& file) { refuse_wide_text(file.text(), file.name()); }
 
 void refuse_cr_line_ends(const SourceFile& file) {
   if (!has_cr_line_ends(file.text())) return;

@@ -15,6 +15,7 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/file_mode.h"
 #include "base/janitor.h"
 #include "base/signals.h"
 #include "base/strings.h"
@@ -236,6 +237,15 @@ void StagedFile::overwrite() {
                 "copy the whole content over the file");
   }
   ::unlink(copy.c_str());
+}
+
+void refuse_secret_in_public_file(const std::string& path, std::optional<mode_t> mode) {
+  const std::string target = follow_links(path);
+  struct stat status{};
+  if (mode || is_in_proc(target) || ::stat(target.c_str(), &status) != 0) return;
+  if (!S_ISREG(status.st_mode) || (status.st_mode & S_IROTH) == 0) return;
+  throw Error(secret_readable_by_all(path, status.st_mode,
+                                     "say who may read it with -mode, such as -mode 0600, or 0640 for its group too"));
 }
 
 void write_file(const std::string& path, std::string_view bytes, const Permissions& permissions) {

@@ -63,6 +63,10 @@ class StagedFile {
 
 void write_file(const std::string& path, std::string_view bytes, const Permissions& permissions = {});
 
+/// Call it before a secret is written to `path`. Throws if no `mode` was given with `-mode`, and `path` is an existing
+/// file that everyone may read. A destination such as /dev/stdout passes, since it is the caller's own stream.
+void refuse_secret_in_public_file(const std::string& path, std::optional<mode_t> mode);
+
 /// Access control lists and security labels are among them. One that we may not set is left out.
 void copy_extended_attributes(const std::string& from, int to);
 

@@ -1,6 +1,7 @@
 #include "bundle/manifest.h"
 
 #include "base/error.h"
+#include "base/file_mode.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
 #include "formats/json.h"
@@ -19,7 +20,7 @@ std::string sha256(std::string_view bytes) { return crypto::to_hex(crypto::diges
 Value time_text(files::UnixTime time) { return Value::text(formats::rfc3339_text({time})); }
 
 Value mode_text(const files::Attributes& attributes) {
-  return attributes.mode ? Value::text(files::mode_text(*attributes.mode)) : Value();
+  return attributes.mode ? Value::text(mode_text(*attributes.mode)) : Value();
 }
 
 Value secret_ranges(const Value& content) {
@@ -75,8 +76,8 @@ files::Attributes attributes_in(const Value& entry, const std::string& prefix) {
     return entry[prefix + name].is_null() ? "" : entry[prefix + name].as_text();
   };
   const std::string mode = text("mode");
-  if (!mode.empty() && !files::parse_mode(mode)) throw_malformed(mode + " is no mode");
-  return {files::parse_mode(mode), text("owner"), text("group")};
+  if (!mode.empty() && !parse_mode(mode)) throw_malformed(mode + " is no mode");
+  return {parse_mode(mode), text("owner"), text("group")};
 }
 
 Value marked_content(std::string_view bytes, const Value& ranges) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/file_mode.h"
 #include "base/strings.h"
 #include "cli/json_report.h"
 #include "cli/terminal.h"
@@ -82,7 +83,7 @@ std::vector<AttributeChange> attribute_changes(const files::Change& change) {
   const std::optional<struct stat>& old = change.destination.status;
   const auto& [mode, owner, group] = change.access;
   if (mode && (!old || (old->st_mode & ALLPERMS) != *mode)) {
-    changes.push_back({"mode", old ? files::mode_text(old->st_mode & ALLPERMS) : "", files::mode_text(*mode)});
+    changes.push_back({"mode", old ? mode_text(old->st_mode & ALLPERMS) : "", mode_text(*mode)});
   }
   if (owner && (!old || old->st_uid != *owner)) {
     changes.push_back({"owner", old ? files::user_name(old->st_uid) : "", files::user_name(*owner)});

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/file.h"
+#include "base/file_mode.h"
 #include "base/folders.h"
 #include "base/strings.h"
 #include "formats/duration.h"

@@ -1,11 +1,8 @@
 #include "files/file.h"
 
-#include <fmt/core.h>
-
 #include <ctime>
 
 #include "base/error.h"
-#include "base/numbers.h"
 #include "base/strings.h"
 #include "formats/unicode.h"
 
@@ -17,15 +14,6 @@ constexpr size_t kMostShownBytes = size_t{1} << 20;
 }  // namespace
 
 UnixTime now() { return std::time(nullptr); }
-
-std::optional<mode_t> parse_mode(std::string_view text) {
-  if (text.starts_with("0o")) text.remove_prefix(2);
-  const std::optional<mode_t> mode = number_from<mode_t>(text, 8);
-  if (text.size() < 3 || mode > 07777U) return std::nullopt;
-  return mode;
-}
-
-std::string mode_text(mode_t mode) { return fmt::format("{:04o}", mode); }
 
 std::optional<std::string> normal_path(std::string_view path) {
   std::vector<std::string_view> names;

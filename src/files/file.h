@@ -66,11 +66,6 @@ struct File {
   std::optional<Term> term;
 };
 
-/// Takes `0640`, `640` and `0o640`, all as octal.
-std::optional<mode_t> parse_mode(std::string_view text);
-/// `0640`
-std::string mode_text(mode_t mode);
-
 /// An absolute `path` without `.`, `..` or repeated and final slashes. Nothing if it would climb above `/`.
 std::optional<std::string> normal_path(std::string_view path);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/file_mode.h"
 #include "base/function_ref.h"
 #include "base/limits.h"
 #include "files/accounts.h"
