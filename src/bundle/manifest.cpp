@@ -19,7 +19,7 @@ std::string sha256(std::string_view bytes) { return crypto::to_hex(crypto::diges
 
 Value time_text(files::UnixTime time) { return Value::text(formats::rfc3339_text({time})); }
 
-Value mode_text(const files::Attributes& attributes) {
+Value mode_value(const files::Attributes& attributes) {
   return attributes.mode ? Value::text(mode_text(*attributes.mode)) : Value();
 }
 
@@ -39,10 +39,10 @@ Value entry_of(const files::File& file) {
       {"path", Value::text(placement.path)},
       {"sha256", Value::text(sha256(file.content.as_text()))},
       {"secret", secret_ranges(file.content)},
-      {"mode", mode_text(placement.attributes)},
+      {"mode", mode_value(placement.attributes)},
       {"owner", Value::text(placement.attributes.owner)},
       {"group", Value::text(placement.attributes.group)},
-      {"folder_mode", mode_text(placement.folders)},
+      {"folder_mode", mode_value(placement.folders)},
       {"folder_owner", Value::text(placement.folders.owner)},
       {"folder_group", Value::text(placement.folders.group)},
       {"executable", Value::boolean(placement.executable)},
