@@ -14,7 +14,10 @@ constexpr std::string_view kBlanks = " \t\r";
 class Parser {
  public:
   Parser(const SourcePtr& source, DotenvDialect dialect)
-      : source_(source), dialect_(dialect), rest_(without_byte_order_mark(source->text())) {}
+      : source_(source),
+        dialect_(dialect),
+        rest_(without_byte_order_mark(source->text())),
+        has_cr_line_ends_(has_cr_line_ends(rest_)) {}
 
   std::vector<Assignment> parse() && {
     std::vector<Assignment> all;
@@ -46,7 +49,7 @@ class Parser {
   }
 
   std::string_view take_name() {
-    const size_t equals = rest_.find_first_of("=\n");
+    const size_t equals = rest_.find_first_of("=\r\n");
     std::string_view name = trim(rest_.substr(0, equals));
     if (name.starts_with("export ") || name.starts_with("export\t")) name = trim(name.substr(sizeof "export"));
     if (equals == std::string_view::npos || rest_[equals] != '=' || name.empty() ||
@@ -77,8 +80,9 @@ class Parser {
       if (rest_.empty())
         throw Error(
             {.summary = "a quote in a dotenv file is never closed", .where = opening, .hint = "add the closing quote"});
-      const char byte = take_byte();
+      char byte = take_byte();
       if (byte == '\r' && rest_.starts_with('\n')) continue;
+      if (byte == '\r' && has_cr_line_ends_) byte = '\n';
       value += byte == '\\' && quote == '"' ? take_escape() : byte;
     }
     take_byte();
@@ -110,6 +114,7 @@ class Parser {
   const SourcePtr& source_;
   DotenvDialect dialect_;
   std::string_view rest_;
+  bool has_cr_line_ends_;
 };
 
 }  // namespace

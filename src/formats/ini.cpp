@@ -27,6 +27,7 @@ class IniParser {
       const std::string_view line = trim(whole);
       const auto indent = static_cast<size_t>(line.data() - whole.data());
       if (line.empty()) continue;
+      if (dialect_ != IniDialect::kGo) refuse_inner_return(line);
       count_.add(source_, offset(line));
       if (line[0] == '#' || line[0] == ';') {
         add_comment(line);
@@ -48,6 +49,15 @@ class IniParser {
     throw Error({.summary = summary,
                  .where = Range::of(source_, offset(line), offset(line) + line.size()),
                  .hint = "a line of an INI file is [section], name = value, or a comment"});
+  }
+
+  /// A file in which only some lines end in CR would pass those lines for one.
+  void refuse_inner_return(std::string_view line) const {
+    const size_t at = line.find('\r');
+    if (at == kNowhere) return;
+    throw Error({.summary = "a line ends in CR alone",
+                 .where = Range::of(source_, offset(line) + at, offset(line) + at),
+                 .hint = "save it with LF or CRLF line ends"});
   }
 
   std::string_view next_line() {

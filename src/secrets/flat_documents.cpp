@@ -160,6 +160,7 @@ class IniDocument final : public Document {
 }  // namespace
 
 std::unique_ptr<Document> parse_dotenv_document(SourcePtr source) {
+  refuse_cr_line_ends(*source);
   const std::string_view text = source->text();
   const bool has_crlf = text.substr(0, text.rfind('\n') + 1).ends_with("\r\n");
   return std::make_unique<DotenvDocument>(std::move(source), has_crlf ? Returns::kLineEnd : Returns::kText);

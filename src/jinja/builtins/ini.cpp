@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/strings.h"
+#include "formats/line_ends.h"
 #include "formats/pcre.h"
 #include "jinja/builtins/lookups.h"
 #include "jinja/builtins/tables.h"
@@ -27,7 +28,8 @@ class Section {
     open_section(kDefaultSection);
     current_ = type == "ini" ? nullptr : open_section(name);
     const Object content = content_of(call, file_);
-    for (const std::string_view line : split(without_byte_order_mark(content.as_text()), "\n")) read_line(line);
+    const std::string text = formats::with_lf_line_ends(without_byte_order_mark(content.as_text()));
+    for (const std::string_view line : split(text, "\n")) read_line(line);
     if (sections_.find(name) == nullptr) {
       throw Error({.summary = "an INI file has no such section",
                    .detail = fmt::format("{} has no section [{}]", str(file_), name),
