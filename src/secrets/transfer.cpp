@@ -1,6 +1,7 @@
 #include "secrets/transfer.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -28,7 +29,8 @@ Descriptor spool(ByteStream& stream) {
   return file;
 }
 
-void decrypt_large_age(int fd, off_t start, const std::string& destination, const FileContext& context) {
+void decrypt_large_age(int fd, off_t start, const std::string& destination, const Permissions& permissions,
+                       const FileContext& context) {
   const auto rewound = [&] {
     ::lseek(fd, start, SEEK_SET);
     return fd;
@@ -39,11 +41,23 @@ void decrypt_large_age(int fd, off_t start, const std::string& destination, cons
         stream, [&] { return std::string(text_start(read_all(rewound(), context.name))); }, context.keys, sink);
   };
   if (destination == "/dev/null") return pass([](std::string_view) {});
-  StagedFile out(destination);
+  StagedFile out(destination, permissions);
   // What is printed cannot be taken back, so the file is first read through once.
   if (out.is_direct()) pass([](std::string_view) {});
   pass([&](std::string_view piece) { out.write(piece); });
   out.commit();
+}
+
+/// A file that is decrypted in place was readable by all only because it was encrypted, so it becomes private.
+Permissions plaintext_permissions(const Descriptor& source, const std::string& destination,
+                                  std::optional<mode_t> mode) {
+  struct stat from{};
+  struct stat to{};
+  const bool is_in_place = ::fstat(source.get(), &from) == 0 && ::stat(destination.c_str(), &to) == 0 &&
+                           from.st_dev == to.st_dev && from.st_ino == to.st_ino;
+  if (!mode && is_in_place && (to.st_mode & S_IROTH) != 0) mode = 0600;
+  refuse_secret_in_public_file(destination, mode);
+  return {.mode = mode};
 }
 
 void refuse_second_layer(std::string_view start, Format format, bool in_place) {
@@ -73,15 +87,17 @@ void encrypt_file(const std::string& source, const std::string& destination, For
   out.commit();
 }
 
-void decrypt_file(const std::string& source, const std::string& destination, const FileContext& context) {
+void decrypt_file(const std::string& source, const std::string& destination, const FileContext& context,
+                  std::optional<mode_t> mode) {
   const Descriptor file = open_for_reading(source);
+  const Permissions permissions = plaintext_permissions(file, destination, mode);
   const off_t start = ::lseek(file.get(), 0, SEEK_CUR);
   ByteStream stream(file.get(), source);
   if (stream.peek(kSmallBytes).size() < kSmallBytes || !kAge.recognises(stream.peek(kSmallBytes))) {
-    return write_file(destination, require_encrypted(read_encrypted(stream), context)->plaintext());
+    return write_file(destination, require_encrypted(read_encrypted(stream), context)->plaintext(), permissions);
   }
-  if (start >= 0) return decrypt_large_age(file.get(), start, destination, context);
-  decrypt_large_age(spool(stream).get(), 0, destination, context);
+  if (start >= 0) return decrypt_large_age(file.get(), start, destination, permissions, context);
+  decrypt_large_age(spool(stream).get(), 0, destination, permissions, context);
 }
 
 }  // namespace inlay::secrets

@@ -1,4 +1,6 @@
 #pragma once
+#include <sys/types.h>
+
 #include <string>
 
 #include "secrets/encrypted_file.h"
@@ -8,6 +10,8 @@
 namespace inlay::secrets {
 
 void encrypt_file(const std::string& source, const std::string& destination, Format format, const FileContext& context);
-void decrypt_file(const std::string& source, const std::string& destination, const FileContext& context);
+/// Without `mode`, it refuses a destination that everyone may read, or makes it private if it is the source.
+void decrypt_file(const std::string& source, const std::string& destination, const FileContext& context,
+                  std::optional<mode_t> mode = std::nullopt);
 
 }  // namespace inlay::secrets

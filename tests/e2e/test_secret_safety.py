@@ -105,6 +105,24 @@ def test_new_plaintext_is_private(inlay, secret):
     assert stat.S_IMODE((inlay.folder / "plain").stat().st_mode) == 0o600
 
 
+@pytest.mark.parametrize("plaintext", [b"hunter2", PLAINTEXT], ids=["held", "streamed"])
+def test_plaintext_never_goes_unasked_into_a_file_that_all_may_read(inlay, secret, plaintext):
+    def mode_after(path, mode, *flags, status=0):
+        path.chmod(mode)
+        result = secret("decrypt", *flags, "x", status=status)
+        assert (path.read_bytes() == plaintext) == (status == 0)
+        assert status == 0 or "-mode" in result.err
+        return stat.S_IMODE(path.stat().st_mode)
+
+    secret.make("x", plaintext, "age")
+    out = inlay.write("out", "old")
+    assert mode_after(out, 0o644, "-out", "out", status=1) == 0o644
+    assert mode_after(out, 0o640, "-out", "out") == 0o640
+    assert mode_after(out, 0o644, "-out", "out", "-mode", "0660") == 0o660
+    assert mode_after(secret.make("x", plaintext, "age"), 0o644, "-in-place") == 0o600
+    assert mode_after(secret.make("x", plaintext, "age"), 0o644, "-in-place", "-mode", "0644") == 0o644
+
+
 @pytest.mark.parametrize("format_name", FORMATS)
 def test_a_full_file_system_leaves_the_file_whole(inlay, secret, format_name):
     namespace = ["unshare", "--map-root-user", "--mount"]

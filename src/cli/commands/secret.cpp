@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/file_mode.h"
 #include "base/staged_file.h"
 #include "cli/commands.h"
 #include "cli/commands/secret_setup.h"
@@ -21,6 +22,10 @@ constexpr Flag kOutputFlags[] = {
     {"out", "PATH", "Writes to this file, not to standard output", "output"},
     {"in-place", "", "Replaces each file"},
     {"filename-override", "NAME", "Treats the input as if it had this name"},
+};
+
+constexpr Flag kDecryptFlags[] = {
+    {"mode", "MODE", "The mode of the file that is written, such as 0640 (default: 0600 for a new one)"},
 };
 
 constexpr Flag kEncryptFlags[] = {
@@ -101,11 +106,15 @@ int encrypt(const Arguments& arguments) {
 
 int decrypt(const Arguments& arguments) {
   const std::vector<Route> routes = routes_of(arguments);
+  const std::optional<mode_t> mode = mode_of_flag(arguments.value("mode"));
+  if (mode && routes[0].destination == kStandardOutput) {
+    throw Error({.summary = "-mode needs a file to write", .hint = "give -out or -in-place too"});
+  }
   SecretSetup setup(arguments);
   for (const Route& route : routes) {
     const secrets::FileContext context = setup.context(route.source);
     announce_typing(route);
-    secrets::naming(context.name, [&] { secrets::decrypt_file(route.source, route.destination, context); });
+    secrets::naming(context.name, [&] { secrets::decrypt_file(route.source, route.destination, context, mode); });
   }
   return 0;
 }
@@ -131,7 +140,7 @@ std::vector<Command> secret_commands() {
            "Decrypts FILE, or standard input, in the format that its content shows. A file with inline values\n"
            "is shown whole. Nothing is printed or written until all of the file is verified.",
        .example = "inlay secret decrypt -identity ~/.ssh/id_ed25519 secrets.yaml",
-       .flags = with_secret_flags({{"Output", kOutputFlags}}),
+       .flags = with_secret_flags({{"Output", kOutputFlags}, {"Plaintext", kDecryptFlags}}),
        .run = decrypt},
   };
   for (const auto family : {secret_value_commands, secret_tree_commands})
