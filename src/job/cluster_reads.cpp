@@ -47,6 +47,8 @@ std::string scalar_param(const Hole& hole, const Value& value) {
 }
 
 std::string vault_call(const Hole& hole) {
+  if (!hole.reference.connection.empty())
+    refuse(hole, "a Nomad template reads its task's Vault, with the task's token");
   const std::string path = plain(hole, hole.reference.path, "?#%");
   if (hole.reference.effect == Effect::kRead) {
     return "secret " + go::quote(suffixed(path, "?version=", param(hole, "version")));

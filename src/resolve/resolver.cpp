@@ -1,5 +1,6 @@
 #include "resolve/resolver.h"
 
+#include <algorithm>
 #include <set>
 #include <thread>
 
@@ -155,7 +156,10 @@ void Resolver::fetch(const Wanted& wanted) {
     Batch& batch = entry.second;
     batch.attempt([&] { batch.source = &sources_.get(entry.first.first, entry.first.second); });
     if (batch.source == nullptr) continue;
-    if (batch.source->schedule() == Source::Schedule::kAlone) {
+    // A call's own connection may lead to the client of another cluster, which only one thread may use.
+    const auto has_own_connection = [](const Reference& reference) { return !reference.connection.empty(); };
+    if (batch.source->schedule() == Source::Schedule::kAlone ||
+        std::ranges::any_of(batch.references, has_own_connection)) {
       batch.fetch();
     } else {
       together.push_back(&batch);

@@ -23,6 +23,10 @@ struct Lease {
   std::chrono::system_clock::time_point ends;
   /// It would last longer, but for the token that took it.
   bool ends_with_token = false;
+  /// It cannot outlive the token that took it, as a lease with an id and a child token cannot.
+  bool bound_to_token = false;
+  /// A caching proxy gave it to an earlier run too, so it is not this run's to revoke.
+  bool shared = false;
 };
 
 struct Answer {

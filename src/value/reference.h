@@ -24,6 +24,8 @@ struct Reference {
   std::map<std::string, std::string> params;
   Effect effect = Effect::kRead;
   Freshness freshness = Freshness::kOnce;
+  /// Settings that the call gives in place of its cluster's. They may hold credentials, so nothing prints them.
+  std::map<std::string, std::string> connection;
 
   bool operator==(const Reference&) const = default;
   std::strong_ordering operator<=>(const Reference&) const = default;

@@ -21,6 +21,7 @@ Value unknown_member(const Value& unknown, const std::string& key, const Range& 
   Hole* hole = pieces.size() == 1 ? std::get_if<Hole>(&pieces.front()) : nullptr;
   if (hole == nullptr) return opaque_from(unknown, where);
   if (hole->keys_taken && hole->path.empty()) hole->keys_taken->insert(key);
+  if (hole->mark_of_member && hole->path.empty()) hole->mark |= hole->mark_of_member(key);
   hole->path.push_back(key);
   return Value::unknown({.pieces = std::move(pieces)});
 }

@@ -1,4 +1,5 @@
 #pragma once
+#include <functional>
 #include <memory>
 #include <set>
 #include <string>
@@ -19,6 +20,8 @@ struct Hole {
   Mark mark;
   /// If set, it collects the keys that are taken from the answer itself.
   std::shared_ptr<std::set<std::string>> keys_taken;
+  /// If set, it gives a further mark to each member of the answer itself.
+  std::function<Mark(const std::string& key)> mark_of_member;
 };
 
 /// The texts and holes that a string is joined from, in order.
