@@ -1,5 +1,7 @@
 #include "cli/checkup.h"
 
+#include "base/found_program.h"
+
 namespace inlay::cli {
 
 Check failed_check(std::string name, const Diagnostic& failure) {
@@ -12,7 +14,8 @@ Check failed_check(std::string name, const Diagnostic& failure) {
   for (const std::string& note : failure.notes) detail += "\n" + note;
 
   Check::Status status = failure.severity == Severity::kError ? Check::Status::kError : Check::Status::kWarning;
-  if (failure.summary.view() == kHeldBack.view()) status = Check::Status::kUnchecked;
+  const std::string_view summary = failure.summary.view();
+  if (summary == kHeldBack.view() || summary == kFoundProgram.view()) status = Check::Status::kUnchecked;
   return {std::move(name), status, std::move(detail), failure.hint};
 }
 

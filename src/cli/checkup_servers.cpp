@@ -5,13 +5,14 @@
 #include "cli/checkup.h"
 #include "cli/run.h"
 #include "cli/session.h"
-#include "config/services.h"
+#include "config/configuration.h"
 #include "formats/json.h"
 #include "formats/time.h"
 #include "sources/consul_client.h"
 #include "sources/credential.h"
 #include "sources/exchange.h"
 #include "sources/kubeconfig.h"
+#include "sources/services.h"
 #include "value/plain.h"
 
 namespace inlay::cli {
@@ -301,7 +302,7 @@ void confine(Session& session) {
 
 std::vector<Check> check_servers(Session& session) {
   const config::Section root = session.configuration().root();
-  const sources::SettingsLookup lookup = config::service_settings(session.configuration(), session.sources());
+  const sources::SettingsLookup lookup = session.service_settings();
   std::vector<Check> all;
   for (const ServerKind& kind : kServerKinds) {
     for (const config::Section& block :

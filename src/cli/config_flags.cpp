@@ -13,7 +13,8 @@ constexpr Flag kConfigFlags[] = {
     {"config", "PATH",
      "A configuration file or folder; repeatable, the later wins (default: INLAY_CONFIG, ./inlay.hcl)"},
     {"set", "KEY=VALUE", "Sets one key of the configuration, over every file; repeatable"},
-    {"allow-command", "", "Lets a job or template run programs with command()"},
+    {"allow-command", "",
+     "Lets a job or template call command(), and a found inlay.hcl run programs under secret and doctor"},
 };
 
 constexpr Flag kNomadFlags[] = {

@@ -56,6 +56,8 @@ std::string reason(const Account& account) {
   if (account.differs()) return std::string(account.cause().fault->why.view());
   if (count_used(account) > 1) return "the lists of all layers are joined";
   const Step& last = *account.lines.back().verdict.step;
+  if (last.deferred && last.deferred->unset_variable)
+    return "the last explicit value wins; it uses a variable that has no value";
   if (last.deferred) return "the last explicit value wins; it is read when it is needed";
   return last.origin.layer == config::Layer::kDefault ? "no layer sets it" : "the last explicit value wins";
 }

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/file.h"
@@ -9,14 +10,26 @@
 #include "cli/job_readings.h"
 #include "cli/terminal.h"
 #include "cli/variable_flags.h"
+#include "config/configuration.h"
 #include "sources/services.h"
 
 namespace inlay::cli {
 namespace {
 
-hcl::VariableInputs job_variables(const Arguments& arguments) {
+hcl::VariableInputs job_variables(const Arguments& arguments, const Session& session) {
   using Undeclared = hcl::VariableInputs::Undeclared;
-  return variable_inputs(arguments, arguments.is_set("hcl2-strict", true) ? Undeclared::kRefuse : Undeclared::kIgnore);
+  hcl::VariableInputs inputs =
+      variable_inputs(arguments, arguments.is_set("hcl2-strict", true) ? Undeclared::kRefuse : Undeclared::kIgnore);
+  inputs.declared_elsewhere = session.configuration().module().variable_names();
+  return inputs;
+}
+
+/// Whether `-var` or `-var-file` sets a variable that the configuration does not declare.
+bool sets_job_variables(const Arguments& arguments, const Session& session) {
+  const std::vector<std::string> declared = session.configuration().module().variable_names();
+  const hcl::Module given({}, variable_inputs(arguments, hcl::VariableInputs::Undeclared::kAccept));
+  return std::ranges::any_of(given.variable_names(),
+                             [&](const std::string& name) { return std::ranges::count(declared, name) == 0; });
 }
 
 SourcePtr read_job(const std::string& path) {
@@ -71,7 +84,7 @@ JobInput::JobInput(const Arguments& arguments, job::Purpose purpose)
                  .hint = "give the job file that it was made from"});
   }
   prepared_.json = job::JsonJob::read(prepared_.source);
-  if (prepared_.json && (arguments.value("var") || arguments.value("var-file"))) {
+  if (prepared_.json && sets_job_variables(arguments, session_)) {
     throw Error({.summary = "a job in JSON is passed on as it is, so it takes no -var or -var-file",
                  .hint = "write the job in HCL's native syntax"});
   }
@@ -84,7 +97,7 @@ JobInput::JobInput(const Arguments& arguments, job::Purpose purpose)
 }
 
 void JobInput::evaluate(const Arguments& arguments) {
-  file_.emplace(prepared_.source, job_variables(arguments));
+  file_.emplace(prepared_.source, job_variables(arguments, session_));
   job::StaticJob evaluated;
   used_ = run_.settle([&](Reader& reader) {
                 evaluated = {};  // So that two rounds' trees are never in memory together.
@@ -108,7 +121,7 @@ job::Identity identity_of_operand(const Arguments& arguments, Session& session) 
   const SourcePtr source = read_job(operand);
   if (const auto json = job::JsonJob::read(source)) return json->identity;
 
-  const job::JobFile file(source, job_variables(arguments));
+  const job::JobFile file(source, job_variables(arguments, session));
   job::StaticJob job;
   Run run(session, job::reading_policy(job::Delivery::kVariables, job::Purpose::kPreview));
   const resolve::Outcome outcome = run.settle([&](Reader& reader) {

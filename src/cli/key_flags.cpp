@@ -1,5 +1,7 @@
 #include "cli/key_flags.h"
 
+#include <cstdlib>
+
 #include "base/strings.h"
 #include "cli/prompt.h"
 #include "cli/session.h"
@@ -20,6 +22,9 @@ constexpr Flag kKeyFlags[] = {
     {"gpg-homedir", "DIR", "The home folder of gpg, in place of GNUPGHOME"},
 };
 
+/// git sets both for each program that it starts. `GIT_PREFIX` is mostly empty.
+bool is_called_by_git() { return environment("GIT_EXEC_PATH") && std::getenv("GIT_PREFIX") != nullptr; }
+
 void add_key_blocks(secrets::KeySettings& settings, Session& session) {
   for (const config::KeyBlock& block : config::key_blocks(session.configuration())) {
     const auto key_of = [&](const config::Setting& setting) {
@@ -28,7 +33,10 @@ void add_key_blocks(secrets::KeySettings& settings, Session& session) {
     };
     if (block.password) settings.configured_passwords.push_back(key_of(*block.password));
     if (block.identity) settings.configured_identities.push_back(key_of(*block.identity));
-    if (!block.password_file.empty()) settings.configured_password_files.push_back({block.id, block.password_file});
+    if (!block.password_file.empty()) {
+      const config::Setting path = *session.configuration().root().block("key", block.id)->setting("password_file");
+      settings.configured_password_files.push_back({block.id, block.password_file, session.untrusted_file(path)});
+    }
     if (!block.identity_file.empty()) settings.identity_files.push_back(block.identity_file);
   }
 }
@@ -73,6 +81,7 @@ secrets::KeySettings key_settings(const Arguments& arguments, Session& session) 
     if (flag == "vault-id") settings.vault_passwords.push_back(secrets::PasswordSource::parse(value));
   }
   if (arguments.is_set("ask-vault-pass")) settings.vault_passwords.push_back({.source = "prompt"});
+  settings.trusts_local_ansible_cfg = !(session.refuses_found_programs() && is_called_by_git());
   add_key_blocks(settings, session);
   settings.transit = [&session](const secrets::TransitRequest& request) { return call_transit(request, session); };
   return settings;

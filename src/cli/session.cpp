@@ -1,8 +1,10 @@
 #include "cli/session.h"
 
 #include "base/file.h"
+#include "base/found_program.h"
 #include "cli/config_flags.h"
 #include "cli/key_flags.h"
+#include "config/layers.h"
 #include "config/services.h"
 #include "secrets/keyring.h"
 #include "sources/decrypt.h"
@@ -23,6 +25,11 @@ functions::Library library(sources::Commands commands) {
   groups.push_back(sources::source_functions(commands));
   groups.push_back(sources::decrypt_functions());
   return functions::Library(std::move(groups));
+}
+
+/// A file cannot give itself the permission.
+bool flags_allow_command(const config::Configuration& configuration) {
+  return configuration.allows_command() && !configuration.root().setting("allow_command")->where();
 }
 
 }  // namespace
@@ -54,12 +61,22 @@ struct Session::Parts {
   sources::Services services;
   functions::Library functions;
   std::optional<secrets::Keyring> keyring;
+  bool refuses_found_programs = false;
 };
 
 Session::Session(const Arguments& arguments, Calls calls) : parts_(std::make_unique<Parts>(arguments, calls)) {
   sources::add_sources(parts_->sources, parts_->services);
   sources::add_decrypt_sources(parts_->sources, [this]() -> secrets::Keyring& { return keyring(); });
   if (parts_->mock) parts_->sources.replace_all(sources::mock_source(read_source(*parts_->mock)));
+}
+
+Session::Session(const Arguments& arguments, FoundFiles found_files) : Session(arguments) {
+  parts_->refuses_found_programs = found_files == FoundFiles::kNeedPermission && !flags_allow_command(configuration());
+  if (!refuses_found_programs() || !configuration().layers().was_found) return;
+  sources().add("command", [](const std::string& /*cluster*/) -> std::shared_ptr<resolve::Source> {
+    refuse_found_program("inlay.hcl", "a command()");
+  });
+  services().settings() = service_settings();
 }
 
 Session::~Session() = default;
@@ -70,6 +87,23 @@ resolve::Sources& Session::sources() { return parts_->sources; }
 sources::Services& Session::services() { return parts_->services; }
 bool Session::mocked() const { return parts_->mock.has_value(); }
 bool Session::allows_expiring() const { return parts_->arguments.is_set("allow-expiring"); }
+bool Session::refuses_found_programs() const { return parts_->refuses_found_programs; }
+
+std::string Session::untrusted_file(const config::Setting& setting) const {
+  const bool is_untrusted = refuses_found_programs() && configuration().layers().was_found && setting.where();
+  return is_untrusted ? setting.where().file->name() : "";
+}
+
+sources::SettingsLookup Session::service_settings() {
+  sources::SettingsLookup lookup = config::service_settings(configuration(), sources());
+  lookup.kubernetes = [this, configured = lookup.kubernetes](const std::string& cluster) {
+    sources::KubernetesSettings settings = configured(cluster);
+    const auto kubeconfig = configuration().root().block("kubernetes", cluster)->setting("kubeconfig");
+    if (kubeconfig) settings.untrusted_file = untrusted_file(*kubeconfig);
+    return settings;
+  };
+  return lookup;
+}
 
 secrets::Keyring& Session::keyring() {
   if (!parts_->keyring) parts_->keyring.emplace(key_settings(parts_->arguments, *this));

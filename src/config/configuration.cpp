@@ -75,8 +75,16 @@ Value Setting::resolve(resolve::Sources& sources) const {
   return resolve::Resolver(sources).settle([&](Reader& reader) { return evaluate(reader); }).value;
 }
 
+std::optional<Error> Setting::unset_variable() const {
+  for (const Step* step : steps_used(*node_, View::kIntended)) {
+    if (step->deferred && step->deferred->unset_variable) return step->deferred->unset_variable;
+  }
+  return std::nullopt;
+}
+
 Value Setting::constant() const {
   if (Value value = value_of(*node_, View::kIntended); value.is_known()) return value;
+  if (const std::optional<Error> failure = unset_variable()) throw Error(*failure);
   throw Error({.summary = "this setting cannot read a source or a file",
                .where = where(),
                .detail = node_->path(),

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
 #include "value/reader.h"
 #include "value/value.h"
 
@@ -59,6 +60,8 @@ class Setting {
   Value resolve(resolve::Sources& sources) const;
   /// Throws if the expression reads anything.
   Value constant() const;
+  /// If it uses a variable that has no value: the error that asking for its value gives.
+  std::optional<Error> unset_variable() const;
 
   /// No place for a default, a variable of the environment or a flag.
   Range where() const;

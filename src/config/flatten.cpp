@@ -130,6 +130,11 @@ class InlayWriter : public Writer {
       text += fmt::format("variable \"{}\" {{\n  default = {}\n{}}}\n\n", name, hcl::print(value, 2),
                           value.has_secret() ? "  sensitive = true\n" : "");
     }
+    for (const hcl::Module::Unset& variable : module.unset_variables()) {
+      text += fmt::format("variable \"{}\" {{\n{}{}}}\n\n", variable.name,
+                          variable.type ? fmt::format("  type = {}\n", variable.type->describe()) : "",
+                          variable.secrecy == Secrecy::kSecret ? "  sensitive = true\n" : "");
+    }
     if (module.locals().empty()) return text;
     text += "locals {\n";
     std::set<std::string_view> in_block;

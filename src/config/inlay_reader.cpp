@@ -204,15 +204,23 @@ class BodyReader {
       layers_.quotable.push_back(expression.where);
     }
     Step step = {.origin = Origin{.layer = Layer::kFile, .where = start.through(expression.where), .turn = turn},
-                 .value = evaluate_now(assignment)};
+                 .value = Value::pending()};
+    std::optional<Error> unset_variable;
+    try {
+      step.value = evaluate_now(assignment);
+    } catch (const Error& error) {
+      if (!hcl::Module::is_for_unset(error)) throw;
+      unset_variable = error;
+      restart();
+    }
     if (step.value.is_null()) return;
     if (step.value.is_pending()) {
       const auto alone = [assignment, &module = module_, &functions = functions_](Reader& reader) {
         hcl::Evaluator evaluator(module, functions, reader);
         return assignment.evaluate(evaluator);
       };
-      step.deferred =
-          Deferred{std::bind_front(&Assignment::evaluate, assignment), alone, expression.where, assignment.entry};
+      step.deferred = Deferred{std::bind_front(&Assignment::evaluate, assignment), alone, expression.where,
+                               assignment.entry, unset_variable};
     }
     attribute.add(std::move(step));
   }
@@ -297,6 +305,7 @@ hcl::Module declare(const std::vector<hcl::Body>& bodies, const Request& request
   }
   hcl::VariableInputs inputs = {.undeclared = hcl::VariableInputs::Undeclared::kIgnore};
   if (has_variables && request.fill_variables) request.fill_variables(inputs);
+  inputs.needed = hcl::VariableInputs::Needed::kWhenUsed;
   return {all, inputs};
 }
 
@@ -330,8 +339,8 @@ Layers read_inlay_layers(const Request& request, const functions::Library& funct
   Layers layers(inlay_schema());
   add_service_environment(*layers.root);
   struct stat status{};
-  const bool takes_usual = request.paths.empty() && ::lstat(kUsualFile, &status) == 0;
-  layers.gather(takes_usual ? std::vector<std::string>{kUsualFile} : request.paths);
+  layers.was_found = request.paths.empty() && ::lstat(kUsualFile, &status) == 0;
+  layers.gather(layers.was_found ? std::vector<std::string>{kUsualFile} : request.paths);
   read_files(layers, request, functions);
   layers.override_with(request.overrides);
   return layers;

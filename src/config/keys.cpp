@@ -11,6 +11,14 @@ constexpr Row kKeyRows[] = {
     {"key.*.identity_file", Shape::kPath},
 };
 
+/// A path that uses an unset variable takes the place of `key`, so that it fails only when that key is needed.
+std::string key_path(const Section& block, std::string_view name, std::optional<Setting>& key) {
+  const std::optional<Setting> path = block.setting(name);
+  if (!path || !path->unset_variable()) return block.text(name);
+  if (!key) key = path;
+  return "";
+}
+
 }  // namespace
 
 std::span<const Row> key_rows() { return kKeyRows; }
@@ -18,12 +26,12 @@ std::span<const Row> key_rows() { return kKeyRows; }
 std::vector<KeyBlock> key_blocks(const Configuration& configuration) {
   std::vector<KeyBlock> keys;
   for (const Section& block : configuration.root().blocks("key")) {
-    keys.push_back({.id = block.label(),
-                    .where = block.where(),
-                    .password = block.setting("password"),
-                    .identity = block.setting("identity"),
-                    .password_file = block.text("password_file"),
-                    .identity_file = block.text("identity_file")});
+    KeyBlock& key = keys.emplace_back(KeyBlock{.id = block.label(),
+                                               .where = block.where(),
+                                               .password = block.setting("password"),
+                                               .identity = block.setting("identity")});
+    key.password_file = key_path(block, "password_file", key.password);
+    key.identity_file = key_path(block, "identity_file", key.identity);
   }
   return keys;
 }

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/folders.h"
 #include "base/strings.h"
+#include "config/found_file.h"
 #include "config/mask.h"
 
 namespace inlay::config {
@@ -25,8 +26,8 @@ std::vector<std::string> files_in(const std::string& folder) {
   return paths;
 }
 
-SourcePtr read_configuration_file(const std::string& path) {
-  if (auto text = read_file_if_present(path)) return make_source(path, std::move(*text));
+SourcePtr configuration_source(const std::string& path, std::optional<std::string> text) {
+  if (text) return make_source(path, std::move(*text));
   if (is_link(path)) {
     throw Error({.summary = "a configuration file is a dangling link",
                  .detail = path + " points at a file that does not exist",
@@ -61,8 +62,10 @@ void Layers::gather(const std::vector<std::string>& paths) {
       report("", error);
     }
   };
+  const auto read = was_found ? read_trusted_file : read_file_if_present;
   for (size_t i = 0; i < paths.size(); ++i) {
     attempt([&] {
+      if (was_found) require_trusted(paths[i]);
       const std::vector<std::string> names = is_folder(paths[i]) ? files_in(paths[i]) : std::vector{paths[i]};
       if (names.empty()) {
         report(Weight::kWarning, "",
@@ -70,7 +73,8 @@ void Layers::gather(const std::vector<std::string>& paths) {
                 .detail = paths[i],
                 .hint = "check the path: subfolders and other endings are not read"});
       }
-      for (const std::string& name : names) attempt([&] { files.push_back({read_configuration_file(name), i}); });
+      for (const std::string& name : names)
+        attempt([&] { files.push_back({configuration_source(name, read(name)), i}); });
     });
   }
 }

@@ -54,6 +54,8 @@ struct Layers {
 
   std::unique_ptr<Node> root;
   std::vector<LoadedFile> files;
+  /// Whether `files` were found in the working directory, since the request named none.
+  bool was_found = false;
   size_t turns = 0;
   std::vector<Finding> findings;
   /// Values that are known to be public. A message shows no other.

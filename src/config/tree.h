@@ -46,6 +46,8 @@ struct Deferred {
   Range where;
   /// Set when the expression is that of one entry of a map. `evaluate` still gives a map.
   std::optional<std::string> entry;
+  /// Set when the expression waits because it uses a variable that has no value: what evaluating it throws.
+  std::optional<Error> unset_variable;
 };
 
 /// What one layer does to one key. For a map, it may give just some entries.

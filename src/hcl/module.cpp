@@ -31,6 +31,8 @@ Body parse_variable_file(const SourcePtr& file) {
 
 using Undeclared = VariableInputs::Undeclared;
 
+constexpr Literal kNoValue = "a variable has no value";
+
 struct Variable {
   Range where;
   /// As declared, or else that of the default. With neither, a flag gives a string.
@@ -54,7 +56,7 @@ void check_variable_keys(const Block& block) {
 
 class Variables {
  public:
-  explicit Variables(Undeclared undeclared) : undeclared_(undeclared) {}
+  explicit Variables(const VariableInputs& inputs) : inputs_(inputs) {}
 
   void declare(const Block& block) {
     expect_labels(block, 1);
@@ -107,15 +109,22 @@ class Variables {
     }
   }
 
+  std::vector<Module::Unset> unset() const {
+    std::vector<Module::Unset> found;
+    for (const auto& [name, variable] : all_) {
+      const Secrecy secrecy = variable.mark.secret() ? Secrecy::kSecret : Secrecy::kPublic;
+      if (!variable.value) found.push_back({name, variable.where, variable.type, secrecy});
+    }
+    return found;
+  }
+
   Value finish() && {
     std::vector<Entry> entries;
     for (const auto& [name, variable] : all_) {
-      if (!variable.value) {
-        faults_.push_back({.summary = "a variable has no value",
-                           .where = variable.where,
-                           .hint = "set it with -var, -var-file or NOMAD_VAR_name, or give it a default"});
-      }
-      entries.push_back({name, variable.value.value_or(Value())});
+      if (variable.value) entries.push_back({name, *variable.value});
+    }
+    if (inputs_.needed == VariableInputs::Needed::kAlways) {
+      for (const Module::Unset& variable : unset()) faults_.push_back(variable.failure());
     }
     if (!faults_.empty()) throw Error::all(std::move(faults_));
     return Value::map(std::move(entries));
@@ -137,10 +146,13 @@ class Variables {
   }
 
   Variable* find(const std::string& name, const Range& where) {
-    if (all_.contains(name) || undeclared_ == Undeclared::kAccept) return &all_[name];
-    if (undeclared_ == Undeclared::kIgnore) return nullptr;
+    if (all_.contains(name) || inputs_.undeclared == Undeclared::kAccept) return &all_[name];
+    if (inputs_.undeclared == Undeclared::kIgnore || std::ranges::count(inputs_.declared_elsewhere, name) > 0) {
+      return nullptr;
+    }
     Suggester suggester(name);
     for (const auto& entry : all_) suggester.consider(entry.first);
+    for (const std::string& other : inputs_.declared_elsewhere) suggester.consider(other);
     faults_.push_back({.summary = "a value is given for a variable that is not declared",
                        .where = where,
                        .suggestion = suggester.best(),
@@ -177,7 +189,7 @@ class Variables {
     }
   }
 
-  Undeclared undeclared_;
+  const VariableInputs& inputs_;
   std::map<std::string, Variable> all_;
   std::vector<Diagnostic> faults_;
 };
@@ -198,7 +210,7 @@ std::span<const Attribute> attributes_only(const Block& block) {
 }  // namespace
 
 Module::Module(std::span<const Body* const> bodies, const VariableInputs& inputs) {
-  Variables variables(inputs.undeclared);
+  Variables variables(inputs);
   const auto read = [&](const Block& block) {
     if (block.type == "variable") {
       variables.declare(block);
@@ -219,7 +231,26 @@ Module::Module(std::span<const Body* const> bodies, const VariableInputs& inputs
   std::map<std::string_view, const VariableInputs::Assignment*> last_flags;
   for (const auto& given : inputs.flags) last_flags[given.name] = &given;
   for (const auto& entry : last_flags) variables.set_from_flag(*entry.second);
+  unset_ = variables.unset();
   variables_ = std::move(variables).finish();
+  std::erase_if(validations_, [&](const Validation& rule) { return variables_.find(rule.variable) == nullptr; });
+}
+
+Diagnostic Module::Unset::failure() const {
+  return {.summary = kNoValue,
+          .where = where,
+          .hint = "set it with -var, -var-file or NOMAD_VAR_name, or give it a default",
+          .notes = {fmt::format("its name is \"{}\"", name)},
+          .cause = Cause::kUnavailable};
+}
+
+bool Module::is_for_unset(const Error& error) { return error.first().summary.view() == kNoValue.view(); }
+
+std::vector<std::string> Module::variable_names() const {
+  std::vector<std::string> names;
+  for (const Entry& entry : variables_.entries()) names.push_back(entry.key);
+  for (const Unset& variable : unset_) names.push_back(variable.name);
+  return names;
 }
 
 std::optional<size_t> Module::find_local(std::string_view name, size_t from) const {

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "hcl/syntax.h"
+#include "value/type.h"
 
 namespace inlay::hcl {
 
@@ -15,6 +16,8 @@ namespace inlay::hcl {
 struct VariableInputs {
   /// What becomes of a name in a file or a flag that no block declares.
   enum class Undeclared { kRefuse, kIgnore, kAccept };
+  /// When a declared variable that has no value is an error.
+  enum class Needed { kAlways, kWhenUsed };
   struct Assignment {
     std::string name;
     std::string value;
@@ -26,6 +29,9 @@ struct VariableInputs {
   std::vector<SourcePtr> files;
   std::vector<Assignment> flags;
   Undeclared undeclared = Undeclared::kRefuse;
+  /// Another file of the run declares these, so they are not refused as undeclared.
+  std::vector<std::string> declared_elsewhere;
+  Needed needed = Needed::kAlways;
 };
 
 /// The `variable`, `variables` and `locals` blocks of some bodies, which must outlive it.
@@ -37,16 +43,33 @@ class Module {
     const Expr* message;
   };
 
+  /// A variable that is needed only when it is used, and has no value.
+  struct Unset {
+    std::string name;
+    Range where;
+    std::optional<Type> type;
+    Secrecy secrecy;
+
+    /// The error for a use of it, which `try` does not catch.
+    Diagnostic failure() const;
+  };
+
   Module() = default;
-  /// Gives every variable its value, and throws one Error for all that are unset or ill-typed. Other blocks are left to
-  /// the caller.
+  /// Gives the variables their values, and throws one Error for all that are ill-typed, or needed and unset. Other
+  /// blocks are left to the caller.
   Module(std::span<const Body* const> bodies, const VariableInputs& inputs);
 
   /// Whether `block` is one of the three kinds that a Module reads.
   static bool declares(const Block& block);
 
-  /// The object `var`.
+  /// Whether `error` comes from a use of an unset variable.
+  static bool is_for_unset(const Error& error);
+
+  /// The object `var`, less the unset ones.
   const Value& variables() const { return variables_; }
+  const std::vector<Unset>& unset_variables() const { return unset_; }
+  /// Of all variables, set or not.
+  std::vector<std::string> variable_names() const;
   const std::vector<Validation>& validations() const { return validations_; }
   /// In the order written. A name may come more than once.
   const std::vector<const Attribute*>& locals() const { return locals_; }
@@ -56,6 +79,7 @@ class Module {
 
  private:
   Value variables_ = Value::map({});
+  std::vector<Unset> unset_;
   std::vector<Validation> validations_;
   std::vector<const Attribute*> locals_;
   std::map<std::string_view, std::vector<size_t>> positions_;

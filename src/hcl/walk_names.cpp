@@ -47,6 +47,16 @@ const Scope* find_binding(std::string_view name, const Scope* scope) {
   return scope;
 }
 
+/// `key` is the name that follows `var`, or null if the whole object is used.
+void refuse_unset_variable(const Module& module, const Value* key, const Range& where) {
+  for (const Module::Unset& variable : module.unset_variables()) {
+    if (key != nullptr && key->as_text() != variable.name) continue;
+    Error error(variable.failure());
+    error.note("it is used at " + where.place());
+    throw Error(std::move(error));
+  }
+}
+
 [[noreturn]] void refuse_name(const Name& name, const Range& where, const Scope* scope, const Module& module) {
   Suggester suggester(name.name);
   for (; scope != nullptr; scope = scope->outer) suggester.consider(scope->name);
@@ -89,6 +99,7 @@ Found Walker::find_root(const Name& name, const Range& where, std::span<const St
                  .hint = "put text in double quotes; compute values in a locals block"});
   }
   const Value* key = first_name(constant_steps);
+  if (name.name == "var") refuse_unset_variable(*module_, key, where);
   const bool is_declared =
       name.name == "var" && (key == nullptr || module_->variables().find(key->as_text()) != nullptr);
   if (dialect_.names && !is_declared && name.name != "local") {

@@ -13,6 +13,8 @@
 namespace inlay::secrets {
 namespace {
 
+constexpr std::string_view kLocalConfig = "ansible.cfg";
+
 mode_t mode_of(const std::string& path) {
   struct stat status{};
   return ::stat(path.c_str(), &status) == 0 ? status.st_mode : 0;
@@ -25,7 +27,7 @@ std::optional<std::string> find_config() {
     candidates.push_back(is_folder(path) ? path_from(path, "ansible.cfg") : path);
   }
   // As in Ansible: the file can name a program to run, so it is not taken from a folder that anyone may write to.
-  if ((mode_of(".") & S_IWOTH) == 0) candidates.emplace_back("ansible.cfg");
+  if ((mode_of(".") & S_IWOTH) == 0) candidates.emplace_back(kLocalConfig);
   candidates.push_back(expand_path("~/.ansible.cfg"));
   candidates.emplace_back("/etc/ansible/ansible.cfg");
   for (const std::string& path : candidates) {
@@ -45,6 +47,7 @@ class Lookup {
     const std::optional<std::string> path = find_config();
     if (!path) return;
     folder_ = folder_of(*path);
+    is_local_ = *path == kLocalConfig;
     std::string section;
     // It may hold tokens, so errors must not quote it.
     const SourcePtr source = make_source(*path, read_file(*path), Secrecy::kSecret);
@@ -66,6 +69,9 @@ class Lookup {
     return path_from(variable(key) ? "" : folder_, expand_path(*value));
   }
 
+  /// Whether the value of `key` comes from the `ansible.cfg` of the working directory.
+  bool is_local(const std::string& key) const { return is_local_ && !variable(key); }
+
   bool is_on(const std::string& key) const {
     const std::string value = ascii_lower(text(key).value_or("no"));
     return std::ranges::none_of(split("no n false f off 0", " "), [&](std::string_view off) { return value == off; });
@@ -77,22 +83,27 @@ class Lookup {
   }
 
   std::string folder_;
+  bool is_local_ = false;
   std::map<std::string, std::string> defaults_;
 };
 
 }  // namespace
 
-AnsibleSettings AnsibleSettings::load() {
+AnsibleSettings AnsibleSettings::load(const KeySettings& keys) {
   const Lookup lookup;
   AnsibleSettings settings{.default_id = lookup.text("vault_identity").value_or(kDefaultVaultId),
                            .encrypt_id = lookup.text("vault_encrypt_identity"),
                            .encrypt_salt = lookup.text("vault_encrypt_salt"),
                            .ids_must_match = lookup.is_on("vault_id_match")};
+  const auto add = [&](const std::string& key, PasswordSource source) {
+    if (!keys.trusts_local_ansible_cfg && lookup.is_local(key)) source.untrusted_file = kLocalConfig;
+    settings.sources.push_back(std::move(source));
+  };
   const std::string list = lookup.text("vault_identity_list").value_or("");
   for (const std::string_view item : split(list, ",")) {
-    if (!trim(item).empty()) settings.sources.push_back(PasswordSource::parse(unquoted(trim(item))));
+    if (!trim(item).empty()) add("vault_identity_list", PasswordSource::parse(unquoted(trim(item))));
   }
-  if (const auto file = lookup.path("vault_password_file")) settings.sources.push_back({.source = *file});
+  if (const auto file = lookup.path("vault_password_file")) add("vault_password_file", {.source = *file});
   if (lookup.is_on("ask_vault_pass")) settings.sources.push_back({.source = "prompt"});
   return settings;
 }

@@ -12,7 +12,7 @@ inline constexpr const char* kDefaultVaultId = "default";
 
 /// Ansible's vault settings, each from its `ANSIBLE_` variable or else from `ansible.cfg`.
 struct AnsibleSettings {
-  static AnsibleSettings load();
+  static AnsibleSettings load(const KeySettings& keys = {});
 
   std::vector<PasswordSource> sources;
   /// The id of a password that is given without one.

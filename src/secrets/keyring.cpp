@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "base/file.h"
+#include "base/found_program.h"
 #include "base/override.h"
 #include "base/parallel.h"
 #include "base/process.h"
@@ -141,7 +142,7 @@ void Keyring::for_each(size_t count, FunctionRef<void(size_t)> work) {
 const AnsibleSettings& Keyring::ansible() {
   if (!ansible_) {
     require_own_thread();
-    ansible_ = std::make_unique<AnsibleSettings>(AnsibleSettings::load());
+    ansible_ = std::make_unique<AnsibleSettings>(AnsibleSettings::load(settings_));
   }
   return *ansible_;
 }
@@ -169,7 +170,8 @@ Key Keyring::password_key(const PasswordSource& source, Purpose purpose) {
             [this, what, purpose] { return not_empty(trim(ask(what, std::max(purpose, prompts_))), "the prompt"); }};
   }
   const std::string path = expand_path(source.source);
-  return {id, path, [this, id, path] {
+  return {id, path, [this, id, path, untrusted_file = source.untrusted_file] {
+            if (!untrusted_file.empty() && is_program(path)) refuse_found_program(untrusted_file, path);
             return not_empty(is_program(path) ? run_password_program(path, id) : trim(read_key_file(path)), path);
           }};
 }

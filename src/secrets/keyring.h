@@ -48,6 +48,8 @@ struct PasswordSource {
   std::string id;
   /// A file, a program or `prompt`.
   std::string source;
+  /// The file that names it, if that file may start no program.
+  std::string untrusted_file;
 };
 
 /// A request to a transit key of Vault, as a SOPS file names it.
@@ -77,6 +79,8 @@ struct KeySettings {
   std::function<std::string(const std::string& question)> ask;
   /// Whether to ask even though no flag said so.
   bool interactive = false;
+  /// Whether the `ansible.cfg` of the working directory may run a password script.
+  bool trusts_local_ansible_cfg = true;
   /// Refuses an address that is not a configured cluster's.
   std::function<std::string(const TransitRequest&)> transit;
 };

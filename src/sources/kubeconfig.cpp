@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/found_program.h"
 #include "base/process.h"
 #include "base/suggest.h"
 #include "formats/json.h"
@@ -102,7 +103,7 @@ Item run_plugin(const Item& plugin, const Item& cluster) {
                .hint = "check that 'kubectl auth whoami' works"});
 }
 
-void sign_in(KubernetesAccess& access, const Item& user, const Item& cluster) {
+void sign_in(KubernetesAccess& access, const Item& user, const Item& cluster, const std::string& untrusted_file) {
   for (const char* key : {"auth-provider", "as-groups", "as-user-extra"}) {
     if (user.fields[key].is_null()) continue;
     throw Error({.summary = "inlay cannot sign in as this kubeconfig user",
@@ -116,6 +117,7 @@ void sign_in(KubernetesAccess& access, const Item& user, const Item& cluster) {
   tls.key_bytes = user.bytes("client-key-data");
   std::string token = user.text("tokenFile").empty() ? user.text("token") : credential_in(user.path("tokenFile"));
   if (token.empty() && user.fields["exec"].is_map()) {
+    if (!untrusted_file.empty()) refuse_found_program(untrusted_file, "the exec plugin of its kubeconfig");
     const Item status = run_plugin({user.fields["exec"], user.folder}, cluster);
     token = status.text("token");
     if (!status.text("clientKeyData").empty()) {
@@ -130,8 +132,8 @@ void sign_in(KubernetesAccess& access, const Item& user, const Item& cluster) {
   access.headers["Impersonate-Uid"] = user.text("as-uid");
 }
 
-KubernetesAccess from_context(const Kubeconfig& config, const std::string& name) {
-  const Item context = config.find("context", name.empty() ? config.current_context() : name);
+KubernetesAccess from_context(const Kubeconfig& config, const KubernetesSettings& settings) {
+  const Item context = config.find("context", settings.context.empty() ? config.current_context() : settings.context);
   const Item cluster = config.find("cluster", context.text("cluster"));
   KubernetesAccess access{.connection = {.address = cluster.text("server"),
                                          .tls = net::Tls{.ca_file = cluster.path("certificate-authority"),
@@ -142,7 +144,7 @@ KubernetesAccess from_context(const Kubeconfig& config, const std::string& name)
   if (!context.text("namespace").empty()) access.name_space = context.text("namespace");
   // kubectl sends no credentials without TLS either.
   if (!context.text("user").empty() && ascii_lower(access.connection.address).starts_with("https://")) {
-    sign_in(access, config.find("user", context.text("user")), cluster);
+    sign_in(access, config.find("user", context.text("user")), cluster, settings.untrusted_file);
   }
   return access;
 }
@@ -160,7 +162,7 @@ KubernetesAccess from_pod(const std::string& host) {
 KubernetesAccess from_kubeconfig_or_pod(const KubernetesSettings& settings) {
   const std::string paths =
       settings.kubeconfig.empty() ? environment("HOME").value_or("") + "/.kube/config" : settings.kubeconfig;
-  if (const Kubeconfig config(paths); !config.empty()) return from_context(config, settings.context);
+  if (const Kubeconfig config(paths); !config.empty()) return from_context(config, settings);
   const std::optional<std::string> host = environment("KUBERNETES_SERVICE_HOST");
   if (host && settings.kubeconfig.empty() && settings.context.empty()) return from_pod(*host);
   throw Error({.summary = "there is no kubeconfig",

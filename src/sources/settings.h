@@ -70,6 +70,8 @@ struct KubernetesSettings {
   std::string kubeconfig;
   /// Empty for the current one.
   std::string context;
+  /// The file that names `kubeconfig`, if that file may start no program.
+  std::string untrusted_file;
   std::chrono::milliseconds timeout = net::Connection().timeout;
   int max_retries = net::Connection().max_retries;
 };

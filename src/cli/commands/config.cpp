@@ -125,6 +125,9 @@ int check_config(const Arguments& arguments) {
     config::check_nomad_values(layers);
   } else {
     config::check_services(layers);
+    for (const hcl::Module::Unset& variable : layers.program->module.unset_variables()) {
+      notes.push_back(fmt::format("var.{} has no value, so the settings that use it are not checked", variable.name));
+    }
   }
   const std::vector<Finding> findings = findings_of(layers, arguments);
   const size_t errors = count_errors(findings);

@@ -59,7 +59,7 @@ std::vector<Chapter> examine_all(const Arguments& arguments) {
   Chapter programs{"program", "Programs", check_programs()};
   std::optional<Session> session;
   try {
-    session.emplace(arguments);
+    session.emplace(arguments, Session::FoundFiles::kNeedPermission);
   } catch (const Error& error) {
     // Without it, nobody can tell which servers and keys are meant.
     for (const Diagnostic& failure : error.diagnostics()) configuration.checks.push_back(failed_check("file", failure));
@@ -141,7 +141,8 @@ std::vector<Command> doctor_commands() {
            .description = R"(
 Says what inlay finds, what is wrong with it and what to do next, and shows no secret. It contacts
 only servers that the environment or the configuration names, logs in to none, and issues and changes
-nothing. Exits 1 if it finds an error.)",
+nothing. Exits 1 if it finds an error. It runs no program of an inlay.hcl that it merely found,
+unless -allow-command is given.)",
            .example = R"(
 inlay doctor
 inlay doctor -config /etc/inlay -identity /etc/ssh/ssh_host_ed25519_key -json)",
