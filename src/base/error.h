@@ -27,6 +27,7 @@ enum class Cause {
   kInvalid,      ///< The input is wrong.
   kAbsent,       ///< A source answered that it has no such thing.
   kUnavailable,  ///< A source refused or gave no answer, or no key fits.
+  kMistake,      ///< The file is wrong whatever the data, as when it calls a function that does not exist.
   kLimit,        ///< Past one of `base/limits.h`.
 };
 

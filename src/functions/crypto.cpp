@@ -15,8 +15,9 @@ using crypto::Hash;
 
 constexpr int64_t kLeastCost = 4;
 constexpr int64_t kDefaultCost = 10;
-/// Each step doubles the work. The format goes on to 31, which takes days.
+/// Each step doubles the work, and the format's last takes days.
 constexpr int64_t kMostCost = 18;
+constexpr int64_t kMostCostOfFormat = 31;
 constexpr size_t kLongestPassword = 72;
 
 template <Hash kHash>
@@ -29,13 +30,16 @@ Value bcrypt(const Call& call) {
   if (password.size() > kLongestPassword || password.find('\0') != std::string::npos) {
     throw Error({.summary = "bcrypt takes at most 72 bytes, and no NUL",
                  .where = call.where(0),
-                 .hint = "use a shorter password"});
+                 .hint = "use a shorter password",
+                 // Nomad has the same limit of length, and its `try` catches that.
+                 .cause = password.size() > kLongestPassword ? Cause::kInvalid : Cause::kLimit});
   }
   const int64_t given = call.size() > 1 ? call.integer(1) : kDefaultCost;
   if (given > kMostCost) {
     throw Error({.summary = "the cost of bcrypt can be at most 18",
                  .where = call.where(1),
-                 .hint = "each step doubles the work; 10 to 14 is usual"});
+                 .hint = "each step doubles the work; 10 to 14 is usual",
+                 .cause = given > kMostCostOfFormat ? Cause::kInvalid : Cause::kLimit});
   }
   const auto cost = static_cast<unsigned>(given < kLeastCost ? kDefaultCost : given);
   return call.once([&] { return Value::text(crypto::bcrypt(password, cost)); });

@@ -96,7 +96,7 @@ Value csv_decode(const Call& call) { return decode_argument(call, csv_rows); }
 
 Value json_decode(const Call& call) { return decode_argument(call, formats::parse_json); }
 
-Value json_encode(const Call& call) { return Value::text(go_json(call[0])); }
+Value json_encode(const Call& call) { return marked_go_json(call[0]); }
 
 Value yaml_decode(const Call& call) { return decode_argument(call, decode_nomad_yaml); }
 
@@ -122,7 +122,8 @@ constexpr Function kEncodingFunctions[] = {
     {.signature = "jsonencode(value: any | null) -> string",
      .doc = "Writes JSON on one line, with sorted keys and with `<`, `>` and `&` escaped.",
      .example = {"jsonencode({ b = [1, null], a = true })", R"("{\"a\":true,\"b\":[1,null]}")"},
-     .run = json_encode},
+     .run = json_encode,
+     .marking = Marking::kCopied},
     {.signature = "urlencode(text: string) -> string",
      .doc = "Escapes `text` for a URL's query. A space becomes `+`, which other parts of a URL do not read as a space.",
      .example = {R"(urlencode("a b&c"))", R"("a+b%26c")"},

@@ -8,6 +8,8 @@
 #include "functions/support.h"
 #include "typing/convert.h"
 #include "typing/number.h"
+#include "value/authorship.h"
+#include "value/text.h"
 
 namespace inlay::functions {
 namespace {
@@ -157,21 +159,31 @@ std::string format_value(const Verb& verb, const Value& value) {
   }
 }
 
+/// As `format_value`, with the value's marks.
+Value formatted(const Verb& verb, const Value& value) {
+  if (value.is_text() && (verb.written == "%s" || verb.written == "%v")) return value;
+  if ((value.is_text() && verb.written == "%q") || verb.written == "%#v") return marked_go_json(value);
+  return computed_from(Value::text(format_value(verb, value)), {&value, 1});
+}
+
 /// `values` stand for the call's arguments after the first.
-std::string apply_format(const Call& call, std::span<const Value> values) {
+Value apply_format(const Call& call, std::span<const Value> values) {
   std::string_view rest = call.text(0);
-  std::string result;
+  TextCursor cursor(call[0]);
+  TextBuilder result;
   size_t position = 0;
   size_t highest = 0;
   for (size_t percent = rest.find('%'); percent != std::string_view::npos; percent = rest.find('%')) {
-    result += rest.substr(0, percent);
+    cursor.copy(percent, result);
     rest.remove_prefix(percent);
     if (rest.starts_with("%%")) {
-      result += '%';
+      cursor.copy(1, result);
+      cursor.skip(1);
       rest.remove_prefix(2);
       continue;
     }
     const Verb verb = take_verb(rest, call.where(0));
+    const Mark of_verb = cursor.skip(verb.written.size());
     position = verb.position.value_or(position + 1);
     highest = std::max(highest, position);
     if (position > values.size()) {
@@ -181,23 +193,23 @@ std::string apply_format(const Call& call, std::span<const Value> values) {
                    .hint = "add the value, or write `%%` for a percent sign"});
     }
     try {
-      result += format_value(verb, values[position - 1]);
+      result.append(chosen_by(formatted(verb, values[position - 1]), of_verb));
     } catch (Error& error) {
       error.locate(call.where(position));
       error.note(fmt::format("the verb is `{}`", verb.written));
       throw;
     }
-    check_text_size(result.size());
   }
   if (highest < values.size()) {
     throw Error({.summary = "the format has no verb for this value",
                  .where = call.where(highest + 1),
                  .hint = "add a verb such as `%s`, or remove the value"});
   }
-  return result.append(rest);
+  cursor.copy(rest.size(), result);
+  return std::move(result).finish();
 }
 
-Value format(const Call& call) { return Value::text(apply_format(call, call.arguments().subspan(1))); }
+Value format(const Call& call) { return apply_format(call, call.arguments().subspan(1)); }
 
 size_t common_length(const Call& call) {
   std::optional<size_t> length;
@@ -223,7 +235,7 @@ Value format_list(const Call& call) {
   size_t bytes = 0;
   for (size_t row = 0; row < length; ++row) {
     for (size_t i = 1; i < call.size(); ++i) values[i - 1] = call[i].is_seq() ? call[i].items()[row] : call[i];
-    texts.push_back(Value::text(apply_format(call, values)));
+    texts.push_back(apply_format(call, values));
     bytes += texts.back().as_text().size();
     check_text_size(bytes);
   }
@@ -236,11 +248,13 @@ constexpr Function kFormatFunctions[] = {
             "whole numbers; `%f`, `%e`, `%E`, `%g` and `%G` for numbers; `%t` for bools; `%v` for anything; `%#v` for "
             "JSON; and `%%`. Flags, a width, a precision and a position go between: `%-8.2[1]f`.",
      .example = {R"(format("%s-%03d", "web", 7))", R"("web-007")"},
-     .run = format},
+     .run = format,
+     .marking = Marking::kCopied},
     {.signature = "formatlist(format: string, values...: any | null) -> list(string)",
      .doc = "Calls `format` for each element of the lists among `values`, which have one length. Other values repeat.",
      .example = {R"(formatlist("%s:%d", ["a", "b"], 80))", R"(["a:80", "b:80"])"},
-     .run = format_list},
+     .run = format_list,
+     .marking = Marking::kCopied},
 };
 
 }  // namespace

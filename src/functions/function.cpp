@@ -18,6 +18,11 @@ bool reads_a_source(const Function& function) {
   return function.marking == Marking::kPublicAnswer || function.marking == Marking::kSecretAnswer;
 }
 
+Reach reach_of(const Function& function) {
+  if (function.marking == Marking::kElements) return Reach::kShallow;
+  return function.marking == Marking::kCopied ? Reach::kCopying : Reach::kDeep;
+}
+
 /// `vault("secret/web", "password")`, as far as the arguments are public strings.
 std::string origin_of(const Function& function, std::span<const Value> arguments) {
   std::vector<std::string> shown;
@@ -39,7 +44,8 @@ Value finish(const Function& function, std::span<const Value> arguments, const R
   if (result.is_pending()) return result;
   const auto mark = [&](Secrecy secrecy) { return Mark(secrecy, origin_of(function, arguments), where); };
   switch (function.marking) {
-    case Marking::kWhole: return normalized(result);
+    case Marking::kWhole:
+    case Marking::kCopied: return normalized(result);
     case Marking::kElements: return result;
     case Marking::kPublicAnswer: return result.marked(mark(Secrecy::kPublic));
     case Marking::kSecretAnswer: return mark_fields(result, mark(Secrecy::kSecret));
@@ -116,7 +122,8 @@ Value Library::call(const Function& function, std::vector<Value> arguments, std:
     throw Error({.summary = "wrong number of arguments",
                  .where = where,
                  .hint = "'inlay functions NAME' says what it takes",
-                 .notes = {fmt::format("the function is {}", function.signature)}});
+                 .notes = {fmt::format("the function is {}", function.signature)},
+                 .cause = reads_a_source(function) ? Cause::kMistake : Cause::kInvalid});
   }
 
   Site site{.where = where};
@@ -139,9 +146,11 @@ Value Library::call(const Function& function, std::vector<Value> arguments, std:
     return function.run(call);
   };
   try {
-    const Reach reach = function.marking == Marking::kElements ? Reach::kShallow : Reach::kDeep;
-    return finish(function, arguments, where, guard(arguments, reach, where, run));
-  } catch (const Error& error) {
+    return finish(function, arguments, where, guard(arguments, reach_of(function), where, run));
+  } catch (Error& error) {
+    // A fallback stands for what a source lacks, not for a call that could not be made.
+    if (reads_a_source(function) && error.cause() == Cause::kInvalid)
+      error.diagnostics().front().cause = Cause::kMistake;
     const bool reported_absence = error.cause() == Cause::kAbsent && context.absence == Absence::kReported;
     if (error.cause() != Cause::kUnavailable && !reported_absence) throw;
     return context.reader->fail(error);

@@ -44,6 +44,7 @@ class Call {
 /// Which mark a function's result gets.
 enum class Marking {
   kWhole,         ///< That of any part of any argument.
+  kCopied,        ///< As kWhole, and the function copies bytes with their marks: see `Reach::kCopying`.
   kElements,      ///< The function only moves elements, and each keeps its own.
   kPublicAnswer,  ///< As kWhole, and it is data from a source.
   kSecretAnswer,  ///< Secret, but for the field names of an object. The origin quotes the arguments.

@@ -15,7 +15,7 @@ Value sequence_from(const Value& map, std::vector<Value> items, const Type& elem
 Value keys(const Call& call) {
   std::vector<Value> names;
   names.reserve(call[0].entries().size());
-  for (const Entry* entry : call[0].sorted_entries()) names.push_back(Value::text(entry->key));
+  for (const Entry* entry : call[0].sorted_entries()) names.push_back(Value::text(entry->key).marked(call[0].mark()));
   return sequence_from(call[0], std::move(names), Type::string());
 }
 
@@ -79,7 +79,7 @@ Value pair_up(const Call& call) {
 
 /// The values are only moved, but the keys are read.
 Value zip_map(const Call& call) {
-  return guard(call.arguments().first(1), Reach::kDeep, call.where(), [&] { return pair_up(call); });
+  return guard(call.arguments().first(1), Reach::kCopying, call.where(), [&] { return pair_up(call); });
 }
 
 constexpr Function kMapFunctions[] = {

@@ -31,7 +31,13 @@ Value normalized(const Value& value) {
     return Value::map(std::move(entries), value.map_kind(), value.declared_type());
   }
   TextBuilder text;
-  for (const auto& [bytes, mark] : segments(value)) text.append(mark.empty() ? formats::to_nfc(bytes) : bytes, mark);
+  for (const Segment& segment : segments_by_author(value)) {
+    if (segment.mark.empty()) {
+      text.append(formats::to_nfc(segment.bytes));
+    } else {
+      text.append(segment);
+    }
+  }
   return std::move(text).finish();
 }
 

@@ -21,7 +21,8 @@ constexpr Function kSecrecyFunctions[] = {
 constexpr Function kLanguageFunctions[] = {
     {.signature = "try(expressions...: any) -> any",
      .doc = "The value of the first expression that has no error. It catches a source's answer that something is "
-            "absent, but never a refusal or an outage.",
+            "absent, but never a refusal, an outage, an unknown function, a faulty call to a source or one of inlay's "
+            "limits.",
      .example = {R"(try({ a = 1 }.b, "fallback"))", R"("fallback")"}},
     {.signature = "can(expression: any) -> bool",
      .doc = "Whether `expression` has no error. It catches what `try` catches.",

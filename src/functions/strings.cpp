@@ -1,12 +1,15 @@
 #include "base/strings.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/limits.h"
 #include "formats/regex.h"
 #include "formats/unicode.h"
 #include "functions/groups.h"
 #include "functions/support.h"
+#include "value/authorship.h"
+#include "value/text.h"
 
 namespace inlay::functions {
 namespace {
@@ -23,32 +26,62 @@ std::string_view trim_if(std::string_view text, FunctionRef<bool(char32_t)> unwa
   return formats::trim_end_if(formats::trim_start_if(text, unwanted), unwanted);
 }
 
-Value chomp(const Call& call) { return Value::text(trim_end(call.text(0), "\r\n")); }
+/// `part` is a view of the first argument, and the other arguments chose it.
+Value trimmed_to(const Call& call, std::string_view part) {
+  TextBuilder kept;
+  TextCursor cursor(call[0]);
+  if (!part.empty()) cursor.skip(static_cast<size_t>(part.data() - call.text(0).data()));
+  cursor.copy(part.size(), kept);
+  return chosen_by(std::move(kept).finish(), call.size() > 1 ? call[1].deep_mark() : Mark());
+}
+
+/// `from` is not empty.
+Value replaced_in(const Value& text, std::string_view from, const Value& to) {
+  std::string_view rest = text.as_text();
+  const size_t count = count_occurrences(rest, from);
+  check_text_size(rest.size() - count * from.size() + count * to.as_text().size());
+  if (!has_run_time_syntax(text) && !has_run_time_syntax(to)) {
+    return Value::text(replace_all(rest, from, to.as_text())).marked(text.deep_mark() | to.deep_mark());
+  }
+  TextBuilder result;
+  TextCursor cursor(text);
+  const bool to_is_for_nomad = has_run_time_syntax(to);
+  for (size_t at = rest.find(from); at != std::string_view::npos; at = rest.find(from)) {
+    cursor.copy(at, result);
+    const Mark replaced = cursor.skip(from.size());
+    result.append(to_is_for_nomad ? to : to.marked(replaced));
+    rest.remove_prefix(at + from.size());
+  }
+  cursor.copy(rest.size(), result);
+  return std::move(result).finish();
+}
+
+Value chomp(const Call& call) { return trimmed_to(call, trim_end(call.text(0), "\r\n")); }
 
 Value indent(const Call& call) {
-  const std::string& text = call.text(1);
   const size_t spaces = count_argument(call, 0);
-  const size_t breaks = count_occurrences(text, "\n");
-  if (breaks == 0) return Value::text(text);
-  check_text_size(text.size() + breaks * std::min(spaces, limits::kTextBytes));
-  return Value::text(replace_all(text, "\n", "\n" + std::string(spaces, ' ')));
+  if (call.text(1).find('\n') == std::string::npos) return call[1];
+  check_text_size(spaces);
+  return chosen_by(replaced_in(call[1], "\n", Value::text("\n" + std::string(spaces, ' '))), call[0].mark());
 }
 
 Value join_lists(const Call& call) {
   if (call.size() < 2) {
     throw Error({.summary = "join needs a list", .hint = R"(the separator comes first: join(",", ["a", "b"]))"});
   }
-  std::string joined;
-  std::string_view before;
+  TextBuilder joined;
+  size_t size = 0;
+  bool is_first = true;
   for (size_t i = 1; i < call.size(); ++i) {
+    const Value separator = chosen_by(call[0], call[i].mark());
     for (const Value& item : call[i].items()) {
-      const std::string& text = element_text(call, i, item);
-      check_text_size(joined.size() + before.size() + text.size());
-      joined.append(before).append(text);
-      before = call.text(0);
+      size += element_text(call, i, item).size() + (is_first ? 0 : separator.as_text().size());
+      check_text_size(size);
+      if (!std::exchange(is_first, false)) joined.append(separator);
+      joined.append(item);
     }
   }
-  return Value::text(std::move(joined));
+  return std::move(joined).finish();
 }
 
 Value split_text(const Call& call) {
@@ -69,17 +102,13 @@ Value replace(const Call& call) {
   std::string_view text = call.text(0);
   const std::string& from = call.text(1);
   const std::string& to = call.text(2);
-  if (!from.empty()) {
-    const size_t count = count_occurrences(text, from);
-    check_text_size(text.size() - count * from.size() + count * to.size());
-    return Value::text(replace_all(text, from, to));
-  }
+  if (!from.empty()) return chosen_by(replaced_in(call[0], from, call[2]), call[1].deep_mark());
   std::string result = to;
   while (!text.empty()) {
     check_text_size(result.size() + to.size());
     result.append(take_code_point(text)).append(to);
   }
-  return Value::text(std::move(result));
+  return computed_from(Value::text(std::move(result)), call.arguments());
 }
 
 formats::Regex pattern_argument(const Call& call, size_t index) {
@@ -151,36 +180,40 @@ Value substring(const Call& call) {
 Value trim_characters(const Call& call) {
   std::u32string cut = formats::code_points(call.text(1));
   std::sort(cut.begin(), cut.end());
-  return Value::text(trim_if(call.text(0), [&](char32_t c) { return std::binary_search(cut.begin(), cut.end(), c); }));
+  return trimmed_to(call,
+                    trim_if(call.text(0), [&](char32_t c) { return std::binary_search(cut.begin(), cut.end(), c); }));
 }
 
-Value trim_space(const Call& call) { return Value::text(trim_if(call.text(0), &formats::is_unicode_space)); }
+Value trim_space(const Call& call) { return trimmed_to(call, trim_if(call.text(0), &formats::is_unicode_space)); }
 
 Value trim_prefix(const Call& call) {
   std::string_view text = call.text(0);
   if (text.starts_with(call.text(1))) text.remove_prefix(call.text(1).size());
-  return Value::text(text);
+  return trimmed_to(call, text);
 }
 
 Value trim_suffix(const Call& call) {
   std::string_view text = call.text(0);
   if (text.ends_with(call.text(1))) text.remove_suffix(call.text(1).size());
-  return Value::text(text);
+  return trimmed_to(call, text);
 }
 
 constexpr Function kStringFunctions[] = {
     {.signature = "chomp(text: string) -> string",
      .doc = "Drops every line break from the end of `text`.",
      .example = {R"(chomp("token\r\n"))", R"("token")"},
-     .run = chomp},
+     .run = chomp,
+     .marking = Marking::kCopied},
     {.signature = "indent(spaces: number, text: string) -> string",
      .doc = "Adds spaces after each line break, so the first line stays as it is.",
      .example = {R"(indent(2, "a\nb"))", R"("a\n  b")"},
-     .run = indent},
+     .run = indent,
+     .marking = Marking::kCopied},
     {.signature = "join(separator: string, lists...: list(string)) -> string",
      .doc = "Joins the elements of one or more lists, with `separator` between them.",
      .example = {R"(join(",", ["a", "b"]))", R"("a,b")"},
-     .run = join_lists},
+     .run = join_lists,
+     .marking = Marking::kCopied},
     {.signature = "lower(text: string) -> string",
      .doc = "Turns every letter to lower case.",
      .example = {R"(lower("Web"))", R"("web")"},
@@ -193,7 +226,8 @@ constexpr Function kStringFunctions[] = {
     {.signature = "replace(text: string, from: string, to: string) -> string",
      .doc = "Replaces each `from` with `to`. Unlike Terraform's, it takes no `/pattern/`: use `regex_replace`.",
      .example = {R"(replace("a.b.c", ".", "-"))", R"("a-b-c")"},
-     .run = replace},
+     .run = replace,
+     .marking = Marking::kCopied},
     {.signature = "reverse(text: string) -> string",
      .doc = "The same as `strrev`. Unlike Terraform's, it takes no list.",
      .example = {R"(reverse("abc"))", R"("cba")"},
@@ -222,19 +256,23 @@ constexpr Function kStringFunctions[] = {
     {.signature = "trim(text: string, characters: string) -> string",
      .doc = "Drops any of `characters` from both ends of `text`.",
      .example = {R"(trim("/a/b/", "/"))", R"("a/b")"},
-     .run = trim_characters},
+     .run = trim_characters,
+     .marking = Marking::kCopied},
     {.signature = "trimprefix(text: string, prefix: string) -> string",
      .doc = "Drops `prefix` once from the start of `text`.",
      .example = {R"(trimprefix("v1.2", "v"))", R"("1.2")"},
-     .run = trim_prefix},
+     .run = trim_prefix,
+     .marking = Marking::kCopied},
     {.signature = "trimspace(text: string) -> string",
      .doc = "Drops white space from both ends of `text`.",
      .example = {R"(trimspace(" a b\n"))", R"("a b")"},
-     .run = trim_space},
+     .run = trim_space,
+     .marking = Marking::kCopied},
     {.signature = "trimsuffix(text: string, suffix: string) -> string",
      .doc = "Drops `suffix` once from the end of `text`.",
      .example = {R"(trimsuffix("app.conf.tpl", ".tpl"))", R"("app.conf")"},
-     .run = trim_suffix},
+     .run = trim_suffix,
+     .marking = Marking::kCopied},
     {.signature = "upper(text: string) -> string",
      .doc = "Turns every letter to upper case.",
      .example = {R"(upper("Web"))", R"("WEB")"},

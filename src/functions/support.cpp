@@ -2,6 +2,8 @@
 
 #include "base/limits.h"
 #include "formats/json.h"
+#include "value/authorship.h"
+#include "value/text.h"
 
 namespace inlay::functions {
 namespace {
@@ -10,6 +12,32 @@ std::string_view describe_shape(const Value& value) {
   if (value.is_seq() && value.seq_kind() == SeqKind::kSet) return "a set";
   if (value.is_map() && value.map_kind() == MapKind::kObject) return "an object";
   return describe(value.kind());
+}
+
+void append_json(const Value& value, TextBuilder& json) {
+  if (value.deep_mark().empty() || !has_run_time_syntax(value)) {
+    json.append(go_json(value), value.deep_mark());
+  } else if (value.is_text()) {
+    json.append("\"");
+    for (const Segment& segment : segments_by_author(value)) {
+      const std::string quoted = go_json(Value::text(segment.bytes));
+      json.append({std::string_view(quoted).substr(1, quoted.size() - 2), segment.mark, segment.author});
+    }
+    json.append("\"");
+  } else if (value.is_seq()) {
+    for (const Value& item : value.items()) {
+      json.append(&item == value.items().data() ? "[" : ",", value.mark());
+      append_json(item, json);
+    }
+    json.append("]", value.mark());
+  } else {
+    for (const Entry* entry : value.sorted_entries()) {
+      json.append(entry == value.sorted_entries().front() ? "{" : ",", value.mark());
+      json.append(go_json(Value::text(entry->key)) + ":", value.mark());
+      append_json(entry->value, json);
+    }
+    json.append("}", value.mark());
+  }
 }
 
 }  // namespace
@@ -66,6 +94,12 @@ std::string go_json(const Value& value) {
       formats::to_json(value, {.keys = JsonStyle::Keys::kSorted, .escapes = formats::JsonEscapes::kHtml});
   check_text_size(json.size());
   return json;
+}
+
+Value marked_go_json(const Value& value) {
+  TextBuilder json;
+  append_json(value, json);
+  return std::move(json).finish();
 }
 
 }  // namespace inlay::functions

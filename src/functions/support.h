@@ -27,5 +27,7 @@ Value string_list(std::vector<Value> texts);
 
 /// The JSON that Go writes: one line, with sorted keys.
 std::string go_json(const Value& value);
+/// As `go_json`, for a function with `Marking::kCopied`.
+Value marked_go_json(const Value& value);
 
 }  // namespace inlay::functions

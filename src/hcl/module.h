@@ -67,6 +67,8 @@ class Module {
 
   /// The object `var`, less the unset ones.
   const Value& variables() const { return variables_; }
+  /// `variables` has the same names as the present ones.
+  void replace_variables(Value variables) { variables_ = std::move(variables); }
   const std::vector<Unset>& unset_variables() const { return unset_; }
   /// Of all variables, set or not.
   std::vector<std::string> variable_names() const;

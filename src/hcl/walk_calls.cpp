@@ -2,6 +2,7 @@
 #include "hcl/operators.h"
 #include "hcl/type_expression.h"
 #include "hcl/walker.h"
+#include "value/authorship.h"
 #include "value/unknown.h"
 
 namespace inlay::hcl {
@@ -29,7 +30,10 @@ void expand_last(std::vector<Value>& arguments, const Range& where) {
 
 Value Walker::walk(const FunctionCall& node, const Range& where, const Scope* scope) {
   if (library_ == nullptr) {
-    throw Error({.summary = "a function cannot be called here", .where = where, .hint = "call it in a locals block"});
+    throw Error({.summary = "a function cannot be called here",
+                 .where = where,
+                 .hint = "call it in a locals block",
+                 .cause = Cause::kMistake});
   }
   const functions::Function* function = library_->find(node.name);
   if (function == nullptr) {
@@ -37,7 +41,8 @@ Value Walker::walk(const FunctionCall& node, const Range& where, const Scope* sc
                  .where = node.name_where,
                  .detail = fmt::format("there is no function named \"{}\"", node.name),
                  .suggestion = library_->suggest(node.name),
-                 .hint = "run 'inlay functions' for the list"});
+                 .hint = "run 'inlay functions' for the list",
+                 .cause = Cause::kMistake});
   }
   const size_t count = node.arguments.size();
   if (node.name == "try" || node.name == "can") {
@@ -69,7 +74,7 @@ Value Walker::walk(const FunctionCall& node, const Range& where, const Scope* sc
     for (const Value& argument : arguments) Budget::spend_on_bytes(bytes_to_read(argument));
   }
   if (dialect_.paths == Dialect::Paths::kFromSourceFile) context_.folder = folder_of(where.file->name());
-  return library_->call(*function, std::move(arguments), places, where, context_).marked(count_mark);
+  return chosen_by(library_->call(*function, std::move(arguments), places, where, context_), count_mark);
 }
 
 Value Walker::attempt(const FunctionCall& node, const Range& where, const Scope* scope) {
@@ -78,7 +83,7 @@ Value Walker::attempt(const FunctionCall& node, const Range& where, const Scope*
   for (auto choice = node.arguments.begin(); choice + 1 != node.arguments.end(); ++choice) {
     try {
       const Override<Absence> catching(context_.absence, Absence::kThrown);
-      Value value = evaluate(**choice, scope).marked(failed_on);
+      Value value = chosen_by(evaluate(**choice, scope), failed_on);
       if (value.is_wholly_known() || value.is_pending()) return value;
       for (const ExprPtr& later : std::span(choice + 1, node.arguments.end()))
         explore([&] { evaluate(*later, scope); });
@@ -88,7 +93,7 @@ Value Walker::attempt(const FunctionCall& node, const Range& where, const Scope*
       failed_on = secret_only(seen_);
     }
   }
-  return evaluate(*node.arguments.back(), scope).marked(failed_on);
+  return chosen_by(evaluate(*node.arguments.back(), scope), failed_on);
 }
 
 Value Walker::succeeds(const FunctionCall& node, const Range& where, const Scope* scope) {

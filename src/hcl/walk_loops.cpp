@@ -3,6 +3,7 @@
 #include "hcl/operators.h"
 #include "hcl/shape.h"
 #include "hcl/walker.h"
+#include "value/authorship.h"
 #include "value/guard.h"
 #include "value/text.h"
 #include "value/unknown.h"
@@ -40,7 +41,7 @@ Value collect_map(const For& loop, const Harvest& harvest) {
 Value collect(const For& loop, Harvest harvest, const Range& where) {
   if (loop.yield == For::Yield::kTuple) return Value::seq(std::move(harvest.values));
   if (loop.yield == For::Yield::kText) return functions::normalized(std::move(harvest.text).finish());
-  return guard(harvest.keys, Reach::kDeep, where, [&] { return collect_map(loop, harvest); });
+  return guard(harvest.keys, Reach::kCopying, where, [&] { return collect_map(loop, harvest); });
 }
 
 const Block& content_of(const Block& dynamic) {
@@ -132,7 +133,7 @@ Value Walker::walk(const For& node, const Range& where, const Scope* scope) {
   }
   iterate(collection, node.collection->where, turn);
   Value result = guard(deciders, Reach::kDeep, where, [] { return Value(); });
-  return result.is_known() ? collect(node, std::move(harvest), where).marked(result.mark()) : result;
+  return result.is_known() ? chosen_by(collect(node, std::move(harvest), where), result.mark()) : result;
 }
 
 Value Walker::expand(const Block& block, const Scope* scope, FunctionRef<void(const BlockInstance&)> visit) {

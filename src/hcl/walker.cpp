@@ -4,6 +4,7 @@
 #include "functions/normalize.h"
 #include "hcl/operators.h"
 #include "typing/convert.h"
+#include "value/authorship.h"
 #include "value/guard.h"
 #include "value/text.h"
 #include "value/unknown.h"
@@ -70,7 +71,7 @@ std::optional<Value> Walker::evaluate_dry(const Expr& expression, const Scope* s
   try {
     return evaluate(expression, scope);
   } catch (const Error& error) {
-    if (!error.catchable()) throw;
+    if (!error.catchable() && error.cause() != Cause::kMistake) throw;
     return std::nullopt;
   }
 }
@@ -127,7 +128,7 @@ Value Walker::walk(const Conditional& node, const Range& where, const Scope* sco
         untaken.as<Template>() != nullptr ? Value::text("") : evaluate_dry(untaken, scope);
     if (other) taken = unify_arms(taken, *other, where);
   }
-  return taken.marked(secret_only(condition.mark()));
+  return chosen_by(taken, secret_only(condition.mark()));
 }
 
 Value Walker::walk(const Tuple& node, const Range& /*where*/, const Scope* scope) {
@@ -144,7 +145,7 @@ Value Walker::walk(const Object& node, const Range& where, const Scope* scope) {
     keys.push_back(evaluate_required(Type::string(), *key, scope));
     values.push_back(evaluate(*value, scope));
   }
-  return guard(keys, Reach::kDeep, where, [&] {
+  return guard(keys, Reach::kCopying, where, [&] {
     std::vector<Entry> entries;
     entries.reserve(keys.size());
     for (const Value& key : keys) entries.push_back({key.as_text(), std::move(values[entries.size()])});

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/strings.h"
 #include "typing/number.h"
+#include "value/authorship.h"
 #include "value/unknown.h"
 
 namespace inlay::typing {
@@ -248,7 +249,8 @@ std::optional<Type> unify(std::span<const Type> types) {
 
 Value convert(const Value& value, const Type& type) {
   if (!value.is_known() || plainly_fits(value, type)) return value;
-  return convert_known(value, type).marked(value.is_text() ? value.deep_mark() : value.mark());
+  const Value converted = convert_known(value, type);
+  return value.is_text() ? converted.marked(value.deep_mark()) : chosen_by(converted, value.mark());
 }
 
 Value make_list(std::vector<Value> items, const Type& element) {
@@ -263,7 +265,7 @@ Value make_set(std::vector<Value> items, const Type& element) {
   sort_for_set(members, list.declared_type());
   members.erase(std::unique(members.begin(), members.end(), equal), members.end());
   // The order and the size tell something of each element.
-  return Value::seq(std::move(members), SeqKind::kSet, list.declared_type()).marked(list.deep_mark());
+  return chosen_by(Value::seq(std::move(members), SeqKind::kSet, list.declared_type()), list.deep_mark());
 }
 
 bool equal(const Value& a, const Value& b) {

@@ -1,5 +1,6 @@
 #include "value/guard.h"
 
+#include "value/authorship.h"
 #include "value/unknown.h"
 
 namespace inlay {
@@ -14,13 +15,16 @@ Value guard(std::span<const Value> inputs, Reach reach, const Range& where, Func
     anywhere |= input.deep_mark();
     // A public key or index picks an element without turning it into data.
     const Mark mark = only_moved ? input.mark() : input.deep_mark();
-    if (reach == Reach::kDeep || only_moved || mark.secret()) for_result |= mark;
+    if (reach != Reach::kShallow || only_moved || mark.secret()) for_result |= mark;
     if (unknown == nullptr && !only_moved && !input.is_wholly_known()) unknown = &input;
   }
   if (unknown != nullptr) return opaque_from(*unknown, where).marked(anywhere);
 
   try {
-    return body().marked(for_result);
+    const Value result = body();
+    if (reach == Reach::kDeep) return computed_from(result, inputs);
+    return reach == Reach::kCopying && result.is_text() ? joined_with(result, for_result)
+                                                        : chosen_by(result, for_result);
   } catch (Error& error) {
     withhold(error, anywhere, where);
     throw;

@@ -10,6 +10,7 @@ namespace inlay {
 /// How much of its inputs an operation looks at.
 enum class Reach {
   kDeep,     ///< Anything: a mark on any part marks the whole result.
+  kCopying,  ///< As kDeep, but the bytes that it copies keep their marks, and those that it adds count as the user's.
   kShallow,  ///< It only moves the elements of collections, which keep their own marks and may be Unknown.
 };
 

@@ -13,18 +13,21 @@ constexpr size_t kLongestOutline = 64;
 
 }  // namespace
 
-void TextBuilder::append(std::string_view bytes, Mark mark) {
+void TextBuilder::append(std::string_view bytes, Mark mark) { append(Segment{bytes, mark}); }
+
+void TextBuilder::append(const Segment& segment) {
+  const auto& [bytes, mark, author] = segment;
   const size_t begin = bytes_.size();
   if (begin + bytes.size() > limits::kTextBytes) refuse_past_limit("a string is too long", limits::kTextBytes, "bytes");
   bytes_.append(bytes);
-  if (!mark.empty()) add_run({begin, bytes_.size(), mark});
+  if (!mark.empty()) add_run({begin, bytes_.size(), mark, author});
 }
 
 void TextBuilder::append(const Value& value) {
   if (value.is_known()) {
     const size_t offset = bytes_.size();
     append(value.as_text());
-    for (const Run& run : value.runs()) add_run({offset + run.begin, offset + run.end, run.mark});
+    for (const Run& run : value.runs()) add_run({offset + run.begin, offset + run.end, run.mark, run.author});
     return;
   }
   if (value.is_pending() || value.as_unknown().opaque()) {
@@ -49,7 +52,8 @@ void TextBuilder::append(const Value& value) {
 }
 
 void TextBuilder::add_run(Run run) {
-  if (!runs_.empty() && runs_.back().end == run.begin && runs_.back().mark == run.mark) {
+  if (!runs_.empty() && runs_.back().end == run.begin && runs_.back().mark == run.mark &&
+      runs_.back().author == run.author) {
     runs_.back().end = run.end;
     return;
   }
@@ -77,16 +81,49 @@ Value TextBuilder::finish() && {
 }
 
 std::vector<Segment> segments(const Value& text) {
+  std::vector<Segment> all;
+  for (const Segment& segment : segments_by_author(text)) {
+    if (all.empty() || all.back().mark != segment.mark) {
+      all.push_back({segment.bytes, segment.mark});
+    } else {
+      all.back().bytes = {all.back().bytes.data(), all.back().bytes.size() + segment.bytes.size()};
+    }
+  }
+  return all;
+}
+
+std::vector<Segment> segments_by_author(const Value& text) {
   const std::string_view bytes = text.as_text();
   std::vector<Segment> all;
   size_t done = 0;
   for (const Run& run : text.runs()) {
-    if (run.begin > done) all.push_back({bytes.substr(done, run.begin - done), {}});
-    all.push_back({bytes.substr(run.begin, run.end - run.begin), run.mark});
+    if (run.begin > done) all.push_back({bytes.substr(done, run.begin - done), {}, Author::kUser});
+    all.push_back({bytes.substr(run.begin, run.end - run.begin), run.mark, run.author});
     done = run.end;
   }
-  if (done < bytes.size()) all.push_back({bytes.substr(done), {}});
+  if (done < bytes.size()) all.push_back({bytes.substr(done), {}, Author::kUser});
   return all;
+}
+
+void TextCursor::copy(size_t size, TextBuilder& to) {
+  while (size > 0) to.append(take(size));
+}
+
+Mark TextCursor::skip(size_t size) {
+  Mark mark;
+  while (size > 0) {
+    if (const Segment skipped = take(size); skipped.author != Author::kUser) mark |= skipped.mark;
+  }
+  return mark;
+}
+
+Segment TextCursor::take(size_t& size) {
+  Segment& rest = segments_.at(next_);
+  const Segment taken{rest.bytes.substr(0, size), rest.mark, rest.author};
+  size -= taken.bytes.size();
+  rest.bytes.remove_prefix(taken.bytes.size());
+  if (rest.bytes.empty()) ++next_;
+  return taken;
 }
 
 std::string redacted_text(const Value& text) {

@@ -12,10 +12,18 @@ namespace inlay {
 /// What stands in place of a secret.
 inline constexpr std::string_view kHidden = "(sensitive)";
 
+/// A stretch of a text with one mark, or with none.
+struct Segment {
+  std::string_view bytes;
+  Mark mark;
+  Author author = Author::kSource;
+};
+
 /// Concatenation: the one operation that keeps track of which bytes are secret.
 class TextBuilder {
  public:
   void append(std::string_view bytes, Mark mark = {});
+  void append(const Segment& segment);
   /// Takes a text, a Pending or an Unknown.
   void append(const Value& value);
 
@@ -32,14 +40,27 @@ class TextBuilder {
   std::optional<Value> unresolved_;
 };
 
-/// A stretch of a text with one mark, or with none.
-struct Segment {
-  std::string_view bytes;
-  Mark mark;
-};
-
 /// All of `text`, in order. The views live as long as the text.
 std::vector<Segment> segments(const Value& text);
+/// As `segments`, but it also cuts where the author changes, and says who that is.
+std::vector<Segment> segments_by_author(const Value& text);
+
+/// Goes through a text from its start, and copies bytes with their marks. The text must outlive it.
+class TextCursor {
+ public:
+  explicit TextCursor(const Value& text) : segments_(segments_by_author(text)) {}
+
+  void copy(size_t size, TextBuilder& to);
+  /// Gives the mark of those skipped bytes that the user did not write.
+  Mark skip(size_t size);
+
+ private:
+  /// At most `size` bytes, which it takes from `size`.
+  Segment take(size_t& size);
+
+  std::vector<Segment> segments_;
+  size_t next_ = 0;
+};
 
 /// The bytes of a text, with `kHidden` for each secret stretch.
 std::string redacted_text(const Value& text);

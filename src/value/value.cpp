@@ -218,8 +218,12 @@ Value Value::marked(Mark mark) const {
   const bool covered = (mark_ | mark) == mark_;
   const bool would_cover_secret_runs = is_text() && !mark.secret() && has_secret();
   if (covered || would_cover_secret_runs) return *this;
-  Value result = with_each_part([&](const Value& part) { return part.marked(mark); });
-  result.mark_ = mark;
+  return marked(mark, [&](const Value& part) { return part.marked(mark); });
+}
+
+Value Value::marked(Mark mark, FunctionRef<Value(const Value&)> mark_part) const {
+  Value result = with_each_part(mark_part);
+  result.mark_ |= mark;
   return result;
 }
 

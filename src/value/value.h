@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/function_ref.h"
 #include "value/mark.h"
 #include "value/type.h"
 
@@ -16,11 +17,19 @@ struct Entry;
 struct Unknown;
 class Value;
 
+/// Who wrote a marked stretch. `value/authorship.h` says why that matters.
+enum class Author {
+  kSource,
+  kUser,     ///< The user did, and an operation put it together with marked bytes.
+  kUnclear,  ///< The user may have, but a function mixed it with marked bytes or a secret chose it.
+};
+
 /// A marked stretch of a text. An empty secret has an empty run.
 struct Run {
   size_t begin;
   size_t end;
   Mark mark;
+  Author author = Author::kSource;
 };
 
 /// HCL tells these apart; everything else makes tuples and objects. `typing/convert.h` makes the others.
@@ -107,6 +116,8 @@ class Value {
   std::vector<Run> runs() const;
   /// Adds `mark` to the value and all that is inside. It never makes a secret public.
   Value marked(Mark mark) const;
+  /// Adds `mark` to a collection whose parts `mark_part` marks.
+  Value marked(Mark mark, FunctionRef<Value(const Value&)> mark_part) const;
   /// Makes every secret part public.
   Value revealed() const;
 

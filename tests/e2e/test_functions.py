@@ -184,12 +184,31 @@ def test_work_past_a_limit_is_refused_and_try_does_not_hide_it(inlay, expression
         ('cidrsubnets("0.0.0.0/0", 1, 1)', ["0.0.0.0/1", "128.0.0.0/1"]),
         ('cidrhost("::ffff:10.0.0.0/120", 5)', "::ffff:a00:5"),
         ('can(cidrsubnet("10.0.0.0/16", 8, -1))', False),
-        ('can(bcrypt("a", 19))', False),
-        ('can(bcrypt("a\\u0000b", 4))', False),
     ],
 )
 def test_the_stated_differences_from_nomad_hold(inlay, expression, expected):
     assert value(inlay, expression) == expected
+
+
+@pytest.mark.parametrize("catcher", ['try({}, "x")', "can({})"])
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ('vualt("a")', 'did you mean "vault"'),
+        ('bcrypt("a", 25)', "at most 18"),
+        ('bcrypt("a\\u0000b", 4)', "no NUL"),
+        ("vault()", "wrong number of arguments"),
+        ('vault("secret/a", "b", { versoin = 1 })', "version"),
+        ('nomad_var("no.dot")', "not the path"),
+        ('command(["true"])', "-allow-command"),
+    ],
+)
+def test_a_mistake_or_a_limit_of_ours_is_never_caught(inlay, catcher, call, message):
+    assert message in inlay("eval", catcher.format(call), status=1).err
+
+
+def test_an_unknown_function_in_the_arm_not_taken_passes_as_in_nomad(inlay):
+    assert value(inlay, 'true ? "a" : vualt("b")') == "a"
 
 
 def test_fileset_ends_at_a_link_to_an_enclosing_folder(inlay):
