@@ -93,12 +93,19 @@ Value given_variables(const Arguments& arguments, const hcl::Module& declared) {
   return Value::map(std::move(entries));
 }
 
-void warn_if_unrendered(const render::Input& input) {
+/// On standard output the user sees what came of it. With `-out` it would replace a working file.
+void check_unrendered(const render::Input& input, const Arguments& arguments) {
   const std::string& text = input.text.as_text();
   const bool looks_like_template = text.find("{{") != std::string::npos || text.find("${") != std::string::npos;
   if (!looks_like_template || !formats::is_utf8(text) || render::without_pipe_endings(input.name) != input.name) return;
+  constexpr Literal kNamePipe = "render it with -pipe jinja or -pipe hcl; -pipe raw says that you want it unchanged";
+  if (arguments.value("out").value_or("-") != "-") {
+    throw Error({.summary = "the file looks like a template, but its name calls for no stage",
+                 .detail = input.name,
+                 .hint = kNamePipe});
+  }
   report({.summary = "the file's name calls for no stage, so it is passed on as it is",
-          .hint = "render it with -pipe jinja or -pipe hcl; -pipe raw says that you want it unchanged",
+          .hint = kNamePipe,
           .severity = Severity::kWarning});
 }
 
@@ -152,7 +159,7 @@ Value Templating::render_file(const std::string& path, Reader& reader) {
                                   ? render::Input{"<stdin>", standard_input_, render::Input::Kind::kStream, pipe}
                                   : renderer.file(path, pipe);
   Value result = renderer.render(input);
-  if (pipe.empty() && result.is_text() && result.as_text() == input.text.as_text()) warn_if_unrendered(input);
+  if (pipe.empty() && result.is_text() && result.as_text() == input.text.as_text()) check_unrendered(input, arguments_);
   return result;
 }
 

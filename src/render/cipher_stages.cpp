@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/strings.h"
+#include "base/wide_text.h"
 #include "render/stages.h"
 #include "secrets/secrets.h"
 #include "value/text.h"
@@ -59,6 +60,7 @@ Payload open_text(const Step& step, Payload payload) {
   if (const std::optional<Format> format = secrets::format_of(text); format && is_wholly_encrypted(text)) {
     return open_whole(step, payload, *format);
   }
+  refuse_wide_ciphertext(text, step.input.name);
   const bool reads_spans = step.stage.name == "gpg" || step.stage.name == "decrypt";
   const std::vector<secrets::Span> spans = reads_spans ? secrets::armored_spans(text) : std::vector<secrets::Span>();
   if (!spans.empty()) return open_spans(step, payload, spans);
@@ -68,6 +70,7 @@ Payload open_text(const Step& step, Payload payload) {
   // A `#!` line, or a pipe for all pillars, names a cipher for the values that a file may have.
   const bool is_pillar = !step.input.then.empty() && step.renderer.variables().dialect == jinja::Dialect::kSalt;
   if (payload.lacks_first_line || is_pillar || step.input.text.as_text() != text) return payload;
+  refuse_wide_text(text, step.input.name);
   throw Error({.summary = "there is nothing to decrypt",
                .where = step.input.where,
                .detail = step.describe() + ": the text is not encrypted, and has no encrypted value in it",
@@ -102,6 +105,16 @@ bool is_wholly_encrypted(std::string_view text) {
   if (format != Format::kOpenPgp) return format.has_value();
   const std::vector<secrets::Span> spans = secrets::armored_spans(text);
   return spans.empty() || trim(text.substr(spans.front().end)).empty();
+}
+
+void refuse_wide_ciphertext(std::string_view bytes, std::string_view name) {
+  constexpr std::string_view kSigns[] = {"$ANSIBLE_VAULT;", "-----BEGIN PGP MESSAGE-----",
+                                         "-----BEGIN AGE ENCRYPTED FILE-----", "age-encryption.org/v1",
+                                         "ENC[AES256_GCM,"};
+  const std::optional<WideText> wide = as_wide_text(bytes);
+  if (!wide) return;
+  const auto is_in_it = [&](std::string_view sign) { return wide->ascii.find(sign) != std::string::npos; };
+  if (std::ranges::any_of(kSigns, is_in_it)) refuse_wide_text(bytes, fmt::format("{} holds encrypted data", name));
 }
 
 }  // namespace inlay::render

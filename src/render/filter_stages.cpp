@@ -1,5 +1,6 @@
 #include "base/process.h"
 #include "base/strings.h"
+#include "base/wide_text.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
 #include "render/stages.h"
@@ -45,6 +46,7 @@ Payload run_base64(const Step& step, Payload payload) {
   std::optional<std::string> bytes =
       crypto::from_base64(text, is_padded ? crypto::Padding::kPadded : crypto::Padding::kUnpadded);
   if (bytes) return replaced(payload, Value::text(std::move(*bytes)));
+  refuse_wide_text(text, step.input.name);
   throw Error({.summary = "the text is not base64",
                .where = step.input.where,
                .detail = step.describe(),

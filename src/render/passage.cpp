@@ -24,6 +24,15 @@ void refuse_cut_sops(const Input& file) {
                .hint = "it was cut short or changed: restore it from version control or a backup"});
 }
 
+void refuse_foreign_template(const Input& file) {
+  if (!names_foreign_template(file.name)) return;
+  throw Error({.summary = "this file is named as a template that inlay cannot render",
+               .where = file.where,
+               .detail = fmt::format("{} ends in {}", file.name, ending_of(without_pipe_endings(file.name))),
+               .hint = "rewrite it as a .tftpl or .j2 file, or name its language as the pipe; "
+                       "to copy it for another program, give pipe = \"raw\" or -pipe raw"});
+}
+
 /// One input's way through its pipe, which is known only once the file is decrypted and its first line can be seen.
 class Passage {
  public:
@@ -36,6 +45,8 @@ class Passage {
   Payload run() && {
     pipe_ = input_.pipe.empty() ? default_pipe() : stages_.parse(input_.pipe, input_.where);
     if (input_.kind != Input::Kind::kValue) open_file();
+    const bool goes_by_name = input_.kind != Input::Kind::kValue && input_.pipe.empty() && !payload_.lacks_first_line;
+    if (goes_by_name && payload_.text.is_text()) refuse_foreign_template(input_);
     for (const Stage& stage : pipe_) apply(stage);
     return std::move(payload_);
   }
@@ -54,6 +65,7 @@ class Passage {
     if (!payload_.text.is_text() || take_first_line()) return;
     const Stage::Kind first = pipe_.empty() ? Stage::Kind::kParser : pipe_.front().kind;
     if (first == Stage::Kind::kFilter) return;
+    refuse_wide_ciphertext(payload_.text.as_text(), input_.name);
     if (!is_wholly_encrypted(payload_.text.as_text())) return refuse_cut_sops(input_);
     apply(first == Stage::Kind::kCipher ? pipe_.front() : *stages_.find("decrypt"));
     if (first == Stage::Kind::kCipher) pipe_.erase(pipe_.begin());

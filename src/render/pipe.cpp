@@ -16,6 +16,9 @@ using enum Form;
 constexpr std::string_view kForeignStages[] = {"py",     "pydsl",   "pyobjects", "mako", "wempy",     "genshi",
                                                "yamlex", "cheetah", "nacl",      "toml", "stateconf", "aws_kms"};
 
+constexpr std::string_view kForeignEndings[] = {".ctmpl", ".tmpl", ".gotmpl", ".gotpl",
+                                                ".erb",   ".epp",  ".mako",   ".mustache"};
+
 const std::vector<Stage>& own_stages() {
   static const std::vector<Stage> all = [] {
     std::vector<Stage> stages;
@@ -121,6 +124,13 @@ Pipe Stages::of_name(std::string_view name) const {
 std::string_view without_pipe_endings(std::string_view name) {
   while (stage_of_ending(name) != nullptr) name = without_ending(name);
   return name;
+}
+
+bool names_foreign_template(std::string_view name) {
+  for (; const Stage* stage = stage_of_ending(name); name = without_ending(name)) {
+    if (stage->kind == Stage::Kind::kParser) return false;
+  }
+  return std::ranges::count(kForeignEndings, ending_of(name)) > 0;
 }
 
 std::string ending_of(std::string_view name) {

@@ -77,6 +77,10 @@ class Stages {
 /// `a.conf` for `a.conf.j2.gpg`.
 std::string_view without_pipe_endings(std::string_view name);
 
+/// Whether the name says that the file is a template in a language that inlay does not run, as `a.ctmpl.age` does.
+/// `a.ctmpl.j2` is Jinja that gives such a template.
+bool names_foreign_template(std::string_view name);
+
 /// The last ending of a file's name in lower case, with its dot. Empty if it has none.
 std::string ending_of(std::string_view name);
 

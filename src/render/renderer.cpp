@@ -60,8 +60,10 @@ Input Renderer::file(const std::string& path, std::string pipe, Range where) {
   struct stat status{};
   const bool is_regular = ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
   try {
+    const Value text = reader_.file(path);
+    if (pipe.empty() && text.is_text()) refuse_wide_ciphertext(text.as_text(), path);
     return {.name = path,
-            .text = reader_.file(path),
+            .text = text,
             .kind = is_regular ? Input::Kind::kFile : Input::Kind::kStream,
             .pipe = std::move(pipe),
             .where = where};
@@ -85,6 +87,7 @@ jinja::Engine& Renderer::engine(jinja::Dialect dialect, const std::string& folde
   if (made) return *made;
   const auto load = [this](const std::string& path) {
     const Value text = reader_.file(path);
+    if (text.is_text()) refuse_wide_ciphertext(text.as_text(), path);
     const bool is_encrypted = text.is_text() && is_wholly_encrypted(text.as_text());
     return is_encrypted ? call("decrypt_file", Value::text(path), {}) : text;
   };

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/wide_text.h"
 #include "value/text.h"
 
 namespace inlay::render {
@@ -37,6 +38,7 @@ Mark first_mark_in_tags(const Value& text, std::string_view opener) {
 SourcePtr Step::source(const Payload& payload, std::string_view blank_line) const {
   const Secrecy secrecy = payload.text.has_secret() ? Secrecy::kSecret : Secrecy::kPublic;
   const std::string& text = payload.text.as_text();
+  refuse_wide_text(text, input.name);
   if (!payload.lacks_first_line) return renderer.workbench().source(input.name, text, secrecy);
   return renderer.workbench().source(input.name, std::string(blank_line) + text, secrecy);
 }

@@ -36,5 +36,7 @@ Stage stage_of(const Program& program);
 
 /// Whether `text` is one encrypted message and nothing else.
 bool is_wholly_encrypted(std::string_view text);
+/// Throws for encrypted data that was saved as UTF-16 or UTF-32, which would otherwise pass for a plain file.
+void refuse_wide_ciphertext(std::string_view bytes, std::string_view name);
 
 }  // namespace inlay::render

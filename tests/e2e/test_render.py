@@ -5,6 +5,8 @@ import stat
 
 import pytest
 
+from support.managed import mode_of
+
 BINARY = bytes(range(256)) + b"{{ x }}${y}\r\n\n"
 
 
@@ -240,3 +242,20 @@ def test_a_missing_variable_of_an_hcl_template_is_placed_and_says_how_to_set_it(
     inlay.write("a.tftpl", "listen\n${prot}")
     error = inlay("render", "a.tftpl", "-var", "port=1", status=1).err
     assert all(part in error for part in ("a.tftpl:2:3", 'did you mean "port"', "-var"))
+
+
+def test_out_puts_a_secret_into_a_file_for_everyone_only_with_a_mode(inlay):
+    inlay.write("a.tftpl", '${sensitive("hunter2")}')
+    out = inlay.write("out", "old")
+    out.chmod(0o644)
+    (inlay.folder / "link").symlink_to(out)
+    for name in ("out", "link"):
+        assert "-mode" in inlay("render", "a.tftpl", "-out", name, status=1).err
+    assert (out.read_text(), mode_of(out)) == ("old", 0o644)
+    inlay("render", "a.tftpl", "-out", "out", "-redact")
+    assert (out.read_text(), mode_of(out)) == ("(sensitive)", 0o644)
+    for flags in (["-mode", "0640"], []):
+        inlay("render", "a.tftpl", "-out", "out", *flags)
+        assert (out.read_text(), mode_of(out)) == ("hunter2", 0o640)
+    assert "not a mode" in inlay("render", "a.tftpl", "-out", "out", "-mode", "rw", status=1).err
+    assert "add -out" in inlay("render", "a.tftpl", "-mode", "0600", status=1).err

@@ -1,3 +1,4 @@
+#include "base/file_mode.h"
 #include "base/staged_file.h"
 #include "cli/commands.h"
 #include "cli/run.h"
@@ -10,12 +11,16 @@ namespace inlay::cli {
 namespace {
 
 constexpr Flag kRenderFlags[] = {
-    {"out", "PATH", "Writes to this file, whole or not at all; a new file with a secret gets mode 0600"},
+    {"out", "PATH", "Writes to this file, whole or not at all"},
+    {"mode", "MODE", "The mode of that file, such as 0640 (default: its own; 0600 for a new one with a secret)"},
     {"redact", "", "Prints (sensitive) in place of each secret"},
 };
 
 int render_command(const Arguments& arguments) {
   const std::string& path = arguments.operands().front();
+  const std::string out = arguments.value("out").value_or("-");
+  const std::optional<mode_t> mode = mode_of_flag(arguments.value("mode"));
+  if (mode && out == "-") throw Error({.summary = "-mode is for the file that -out names", .hint = "add -out PATH"});
   Session session(arguments);
   Templating templating(arguments, session);
   Run run(session);
@@ -23,8 +28,9 @@ int render_command(const Arguments& arguments) {
 
   const bool is_redacted = arguments.is_set("redact");
   const Value shown = is_redacted ? redacted(result) : result;
-  if (const std::string out = arguments.value("out").value_or("-"); out != "-") {
-    write_file(out, shown.as_text(), {.new_file_mode = shown.has_secret() ? 0600U : 0666U});
+  if (out != "-") {
+    if (shown.has_secret()) refuse_secret_in_public_file(out, mode);
+    write_file(out, shown.as_text(), {.new_file_mode = shown.has_secret() ? 0600U : 0666U, .mode = mode});
   } else {
     print(Stream::kOut, shown.as_text());
   }
