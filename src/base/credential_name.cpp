@@ -28,7 +28,9 @@ bool starts_word(std::string_view name, size_t at) {
   return is_capital(name[at]) && (is_small_letter(name[at - 1]) || precedes_small_letter);
 }
 
-std::vector<std::string> lower_case_words(std::string_view name) {
+}  // namespace
+
+std::vector<std::string> words_of_name(std::string_view name) {
   std::vector<std::string> words;
   for (size_t at = 0; at < name.size(); ++at) {
     if (!is_letter(name[at])) continue;
@@ -38,10 +40,8 @@ std::vector<std::string> lower_case_words(std::string_view name) {
   return words;
 }
 
-}  // namespace
-
 bool names_credential(std::string_view name) {
-  const std::vector<std::string> words = lower_case_words(name);
+  const std::vector<std::string> words = words_of_name(name);
   if (words.empty()) return false;
   const std::string& last = words.back();
   const std::string before = words.size() > 1 ? words[words.size() - 2] : "";

@@ -13,7 +13,7 @@ constexpr Row kExecRows[] = {
     {"exec.pass_keys", Shape::kOneOrMore},
     {"exec.pass_env", Shape::kOneOrMore},
     {"exec.mask", Shape::kBool, "true"},
-    {"exec.on_expiry", Shape::kString, "restart"},
+    {"exec.on_expiry", Shape::kString, "stop"},
     {"exec.reload_signal", Shape::kString, "SIGHUP"},
     {"exec.stop_signal", Shape::kString, "SIGTERM"},
     {"exec.stop_timeout", Shape::kDuration, "30s"},

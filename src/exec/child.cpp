@@ -6,14 +6,11 @@
 #include <cerrno>
 #include <cstring>
 
-#include "base/process.h"
 #include "base/strings.h"
 
 namespace inlay::exec {
 namespace {
 
-constexpr int kNotExecutable = 126;
-constexpr int kNotFound = 127;
 constexpr int kSignalled = 128;
 
 /// Holds back, and gives, the signals that the watcher takes.
@@ -28,36 +25,6 @@ sigset_t hold_signals() {
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));  // If our parent ignored it, the status would be lost.
   ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   return signals;
-}
-
-pid_t spawn(std::vector<std::string> argv, const Environment& environment, const Streams& streams) {
-  std::vector<std::string> variables;
-  variables.reserve(environment.size());
-  for (const auto& [name, value] : environment) variables.push_back(fmt::format("{}={}", name, value));
-  const std::vector<char*> arguments = pointers_to(argv);
-  const std::vector<char*> envp = pointers_to(variables);
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  streams.connect(actions);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t none;
-  sigemptyset(&none);
-  posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setflags(
-      &attributes, streams.is_interactive() ? POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID : POSIX_SPAWN_SETSIGMASK);
-
-  pid_t id = 0;
-  const int failure = ::posix_spawnp(&id, argv.front().c_str(), &actions, &attributes, arguments.data(), envp.data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  if (failure == 0) return id;
-  throw NotStarted({.summary = "cannot run the program",
-                    .detail = fmt::format("{}: {}", argv.front(), why_unrunnable(argv.front(), failure)),
-                    .hint = failure == E2BIG ? Literal("hand a large value over as a file, with -export-file")
-                                             : "check that it is on PATH and executable; a script needs a #! line"},
-                   failure == ENOENT ? kNotFound : kNotExecutable);
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 #include <chrono>
 #include <condition_variable>
 #include <csignal>
-#include <map>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -11,23 +10,10 @@
 #include <vector>
 
 #include "base/error.h"
+#include "exec/spawn.h"
 #include "exec/streams.h"
 
 namespace inlay::exec {
-
-using Environment = std::map<std::string, std::string>;
-
-/// The program could not be started.
-class NotStarted : public Error {
- public:
-  NotStarted(Diagnostic diagnostic, int status) : Error(std::move(diagnostic)), status_(status) {}
-
-  /// What a shell would give: 126 or 127.
-  int status() const { return status_; }
-
- private:
-  int status_;
-};
 
 /// The number of `TERM`, `SIGTERM` or `15`. Throws for another text.
 int signal_named(std::string_view name, const Range& where);
@@ -53,7 +39,7 @@ class Child {
   /// Whether someone has sent us a signal that ends a program.
   bool was_told_to_end();
   /// Once it has ended: see `Streams::finish`.
-  std::optional<Diagnostic> finish_output() { return streams_.finish(); }
+  OutputFaults finish_output() { return streams_.finish(); }
 
  private:
   void watch_signals();

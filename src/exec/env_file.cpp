@@ -1,6 +1,7 @@
 #include "exec/env_file.h"
 
 #include "base/strings.h"
+#include "exec/plain_setting.h"
 #include "formats/dotenv.h"
 #include "formats/yaml.h"
 #include "secrets/secrets.h"
@@ -70,7 +71,8 @@ Value read_env_file(render::Renderer& renderer, const render::Input& file) {
        is_dotenv(source->text()) ? formats::parse_dotenv(source, dialect) : parse_yaml(source)) {
     const Value value = Value::text(text).marked(mark);
     const bool is_encrypted = secrets::format_of(text).value_or(secrets::Format::kSops) != secrets::Format::kSops;
-    entries.push_back({name, is_encrypted ? renderer.call("decrypt", value, place) : value});
+    const Value plain = is_encrypted ? renderer.call("decrypt", value, place) : value;
+    entries.push_back({name, plain.is_text() && is_plain_setting(name, plain.as_text()) ? plain.revealed() : plain});
   }
   return Value::map(std::move(entries));
 }

@@ -18,7 +18,7 @@ struct Credentials {
 
 /// KUBECONFIG is not here: without it a program would turn to another cluster.
 constexpr Credentials kCredentials[] = {
-    {"vault vault_issue", "VAULT_TOKEN VAULT_CLIENT_CERT VAULT_CLIENT_KEY"},
+    {"vault vault_issue", "VAULT_TOKEN VAULT_CLIENT_CERT VAULT_CLIENT_KEY BAO_TOKEN BAO_CLIENT_CERT BAO_CLIENT_KEY"},
     {"consul_key consul_tree consul_service",
      "CONSUL_HTTP_TOKEN CONSUL_HTTP_TOKEN_FILE CONSUL_HTTP_AUTH CONSUL_CLIENT_CERT CONSUL_CLIENT_KEY"},
     {"nomad_var nomad_service", "NOMAD_TOKEN NOMAD_HTTP_AUTH NOMAD_CLIENT_CERT NOMAD_CLIENT_KEY"},
@@ -76,12 +76,12 @@ Handover::Handover(const HandoverRules& rules, MemoryFiles& files) : rules_(rule
                    .hint = "give the key another id"});
     }
     password_paths_[id] = files_.set("password=" + id, password);  // No variable has a = in its name.
-    if (rules.output == Output::kMasked) secrets_.add({password});
+    if (rules.output != Output::kAsItIs) secrets_.add({password});
   }
 }
 
 void Handover::take(const Value& values, const std::map<Reference, resolve::Result>& answers) {
-  if (rules_.output == Output::kMasked) secrets_.add(secrets_in(values, answers));
+  if (rules_.output != Output::kAsItIs) secrets_.add(secrets_in(values, answers));
   environment_ = inherited();
   const auto set = [&](const std::string& name, const Value& value) {
     check_variable(name, value);

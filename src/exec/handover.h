@@ -11,7 +11,11 @@
 
 namespace inlay::exec {
 
-enum class Output { kMasked, kAsItIs };
+enum class Output {
+  kMaskedIfLog,  ///< It is masked, but the run fails if that has altered data.
+  kMasked,
+  kAsItIs,
+};
 
 struct HandoverRules {
   /// ansible-vault passwords, each after its vault id.
@@ -20,7 +24,7 @@ struct HandoverRules {
   std::vector<std::string> passed;
   /// Whether we have read from the source of that name, and so used its credentials.
   std::function<bool(std::string_view source)> has_used;
-  Output output = Output::kMasked;
+  Output output = Output::kMaskedIfLog;
 };
 
 /// All that the program is given: its environment, its files in memory, and what to hide in its output.

@@ -18,9 +18,14 @@ size_t start_of(std::string_view bytes) {
   return (static_cast<size_t>(static_cast<unsigned char>(bytes[0])) << 8U) | static_cast<unsigned char>(bytes[1]);
 }
 
+bool is_boolean(std::string_view text) {
+  const std::string word = ascii_lower(text);
+  return word == "true" || word == "false";
+}
+
 void add_forms(std::vector<std::string>& patterns, std::string_view secret) {
   const std::string_view core = trim(secret).size() < Secrets::kShortest ? secret : trim(secret);
-  if (core.size() < Secrets::kShortest) return;
+  if (core.size() < Secrets::kShortest || is_boolean(core)) return;
   patterns.emplace_back(core);
   if (formats::is_utf8(core)) {
     using enum formats::JsonEscapes;
@@ -78,6 +83,7 @@ std::string Masker::scan(End end) {
     if (found.length > 0) {
       if (at >= hidden_) shown += kHidden;
       hidden_ = at + found.length;
+      has_masked_ = true;
     }
     if (found.is_open && end == End::kToCome) break;
     if (at >= hidden_) shown += bytes[at];

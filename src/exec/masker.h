@@ -13,7 +13,7 @@ class Secrets {
   /// Hiding anything shorter would shred the output, and the gaps would give the secret away.
   static constexpr size_t kShortest = 4;
 
-  /// Adds each as it is, as a terminal or JSON would write it, and line by line.
+  /// Adds each as it is, as a terminal or JSON would write it, and line by line. `true` and `false` are left out.
   void add(const std::vector<std::string>& secrets);
   bool empty() const;
 
@@ -36,6 +36,7 @@ class Masker {
   std::string feed(std::string_view bytes);
   /// What was still waiting at the end of the stream.
   std::string finish() { return scan(End::kReached); }
+  bool has_masked() const { return has_masked_; }
 
  private:
   enum class End { kToCome, kReached };
@@ -53,6 +54,7 @@ class Masker {
   std::string waiting_;
   /// How many of those bytes belong to a secret whose stand-in has been given out.
   size_t hidden_ = 0;
+  bool has_masked_ = false;
 };
 
 }  // namespace inlay::exec

@@ -32,6 +32,21 @@ bool lead_to_one_place(int first, int second) {
          one.st_ino == other.st_ino;
 }
 
+/// Zeroes for a descriptor that is closed.
+struct stat status_of(int fd) {
+  struct stat status{};
+  ::fstat(fd, &status);
+  return status;
+}
+
+/// Some shells, and systemd's journal, join programs with sockets.
+bool is_pipe(const struct stat& status) { return S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode); }
+
+bool is_null_device(const struct stat& status) {
+  struct stat null{};
+  return S_ISCHR(status.st_mode) && ::stat("/dev/null", &null) == 0 && null.st_rdev == status.st_rdev;
+}
+
 /// Waits until `fd` is ready, and says no if `ended` is so first.
 bool is_ready_before(int fd, short events, int ended) {
   std::array<pollfd, 2> watched = {{{fd, events, 0}, {ended, POLLIN, 0}}};
@@ -94,8 +109,24 @@ void Streams::stop() {
   release_keyboard();
 }
 
-std::optional<Diagnostic> Streams::finish() {
+OutputFaults Streams::finish() {
   stop();
+  return {loss(), alteration()};
+}
+
+Alteration Streams::alteration() const {
+  if (lines_.empty()) return Alteration::kHarmless;
+  const Line& line = lines_.front();
+  const struct stat out = status_of(STDOUT_FILENO);
+  if (!line.was_masked || line.is_terminal || is_null_device(out)) return Alteration::kHarmless;
+  if (line.had_nul) return Alteration::kDamaging;
+  // What is mixed with standard error is a log.
+  if (lines_.size() == 1) return Alteration::kHarmless;
+  if (is_pipe(out)) return is_pipe(status_of(STDERR_FILENO)) ? Alteration::kDoubtful : Alteration::kDamaging;
+  return S_ISREG(out.st_mode) ? Alteration::kDamaging : Alteration::kHarmless;
+}
+
+std::optional<Diagnostic> Streams::loss() const {
   for (const Line& line : lines_) {
     // A reader that has gone, or never was there, has lost nothing that it wanted.
     if (line.failure == 0 || line.failure == EPIPE || line.failure == EBADF || line.is_terminal) continue;
@@ -128,12 +159,19 @@ void Streams::open_terminal(Line& line) {
   ::tcsetattr(line.theirs.get(), TCSANOW, &modes);
 }
 
-void Streams::connect(posix_spawn_file_actions_t& actions) const {
-  // Opening it is what makes it the controlling terminal of the new session.
-  if (is_interactive()) posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, terminal_path_.c_str(), O_RDWR, 0);
-  for (const Line& line : lines_) {
-    for (const int fd : line.descriptors) posix_spawn_file_actions_adddup2(&actions, line.theirs.get(), fd);
+bool Streams::connect() const {
+  const auto put = [](int from, int to) { return (from == to ? ::fcntl(to, F_SETFD, 0) : ::dup2(from, to)) >= 0; };
+  if (is_interactive()) {
+    // Opening it is what makes it the controlling terminal of the new session.
+    const int terminal = ::setsid() < 0 ? -1 : ::open(terminal_path_.c_str(), O_RDWR | O_CLOEXEC);
+    if (terminal < 0 || !put(terminal, STDIN_FILENO)) return false;
   }
+  for (const Line& line : lines_) {
+    for (const int fd : line.descriptors) {
+      if (!put(line.theirs.get(), fd)) return false;
+    }
+  }
+  return true;
 }
 
 void Streams::start(pid_t child) {
@@ -177,6 +215,7 @@ void Streams::relay_output(Line& line) const {
   const auto pass = [&] {
     const std::optional<std::string_view> bytes = receive(from, buffer);
     total += bytes ? bytes->size() : 0;
+    line.had_nul = line.had_nul || (bytes && bytes->find('\0') != std::string_view::npos);
     return bytes && show(masker.feed(*bytes));
   };
 
@@ -191,6 +230,7 @@ void Streams::relay_output(Line& line) const {
         (left > 0 || total < kMostBuffered) && ::poll(&watched, 1, left > 0 ? static_cast<int>(left) : 0) > 0 && pass();
   }
   show(masker.finish());
+  line.was_masked = masker.has_masked();
   if (!line.is_terminal) line.ours = Descriptor();  // If our reader has gone, the child now learns of it.
 }
 

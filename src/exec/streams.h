@@ -1,5 +1,5 @@
 #pragma once
-#include <spawn.h>
+#include <sys/types.h>
 #include <termios.h>
 
 #include <optional>
@@ -12,6 +12,19 @@
 #include "exec/masker.h"
 
 namespace inlay::exec {
+
+/// What masking has done to standard output, by where that leads.
+enum class Alteration {
+  kHarmless,  ///< Nothing, or it was a terminal or a log.
+  kDoubtful,  ///< It is one of two pipes, as the log of a container or of CI is.
+  kDamaging,  ///< It was data.
+};
+
+struct OutputFaults {
+  /// Set if some of the output could not be written.
+  std::optional<Diagnostic> loss;
+  Alteration alteration = Alteration::kHarmless;
+};
 
 /// What stands between a child and our standard streams while its output is masked: a pipe for a pipe or a file, and a
 /// pseudo-terminal for a terminal.
@@ -26,13 +39,14 @@ class Streams {
   Streams& operator=(const Streams&) = delete;
   ~Streams() { stop(); }
 
-  /// Whether the child must start a session, to take the terminal.
+  /// Whether the child starts a session, to take the terminal.
   bool is_interactive() const { return !terminal_path_.empty(); }
-  void connect(posix_spawn_file_actions_t& actions) const;
+  /// Call it in the forked child. False, with `errno` set, if that failed.
+  bool connect() const;
   /// Call it once the child runs.
   void start(pid_t child);
-  /// Passes on what the child has written, and restores the terminal. Says so if some of it could not be written.
-  std::optional<Diagnostic> finish();
+  /// Passes on what the child has written, and restores the terminal.
+  OutputFaults finish();
 
   void copy_window_size() const;
   void take_keyboard() const;
@@ -47,9 +61,13 @@ class Streams {
     bool is_terminal = false;
     /// The `errno` of a write that failed.
     int failure = 0;
+    bool was_masked = false;
+    bool had_nul = false;
   };
 
   void stop();
+  std::optional<Diagnostic> loss() const;
+  Alteration alteration() const;
   void open_terminal(Line& line);
   void relay_output(Line& line) const;
   void relay_keyboard(pid_t child) const;

@@ -90,11 +90,30 @@ class Supervisor {
     child_.emplace(task_.argv, handover_.environment(), handover_.secrets());
   }
 
-  /// The program's own writes went to us and succeeded, so it cannot have seen a full disk.
   int finish(int status) {
-    const std::optional<Diagnostic> loss = child_->finish_output();
-    if (loss) task_.warn(*loss);
-    return loss && status == 0 ? 1 : status;
+    review_output();
+    return output_is_spoilt_ && status == 0 ? 1 : status;
+  }
+
+  /// The program's own writes went to us and succeeded, so it has seen neither a full disk nor the masking.
+  void review_output() {
+    const OutputFaults faults = child_->finish_output();
+    if (faults.loss) spoil_output(*faults.loss);
+    if (task_.rules.output != Output::kMaskedIfLog) return;
+    constexpr Literal kSettle = "for data, such as a dump or an archive, pass -mask=false; for a log, -mask=true";
+    if (faults.alteration == Alteration::kDamaging) {
+      spoil_output({.summary = "masking has altered the program's output, which looks like data",
+                    .detail = "standard output has (sensitive) where the program wrote a secret",
+                    .hint = kSettle});
+    }
+    if (faults.alteration == Alteration::kDoubtful) {
+      warn_once({.summary = "masking has altered the program's standard output", .hint = kSettle});
+    }
+  }
+
+  void spoil_output(const Diagnostic& cause) {
+    task_.warn(cause);
+    output_is_spoilt_ = true;
   }
 
   std::optional<Child::Clock::time_point> next_look() {
@@ -104,14 +123,24 @@ class Supervisor {
     return Child::Clock::now() + (due - WallClock::now());
   }
 
+  /// A lease is replaced at once. A program that is to be stopped may use it until it needs the rest for stopping.
+  WallClock::time_point time_to_act(const Held& spent) const {
+    const WallClock::time_point earliest = adopted_at_ + kFirstRetry;
+    if (task_.on_expiry != OnExpiry::kStop) return earliest;
+    const WallClock::duration left = std::max(spent.ends - WallClock::now(), WallClock::duration::zero());
+    return std::max(earliest, spent.ends - std::min<WallClock::duration>(task_.stop_timeout, left / 3));
+  }
+
   void tend() {
     const std::vector<Reference> spent = upkeep_.tend(services_);
     for (auto& [reference, held] : held_) {
       if (const resolve::Lease* lease = upkeep_.lease(reference)) held.ends = lease->ends;
     }
-    if (!spent.empty() && !retry_at_) {
-      spent_at_ = held_[spent.front()].where;
-      retry_at_ = adopted_at_ + kFirstRetry;
+    for (const Reference& reference : spent) {
+      const WallClock::time_point due = time_to_act(held_[reference]);
+      if (retry_at_ && (task_.on_expiry != OnExpiry::kStop || *retry_at_ <= due)) continue;
+      spent_at_ = held_[reference].where;
+      retry_at_ = due;
     }
     for (const Diagnostic& problem : upkeep_.problems()) warn_once(problem);
   }
@@ -134,6 +163,7 @@ class Supervisor {
     warn("a lease can be renewed no further, so the program is restarted with new values");
     const int status = child_->stop(task_.stop_signal, task_.stop_timeout);
     if (child_->was_told_to_end()) return status;
+    review_output();
     adopt(std::move(fresh));
     start();
     previous_.reset();
@@ -163,6 +193,7 @@ class Supervisor {
 
   [[noreturn]] void stop_for(std::vector<Diagnostic> causes) {
     child_->stop(task_.stop_signal, task_.stop_timeout);
+    review_output();
     causes.push_back({.summary = "the program was stopped, since a lease can be renewed no further",
                       .where = spent_at_,
                       .hint = "give the lease a longer max_ttl, or have it replaced with -on-expiry restart or signal",
@@ -189,6 +220,7 @@ class Supervisor {
   std::chrono::seconds retry_after_ = kFirstRetry;
   WallClock::time_point adopted_at_;
   Range spent_at_;
+  bool output_is_spoilt_ = false;
   // In this order, so that the program is gone before what it uses.
   std::unique_ptr<Reading> previous_;
   std::unique_ptr<Reading> current_;

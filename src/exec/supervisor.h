@@ -26,7 +26,7 @@ struct Task {
   /// Gives what `Handover::take` takes, or Pending. It is evaluated anew when a lease must be replaced.
   std::function<Value(Reader&)> evaluate;
   HandoverRules rules;
-  OnExpiry on_expiry = OnExpiry::kRestart;
+  OnExpiry on_expiry = OnExpiry::kStop;
   int reload_signal = 0;
   int stop_signal = 0;
   std::chrono::nanoseconds stop_timeout{};

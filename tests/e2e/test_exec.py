@@ -125,7 +125,7 @@ def test_credentials_that_inlay_used_are_withheld_unless_passed(keyed, locks, va
 
 def test_secrets_are_hidden_on_both_streams_and_public_text_is_not(inlay):
     flags = ["-export", 'URL="db://app:${sensitive("hunter2")}@db"']
-    result = inlay("exec", *flags, *sh('echo "$URL hunter"; echo xhunter2hunhunter2 >&2; printf hun'))
+    result = inlay("exec", "-mask", *flags, *sh('echo "$URL hunter"; echo xhunter2hunhunter2 >&2; printf hun'))
     assert result.out == "db://app:(sensitive)@db hunter\nhun"
     assert result.err == "x(sensitive)hun(sensitive)\n"
 
@@ -161,7 +161,7 @@ def test_much_output_arrives_whole_and_in_order(inlay):
     script = (
         'i=0; while [ $i -lt 200 ]; do echo "out $S"; echo "err $i" >&2; i=$((i+1)); done; head -c 3000000 /dev/zero'
     )
-    with started(inlay, *SECRET, *sh(script), stderr=subprocess.STDOUT) as process:
+    with started(inlay, "-mask", *SECRET, *sh(script), stderr=subprocess.STDOUT) as process:
         expected = "".join(f"out (sensitive)\nerr {n}\n" for n in range(200)).encode() + bytes(3000000)
         assert process.communicate()[0] == expected
 
@@ -193,6 +193,30 @@ def test_a_signal_is_passed_on_and_the_program_is_awaited(inlay, number, trap, s
         assert process.stdout.readline() == b"ready\n"
         process.send_signal(number)
         assert process.wait(60) == status
+
+
+def test_the_program_does_not_outlive_a_killed_inlay(inlay):
+    with started(inlay, *sh("trap '' TERM; echo $$; exec sleep 600")) as process:
+        program = os.pidfd_open(int(process.stdout.readline()))
+        process.kill()
+        has_ended = bool(select.select([program], [], [], 60)[0])
+        with contextlib.suppress(ProcessLookupError):
+            signal.pidfd_send_signal(program, signal.SIGKILL)
+        os.close(program)
+        assert has_ended
+
+
+def test_what_systemd_addresses_to_inlay_is_addressed_to_the_program(inlay):
+    def seen(listen):
+        start = f'LISTEN_PID={listen} WATCHDOG_PID=$$ LISTEN_PIDFDID=7 exec "$@" 3<<END\nsocket\nEND'
+        show = 'echo $$ $LISTEN_PID $WATCHDOG_PID "${LISTEN_PIDFDID:-none}" "$(cat <&3)"'
+        command = ["sh", "-c", start, "sh", INLAY, "exec", *SECRET, *sh(show)]
+        return subprocess.check_output(command, cwd=inlay.folder, env=inlay.environment(), text=True).split()
+
+    program, *rest = seen("$$")
+    assert rest == [program, program, "none", "socket"]
+    program, *rest = seen("1")
+    assert rest == ["1", program, "7", "socket"]
 
 
 class Terminal:
@@ -300,7 +324,9 @@ def test_a_lease_is_revoked_however_the_run_ends(inlay, vault, postgres, role, c
 def test_at_a_leases_end_the_program_is_restarted_with_a_new_one(inlay, vault, postgres, role):
     postgres.serve(vault, role, ttl="10s", max_ttl="10s")
     script = "trap '' TERM; echo $U; exec cat"
-    with started(inlay, *issue(role), "-stop-timeout", "100ms", *sh(script), env=vault.env) as process:
+    with started(
+        inlay, *issue(role), "-on-expiry", "restart", "-stop-timeout", "100ms", *sh(script), env=vault.env
+    ) as process:
         first, second = (process.stdout.readline().decode().strip() for _ in range(2))
         assert first != second and second in postgres.users(role)
         assert b"restarted" in process.communicate()[1]
@@ -315,15 +341,18 @@ def test_or_it_is_signalled_once_its_file_has_the_new_value(inlay, vault, postgr
     assert first != second and postgres.users(role) == []
 
 
-def test_or_it_is_stopped(inlay, vault, postgres, role):
+def test_by_default_it_is_stopped_and_never_started_again(inlay, vault, postgres, role):
     postgres.serve(vault, role, ttl="4s", max_ttl="4s")
-    inlay.write("inlay.hcl", 'exec { on_expiry = "stop" }')
-    assert "was stopped" in inlay("exec", *issue(role), "--", "sleep", "600", env=vault.env, status=1).err
+    result = inlay("exec", *issue(role), *sh("echo started; exec sleep 600"), env=vault.env, status=1)
+    assert result.out == "started\n" and "was stopped" in result.err
+    assert postgres.users(role) == []
 
 
 def test_the_program_is_stopped_when_a_lease_ends_and_no_other_can_be_had(inlay, vault, postgres, role):
     postgres.serve(vault, role, ttl="8s", max_ttl="8s")
-    with started(inlay, *issue(role), *sh("echo ready; exec sleep 600"), env=vault.env) as process:
+    with started(
+        inlay, *issue(role), "-on-expiry=restart", *sh("echo ready; exec sleep 600"), env=vault.env
+    ) as process:
         process.stdout.readline()
         vault.request("DELETE", f"database/roles/{role}")
         assert process.wait(90) == 1

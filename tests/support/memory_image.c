@@ -3,7 +3,6 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,8 +25,8 @@ __attribute__((destructor)) static void copy_memory(void) {
   }
 }
 
-int posix_spawnp(pid_t* id, const char* file, const posix_spawn_file_actions_t* actions,
-                 const posix_spawnattr_t* attributes, char* const argv[], char* const envp[]) {
-  if (strcmp(file, "true") == 0) copy_memory();
-  return ((__typeof__(&posix_spawnp))dlsym(RTLD_NEXT, "posix_spawnp"))(id, file, actions, attributes, argv, envp);
+/* The caller is a fork of the program, and so has all of its memory. */
+int execve(const char* path, char* const argv[], char* const envp[]) {
+  if (strcmp(argv[0], "true") == 0) copy_memory();
+  return ((__typeof__(&execve))dlsym(RTLD_NEXT, "execve"))(path, argv, envp);
 }

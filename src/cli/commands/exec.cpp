@@ -22,8 +22,8 @@ constexpr Flag kExecFlags[] = {
     {"env-from", "FILE", "Sets each variable of a dotenv, YAML or JSON file, encrypted or not; repeatable"},
     {"pass-key", "ID", "Hands Ansible the vault password with this id; repeatable"},
     {"pass-env", "NAME", "Hands on a credential that inlay used, such as VAULT_TOKEN; a glob; repeatable"},
-    {"mask", "", "Hides secrets in the program's output (default: true)"},
-    {"on-expiry", "restart|signal|stop", "What to do when a lease cannot be renewed (default: restart)"},
+    {"mask", "", "Hides secrets in the program's output (default: true, but the run fails if that alters data)"},
+    {"on-expiry", "stop|restart|signal", "What to do when a lease cannot be renewed (default: stop)"},
     {"reload-signal", "SIGNAL", "What -on-expiry signal sends (default: SIGHUP)"},
     {"stop-signal", "SIGNAL", "What asks the program to end for a restart or a stop (default: SIGTERM)"},
     {"stop-timeout", "DURATION", "How long it may take before it is killed (default: 30s)"},
@@ -56,6 +56,11 @@ class Options {
   }
 
   int signal(const std::string& key) const { return exec::signal_named(text(key), where(key)); }
+
+  exec::Output output() const {
+    if (!arguments_.value("mask") && block_.setting("mask")->origin() == "default") return exec::Output::kMaskedIfLog;
+    return arguments_.is_set("mask", block_.is_true("mask")) ? exec::Output::kMasked : exec::Output::kAsItIs;
+  }
 
   exec::OnExpiry on_expiry() const {
     const std::string action = text("on_expiry");
@@ -90,12 +95,11 @@ int run_program(const Arguments& arguments) {
   const auto has_used = [&](std::string_view source) {
     return source == "vault" ? !session.services().vaults().empty() : session.sources().has_used(source);
   };
-  const bool masks = arguments.is_set("mask", block.is_true("mask"));
   exec::Task task{.argv = arguments.operands(),
                   .evaluate = [&](Reader& reader) { return values.evaluate(reader); },
                   .rules = exec::HandoverRules{.passed = options.list("pass_env", "pass-env"),
                                                .has_used = has_used,
-                                               .output = masks ? exec::Output::kMasked : exec::Output::kAsItIs},
+                                               .output = options.output()},
                   .on_expiry = options.on_expiry(),
                   .reload_signal = options.signal("reload_signal"),
                   .stop_signal = options.signal("stop_signal"),
