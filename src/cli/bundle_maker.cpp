@@ -98,6 +98,20 @@ std::vector<data::Host> chosen_hosts(const Arguments& arguments, const Templatin
   return hosts;
 }
 
+/// A caching proxy answers equal requests with one lease.
+void refuse_shared_leases(std::span<const resolve::Use> used) {
+  std::map<std::string_view, std::string_view> holders;
+  for (const resolve::Use& use : used) {
+    if (use.reference.effect != Effect::kIssue || !use.lease || use.lease->id.empty()) continue;
+    const std::string_view first = holders.try_emplace(use.lease->id, use.reference.holder).first->second;
+    if (first == use.reference.holder) continue;
+    throw Error({.summary = "two hosts were issued the same credential",
+                 .where = use.site.where,
+                 .detail = fmt::format("{} and {}", first, use.reference.holder),
+                 .hint = "a caching Vault Proxy or Agent does that: make bundles against Vault itself"});
+  }
+}
+
 }  // namespace
 
 FlagGroup maker_flags() { return {"Bundles", kMakerFlags}; }
@@ -131,6 +145,7 @@ BundleMaker::BundleMaker(const Arguments& arguments, Session& session)
 
 resolve::Outcome BundleMaker::settle(FunctionRef<Value(Reader&)> evaluate) {
   resolve::Outcome outcome = run_.settle(evaluate);
+  refuse_shared_leases(outcome.used);
   for (const resolve::Use& use : outcome.used) {
     if (use.lease) lease_ends_[use.reference] = std::chrono::system_clock::to_time_t(use.lease->ends);
   }
@@ -164,8 +179,9 @@ std::vector<std::string> BundleMaker::fingerprints() const {
   for (size_t i = 0; i < hosts_.size(); ++i) {
     bundle::Bundle outline = empty_bundle(i);
     for (const files::Rendered& rendered : files_[i]) {
-      outline.files.push_back(
-          {rendered.file.placement, rendered.awaits_issue() ? Value::text(rendered.recipe) : rendered.file.content});
+      const Value content =
+          rendered.awaits_issue() ? Value::text(hosts_[i].name + ":" + rendered.recipe) : rendered.file.content;
+      outline.files.push_back({rendered.file.placement, content});
     }
     all.push_back(bundle::fingerprint(std::move(outline), secret));
   }
@@ -186,10 +202,11 @@ void BundleMaker::make(std::span<const size_t> chosen, Deliver deliver) {
   std::mutex delivering;
   size_t delivered = 0;
   parallel_for(chosen.size(), [&](size_t i) {
-    const bundle::Bundle made = bundle_of(chosen[i], std::span(rendered).subspan(starts[i], starts[i + 1] - starts[i]));
+    const auto own = std::span(rendered).subspan(starts[i], starts[i + 1] - starts[i]);
+    const bundle::Bundle made = bundle_of(chosen[i], own);
     const std::string bytes = bundle::seal(made, signing_key_, keys);
     const std::scoped_lock lock(delivering);
-    deliver(chosen[i], made, bytes);
+    deliver({chosen[i], made, bytes, std::ranges::all_of(own, &files::Rendered::recipe_is_whole)});
     if (++delivered == 1) run_.keep();
     if (!shows_progress) return;
     print(Stream::kErr,

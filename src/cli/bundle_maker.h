@@ -24,8 +24,16 @@ class BundleMaker {
   /// For each host: it stays the same while the host's bundle would.
   std::vector<std::string> fingerprints() const;
 
-  /// Gets a host's index, its bundle and the sealed bytes. One call is made at a time, from any thread.
-  using Deliver = FunctionRef<void(size_t, const bundle::Bundle&, std::string_view)>;
+  struct Made {
+    /// An index into `hosts`.
+    size_t host;
+    const bundle::Bundle& bundle;
+    std::string_view sealed;
+    /// False if an issue led a template to read more than the host's fingerprint knows of.
+    bool fits_fingerprint;
+  };
+  /// One call is made at a time, from any thread.
+  using Deliver = FunctionRef<void(const Made&)>;
   /// Makes the issues of the hosts with these indices, and seals their bundles on all cores.
   void make(std::span<const size_t> chosen, Deliver deliver);
 

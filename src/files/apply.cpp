@@ -124,7 +124,7 @@ void note_intent(const Plan& plan, State& state) {
     if (is_new) {
       record = record_of(change, state);
       // Until it is replaced, the record must not vouch for a file that inlay did not write.
-      record.secret = record.secret || (change.action == Action::kUpdate && !change.destination.is_public());
+      record.secret = record.secret || change.action == Action::kUpdate;
     }
     record.on_change = change.file.placement.on_change;
     record.owed = !record.on_change.empty();

@@ -80,7 +80,8 @@ Difference difference_of(const Change& change, const State& state, Disclosure di
     return between_known(*record->redacted, after, content);
   }
   if (!is_showable(before)) return {Kind::kBinary};
-  const bool was_public = record != nullptr ? !record->secret : change.destination.is_public();
+  // The record says nothing of what was written since, so that shows only where everyone may read it anyway.
+  const bool was_public = record != nullptr && !record->secret && (!change.drifted || change.destination.is_public());
   if (reveals || (was_public && !content.has_secret())) return between_known(before, after, content);
   return from_unknown(before, after);
 }

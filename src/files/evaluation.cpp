@@ -18,6 +18,13 @@ Value host_object(const data::Host& host) {
 }  // namespace
 
 Value Tracker::read(const Reference& reference, const Site& site) {
+  if (reference.effect != Effect::kIssue) return note_and_read(reference, site);
+  Reference own = reference;
+  own.holder = host_;
+  return note_and_read(own, site);
+}
+
+Value Tracker::note_and_read(const Reference& reference, const Site& site) {
   ++reads_;
   const bool is_first = inputs_.references.try_emplace(reference, site).second;
   if (is_left(reference, issues_))

@@ -11,10 +11,10 @@ namespace inlay::files {
 
 enum class Issues { kLeave, kMake };
 
-/// Passes reads on, and notes them.
+/// Passes reads on, and notes them. Each issue becomes that of one host, so that no two hosts share a credential.
 class Tracker final : public Reader {
  public:
-  Tracker(Reader& reader, Issues issues) : reader_(reader), issues_(issues) {}
+  Tracker(Reader& reader, Issues issues, std::string host) : reader_(reader), issues_(issues), host_(std::move(host)) {}
 
   Value read(const Reference& reference, const Site& site) override;
   Value fail(const Error& error) override;
@@ -38,8 +38,11 @@ class Tracker final : public Reader {
   const std::vector<Value>& answers() const { return answers_; }
 
  private:
+  Value note_and_read(const Reference& reference, const Site& site);
+
   Reader& reader_;
   Issues issues_;
+  std::string host_;
   std::string subject_;
   Inputs inputs_;
   std::vector<Value> answers_;

@@ -182,7 +182,7 @@ std::vector<Listing> list_files(const Project& project, std::span<const data::Ho
   std::vector<Listing> listings(hosts.size());
   settle([&](Reader& reader) {
     for (size_t i = 0; i < hosts.size(); ++i) {
-      Tracker tracker(reader, Issues::kLeave);
+      Tracker tracker(reader, Issues::kLeave, hosts[i].name);
       if (hosts.size() > 1) tracker.set_subject("the host " + hosts[i].name);
       tracker.attempt([&] {
         Lister lister(project, hosts[i], relative_paths, tracker);

@@ -85,6 +85,11 @@ class Planner {
     }
 
     const struct stat& status = *change.destination.status;
+    if (file.content.has_secret() && !file.placement.attributes.mode && change.destination.is_public()) {
+      throw Error(
+          secret_readable_by_all(file.placement.path, status.st_mode,
+                                 R"(say who may read it in its block: mode = "0600", or "0640" for its group too)"));
+    }
     change.access = {change.access.mode.value_or(status.st_mode & ALLPERMS),
                      change.access.owner.value_or(status.st_uid), change.access.group.value_or(status.st_gid)};
     const std::string present = read_file(change.destination.path);
@@ -93,13 +98,6 @@ class Planner {
     } else {
       change.action = Action::kUpdate;
       change.drifted = record != nullptr && record->digest != state_.digest(present);
-    }
-    if (file.content.has_secret() && !file.placement.attributes.mode && change.destination.is_public()) {
-      plan_.warnings.push_back(
-          {.summary = "a file holds a secret, and everyone may read it",
-           .detail = fmt::format("{} keeps its mode, {}", file.placement.path, mode_text(*change.access.mode)),
-           .hint = "give its block a mode, such as \"0600\"",
-           .severity = Severity::kWarning});
     }
     return change;
   }

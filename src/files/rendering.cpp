@@ -99,7 +99,7 @@ Value content_of(const Project& project, const Wanted& wanted, const Body& body,
 class HostRound {
  public:
   HostRound(const Project& project, const data::Host& host, Issues issues, Reader& reader)
-      : project_(project), host_(host), issues_(issues), reader_(reader), data_tracker_(reader, issues) {
+      : project_(project), host_(host), issues_(issues), reader_(reader), data_tracker_(reader, issues, host.name) {
     data_tracker_.attempt([&] { variables_ = project.variables(host, data_tracker_); });
   }
 
@@ -111,7 +111,7 @@ class HostRound {
     const Wanted& wanted = rendered.wanted;
     const std::string subject =
         fmt::format("the file {}{}{}", wanted.placement.path, host_.name.empty() ? "" : " of ", host_.name);
-    Tracker tracker(reader_, issues_);
+    Tracker tracker(reader_, issues_, host_.name);
     tracker.set_subject(subject);
     Value content = Value::pending();
     tracker.attempt([&] {
@@ -131,7 +131,7 @@ class HostRound {
   struct Evaluation {
     Evaluation(const HostRound& round, const Wanted& wanted)
         : label(wanted.block.label()),
-          tracker(round.reader_, round.issues_),
+          tracker(round.reader_, round.issues_, round.host_.name),
           evaluator(round.project_, round.host_, *round.variables_, tracker) {}
 
     Body run(const Wanted& wanted, const std::string& subject) {
@@ -204,7 +204,8 @@ std::optional<File> present_file(const Rendered& rendered, const Root& root, con
   if (!term || term->recipe != state.digest(rendered.recipe) || term->due() <= now()) return std::nullopt;
   const std::optional<std::string> bytes = read_file_if_present(root.find(path).path);
   if (!bytes || state.digest(*bytes) != record->digest) return std::nullopt;
-  return File{rendered.file.placement, Value::text(*bytes).marked(Mark(Secrecy::kSecret, "an earlier issue")), term};
+  const Mark mark = record->secret ? Mark(Secrecy::kSecret, "an earlier issue") : Mark();
+  return File{rendered.file.placement, Value::text(*bytes).marked(mark), term};
 }
 
 /// A branch that an issued value decides is not entered before the issue, so no recipe knows what it reads.
@@ -264,13 +265,14 @@ void issue_remaining(const Project& project, std::span<Rendered> files, const St
     if (use.lease) ends[use.reference] = std::chrono::system_clock::to_time_t(use.lease->ends);
   }
   for (Rendered* rendered : remaining) {
+    rendered->recipe_is_whole = !reads_more(rendered->inputs, foreseen.at(rendered));
     // An issue that names no end gets 0, and so is never kept.
     std::optional<UnixTime> first_end;
     for (const Reference& issue : issues_in(rendered->inputs))
       first_end = std::min(first_end.value_or(ends[issue]), ends[issue]);
     if (state == nullptr || first_end.value_or(0) <= 0) continue;
-    const bool has_recipe = !reads_more(rendered->inputs, foreseen.at(rendered));
-    rendered->file.term = Term{has_recipe ? state->digest(rendered->recipe) : "", begins, first_end.value_or(0)};
+    const std::string recipe = rendered->recipe_is_whole ? state->digest(rendered->recipe) : "";
+    rendered->file.term = Term{recipe, begins, first_end.value_or(0)};
   }
 }
 

@@ -17,6 +17,8 @@ struct Rendered {
   Inputs inputs;
   /// For a file that needs an issue: a plain digest of all else that decides its content. It must not be stored.
   std::string recipe;
+  /// False once the issue has led the template to a source or a file that `recipe` does not know of.
+  bool recipe_is_whole = true;
 
   bool awaits_issue() const { return !file.content.is_text(); }
 };

@@ -16,7 +16,8 @@ std::vector<resolve::Result> exchange(net::Client& client, std::span<const Refer
   for (size_t i = 0; i < references.size(); ++i) {
     try {
       net::Request request = ask(references[i]);
-      const auto [known, is_new] = request_of.try_emplace(request.path + " " + request.body, requests.size());
+      const std::string identity = fmt::format("{} {} {}", request.path, request.body, references[i].holder);
+      const auto [known, is_new] = request_of.try_emplace(identity, requests.size());
       if (is_new) {
         requests.push_back(std::move(request));
         askers.emplace_back();

@@ -10,8 +10,8 @@
 /// What the sources that speak HTTP share.
 namespace inlay::sources {
 
-/// Sends the request that `ask` makes for each reference, side by side and equal ones once, and has `interpret` read
-/// each response. An Error from either is that reference's failure. `interpret` may not use `client`.
+/// Sends the request that `ask` makes for each reference, side by side and the equal ones of one holder once, and has
+/// `interpret` read each response. An Error from either is that reference's failure. `interpret` may not use `client`.
 std::vector<resolve::Result> exchange(net::Client& client, std::span<const Reference> references,
                                       FunctionRef<net::Request(const Reference&)> ask,
                                       FunctionRef<resolve::Answer(const Reference&, const net::Response&)> interpret);

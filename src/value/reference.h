@@ -26,6 +26,8 @@ struct Reference {
   Freshness freshness = Freshness::kOnce;
   /// Settings that the call gives in place of its cluster's. They may hold credentials, so nothing prints them.
   std::map<std::string, std::string> connection;
+  /// The host that an issue is for. No server is told of it: it only keeps equal calls apart.
+  std::string holder;
 
   bool operator==(const Reference&) const = default;
   std::strong_ordering operator<=>(const Reference&) const = default;

@@ -172,10 +172,24 @@ def test_a_wrong_mode_or_owner_alone_is_shown_and_mended(site):
     assert (mode_of(site / "a"), (site / "a").owner()) == (0o600, "root")
 
 
-def test_a_secret_that_goes_into_a_file_for_everyone_is_warned_of(site):
-    site.put("a", "old")
+def test_a_secret_goes_into_a_file_for_everyone_only_if_its_block_gives_a_mode(site):
+    site.configure(file_block("/a", content="old"))
+    site.apply()
     site.configure(file_block("/a", with_secret("hunter2")))
-    assert "everyone may read it" in site.plan().err
+    for result in (site.plan(status=1), site.apply(status=1)):
+        assert "everyone may read" in result.err and 'mode = "0600"' in result.err
+    assert ((site / "a").read_text(), mode_of(site / "a")) == ("old", 0o644)
+
+    site.configure(file_block("/a", with_secret("hunter2"), mode="0644"))
+    site.apply()
+    assert ((site / "a").read_text(), mode_of(site / "a")) == ("password=hunter2\n", 0o644)
+
+
+def test_a_file_that_only_its_group_may_read_keeps_its_mode_when_it_gains_a_secret(site):
+    site.put("a", "old", 0o640)
+    site.configure(file_block("/a", with_secret("hunter2")))
+    site.apply()
+    assert ((site / "a").read_text(), mode_of(site / "a")) == ("password=hunter2\n", 0o640)
 
 
 def test_an_unchanged_file_is_not_touched_validated_or_reloaded(site):

@@ -94,7 +94,9 @@ def in_namespace(inlay, site, setup, afterwards="true"):
 @pytest.mark.parametrize("in_place", [False, True])
 def test_a_full_disk_changes_no_file(inlay, site, in_place):
     inlay.write("large", "x" * 200_000)
-    site.configure(file_block("/a", with_secret("hunter2")), file_block("/b", source="large", in_place=in_place))
+    site.configure(
+        file_block("/a", with_secret("hunter2"), mode="0600"), file_block("/b", source="large", in_place=in_place)
+    )
     setup = "mount -t tmpfs -o size=64k none root; echo old > root/a; echo old > root/b"
     output = in_namespace(inlay, site, setup, "ls -A root; cat root/*")
     assert "No space left on device" in output
@@ -112,7 +114,7 @@ def test_a_full_disk_under_the_state_changes_no_file_whose_reload_could_be_lost(
 def test_a_read_only_folder_changes_no_file(inlay, site):
     site.put("a", "old")
     site.put("locked/b", "old")
-    site.configure(file_block("/a", with_secret("hunter2")), file_block("/locked/b", content="new"))
+    site.configure(file_block("/a", with_secret("hunter2"), mode="0600"), file_block("/locked/b", content="new"))
     assert "locked/b: Read-only file system" in in_namespace(inlay, site, "mount --bind -o ro root/locked root/locked")
     assert tree(site.root) == {"a": b"old", "locked/b": b"old"}
 

@@ -36,7 +36,7 @@ def test_a_diff_is_one_that_patch_applies(inlay, site):
     site.configure(file_block("/", source="new"))
     patch = "".join(
         f"--- a{file['path']}\n+++ b{file['path']}\n{file['diff']}"
-        for file in site.plan("-json").json["files"]
+        for file in site.plan("-json", "-reveal").json["files"]
         if file["diff"]
     )
     subprocess.run(["git", "apply", "-"], input=patch.encode(), cwd=site.root, check=True, capture_output=True)
@@ -80,10 +80,25 @@ def test_old_lines_are_hidden_unless_they_are_known_to_be_public(site, history):
     site.put("a", old, 0o600 if history == "private file" else 0o644)
     if history in ("no state", "drift", "was public"):
         new = with_secret("new-secret", before="user=app\\npassword=")
-    site.configure(file_block("/a", new))
+    site.configure(file_block("/a", new, mode="0600"))
     result = site.plan()
     assert " user=app\n-(hidden)\n" in result.out
     assert "-secret" not in result.out + result.err + site.plan("-json").out
+
+
+def test_with_no_state_the_old_lines_of_a_file_for_everyone_need_reveal(site):
+    site.put("a", "user=app\npassword=old-secret\n", 0o644)
+    site.configure(file_block("/a", content="user=app\n"))
+    assert " user=app\n-(hidden)\n" in site.plan().out
+    assert "-password=old-secret" in site.plan("-reveal").out
+    assert "old-secret" not in site.plan("-json").out + site.apply("-diff").out
+
+
+def test_what_someone_added_to_a_private_file_is_hidden(site):
+    site.configure(file_block("/a", content="user=app\n", mode="0600"))
+    site.apply()
+    site.put("a", "user=app\npassword=old-secret\n", 0o600)
+    assert " user=app\n-(hidden)\n" in site.plan().out
 
 
 def test_a_value_that_becomes_a_secret_is_hidden_in_the_old_lines_too(site):

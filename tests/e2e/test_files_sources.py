@@ -110,6 +110,13 @@ def test_two_files_share_one_issue_which_a_second_apply_keeps(served, issued, ce
     assert (issued(), tree(served.root), served.reloads()) == (before + 1, files, 1)
 
 
+def test_a_certificate_that_is_declared_public_stays_so_when_it_is_kept(served, issued):
+    configure_pair(served, certificate="nonsensitive(local.issued.certificate)")
+    served.apply("-allow-expiring")
+    assert "No changes" in served.apply("-allow-expiring").out
+    served.apply("-allow-expiring", "-reissue")
+
+
 def test_a_change_to_another_file_keeps_the_certificate(served, issued):
     configure_pair(served)
     served.apply("-allow-expiring")
@@ -130,7 +137,7 @@ def test_a_certificate_and_its_key_are_replaced_together(served, issued, cause):
         state["files"]["/key"]["term"]["begins"] -= 60
     (served.state / "state.json").write_text(json.dumps(state))
     if cause == "drift":
-        served.put("key", "edited")
+        served.put("key", "edited", 0o600)
     if cause == "arguments":
         configure_pair(served, "other.example.com", "trimspace(local.issued.certificate)")
     if cause == "template":

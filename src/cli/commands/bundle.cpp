@@ -59,9 +59,10 @@ int make(const Arguments& arguments) {
     throw_errno("cannot make a folder", out, "check that its parent exists, and that you may write there");
   std::vector<size_t> everyone(maker.hosts().size());
   std::iota(everyone.begin(), everyone.end(), 0);
-  maker.make(everyone, [&](size_t /*host*/, const bundle::Bundle& bundle, std::string_view bytes) {
-    if (out == "-") return print(Stream::kOut, bytes);
-    write_file(all ? path_from(out, bundle.host + ".bundle") : out, bytes, {.new_file_mode = 0666});
+  maker.make(everyone, [&](const BundleMaker::Made& made) {
+    const bundle::Bundle& bundle = made.bundle;
+    if (out == "-") return print(Stream::kOut, made.sealed);
+    write_file(all ? path_from(out, bundle.host + ".bundle") : out, made.sealed, {.new_file_mode = 0666});
     if (!all) print(Stream::kOut, printable(fmt::format("Made {} for {}: {}.\n", out, bundle.host, describe(bundle))));
   });
   if (all) print(Stream::kOut, printable(fmt::format("Made {} in {}.\n", counted(everyone.size(), "bundle"), out)));
@@ -98,9 +99,12 @@ int publish(const Arguments& arguments) {
   std::iota(due.begin(), due.end(), 0);
   if (!arguments.is_set("force")) due = hosts_due(maker, shelves, fingerprints);
 
-  maker.make(due, [&](size_t host, const bundle::Bundle& bundle, std::string_view bytes) {
-    store.publish(bundle.host, shelves.at(bundle.host),
-                  {bundle.serial, bundle.created, bundle.expires, fingerprints[host]}, bytes);
+  maker.make(due, [&](const BundleMaker::Made& made) {
+    const bundle::Bundle& bundle = made.bundle;
+    // Without a fingerprint the host is never skipped.
+    const std::string fingerprint = made.fits_fingerprint ? fingerprints[made.host] : "";
+    store.publish(bundle.host, shelves.at(bundle.host), {bundle.serial, bundle.created, bundle.expires, fingerprint},
+                  made.sealed);
     print(Stream::kOut, fmt::format("{}: {}\n", bundle.host, describe(bundle)));
   });
   print(Stream::kOut,
