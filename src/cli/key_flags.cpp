@@ -1,5 +1,6 @@
 #include "cli/key_flags.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/strings.h"
@@ -27,17 +28,30 @@ bool is_called_by_git() { return environment("GIT_EXEC_PATH") && std::getenv("GI
 
 void add_key_blocks(secrets::KeySettings& settings, Session& session) {
   for (const config::KeyBlock& block : config::key_blocks(session.configuration())) {
-    const auto key_of = [&](const config::Setting& setting) {
-      return secrets::Key(block.id, fmt::format("key \"{}\" of {}", block.id, setting.origin()),
-                          [setting, &session] { return setting.resolve(session.sources()).as_text(); });
+    const config::Section section = *session.configuration().root().block("key", block.id);
+    const auto untrusted_file = [&](std::string_view name) { return session.untrusted_file(*section.setting(name)); };
+    const auto origin = [&](const config::Setting& setting) {
+      return fmt::format("key \"{}\" of {}", block.id, setting.origin());
     };
-    if (block.password) settings.configured_passwords.push_back(key_of(*block.password));
-    if (block.identity) settings.configured_identities.push_back(key_of(*block.identity));
-    if (!block.password_file.empty()) {
-      const config::Setting path = *session.configuration().root().block("key", block.id)->setting("password_file");
-      settings.configured_password_files.push_back({block.id, block.password_file, session.untrusted_file(path)});
+    if (block.password) {
+      settings.configured_passwords.emplace_back(
+          block.id, origin(*block.password),
+          [setting = *block.password, &session] { return setting.resolve(session.sources()).as_text(); });
     }
-    if (!block.identity_file.empty()) settings.identity_files.push_back(block.identity_file);
+    if (block.identity) {
+      settings.configured_identities.emplace_back(
+          block.id, origin(*block.identity), [setting = *block.identity, &session] {
+            return secrets::without_untrusted_plugin(setting.resolve(session.sources()).as_text(),
+                                                     session.untrusted_file(setting));
+          });
+    }
+    if (!block.password_file.empty()) {
+      settings.configured_password_files.push_back({block.id, block.password_file, untrusted_file("password_file")});
+    }
+    if (!block.identity_file.empty() && std::ranges::count(settings.identity_files, block.identity_file) == 0) {
+      settings.identity_files.push_back(block.identity_file);
+      settings.untrusted_identity_files[block.identity_file] = untrusted_file("identity_file");
+    }
   }
 }
 

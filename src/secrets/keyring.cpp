@@ -83,6 +83,13 @@ const std::string& Key::text() {
   }
 }
 
+std::string without_untrusted_plugin(std::string identities, const std::string& untrusted_file) {
+  if (!untrusted_file.empty() && identities.find("AGE-PLUGIN-") != std::string::npos) {
+    refuse_found_program(untrusted_file, "a plugin of age");
+  }
+  return identities;
+}
+
 PasswordSource PasswordSource::parse(std::string_view vault_id) {
   const size_t at = vault_id.find('@');
   if (at == std::string_view::npos) return {.source = std::string(vault_id)};
@@ -246,7 +253,7 @@ std::deque<Key>& Keyring::identities() {
     const bool is_key = path.find("AGE-SECRET-KEY-") != std::string::npos || path.find("KEY-----") != std::string::npos;
     keys.emplace_back("", is_key ? "an identity file" : path, [this, path, is_key] {
       if (is_key) unavailable("a key is given in place of its path", "", "name its file, or put it in SOPS_AGE_KEY");
-      return read_key_file(path);
+      return without_untrusted_plugin(read_key_file(path), settings_.untrusted_identity_files[path]);
     });
   };
   const auto add_if_present = [&](const std::string& path) {

@@ -74,6 +74,8 @@ struct KeySettings {
   std::vector<PasswordSource> configured_password_files;
   std::vector<Key> configured_passwords;
   std::vector<Key> configured_identities;
+  /// For those of `identity_files` that are named by a file which may start no program: that file.
+  std::map<std::string, std::string> untrusted_identity_files;
 
   /// Asks the user for a secret.
   std::function<std::string(const std::string& question)> ask;
@@ -84,6 +86,9 @@ struct KeySettings {
   /// Refuses an address that is not a configured cluster's.
   std::function<std::string(const TransitRequest&)> transit;
 };
+
+/// Gives `identities` back. Throws if one is an age plugin's and `untrusted_file`, which names them, is not empty.
+std::string without_untrusted_plugin(std::string identities, const std::string& untrusted_file);
 
 /// What a password is asked for: one that encrypts is asked for twice.
 enum class Purpose { kOpen, kSeal };

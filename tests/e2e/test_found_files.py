@@ -125,6 +125,19 @@ def test_the_plugin_of_a_kubeconfig_that_a_found_file_names_does_not_run(inlay, 
     assert clone.exists()
 
 
+@pytest.mark.parametrize("setting", ['identity = file("identity")', 'identity_file = "identity"'])
+def test_an_age_plugin_that_a_found_file_names_does_not_run(inlay, age_keys, setting):
+    inlay.write("a.age", run_peer("age", "-r", age_keys[0].recipient, stdin="a"))
+    inlay.write("identity", "AGE-PLUGIN-TEST-10Q32NLXM\n")
+    inlay.write("inlay.hcl", f'key "default" {{ {setting} }}')
+    inlay.write("bin/age", SCRIPT).chmod(0o755)
+    inlay.env["PATH"] = f"{inlay.folder / 'bin'}:{os.environ['PATH']}"
+    assert "would run a plugin of age" in inlay("secret", "decrypt", "a.age", status=1).err
+    assert not (inlay.folder / "ran").exists()
+    inlay("secret", "decrypt", "a.age", "-allow-command", status=None)
+    assert (inlay.folder / "ran").exists()
+
+
 def git_show(inlay, *flags, **env):
     """What `git show` prints of db.yml through our textconv, with its errors."""
     inlay.write(".gitattributes", "db.yml diff=inlay\n")
