@@ -1,16 +1,13 @@
 #include "net/http.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <charconv>
 #include <list>
 #include <optional>
 
 #include "base/error.h"
-#include "base/file.h"
-#include "base/folders.h"
 #include "base/strings.h"
+#include "net/ca_certificates.h"
 #include "net/transfer.h"
 
 namespace inlay::net {
@@ -41,11 +38,12 @@ milliseconds retry_after(const Response& response) {
 }
 
 bool may_repeat(const Request& request, CURLcode code, int status) {
-  if (code == CURLE_COULDNT_CONNECT || status == 429) return true;
+  // A Vault node answers 412, before it acts, while it lacks a write that another node has.
+  if (code == CURLE_COULDNT_CONNECT || status == 412 || status == 429) return true;
   if (request.repeat == Repeat::kNever) return false;
   static constexpr std::array kBroken = {CURLE_GOT_NOTHING,  CURLE_SEND_ERROR, CURLE_RECV_ERROR,
                                          CURLE_PARTIAL_FILE, CURLE_HTTP2,      CURLE_HTTP2_STREAM};
-  static constexpr std::array kPassing = {412, 500, 502, 503, 504};
+  static constexpr std::array kPassing = {500, 502, 503, 504};
   return std::ranges::count(kBroken, code) > 0 || std::ranges::count(kPassing, status) > 0;
 }
 
@@ -207,20 +205,6 @@ class Batch {
   std::optional<std::string> unreachable_;
 };
 
-/// Go's clients take any file of a CA folder, where OpenSSL finds only those named by their hash.
-std::string certificates_in(const std::string& folder) {
-  const std::optional<std::vector<std::string>> names = names_in_folder(folder);
-  if (!names)
-    throw_errno("cannot read the folder of CA certificates", folder, "check ca_path, or the variable that sets it");
-  std::string certificates;
-  for (const std::string& name : *names) {
-    const std::string path = path_from(folder, name);
-    struct stat status{};
-    if (::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode)) certificates += read_file(path) + "\n";
-  }
-  return certificates;
-}
-
 }  // namespace
 
 Destination parse_address(std::string_view text) {
@@ -245,7 +229,7 @@ struct Client::State {
   void open() {
     Tls& tls = connection.tls;
     if (root.url.secure() && !tls.ca_path.empty() && tls.ca_file.empty() && tls.ca_bytes.empty()) {
-      tls.ca_bytes = certificates_in(tls.ca_path);
+      tls.ca_bytes = certificates_under(tls.ca_path);
     }
     multi = {curl().multi_init(), curl().multi_cleanup};
     if (!multi) throw std::bad_alloc();

@@ -10,7 +10,8 @@
 
 namespace inlay::net {
 
-/// With no CA given, the system's are trusted. Bytes are PEM, and win over files.
+/// The first that is given of `ca_file`, `ca_bytes` and `ca_path` is trusted, or else the system's CAs. Bytes are PEM.
+/// Those of a client certificate win over its files.
 struct Tls {
   std::string ca_file;
   std::string ca_path;
@@ -33,7 +34,7 @@ struct Connection {
   Tls tls;
   /// `user:password`
   std::string basic_auth;
-  /// Empty leaves it to `https_proxy` and the like.
+  /// Empty leaves it to `HTTPS_PROXY` and the like.
   std::string proxy;
   /// For each try. A request that runs out of time is not tried again.
   std::chrono::milliseconds timeout = std::chrono::seconds(60);
@@ -47,7 +48,7 @@ struct Connection {
 
 enum class Repeat {
   kSafe,   ///< Tried again after a broken connection or a passing fault of the server.
-  kNever,  ///< Tried again only when the server cannot have acted: no connection, or a 429.
+  kNever,  ///< Tried again only when the server cannot have acted: no connection, a 412 or a 429.
 };
 
 using Headers = std::map<std::string, std::string>;

@@ -6,6 +6,8 @@
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "net/ca_certificates.h"
+#include "net/proxy.h"
 
 namespace inlay::net {
 namespace {
@@ -32,12 +34,6 @@ std::string failure_text(CURLcode code, std::string_view curl_reason) {
 
 bool has_control(std::string_view text) {
   return std::ranges::any_of(text, [](unsigned char c) { return c < ' ' || c == 0x7F; });
-}
-
-/// Go's clients never send these through a proxy.
-bool is_loopback(const std::string& host) {
-  const bool numeric = host.find_first_not_of("0123456789.") == std::string::npos;
-  return host == "localhost" || host == "[::1]" || (numeric && host.starts_with("127."));
 }
 
 int close_on_exec(void* /*unused*/, curl_socket_t socket, curlsocktype /*purpose*/) {
@@ -91,12 +87,9 @@ void Transfer::set_bytes(CURLoption option, const std::string& bytes) {
 
 void Transfer::aim(const Connection& connection, const Destination& destination) {
   Url url = destination.url;
-  if (!destination.socket.empty() || (connection.proxy.empty() && is_loopback(url.host))) {
-    set(CURLOPT_PROXY, "");
-  } else if (!connection.proxy.empty()) {
-    set_text(CURLOPT_PROXY, connection.proxy);
-    set(CURLOPT_NOPROXY, "");
-  }
+  // Both are always set, or libcurl would go by the environment under rules of its own.
+  set(CURLOPT_PROXY, destination.socket.empty() ? proxy_for(url, connection.proxy).c_str() : "");
+  set(CURLOPT_NOPROXY, "");
   if (url.secure() && !connection.tls.server_name.empty()) {
     // libcurl verifies the URL's host, so the server name goes there and the connection goes to the real one.
     append(connect_to_, fmt::format("::{}:{}", url.host, url.port_or_default()));
@@ -121,22 +114,28 @@ void Transfer::secure(const Tls& tls) {
   set_text(CURLOPT_SSLKEY, tls.key_file);
   set_bytes(CURLOPT_SSLCERT_BLOB, tls.cert_bytes);
   set_bytes(CURLOPT_SSLKEY_BLOB, tls.key_bytes);
-  if (tls.ca_file.empty() && tls.ca_path.empty() && tls.ca_bytes.empty()) {
-    trust_system();
-    return;
-  }
+  if (tls.ca_file.empty() && tls.ca_bytes.empty()) return trust_system();
   set_text(CURLOPT_CAINFO, tls.ca_file);
-  set_text(CURLOPT_CAPATH, tls.ca_path);
-  set_bytes(CURLOPT_CAINFO_BLOB, tls.ca_bytes);
+  set_text(CURLOPT_CAPATH, "");
+  if (tls.ca_file.empty()) set_bytes(CURLOPT_CAINFO_BLOB, tls.ca_bytes);
 }
 
 void Transfer::trust_system() {
-  if (const auto folder = environment("SSL_CERT_DIR")) set_text(CURLOPT_CAPATH, *folder);
-  const char* system_folder = nullptr;
-  curl().easy_getinfo(handle(), CURLINFO_CAPATH, &system_folder);
-  // The folder is looked up by name, which is far quicker than parsing the bundle of the same certificates.
-  const std::string bundle = environment("SSL_CERT_FILE").value_or("");
-  if (!bundle.empty() || system_folder != nullptr) set_text(CURLOPT_CAINFO, bundle);
+  const auto built_in = [&](CURLINFO which) {
+    const char* path = nullptr;
+    curl().easy_getinfo(handle(), which, &path);
+    return std::string(path != nullptr ? path : "");
+  };
+  const std::optional<std::string> bundle = environment("SSL_CERT_FILE");
+  if (const std::optional<std::string> folders = environment("SSL_CERT_DIR")) {
+    static const std::string certificates = system_certificates(bundle.value_or(built_in(CURLINFO_CAINFO)), *folders);
+    set_text(CURLOPT_CAINFO, "");
+    set_text(CURLOPT_CAPATH, "");
+    set_bytes(CURLOPT_CAINFO_BLOB, certificates);
+  } else if (bundle || !built_in(CURLINFO_CAPATH).empty()) {
+    // The system's folder is looked up by name, which is far quicker than parsing the bundle of the same certificates.
+    set_text(CURLOPT_CAINFO, bundle.value_or(""));
+  }
 }
 
 void Transfer::compose(const Request& request) {

@@ -6,6 +6,7 @@
 #include "base/found_program.h"
 #include "base/process.h"
 #include "base/suggest.h"
+#include "crypto/encoding.h"
 #include "formats/json.h"
 #include "formats/yaml.h"
 #include "sources/credential.h"
@@ -73,10 +74,35 @@ class Kubeconfig {
   std::vector<Item> files_;
 };
 
+/// `certificate-authority-data`, or else the content of the file that `certificate-authority` names.
+std::string certificate_authority(const Item& cluster) {
+  const std::string bytes = cluster.bytes("certificate-authority-data");
+  const std::string path = cluster.path("certificate-authority");
+  return bytes.empty() && !path.empty() ? read_file(path) : bytes;
+}
+
+/// The `Cluster` of an ExecCredential, which is not spelt as a kubeconfig's is.
+Value cluster_info(const Item& cluster) {
+  std::vector<Entry> fields;
+  for (const char* key :
+       {"server", "tls-server-name", "insecure-skip-tls-verify", "proxy-url", "disable-compression"}) {
+    if (cluster.is_true(key) || !cluster.text(key).empty()) fields.push_back({key, cluster.fields[key]});
+  }
+  if (const std::string authority = certificate_authority(cluster); !authority.empty()) {
+    fields.push_back({"certificate-authority-data", Value::text(crypto::to_base64(authority))});
+  }
+  Value config;
+  for (const Value& entry : items_or_none(cluster.fields["extensions"])) {
+    if (text_or_empty(entry["name"]) == "client.authentication.k8s.io/exec") config = entry["extension"];
+  }
+  fields.push_back({"config", config});
+  return Value::map(std::move(fields));
+}
+
 /// What a plugin is told in `KUBERNETES_EXEC_INFO`.
 std::string exec_info(const Item& plugin, const Item& cluster) {
   std::vector<Entry> spec = {{"interactive", Value::boolean(false)}};
-  if (plugin.is_true("provideClusterInfo")) spec.push_back({"cluster", cluster.fields});
+  if (plugin.is_true("provideClusterInfo")) spec.push_back({"cluster", cluster_info(cluster)});
   return formats::to_json(Value::map({{"apiVersion", plugin.fields["apiVersion"]},
                                       {"kind", Value::text("ExecCredential")},
                                       {"spec", Value::map(std::move(spec))}}));
@@ -136,8 +162,7 @@ KubernetesAccess from_context(const Kubeconfig& config, const KubernetesSettings
   const Item context = config.find("context", settings.context.empty() ? config.current_context() : settings.context);
   const Item cluster = config.find("cluster", context.text("cluster"));
   KubernetesAccess access{.connection = {.address = cluster.text("server"),
-                                         .tls = net::Tls{.ca_file = cluster.path("certificate-authority"),
-                                                         .ca_bytes = cluster.bytes("certificate-authority-data"),
+                                         .tls = net::Tls{.ca_bytes = certificate_authority(cluster),
                                                          .server_name = cluster.text("tls-server-name"),
                                                          .skip_verify = cluster.is_true("insecure-skip-tls-verify")},
                                          .proxy = cluster.text("proxy-url")}};

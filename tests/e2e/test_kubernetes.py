@@ -85,6 +85,22 @@ def test_each_way_to_sign_in(inlay, kubernetes, token):
     assert "gave no credential" in failure(inlay, CALL, env={"KUBECONFIG": "kube/config"})
 
 
+def test_a_plugin_is_told_of_the_cluster_what_kubectl_tells_it(inlay, kubernetes, token):
+    reply = {"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {"token": token}}
+    inlay.write("plugin", '#!/bin/sh\nprintf %s "$KUBERNETES_EXEC_INFO" > told; printf %s "$1"\n').chmod(0o755)
+    plugin = {"apiVersion": reply["apiVersion"], "command": "../plugin", "args": [json.dumps(reply)]}
+    extension = {"name": "client.authentication.k8s.io/exec", "extension": {"audience": "ops"}}
+    cluster = {"certificate-authority": str(kubernetes.certificates.ca), "extensions": [extension]}
+    user = {"exec": plugin | {"provideClusterInfo": True, "interactiveMode": "Never"}}
+    inlay.write("kube/config", kubernetes.kubeconfig(user, cluster))
+    assert value(inlay, CALL, env={"KUBECONFIG": "kube/config"}) == "hunter2"
+    assert json.loads((inlay.folder / "told").read_text())["spec"]["cluster"] == {
+        "server": kubernetes.address,
+        "certificate-authority-data": encoded(kubernetes.certificates.ca),
+        "config": {"audience": "ops"},
+    }
+
+
 def test_the_server_is_verified(inlay, kubernetes, token):
     inlay.write("home/.kube/config", kubernetes.kubeconfig({"token": token}, {"insecure-skip-tls-verify": False}))
     assert "certificate" in failure(inlay, CALL)
