@@ -64,7 +64,7 @@ WatchSettings watch_settings(const Configuration& configuration) {
   }
   settings.listen = block->text("listen");
   settings.log_format = choice<WatchSettings::LogFormat>(*block, "log_format", "text", "json");
-  settings.leases_on_exit = choice<WatchSettings::LeasesOnExit>(*block, "leases_on_exit", "revoke", "keep");
+  settings.leases_on_exit = choice<WatchSettings::LeasesOnExit>(*block, "leases_on_exit", "keep", "revoke");
   return settings;
 }
 

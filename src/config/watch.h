@@ -12,7 +12,7 @@ struct Row;
 /// The `watch` block. docs/watch.md says what each key means.
 struct WatchSettings {
   enum class LogFormat { kText, kJson };
-  enum class LeasesOnExit { kRevoke, kKeep };
+  enum class LeasesOnExit { kKeep, kRevoke };
 
   std::chrono::nanoseconds gather;
   std::chrono::nanoseconds gather_max;

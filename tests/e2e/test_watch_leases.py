@@ -10,6 +10,7 @@ from support.reading import block
 from support.watching import file_block
 
 POLL = ["-poll", "200ms"]
+REVOKE = ["-leases-on-exit", "revoke"]
 RULES = """
 path "database/creds/*" { capabilities = ["read"] }
 path "secret/data/leases/*" { capabilities = ["read"] }
@@ -75,27 +76,27 @@ def test_a_revoked_lease_is_replaced(vault, postgres, watch, role):
     assert watcher.replaces("user", first) in postgres.users(role)
 
 
-def test_leases_are_revoked_at_exit_and_a_restart_takes_new_ones(postgres, watch, role):
-    watch(user_file(role)).stop()
+def test_leases_are_revoked_at_exit_if_asked_and_a_restart_takes_new_ones(postgres, watch, role):
+    watch(user_file(role), flags=REVOKE).stop()
     assert postgres.users(role) == []
     assert [watch().read("user")] == postgres.users(role)
 
 
-def test_kept_leases_outlive_the_exit_with_their_login_and_serve_after_a_restart(postgres, watch, role, approle):
-    watch(approle(), user_file(role), flags=["-leases-on-exit", "keep"]).stop()
+def test_leases_outlive_the_exit_with_their_login_and_serve_after_a_restart(postgres, watch, role, approle):
+    watch(approle(), user_file(role)).stop()
     (user,) = postgres.users(role)
     assert watch().read("user") == user
     assert postgres.users(role) == [user]
 
 
 def test_a_login_that_may_not_revoke_ends_its_leases_by_logging_out(postgres, watch, role, approle):
-    watch(approle(), user_file(role)).stop()
+    watch(approle(), user_file(role), flags=REVOKE).stop()
     wait_until(lambda: postgres.users(role) == [], "the lease to end with its token")
 
 
 def test_sighup_keeps_the_login_and_its_leases(inlay, postgres, watch, role, approle):
     blocks = [approle(wrapped=True), user_file(role)]
-    watcher = watch(*blocks)
+    watcher = watch(*blocks, flags=REVOKE)
     inlay.write("inlay.hcl", "".join(blocks) + file_block("bad", 'vault("secret/leases/absent", "k")'))
     watcher.reload()
     watcher.logs("reload_refused")

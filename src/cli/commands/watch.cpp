@@ -19,7 +19,7 @@ constexpr Flag kSettingFlags[] = {
     {"poll", "DURATION", "How often to read what cannot be waited on, such as Vault (default: 30s)"},
     {"listen", "[IP:]PORT", "Serves /health, /ready and /metrics; on 127.0.0.1 unless an IP is given"},
     {"log-format", "text|json", "The form of the log on standard error (default: text)"},
-    {"leases-on-exit", "revoke|keep", "What becomes of leased credentials when it stops (default: revoke)"},
+    {"leases-on-exit", "keep|revoke", "What becomes of leased credentials when it stops (default: keep)"},
 };
 
 constexpr Flag kBundleFlags[] = {
