@@ -174,7 +174,7 @@ void check_vault(ClusterChecks& checks, const sources::SettingsLookup& lookup) {
   if (!vault.has_token()) origin = "a proxy that adds it";
   if (response.status == 403 && vault.has_token()) {
     if (sources::body_has(response, "invalid token")) checks.refuse_token(origin);
-    return checks.add(Status::kUnchecked, fmt::format("from {}; it may not look itself up", origin),
+    return checks.add(Status::kUnchecked, fmt::format("from {}; it may not look itself up, or is not valid", origin),
                       "to have its end known, grant it read on auth/token/lookup-self");
   }
   const Value token = vault.reply_in(response, kPath)["data"];

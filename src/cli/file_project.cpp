@@ -46,7 +46,7 @@ FileProject::FileProject(const Arguments& arguments, Session& session)
     : arguments_(arguments),
       templating_(arguments, session),
       project_{.configuration = session.configuration(),
-               .functions = trusted_,
+               .functions = session.trusted_functions(),
                .workbench = templating_.workbench(),
                .variables = [this](const data::Host& host,
                                    Reader& reader) { return templating_.load(host, reader).variables; },

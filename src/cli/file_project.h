@@ -30,7 +30,6 @@ class FileProject {
 
  private:
   const Arguments& arguments_;
-  functions::Library trusted_ = all_functions();
   Templating templating_;
   files::Project project_;
 };

@@ -5,6 +5,7 @@
 #include "formats/time.h"
 #include "sources/services.h"
 #include "sources/table.h"
+#include "sources/vault_issue.h"
 
 namespace inlay::cli {
 namespace {
@@ -14,16 +15,31 @@ std::string subject_of(const resolve::Use& use) {
   return hidden ? use.reference.source + "(...)" : sources::describe(use.reference);
 }
 
-Diagnostic expiry(const resolve::Use& use) {
+Diagnostic unrenewed(const Range& where, std::string detail) {
   return {
       .summary = "a value will expire, and nothing will renew it",
-      .where = use.site.where,
-      .detail = fmt::format("{} expires at {}{}", subject_of(use), describe_end(*use.lease),
-                            use.lease->ends_with_token ? ", with the Vault token that took it" : ""),
+      .where = where,
+      .detail = std::move(detail),
       .hint =
           "have it renewed, with 'inlay job run -secrets cluster', 'inlay watch' or 'inlay exec'; or accept that with "
           "-allow-expiring",
       .cause = Cause::kUnavailable};
+}
+
+Diagnostic expiry(const resolve::Use& use) {
+  return unrenewed(use.site.where,
+                   fmt::format("{} expires at {}{}", subject_of(use), describe_end(*use.lease),
+                               use.lease->ends_with_token ? ", with the Vault token that took it" : ""));
+}
+
+/// `policy`, but an issue that is sure to be refused for its end fails before it is made.
+resolve::Policy refusing_expiring_issues(const Session& session, resolve::Policy policy) {
+  if (session.allows_expiring() || session.mocked()) return policy;
+  return [policy = std::move(policy)](const Reference& reference) {
+    const resolve::Handling handling = policy ? policy(reference) : resolve::Handling::kFetch;
+    if (handling == resolve::Handling::kLeave || !sources::is_expiring_issue(reference)) return handling;
+    throw Error(unrenewed({}, fmt::format("what {} gives has an end, so nothing was issued", reference.path)));
+  };
 }
 
 void warn_of_unwatched(const resolve::Use& use) {
@@ -44,7 +60,7 @@ std::string describe_end(const resolve::Lease& lease) {
 }
 
 Run::Run(Session& session, resolve::Policy policy)
-    : session_(session), resolver_(session.sources(), std::move(policy)) {}
+    : session_(session), resolver_(session.sources(), refusing_expiring_issues(session, std::move(policy))) {}
 
 Run::~Run() {
   if (kept_) return;

@@ -51,7 +51,13 @@ struct Session::Parts {
         services(config::service_settings(configuration, sources)),
         functions(mock || calls == Calls::kOnlyListed || configuration.allows_command()
                       ? trusted
-                      : library(sources::Commands::kRefused)) {}
+                      : library(sources::Commands::kRefused)) {
+    const auto secret_keys = [this](const std::string& cluster) {
+      return config::secret_consul_keys(configuration, cluster);
+    };
+    trusted.declare_secret_keys(secret_keys);
+    functions.declare_secret_keys(secret_keys);
+  }
 
   Arguments arguments;
   std::optional<std::string> mock;
@@ -82,6 +88,7 @@ Session::Session(const Arguments& arguments, FoundFiles found_files) : Session(a
 Session::~Session() = default;
 
 const functions::Library& Session::functions() const { return parts_->functions; }
+const functions::Library& Session::trusted_functions() const { return parts_->trusted; }
 const config::Configuration& Session::configuration() const { return parts_->configuration; }
 resolve::Sources& Session::sources() { return parts_->sources; }
 sources::Services& Session::services() { return parts_->services; }

@@ -44,6 +44,8 @@ class Session {
 
   /// For jobs and templates: `command` refuses unless it is allowed.
   const functions::Library& functions() const;
+  /// For the configuration's own expressions.
+  const functions::Library& trusted_functions() const;
   const config::Configuration& configuration() const;
   resolve::Sources& sources();
   sources::Services& services();

@@ -29,6 +29,8 @@ constexpr Row kServiceRows[] = {
     {"vault.*.ca_pem", kString},
     {"vault.*.cert_file", kPath},
     {"vault.*.key_file", kPath},
+    {"vault.*.cert_pem", kString},
+    secret({"vault.*.key_pem", kString}),
     {"vault.*.tls_server_name", kString},
     {"vault.*.tls_skip_verify", kBool},
     {"vault.*.proxy", kString},
@@ -55,7 +57,10 @@ constexpr Row kServiceRows[] = {
     {"consul.*.token_file", kPath},
     secret({"consul.*.auth", kString}),
     {"consul.*.namespace", kString},
+    {"consul.*.partition", kString},
     {"consul.*.datacenter", kString},
+    {"consul.*.partial", kBool},
+    {"consul.*.secret_keys", kList, "", Merge::kAppendUnique},
     {"consul.*.ssl", kBool},
     {"consul.*.verify_ssl", kBool},
     {"consul.*.ca_file", kPath},
@@ -102,7 +107,7 @@ void add_environment(Node& block, const std::vector<sources::EnvironmentSetting>
       // The service judges it when it is used: a variable for one tool must not stop a command that needs none.
       value = Value::text(text);
     }
-    attribute.add({.origin = {.layer = Layer::kEnvironment, .name = std::string(origin)}, .value = value});
+    attribute.add({.origin = {.layer = Layer::kEnvironment, .name = origin}, .value = value});
   }
 }
 
@@ -145,8 +150,8 @@ class Cluster {
     return filled;
   }
 
-  /// `address` is the one that will be used. `scheme` is what an address without one means.
-  void check_address(const std::string& address, std::string_view scheme = "") const {
+  /// `address` is the one that will be used. `in_full` spells an address as the service's client understands it.
+  void check_address(const std::string& address, FunctionRef<std::string(const std::string&)> in_full) const {
     const Step* winner = last_step(block_, "address");
     if (winner == nullptr || (!winner->deferred && address.empty())) {
       throw Error({.summary = "a cluster has no address",
@@ -161,10 +166,7 @@ class Cluster {
     if (credential == nullptr || given == steps.end() || winner->origin.layer != Layer::kFile || address.empty())
       return;
 
-    const auto with_scheme = [&](const std::string& text) {
-      return text.find("://") == std::string::npos ? std::string(scheme) + text : text;
-    };
-    if (net::same_address(with_scheme(given->value.as_text()), with_scheme(address))) return;
+    if (net::same_address(in_full(given->value.as_text()), in_full(address))) return;
     throw Error(
         {.summary = "the environment's credentials are for another address",
          .where = winner->origin.where,
@@ -173,6 +175,10 @@ class Cluster {
                                block_.find("address")->path(), redacted_text(resolve_(*block_.find("address")))),
          .hint = "make the two agree, unset the address in the environment, or give the block its own credentials",
          .cause = Cause::kUnavailable});
+  }
+
+  void check_address(const std::string& address) const {
+    check_address(address, [](const std::string& text) { return text; });
   }
 
  private:
@@ -238,6 +244,8 @@ sources::VaultSettings vault_settings(const Node& block, Resolve resolve) {
   cluster.keep_later("ca_pem", "ca_file");
   cluster.keep_later("ca_pem", "ca_path");
   cluster.keep_later("ca_file", "ca_path");
+  cluster.keep_later("cert_pem", "cert_file");
+  cluster.keep_later("key_pem", "key_file");
   auto settings = cluster.settings<sources::VaultSettings>();
   cluster.check_address(settings.connection.address);
   if (login != nullptr) settings.auth = login_settings(*login, resolve);
@@ -246,10 +254,12 @@ sources::VaultSettings vault_settings(const Node& block, Resolve resolve) {
 
 sources::ConsulSettings consul_settings(const Node& block, Resolve resolve) {
   Cluster cluster(block, resolve);
+  cluster.skip("secret_keys");
   cluster.keep_later("token", "token_file");
   cluster.keep_later("ca_file", "ca_path");
   auto settings = cluster.settings<sources::ConsulSettings>();
-  cluster.check_address(settings.connection.address, settings.ssl ? "https://" : "http://");
+  cluster.check_address(settings.connection.address,
+                        [&](const std::string& address) { return sources::consul_address(address, settings.ssl); });
   return settings;
 }
 
@@ -292,7 +302,27 @@ const Node& find_cluster(const Configuration& configuration, std::string_view se
                .cause = Cause::kUnavailable});
 }
 
+std::optional<std::string> vault_at(const Configuration& configuration, const std::string& address,
+                                    const std::string& name_space, Resolve resolve) {
+  const auto text_of = [&](const Node& block, std::string_view key) {
+    const Value value = last_step(block, key) != nullptr ? resolve(*block.find(key)) : Value();
+    return value.is_text() ? value.as_text() : "";
+  };
+  std::optional<std::string> first;
+  for (const auto& block : configuration.layers().root->find("vault")->children()) {
+    if (!net::same_address(text_of(*block, "address"), address)) continue;
+    if (name_space.empty() || trim(text_of(*block, "namespace"), "/") == trim(name_space, "/")) return block->name();
+    if (!first) first = block->name();
+  }
+  return first;
+}
+
 }  // namespace
+
+std::vector<std::string> secret_consul_keys(const Configuration& configuration, const std::string& cluster) {
+  const std::optional<Section> block = configuration.root().block("consul", cluster);
+  return block ? block->texts("secret_keys") : std::vector<std::string>();
+}
 
 std::span<const Row> service_rows() { return kServiceRows; }
 
@@ -333,15 +363,18 @@ sources::SettingsLookup service_settings(const Configuration& configuration, res
   const auto by_name = [=](std::string_view service, auto settings) {
     return [=](const std::string& name) { return settings(find_cluster(configuration, service, name), resolve); };
   };
-  return {.vault = by_name("vault", vault_settings),
-          .consul = by_name("consul", consul_settings),
-          .nomad = [=] { return nomad_settings(*configuration.layers().root->find("nomad"), resolve); },
-          .kubernetes = by_name("kubernetes", kubernetes_settings),
-          .command =
-              [=] {
-                const auto timeout = *formats::parse_duration(configuration.root().text("command_timeout"));
-                return sources::CommandSettings{.timeout = std::chrono::ceil<std::chrono::milliseconds>(timeout)};
-              }};
+  return {
+      .vault = by_name("vault", vault_settings),
+      .consul = by_name("consul", consul_settings),
+      .nomad = [=] { return nomad_settings(*configuration.layers().root->find("nomad"), resolve); },
+      .kubernetes = by_name("kubernetes", kubernetes_settings),
+      .command =
+          [=] {
+            const auto timeout = *formats::parse_duration(configuration.root().text("command_timeout"));
+            return sources::CommandSettings{.timeout = std::chrono::ceil<std::chrono::milliseconds>(timeout)};
+          },
+      .vault_at = [=](const std::string& address,
+                      const std::string& name_space) { return vault_at(configuration, address, name_space, resolve); }};
 }
 
 }  // namespace inlay::config

@@ -15,6 +15,9 @@ struct Row;
 /// a file gives another address, the lookup throws.
 sources::SettingsLookup service_settings(const Configuration& configuration, resolve::Sources& sources);
 
+/// The globs of `secret_keys`. A cluster that is not configured has none.
+std::vector<std::string> secret_consul_keys(const Configuration& configuration, const std::string& cluster);
+
 /// The `vault`, `consul`, `nomad` and `kubernetes` blocks, and the settings of `command()`.
 std::span<const Row> service_rows();
 /// Lays the usual addresses, and the environment, under the files.

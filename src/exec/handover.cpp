@@ -18,7 +18,9 @@ struct Credentials {
 
 /// KUBECONFIG is not here: without it a program would turn to another cluster.
 constexpr Credentials kCredentials[] = {
-    {"vault vault_issue", "VAULT_TOKEN VAULT_CLIENT_CERT VAULT_CLIENT_KEY BAO_TOKEN BAO_CLIENT_CERT BAO_CLIENT_KEY"},
+    {"vault vault_issue",
+     "VAULT_TOKEN VAULT_CLIENT_CERT VAULT_CLIENT_KEY BAO_TOKEN BAO_TOKEN_PATH BAO_CLIENT_CERT BAO_CLIENT_KEY "
+     "BAO_CLIENT_CERT_BYTES BAO_CLIENT_KEY_BYTES"},
     {"consul_key consul_tree consul_service",
      "CONSUL_HTTP_TOKEN CONSUL_HTTP_TOKEN_FILE CONSUL_HTTP_AUTH CONSUL_CLIENT_CERT CONSUL_CLIENT_KEY"},
     {"nomad_var nomad_service", "NOMAD_TOKEN NOMAD_HTTP_AUTH NOMAD_CLIENT_CERT NOMAD_CLIENT_KEY"},

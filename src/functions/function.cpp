@@ -133,7 +133,7 @@ Value Library::call(const Function& function, std::vector<Value> arguments, std:
     context.reader->note_dependent(function.name(), arguments, site);
   }
 
-  const Call call(arguments, places, site, context);
+  const Call call(arguments, places, site, context, secret_keys_);
   const auto run = [&] {
     for (size_t i = 0; i < arguments.size(); ++i) {
       try {

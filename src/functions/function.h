@@ -1,4 +1,5 @@
 #pragma once
+#include <functional>
 #include <map>
 #include <span>
 #include <string>
@@ -10,11 +11,15 @@
 
 namespace inlay::functions {
 
+/// Gives the globs of the keys that the configuration declares secret in a cluster of Consul.
+using SecretKeys = std::function<std::vector<std::string>(const std::string& cluster)>;
+
 /// A call whose arguments are known and have the types of the signature.
 class Call {
  public:
-  Call(std::span<const Value> arguments, std::span<const Range> places, const Site& site, const Context& context)
-      : arguments_(arguments), places_(places), site_(site), context_(context) {}
+  Call(std::span<const Value> arguments, std::span<const Range> places, const Site& site, const Context& context,
+       const SecretKeys& secret_keys)
+      : arguments_(arguments), places_(places), site_(site), context_(context), secret_keys_(secret_keys) {}
 
   size_t size() const { return arguments_.size(); }
   std::span<const Value> arguments() const { return arguments_; }
@@ -33,12 +38,16 @@ class Call {
   Value file(const std::string& path) const { return context_.reader->file(path); }
   /// For random values: the same result for this call site, loop turn and arguments in every round.
   Value once(FunctionRef<Value()> make) const;
+  std::vector<std::string> secret_keys(const std::string& cluster) const {
+    return secret_keys_ ? secret_keys_(cluster) : std::vector<std::string>();
+  }
 
  private:
   std::span<const Value> arguments_;
   std::span<const Range> places_;
   const Site& site_;
   const Context& context_;
+  const SecretKeys& secret_keys_;
 };
 
 /// Which mark a function's result gets.
@@ -83,6 +92,8 @@ class Library {
  public:
   explicit Library(std::vector<Group> groups);
 
+  void declare_secret_keys(SecretKeys secret_keys) { secret_keys_ = std::move(secret_keys); }
+
   std::span<const Group> groups() const { return groups_; }
   const Function* find(std::string_view name) const;
   /// The closest name, if one is close.
@@ -98,6 +109,7 @@ class Library {
 
   std::vector<Group> groups_;
   std::map<std::string_view, std::shared_ptr<const Row>> rows_;
+  SecretKeys secret_keys_;
 };
 
 /// Nomad's functions, and `sensitive` and `nonsensitive`.

@@ -11,28 +11,49 @@ constexpr size_t kMostChecksInARequest = 64;
 
 net::Connection connection_of(const ConsulSettings& settings) {
   net::Connection connection = with_default_address(settings.connection, kDefaultConsulAddress);
-  if (connection.address.find("://") == std::string::npos) {
-    connection.address = (settings.ssl ? "https://" : "http://") + std::string(trim(connection.address));
-  }
+  connection.address = consul_address(connection.address, settings.ssl);
+  // Consul's client takes a server name with a port.
+  if (const auto named = net::Url::parse("https://" + connection.tls.server_name))
+    connection.tls.server_name = named->host;
   return connection;
 }
 
 }  // namespace
 
 ConsulClient::ConsulClient(ConsulSettings settings) : settings_(std::move(settings)), http_(connection_of(settings_)) {
-  settings_.token = settings_.token_file.empty() ? credential(settings_.token) : credential_in(settings_.token_file);
+  const std::string in_file = settings_.token_file.empty() ? "" : credential_in(settings_.token_file);
+  settings_.token = in_file.empty() ? credential(settings_.token) : in_file;
 }
 
 net::Request ConsulClient::request(const Reference& reference, std::string_view path, net::Query query) const {
   query["dc"] = parameter(reference, "datacenter");
   if (query["dc"].empty()) query["dc"] = settings_.datacenter;
   query["ns"] = settings_.name_space;
+  query["partition"] = settings_.partition;
   return {.path = "/v1/" + net::escape_path(path) + net::query_text(query),
           .headers = {{"X-Consul-Token", settings_.token}}};
 }
 
 bool ConsulClient::is_absence(const net::Response& response) {
   return response.status == 404 && response.headers.contains("x-consul-index");
+}
+
+bool ConsulClient::is_filtered(const net::Response& response) {
+  const auto filtered = response.headers.find("x-consul-results-filtered-by-acls");
+  return filtered != response.headers.end() && filtered->second == "true";
+}
+
+bool ConsulClient::accepts_partial(const Reference& reference) const {
+  const std::string own = parameter(reference, "partial");
+  return own.empty() ? settings_.partial : own == "true";
+}
+
+void ConsulClient::expect_whole(const Reference& reference, const net::Response& response,
+                                std::string_view what) const {
+  if (!is_filtered(response) || accepts_partial(reference)) return;
+  throw Error(unavailable_at(
+      http_, "Consul left out what the token may not read", fmt::format("all or part of {} is forbidden", what),
+      "let the token read all of it, or accept the rest with partial = true, in the call or the consul block"));
 }
 
 Diagnostic ConsulClient::failure(const net::Response& response, std::string_view what) const {
@@ -51,7 +72,9 @@ Diagnostic ConsulClient::failure(const net::Response& response, std::string_view
                           "check its name with 'consul catalog datacenters'");
   }
   Diagnostic general = general_failure("Consul", http_, response, what);
-  if (response.status == 400 && !settings_.name_space.empty()) general.hint = "namespaces need Consul Enterprise";
+  if (response.status == 400 && !(settings_.name_space + settings_.partition).empty()) {
+    general.hint = "namespaces and partitions need Consul Enterprise";
+  }
   return general;
 }
 

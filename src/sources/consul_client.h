@@ -30,6 +30,12 @@ class ConsulClient {
   net::Request request(const Reference& reference, std::string_view path, net::Query query = {}) const;
   /// Whether the KV store itself says that it has no such key.
   static bool is_absence(const net::Response& response);
+  /// Whether Consul says that it left out what the token may not read.
+  static bool is_filtered(const net::Response& response);
+  /// Whether the call, or else the cluster, accepts such an answer.
+  bool accepts_partial(const Reference& reference) const;
+  /// Throws for a filtered answer that is not accepted.
+  void expect_whole(const Reference& reference, const net::Response& response, std::string_view what) const;
   /// Why `what`, such as `key "a/b"`, failed. Never quotes the body.
   Diagnostic failure(const net::Response& response, std::string_view what) const;
   /// Asks whether the token may read each.

@@ -1,5 +1,6 @@
 #include "formats/json.h"
 #include "sources/consul_client.h"
+#include "sources/consul_secrecy.h"
 #include "sources/exchange.h"
 #include "sources/kind.h"
 #include "sources/services.h"
@@ -44,14 +45,16 @@ class ConsulKeySource final : public resolve::Source {
 };
 
 Value consul_key(const functions::Call& call) {
-  return call.read(Options(call, {"datacenter", "cluster", "watch"}).reference("consul_key", path_argument(call)));
+  return read_consul_key(
+      call, Options(call, {"datacenter", "cluster", "watch"}).reference("consul_key", path_argument(call)));
 }
 
 }  // namespace
 
 Kind consul_key_kind() {
   return {{.signature = "consul_key(key: string, options?: object) -> string",
-           .doc = "The value of a Consul key. Options: `datacenter`, `cluster`, `watch`.",
+           .doc = "The value of a Consul key. It is secret if the key names a credential or matches `secret_keys`. "
+                  "Options: `datacenter`, `cluster`, `watch`.",
            .example = {R"(consul_key("web/count"))"},
            .run = consul_key,
            .marking = functions::Marking::kPublicAnswer},

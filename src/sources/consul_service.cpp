@@ -1,6 +1,7 @@
 #include "formats/json.h"
 #include "sources/consul_client.h"
 #include "sources/exchange.h"
+#include "sources/foreign_spelling.h"
 #include "sources/kind.h"
 #include "sources/services.h"
 #include "sources/source_call.h"
@@ -36,15 +37,10 @@ class ConsulServiceSource final : public resolve::Source {
     std::vector<resolve::Result> results = exchange(
         consul_.http(), references, [&](const Reference& service) { return ask(service); },
         [&](const Reference& service, const net::Response& response) { return interpret(service, response); });
-    // Consul leaves out what a token may not read, so a forbidden service looks like one with no instances.
     for (size_t i = 0; i < references.size(); ++i) {
       const auto* answer = std::get_if<resolve::Answer>(&results[i]);
       if (answer == nullptr || !answer->value.items().empty()) continue;
-      const resolve::Access access = check(references.subspan(i, 1)).front();
-      if (access.verdict != Verdict::kDenied) continue;
-      Diagnostic denial = consul_.failure({.status = 403}, describe(references[i]));
-      denial.detail += ": the token " + access.reason;
-      results[i] = std::move(denial);
+      if (std::optional<Diagnostic> failure = why_empty(references[i])) results[i] = *std::move(failure);
     }
     return results;
   }
@@ -56,15 +52,35 @@ class ConsulServiceSource final : public resolve::Source {
     std::vector<resolve::Access> verdicts = consul_.check(resources);
     const bool nodes_denied = verdicts.back().verdict == Verdict::kDenied;
     verdicts.pop_back();
-    for (resolve::Access& access : verdicts) {
-      if (nodes_denied && access.verdict == Verdict::kAllowed)
-        access = {Verdict::kDenied, "needs read on node_prefix \"\""};
+    for (size_t i = 0; i < references.size(); ++i) {
+      if (nodes_denied && verdicts[i].verdict == Verdict::kAllowed && !consul_.accepts_partial(references[i]))
+        verdicts[i] = {Verdict::kDenied, "needs read on node_prefix \"\""};
     }
     return verdicts;
   }
 
  private:
   static std::string describe(const Reference& service) { return fmt::format("service \"{}\"", service.path); }
+
+  /// Nothing when the service really has no healthy instance. A forbidden or misspelt one looks the same.
+  std::optional<Diagnostic> why_empty(const Reference& service) {
+    if (std::optional<Diagnostic> foreign = foreign_spelling(service); foreign && !is_registered(service))
+      return foreign;
+    const resolve::Access access = check({&service, 1}).front();
+    if (access.verdict != Verdict::kDenied) return std::nullopt;
+    Diagnostic denial = consul_.failure({.status = 403}, describe(service));
+    denial.detail += ": the token " + access.reason;
+    return denial;
+  }
+
+  /// Whether it has any instance, healthy or not.
+  bool is_registered(const Reference& service) {
+    const net::Response response = consul_.http().send(consul_.request(service, "health/service/" + service.path));
+    if (!response.ok()) throw Error(consul_.failure(response, describe(service)));
+    bool has_any = ConsulClient::is_filtered(response);
+    expect_reply(consul_.http(), [&] { has_any = has_any || !formats::parse_json(response.body).items().empty(); });
+    return has_any;
+  }
 
   net::Request ask(const Reference& service) const {
     return consul_.request(service, "health/service/" + service.path,
@@ -73,6 +89,7 @@ class ConsulServiceSource final : public resolve::Source {
 
   resolve::Answer interpret(const Reference& service, const net::Response& response) const {
     if (!response.ok()) throw Error(consul_.failure(response, describe(service)));
+    consul_.expect_whole(service, response, describe(service));
     const Value entries = formats::parse_json(response.body);
     std::vector<Value> instances;
     for (const Value& entry : entries.items()) instances.push_back(instance_of(entry));
@@ -83,23 +100,22 @@ class ConsulServiceSource final : public resolve::Source {
 };
 
 Value consul_service(const functions::Call& call) {
-  const Options options(call, {"tag", "min", "datacenter", "cluster", "watch"});
+  const Options options(call, {"tag", "min", "datacenter", "partial", "cluster", "watch"});
   return read_instances(call, options.reference("consul_service", path_argument(call)));
 }
 
 }  // namespace
 
 Kind consul_service_kind() {
-  return {
-      {.signature = "consul_service(name: string, options?: object) -> any",
-       .doc =
-           "The healthy instances of a Consul service, in a stable order. Each has `id`, `name`, `address`, "
-           "`port`, `tags`, `node`, `datacenter` and `meta`. Options: `tag`, `min`, `datacenter`, `cluster`, `watch`.",
-       .example = {R"(consul_service("db", { min = 1 })[0].address)"},
-       .run = consul_service,
-       .marking = functions::Marking::kPublicAnswer},
-      Shape::kInstances,
-      open<ConsulServiceSource>};
+  return {{.signature = "consul_service(name: string, options?: object) -> any",
+           .doc = "The healthy instances of a Consul service, in a stable order. Each has `id`, `name`, `address`, "
+                  "`port`, `tags`, `node`, `datacenter` and `meta`. Options: `tag`, `min`, `datacenter`, `partial`, "
+                  "`cluster`, `watch`.",
+           .example = {R"(consul_service("db", { min = 1 })[0].address)"},
+           .run = consul_service,
+           .marking = functions::Marking::kPublicAnswer},
+          Shape::kInstances,
+          open<ConsulServiceSource>};
 }
 
 }  // namespace inlay::sources

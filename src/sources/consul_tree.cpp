@@ -1,5 +1,6 @@
 #include "formats/json.h"
 #include "sources/consul_client.h"
+#include "sources/consul_secrecy.h"
 #include "sources/exchange.h"
 #include "sources/kind.h"
 #include "sources/services.h"
@@ -17,7 +18,7 @@ class ConsulTreeSource final : public resolve::Source {
         consul_.http(), references,
         [&](const Reference& tree) { return consul_.request(tree, "kv/" + folder(tree), {{"recurse", "true"}}); },
         [&](const Reference& tree, const net::Response& response) { return interpret(tree, response); });
-    // Consul leaves out what a token may not read, so a forbidden tree looks absent. A plain read tells them apart.
+    // An older Consul does not say that it filtered, so a forbidden tree looks absent. A plain read tells them apart.
     for (size_t i = 0; i < references.size(); ++i) {
       const auto* failure = std::get_if<Diagnostic>(&results[i]);
       if (failure == nullptr || failure->cause != Cause::kAbsent) continue;
@@ -38,6 +39,7 @@ class ConsulTreeSource final : public resolve::Source {
   static std::string describe(const Reference& tree) { return fmt::format("prefix \"{}\"", folder(tree)); }
 
   resolve::Answer interpret(const Reference& tree, const net::Response& response) {
+    consul_.expect_whole(tree, response, describe(tree));
     if (ConsulClient::is_absence(response)) {
       throw Error({.summary = "no such prefix in Consul",
                    .detail = fmt::format("no key begins with {} at {}", folder(tree), consul_.http().address()),
@@ -61,20 +63,21 @@ class ConsulTreeSource final : public resolve::Source {
 };
 
 Value consul_tree(const functions::Call& call) {
-  return call.read(Options(call, {"datacenter", "cluster", "watch"}).reference("consul_tree", path_argument(call)));
+  const Options options(call, {"datacenter", "partial", "cluster", "watch"});
+  return read_consul_tree(call, options.reference("consul_tree", path_argument(call)));
 }
 
 }  // namespace
 
 Kind consul_tree_kind() {
-  return {
-      {.signature = "consul_tree(prefix: string, options?: object) -> map(string)",
-       .doc = "Every Consul key below `prefix`, by the rest of its path. Options: `datacenter`, `cluster`, `watch`.",
-       .example = {R"(consul_tree("web/env"))"},
-       .run = consul_tree,
-       .marking = functions::Marking::kPublicAnswer},
-      Shape::kTexts,
-      open<ConsulTreeSource>};
+  return {{.signature = "consul_tree(prefix: string, options?: object) -> map(string)",
+           .doc = "Every Consul key below `prefix`, by the rest of its path. Each is secret or not as for "
+                  "`consul_key`. Options: `datacenter`, `partial`, `cluster`, `watch`.",
+           .example = {R"(consul_tree("web/env"))"},
+           .run = consul_tree,
+           .marking = functions::Marking::kPublicAnswer},
+          Shape::kTexts,
+          open<ConsulTreeSource>};
 }
 
 }  // namespace inlay::sources

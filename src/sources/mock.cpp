@@ -39,7 +39,8 @@ std::string plain_key(const Reference& reference) {
 std::string full_key(const Reference& reference) {
   std::vector<std::string> params;
   for (const auto& [name, value] : reference.params) {
-    const bool chooses = reference.effect == Effect::kIssue || (name != "min" && name != "timeout" && name != "trim");
+    const bool chooses = reference.effect == Effect::kIssue ||
+                         (name != "min" && name != "partial" && name != "timeout" && name != "trim");
     if (chooses) params.push_back(fmt::format("{}={}", name, trim(value, "\"")));
   }
   return plain_key(reference) + (params.empty() ? "" : "?" + join(params, "&"));

@@ -8,6 +8,7 @@
 #include "sources/nomad_client.h"
 #include "sources/settings.h"
 #include "sources/vault_client.h"
+#include "sources/vault_connection.h"
 #include "value/reference.h"
 
 namespace inlay::sources {
@@ -19,6 +20,8 @@ struct SettingsLookup {
   std::function<NomadSettings()> nomad;
   std::function<KubernetesSettings(const std::string& cluster)> kubernetes;
   std::function<CommandSettings()> command;
+  /// The Vault cluster that has this address, if any. Of several, one that has the namespace too.
+  std::function<std::optional<std::string>(const std::string& address, const std::string& name_space)> vault_at;
 };
 
 /// The clients that sources and commands share, each made on first use.
@@ -34,8 +37,10 @@ class Services {
   /// A change counts for the clients that are not yet made.
   SettingsLookup& settings() { return settings_; }
   VaultClient& vault(const std::string& cluster = kDefaultCluster);
+  /// The client of a call that has a connection of its own. Throws if a cluster's token would go to another address.
+  VaultClient& vault(const std::string& cluster, const CallConnection& connection);
   NomadClient& nomad();
-  /// Those made so far, by cluster.
+  /// Those made so far, by cluster. One for a call's own connection has a name that no cluster has.
   std::map<std::string, VaultClient>& vaults() { return vaults_; }
   /// Takes over, with its login, each of `other`'s Vault clients that has the settings which one of ours would have.
   /// References to them stay valid. Gives their clusters.

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <initializer_list>
+#include <cstdlib>
 
 #include "base/error.h"
 #include "base/numbers.h"
@@ -18,7 +18,7 @@ namespace inlay::sources {
 namespace {
 
 struct Variable {
-  const char* name;
+  std::string name;
   std::string_view key;
 };
 
@@ -27,21 +27,68 @@ bool has_key(const std::vector<EnvironmentSetting>& settings, std::string_view k
 }
 
 /// Of two variables for one key, the first wins.
-std::vector<EnvironmentSetting> read_variables(std::initializer_list<Variable> variables) {
+std::vector<EnvironmentSetting> read_variables(const std::vector<Variable>& variables) {
   std::vector<EnvironmentSetting> found;
   for (const auto& [name, key] : variables) {
-    const std::optional<std::string> value = environment(name);
+    const std::optional<std::string> value = environment(name.c_str());
     if (value && !has_key(found, key)) found.push_back({key, *value, name});
   }
   return found;
 }
 
-/// What `vault login` left. Empty when there is none that can be read.
-std::string saved_vault_token() {
-  const std::optional<std::string> home = environment("HOME");
-  const std::string path = home.value_or("") + "/.vault-token";
+/// The names of Vault's variables after `VAULT_`, and of OpenBao's after `BAO_`, each with its key.
+constexpr std::pair<std::string_view, std::string_view> kVaultVariables[] = {
+    {"AGENT_ADDR", "address"},
+    {"ADDR", "address"},
+    {"TOKEN", "token"},
+    {"NAMESPACE", "namespace"},
+    {"CACERT", "ca_file"},
+    {"CACERT_BYTES", "ca_pem"},
+    {"CAPATH", "ca_path"},
+    {"CLIENT_CERT", "cert_file"},
+    {"CLIENT_KEY", "key_file"},
+    {"TLS_SERVER_NAME", "tls_server_name"},
+    {"SKIP_VERIFY", "tls_skip_verify"},
+    {"PROXY_ADDR", "proxy"},
+    {"HTTP_PROXY", "proxy"},
+    {"CLIENT_TIMEOUT", "timeout"},
+    {"MAX_RETRIES", "max_retries"},
+    {"DISABLE_REDIRECTS", "disable_redirects"},
+    {"HEADERS", "headers"},
+};
+
+/// The family that names an address decides, or else the one that has a token. Of two, Vault's does.
+bool names_openbao() {
+  if (environment("VAULT_ADDR") || environment("VAULT_AGENT_ADDR")) return false;
+  if (environment("BAO_ADDR") || environment("BAO_AGENT_ADDR")) return true;
+  return !environment("VAULT_TOKEN") && (environment("BAO_TOKEN") || environment("BAO_TOKEN_PATH"));
+}
+
+std::vector<Variable> vault_variables() {
+  std::vector<Variable> variables;
+  for (const auto& [name, key] : kVaultVariables) variables.push_back({fmt::format("VAULT_{}", name), key});
+  return variables;
+}
+
+/// As for `bao`, a variable of Vault's stands in for one that is not set, but never with a credential.
+std::vector<Variable> openbao_variables() {
+  std::vector<Variable> variables;
+  for (const auto& [name, key] : kVaultVariables) {
+    const std::string own = fmt::format("BAO_{}", name);
+    const bool falls_back = std::getenv(own.c_str()) == nullptr && key != "token" && key != "headers";
+    variables.push_back({falls_back ? fmt::format("VAULT_{}", name) : own, key});
+  }
+  if (!environment("BAO_CLIENT_CERT")) {
+    variables.push_back({"BAO_CLIENT_CERT_BYTES", "cert_pem"});
+    variables.push_back({"BAO_CLIENT_KEY_BYTES", "key_pem"});
+  }
+  return variables;
+}
+
+/// What `vault login` or `bao login` left. Empty when there is none that can be read.
+std::string saved_token(const std::string& path) {
   // A program's first exception is slow, and most runs have no such file.
-  if (!home || ::access(path.c_str(), R_OK) != 0) return "";
+  if (::access(path.c_str(), R_OK) != 0) return "";
   try {
     return credential_in(path);
   } catch (const Error&) {
@@ -106,6 +153,8 @@ class Assignment {
     to("ca_pem", connection.tls.ca_bytes);
     to("cert_file", connection.tls.cert_file);
     to("key_file", connection.tls.key_file);
+    to("cert_pem", connection.tls.cert_bytes);
+    to("key_pem", connection.tls.key_bytes);
     to("tls_server_name", connection.tls.server_name);
     to("tls_skip_verify", connection.tls.skip_verify);
     to("proxy", connection.proxy);
@@ -126,28 +175,13 @@ class Assignment {
 }  // namespace
 
 std::vector<EnvironmentSetting> vault_environment() {
-  std::vector<EnvironmentSetting> settings = read_variables({
-      {"VAULT_AGENT_ADDR", "address"},
-      {"VAULT_ADDR", "address"},
-      {"VAULT_TOKEN", "token"},
-      {"VAULT_NAMESPACE", "namespace"},
-      {"VAULT_CACERT", "ca_file"},
-      {"VAULT_CACERT_BYTES", "ca_pem"},
-      {"VAULT_CAPATH", "ca_path"},
-      {"VAULT_CLIENT_CERT", "cert_file"},
-      {"VAULT_CLIENT_KEY", "key_file"},
-      {"VAULT_TLS_SERVER_NAME", "tls_server_name"},
-      {"VAULT_SKIP_VERIFY", "tls_skip_verify"},
-      {"VAULT_PROXY_ADDR", "proxy"},
-      {"VAULT_HTTP_PROXY", "proxy"},
-      {"VAULT_CLIENT_TIMEOUT", "timeout"},
-      {"VAULT_MAX_RETRIES", "max_retries"},
-      {"VAULT_DISABLE_REDIRECTS", "disable_redirects"},
-      {"VAULT_HEADERS", "headers"},
-  });
-  if (has_key(settings, "token")) return settings;
-  if (std::string token = saved_vault_token(); !token.empty()) {
-    settings.push_back({"token", std::move(token), "~/.vault-token"});
+  const bool is_openbao = names_openbao();
+  std::vector<EnvironmentSetting> settings = read_variables(is_openbao ? openbao_variables() : vault_variables());
+  const std::optional<std::string> named = is_openbao ? environment("BAO_TOKEN_PATH") : std::nullopt;
+  const std::optional<std::string> home = environment("HOME");
+  if (has_key(settings, "token") || (!named && !home)) return settings;
+  if (std::string token = saved_token(named ? *named : *home + "/.vault-token"); !token.empty()) {
+    settings.push_back({"token", std::move(token), named ? "BAO_TOKEN_PATH" : "~/.vault-token"});
   }
   return settings;
 }
@@ -161,6 +195,7 @@ std::vector<EnvironmentSetting> consul_environment() {
       {"CONSUL_HTTP_SSL", "ssl"},
       {"CONSUL_HTTP_SSL_VERIFY", "verify_ssl"},
       {"CONSUL_NAMESPACE", "namespace"},
+      {"CONSUL_PARTITION", "partition"},
       {"CONSUL_CACERT", "ca_file"},
       {"CONSUL_CAPATH", "ca_path"},
       {"CONSUL_CLIENT_CERT", "cert_file"},
@@ -217,6 +252,8 @@ void set(ConsulSettings& settings, std::string_view key, const std::string& text
   assignment.to(settings.connection);
   assignment.to("token", settings.token);
   assignment.to("token_file", settings.token_file);
+  assignment.to("partition", settings.partition);
+  assignment.to("partial", settings.partial);
   assignment.to("auth", settings.connection.basic_auth);
   assignment.to("ssl", settings.ssl);
   assignment.to_opposite("verify_ssl", settings.connection.tls.skip_verify);
@@ -251,6 +288,14 @@ VaultAuth::Method auth_method(std::string_view label) {
                .detail = fmt::format("\"{}\"", label),
                .suggestion = suggest(label, kAuthMethods),
                .hint = "use token_file, approle, jwt, kubernetes or cert"});
+}
+
+std::string consul_address(std::string_view address, bool ssl) {
+  constexpr std::string_view kPlain = "http://";
+  address = trim(address);
+  if (ascii_lower(address).starts_with(kPlain)) address.remove_prefix(kPlain.size());
+  if (address.find("://") != std::string_view::npos) return std::string(address);
+  return fmt::format("{}://{}", ssl ? "https" : "http", address);
 }
 
 net::Connection with_default_address(net::Connection connection, std::string_view address) {

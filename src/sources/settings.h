@@ -28,6 +28,8 @@ struct VaultAuth {
   bool secret_id_wrapped = false;
   std::string jwt;
   std::string jwt_file;
+  /// The namespace of the login, when a call reads in another than its cluster's.
+  std::optional<std::string> name_space;
 
   bool operator==(const VaultAuth&) const = default;
 };
@@ -48,14 +50,17 @@ struct VaultSettings {
 };
 
 struct ConsulSettings {
-  /// Its address may lack a scheme: then `ssl` decides.
+  /// See `consul_address`.
   net::Connection connection = {.max_in_flight = 32};
   bool ssl = false;
   std::string token;
-  /// Wins over `token`, as for the `consul` command.
+  /// Wins over `token` unless it is empty, as for the `consul` command.
   std::string token_file;
   std::string name_space;
+  std::string partition;
   std::string datacenter;
+  /// Whether an answer counts from which Consul left out what the token may not read.
+  bool partial = false;
 };
 
 struct NomadSettings {
@@ -86,15 +91,19 @@ inline constexpr std::string_view kDefaultNomadAddress = "http://127.0.0.1:4646"
 
 net::Connection with_default_address(net::Connection connection, std::string_view address);
 
+/// With its scheme. As for Consul's own client, it has TLS if either `address` or `ssl` asks for it.
+std::string consul_address(std::string_view address, bool ssl);
+
 /// A setting that the environment gives, for the cluster named `default`.
 struct EnvironmentSetting {
   std::string_view key;
   std::string value;
   /// `VAULT_ADDR`, or `~/.vault-token`.
-  std::string_view origin;
+  std::string origin;
 };
 
-/// At most one for each key.
+/// At most one for each key. Vault's come from `VAULT_*` or from OpenBao's `BAO_*`, the address and token from the
+/// same.
 std::vector<EnvironmentSetting> vault_environment();
 std::vector<EnvironmentSetting> consul_environment();
 std::vector<EnvironmentSetting> nomad_environment();

@@ -7,6 +7,8 @@
 #include "base/strings.h"
 #include "base/suggest.h"
 #include "sources/exchange.h"
+#include "sources/foreign_spelling.h"
+#include "sources/vault_connection.h"
 #include "typing/convert.h"
 #include "typing/number.h"
 #include "value/plain.h"
@@ -46,9 +48,21 @@ int64_t count_option(const std::string& name, const Value& value, const Range& w
 /// Empty for a value that means the same as no option, so that both make one reference.
 std::string parameter_text(const std::string& name, const Value& value, const Range& where) {
   if (name == "trim") return bool_option(name, value, where) ? "" : "false";
+  if (name == "partial") return bool_option(name, value, where) ? "true" : "false";
   if (name != "version" && name != "min") return text_option(name, value, where);
   const int64_t count = count_option(name, value, where);
   return count == 0 ? "" : std::to_string(count);
+}
+
+CallConnection connection_option(const std::string& name, const Value& value, const Range& where) {
+  if (!value.is_map()) refuse_option(name, "an object", where);
+  CallConnection connection;
+  for (const auto& [key, setting] : value.entries()) {
+    if (setting.is_seq() || setting.is_map()) refuse_option(name, "strings, numbers and bools", where);
+    if (!setting.is_null()) connection[key] = typing::convert(setting, Type::string()).as_text();
+  }
+  check_connection(connection);
+  return connection;
 }
 
 [[noreturn]] void refuse_field(const functions::Call& call, const Reference& reference, const Value& answer,
@@ -98,7 +112,15 @@ Reference Options::reference(std::string source, std::string path) const {
   Reference reference{.source = std::move(source), .path = std::move(path)};
   for (const auto& [name, value] : entries_or_none(given_)) {
     if (value.is_null() || take_shared_option(reference, name, value, where_)) continue;
-    if (std::string text = parameter_text(name, value, where_); !text.empty()) reference.params[name] = std::move(text);
+    if (name == "connection") {
+      reference.connection = connection_option(name, value, where_);
+    } else if (std::string text = parameter_text(name, value, where_); !text.empty()) {
+      reference.params[name] = std::move(text);
+    }
+  }
+  if (reference.connection.contains("address") && reference.cluster != kDefaultCluster) {
+    throw Error(
+        {.summary = "a call names both a cluster and an address", .where = where_, .hint = "leave one of them out"});
   }
   return reference;
 }
@@ -109,19 +131,30 @@ bool take_shared_option(Reference& reference, const std::string& name, const Val
   return name == "cluster" || name == "watch";
 }
 
+Value read_by_name(const functions::Call& call, const Reference& reference) {
+  try {
+    return call.read(reference);
+  } catch (const Error& error) {
+    const std::optional<Diagnostic> foreign =
+        error.cause() == Cause::kAbsent ? foreign_spelling(reference) : std::nullopt;
+    if (foreign) throw Error(*foreign);
+    throw;
+  }
+}
+
 Value read_field(const functions::Call& call, const Reference& reference) {
   if (call.size() > 2 && call[1].is_map())
     throw Error({.summary = "options go in one object",
                  .where = call.where(2),
                  .hint = "write them together as the last argument, like { version = 2, watch = true }"});
-  if (call.size() < 2 || call[1].is_map()) return call.read(reference);
+  if (call.size() < 2 || call[1].is_map()) return read_by_name(call, reference);
   if (call[1].is_seq()) {
     throw Error({.summary = "a field is named by one string, not by a list",
                  .where = call.where(1),
                  .hint = "leave the field out to get them all, and take those that you need from the answer"});
   }
   const std::string name = typing::convert(call[1], Type::string()).as_text();
-  Value answer = call.read(reference);
+  Value answer = read_by_name(call, reference);
   if (answer.is_pending()) return answer;
   if (answer.is_unknown()) return unknown_member(answer, name, call.where());
   const Value* field = answer.find(name);
@@ -130,7 +163,11 @@ Value read_field(const functions::Call& call, const Reference& reference) {
 }
 
 Value read_instances(const functions::Call& call, const Reference& reference) {
-  Value instances = call.read(reference);
+  Value instances = read_by_name(call, reference);
+  // Nomad gives no service such a name. Consul may, so its source asks.
+  if (reference.source == "nomad_service" && instances.is_known() && instances.items().empty()) {
+    if (const std::optional<Diagnostic> foreign = foreign_spelling(reference)) throw Error(*foreign);
+  }
   const size_t least = number_from<size_t>(parameter(reference, "min")).value_or(0);
   if (!instances.is_known() || least == 0 || instances.items().size() >= least) return instances;
   throw Error({.summary = "a service has too few healthy instances",

@@ -19,7 +19,8 @@ class Options {
   /// Throws for a name that is not `known`.
   Options(const functions::Call& call, std::initializer_list<std::string_view> known);
 
-  /// The reference to `path`. `cluster` and `watch` go to their fields, and the other options become its parameters.
+  /// The reference to `path`. `cluster`, `connection` and `watch` go to their fields, and the other options become its
+  /// parameters.
   Reference reference(std::string source, std::string path) const;
 
  private:
@@ -29,6 +30,9 @@ class Options {
 
 /// Sets the field of `reference` that the option `name` stands for, if it is `cluster` or `watch`; else gives false.
 bool take_shared_option(Reference& reference, const std::string& name, const Value& value, const Range& where);
+
+/// As `Call::read`, but a name in consul-template's spelling is never merely absent: see `foreign_spelling`.
+Value read_by_name(const functions::Call& call, const Reference& reference);
 
 /// Reads an object. If the second argument is a text, gives that field of it, whose lack is an absence.
 Value read_field(const functions::Call& call, const Reference& reference);

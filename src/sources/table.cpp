@@ -69,7 +69,8 @@ std::string describe(const Reference& reference) {
   if (reference.source == kDecryptText) return "decrypt(...)";  // Its path is the ciphertext.
   std::vector<std::string> options;
   for (const auto& [name, value] : reference.params) {
-    const bool is_literal = reference.effect == Effect::kIssue || std::ranges::all_of(value, is_digit);
+    const bool is_literal = reference.effect == Effect::kIssue || name == "partial" || name == "trim" ||
+                            std::ranges::all_of(value, is_digit);
     options.push_back(is_literal ? fmt::format("{} = {}", name, value) : fmt::format("{} = \"{}\"", name, value));
   }
   if (reference.cluster != kDefaultCluster) options.push_back(fmt::format("cluster = \"{}\"", reference.cluster));

@@ -81,7 +81,7 @@ std::vector<Reference> Upkeep::tend(Services& services) {
     if (!held.life.renews && held.life.due <= now()) {
       held.life = {};
       spent.push_back(reference);
-    } else if (!held.lease.id.empty() && held.life.ends != Time::max()) {
+    } else if (held.lease.bound_to_token && held.life.ends != Time::max()) {
       const Time token_end = tokens_[reference.cluster].life.value_or(Life()).ends;
       held.lease.ends = std::min(held.life.ends, token_end);
       held.lease.ends_with_token = token_end < held.life.ends;
@@ -141,10 +141,10 @@ void Upkeep::log_in(const std::string& cluster, VaultClient& vault) {
     return;
   }
   token = {.next_login = now() + kLeastPause};
-  // Vault ends a lease with the token that took it. That token is left to run out, so that programs have time to
-  // reload.
+  // Vault ends a lease or a child token with the token that took it. That token is left to run out, so that programs
+  // have time to reload.
   for (auto& [reference, held] : leases_) {
-    if (reference.cluster == cluster && !held.lease.id.empty()) held.life = {.due = now()};
+    if (reference.cluster == cluster && held.lease.bound_to_token) held.life = {.due = now()};
   }
 }
 

@@ -1,6 +1,4 @@
-#include "base/calendar.h"
 #include "formats/json.h"
-#include "formats/time.h"
 #include "sources/exchange.h"
 #include "sources/kind.h"
 #include "sources/services.h"
@@ -16,31 +14,32 @@ bool is_kv(const Mount& mount) {
   return mount.type == "kv" || mount.type == "generic" || mount.type.ends_with("cubbyhole");
 }
 
+/// Whether it is like a path that PKI serves to everybody: `MOUNT/cert/SERIAL` or `MOUNT/issuer/NAME/json`.
+bool is_certificate_path(std::string_view path) {
+  const std::vector<std::string_view> parts = split(path, "/");
+  const size_t count = parts.size();
+  return (count > 2 && parts[count - 2] == "cert") ||
+         (count > 3 && parts[count - 3] == "issuer" && parts.back() == "json");
+}
+
 /// Elsewhere a GET may create a credential, which a plan or a retry must not do.
 bool only_reads(const Mount& mount, std::string_view path) {
-  const std::string_view rest = path.substr(std::min(mount.path.size(), path.size()));
-  return is_kv(mount) || rest.starts_with("static-cred") || (mount.type == "pki" && rest.starts_with("cert/"));
+  return is_kv(mount) || path.substr(std::min(mount.path.size(), path.size())).starts_with("static-cred");
 }
 
-/// A version that Vault will delete by itself, after `delete_version_after`.
-std::optional<resolve::Lease> scheduled_deletion(const Value& metadata) {
-  const std::optional<formats::Timestamp> time = formats::parse_rfc3339(text_or_empty(metadata["deletion_time"]));
-  if (!time) return std::nullopt;
-  return resolve::Lease{.ends = moment_after(time->unix_seconds)};
-}
-
-class VaultSource final : public resolve::Source {
+/// Reads through one client.
+class VaultReader {
  public:
-  VaultSource(Services& services, const std::string& cluster) : vault_(services.vault(cluster)) {}
+  explicit VaultReader(VaultClient& vault) : vault_(vault) {}
 
-  std::vector<resolve::Result> fetch(std::span<const Reference> references) override {
+  std::vector<resolve::Result> fetch(std::span<const Reference> references) {
     mounts_.discover(vault_, references);
     return exchange(
         vault_.http(), references, [&](const Reference& reference) { return ask(reference); },
         [&](const Reference& reference, const net::Response& response) { return interpret(reference, response); });
   }
 
-  std::vector<resolve::Access> check(std::span<const Reference> references) override {
+  std::vector<resolve::Access> check(std::span<const Reference> references) {
     mounts_.discover(vault_, references);
     std::vector<Capability> needed;
     for (const Reference& reference : references) {
@@ -49,13 +48,22 @@ class VaultSource final : public resolve::Source {
     }
     std::vector<resolve::Access> verdicts = check_capabilities(vault_, needed);
     for (size_t i = 0; i < references.size(); ++i) {
-      if (mounts_.find(references[i].path) != nullptr) continue;
-      verdicts[i] = {resolve::Access::Verdict::kDenied, "the token may use no mount that holds it"};
+      if (is_public(references[i]) && vault_.http().send(vault_.anonymous_request(references[i].path)).status != 403) {
+        verdicts[i] = {resolve::Access::Verdict::kAllowed};
+      } else if (mounts_.find(references[i].path) == nullptr) {
+        verdicts[i] = {resolve::Access::Verdict::kDenied, "the token may use no mount that holds it"};
+      }
     }
     return verdicts;
   }
 
  private:
+  /// Vault hides a PKI mount from a token that has no rule for it, and serves its certificates all the same.
+  bool is_public(const Reference& reference) const {
+    const Mount* mount = mounts_.find(reference.path);
+    return is_certificate_path(reference.path) && (mount == nullptr || mount->type == "pki");
+  }
+
   const Mount& mount_of(const Reference& reference) const {
     if (const Mount* mount = mounts_.find(reference.path)) return *mount;
     Diagnostic denial = vault_.failure({.status = 403}, reference.path);
@@ -64,8 +72,10 @@ class VaultSource final : public resolve::Source {
   }
 
   net::Request ask(const Reference& reference) {
+    const std::string version = parameter(reference, "version");
+    if (is_public(reference) && version.empty()) return vault_.anonymous_request(reference.path);
     const Mount& mount = mount_of(reference);
-    if (!only_reads(mount, reference.path)) {
+    if (!only_reads(mount, reference.path) && !is_public(reference)) {
       throw Error({.summary = "vault() reads stored secrets, and this path may create one",
                    .detail = fmt::format("{} is in a {} engine", reference.path, mount.type),
                    .hint = "use vault_issue(PATH), which asks once and looks after the lease"});
@@ -75,7 +85,6 @@ class VaultSource final : public resolve::Source {
                    .detail = reference.path,
                    .hint = "add the secret's name, as in secret/web"});
     }
-    const std::string version = parameter(reference, "version");
     if (!version.empty() && !mount.versioned) {
       throw Error({.summary = "this secret has no versions",
                    .detail = fmt::format("{} is not a KV v2 mount", mount.path),
@@ -85,14 +94,17 @@ class VaultSource final : public resolve::Source {
   }
 
   resolve::Answer interpret(const Reference& reference, const net::Response& response) const {
-    const Mount& mount = mount_of(reference);
+    const Mount mount = is_public(reference) && response.status != 403 ? Mount{.type = "pki"} : mount_of(reference);
     const std::string path = mount.api_path(reference.path);
-    if (response.status == 404) throw Error(absence(path, parameter(reference, "version"), response));
+    if (response.status == 404) {
+      vault_.note_granted(path);
+      throw Error(absence(path, parameter(reference, "version"), response));
+    }
     const Value reply = vault_.reply_in(response, path);
     const Value& data = reply["data"];
     const Value& fields = mount.versioned ? data["data"] : data;
     if (!fields.is_map()) throw Error({.summary = "it holds no secret"});
-    if (mount.versioned) return {fields, scheduled_deletion(data["metadata"])};
+    // Under `delete_version_after` KV's record of a password ends, but the password does not.
     return {fields, is_kv(mount) ? std::nullopt : lease_of(reply)};
   }
 
@@ -120,8 +132,56 @@ class VaultSource final : public resolve::Source {
   Mounts mounts_;
 };
 
+class VaultSource final : public resolve::Source {
+ public:
+  VaultSource(Services& services, const std::string& cluster) : services_(services), cluster_(cluster) {
+    readers_.try_emplace({}, services.vault(cluster));
+  }
+
+  std::vector<resolve::Result> fetch(std::span<const Reference> references) override {
+    return by_connection<resolve::Result>(references, [&](std::span<const Reference> group) {
+      try {
+        return reader_of(group.front()).fetch(group);
+      } catch (const Error& error) {
+        return std::vector<resolve::Result>(group.size(), unavailable(error));
+      }
+    });
+  }
+
+  std::vector<resolve::Access> check(std::span<const Reference> references) override {
+    return by_connection<resolve::Access>(
+        references, [&](std::span<const Reference> group) { return reader_of(group.front()).check(group); });
+  }
+
+ private:
+  /// Has `answer` deal with the references of each connection together, and gives its results in their order.
+  template <typename Result, typename Answer>
+  static std::vector<Result> by_connection(std::span<const Reference> references, const Answer& answer) {
+    std::map<CallConnection, std::vector<size_t>> groups;
+    for (size_t i = 0; i < references.size(); ++i) groups[references[i].connection].push_back(i);
+    std::vector<Result> results(references.size());
+    for (const auto& [connection, positions] : groups) {
+      std::vector<Reference> group;
+      group.reserve(positions.size());
+      for (const size_t position : positions) group.push_back(references[position]);
+      std::vector<Result> answers = answer(group);
+      for (size_t i = 0; i < positions.size(); ++i) results[positions[i]] = std::move(answers[i]);
+    }
+    return results;
+  }
+
+  VaultReader& reader_of(const Reference& reference) {
+    if (const auto known = readers_.find(reference.connection); known != readers_.end()) return known->second;
+    return readers_.try_emplace(reference.connection, services_.vault(cluster_, reference.connection)).first->second;
+  }
+
+  Services& services_;
+  std::string cluster_;
+  std::map<CallConnection, VaultReader> readers_;
+};
+
 Value vault(const functions::Call& call) {
-  const Options options(call, {"version", "cluster", "watch"});
+  const Options options(call, {"version", "cluster", "connection", "watch"});
   return read_field(call, options.reference("vault", path_argument(call)));
 }
 
@@ -130,7 +190,7 @@ Value vault(const functions::Call& call) {
 Kind vault_kind() {
   return {{.signature = "vault(path: string, field?: string | object, options?: object) -> any",
            .doc = "A field of a Vault secret, or all its fields. KV v1 or v2, with or without `data/` in the path. "
-                  "Options: `version`, `cluster`, `watch`.",
+                  "Options: `version`, `cluster`, `connection`, `watch`.",
            .example = {R"(vault("secret/web", "password"))"},
            .run = vault,
            .marking = functions::Marking::kSecretAnswer},

@@ -1,5 +1,8 @@
+#include "sources/vault_issue.h"
+
 #include <algorithm>
 
+#include "base/strings.h"
 #include "formats/json.h"
 #include "sources/exchange.h"
 #include "sources/kind.h"
@@ -17,20 +20,33 @@ std::string pki_mount_of(const std::string& path) {
   return end == std::string::npos ? "" : path.substr(0, end);
 }
 
+/// The `creds` of `MOUNT/creds/ROLE`.
+std::string_view action_of(const Reference& reference) {
+  const std::vector<std::string_view> parts = split(reference.path, "/");
+  return parts.size() < 3 ? "" : parts[parts.size() - 2];
+}
+
+bool takes_lease(const Reference& reference) {
+  return action_of(reference) == "creds" || action_of(reference) == "sts";
+}
+
 class VaultIssueSource final : public resolve::Source {
  public:
   VaultIssueSource(Services& services, const std::string& cluster) : vault_(services.vault(cluster)) {}
 
   std::vector<resolve::Result> fetch(std::span<const Reference> references) override {
+    if (std::ranges::any_of(references, takes_lease)) vault_.hold_lease();
     std::vector<resolve::Result> results = exchange(
         vault_.http(), references, [&](const Reference& reference) { return ask(reference); },
         [&](const Reference& reference, const net::Response& response) { return interpret(reference, response); });
     std::vector<resolve::Lease*> leases;
     for (resolve::Result& result : results) {
       auto* answer = std::get_if<resolve::Answer>(&result);
-      if (answer != nullptr && answer->lease && !answer->lease->id.empty()) leases.push_back(&*answer->lease);
+      if (answer != nullptr && answer->lease && answer->lease->bound_to_token) leases.push_back(&*answer->lease);
     }
-    const std::optional<Term> token = leases.empty() ? std::nullopt : vault_.token_term();
+    if (leases.empty()) return results;
+    vault_.hold_lease();
+    const std::optional<Term> token = vault_.token_term();
     for (resolve::Lease* lease : leases) end_with(token, *lease);
     return results;
   }
@@ -42,6 +58,7 @@ class VaultIssueSource final : public resolve::Source {
   }
 
   void revoke(const Reference& reference, const resolve::Answer& answer) override {
+    if (answer.lease && answer.lease->shared) return;
     const std::string lease_id = answer.lease ? answer.lease->id : "";
     const std::string serial = text_or_empty(answer.value["serial_number"]);
     const std::string mount = pki_mount_of(reference.path);
@@ -107,7 +124,9 @@ class VaultIssueSource final : public resolve::Source {
                    .hint = "check the path, which is like database/creds/ROLE or pki/issue/ROLE",
                    .cause = Cause::kUnavailable});
     }
-    return {fields, lease_of(reply)};
+    std::optional<resolve::Lease> lease = lease_of(reply);
+    if (lease) lease->shared = is_from_cache(response);
+    return {fields, lease};
   }
 
   VaultClient& vault_;
@@ -126,6 +145,15 @@ Value vault_issue(const functions::Call& call) {
 }
 
 }  // namespace
+
+bool is_expiring_issue(const Reference& reference) {
+  if (reference.source != "vault_issue") return false;
+  const std::string_view action = action_of(reference);
+  // Transit signs too, and its signatures last.
+  const bool signs_key =
+      action == "sign" && (reference.params.contains("csr") || reference.params.contains("public_key"));
+  return takes_lease(reference) || action == "issue" || signs_key || reference.path.starts_with("identity/oidc/token/");
+}
 
 Kind vault_issue_kind() {
   return {{.signature = "vault_issue(path: string, params?: object, options?: object) -> object",

@@ -80,33 +80,39 @@ bool VaultClient::log_in_again() {
     throw;
   }
   if (token_ == before) return false;
-  if (login() == Login::kFromFile) token_term_.reset();
   login_failure_.reset();
-  token_invalid_ = false;
   return true;
+}
+
+void VaultClient::use_token(std::string token, TokenState state) {
+  if (token_ == token) return;
+  token_ = std::move(token);
+  token_state_ = std::move(state);
 }
 
 void VaultClient::log_in(const VaultAuth& auth) {
   credential_files_ = credential_files(auth);
   login_refused_ = false;
   if (auth.method == VaultAuth::Method::kTokenFile) {
-    token_ = required(given("", auth.token_file), "token_file");
+    use_token(required(given("", auth.token_file), "token_file"), {});
     return;
   }
   const std::string_view mount =
       auth.mount.empty() ? kAuthMethods.at(static_cast<size_t>(auth.method)) : trim(auth.mount, "/");
   const std::string path = fmt::format("{}{}/login", mount.starts_with("auth/") ? "" : "auth/", mount);
-  const Value granted = reply_to_login(path, "", credentials(auth))["auth"];
+  const net::Response response = send_login(path, "", credentials(auth));
+  const Value granted = reply_in(response, path)["auth"];
   expect_reply(http_, [&] {
-    token_term_ = term_of(granted["lease_duration"], granted["renewable"]);
+    TokenState state{.term = term_of(granted["lease_duration"], granted["renewable"]),
+                     .uses_left = uses_of(granted["num_uses"])};
     if (granted["client_token"].as_text().empty()) {
       throw Error(unavailable_at(
           http_, "the login needs a second factor", path,
           "run 'vault login' and use its token in place of the auth block, or exempt this role from MFA"));
     }
-    token_ = granted["client_token"].as_text();
+    use_token(granted["client_token"].as_text(), std::move(state));
   });
-  logged_in_ = true;
+  logged_in_ = !is_from_cache(response);  // An earlier run has the same token, and may have leases under it.
 }
 
 Value VaultClient::credentials(const VaultAuth& auth) {
@@ -131,7 +137,8 @@ Value VaultClient::credentials(const VaultAuth& auth) {
       add("jwt", given(auth.jwt, auth.jwt_file.empty() ? path_from(kPodAccountFolder, "token") : auth.jwt_file));
       break;
     case VaultAuth::Method::kCert:
-      required(settings_.connection.tls.cert_file, "cert_file and key_file in the vault block");
+      required(settings_.connection.tls.cert_file + settings_.connection.tls.cert_bytes,
+               "cert_file and key_file in the vault block");
       add("name", auth.role);
       break;
     case VaultAuth::Method::kTokenFile: break;
@@ -141,7 +148,8 @@ Value VaultClient::credentials(const VaultAuth& auth) {
 
 std::string VaultClient::unwrap_secret_id(const std::string& wrapping_token) {
   if (unwrapped_.first == wrapping_token) return unwrapped_.second;
-  const Value reply = reply_to_login("sys/wrapping/unwrap", wrapping_token, Value::map({}));
+  constexpr std::string_view kPath = "sys/wrapping/unwrap";
+  const Value reply = reply_in(send_login(kPath, wrapping_token, Value::map({})), kPath);
   if (reply["data"]["secret_id"].is_text()) {
     unwrapped_ = {wrapping_token, reply["data"]["secret_id"].as_text()};
     return unwrapped_.second;
@@ -150,9 +158,10 @@ std::string VaultClient::unwrap_secret_id(const std::string& wrapping_token) {
                .hint = "make one with: vault write -wrap-ttl=5m -f auth/approle/role/ROLE/secret-id"});
 }
 
-Value VaultClient::reply_to_login(std::string_view path, const std::string& token, const Value& body) {
+net::Response VaultClient::send_login(std::string_view path, const std::string& token, const Value& body) {
   net::Request request = request_as(token, "POST", path, body);
   request.repeat = net::Repeat::kNever;
+  if (settings_.auth->name_space) request.headers["X-Vault-Namespace"] = *settings_.auth->name_space;
   net::Response response = http_.send(request);
   login_refused_ = response.status == 400 || response.status == 403;
   // Whatever the status, its message may repeat a credential.
@@ -163,7 +172,7 @@ Value VaultClient::reply_to_login(std::string_view path, const std::string& toke
     }
   }
   const std::string errors = response.ok() ? "" : errors_of(response);
-  if (errors.empty() || response.status == 429 || response.status == 503) return reply_in(response, path);
+  if (errors.empty() || response.status == 429 || response.status == 503) return response;
   throw Error({.summary = "Vault refuses the login",
                .detail = fmt::format("{} at {}: {}", path, address(), errors),
                .hint = "check the auth block's mount, role and credentials; a wrapped secret id works only once"});

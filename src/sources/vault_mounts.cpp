@@ -9,9 +9,6 @@
 namespace inlay::sources {
 namespace {
 
-/// Unlike `sys/mounts`, this needs no rule in a policy.
-constexpr std::string_view kMountsPath = "sys/internal/ui/mounts";
-
 Mount mount_of(std::string path, const Value& description) {
   return {std::move(path), description["type"].as_text(), text_or_empty(description["options"]["version"]) == "2"};
 }

@@ -12,6 +12,9 @@ namespace inlay::sources {
 
 class VaultClient;
 
+/// Unlike `sys/mounts`, this needs no rule in a policy, and spends no use of a token.
+inline constexpr std::string_view kMountsPath = "sys/internal/ui/mounts";
+
 /// Where a secrets engine is mounted.
 struct Mount {
   /// Ends with a slash.

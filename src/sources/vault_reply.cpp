@@ -6,6 +6,7 @@
 #include "base/strings.h"
 #include "formats/json.h"
 #include "sources/exchange.h"
+#include "sources/ssh_certificate.h"
 #include "value/plain.h"
 
 namespace inlay::sources {
@@ -48,6 +49,16 @@ Term term_of(const Value& seconds, const Value& renewable) {
   return term;
 }
 
+std::optional<int64_t> uses_of(const Value& num_uses) {
+  if (!num_uses.is_integer() || num_uses.as_integer() == 0) return std::nullopt;
+  return std::max<int64_t>(num_uses.as_integer(), 0);
+}
+
+bool is_from_cache(const net::Response& response) {
+  const auto cache = response.headers.find("x-cache");
+  return cache != response.headers.end() && cache->second == "HIT";
+}
+
 std::optional<resolve::Lease> lease_of(const Value& reply) {
   std::optional<resolve::Lease> lease;
   const auto end_by = [&](std::chrono::system_clock::time_point ends) {
@@ -61,10 +72,16 @@ std::optional<resolve::Lease> lease_of(const Value& reply) {
     if (is_positive(*length)) end_by(from_now(length->as_integer()));
   }
   const bool rotates = data.find("rotation_period") != nullptr || data.find("rotation_schedule") != nullptr;
-  if (rotates && data["ttl"].is_integer()) end_by(from_now(data["ttl"].as_integer()));
-  if (is_positive(data["expiration"])) end_by(moment_after(data["expiration"].as_integer()));
+  const bool is_identity_token = data["token"].is_text() && data["client_id"].is_text();
+  if ((rotates || is_identity_token) && data["ttl"].is_integer()) end_by(from_now(data["ttl"].as_integer()));
+  for (const Value* time : {&data["expiration"], &data["expires_at_seconds"]}) {
+    if (is_positive(*time)) end_by(moment_after(time->as_integer()));
+  }
+  if (const auto time = end_of_ssh_certificate(text_or_empty(data["signed_key"]))) end_by(moment_after(*time));
   if (!id.empty() && !lease) end_by(from_now(0));
   if (lease) {
+    const Value& is_orphan = reply["auth"]["orphan"];
+    lease->bound_to_token = !id.empty() || (is_orphan.is_bool() && !is_orphan.as_bool());
     lease->id = id;
     lease->renewable = !id.empty() && reply["renewable"].is_bool() && reply["renewable"].as_bool();
   }

@@ -222,7 +222,7 @@ std::set<Reference> Answers::revocable() const {
   std::set<Reference> issues;
   for (const auto& [reference, slot] : slots_) {
     const resolve::Answer* given = answer(reference);
-    const bool is_leased = given != nullptr && given->lease && !given->lease->id.empty();
+    const bool is_leased = given != nullptr && given->lease && !given->lease->id.empty() && !given->lease->shared;
     if (is_leased && given->value.find("certificate") == nullptr) issues.insert(reference);
   }
   return issues;
@@ -231,10 +231,7 @@ std::set<Reference> Answers::revocable() const {
 std::vector<Diagnostic> Answers::revoke_all(const std::set<Reference>& issues) {
   for (const auto& [reference, slot] : slots_) {
     const resolve::Lease* lease = upkeep_.lease(reference);
-    if (lease == nullptr || reference.effect == Effect::kRead || issues.contains(reference)) continue;
-    const Value* issued = value(reference);
-    const bool outlives_its_token = lease->id.empty() && issued != nullptr && issued->find("certificate") != nullptr;
-    if (!outlives_its_token) origins_.services.keep_logins();
+    if (lease != nullptr && lease->bound_to_token && !issues.contains(reference)) origins_.services.keep_logins();
   }
   std::vector<Diagnostic> warnings;
   for (const Reference& issue : issues) {
@@ -242,7 +239,7 @@ std::vector<Diagnostic> Answers::revoke_all(const std::set<Reference>& issues) {
       source_of(issue).revoke(issue, *answer(issue));
     } catch (const Error& error) {
       warnings.push_back(at_site(error.first(), slots_.at(issue).site));
-      warnings.back().hint = "let the token update sys/leases/revoke/PATH/*, or set leases_on_exit = \"keep\"";
+      warnings.back().hint = "let the token update sys/leases/revoke/PATH/*, or leave leases_on_exit at \"keep\"";
     }
   }
   return warnings;

@@ -62,7 +62,7 @@ class Answers final : public resolve::Source {
   std::vector<Diagnostic> problems() const;
   const sources::Upkeep& upkeep() const { return upkeep_; }
 
-  /// The issues that have a lease and are not certificates.
+  /// The issues that have a lease of their own and are not certificates.
   std::set<Reference> revocable() const;
   /// Ends these, and leaves all others valid. Gives a warning for each that stays valid too.
   std::vector<Diagnostic> revoke_all(const std::set<Reference>& issues);

@@ -105,7 +105,8 @@ std::vector<Suspect> Feed::take_blocking(const net::Response& response, const An
   const uint64_t index = std::max<uint64_t>(index_of(response), 1);
   position_ = index < number_in(position_) ? "" : std::to_string(index);
   if (query.kind == Query::Kind::kConsulKeys) return keys_that_differ(query, started_, response, answers);
-  const size_t hash = std::hash<std::string>()(response.body);
+  // An entry that the token may not read changes only the header.
+  const size_t hash = std::hash<std::string>()(response.body) + (sources::ConsulClient::is_filtered(response) ? 1 : 0);
   return std::exchange(body_hash_, hash) == hash ? std::vector<Suspect>() : all_of(query);
 }
 

@@ -48,15 +48,23 @@ def test_a_short_lease_does_end_at_the_time_that_is_printed(inlay, vault, postgr
     assert seconds_left(result.err) <= 0.5
 
 
-def test_a_value_that_nothing_renews_is_refused_and_revoked(inlay, postgres, role):
-    message = failure(inlay, f"{issue(role)}.password")
-    assert 3400 < seconds_left(message) <= 3600
+def test_a_value_that_nothing_renews_is_refused_before_it_is_issued(inlay, vault, role):
+    with fake_server(upstream=vault.address) as proxy:
+        message = failure(inlay, f"try({issue(role)}.password, 1)", env={"VAULT_ADDR": proxy.address})
     assert all(way in message for way in ("-secrets cluster", "inlay exec", ALLOW))
-    assert postgres.users(role) == []
+    assert proxy.requests == []
+
+
+def test_an_end_that_only_the_answer_tells_is_refused_and_revoked(inlay, vault):
+    before = vault.get("auth/token/accessors?list=true")["data"]["keys"]
+    message = failure(inlay, 'vault_issue("auth/token/create", { ttl = "1h" })', env=vault.env)
+    assert 3400 < seconds_left(message) <= 3600
+    assert set(vault.get("auth/token/accessors?list=true")["data"]["keys"]) <= set(before)
 
 
 def test_the_end_of_the_token_counts(inlay, vault, role):
-    message = failure(inlay, issue(role), env={"VAULT_TOKEN": vault.token_with(reader(role), ttl="5m")})
+    env = {"VAULT_TOKEN": vault.token_with(reader(role), ttl="5m")}
+    message = inlay("eval", "-reveal", ALLOW, issue(role), env=env).err
     assert 100 < seconds_left(message) <= 301
     assert "with the Vault token" in message
 
@@ -73,7 +81,7 @@ def test_a_run_that_fails_after_issuing_revokes(inlay, vault, postgres, role):
 
 
 def test_a_lease_that_the_token_may_not_revoke_is_named(inlay, vault, postgres, role):
-    message = failure(inlay, issue(role), env={"VAULT_TOKEN": vault.token_with(reader(role))})
+    message = failure(inlay, f"{issue(role)} + 1", ALLOW, env={"VAULT_TOKEN": vault.token_with(reader(role))})
     (lease,) = vault.get(f"sys/leases/lookup/database/creds/{role}?list=true")["data"]["keys"]
     assert "could not be revoked" in message and f"database/creds/{role}/{lease}" in message
 
@@ -85,7 +93,7 @@ def test_a_login_of_our_own_ends_with_a_failed_run_and_outlives_a_good_one(inlay
     inlay.write("inlay.hcl", block("vault", block('auth "approle"', mount=role, role_id="id", secret_id=secret_id)))
     del inlay.env["VAULT_TOKEN"]
 
-    assert "could not be revoked" not in failure(inlay, issue(role))
+    assert "could not be revoked" not in failure(inlay, f"{issue(role)} + 1", ALLOW)
     wait_until(lambda: postgres.users(role) == [], "the lease to end with its token")
 
     with fake_server(upstream=vault.address) as proxy:
@@ -121,20 +129,19 @@ def test_a_static_role_expires_at_its_next_rotation(inlay, vault, postgres, role
     assert 1600 < seconds_left(failure(inlay, f'vault("database/static-creds/s{role}", "password")')) <= 1800
 
 
-def test_a_kv_secret_expires_only_when_vault_will_delete_it(inlay, vault):
+def test_a_kv_secret_never_expires(inlay, vault):
     inlay.env |= vault.env
     vault.put("kv/hinted", {"k": "v", "ttl": "5s", "expiration": 1})
-    assert inlay("eval", 'vault("kv/hinted", "k")').err == ""
     vault.post("secret/metadata/doomed", {"delete_version_after": "1h"})
     vault.put("secret/doomed", {"k": "v"})
-    assert 3400 < seconds_left(failure(inlay, 'vault("secret/doomed", "k")')) <= 3600
+    result = inlay("eval", "-json", "-reveal", '[vault("kv/hinted", "k"), vault("secret/doomed", "k")]')
+    assert (result.json, result.err) == (["v", "v"], "")
 
 
-def test_an_end_centuries_away_is_not_taken_for_one_in_the_past(inlay, vault):
-    longest = "2500000h"
-    vault.post("secret/metadata/lasting", {"delete_version_after": longest})
-    vault.put("secret/lasting", {"k": "v"})
-    assert seconds_left(failure(inlay, 'vault("secret/lasting", "k")', env=vault.env)) > 100 * 365 * 86400
+def test_an_end_centuries_away_is_not_taken_for_one_in_the_past(inlay):
+    with fake_server(lambda request: (200, {"data": {"expiration": 253402300799}})) as server:
+        message = failure(inlay, 'vault_issue("plugin/thing")', env={"VAULT_ADDR": server.address})
+    assert seconds_left(message) > 100 * 365 * 86400
 
 
 def test_equal_calls_share_a_certificate_and_others_get_their_own(inlay, vault, pki):
@@ -145,13 +152,15 @@ def test_equal_calls_share_a_certificate_and_others_get_their_own(inlay, vault, 
     assert vault.get(f"leases-pki/cert/{a}")["data"]["revocation_time"] == 0
 
 
-def test_a_certificate_expires_and_a_refused_one_is_revoked(inlay, vault, pki):
+def test_a_certificate_expires_and_that_of_a_failed_run_is_revoked(inlay, vault, pki):
     inlay.env |= vault.env
     message = failure(
-        inlay, 'vault_issue("leases-pki/issue/web", { common_name = "a", cluster = "default" }).private_key'
+        inlay, 'vault_issue("leases-pki/issue/web", { common_name = "a", cluster = "default" }).private_key + 1', ALLOW
     )
-    assert 7000 < seconds_left(message) <= 7200
+    assert "could not be revoked" not in message
+    good = inlay("eval", "-reveal", ALLOW, 'vault_issue("leases-pki/issue/web", { common_name = "a" })')
+    assert 7000 < seconds_left(good.err) <= 7200
     assert len(vault.get("leases-pki/certs/revoked?list=true")["data"]["keys"]) == 1
-    assert "give vault_issue its parameters" in failure(inlay, 'vault_issue("leases-pki/issue/web")')
-    assert "common_name" in failure(inlay, 'vault_issue("leases-pki/issue/web", { ttl = "1h" })')
+    assert "give vault_issue its parameters" in failure(inlay, 'vault_issue("leases-pki/issue/web")', ALLOW)
+    assert "common_name" in failure(inlay, 'vault_issue("leases-pki/issue/web", { ttl = "1h" })', ALLOW)
     assert value(inlay, 'vault("leases-pki/cert/ca", "certificate")').startswith("-----BEGIN CERTIFICATE")

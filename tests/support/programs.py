@@ -12,7 +12,19 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 INLAY = Path(os.environ.get("INLAY", ROOT / "build/inlay"))
-CALLER_SETTINGS = ("VAULT_", "CONSUL_", "NOMAD_", "KUBE", "ANSIBLE_", "SOPS_", "INLAY_", "GNUPG", "XDG_CONFIG", "SSH_")
+CALLER_SETTINGS = (
+    "VAULT_",
+    "BAO_",
+    "CONSUL_",
+    "NOMAD_",
+    "KUBE",
+    "ANSIBLE_",
+    "SOPS_",
+    "INLAY_",
+    "GNUPG",
+    "XDG_CONFIG",
+    "SSH_",
+)
 
 
 def skip(reason):
