@@ -54,7 +54,8 @@ void Call::check() const {
     throw Error({.summary = "the arguments do not fit",
                  .detail = fmt::format("{}{} {}", builtin_.name(), parameters, fault),
                  .suggestion = std::move(suggestion),
-                 .hint = "check their names and their order"});
+                 .hint = "check their names and their order",
+                 .cause = Cause::kMistake});
   };
   const size_t count = arguments_.positional.size();
   if (count > parameters_.names.size() && !parameters_.takes_rest) fail("is given too many");
@@ -115,19 +116,27 @@ Object option(const Table& options, std::string_view name) {
   return value != nullptr ? look(*value) : Object();
 }
 
-void check_options(const Table& options, std::initializer_list<std::string_view> known) {
+void check_options(const Table& options, const std::vector<std::string_view>& known) {
   for (const Pair& pair : options) {
     if (std::ranges::find(known, pair.key.as_text()) != known.end()) continue;
     throw Error({.summary = "the arguments do not fit",
                  .detail = fmt::format("there is no option `{}`; there are {}", pair.key.as_text(), join(known, ", ")),
                  .suggestion = suggest(pair.key.as_text(), known),
-                 .hint = "check their names and their order"});
+                 .hint = "check their names and their order",
+                 .cause = Cause::kMistake});
   }
 }
 
 void throw_bad_argument(std::string detail) {
   throw Error(
       {.summary = "an argument has a wrong value", .detail = std::move(detail), .hint = "correct the argument"});
+}
+
+void throw_unserved_option(std::string detail) {
+  throw Error({.summary = "an option cannot be followed",
+               .detail = std::move(detail),
+               .hint = "change it or leave it out: inlay ignores no option",
+               .cause = Cause::kMistake});
 }
 
 Object text_list(std::span<const std::string_view> texts) {

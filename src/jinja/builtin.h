@@ -116,10 +116,12 @@ Slot apply(const Call& caller, const Builtin& builtin, const Arguments& argument
 /// A named argument that `**` took, or None.
 Object option(const Table& options, std::string_view name);
 /// Throws for a name that is not among `known`.
-void check_options(const Table& options, std::initializer_list<std::string_view> known);
+void check_options(const Table& options, const std::vector<std::string_view>& known);
 
 /// Throws for an argument that has the right type and a wrong value.
 [[noreturn]] void throw_bad_argument(std::string detail);
+/// Throws for an option that inlay does not have, or that would have no effect. `errors='ignore'` does not hide it.
+[[noreturn]] void throw_unserved_option(std::string detail);
 Object text_list(std::span<const std::string_view> texts);
 
 }  // namespace inlay::jinja

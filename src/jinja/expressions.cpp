@@ -90,6 +90,21 @@ void spread(const Object& collection, Argument::Passing passing, Arguments& argu
   }
 }
 
+bool lacks(const Object& object, Undefined::Reason reason) {
+  return object.is_undefined() && as_undefined(object).reason == reason;
+}
+
+/// Ansible takes such a call for an undefined value, so that `default` would hide a misspelt name.
+[[noreturn]] void refuse_unknown_callee(const Expression& callee, std::string suggestion) {
+  const bool is_method = callee.kind == Expression::Kind::kAttribute;
+  throw Error({.summary = is_method ? Literal("unknown method or macro") : "unknown function or macro",
+               .where = callee.place.range(),
+               .detail = fmt::format("`{}` is undefined", callee.name),
+               .suggestion = std::move(suggestion),
+               .hint = "check its spelling; docs/templates.md lists what inlay has",
+               .cause = Cause::kMistake});
+}
+
 }  // namespace
 
 Object Interpreter::evaluate(const Expression& expression, Scope& scope) {
@@ -295,11 +310,17 @@ Object Interpreter::evaluate_call(const Expression& expression, Scope& scope, co
       arguments.positional.emplace_back(std::move(subject));
     } else {
       callee = evaluate_member(written, without_recipe(subject), scope);
+      // Whether `x.get` or `none.name` is there depends on the data.
+      const bool is_misspelt = !subject.is_undefined() && !subject.is_none() && !is_known_method(written.name);
+      if (is_misspelt && lacks(callee, Undefined::Reason::kNoMember)) refuse_unknown_callee(written, "");
     }
   } else if (auto named = written.kind == Expression::Kind::kName ? find_callee(written.name, scope) : std::nullopt) {
     callee = *std::move(named);
   } else {
     callee = evaluate(written, scope);
+    if (written.kind == Expression::Kind::kName && lacks(callee, Undefined::Reason::kNoVariable)) {
+      refuse_unknown_callee(written, suggest_source(written.name));
+    }
   }
   std::optional<Object> obstacle = add_arguments(expression, scope, arguments);
   if (callee.is_unresolved()) obstacle = callee;

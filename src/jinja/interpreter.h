@@ -59,6 +59,10 @@ class Interpreter {
   /// What a call of `name` runs, if that is a macro or a function. Sources have names that roles give to variables,
   /// such as `vault` and `command`, so they exist only here.
   std::optional<Object> find_callee(std::string_view name, Scope& scope);
+  /// The closest name of a source, if one is close.
+  std::string suggest_source(std::string_view name) const;
+  /// Whether it is an Unknown of a run that only lists references.
+  bool explores(const Object& unresolved) const;
   /// A variable of the environment, whatever the scopes hold.
   std::optional<Slot> find_variable(std::string_view name);
   /// As `find_variable`, but a template gets the same copy each time, so that it can change it.
@@ -144,7 +148,6 @@ class Interpreter {
   void execute_capture(const Statement& statement, Scope& scope, Output& out);
   void run_turns(const Statement& statement, const Object& loop, Scope& scope, Output& out);
 
-  bool explores(const Object& unresolved) const;
   /// Does nothing if `code` is being explored already: no Unknown would ever end a recursion.
   void explore(const void* code, FunctionRef<void()> body);
   /// These stand in for code that Pending or Unknown keeps from running. They end the round unless it only prints.

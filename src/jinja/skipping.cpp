@@ -111,6 +111,9 @@ void for_each_assigned(std::span<const Branch> branches, Visitor visit) {
   }
 }
 
+/// A branch that may never run can hold a filter that inlay lacks.
+bool ends_exploring(const Error& error) { return !error.catchable() && error.cause() != Cause::kMistake; }
+
 }  // namespace
 
 bool Interpreter::explores(const Object& unresolved) const {
@@ -126,9 +129,9 @@ void Interpreter::explore(const void* code, FunctionRef<void()> body) {
   } catch (const UndefinedUse&) {
     return;
   } catch (const TracedError& traced) {
-    if (!traced.error.catchable()) throw;
+    if (ends_exploring(traced.error)) throw;
   } catch (const Error& error) {
-    if (!error.catchable()) throw;
+    if (ends_exploring(error)) throw;
   }
 }
 

@@ -66,6 +66,12 @@ std::optional<Object> Interpreter::find_callee(std::string_view name, Scope& sco
   return std::nullopt;
 }
 
+std::string Interpreter::suggest_source(std::string_view name) const {
+  if (environment_.functions == nullptr) return "";
+  const functions::Function* closest = environment_.functions->find(environment_.functions->suggest(name));
+  return std::string(closest != nullptr && is_for_templates(*closest) ? closest->name() : "");
+}
+
 std::optional<Slot> Interpreter::find_global(std::string_view name) {
   const auto function = [&](std::string_view known) { return find_builtin(Role::kFunction, dialect(), known); };
   if (function(name) != nullptr && is_global_in(dialect(), name)) return make_special<Function>(*function(name));

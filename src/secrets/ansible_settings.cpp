@@ -41,6 +41,18 @@ std::string_view unquoted(std::string_view text) {
   return quoted ? text.substr(1, text.size() - 2) : text;
 }
 
+std::map<std::string, std::string> section_of(const std::string& path, std::string_view name) {
+  std::map<std::string, std::string> keys;
+  std::string section;
+  // It may hold tokens, so errors must not quote it.
+  const SourcePtr source = make_source(path, read_file(path), Secrecy::kSecret);
+  for (const formats::IniItem& item : formats::parse_ini(source, formats::IniDialect::kAnsible)) {
+    if (item.kind == formats::IniItem::Kind::kSection) section = item.name;
+    if (section == name && !item.value.empty()) keys[ascii_lower(item.name)] = unquoted(item.value);
+  }
+  return keys;
+}
+
 class Lookup {
  public:
   Lookup() {
@@ -48,13 +60,7 @@ class Lookup {
     if (!path) return;
     folder_ = folder_of(*path);
     is_local_ = *path == kLocalConfig;
-    std::string section;
-    // It may hold tokens, so errors must not quote it.
-    const SourcePtr source = make_source(*path, read_file(*path), Secrecy::kSecret);
-    for (const formats::IniItem& item : formats::parse_ini(source, formats::IniDialect::kAnsible)) {
-      if (item.kind == formats::IniItem::Kind::kSection) section = item.name;
-      if (section == "defaults" && !item.value.empty()) defaults_[ascii_lower(item.name)] = unquoted(item.value);
-    }
+    defaults_ = section_of(*path, "defaults");
   }
 
   std::optional<std::string> text(const std::string& key) const {
@@ -106,6 +112,11 @@ AnsibleSettings AnsibleSettings::load(const KeySettings& keys) {
   if (const auto file = lookup.path("vault_password_file")) add("vault_password_file", {.source = *file});
   if (lookup.is_on("ask_vault_pass")) settings.sources.push_back({.source = "prompt"});
   return settings;
+}
+
+std::map<std::string, std::string> ansible_config_section(std::string_view name) {
+  const std::optional<std::string> path = find_config();
+  return path ? section_of(*path, name) : std::map<std::string, std::string>();
 }
 
 std::string expand_path(std::string_view path) {

@@ -1,4 +1,5 @@
 #pragma once
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,6 +23,9 @@ struct AnsibleSettings {
   /// Whether only passwords with the data's own id are tried.
   bool ids_must_match = false;
 };
+
+/// The keys of one section of the `ansible.cfg` that Ansible would read.
+std::map<std::string, std::string> ansible_config_section(std::string_view name);
 
 /// `path` with a leading `~` and each `$NAME` or `${NAME}` that is set filled in.
 std::string expand_path(std::string_view path);

@@ -134,13 +134,6 @@ def test_sources_and_hashi_vault_lookups_give_secrets(render, vault, expression,
     assert render(template, "{}", "-redact", env=vault.env).out == "<(sensitive)>"
 
 
-def test_a_lookups_own_url_gets_no_request(render, vault):
-    with fake_server(upstream=vault.address) as other:
-        template = f"{{{{ lookup('hashi_vault', 'secret/data/jinja:pw', url='{other.address}') }}}}"
-        assert render(template, env=vault.env).out == SECRET
-    assert other.requests == []
-
-
 FALLBACKS = [
     "{{ vault('secret/none', 'pw') | default('fallback') }}",
     "{{ vault('secret/none').pw | upper | default('fallback') }}",

@@ -21,7 +21,7 @@ enum class Encoding { kUtf8, kUtf16LittleEndian };
 Encoding encoding_of(const Call& call) {
   const std::string name = replace_all(replace_all(ascii_lower(call.text(1, "utf-8")), "-", ""), "_", "");
   if (name == "utf8" || name == "ascii") return Encoding::kUtf8;
-  if (name != "utf16le") throw_bad_argument("the encoding is utf-8 or utf-16-le");
+  if (name != "utf16le") throw_unserved_option("the encoding is utf-8 or utf-16-le");
   return Encoding::kUtf16LittleEndian;
 }
 
@@ -104,8 +104,13 @@ constexpr Scheme kSchemes[] = {
 constexpr std::string_view kSaltCharacters = "./ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
 
 std::string crypt_setting(const Call& call, const Scheme& scheme) {
-  const auto salt_size =
-      static_cast<size_t>(std::clamp<int64_t>(call.integer(3, scheme.salt_size), 1, scheme.salt_size));
+  const bool bcrypt = scheme.name == "blowfish";
+  if (call.flag(4) && scheme.rounds == 0) throw_unserved_option("this hash has no rounds");
+  if (call.flag(5) && !bcrypt) throw_unserved_option("only blowfish has an ident");
+  const auto salt_size = static_cast<size_t>(call.flag(3) ? call.integer(3) : scheme.salt_size);
+  if (salt_size > static_cast<size_t>(scheme.salt_size)) {
+    throw_unserved_option(fmt::format("salt_size is at most {} for this hash", scheme.salt_size));
+  }
   const std::string salt = call.flag(2) ? call.printed(2) : random_text(call, salt_size, kSaltCharacters);
   if (salt.find_first_not_of(kSaltCharacters) != std::string::npos || std::ssize(salt) > scheme.salt_size) {
     throw_bad_argument(fmt::format("the salt is at most {} letters, digits, dots and slashes", scheme.salt_size));
@@ -113,9 +118,8 @@ std::string crypt_setting(const Call& call, const Scheme& scheme) {
   if (scheme.rounds == 0) return fmt::format("${}${}", scheme.id, salt);
   const int64_t rounds = call.flag(4) ? call.integer(4) : scheme.rounds;
   if (rounds < scheme.fewest_rounds || rounds > scheme.most_rounds) {
-    throw_bad_argument(fmt::format("rounds is from {} to {}", scheme.fewest_rounds, scheme.most_rounds));
+    throw_unserved_option(fmt::format("rounds is from {} to {}", scheme.fewest_rounds, scheme.most_rounds));
   }
-  const bool bcrypt = scheme.name == "blowfish";
   spend(static_cast<size_t>(bcrypt ? int64_t{128} << rounds : rounds));
   if (bcrypt) return fmt::format("${}${:02}${}", call.text(5, scheme.id), rounds, salt);
   constexpr int64_t kUnwrittenRounds = 5000;
@@ -127,7 +131,7 @@ Slot password_hash(const Call& call) {
   const std::string_view name = call.text(1, "sha512");
   const Scheme* scheme =
       std::ranges::find_if(kSchemes, [&](const Scheme& one) { return one.name == name || one.other_name == name; });
-  if (scheme == std::end(kSchemes)) throw_bad_argument("the hash is md5, blowfish, sha256 or sha512");
+  if (scheme == std::end(kSchemes)) throw_unserved_option("the hash is md5, blowfish, sha256 or sha512");
   const std::string setting = crypt_setting(call, *scheme);
   // It is slow by design, so later rounds take the first one's result.
   return from_value(call.interpreter().environment().context.reader->once("crypt " + setting + " " + password, [&] {

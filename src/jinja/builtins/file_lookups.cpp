@@ -26,8 +26,8 @@ Slot file(const Call& call) {
   return for_each_term(call, [&](const Object& name) {
     const Object content = content_of(call, name);
     std::string_view text = content.as_text();
-    if (truth(option(options, "lstrip"))) text = stripped(text, Side::kLeft);
-    if (options.find("rstrip") == nullptr || truth(option(options, "rstrip"))) text = stripped(text, Side::kRight);
+    if (option_is_on(options, "lstrip")) text = stripped(text, Side::kLeft);
+    if (option_is_on(options, "rstrip", true)) text = stripped(text, Side::kRight);
     return Object::text(text);
   });
 }
@@ -38,6 +38,9 @@ Slot unvault_lookup(const Call& call) {
 
 Slot render(const Call& call) {
   const Table options = call.options();
+  // Ansible still takes the last two, which have no meaning since its values keep their types.
+  check_options(options, {"variable_start_string", "variable_end_string", "comment_start_string", "comment_end_string",
+                          "trim_blocks", "template_vars", "convert_data", "jinja2_native"});
   Syntax syntax = default_syntax(call.dialect());
   for (const auto& [name, member] : {std::pair("variable_start_string", &Syntax::variable_start),
                                      {"variable_end_string", &Syntax::variable_end},
@@ -45,7 +48,7 @@ Slot render(const Call& call) {
                                      {"comment_end_string", &Syntax::comment_end}}) {
     if (const Object text = option(options, name); truth(text)) syntax.*member = text.as_text();
   }
-  if (options.find("trim_blocks") != nullptr) syntax.trim_blocks = truth(option(options, "trim_blocks"));
+  syntax.trim_blocks = option_is_on(options, "trim_blocks", syntax.trim_blocks);
   Table names;
   if (const Object given = option(options, "template_vars"); !given.is_none()) {
     for (const Pair& pair : given.table()) names.add(pair.key, pair.value.marked(given.mark()));
@@ -88,7 +91,8 @@ class FirstFound {
   }
 
   std::optional<std::string> search_options(const Table& options) {
-    skip = skip || truth(option(options, "skip"));
+    check_options(options, {"files", "paths", "skip"});
+    skip = skip || option_is_on(options, "skip");
     return options.find("files") != nullptr ? search_paths(*options.find("files"), options) : std::nullopt;
   }
 
@@ -117,6 +121,7 @@ class FirstFound {
 Slot first_found(const Call& call) {
   FirstFound finder(call);
   const Table options = call.options();
+  check_options(options, {"files", "paths", "skip"});
   std::optional<std::string> path = finder.search(Object::list({call.rest().begin(), call.rest().end()}), options);
   if (!path) path = finder.search_options(options);
   if (path) return Object::list({Object::text(absolute_path(*path))});

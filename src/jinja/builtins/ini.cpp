@@ -177,7 +177,7 @@ Slot ini(const Call& call) {
                             "allow_none", "interpolation"});
     const Object encoding = option(options, "encoding");
     if (!encoding.is_none() && replace_all(ascii_lower(str(encoding)), "-", "") != "utf8") {
-      throw_bad_argument("the encoding is utf-8");
+      throw_unserved_option("the encoding is utf-8");
     }
     const Section section(call, options);
     if (option_is_on(options, "re")) {

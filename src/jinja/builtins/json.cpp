@@ -37,11 +37,12 @@ class JsonWriter {
   std::string out;
 
  private:
-  static std::string scalar_text(const Object& object) {
+  std::string scalar_text(const Object& object) const {
     if (object.is_none()) return "null";
     if (object.is_bool()) return truth(object) ? "true" : "false";
     if (!object.is_number()) throw_wrong_type("a value that JSON can hold", object);
     if (!object.is_float() || std::isfinite(object.as_real())) return str(object);
+    if (!options_.allow_nan) throw_bad_argument("a number is not finite, and allow_nan is false");
     if (std::isnan(object.as_real())) return "NaN";
     return object.as_real() < 0 ? "-Infinity" : "Infinity";
   }
@@ -86,7 +87,7 @@ class JsonWriter {
 
   void write_pair(const Pair& pair, size_t& parts) {
     const Object value = look(pair.value);
-    if (value.is_omit()) return;
+    if (value.is_omit() || (options_.skips_keys && pair.key.is_sequence())) return;
     start_part(parts);
     write_text(pair.key.is_text() || is_time(pair.key) ? str(pair.key) : scalar_text(pair.key));
     out += options_.key_separator;
@@ -117,6 +118,10 @@ void set_indent(JsonOptions& options, const Object& indent) {
 
 Slot to_nice_json(const Call& call) {
   JsonOptions options = json_options(call.options(), {.sort_keys = call.flag(2, true)});
+  const bool has_separators = !option(call.options(), "separators").is_none();
+  if (has_separators && (options.item_separator != "," || options.key_separator != ": ")) {
+    throw_unserved_option("to_nice_json has fixed separators: use to_json with indent");
+  }
   set_indent(options, call.passed(1) ? call[1] : Object::integer(4));
   options.item_separator = ",";
   options.key_separator = ": ";
@@ -152,11 +157,14 @@ std::string dump_json(const Object& object, const JsonOptions& options) {
 }
 
 JsonOptions json_options(const Table& named, JsonOptions defaults) {
+  // The last three change nothing in Ansible either.
   check_options(named, {"indent", "separators", "sort_keys", "ensure_ascii", "allow_nan", "skipkeys", "check_circular",
                         "vault_to_text", "preprocess_unsafe"});
   if (named.find("indent") != nullptr) set_indent(defaults, option(named, "indent"));
   if (named.find("sort_keys") != nullptr) defaults.sort_keys = truth(option(named, "sort_keys"));
   if (named.find("ensure_ascii") != nullptr) defaults.ensure_ascii = truth(option(named, "ensure_ascii"));
+  if (named.find("allow_nan") != nullptr) defaults.allow_nan = truth(option(named, "allow_nan"));
+  defaults.skips_keys = truth(option(named, "skipkeys"));
   if (const Object separators = option(named, "separators"); !separators.is_none()) {
     const std::vector<Object> two = look_at_all(iterate(separators));
     if (two.size() != 2) throw_bad_argument("separators are two strings, like (',', ':')");

@@ -38,6 +38,8 @@ Slot comment(const Call& call) {
   const CommentStyle* style = std::ranges::find(kCommentStyles, call.text(1, "plain"), &CommentStyle::name);
   if (style == std::end(kCommentStyles)) throw_bad_argument("the style is plain, erlang, c, cblock or xml");
   const Table options = call.options();
+  check_options(options,
+                {"newline", "beginning", "prefix", "prefix_count", "decoration", "postfix", "postfix_count", "end"});
   const auto text = [&](std::string_view name, std::string_view fallback) {
     return options.find(name) != nullptr ? str(option(options, name)) : std::string(fallback);
   };

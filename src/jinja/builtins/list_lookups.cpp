@@ -121,6 +121,7 @@ Object without_member(const Object& record, std::span<const std::string_view> pa
 /// Unlike the filter, it takes the list out of each record.
 Slot subelements_lookup(const Call& call) {
   const Builtin& filter = require_builtin(Role::kFilter, call.dialect(), "subelements");
+  if (call.given(2)) check_options(call[2].table(), {"skip_missing"});
   const Object skip = Object::boolean(call.given(2) && option_is_on(call[2].table(), "skip_missing"));
   const std::vector<std::string_view> path = split(call.text(1), ".");
   Items pairs;

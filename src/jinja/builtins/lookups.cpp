@@ -16,6 +16,7 @@ namespace {
 
 Slot env(const Call& call) {
   const Table options = call.options();
+  check_options(options, {"default"});
   return for_each_term(call, [&](const Object& name) -> Slot {
     if (const char* value = std::getenv(std::string(name.as_text()).c_str()))
       return Object::text(std::string_view(value));
@@ -25,6 +26,7 @@ Slot env(const Call& call) {
 
 Slot vars(const Call& call) {
   const Table options = call.options();
+  check_options(options, {"default"});
   return for_each_term(call, [&](const Object& name) -> Slot {
     if (std::optional<Slot> value = call.interpreter().find_variable(name.as_text())) return *std::move(value);
     return options.find("default") != nullptr ? *options.find("default")
@@ -51,13 +53,17 @@ constexpr Builtin kCoreLookups[] = {
     {"vars(*, **)", vars},
 };
 
-/// Nothing when it failed and errors are to be ignored. A refusal, an outage or a limit is never ignored.
+/// Nothing when it failed and errors are to be ignored. A refusal, an outage, a limit or an unknown name is never
+/// ignored.
 std::optional<Items> run_plugin(const Call& call) {
   const Builtin& plugin = require_builtin(Role::kLookup, call.dialect(), call.text(0));
   Arguments arguments{{call.rest().begin(), call.rest().end()}, call.options()};
   for (const std::string_view own : {"wantlist", "allow_unsafe"}) arguments.named.take(Object::view(own));
   const std::optional<Slot> errors = arguments.named.take(Object::view("errors"));
-  const bool strict = !errors || str(look(*errors)) == "strict";
+  const std::string on_error = errors ? str(look(*errors)) : "strict";
+  const bool strict = on_error == "strict";
+  if (!strict && on_error != "ignore" && on_error != "warn")
+    throw_unserved_option("`errors` is strict, ignore or warn");
   try {
     Items results = iterate(look(apply(call, plugin, arguments)));
     if (!strict && std::ranges::any_of(results, [](const Slot& result) { return is_absence(look_if_defined(result)); }))
@@ -124,7 +130,12 @@ Slot secret_text(const Call& call, std::string_view text) {
 bool option_is_on(const Table& options, std::string_view name, bool fallback) {
   if (options.find(name) == nullptr) return fallback;
   constexpr std::string_view kTrueWords[] = {"y", "yes", "on", "1", "true", "t"};
-  return std::ranges::find(kTrueWords, ascii_lower(str(option(options, name)))) != std::end(kTrueWords);
+  constexpr std::string_view kFalseWords[] = {"n", "no", "off", "0", "false", "f", "none", ""};
+  const std::string word = ascii_lower(str(option(options, name)));
+  const bool is_on = std::ranges::count(kTrueWords, word) > 0;
+  if (!is_on && std::ranges::count(kFalseWords, word) == 0)
+    throw_unserved_option(fmt::format("`{}` is true or false", name));
+  return is_on;
 }
 
 Builtins core_lookups() { return kCoreLookups; }

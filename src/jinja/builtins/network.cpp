@@ -205,7 +205,7 @@ Object answer(const Address& a, const std::string& query) {
     return address ? text_of(*address, a.prefix.length) : Object::boolean(false);
   }
   const std::optional<Address> network = parse(Object::text(query));
-  if (!network) throw_bad_argument(fmt::format("there is no query \"{}\"", query));
+  if (!network) throw_unserved_option(fmt::format("there is no query \"{}\"", query));
   return only_if(encloses(*network, a), a.written);
 }
 

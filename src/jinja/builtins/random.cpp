@@ -89,6 +89,7 @@ class Dice {
 Slot random(const Call& call) {
   Dice dice(call, call[3]);
   if (!call[0].is_whole()) {
+    if (call.flag(1) || call.flag(2)) throw_unserved_option("start and step are for a number, not for a list");
     const Items items = call.items(0);
     return items[dice.below(items.size())];
   }

@@ -46,18 +46,35 @@ Slot variable(const Call& call, std::string_view name) {
 
 Slot fallback_of(const Call& call) { return call.passed(1) ? call.slot(1) : Object::view(""); }
 
+Object joined_lists(const Object& low, const Object& high) {
+  Items items = iterate(low);
+  std::ranges::copy_if(high.items(), std::back_inserter(items),
+                       [&](const Slot& item) { return !contains(low, look(item)); });
+  return Object::list(std::move(items));
+}
+
+/// As `merged_deeply`, but two lists are joined.
+Object merged_with_lists(const Object& low, const Object& high) {
+  const Descent descent;
+  if (low.is_list() && high.is_list()) return joined_lists(low, high);
+  if (!low.is_dict() || !high.is_dict()) return high;
+  Table table = low.table();
+  spend(table.size());
+  for (const Pair& pair : high.table()) {
+    const Slot* below = table.find(pair.key);
+    table.set(pair.key, below != nullptr ? merged_with_lists(look(*below), look(pair.value)) : pair.value);
+  }
+  return Object::dict(std::move(table));
+}
+
 Slot pillar_get(const Call& call) {
   const std::optional<Slot> value = traverse(variable(call, "pillar"), call[0], call.text(4, ":"));
   if (!value) return fallback_of(call);
   if (!call.flag(2)) return *value;
   const Object low = call[1];
   const Object high = look(*value);
-  if (low.is_dict() && high.is_dict()) return Object::dict(merged_deeply(low.table(), high.table()));
-  if (!low.is_list() || !high.is_list()) return high;
-  Items items = iterate(low);
-  std::ranges::copy_if(high.items(), std::back_inserter(items),
-                       [&](const Slot& item) { return !contains(low, look(item)); });
-  return Object::list(std::move(items));
+  if (low.is_dict() && high.is_dict() && !call.flag(3)) return Object::dict(merged_deeply(low.table(), high.table()));
+  return merged_with_lists(low, high);
 }
 
 Slot grains_get(const Call& call) {
@@ -128,7 +145,8 @@ class Modules final : public Special {
     throw Error({.summary = "inlay does not run this Salt function",
                  .detail = fmt::format("`{}` is not among {}", whole, join(known, ", ")),
                  .suggestion = suggest(whole, known),
-                 .hint = "give its result as a pillar or a grain"});
+                 .hint = "give its result as a pillar or a grain",
+                 .cause = Cause::kMistake});
   }
 
   void clear() override {}

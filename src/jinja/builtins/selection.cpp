@@ -126,6 +126,8 @@ Slot map(const Call& call) {
 template <bool kWanted>
 Slot select(const Call& call) {
   const Items items = items_or_none(call);
+  if (call.rest().empty() && !call.options().empty())
+    throw_unserved_option("named arguments go to a test, and none is given");
   Items subjects = items;
   if (call.passed(1)) {
     for (Slot& subject : subjects) subject = follow_attribute(subject, call[1]);

@@ -91,7 +91,8 @@ const Builtin& require_builtin(Role role, Dialect dialect, std::string_view name
       .summary = "unknown filter",
       .detail = fmt::format("there is none named `{}`", name),
       .suggestion = suggester.best(),
-      .hint = "check its spelling: inlay has Jinja's, Ansible's and Salt's own, and runs no Python plugin"};
+      .hint = "check its spelling: inlay has Jinja's, Ansible's and Salt's own, and runs no Python plugin",
+      .cause = Cause::kMistake};
   if (role == Role::kTest) diagnostic.summary = "unknown test";
   if (role == Role::kLookup) diagnostic.summary = "unknown lookup";
   if (role == Role::kFilter && salt_index().find(name) != nullptr) {

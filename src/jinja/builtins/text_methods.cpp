@@ -208,7 +208,9 @@ Slot is_identifier(const Call& call) {
 /// Strings are UTF-8 bytes already.
 Slot recode(const Call& call) {
   const std::string encoding = replaced(lower(call.text(1, "utf-8")), "-", "");
-  if (encoding != "utf8" && encoding != "ascii") throw_bad_argument("the encoding is utf-8");
+  if (encoding != "utf8" && encoding != "ascii") throw_unserved_option("the encoding is utf-8");
+  if (encoding == "ascii" && count_code_points(call.text(0)) != call.text(0).size())
+    throw_bad_argument("the text is not ASCII");
   return call.slot(0);
 }
 

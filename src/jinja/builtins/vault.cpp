@@ -38,7 +38,8 @@ std::string salt_of(const Call& call) {
 Slot vault(const Call& call) {
   const std::string_view plaintext = call.text(0);
   check_text_size(4.0 * static_cast<double>(plaintext.size()));
-  if (call.flag(4)) throw_bad_argument("wrap_object is not supported: write `!vault |` and indent the result under it");
+  if (call.flag(4))
+    throw_unserved_option("wrap_object is not supported: write `!vault |` and indent the result under it");
   if (call.given(2) && call.text(2).empty()) throw_bad_argument("the salt is empty");
   const std::string_view named = call.text(3, "filter_default");
   const std::string_view id = named.empty() ? secrets::kDefaultVaultId : named;
@@ -53,7 +54,8 @@ std::string opened_with(std::string_view message, std::string_view password) {
   std::optional<std::string> plaintext = secrets::open_ansible_vault(message, password);
   if (plaintext) return *std::move(plaintext);
   throw Error({.summary = "wrong password, or the data was changed or cut short",
-               .hint = "give unvault the password that the data was encrypted with"});
+               .hint = "give unvault the password that the data was encrypted with",
+               .cause = Cause::kUnavailable});
 }
 
 /// Nothing unless the subject is a `!vault` value.

@@ -128,18 +128,34 @@ class Representer {
 
 int clamped(const Object& number) { return static_cast<int>(std::clamp(number.as_real(), -1.0, 1e9)); }
 
+char scalar_style_of(const Object& style) {
+  const std::string_view sign = style.as_text();
+  if (sign != "'" && sign != "\"" && sign != "|" && sign != ">")
+    throw_unserved_option("default_style is one of ' \" | >");
+  return sign.front();
+}
+
 Slot dump(const Call& call, YamlOptions options) {
   const Table named = call.options();
   check_options(named, {"indent", "width", "default_flow_style", "default_style", "sort_keys", "explicit_start",
                         "explicit_end", "allow_unicode", "line_break"});
   if (const Object indent = option(named, "indent"); !indent.is_none()) options.indent = clamped(indent);
   if (const Object width = option(named, "width"); !width.is_none()) options.width = clamped(width);
-  if (const Object style = option(named, "default_style"); truth(style)) options.scalar_style = style.as_text().front();
+  if (const Object style = option(named, "default_style"); truth(style)) options.scalar_style = scalar_style_of(style);
+  if (named.find("allow_unicode") != nullptr && !truth(option(named, "allow_unicode"))) {
+    throw_unserved_option("allow_unicode is always true");
+  }
   if (named.find("sort_keys") != nullptr) options.sort_keys = truth(option(named, "sort_keys"));
   if (named.find("default_flow_style") != nullptr) options.flow = yaml_flow(option(named, "default_flow_style"));
   options.explicit_start = truth(option(named, "explicit_start"));
   options.explicit_end = truth(option(named, "explicit_end"));
-  return Object::text(dump_yaml(call[0], options));
+  std::string text = dump_yaml(call[0], options);
+  if (const Object line_break = option(named, "line_break"); !line_break.is_none()) {
+    const std::string_view end = line_break.as_text();
+    if (end != "\n" && end != "\r\n" && end != "\r") throw_unserved_option("line_break is LF, CRLF or CR");
+    text = replaced(text, "\n", end);
+  }
+  return Object::text(std::move(text));
 }
 
 Slot to_nice_yaml(const Call& call) {
@@ -165,8 +181,8 @@ Slot from_yaml_all(const Call& call) {
 constexpr Builtin kYamlFilters[] = {
     {"from_yaml(text)", from_yaml},
     {"from_yaml_all(text)", from_yaml_all},
-    {"to_nice_yaml(value, indent?, *, **)", to_nice_yaml},
-    {"to_yaml(value, *, **)", [](const Call& call) { return dump(call, {}); }},
+    {"to_nice_yaml(value, indent?, **)", to_nice_yaml},
+    {"to_yaml(value, **)", [](const Call& call) { return dump(call, {}); }},
 };
 
 }  // namespace
