@@ -129,7 +129,15 @@ def test_another_namespaces_password_is_refused_and_nothing_runs(pod):
 
 def test_the_password_is_in_no_variable_and_is_masked(pod):
     output = pod("solr-prd").run(
-        "inlay", "exec", "-pass-key", "solr-prd", "--", "sh", "-c", 'env; cat "${ANSIBLE_VAULT_IDENTITY_LIST#*@}"'
+        "inlay",
+        "exec",
+        "-mask",
+        "-pass-key",
+        "solr-prd",
+        "--",
+        "sh",
+        "-c",
+        'env; cat "${ANSIBLE_VAULT_IDENTITY_LIST#*@}"',
     )
     assert output.count("(sensitive)") == 1 and output.endswith("\n(sensitive)")
 
