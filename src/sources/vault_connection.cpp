@@ -60,6 +60,7 @@ VaultSettings with_connection(VaultSettings settings, const CallConnection& conn
     settings.token.clear();
     settings.auth.reset();
   }
+  if (connection.contains("proxy")) settings.headers.clear();  // They may hold a gateway's credential.
   if (connection.contains("auth")) settings.auth = VaultAuth{.method = auth_method(connection.at("auth"))};
   for (const auto& [key, text] : connection) {
     if (key == "auth" || (key == "address" && net::same_address(text, settings.connection.address))) continue;

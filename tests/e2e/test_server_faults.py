@@ -73,7 +73,7 @@ def test_a_faulty_answer_is_neither_data_nor_an_absence(inlay, call):
         aim(inlay, server)
         for name, (reply, pattern) in FAULTS.items():
             replies.append(reply)
-            message = failure(inlay, with_defaults([call]))
+            message = failure(inlay, with_defaults([call]), "-allow-expiring")
             assert re.search(pattern, message, re.DOTALL), name
             assert server.address in message and "hunter2" not in message, name
 
