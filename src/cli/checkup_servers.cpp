@@ -6,6 +6,7 @@
 #include "cli/run.h"
 #include "cli/session.h"
 #include "config/configuration.h"
+#include "config/services.h"
 #include "formats/json.h"
 #include "formats/time.h"
 #include "sources/consul_client.h"
@@ -28,10 +29,7 @@ constexpr std::chrono::minutes kSoon(15);
   throw Error({.summary = kHeldBack, .detail = std::move(what), .cause = Cause::kUnavailable});
 }
 
-bool has_own_address(const config::Section& cluster) {
-  const std::optional<config::Setting> address = cluster.setting("address");
-  return !address || address->origin() != "default";
-}
+using config::has_own_address;
 
 /// `~/.kube/config` names nothing: it is a default, and its current context may be any cluster.
 bool names_kubernetes(const config::Section& cluster) {

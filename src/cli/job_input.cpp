@@ -6,11 +6,15 @@
 #include <array>
 
 #include "base/file.h"
+#include "base/process.h"
+#include "base/strings.h"
 #include "base/suggest.h"
 #include "cli/job_readings.h"
 #include "cli/terminal.h"
 #include "cli/variable_flags.h"
 #include "config/configuration.h"
+#include "job/running_delivery.h"
+#include "job/store.h"
 #include "sources/services.h"
 
 namespace inlay::cli {
@@ -40,6 +44,27 @@ SourcePtr read_job(const std::string& path) {
   return read_source(path);
 }
 
+void refuse_stand_ins(const SourcePtr& source) {
+  for (const job::ItemFormat format : {job::ItemFormat::kPlain, job::ItemFormat::kBase64}) {
+    const std::string name = job::stand_in_name(format, 1);
+    const size_t at = source->text().find(name);
+    if (at == std::string::npos) continue;
+    throw Error({.summary = "this job was printed by inlay, and names secrets that were never stored",
+                 .where = Range::of(source, at, at + name.size()),
+                 .hint = "give the job file that it was made from"});
+  }
+}
+
+/// It reads no more sources than the job's ID, namespace and region need.
+job::Identity evaluate_identity(const job::JobFile& file, Session& session, Run& run, job::Delivery delivery) {
+  job::StaticJob job;
+  const resolve::Outcome outcome = run.settle([&](Reader& reader) {
+    job.root = file.evaluate_identity(session.functions(), reader);
+    return Value();
+  });
+  return job::identity_of(job::rewrite(std::move(job), {.delivery = delivery}, outcome.used).job);
+}
+
 void refuse_unrenewed(const job::Rewritten& job, std::span<const resolve::Use> used) {
   for (const resolve::Use& use : used) {
     const auto modes = job.change_modes.find(use.reference);
@@ -60,29 +85,33 @@ bool names_a_file(const std::string& operand) {
 
 }  // namespace
 
-job::Delivery delivery_of(const Arguments& arguments) {
-  const std::string name = arguments.value("secrets").value_or("variables");
-  if (name == "variables") return job::Delivery::kVariables;
-  if (name == "cluster") return job::Delivery::kCluster;
-  if (name == "inline") return job::Delivery::kInline;
+std::optional<job::Delivery> delivery_of(const Arguments& arguments) {
+  const std::optional<std::string> name = arguments.value("secrets");
+  if (!name) return std::nullopt;
+  for (const job::Delivery delivery : {job::Delivery::kVariables, job::Delivery::kCluster, job::Delivery::kInline}) {
+    if (name == job::name_of(delivery)) return delivery;
+  }
   throw Error({.summary = "unknown way to deliver secrets",
-               .detail = name,
-               .suggestion = suggest(name, std::array{"variables", "cluster", "inline"}),
+               .detail = *name,
+               .suggestion = suggest(*name, std::array{"variables", "cluster", "inline"}),
                .hint = "choose variables, cluster or inline"});
 }
 
-JobInput::JobInput(const Arguments& arguments, job::Purpose purpose)
-    : delivery_(delivery_of(arguments)), session_(arguments), run_(session_, job::reading_policy(delivery_, purpose)) {
-  if (purpose == job::Purpose::kDeploy && session_.mocked()) {
+JobInput::JobInput(const Arguments& arguments, JobUse use)
+    : use_(use),
+      delivery_(delivery_of(arguments).value_or(job::Delivery::kVariables)),
+      session_(arguments),
+      // The mode may change once the running job is known.
+      run_(session_, [this](const Reference& reference) {
+        return job::reading_policy(delivery_,
+                                   use_ == JobUse::kRun ? job::Purpose::kDeploy : job::Purpose::kPreview)(reference);
+      }) {
+  if (use == JobUse::kRun && session_.mocked()) {
     throw Error({.summary = "job run refuses -mock, since it would deploy the stand-in values",
                  .hint = "use -mock with 'job render' or 'job plan'"});
   }
   prepared_.source = read_job(arguments.operands().front());
-  if (const size_t at = prepared_.source->text().find(job::stand_in_name(1)); at != std::string::npos) {
-    throw Error({.summary = "this job was printed by inlay, and names secrets that were never stored",
-                 .where = Range::of(prepared_.source, at, at + job::stand_in_name(1).size()),
-                 .hint = "give the job file that it was made from"});
-  }
+  refuse_stand_ins(prepared_.source);
   prepared_.json = job::JsonJob::read(prepared_.source);
   if (prepared_.json && sets_job_variables(arguments, session_)) {
     throw Error({.summary = "a job in JSON is passed on as it is, so it takes no -var or -var-file",
@@ -98,21 +127,82 @@ JobInput::JobInput(const Arguments& arguments, job::Purpose purpose)
 
 void JobInput::evaluate(const Arguments& arguments) {
   file_.emplace(prepared_.source, job_variables(arguments, session_));
+  identity_ = evaluate_identity(*file_, session_, run_, delivery_);
+  if (!delivery_of(arguments) && (use_ == JobUse::kPlan || use_ == JobUse::kRun)) {
+    job::Api api = connect();
+    delivery_ = job::inherited_delivery(
+        api, [&] { return sources::survey([&](Reader& reader) { file_->evaluate(session_.functions(), reader); }); });
+    inherits_delivery_ = delivery_ != job::Delivery::kVariables;
+  }
+
   job::StaticJob evaluated;
   used_ = run_.settle([&](Reader& reader) {
                 evaluated = {};  // So that two rounds' trees are never in memory together.
-                evaluated = file_->evaluate(session_.functions(), reader);
+                job::JobScope scope = scoped(reader);
+                evaluated = file_->evaluate(session_.functions(), scope);
                 return Value();
               })
               .used;
-  prepared_.rewritten = job::rewrite(std::move(evaluated), delivery_, used_);
+  rewrite(std::move(evaluated), {.delivery = delivery_, .exposed_tasks = arguments.values("allow-exposed")});
+  prepared_.delivery_marker = job::delivery_marker(delivery_, prepared_.rewritten);
   if (!session_.allows_expiring()) refuse_unrenewed(prepared_.rewritten, used_);
   for (const Diagnostic& warning : prepared_.rewritten.warnings) report(warning);
 }
 
-job::Api JobInput::connect() { return {session_.services().nomad(), prepared_.identity()}; }
+/// How a task reads its items depends on the cluster, and only a first rewrite tells which variables to ask about.
+void JobInput::rewrite(job::StaticJob evaluated, job::RewriteOptions options) {
+  if (use_ != JobUse::kRender) {
+    prepared_.rewritten = job::rewrite(evaluated, options, used_);
+    if (prepared_.rewritten.variables.empty()) return;
+    job::Api api = connect();
+    const std::optional<std::string> program = use_ == JobUse::kOutput ? find_program("nomad") : std::nullopt;
+    options.cluster.release = prepared_.release =
+        program ? job::release_of_program(*program) : job::release_of_server(api);
+    if (use_ != JobUse::kOutput) {
+      options.cluster.has_relays = job::History(api).has_relays();
+      options.cluster.stored = job::Store(api).contents(job::paths_of(prepared_.rewritten.variables));
+    }
+  }
+  prepared_.rewritten = job::rewrite(std::move(evaluated), options, used_);
+}
 
-std::string JobInput::readings() const { return readings_table(used_, prepared_.rewritten, delivery_); }
+job::JobScope JobInput::scoped(Reader& reader) const {
+  // A mock file names each answer as the job file asks for it.
+  return {reader, session_.mocked() ? job::Identity() : identity_, delivery_};
+}
+
+job::Api JobInput::connect() {
+  return {session_.services().nomad(), prepared_.json ? prepared_.json->identity : identity_};
+}
+
+job::Concealer JobInput::open_credentials() {
+  const Mark mark(Secrecy::kSecret, "a variable that is named as a credential");
+  job::Concealer concealer = job::Concealer::of_open_values(mark);
+  if (!file_) return concealer;
+  std::optional<job::StaticJob> marked;
+  run_.resolver().settle([&](Reader& reader) {
+    job::JobScope scope = scoped(reader);
+    marked = file_->evaluate_marking_credentials(mark, session_.functions(), scope);
+    return Value();
+  });
+  if (marked) concealer.learn(marked->root);
+  return concealer;
+}
+
+std::string JobInput::readings() const {
+  std::vector<std::string> remarks = prepared_.rewritten.remarks;
+  if (inherits_delivery_) {
+    remarks.emplace_back(
+        "The job keeps -secrets cluster, under which it runs. To store its secrets, pass -secrets variables.");
+  }
+  if (session_.mocked() && !used_.empty()) {
+    remarks.emplace_back(
+        "Under -mock nothing was read, so this plan cannot tell which values change. It counts each stand-in as a "
+        "change.");
+  }
+  const std::string table = readings_table(used_, prepared_.rewritten, delivery_);
+  return remarks.empty() ? table : table + "\n" + printable(join(remarks, "\n") + "\n");
+}
 
 job::Identity identity_of_operand(const Arguments& arguments, Session& session) {
   const std::string& operand = arguments.operands().front();
@@ -122,13 +212,8 @@ job::Identity identity_of_operand(const Arguments& arguments, Session& session) 
   if (const auto json = job::JsonJob::read(source)) return json->identity;
 
   const job::JobFile file(source, job_variables(arguments, session));
-  job::StaticJob job;
   Run run(session, job::reading_policy(job::Delivery::kVariables, job::Purpose::kPreview));
-  const resolve::Outcome outcome = run.settle([&](Reader& reader) {
-    job.root = file.evaluate_identity(session.functions(), reader);
-    return Value();
-  });
-  return job::identity_of(job::rewrite(std::move(job), job::Delivery::kVariables, outcome.used).job);
+  return evaluate_identity(file, session, run, job::Delivery::kVariables);
 }
 
 }  // namespace inlay::cli

@@ -319,6 +319,11 @@ std::optional<std::string> vault_at(const Configuration& configuration, const st
 
 }  // namespace
 
+bool has_own_address(const Section& cluster) {
+  const std::optional<Setting> address = cluster.setting("address");
+  return !address || address->origin() != "default";
+}
+
 std::vector<std::string> secret_consul_keys(const Configuration& configuration, const std::string& cluster) {
   const std::optional<Section> block = configuration.root().block("consul", cluster);
   return block ? block->texts("secret_keys") : std::vector<std::string>();

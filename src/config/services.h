@@ -15,6 +15,9 @@ struct Row;
 /// a file gives another address, the lookup throws.
 sources::SettingsLookup service_settings(const Configuration& configuration, resolve::Sources& sources);
 
+/// Whether a service's block has an address other than the built-in default.
+bool has_own_address(const Section& cluster);
+
 /// The globs of `secret_keys`. A cluster that is not configured has none.
 std::vector<std::string> secret_consul_keys(const Configuration& configuration, const std::string& cluster);
 

@@ -14,9 +14,7 @@ void require_member(const Value& object, std::string_view member) {
 }  // namespace
 
 Api::Api(sources::NomadClient& client, Identity job) : client_(client), job_(std::move(job)) {
-  if (job_.name_space.empty()) job_.name_space = client.settings().name_space;
-  // `*` asks for all namespaces in a query, and a shell that has it set for queries also submits jobs.
-  if (job_.name_space.empty() || job_.name_space == "*") job_.name_space = "default";
+  job_.name_space = client.namespace_for(job_.name_space);
   if (job_.region.empty()) job_.region = client.settings().region;
 }
 
@@ -28,9 +26,20 @@ std::string Api::page() const {
 
 net::Request Api::request(std::string method, std::string_view path, net::Query query, const Value& body) const {
   query["namespace"] = job_.name_space;
-  // To Nomad's register endpoint, a job's region `global` means the agent's own; to the others it would not.
-  query["region"] = job_.region == "global" ? "" : job_.region;
+  query["region"] = sources::region_of_job(job_.region);
   return client_.request(std::move(method), path, std::move(query), body.is_null() ? "" : formats::to_json(body));
+}
+
+net::Response Api::parse(const std::string& text) {
+  net::Request asking = request("POST", "jobs/parse", {}, Value::map({{"JobHCL", Value::text(text)}}));
+  asking.repeat = net::Repeat::kSafe;
+  net::Response response = client_.send(asking);
+  if (response.status != 403) return response;
+  Diagnostic refusal = client_.failure(response, "the parsing of the job");
+  refusal.notes.push_back(fmt::format(
+      "the token needs parse-job or submit-job in the namespace {}: register-job and plan-job do not include it",
+      job_.name_space));
+  throw Error(std::move(refusal));
 }
 
 Value Api::object_in(const net::Response& response, std::string_view member) const {

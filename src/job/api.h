@@ -21,6 +21,9 @@ class Api {
 
   net::Request request(std::string method, std::string_view path, net::Query query = {}, const Value& body = {}) const;
 
+  /// Has the agent parse a job in HCL. Throws if the token may not ask that.
+  net::Response parse(const std::string& text);
+
   // An object must have `member`, so that a stray `{}` passes neither for success nor for "nothing there". `what` names
   // the thing in an Error.
   Value object_in(const net::Response& response, std::string_view member) const;

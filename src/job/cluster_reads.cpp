@@ -9,6 +9,7 @@
 #include "base/strings.h"
 #include "formats/json.h"
 #include "job/go_template.h"
+#include "job/items.h"
 #include "job/tree.h"
 #include "sources/exchange.h"
 #include "typing/convert.h"
@@ -112,17 +113,32 @@ Actions read_service(const std::string& variable, const Hole& hole) {
           "end"};
 }
 
-}  // namespace
-
-Actions read_item(const std::string& variable, std::string_view path, std::string_view item) {
+/// `decoder` is a function's name and a space, or empty.
+Actions read_item(const std::string& variable, std::string_view path, std::string_view item, std::string_view decoder) {
   const std::string entry = fmt::format("index . {}", go::quote(item));
   return {"with nomadVar " + go::quote(path),
           "$v := " + entry,
           "if not $v.Key",
           fail(fmt::format("the Nomad Variable lacks the item {}", item)),
           "end",
-          variable + " = $v.Value",
+          fmt::format("{} = {}$v.Value", variable, decoder),
           "end"};
+}
+
+}  // namespace
+
+Actions read_stored_item(const std::string& variable, std::string_view path, std::string_view item,
+                         std::string_view relay) {
+  Actions actions = read_item(variable, path, item, format_of(item) == ItemFormat::kBase64 ? "base64Decode " : "");
+  if (relay.empty()) return actions;
+  // After an agent's restart, Nomad leaves the reference to the secret block in the variable as it was written.
+  const std::string relayed = fmt::format("(env {})", go::quote(relay));
+  actions.insert(
+      actions.begin(),
+      {fmt::format(R"(if regexMatch "^{}[A-Za-z0-9+/=]*$" {})", kRelayedValuePrefix, relayed),
+       fmt::format("{} = base64Decode (slice {} {})", variable, relayed, kRelayedValuePrefix.size()), "else"});
+  actions.emplace_back("end");
+  return actions;
 }
 
 Actions read_hole(const std::string& variable, const Hole& hole) {
@@ -137,7 +153,7 @@ Actions read_hole(const std::string& variable, const Hole& hole) {
   if (source == "vault" || source == "vault_issue") return read_vault(variable, hole);
   if (source != "nomad_var") return read_service(variable, hole);
   if (hole.path.size() > 1) refuse(hole, "an item of a Nomad Variable is a string, and has no members");
-  return read_item(variable, suffixed(plain(hole, path, "@."), "@", param(hole, "namespace")), hole.path.front());
+  return read_item(variable, suffixed(plain(hole, path, "@."), "@", param(hole, "namespace")), hole.path.front(), "");
 }
 
 }  // namespace inlay::job

@@ -11,7 +11,12 @@ namespace inlay::job {
 
 using Actions = std::vector<std::string>;
 
-Actions read_item(const std::string& variable, std::string_view path, std::string_view item);
+/// For an item of inlay's own, which it decodes. It tries the environment variable `relay` first, unless that is empty.
+Actions read_stored_item(const std::string& variable, std::string_view path, std::string_view item,
+                         std::string_view relay);
+
+/// What a relay's value starts with, so that an empty secret differs from a variable that has been cleared.
+inline constexpr std::string_view kRelayedValuePrefix = ":";
 
 /// Throws when a template cannot ask for `hole`.
 Actions read_hole(const std::string& variable, const Hole& hole);

@@ -31,6 +31,12 @@ bool takes_values(const Block& block) {
 
 }  // namespace
 
+Concealer Concealer::of_open_values(Mark mark) {
+  Concealer concealer(Delivery::kInline);
+  concealer.only_ = mark;
+  return concealer;
+}
+
 void Concealer::learn(const Block& block) {
   if (block.type == "config" && !config_takes_values_) config_takes_values_ = takes_values(block);
   for (const Value& label : block.labels) learn(label);
@@ -40,13 +46,13 @@ void Concealer::learn(const Block& block) {
 
 void Concealer::learn(const Value& value) {
   if (!value.has_secret()) return;
-  has_secrets_ = true;
+  has_secrets_ = has_secrets_ || only_.empty();
   if (value.is_seq()) {
     for (const Value& item : value.items()) learn(item);
   } else if (value.is_map()) {
     for (const Entry& entry : value.entries()) {
       learn(entry.value);
-      if (value.mark().secret()) learn_secret(entry.key);
+      if (value.mark().secret() && (only_.empty() || value.mark() == only_)) learn_secret(entry.key);
     }
   } else if (value.is_unknown()) {
     has_unknown_secrets_ = true;
@@ -55,10 +61,26 @@ void Concealer::learn(const Value& value) {
     }
   } else if (is_scalar(value)) {
     const Value text = typing::convert(value, Type::string());
-    if (!text.as_text().empty()) redactions_.emplace(text.as_text(), redacted_text(text));
-    for (const Segment& segment : segments(text)) {
-      if (segment.mark.secret()) learn_secret(segment.bytes);
+    learn_text(text);
+    if (only_.empty()) return;
+    TextCursor cursor(text);
+    const std::vector<std::string_view> lines = split(text.as_text(), "\n");
+    for (const std::string_view& line : lines) {
+      TextBuilder marked;
+      cursor.copy(line.size(), marked);
+      learn_text(std::move(marked).finish());
+      if (&line != &lines.back()) cursor.skip(1);
     }
+  }
+}
+
+void Concealer::learn_text(const Value& text) {
+  for (const Segment& segment : segments(text)) {
+    if (!segment.mark.secret() || (!only_.empty() && segment.mark != only_)) continue;
+    has_secrets_ = true;
+    learn_secret(segment.bytes);
+    if (!text.as_text().empty() && !redactions_.contains(text.as_text()))
+      redactions_.emplace(text.as_text(), redacted_text(text));
   }
 }
 

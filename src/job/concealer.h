@@ -14,6 +14,10 @@ class Concealer {
  public:
   explicit Concealer(Delivery delivery) : delivery_(delivery) {}
 
+  /// For values that the job holds in the open, and that have `mark` only so that a plan can hide them. It takes
+  /// other secrets for public, and knows each line of a value too.
+  static Concealer of_open_values(Mark mark);
+
   void learn(const Block& block);
 
   /// Whether the job has any secret, even one that only the cluster reads.
@@ -34,10 +38,13 @@ class Concealer {
 
  private:
   void learn(const Value& value);
+  void learn_text(const Value& text);
   void learn_secret(std::string_view bytes);
   size_t longest_secret_at(std::string_view text) const;
 
   Delivery delivery_;
+  /// If it is not empty, the one mark that counts.
+  Mark only_;
   bool has_secrets_ = false;
   bool has_unknown_secrets_ = false;
   bool config_takes_values_ = false;

@@ -2,6 +2,11 @@
 
 namespace inlay::job {
 
+std::string_view name_of(Delivery delivery) {
+  if (delivery == Delivery::kVariables) return "variables";
+  return delivery == Delivery::kCluster ? "cluster" : "inline";
+}
+
 bool cluster_reads(const Reference& reference, Delivery delivery) {
   const std::string& source = reference.source;
   const bool watched = reference.freshness == Freshness::kWatch;

@@ -10,6 +10,9 @@ enum class Delivery {
   kInline,     ///< The submitter reads them and writes them into the job.
 };
 
+/// As `-secrets` spells it.
+std::string_view name_of(Delivery delivery);
+
 enum class Purpose { kPreview, kDeploy };
 
 /// Whether the Nomad client reads `reference`, and keeps it fresh, in place of the submitter.

@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "base/credential_name.h"
 #include "base/strings.h"
 #include "formats/json.h"
 #include "formats/line_diff.h"
@@ -31,7 +32,8 @@ std::string in_quotes(std::string_view text) { return formats::to_json(Value::te
 Lines lines_of(std::string_view text) {
   if (text.ends_with('\n')) text.remove_suffix(1);
   Lines lines = text.empty() ? Lines() : split(text, "\n");
-  std::erase_if(lines, is_declaration);
+  std::erase_if(lines,
+                [](std::string_view line) { return is_declaration(line) || line.starts_with(kRelayVariablePrefix); });
   return lines;
 }
 
@@ -42,6 +44,26 @@ bool is_our_template(const Value& object) {
            return text_or_empty(field["Name"]) == "DestPath" &&
                   (value == kEnvironmentFile || value == kOnceEnvironmentFile);
          });
+}
+
+/// Whether a field or an object only relays items to the task's templates.
+bool is_relay_part(const Value& diff) {
+  const std::string name = text_or_empty(diff["Name"]);
+  const auto names_relay = [](const Value& field) {
+    return text_or_empty(field["Old"]) == kRelayBlock || text_or_empty(field["New"]) == kRelayBlock;
+  };
+  return name.starts_with(fmt::format("Env[{}", kRelayVariablePrefix)) ||
+         (name == "Secret" && std::ranges::any_of(items_or_none(diff["Fields"]), names_relay));
+}
+
+/// Hides the value of a line such as `DB_PASSWORD=x`, unless it says where that comes from.
+std::string without_credential(std::string line) {
+  const size_t equals = line.find('=');
+  if (equals == std::string::npos || !names_credential(std::string_view(line).substr(0, equals))) return line;
+  const std::string_view value = trim_start(std::string_view(line).substr(equals + 1));
+  const auto has = [&](std::string_view part) { return value.find(part) != std::string_view::npos; };
+  if (value.empty() || has("{{") || has(kHidden) || has(kWatchedStandIn)) return line;
+  return line.substr(0, line.size() - value.size()).append(kHidden);
 }
 
 bool is_free_form_field(std::string_view name) {
@@ -66,7 +88,7 @@ int64_t gain_in_stand_ins(const Value& diff) {
 }
 
 /// Makes one line of a removed and an added one that differ only in the secret that they stand for.
-void join_new_values(std::vector<Difference>& lines) {
+void join_new_values(std::vector<Difference>& lines, std::string_view note) {
   std::multiset<std::string> removed;
   std::multiset<std::string> joined;
   for (Difference& line : lines) {
@@ -76,7 +98,7 @@ void join_new_values(std::vector<Difference>& lines) {
     if (twin == removed.end()) continue;
     joined.insert(removed.extract(twin));
     line.change = Change::kEdited;
-    line.notes.emplace_back("new value");
+    line.notes.emplace_back(note);
   }
   std::erase_if(lines, [&](const Difference& line) {
     return line.change == Change::kDeleted && !joined.extract(line.name).empty();
@@ -87,8 +109,12 @@ void join_new_values(std::vector<Difference>& lines) {
 /// inline secrets, and, in a job that has secrets now, where one may have been pasted before.
 class Differ {
  public:
-  Differ(const Plan& plan, const Concealer& concealer, Secrets secrets)
-      : concealer_(concealer), hides_(secrets == Secrets::kHidden), old_is_inline_(plan.replaces_inline_secrets) {}
+  Differ(const Plan& plan, const Concealer& concealer, const DifferenceOptions& options)
+      : concealer_(concealer),
+        credentials_(options.credentials),
+        hides_(options.secrets == Secrets::kHidden),
+        is_mocked_(options.is_mocked),
+        old_is_inline_(plan.replaces_inline_secrets) {}
 
   Difference job(const Value& diff) const {
     Difference node = object(diff, "Job: " + in_quotes(shown(text_or_empty(diff["ID"]))), {});
@@ -120,6 +146,13 @@ class Differ {
     return hides_ ? concealer_.conceal_if_held(text) : std::string(text);
   }
 
+  /// For a value, or a line of one.
+  std::string without_open_credentials(std::string_view text) const {
+    return hides_ ? credentials_.conceal_if_held(text) : std::string(text);
+  }
+
+  bool has_secrets() const { return concealer_.has_secrets() || credentials_.has_secrets(); }
+
   Difference group(const Value& diff) const {
     Difference node = object(diff, "Task Group: " + in_quotes(shown(text_or_empty(diff["Name"]))), {});
     for (const auto& [update, count] : entries_or_none(diff["Updates"])) {
@@ -136,10 +169,12 @@ class Differ {
     Difference node{.change = change_of(diff), .name = std::move(name), .notes = annotations(diff)};
     place.free_form = place.free_form || node.name == "Config";
     for (const Value& one : items_or_none(diff["Fields"])) {
+      if (is_relay_part(one)) continue;
       const bool is_template = text_or_empty(one["Name"]) == "EmbeddedTmpl";
       adopt(node, is_template ? text(one, place, readable) : field(one, place));
     }
     for (const Value& inner : items_or_none(diff["Objects"])) {
+      if (is_relay_part(inner)) continue;
       adopt(node, is_our_template(inner) ? environment(inner) : object(inner, text_or_empty(inner["Name"]), place));
     }
     return node;
@@ -149,7 +184,9 @@ class Differ {
     const std::string name = text_or_empty(diff["Name"]);
     const std::string before = text_or_empty(diff["Old"]);
     const std::string after = text_or_empty(diff["New"]);
-    const std::string after_shown = readable(shown(after));
+    const bool is_credential = hides_ && (place.free_form || is_free_form_field(name)) && names_credential(name);
+    std::string after_shown = readable(without_open_credentials(shown(after)));
+    if (is_credential && !after.empty() && after_shown == after) after_shown = kHidden;
     Difference node{.kind = Difference::Kind::kField,
                     .change = change_of(diff),
                     .name = shown(name),
@@ -161,7 +198,8 @@ class Differ {
     const bool may_be_secret = place.free_form || node.delivers || !is_count_or_switch(before);
     const bool gives_way = node.change == Change::kDeleted || node.delivers ||
                            (node.change == Change::kEdited && place.gains_secrets && !is_count_or_switch(before));
-    const bool may_be_pasted = concealer_.has_secrets() && !has_stand_in(before) && place.free_form && gives_way;
+    const bool may_be_pasted =
+        !has_stand_in(before) && (is_credential || (has_secrets() && gives_way && (place.free_form || node.delivers)));
     if (hides_ && !before.empty() && (may_be_pasted || (may_be_secret && may_hold_secret(before)))) {
       node.before = kWithheld;
     }
@@ -190,38 +228,48 @@ class Differ {
 
     Difference node{.kind = Difference::Kind::kText, .change = change_of(diff), .name = text_or_empty(diff["Name"])};
     const auto stand_ins = [](const Lines& lines) { return std::ranges::count_if(lines, has_stand_in); };
-    const bool may_be_pasted = concealer_.has_secrets() && (place.gains_secrets || stand_ins(old_lines) == 0 ||
-                                                            stand_ins(old_lines) < stand_ins(new_lines));
+    const bool has_credential =
+        std::ranges::any_of(new_lines, [&](std::string_view line) { return without_open_credentials(line) != line; });
+    const bool may_be_pasted = has_secrets() && (place.gains_secrets || stand_ins(old_lines) == 0 ||
+                                                 stand_ins(old_lines) < stand_ins(new_lines));
+    const auto show = [&](std::string_view line) {
+      return hides_ ? without_credential(make_readable(without_open_credentials(line))) : make_readable(line);
+    };
     for (const formats::LineEdit& edit : formats::diff_lines(old_lines, new_lines)) {
       Difference line{.kind = Difference::Kind::kLine};
       if (edit.kind == formats::LineEdit::Kind::kRemoved) {
         const std::string_view old = old_lines[edit.index];
-        const bool hidden = old_is_inline_ || (!has_stand_in(old) && (may_be_pasted || may_hold_secret(old)));
+        const bool hidden =
+            old_is_inline_ || has_credential || (!has_stand_in(old) && (may_be_pasted || may_hold_secret(old)));
         line.change = Change::kDeleted;
-        line.name = hides_ && hidden ? std::string(kWithheld) : make_readable(old);
+        line.name = hides_ && hidden ? std::string(kWithheld) : show(old);
       } else {
         const std::string_view now = edit.index < shown_lines.size() ? shown_lines[edit.index] : kHidden;
         line.change = edit.kind == formats::LineEdit::Kind::kAdded ? Change::kAdded : Change::kNone;
-        line.name = make_readable(now);
+        line.name = show(now);
         line.delivers = has_stand_in(now) || now != new_lines[edit.index];
       }
       adopt(node, std::move(line));
     }
-    join_new_values(node.children);
+    join_new_values(node.children, is_mocked_ ? "not read under -mock: cannot tell whether it changes" : "new value");
     return node;
   }
 
-  bool may_hold_secret(std::string_view old) const { return old_is_inline_ || concealer_.conceal(old) != old; }
+  bool may_hold_secret(std::string_view old) const {
+    return old_is_inline_ || credentials_.conceal(concealer_.conceal(old)) != old;
+  }
 
   const Concealer& concealer_;
+  const Concealer& credentials_;
   bool hides_;
+  bool is_mocked_;
   bool old_is_inline_;
 };
 
 }  // namespace
 
-Difference difference_of(const Plan& plan, const Concealer& concealer, Secrets secrets) {
-  return Differ(plan, concealer, secrets).job(plan.answer["Diff"]);
+Difference difference_of(const Plan& plan, const Concealer& concealer, const DifferenceOptions& options) {
+  return Differ(plan, concealer, options).job(plan.answer["Diff"]);
 }
 
 }  // namespace inlay::job

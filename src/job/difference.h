@@ -30,7 +30,15 @@ struct Difference {
   std::vector<Difference> children;
 };
 
-/// With `Secrets::kShown` it hides nothing that the job holds.
-Difference difference_of(const Plan& plan, const Concealer& concealer, Secrets secrets);
+struct DifferenceOptions {
+  /// With `kShown` it hides nothing that the job holds.
+  Secrets secrets = Secrets::kHidden;
+  /// Knows the values of the variables that are named as credentials.
+  const Concealer& credentials;
+  /// Whether stand-ins took the place of the sources' answers.
+  bool is_mocked = false;
+};
+
+Difference difference_of(const Plan& plan, const Concealer& concealer, const DifferenceOptions& options);
 
 }  // namespace inlay::job

@@ -11,20 +11,34 @@ namespace {
 /// The client evaluates each string of a driver's `config` as an HCL template.
 class ConfigMover {
  public:
-  ConfigMover(const Cutter& cutter, Findings& findings) : cutter_(cutter), findings_(findings) {}
+  ConfigMover(const Cutter& cutter, Exposure& exposure, Findings& findings)
+      : cutter_(cutter), exposure_(exposure), findings_(findings) {}
 
-  void move(Block& block) {
-    for (Attribute& attribute : block.attributes) {
-      if (is_plain(attribute.value)) continue;
-      where_ = attribute.where();
-      if (!findings_.attempt(where_, [&] { attribute.value = moved(attribute.value); })) attribute.value = {};
+  void move(Block& config) {
+    for (Attribute& attribute : config.attributes) {
+      in_login_ = is_registry_login(attribute.name);
+      move(attribute);
     }
-    for (Block& inner : block.blocks) move(inner);
+    for (Block& inner : config.blocks) {
+      in_login_ = is_registry_login(inner.type);
+      move_all(inner);
+    }
   }
 
-  MovedVariables take_variables() { return std::move(variables_); }
+  ConfigVariables take_variables() { return std::move(variables_); }
 
  private:
+  void move_all(Block& block) {
+    for (Attribute& attribute : block.attributes) move(attribute);
+    for (Block& inner : block.blocks) move_all(inner);
+  }
+
+  void move(Attribute& attribute) {
+    if (is_plain(attribute.value)) return;
+    where_ = attribute.where();
+    if (!findings_.attempt(where_, [&] { attribute.value = moved(attribute.value); })) attribute.value = {};
+  }
+
   Value moved(const Value& value) {
     if (is_plain(value) || value.is_null()) return value;
     if (value.is_seq()) {
@@ -38,7 +52,7 @@ class ConfigMover {
       return Value::map(std::move(entries)).marked(secrecy_of(value));
     }
     const Pieces pieces = cutter_.cut(value);
-    if (value.has_secret()) findings_.warn(logged_by_nomad(where_, value.deep_mark()));
+    if (value.has_secret() && !in_login_) exposure_.in_arguments(where_, value.deep_mark());
     if (const auto warning = unfilled_name(pieces, where_)) findings_.warn(*warning);
     if (value.is_known() && !value.is_text() && std::ranges::none_of(pieces, &Piece::needs_template)) return value;
     check_normalised(pieces, value.deep_mark());
@@ -89,30 +103,25 @@ class ConfigMover {
     if (is_new) {
       entry->second = fmt::format("{}{}", kConfigVariablePrefix, names_.size());
       check_fits_environment(entry->second, std::span(&piece, 1));
-      variables_[entry->second] = {piece};
+      variables_.all[entry->second] = {piece};
     }
+    if (in_login_ && piece.mark.secret()) variables_.of_registry.insert(entry->second);
     return entry->second;
   }
 
   const Cutter& cutter_;
+  Exposure& exposure_;
   Findings& findings_;
   Range where_;
+  bool in_login_ = false;
   std::map<std::pair<std::string, std::string>, std::string> names_;
-  MovedVariables variables_;
+  ConfigVariables variables_;
 };
 
 }  // namespace
 
-Diagnostic logged_by_nomad(const Range& where, Mark mark) {
-  Diagnostic warning{.summary = "Nomad writes a driver's config, with this secret in it, to the client's log",
-                     .where = where,
-                     .hint = "if the program can, let it read the secret from its environment or from a file"};
-  if (!mark.empty()) warning.notes.push_back(origin_note(mark));
-  return warning;
-}
-
-MovedVariables move_config_secrets(Block& task, const Cutter& cutter, Findings& findings) {
-  ConfigMover mover(cutter, findings);
+ConfigVariables move_config_secrets(Block& task, const Cutter& cutter, Exposure& exposure, Findings& findings) {
+  ConfigMover mover(cutter, exposure, findings);
   for (Block& block : task.blocks) {
     if (block.type == "config") mover.move(block);
   }

@@ -1,4 +1,8 @@
 #pragma once
+#include <set>
+#include <string>
+
+#include "job/exposure.h"
 #include "job/findings.h"
 #include "job/pieces.h"
 #include "job/splice.h"
@@ -9,10 +13,13 @@ namespace inlay::job {
 /// How the environment variables that carry the secrets of a driver's `config` begin.
 inline constexpr std::string_view kConfigVariablePrefix = "INLAY_CONFIG_";
 
-/// Puts `${NAME}` in place of each secret in a task's `config`, and gives the variables that this needs.
-MovedVariables move_config_secrets(Block& task, const Cutter& cutter, Findings& findings);
+struct ConfigVariables {
+  MovedVariables all;
+  /// The names of those that hold a secret of a registry's `auth`.
+  std::set<std::string> of_registry;
+};
 
-/// The warning for a secret that reaches a driver's `config`.
-Diagnostic logged_by_nomad(const Range& where, Mark mark);
+/// Puts `${NAME}` in place of each secret in a task's `config`, and gives the variables that this needs.
+ConfigVariables move_config_secrets(Block& task, const Cutter& cutter, Exposure& exposure, Findings& findings);
 
 }  // namespace inlay::job

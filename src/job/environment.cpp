@@ -5,7 +5,6 @@
 
 #include "base/strings.h"
 #include "formats/unicode.h"
-#include "job/driver_config.h"
 
 namespace inlay::job {
 namespace {
@@ -35,24 +34,17 @@ std::vector<Variable> variables_of(const Block& task) {
   return variables;
 }
 
-void replace_variables(Block& task, const MovedVariables& removed, const std::vector<Entry>& added) {
+void remove_variables(Block& task, const MovedVariables& removed) {
   for (Block& block : task.blocks) {
     if (block.type == "env")
       std::erase_if(block.attributes, [&](const Attribute& own) { return removed.contains(own.name); });
-  }
-  // An attribute can have names that inlay makes up, so what is left of a block becomes one if there are any.
-  if (!added.empty() && std::ranges::count(task.blocks, "env", &Block::type) == 1) {
-    std::vector<Entry> entries;
-    for (const Attribute& own : task.find("env")->attributes) entries.push_back({std::string(own.name), own.value});
-    task.attributes.push_back({"env", Value::map(std::move(entries))});
-    std::erase_if(task.blocks, [](const Block& block) { return block.type == "env"; });
   }
   std::erase_if(task.blocks, [](const Block& block) {
     return block.type == "env" && block.attributes.empty() && block.blocks.empty() && block.labels.empty();
   });
   for (Attribute& attribute : task.attributes) {
     if (attribute.name != "env" || !is_open_map(attribute.value)) continue;
-    std::vector<Entry> entries = added;
+    std::vector<Entry> entries;
     for (const Entry& entry : attribute.value.entries()) {
       if (!removed.contains(entry.key)) entries.push_back(entry);
     }
@@ -103,7 +95,8 @@ class EnvironmentMover {
     for (const Variable& variable : variables_) {
       if (!failed_.contains(variable.name)) attempt(variable, [&] { finish(variable); });
     }
-    replace_variables(task_, moved_, helpers_);
+    remove_variables(task_, moved_);
+    add_variables(task_, helpers_);
     return std::move(moved_);
   }
 
@@ -186,42 +179,89 @@ class EnvironmentMover {
   std::vector<Entry> helpers_;
 };
 
-/// The first moved variable that `value` names.
-const MovedVariables::value_type* first_named(const Value& value, const MovedVariables& moved) {
-  std::vector<Value> parts;
-  if (value.is_seq()) parts.assign(value.items().begin(), value.items().end());
-  for (const Entry& entry : value.is_map() ? value.entries() : std::span<const Entry>()) parts.push_back(entry.value);
-  for (const Value& part : parts) {
-    if (const auto* found = first_named(part, moved)) return found;
+/// Adds the moved variables that the user names in `value`.
+void collect_named(const Value& value, const MovedVariables& moved,
+                   std::vector<const MovedVariables::value_type*>& named) {
+  for (const Value& item : value.is_seq() ? value.items() : std::span<const Value>()) collect_named(item, moved, named);
+  for (const Entry& entry : value.is_map() ? value.entries() : std::span<const Entry>()) {
+    collect_named(entry.value, moved, named);
   }
-  for (const Piece& piece : split_run_time_names(value.is_text() && !value.has_secret() ? value.as_text() : "")) {
-    const auto found = piece.kind == Piece::Kind::kRunTime ? moved.find(piece.bytes) : moved.end();
-    if (found != moved.end()) return &*found;
+  if (value.is_unknown()) {
+    for (const auto& piece : pieces_of(value)) {
+      if (const Value* text = std::get_if<Value>(&piece)) collect_named(*text, moved, named);
+    }
   }
-  return nullptr;
+  for (const Segment& segment : value.is_text() ? segments_by_author(value) : std::vector<Segment>()) {
+    if (segment.author == Author::kSource && segment.mark.secret()) continue;
+    for (const Piece& piece : split_run_time_names(segment.bytes)) {
+      const auto found = piece.kind == Piece::Kind::kRunTime ? moved.find(piece.bytes) : moved.end();
+      if (found != moved.end()) named.push_back(&*found);
+    }
+  }
 }
 
-void check_uses(const Block& block, bool in_config, const MovedVariables& moved, Findings& findings) {
-  for (const Attribute& attribute : block.attributes) {
-    const auto* named = attribute.name == "env" && !in_config ? nullptr : first_named(attribute.value, moved);
-    if (named == nullptr) continue;
-    const auto secret = std::ranges::find_if(named->second, [](const Piece& piece) { return piece.mark.secret(); });
-    if (in_config) {
-      if (secret != named->second.end()) findings.warn(logged_by_nomad(attribute.where(), secret->mark));
-      continue;
+/// Finds the uses of moved variables in a task's blocks.
+class UseChecker {
+ public:
+  UseChecker(const MovedVariables& moved, Exposure& exposure, Findings& findings)
+      : moved_(moved), exposure_(exposure), findings_(findings) {}
+
+  void check(const Block& block) {
+    for (const Attribute& attribute : block.attributes) {
+      const bool is_command = attribute.name == "command" || attribute.name == "args";
+      if (is_command && block.type == "check") check_arguments(attribute);
+      // Other scripts run in the task's environment as they are, and in a template's data `${NAME}` is only text.
+      if (!is_command && attribute.name != "data" && attribute.name != "env") check_published(attribute);
     }
-    // Scripts run in the task's environment, and in a template's data `${NAME}` is only text.
-    if (attribute.name == "command" || attribute.name == "args" || attribute.name == "data") continue;
-    findings.refuse({.summary = "this names an environment variable that only the task itself may see",
-                     .where = attribute.where(),
-                     .detail = fmt::format("{} is set by a template: here Nomad would publish ${{{}}}, or not fill it",
-                                           named->first, named->first),
-                     .hint = "use a value that is not secret here, or accept the risk with -secrets inline"});
+    for (const Block& inner : block.blocks) {
+      if (inner.type == "config") {
+        check_config(inner);
+      } else if (inner.type != "env") {
+        check(inner);
+      }
+    }
   }
-  for (const Block& inner : block.blocks) {
-    if (inner.type != "env" || in_config) check_uses(inner, in_config || inner.type == "config", moved, findings);
+
+  /// Nomad fills the names, and so puts the values on a command line.
+  void check_arguments(const Attribute& attribute) {
+    const auto is_secret = [](const Piece& piece) { return piece.mark.secret(); };
+    for (const auto* variable : named_in(attribute.value)) {
+      const auto secret = std::ranges::find_if(variable->second, is_secret);
+      if (secret != variable->second.end()) exposure_.in_arguments(attribute.where(), secret->mark);
+    }
   }
-}
+
+ private:
+  void check_config(const Block& block) {
+    for (const Attribute& attribute : block.attributes) {
+      if (block.type != "config" || !is_registry_login(attribute.name)) check_arguments(attribute);
+    }
+    for (const Block& inner : block.blocks) {
+      if (block.type != "config" || !is_registry_login(inner.type)) check_config(inner);
+    }
+  }
+
+  void check_published(const Attribute& attribute) {
+    for (const auto* variable : named_in(attribute.value)) {
+      findings_.refuse(
+          {.summary = "this names an environment variable that only the task itself may see",
+           .where = attribute.where(),
+           .detail = fmt::format("{0} is set by a template: here Nomad would publish ${{{0}}}, or not fill it",
+                                 variable->first),
+           .hint = "use a value that is not secret here, or accept the risk with -secrets inline"});
+    }
+  }
+
+  std::vector<const MovedVariables::value_type*> named_in(const Value& value) const {
+    std::vector<const MovedVariables::value_type*> named;
+    collect_named(value, moved_, named);
+    return named;
+  }
+
+  const MovedVariables& moved_;
+  Exposure& exposure_;
+  Findings& findings_;
+};
 
 }  // namespace
 
@@ -229,8 +269,34 @@ MovedVariables move_environment(Block& task, const Cutter& cutter, Findings& fin
   return EnvironmentMover(task, cutter, findings).move();
 }
 
-void check_uses_of_moved(const Block& task, const MovedVariables& moved, Findings& findings) {
-  if (!moved.empty()) check_uses(task, false, moved, findings);
+void check_uses_of_moved(const Task& task, const MovedVariables& moved, Exposure& exposure, Findings& findings) {
+  if (moved.empty()) return;
+  UseChecker checker(moved, exposure, findings);
+  checker.check(task.block);
+  for (const Block& service : task.group.blocks) {
+    if (service.type != "service") continue;
+    for (const Block& check : service.blocks) {
+      if (check.text("task", service.text("task")) != task.block.name()) continue;
+      for (const Attribute& attribute : check.attributes) checker.check_arguments(attribute);
+    }
+  }
+}
+
+void add_variables(Block& task, const std::vector<Entry>& added) {
+  if (added.empty()) return;
+  std::vector<Entry> entries = added;
+  // Only an attribute can have names that inlay makes up, so a block becomes one.
+  if (const auto block = std::ranges::find(task.blocks, "env", &Block::type); block != task.blocks.end()) {
+    for (const Attribute& own : block->attributes) entries.push_back({std::string(own.name), own.value});
+    task.blocks.erase(block);
+  } else if (const auto own = std::ranges::find(task.attributes, "env", &Attribute::name);
+             own != task.attributes.end()) {
+    if (!is_open_map(own->value) && !own->value.is_null()) return;
+    if (own->value.is_map()) entries.insert(entries.end(), own->value.entries().begin(), own->value.entries().end());
+    own->value = Value::map(std::move(entries));
+    return;
+  }
+  task.attributes.push_back({"env", Value::map(std::move(entries))});
 }
 
 }  // namespace inlay::job

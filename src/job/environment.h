@@ -1,4 +1,5 @@
 #pragma once
+#include "job/exposure.h"
 #include "job/findings.h"
 #include "job/pieces.h"
 #include "job/splice.h"
@@ -10,6 +11,9 @@ namespace inlay::job {
 MovedVariables move_environment(Block& task, const Cutter& cutter, Findings& findings);
 
 /// Refuses each `${NAME}` of a moved variable that Nomad would no longer fill, or would publish.
-void check_uses_of_moved(const Block& task, const MovedVariables& moved, Findings& findings);
+void check_uses_of_moved(const Task& task, const MovedVariables& moved, Exposure& exposure, Findings& findings);
+
+/// Adds to a task's `env`.
+void add_variables(Block& task, const std::vector<Entry>& added);
 
 }  // namespace inlay::job

@@ -1,8 +1,10 @@
 #include "job/history.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "formats/json.h"
+#include "job/outage.h"
 #include "value/plain.h"
 
 namespace inlay::job {
@@ -15,23 +17,44 @@ bool has_ended(const Value& allocation) {
 
 bool launches_children(const Value& job) { return !job["Periodic"].is_null() || !job["ParameterizedJob"].is_null(); }
 
+bool is_stable(const Value& job) { return job["Stable"].as_bool(); }
+
 }  // namespace
 
-History::History(Api& api, Versions versions) {
+History::History(Api& api, Scope scope) {
   const Value answer = api.find(api.job_path("/versions"), "Versions", fmt::format("the job \"{}\"", api.job().id));
-  const std::span<const Value> all = items_or_none(answer["Versions"]);
+  all_ = answer["Versions"];
+  const std::span<const Value> all = items_or_none(all_);
   if (all.empty()) return;
 
   current_ = all.front();
   index_ = integer_or_zero(current_["JobModifyIndex"]);
   may_have_children_ = std::ranges::any_of(all, launches_children);
   collect_item_names(formats::to_json(current_), named_by_current_);
-  const auto stable = std::ranges::find_if(all, [](const Value& job) { return job["Stable"].as_bool(); });
+  const auto stable = std::ranges::find_if(all, is_stable);
   for (auto version = all.begin(); version != all.end(); ++version) {
-    if (versions == Versions::kInUse && version != all.begin() && version != stable) continue;
-    collect_item_names(formats::to_json(*version), named_);
+    if (scope.versions == Versions::kInUse && version != all.begin() && version != stable) continue;
+    if (scope.without == integer_or_zero((*version)["Version"])) continue;
+    const std::string json = formats::to_json(*version);
+    collect_item_names(json, named_);
+    has_relays_ = has_relays_ || json.find(fmt::format("${{secret.{}.", kRelayBlock)) != std::string::npos;
     versions_.insert(integer_or_zero((*version)["Version"]));
   }
+}
+
+std::optional<int64_t> History::next_dropped(std::optional<size_t> kept) const {
+  constexpr size_t kKeptByDefault = 6;
+  std::vector<Value> untagged;
+  std::ranges::copy_if(items_or_none(all_), std::back_inserter(untagged),
+                       [](const Value& job) { return job["VersionTag"].is_null(); });
+  const size_t count = untagged.size();
+  // Where Nomad has dropped a version already, and has spared none for its tag, it keeps as many as it has.
+  const bool shows_limit =
+      count == items_or_none(all_).size() && std::cmp_greater_equal(integer_or_zero(current_["Version"]), count);
+  if (count < 2 || count != kept.value_or(shows_limit ? count : kKeptByDefault)) return std::nullopt;
+  // Nomad spares the latest stable version.
+  const bool spares_oldest = std::ranges::find_if(untagged, is_stable) == untagged.end() - 1;
+  return integer_or_zero(untagged[count - (spares_oldest ? 2 : 1)]["Version"]);
 }
 
 void History::add_running(Api& api) {

@@ -1,5 +1,6 @@
 #pragma once
 #include <cstdint>
+#include <optional>
 #include <set>
 
 #include "job/api.h"
@@ -15,7 +16,14 @@ class History {
     kInUse,  ///< The latest, and the latest stable one, to which a failed deployment may revert.
   };
 
-  explicit History(Api& api, Versions versions = Versions::kAll);
+  /// Which versions count.
+  struct Scope {
+    Versions versions;
+    /// One that does not, since Nomad is about to drop it.
+    std::optional<int64_t> without;
+  };
+
+  explicit History(Api& api, Scope scope = {Versions::kAll});
 
   /// The job's modify index; 0 when there is no such job.
   int64_t index() const { return index_; }
@@ -24,6 +32,11 @@ class History {
   bool current_names(std::string_view item) const { return named_by_current_.contains(item); }
   bool names(std::string_view item) const { return named_.contains(item); }
 
+  /// Whether a version has the `secret` block that relays items.
+  bool has_relays() const { return has_relays_; }
+  /// The version that Nomad drops when it takes the next. `kept` is its `job_tracked_versions`, if that is known.
+  std::optional<int64_t> next_dropped(std::optional<size_t> kept) const;
+
   /// Adds what is named by allocations that outlive their version, and by the live children of a periodic or
   /// parameterized job.
   void add_running(Api& api);
@@ -31,6 +44,9 @@ class History {
  private:
   void add_children(Api& api);
 
+  /// Newest first.
+  Value all_;
+  bool has_relays_ = false;
   int64_t index_ = 0;
   Value current_;
   std::set<int64_t> versions_;

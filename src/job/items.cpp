@@ -13,29 +13,44 @@ namespace {
 
 constexpr size_t kRandomDigits = 12;
 
+constexpr std::string_view kNameStart = "inlay";
+
 /// Visits each word that starts as an item's name does, with its offset.
 void for_each_name(std::string_view text, FunctionRef<void(std::string_view, size_t)> visit) {
-  for (size_t begin = text.find(kItemPrefix); begin != std::string_view::npos;) {
-    size_t end = begin;
-    while (end < text.size() && (is_letter(text[end]) || is_digit(text[end]) || text[end] == '_')) ++end;
-    visit(text.substr(begin, end - begin), begin);
-    begin = text.find(kItemPrefix, end);
+  for (size_t begin = text.find(kNameStart); begin != std::string_view::npos;) {
+    size_t end = begin + kNameStart.size();
+    if (format_of(text.substr(begin))) {
+      while (end < text.size() && (is_letter(text[end]) || is_digit(text[end]) || text[end] == '_')) ++end;
+      visit(text.substr(begin, end - begin), begin);
+    }
+    begin = text.find(kNameStart, end);
   }
 }
 
+std::string prefix_of(ItemFormat format) { return fmt::format("{}{}_", kNameStart, static_cast<int>(format)); }
+
 }  // namespace
 
-std::string new_item_name(int64_t job_index) {
-  return fmt::format("{}{}_{}", kItemPrefix, job_index, crypto::to_hex(crypto::random_bytes(kRandomDigits / 2)));
+std::string new_item_name(ItemFormat format, int64_t job_index) {
+  return fmt::format("{}{}_{}", prefix_of(format), job_index, crypto::to_hex(crypto::random_bytes(kRandomDigits / 2)));
 }
 
-std::string stand_in_name(size_t number) { return fmt::format("{}standin_{}", kItemPrefix, number); }
+std::string stand_in_name(ItemFormat format, size_t number) {
+  return fmt::format("{}standin_{}", prefix_of(format), number);
+}
+
+std::optional<ItemFormat> format_of(std::string_view name) {
+  for (const ItemFormat format : {ItemFormat::kPlain, ItemFormat::kBase64}) {
+    if (name.starts_with(prefix_of(format))) return format;
+  }
+  return std::nullopt;
+}
 
 std::optional<int64_t> written_at(std::string_view name) {
-  if (!name.starts_with(kItemPrefix)) return std::nullopt;
-  const auto parts = split(name.substr(kItemPrefix.size()), "_");
-  if (parts.size() != 2 || parts[1].size() != kRandomDigits || !crypto::from_hex(parts[1])) return std::nullopt;
-  return number_from<int64_t>(parts[0]);
+  if (!format_of(name)) return std::nullopt;
+  const auto parts = split(name, "_");
+  if (parts.size() != 3 || parts[2].size() != kRandomDigits || !crypto::from_hex(parts[2])) return std::nullopt;
+  return number_from<int64_t>(parts[1]);
 }
 
 void collect_item_names(std::string_view text, ItemNames& names) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/credential_name.h"
 #include "base/strings.h"
 #include "base/suggest.h"
 #include "formats/json.h"
@@ -107,17 +108,27 @@ class Builder {
   size_t size_ = 0;
 };
 
-/// Go matches the keys of JSON in any letter case.
-const Value& member(const Value& object, std::string_view lower_key) {
-  static const Value nothing;
-  if (!object.is_map()) return nothing;
-  const auto entries = object.entries();
-  const auto found = std::ranges::find(entries, lower_key, [](const Entry& entry) { return ascii_lower(entry.key); });
-  return found != entries.end() ? found->value : nothing;
+/// Counts what it marks.
+Value with_credentials_marked(const Value& value, bool is_credential, Mark mark, size_t& count) {
+  if (value.is_text() && is_credential && !value.as_text().empty() && !value.has_secret()) {
+    ++count;
+    return value.marked(mark);
+  }
+  if (value.is_seq() && value.mark().empty()) {
+    std::vector<Value> items;
+    for (const Value& item : value.items()) items.push_back(with_credentials_marked(item, is_credential, mark, count));
+    return Value::seq(std::move(items), value.seq_kind(), value.declared_type());
+  }
+  if (!value.is_map() || !value.mark().empty()) return value;
+  std::vector<Entry> entries;
+  for (const auto& [key, inner] : value.entries()) {
+    entries.push_back({key, with_credentials_marked(inner, is_credential || names_credential(key), mark, count)});
+  }
+  return Value::map(std::move(entries), value.map_kind(), value.declared_type());
 }
 
 std::string text_member(const Value& object, std::string_view lower_key, std::string_view otherwise = {}) {
-  const Value& found = member(object, lower_key);
+  const Value& found = json_member(object, lower_key);
   return found.is_text() ? found.as_text() : std::string(otherwise);
 }
 
@@ -131,6 +142,16 @@ const Value& unwrapped(const Value& value) {
 }
 
 }  // namespace
+
+std::string json_key(std::string_view key) { return replace_all(ascii_lower(key), "_", ""); }
+
+const Value& json_member(const Value& object, std::string_view key) {
+  static const Value nothing;
+  if (!object.is_map()) return nothing;
+  const auto entries = object.entries();
+  const auto found = std::ranges::find(entries, key, [](const Entry& entry) { return json_key(entry.key); });
+  return found != entries.end() ? found->value : nothing;
+}
 
 bool is_job(const SourcePtr& source) {
   return std::ranges::any_of(split(without_byte_order_mark(source->text()), "\n"), [](std::string_view line) {
@@ -154,6 +175,16 @@ StaticJob JobFile::evaluate(const functions::Library& library, Reader& reader) c
   return job;
 }
 
+std::optional<StaticJob> JobFile::evaluate_marking_credentials(Mark mark, const functions::Library& library,
+                                                               Reader& reader) const {
+  size_t count = 0;
+  hcl::Module marked = module_;
+  marked.replace_variables(with_credentials_marked(module_.variables(), false, mark, count));
+  if (count == 0) return std::nullopt;
+  hcl::Evaluator evaluator(marked, library, reader, job_dialect());
+  return Builder(evaluator).build(job_);
+}
+
 Block JobFile::evaluate_identity(const functions::Library& library, Reader& reader) const {
   hcl::Evaluator evaluator(module_, library, reader, job_dialect());
   Block job{.type = job_.type, .labels = written_labels(job_), .source = &job_};
@@ -168,8 +199,8 @@ Block JobFile::evaluate_identity(const functions::Library& library, Reader& read
 std::optional<JsonJob> JsonJob::read(const SourcePtr& source) {
   if (!trim_start(without_byte_order_mark(source->text())).starts_with('{')) return std::nullopt;
   const Value root = formats::parse_json(source);
-  for (const Value& job : {member(root, "job"), root}) {
-    if (member(job, "id").is_text()) return JsonJob{job, json_identity(job, "")};
+  for (const Value& job : {json_member(root, "job"), root}) {
+    if (json_member(job, "id").is_text()) return JsonJob{job, json_identity(job, "")};
   }
   if (const Value& jobs = unwrapped(root["job"]); jobs.is_map() && jobs.entries().size() == 1) {
     const Entry& job = jobs.entries().front();

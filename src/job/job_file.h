@@ -22,6 +22,9 @@ class JobFile {
 
   /// One round. It refuses no Pending or Unknown: they stay in the tree.
   StaticJob evaluate(const functions::Library& library, Reader& reader) const;
+  /// As `evaluate`, with `mark` on the strings in variables that are named as credentials. Nothing if there are none.
+  std::optional<StaticJob> evaluate_marking_credentials(Mark mark, const functions::Library& library,
+                                                        Reader& reader) const;
   /// As `evaluate`, for no more than `identity_of` needs.
   Block evaluate_identity(const functions::Library& library, Reader& reader) const;
 
@@ -30,6 +33,12 @@ class JobFile {
   const hcl::Block& job_;
   hcl::Module module_;
 };
+
+/// A key of a job in JSON, in lower case and without underscores. Go matches keys in any letter case, and HCL's JSON
+/// syntax parts their words.
+std::string json_key(std::string_view key);
+/// The member whose `json_key` is `key`, or null.
+const Value& json_member(const Value& object, std::string_view key);
 
 /// A job in JSON, which goes to Nomad as it is.
 struct JsonJob {

@@ -1,5 +1,7 @@
 #include "job/leftovers.h"
 
+#include <algorithm>
+
 #include "base/strings.h"
 #include "formats/unicode.h"
 #include "value/text.h"
@@ -45,7 +47,7 @@ class Checker {
     findings_.attempt(where, [&] {
       if (!value.is_wholly_known()) value = with_stand_ins(value);
       if (value.has_secret() && cutter_.delivery() != Delivery::kInline) refuse_secret(value);
-      check_data(value, where);
+      check_data(value);
     });
     path_.pop_back();
   }
@@ -95,18 +97,18 @@ class Checker {
                  .notes = {origin_note(value.deep_mark())}});
   }
 
-  void check_data(const Value& value, const Range& where) {
+  void check_data(const Value& value) {
     if (is_plain(value)) return;
     if (value.is_seq()) {
-      for (const Value& item : value.items()) check_data(item, where);
+      for (const Value& item : value.items()) check_data(item);
     } else if (value.is_map()) {
       for (const Entry& entry : value.entries()) {
         check_text(entry.key, value.deep_mark());
-        check_data(entry.value, where);
+        check_data(entry.value);
       }
     } else if (value.is_text()) {
       check_text(value.as_text(), value.deep_mark());
-      for (const Segment& segment : segments(value)) warn_of_names(segment, where);
+      for (const Segment& segment : segments_by_author(value)) check_names(segment);
     }
   }
 
@@ -117,15 +119,22 @@ class Checker {
                  .notes = {origin_note(mark)}});
   }
 
-  void warn_of_names(const Segment& segment, const Range& where) {
-    if (segment.mark.empty() || segment.mark.secret()) return;
+  /// Whether the task's rewrite has kept the data here from being interpreted.
+  bool is_rewritten() const {
+    const auto task = std::ranges::find(path_, "task");
+    return takes_secret_text() || (path_.end() - task > 1 && (task[1] == "env" || task[1] == "config"));
+  }
+
+  void check_names(const Segment& segment) const {
+    if (segment.author != Author::kSource || is_rewritten()) return;
     const std::string name = likely_run_time_name(segment.bytes);
     if (name.empty()) return;
-    findings_.warn({.summary = "Nomad may fill a name that stands in fetched data",
-                    .where = where,
-                    .detail = fmt::format("{} holds ${{{}}}, and Nomad has no escape for it there", place(), name),
-                    .hint = "a task's env and config, and the data of a template, keep such text as it is",
-                    .notes = {origin_note(segment.mark)}});
+    throw Error(
+        {.summary = "Nomad would fill a name that stands in fetched data",
+         .detail = fmt::format("{} holds ${{{}}}, and Nomad has no escape for it there", place(),
+                               segment.mark.secret() ? "..." : name),
+         .hint = "write the name in the job, outside the value; a task's env and templates keep such text as it is",
+         .notes = {origin_note(segment.mark)}});
   }
 
   const Cutter& cutter_;

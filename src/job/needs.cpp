@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "base/strings.h"
+#include "job/job_file.h"
+#include "value/plain.h"
 #include "value/unknown.h"
 
 namespace inlay::job {
@@ -27,11 +29,10 @@ bool stores(const Block& block, Delivery delivery) {
          std::ranges::any_of(block.blocks, [&](const Block& inner) { return stores(inner, delivery); });
 }
 
-std::string variable_pattern(const Task& task) {
-  const std::string path = task.variable_path();
-  std::vector<std::string_view> parts = split(path, "/");
-  std::ranges::replace(parts, std::string_view(), "*");
-  return join(parts, "/");
+/// Covers the tasks of earlier versions too, whose items a run removes.
+std::string variable_pattern(const Block& job) {
+  const std::string id = identity_of(job).id;
+  return fmt::format("nomad/jobs/{}/*/*", id.empty() ? "*" : id);
 }
 
 /// To Nomad, a mount that propagates back to the host writes to its volume.
@@ -54,13 +55,52 @@ void add_volumes(const Task& task, sources::JobNeeds& needs) {
   }
 }
 
+struct JsonNeeds {
+  sources::JobNeeds needs;
+  bool propagates = false;
+};
+
+/// Nomad's own JSON and HCL's nest a job differently, so this looks for volumes and plugins at any depth.
+void add_json_needs(const Value& value, bool in_volumes, JsonNeeds& found) {
+  sources::JobNeeds& needs = found.needs;
+  if (value.is_seq()) {
+    for (const Value& item : value.items()) add_json_needs(item, in_volumes, found);
+  }
+  if (!value.is_map()) return;
+  if (const Value& source = json_member(value, "source"); in_volumes && source.is_text()) {
+    const Value& read_only = json_member(value, "readonly");
+    if (text_or_empty(json_member(value, "type")) == "csi") {
+      needs.mounts_csi_volumes = true;
+    } else {
+      (read_only.is_bool() && read_only.as_bool() ? needs.read_host_volumes : needs.written_host_volumes)
+          .insert(source.as_text());
+    }
+  }
+  if (text_or_empty(json_member(value, "propagationmode")) == "bidirectional") found.propagates = true;
+  for (const auto& [key, inner] : value.entries()) {
+    const std::string name = json_key(key);
+    if ((name == "csiplugin" || name == "csipluginconfig") && !inner.is_null()) needs.registers_csi_plugins = true;
+    if (name != "config") add_json_needs(inner, in_volumes || name == "volume" || name == "volumes", found);
+  }
+}
+
 }  // namespace
+
+sources::JobNeeds needs_of_json(const Value& job) {
+  JsonNeeds found;
+  add_json_needs(job, false, found);
+  if (found.propagates) found.needs.written_host_volumes.merge(found.needs.read_host_volumes);
+  return found.needs;
+}
 
 sources::JobNeeds needs_of(StaticJob& job, Delivery delivery) {
   sources::JobNeeds needs;
   const Block* last_group = nullptr;
   for (const Task& task : tasks_of(job.root)) {
-    if (delivery != Delivery::kInline && stores(task.block, delivery)) needs.variables.insert(variable_pattern(task));
+    if (delivery != Delivery::kInline && stores(task.block, delivery)) {
+      needs.variables = variable_pattern(job.root);
+      needs.task_variables.insert(task.variable_path());
+    }
     if (task.block.find("csi_plugin") != nullptr) needs.registers_csi_plugins = true;
     if (std::exchange(last_group, &task.group) != &task.group || task.block.find("volume_mount") != nullptr) {
       add_volumes(task, needs);

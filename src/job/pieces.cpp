@@ -24,10 +24,10 @@ Cutter::Cutter(Delivery delivery, std::span<const resolve::Use> used) : delivery
   }
 }
 
-Pieces Cutter::cut(const Value& value) const {
+Pieces Cutter::cut(const Value& value, std::string_view opener) const {
   Pieces pieces;
   if (is_scalar(value)) {
-    cut_text(typing::convert(value, Type::string()), pieces);
+    cut_text(typing::convert(value, Type::string()), opener, pieces);
     return pieces;
   }
   if (value.as_unknown().opaque()) {
@@ -37,7 +37,7 @@ Pieces Cutter::cut(const Value& value) const {
   for (const auto& part : pieces_of(value)) {
     const Hole* hole = std::get_if<Hole>(&part);
     if (hole == nullptr) {
-      cut_text(std::get<Value>(part), pieces);
+      cut_text(std::get<Value>(part), opener, pieces);
     } else if (cluster_reads(hole->reference, delivery_)) {
       pieces.push_back({Piece::Kind::kWatched, "", hole->mark, std::make_shared<Hole>(*hole)});
     } else {
@@ -56,11 +56,42 @@ bool Cutter::is_unissued(const Value& unknown) const {
   });
 }
 
-void Cutter::cut_text(const Value& text, Pieces& pieces) const {
-  for (const Segment& segment : segments(text)) {
-    const bool stored = segment.mark.secret() && delivery_ != Delivery::kInline;
-    const Piece::Kind marked = stored ? Piece::Kind::kStored : Piece::Kind::kData;
-    pieces.push_back({segment.mark.empty() ? Piece::Kind::kWritten : marked, std::string(segment.bytes), segment.mark});
+void Cutter::cut_text(const Value& text, std::string_view opener, Pieces& pieces) const {
+  const std::vector<Segment> all = segments_by_author(text);
+  for (auto next = all.begin(); next != all.end();) {
+    const auto written = std::find_if(next, all.end(), [](const Segment& one) { return one.mark.empty(); });
+    cut_marked({next, written}, opener, pieces);
+    if (written == all.end()) break;
+    pieces.push_back({Piece::Kind::kWritten, std::string(written->bytes)});
+    next = written + 1;
+  }
+}
+
+/// What a function made of the user's text and of data is all data, unless Nomad has to interpret some of it.
+void Cutter::cut_marked(std::span<const Segment> marked, std::string_view opener, Pieces& pieces) const {
+  const auto opened_by = [&](Author author) {
+    return std::ranges::find_if(marked, [&](const Segment& one) {
+      return one.author == author && one.bytes.find(opener) != std::string_view::npos;
+    });
+  };
+  if (const auto unclear = opened_by(Author::kUnclear); unclear != marked.end()) {
+    throw Error({.summary = "Nomad would not interpret your text here, since it cannot be told from fetched data",
+                 .detail = fmt::format(
+                     "text with {} went through a function together with such data, or a secret chose it", opener),
+                 .hint = R"(keep it outside the call, as in "${lower(local.user)}:${NOMAD_PORT_http}"; )"
+                         "pass a condition that is no secret through nonsensitive()",
+                 .notes = {origin_note(unclear->mark)}});
+  }
+  const bool is_interpreted = opened_by(Author::kUser) != marked.end();
+  const size_t first = pieces.size();
+  for (const Segment& segment : marked) {
+    const Mark mark = is_interpreted && segment.author == Author::kUser ? Mark() : segment.mark;
+    if (pieces.size() == first || pieces.back().mark != mark) {
+      const bool stored = mark.secret() && delivery_ != Delivery::kInline;
+      const Piece::Kind as_data = stored ? Piece::Kind::kStored : Piece::Kind::kData;
+      pieces.push_back({mark.empty() ? Piece::Kind::kWritten : as_data, "", mark});
+    }
+    pieces.back().bytes += segment.bytes;
   }
 }
 
@@ -123,9 +154,7 @@ std::optional<Diagnostic> unfilled_name(std::span<const Piece> pieces, const Ran
     return Diagnostic{
         .summary = "a name like ${NOMAD_...} is part of a fetched or secret value, so Nomad will not fill it",
         .where = where,
-        .hint =
-            "a function, or a secret condition, makes data of its whole result: "
-            R"(keep the name outside it, as in "${lower(local.user)}:${NOMAD_PORT_http}")",
+        .hint = R"(if Nomad should, write the name in the job: replace(local.url, "@PORT@", "${NOMAD_PORT_http}"))",
         .notes = {origin_note(piece.mark)}};
   }
   return std::nullopt;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "job/delivery.h"
+#include "value/text.h"
 #include "value/unknown.h"
 
 namespace inlay::job {
@@ -41,13 +42,15 @@ class Cutter {
 
   Delivery delivery() const { return delivery_; }
 
-  /// `value` is a scalar or an Unknown. Throws for one that the Nomad client cannot work out.
-  Pieces cut(const Value& value) const;
+  /// `value` is a scalar or an Unknown, for a place where Nomad interprets what starts with `opener`. Throws for one
+  /// that the Nomad client cannot work out, or in which the user's own `opener` cannot be told from data.
+  Pieces cut(const Value& value, std::string_view opener = "${") const;
   /// Whether an Unknown is so only because a preview issues nothing.
   bool is_unissued(const Value& unknown) const;
 
  private:
-  void cut_text(const Value& text, Pieces& pieces) const;
+  void cut_text(const Value& text, std::string_view opener, Pieces& pieces) const;
+  void cut_marked(std::span<const Segment> marked, std::string_view opener, Pieces& pieces) const;
   Piece unissued(const std::string& identity, Mark mark) const;
 
   Delivery delivery_;
@@ -70,8 +73,7 @@ bool is_nomads_own_name(std::string_view name);
 /// The first `${NAME}` in `data` whose name a Nomad client is likely to know, or nothing.
 std::string likely_run_time_name(std::string_view data);
 
-/// A warning if data among `pieces` holds one of Nomad's own run-time names, which then stays text. Most likely the
-/// user wrote it, and a function made data of it.
+/// A warning if data among `pieces` holds one of Nomad's own run-time names, which stays text.
 std::optional<Diagnostic> unfilled_name(std::span<const Piece> pieces, const Range& where);
 
 }  // namespace inlay::job

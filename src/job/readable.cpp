@@ -11,7 +11,7 @@ namespace inlay::job {
 namespace {
 
 std::string_view stand_in_for(std::string_view variable) {
-  return variable.starts_with(kWatchedPublicPrefix) ? "(watched)" : kHidden;
+  return variable.starts_with(kWatchedPublicPrefix) ? kWatchedStandIn : kHidden;
 }
 
 std::string without_config_variables(std::string_view text) {

@@ -6,6 +6,8 @@
 /// `(watched)` for each public value that the cluster reads.
 namespace inlay::job {
 
+inline constexpr std::string_view kWatchedStandIn = "(watched)";
+
 /// Whether a line of a template only reads a value into one of inlay's variables.
 bool is_declaration(std::string_view line);
 

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "base/strings.h"
+#include "base/suggest.h"
 #include "job/driver_config.h"
 #include "job/environment.h"
+#include "job/item_loops.h"
 #include "job/leftovers.h"
 #include "sources/nomad_client.h"
 
@@ -19,36 +21,68 @@ bool is_all_plain(const Block& block) {
 bool is_once(const Block& block) { return block.type == "template" && block.text("once") == "true"; }
 bool is_ongoing(const Block& block) { return block.type == "template" && !is_once(block); }
 
-bool is_in_secrets_folder(std::string_view destination) {
-  if (destination.starts_with("./")) destination.remove_prefix(2);
-  return trim_start(destination, "/").starts_with("secrets/") || destination.starts_with("${NOMAD_SECRETS_DIR}");
-}
-
 Attribute setting(std::string_view name, std::string_view text) { return {name, Value::text(text)}; }
 Attribute flag(std::string_view name, bool on) { return {name, Value::boolean(on)}; }
 
+Exposure::Handling exposure_handling(const Task& task, const RewriteOptions& options) {
+  if (std::ranges::count(options.exposed_tasks, task.block.name()) > 0) return Exposure::Handling::kAccept;
+  return options.delivery == Delivery::kInline ? Exposure::Handling::kWarn : Exposure::Handling::kRefuse;
+}
+
+/// What the rewrites of a job's tasks share.
+struct JobRewrite {
+  const RewriteOptions& options;
+  const Cutter& cutter;
+  Rewritten& result;
+  Findings& findings;
+  size_t item_count = 0;
+};
+
 class TaskRewriter {
  public:
-  TaskRewriter(const Task& task, const Cutter& cutter, size_t& item_count, Rewritten& result, Findings& findings)
-      : task_(task), cutter_(cutter), items_(task.variable_path(), item_count), result_(result), findings_(findings) {}
+  TaskRewriter(const Task& task, JobRewrite& job)
+      : task_(task),
+        cluster_(job.options.cluster),
+        cutter_(job.cutter),
+        items_(task.variable_path(), job.item_count),
+        result_(job.result),
+        findings_(job.findings),
+        exposure_(shown_name(), exposure_handling(task, job.options), job.findings) {}
 
   void run() {
     moved_ = move_environment(task_.block, cutter_, findings_);
-    check_uses_of_moved(task_.block, moved_, findings_);
-    const MovedVariables for_config = move_config_secrets(task_.block, cutter_, findings_);
+    check_uses_of_moved(task_, moved_, exposure_, findings_);
+    const ConfigVariables for_config = move_config_secrets(task_.block, cutter_, exposure_, findings_);
     for (Block& block : task_.block.blocks) {
-      if (block.type == "template") rewrite_template(block);
+      if (block.type == "template") splice_template(block);
     }
-    moved_.insert(for_config.begin(), for_config.end());
-    attempt([&] { add_environment_templates(); });
+    moved_.insert(for_config.all.begin(), for_config.all.end());
+    if (!for_config.of_registry.empty()) {
+      remark(fmt::format("has the secrets of its registry's auth in its environment, as {}",
+                         join(for_config.of_registry, ", ")));
+    }
+    attempt([&] { finish_templates(); });
     attempt([&] { grant_access(); });
-    attempt([&] { store_items(); });
+    attempt([&] { check_poststop(); });
   }
 
  private:
-  void attempt(FunctionRef<void()> step) { findings_.attempt(task_.block.where(), step); }
+  struct OwnTemplate {
+    Block* block;
+    /// Nothing if its data stays as it is.
+    std::optional<TemplateWriter> writer;
+  };
 
-  void rewrite_template(Block& block) {
+  void attempt(FunctionRef<void()> step) { findings_.attempt(task_.block.where(), step); }
+  std::string shown_name() const { return result_.concealer.conceal_if_held(task_.block.name()); }
+
+  void remark(std::string_view predicate) {
+    result_.remarks.push_back(fmt::format(R"(Task "{}" of group "{}" {}.)", shown_name(),
+                                          result_.concealer.conceal_if_held(task_.group.name()), predicate));
+  }
+
+  void splice_template(Block& block) {
+    OwnTemplate& own = own_templates_.emplace_back(OwnTemplate{&block});
     if (!moved_.empty() && !block.text("source").empty()) {
       findings_.refuse({.summary = "this template may read a secret environment variable, and would find it empty",
                         .where = block.where(),
@@ -61,72 +95,132 @@ class TaskRewriter {
     const auto data = std::ranges::find(block.attributes, "data", &Attribute::name);
     if (data == block.attributes.end() || (!is_scalar(data->value) && !data->value.is_unknown())) return;
     if (moved_.empty() && is_plain(data->value)) return;
-    if (!findings_.attempt(data->where(), [&] { data->value = spliced(block, *data); })) data->value = {};
+    findings_.attempt(data->where(), [&] { own.writer.emplace(spliced(block, *data)); });
+    data->value = {};
   }
 
-  Value spliced(const Block& block, const Attribute& data) {
+  TemplateWriter spliced(const Block& block, const Attribute& data) {
     const bool sets_environment = block.text("env") == "true";
+    const go::Delimiters delimiters = delimiters_of(block);
     const UserTemplate source{
-        .data = cutter_.cut(data.value),
-        .delimiters = go::Delimiters{block.text("left_delimiter", "{{"), block.text("right_delimiter", "}}")},
+        .data = cutter_.cut(data.value, delimiters.left),
+        .delimiters = delimiters,
         .output = sets_environment ? UserTemplate::Output::kEnvironment : UserTemplate::Output::kFile,
         .where = data.where()};
-    TemplateWriter writer(items_, source.delimiters);
+    TemplateWriter writer(items_, delimiters);
     splice(source, moved_, writer, findings_);
     note_watched(writer, is_once(block) ? "once" : block.text("change_mode", "restart"));
-    if (writer.writes_secrets() && !is_in_secrets_folder(block.text("destination"))) {
-      findings_.warn({.summary = "a token with read-fs can read the secret in this template's file",
-                      .where = block.where(),
-                      .hint = "give it a destination in secrets/, which no token can read"});
-    }
-    return writer.finish();
+    if (writer.writes_secrets()) exposure_.in_file(block);
+    return writer;
   }
 
   void note_watched(const TemplateWriter& writer, const std::string& change_mode) {
     for (const auto& hole : writer.watched()) {
       result_.change_modes[hole->reference].insert(change_mode);
       const std::string& source = hole->reference.source;
+      reads_nomad_ = reads_nomad_ || source.starts_with("nomad");
       if (source.starts_with("vault")) vault_clusters_.emplace(hole->reference.cluster, hole->where);
       if (source.starts_with("consul")) consul_clusters_.emplace(hole->reference.cluster, hole->where);
     }
   }
 
-  /// Nomad runs the templates that have `once` apart from the others, and each set replaces the variables of the other.
-  /// So ours joins each set that the task has, ahead of the user's own, which go on winning over `env`.
-  void add_environment_templates() {
-    if (moved_.empty()) return;
+  TemplateWriter environment_writer() {
     TemplateWriter writer(items_, {});
     for (const auto& [name, pieces] : moved_) {
       writer.write(name + "={{ ");
       writer.write_joined(pieces);
       writer.write(" | toJSON }}\n");
     }
-    const bool watches = !writer.watched().empty();
     note_watched(writer, "restart");
-    const Value data = writer.finish();
+    return writer;
+  }
 
+  void finish_templates() {
+    TemplateWriter writer = environment_writer();
+    const char* change_mode = writer.watched().empty() ? "noop" : "restart";
+    Block environment{.type = "template", .attributes = {flag("env", true), setting("change_mode", change_mode)}};
+
+    std::vector<TemplateRole> roles;
+    roles.reserve(own_templates_.size() + 1);
+    for (const auto& [block, own] : own_templates_) roles.push_back(role_of(*block, own ? &*own : nullptr));
+    if (!moved_.empty()) roles.push_back(role_of(environment, &writer));
+    const Protection protection = protection_for(roles, items_, cluster_);
+
+    for (size_t i = 0; i < own_templates_.size(); ++i) {
+      const auto& [block, own] = own_templates_[i];
+      if (!items_.empty()) check_loops_over_items(*block, own ? own->body() : block->text("data"));
+      if (own) block->set("data", own->finish(protection.access));
+      protection.apply(*block, roles[i]);
+    }
+    if (!moved_.empty()) protection.apply(environment, roles.back());
+    if (protection.access == ItemAccess::kRelayed) {
+      add_relay(task_.block, items_);
+      // The task itself is not to see them.
+      for (const auto& [item, variable] : items_.relays()) writer.write(variable + "=\n");
+    }
+    if (!writer.body().empty()) {
+      environment.set("data", writer.finish(protection.access));
+      add_environment_templates(environment);
+    }
+    if (protection.is_needed) close_gaps(protection);
+    store_items(protection.access);
+  }
+
+  /// Nomad runs the templates that have `once` apart from the others, and each set replaces the variables of the other.
+  /// So ours joins each set that the task has, ahead of the user's own, which go on winning over `env`.
+  void add_environment_templates(const Block& environment) {
     std::vector<Block>& blocks = task_.block.blocks;
     const auto once = std::ranges::find_if(blocks, is_once);
     const bool has_once = once != blocks.end();
-    if (has_once && watches) {
+    if (has_once && environment.text("change_mode") != "noop") {
       throw Error({.summary = "a template with once would clear the environment variables that the cluster keeps fresh",
                    .where = once->where(),
                    .hint = R"(write change_mode = "noop" in place of once = true)"});
     }
     const auto add = [&](std::string_view destination) -> Block& {
       check_destination_is_free(destination);
-      return *blocks.insert(std::ranges::find(blocks, "template", &Block::type),
-                            {.type = "template",
-                             .attributes = {setting("destination", destination),
-                                            flag("env", true),
-                                            setting("change_mode", watches ? "restart" : "noop"),
-                                            {"data", data}}});
+      Block& added = *blocks.insert(std::ranges::find(blocks, "template", &Block::type), environment);
+      added.attributes.insert(added.attributes.begin(), setting("destination", destination));
+      return added;
     };
-    if (!has_once || std::ranges::any_of(blocks, is_ongoing)) add(kEnvironmentFile);
-    if (has_once) {
-      std::vector<Attribute>& attributes = add(kOnceEnvironmentFile).attributes;
-      attributes.insert(attributes.end() - 1, flag("once", true));
+    const bool has_two_sets = has_once && std::ranges::any_of(blocks, is_ongoing);
+    Block& first = add(kEnvironmentFile);
+    if (has_once) (has_two_sets ? add(kOnceEnvironmentFile) : first).set("once", Value::boolean(true));
+  }
+
+  void check_loops_over_items(const Block& block, const std::string& data) {
+    if (!lists_all_items(data, delimiters_of(block), items_.path())) return;
+    findings_.refuse(
+        {.summary = "this template goes through the task's Nomad Variable, and would write inlay's items too",
+         .where = block.where(),
+         .detail = "those are the task's secrets, of this version and of earlier ones",
+         .hint = R"(keep your own items in the group's variable, or skip names that start with "inlay")"});
+  }
+
+  /// Deals with what would still make the task need the servers.
+  void close_gaps(const Protection& protection) {
+    if (!protection.obstacle.empty()) {
+      remark(
+          fmt::format("watches its Nomad Variable, so Nomad kills it if the servers stay away until the client's "
+                      "nomad_retry runs out: {}",
+                      protection.obstacle));
+      return;
     }
+    const auto renders_again = [](const Block& outer, std::string_view otherwise) {
+      const Block* restart = outer.find("restart");
+      return restart != nullptr ? restart->text("render_templates", otherwise) : std::string(otherwise);
+    };
+    if (renders_again(task_.block, renders_again(task_.group, "false")) != "true") return;
+    if (!own_templates_.empty()) {
+      remark(
+          "reads its Nomad Variable again at each restart, so it cannot restart while the servers are away: its "
+          "restart block has render_templates");
+      return;
+    }
+    std::vector<Block>& blocks = task_.block.blocks;
+    const auto own = std::ranges::find(blocks, "restart", &Block::type);
+    (own != blocks.end() ? *own : blocks.emplace_back(Block{.type = "restart"}))
+        .set("render_templates", Value::boolean(false));
   }
 
   void check_destination_is_free(std::string_view destination) const {
@@ -136,6 +230,16 @@ class TaskRewriter {
                    .where = block.where(),
                    .hint = "give this template another destination"});
     }
+  }
+
+  void check_poststop() const {
+    const Block* lifecycle = task_.block.find("lifecycle");
+    if (lifecycle == nullptr || lifecycle->text("hook") != "poststop" || (items_.empty() && !reads_nomad_)) return;
+    throw Error(
+        {.summary = "a poststop task cannot get its values from Nomad",
+         .where = lifecycle->where(),
+         .detail = "'nomad job stop -purge' ends the task's right to read before it starts, and it would never run",
+         .hint = "let the cluster read its secrets from Vault: vault(..., { watch = true }), or -secrets cluster"});
   }
 
   void grant_access() {
@@ -169,15 +273,14 @@ class TaskRewriter {
     return block;
   }
 
-  void store_items() {
-    Items items = items_.items();
+  void store_items(ItemAccess access) {
+    Items items = items_.items(access);
     if (items.empty()) return;
     check_path();
     if (size_of(items) > kVariableBytes) {
       throw Error({.summary = "this task's secrets are more than the 64 KiB that a Nomad Variable holds",
                    .hint = "let the cluster read the large ones from Vault: -secrets cluster, or { watch = true }"});
     }
-    warn_of_loops_over_items();
     result_.variables[items_.path()].merge(items);
   }
 
@@ -191,40 +294,48 @@ class TaskRewriter {
                  .hint = "rename the job, group or task, or let the cluster read the secrets: -secrets cluster"});
   }
 
-  void warn_of_loops_over_items() const {
-    for (const Block& block : task_.block.blocks) {
-      const hcl::Attribute* data = block.source != nullptr ? block.source->body.attribute("data") : nullptr;
-      if (data == nullptr) continue;
-      const std::string_view written = data->value->where.text();
-      if (written.find(items_.path()) == std::string::npos || written.find("range") == std::string::npos) continue;
-      findings_.warn(
-          {.summary = "if this template loops over the task's Nomad Variable, it will meet inlay's items too",
-           .where = block.where(),
-           .hint = "keep your own items in the group's variable, or skip those that start with inlay1_"});
-    }
-  }
-
   const Task& task_;
+  const ClusterFacts& cluster_;
   const Cutter& cutter_;
   TaskItems items_;
   Rewritten& result_;
   Findings& findings_;
+  Exposure exposure_;
   MovedVariables moved_;
+  bool reads_nomad_ = false;
+  /// Their blocks move when one is added to the task.
+  std::vector<OwnTemplate> own_templates_;
   std::map<std::string, Range> vault_clusters_;
   std::map<std::string, Range> consul_clusters_;
 };
 
+void check_exposed_tasks(const std::vector<Task>& tasks, const std::vector<std::string>& exposed) {
+  std::vector<std::string> names;
+  names.reserve(tasks.size());
+  for (const Task& task : tasks) names.push_back(task.block.name());
+  for (const std::string& name : exposed) {
+    if (std::ranges::count(names, name) > 0) continue;
+    throw Error({.summary = "-allow-exposed names no task of the job",
+                 .detail = name,
+                 .suggestion = suggest(name, names),
+                 .hint = "give the label of a task block"});
+  }
+}
+
 }  // namespace
 
-Rewritten rewrite(StaticJob job, Delivery delivery, std::span<const resolve::Use> used) {
-  Rewritten result{.concealer = Concealer(delivery)};
+Rewritten rewrite(StaticJob job, const RewriteOptions& options, std::span<const resolve::Use> used) {
+  Rewritten result{.concealer = Concealer(options.delivery)};
   result.concealer.learn(job.root);
-  const Cutter cutter(delivery, used);
+  const Cutter cutter(options.delivery, used);
   Findings findings;
-  size_t item_count = 0;
-  for (const Task& task : tasks_of(job.root)) {
-    if (!is_all_plain(task.block)) TaskRewriter(task, cutter, item_count, result, findings).run();
+  JobRewrite shared{options, cutter, result, findings};
+  const std::vector<Task> tasks = tasks_of(job.root);
+  check_exposed_tasks(tasks, options.exposed_tasks);
+  for (const Task& task : tasks) {
+    if (!is_all_plain(task.block)) TaskRewriter(task, shared).run();
   }
+  for (Block& group : job.root.blocks) hand_down_secret_blocks(group);
   if (const Block* regions = job.root.find("multiregion"); regions != nullptr && !result.variables.empty()) {
     findings.refuse({.summary = "Nomad Variables do not reach the other regions of a multiregion job",
                      .where = regions->where(),

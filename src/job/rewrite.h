@@ -8,6 +8,7 @@
 #include "job/concealer.h"
 #include "job/delivery.h"
 #include "job/items.h"
+#include "job/outage.h"
 #include "job/tree.h"
 
 namespace inlay::job {
@@ -25,10 +26,19 @@ struct Rewritten {
   std::map<Reference, std::set<std::string>> change_modes;
   Concealer concealer{Delivery::kVariables};
   std::vector<Diagnostic> warnings;
+  /// Sentences for the end of a plan: what the tasks hold or depend on that the job file does not show.
+  std::vector<std::string> remarks;
+};
+
+struct RewriteOptions {
+  Delivery delivery = Delivery::kVariables;
+  /// The tasks that `-allow-exposed` names.
+  std::vector<std::string> exposed_tasks;
+  ClusterFacts cluster;
 };
 
 /// Moves secrets, and what the cluster reads, into templates. Throws one Error for all that cannot reach its task
 /// unseen and unchanged. `used` is what the evaluation of `job` read or left.
-Rewritten rewrite(StaticJob job, Delivery delivery, std::span<const resolve::Use> used);
+Rewritten rewrite(StaticJob job, const RewriteOptions& options, std::span<const resolve::Use> used);
 
 }  // namespace inlay::job

@@ -145,8 +145,7 @@ class Splicer {
     if (!piece.mark.empty() && looks_like_a_template(piece.bytes, source_.delimiters)) {
       findings_.warn({.summary = "a fetched or secret value looks like a template, and is written as plain text",
                       .where = source_.where,
-                      .hint = "a function, or a secret condition, makes data of its whole result: "
-                              "keep the template's actions outside it",
+                      .hint = "fetched text never runs as a template: keep the actions in the job, or in a file()",
                       .notes = {origin_note(piece.mark)}});
     }
     // Nomad joins the quoted and unquoted parts of a value, so the user's quotes can be closed and opened again.

@@ -11,19 +11,33 @@ constexpr int kMostConflicts = 50;
 
 std::string described(const std::string& path) { return fmt::format("the variable \"{}\"", path); }
 
+using Content = std::pair<ItemFormat, std::string_view>;
+
 /// For each value, the best name under which it is stored and may still be used.
-std::map<std::string_view, std::string> reusable_names(const Items& stored, const History& history) {
-  std::map<std::string_view, std::string> names;
+std::map<Content, std::string> reusable_names(const Items& stored, const History& history) {
+  std::map<Content, std::string> names;
   for (const auto& [name, value] : stored) {
     const std::optional<int64_t> index = written_at(name);
     if (!index || (!history.names(name) && index != history.index())) continue;
-    if (history.current_names(name) || !names.contains(value)) names[value] = name;
+    const Content content(*format_of(name), value);
+    if (history.current_names(name) || !names.contains(content)) names[content] = name;
   }
   return names;
 }
 
-History::Versions versions_kept(Pruning pruning) {
-  return pruning == Pruning::kOldVersions ? History::Versions::kInUse : History::Versions::kAll;
+History::Scope versions_kept(Pruning pruning) {
+  return {pruning == Pruning::kOldVersions ? History::Versions::kInUse : History::Versions::kAll};
+}
+
+Diagnostic variable_is_full(const std::string& path) {
+  return {.summary = "the task's secrets do not fit into its Nomad Variable",
+          .detail = fmt::format("\"{}\" holds 64 KiB, and also has the values of the job's earlier versions", path),
+          .hint = "drop those with 'inlay job prune -old-versions', or use -secrets cluster"};
+}
+
+size_t size_at(const Variables& variables, const std::string& path) {
+  const auto found = variables.find(path);
+  return found != variables.end() ? size_of(found->second) : 0;
 }
 
 Variables filtered(Variables variables, FunctionRef<bool(const std::string& name)> keeps) {
@@ -40,31 +54,68 @@ std::set<std::string> paths_of(const Variables& variables) {
   return paths;
 }
 
-Diagnostic variable_is_full(const std::string& path) {
-  return {.summary = "the task's secrets do not fit into its Nomad Variable",
-          .detail = fmt::format("\"{}\" holds 64 KiB, and also has the values of the job's earlier versions", path),
-          .hint = "drop those with 'inlay job prune -old-versions', or use -secrets cluster"};
+Variables Store::contents(const std::set<std::string>& paths) {
+  Variables variables;
+  for (auto& [path, variable] : read(paths)) variables[path] = std::move(variable.items);
+  return variables;
 }
 
-Staging Store::stage(const Variables& wanted) {
+Staging Store::stage(const Variables& wanted, std::optional<size_t> kept_versions) {
   // The job is read first, so that all that it names is found. If it changes meanwhile, the registration fails.
   Staging staging{.history = History(api_)};
-  const std::map<std::string, Stored> stored = read(paths_of(wanted));
+  const Variables stored = contents(paths_of(wanted));
   for (const auto& [path, items] : wanted) {
-    const Items& present = stored.at(path).items;
-    const auto reusable = reusable_names(present, staging.history);
+    const auto reusable = reusable_names(stored.at(path), staging.history);
     for (const auto& [stand_in, value] : items) {
-      const auto found = reusable.find(value);
-      const std::string name = found != reusable.end() ? found->second : new_item_name(staging.history.index());
+      const ItemFormat format = *format_of(stand_in);
+      const auto found = reusable.find({format, value});
+      const std::string name = found != reusable.end() ? found->second : new_item_name(format, staging.history.index());
       staging.names[stand_in] = name;
       staging.needed[path][name] = value;
       if (found == reusable.end()) staging.added[path][name] = value;
     }
-    if (staging.added.contains(path) && size_of(present) + size_of(staging.added[path]) > kVariableBytes) {
-      staging.full.insert(path);
-    }
   }
+  find_room(staging, stored, kept_versions);
   return staging;
+}
+
+void Store::find_room(Staging& staging, const Variables& stored, std::optional<size_t> kept_versions) {
+  const auto full_paths = [&] {
+    std::set<std::string> full;
+    for (const auto& [path, items] : staging.added) {
+      if (size_at(stored, path) + size_of(items) > kVariableBytes + size_at(staging.displaced, path)) full.insert(path);
+    }
+    return full;
+  };
+  const auto displace = [&] {
+    for (auto& [path, items] :
+         unused(full_paths(), Pruning::kAfterRun, {History::Versions::kAll, staging.dropped_version})) {
+      std::erase_if(items,
+                    [&needed = staging.needed.at(path)](const auto& item) { return needed.contains(item.first); });
+      staging.displaced[path] = std::move(items);
+    }
+  };
+  displace();
+  if (full_paths().empty()) return;
+  staging.dropped_version = staging.history.next_dropped(kept_versions);
+  if (staging.dropped_version) displace();
+  if (const auto full = full_paths(); !full.empty()) throw Error(variable_is_full(*full.begin()));
+}
+
+void Store::write(const Staging& staging) {
+  remove(staging.displaced, {History::Versions::kAll, staging.dropped_version});
+  ensure(staging.needed);
+}
+
+bool Store::restore(const Staging& staging) {
+  if (!staging.dropped_version) return true;
+  try {
+    const History history(api_);
+    ensure(filtered(staging.displaced, [&](const std::string& name) { return history.names(name); }));
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 void Store::ensure(const Variables& items) {
@@ -74,11 +125,13 @@ void Store::ensure(const Variables& items) {
   });
 }
 
-void Store::withdraw(const Variables& items) {
+void Store::withdraw(const Staging& staging) {
   try {
     // Another run may have found these items, and registered first.
     const History history(api_);
-    remove(filtered(items, [&](const std::string& name) { return !history.names(name); }), History::Versions::kAll);
+    remove(filtered(staging.added, [&](const std::string& name) { return !history.names(name); }),
+           {History::Versions::kAll});
+    restore(staging);
   } catch (const Error&) {
     return;  // The refusal is what the user has to hear of.
   }
@@ -97,13 +150,16 @@ std::set<std::string> Store::list_paths() {
 }
 
 Variables Store::unused(const std::set<std::string>& paths, Pruning pruning) {
+  return unused(paths, pruning, versions_kept(pruning));
+}
+
+Variables Store::unused(const std::set<std::string>& paths, Pruning pruning, History::Scope kept) {
   // Variables are read before the job, so that no item is newer than the history that it is judged by.
-  Variables candidates;
-  for (auto& [path, variable] : read(paths)) candidates[path] = std::move(variable.items);
+  Variables candidates = contents(paths);
   candidates = filtered(std::move(candidates), [](const std::string& name) { return written_at(name).has_value(); });
   if (candidates.empty()) return {};
 
-  History history(api_, versions_kept(pruning));
+  History history(api_, kept);
   const auto is_unused = [&](const std::string& name) {
     return !history.names(name) && (pruning != Pruning::kAfterRun || written_at(name) != history.index());
   };
@@ -117,7 +173,7 @@ Variables Store::prune(const std::set<std::string>& paths, Pruning pruning) {
   return remove(unused(paths, pruning), versions_kept(pruning));
 }
 
-Variables Store::remove(const Variables& items, History::Versions kept) {
+Variables Store::remove(const Variables& items, History::Scope kept) {
   if (items.empty()) return {};
   update(items, [](const std::string& /*path*/, Items& stored, const Items& given) {
     for (const auto& [name, value] : given) stored.erase(name);

@@ -25,8 +25,10 @@ struct Staging {
   Variables needed;
   /// Those of `needed` that are not stored yet.
   Variables added;
-  /// The paths at which `added` does not fit beside what is there.
-  std::set<std::string> full;
+  /// What has to go first, so that `added` fits.
+  Variables displaced;
+  /// The version that names some of `displaced`, and that Nomad drops when it takes the job.
+  std::optional<int64_t> dropped_version;
 };
 
 enum class Pruning {
@@ -39,12 +41,19 @@ class Store {
  public:
   explicit Store(Api& api) : api_(api) {}
 
-  /// Names the items of `wanted`: an equal value keeps its name. It writes nothing.
-  Staging stage(const Variables& wanted);
+  /// The items at `paths`, the user's too.
+  Variables contents(const std::set<std::string>& paths);
+  /// Names the items of `wanted`: an equal value keeps its name. It writes nothing, and throws if there is no room.
+  /// `kept_versions` is as in `Release`.
+  Staging stage(const Variables& wanted, std::optional<size_t> kept_versions);
+  /// Removes what is displaced, and writes what is needed.
+  void write(const Staging& staging);
+  /// Puts back the displaced items that a version still names. Gives whether it could.
+  bool restore(const Staging& staging);
   /// Writes those of `items` that are not there.
   void ensure(const Variables& items);
   /// Takes back what was written for a job that Nomad refused. What it cannot take back is left for a later run.
-  void withdraw(const Variables& items);
+  void withdraw(const Staging& staging);
 
   /// The paths of the job's tasks, past and present, that the token may list.
   std::set<std::string> list_paths();
@@ -62,7 +71,9 @@ class Store {
   using Edit = FunctionRef<void(const std::string& path, Items& stored, const Items& given)>;
 
   std::map<std::string, Stored> read(const std::set<std::string>& paths);
-  Variables remove(const Variables& items, History::Versions kept);
+  Variables unused(const std::set<std::string>& paths, Pruning pruning, History::Scope kept);
+  void find_room(Staging& staging, const Variables& stored, std::optional<size_t> kept_versions);
+  Variables remove(const Variables& items, History::Scope kept);
   void update(const Variables& items, Edit edit);
   net::Request write_request(const std::string& path, const Stored& variable) const;
 
@@ -70,8 +81,5 @@ class Store {
 };
 
 std::set<std::string> paths_of(const Variables& variables);
-
-/// Says that the secrets for `path` do not fit beside the items that are there.
-Diagnostic variable_is_full(const std::string& path);
 
 }  // namespace inlay::job

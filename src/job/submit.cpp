@@ -7,6 +7,7 @@
 #include "base/process.h"
 #include "base/strings.h"
 #include "formats/json.h"
+#include "job/running_delivery.h"
 #include "job/store.h"
 #include "sources/exchange.h"
 #include "value/plain.h"
@@ -70,6 +71,8 @@ std::string Prepared::text(Secrets secrets) const {
 }
 
 bool Plan::changes_allocations() const {
+  // The scheduler would place a periodic or a finished job anew, though registering it again places nothing.
+  if (text_or_empty(answer["Diff"]["Type"]) == "None") return false;
   return std::ranges::any_of(entries_or_none(answer["Annotations"]["DesiredTGUpdates"]), [](const Entry& group) {
     return std::ranges::any_of(std::array{"Place", "Stop", "Migrate", "DestructiveUpdate", "Canary"},
                                [&](const char* update) { return integer_or_zero(group.value[update]) > 0; });
@@ -94,13 +97,7 @@ Value Submitter::output(Secrets secrets) {
 Plan Submitter::plan() {
   std::string text = job_.text(Secrets::kShown);
   if (!job_.rewritten.variables.empty()) {
-    Store store(api_);
-    const Staging staging = store.stage(job_.rewritten.variables);
-    const Variables freed = store.unused(staging.full, Pruning::kAfterRun);
-    for (const std::string& path : staging.full) {
-      if (!freed.contains(path)) throw Error(variable_is_full(path));
-    }
-    text = with_item_names(text, staging.names);
+    text = with_item_names(text, Store(api_).stage(job_.rewritten.variables, job_.release.kept_versions).names);
   }
   const Value body = Value::map({{"Job", parse(text)},
                                  {"Diff", Value::boolean(true)},
@@ -109,9 +106,10 @@ Plan Submitter::plan() {
   if (!response.ok()) throw Error(refusal(response, "Nomad cannot plan the job", "a plan of the job"));
 
   Plan plan{.answer = api_.object_in(response, "JobModifyIndex")};
-  const std::string marker = fmt::format("Meta[{}]", kInlineMetaKey);
+  const std::string marker = fmt::format("Meta[{}]", kDeliveryMetaKey);
   for (const Value& field : items_or_none(plan.answer["Diff"]["Fields"])) {
-    if (text_or_empty(field["Name"]) == marker) plan.replaces_inline_secrets = !text_or_empty(field["Old"]).empty();
+    if (text_or_empty(field["Name"]) == marker)
+      plan.replaces_inline_secrets = text_or_empty(field["Old"]) == name_of(Delivery::kInline);
   }
   // A marker that stays is in no diff.
   if (job_.rewritten.concealer.job_holds_secrets()) plan.replaces_inline_secrets = true;
@@ -130,28 +128,31 @@ Registration Submitter::run(FunctionRef<void()> in_use) {
 
   Store store(api_);
   for (int attempt = 1;; ++attempt) {
-    const Staging staging = store.stage(wanted);
+    const Staging staging = store.stage(wanted, job_.release.kept_versions);
     const int64_t index = staging.history.index();
     if (options_.check_index.value_or(index) != index) throw Error(job_has_changed(*options_.check_index));
     const std::string text = with_item_names(with_stand_ins, staging.names);
     const Value job = parse(text);
-    store.prune(staging.full, Pruning::kAfterRun);
     try {
-      store.ensure(staging.needed);
+      store.write(staging);
     } catch (const Error&) {
-      store.withdraw(staging.added);
+      store.withdraw(staging);
       throw;
     }
 
     const net::Response response = send_job(text, job, index);
     if (is_refused_for_good(response)) {
-      if (is_stale(response) && !options_.check_index && attempt < kMostAttempts) continue;
-      store.withdraw(staging.added);
+      if (is_stale(response) && !options_.check_index && attempt < kMostAttempts) {
+        if (staging.dropped_version) store.withdraw(staging);
+        continue;
+      }
+      store.withdraw(staging);
     } else {
       in_use();
     }
     Registration registration = registered(response, job);
     store.ensure(staging.needed);
+    if (!store.restore(staging)) registration.version_without_items = staging.dropped_version;
     return registration;
   }
 }
@@ -171,8 +172,7 @@ void Submitter::clean_up() {
 
 Value Submitter::parse(const std::string& text) {
   if (job_.is_parsed()) return with_options(job_.json->api_job);
-  const net::Response response =
-      api_.client().send(api_.request("POST", "jobs/parse", {}, Value::map({{"JobHCL", Value::text(text)}})));
+  const net::Response response = api_.parse(text);
   if (response.ok()) return with_options(api_.object_in(response, "ID"));
   throw unparsed(refusal(response, "Nomad cannot parse the job", "the parsing of the job"), kParsedByServer);
 }
@@ -187,8 +187,9 @@ Value Submitter::with_options(const Value& job) const {
                                    std::pair{"VaultNamespace", options_.vault_namespace}}) {
     if (!value.empty()) changed = with_member(changed, key, Value::text(value));
   }
-  if (!job_.rewritten.concealer.job_holds_secrets()) return changed;
-  return with_member(changed, "Meta", with_member(changed["Meta"], kInlineMetaKey, Value::text("inline")));
+  if (job_.delivery_marker.empty()) return changed;
+  return with_member(changed, "Meta",
+                     with_member(changed["Meta"], kDeliveryMetaKey, Value::text(job_.delivery_marker)));
 }
 
 net::Response Submitter::send_job(const std::string& text, const Value& job, std::optional<int64_t> index) {

@@ -10,17 +10,16 @@
 
 namespace inlay::job {
 
-/// The key of a job's `meta` that says that the job holds secrets, so that a later plan hides its values.
-inline constexpr std::string_view kInlineMetaKey = "inlay_secrets";
-
 /// A job file, read and rewritten.
 struct Prepared {
   SourcePtr source;
   /// If it is set, `rewritten` is empty.
   std::optional<JsonJob> json;
   Rewritten rewritten;
+  Release release;
+  /// See `delivery_marker`.
+  std::string_view delivery_marker;
 
-  Identity identity() const { return json ? json->identity : identity_of(rewritten.job); }
   /// Whether the file is already in the form that Nomad's API takes.
   bool is_parsed() const { return json && !json->api_job.is_null(); }
   /// With stand-in item names.
@@ -54,6 +53,8 @@ struct Registration {
   std::string warnings;
   /// Whether there is one evaluation to follow, in this region.
   bool can_be_followed = false;
+  /// A version whose items made room, and that Nomad has kept after all.
+  std::optional<int64_t> version_without_items;
 };
 
 class Submitter {

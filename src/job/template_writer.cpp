@@ -22,24 +22,55 @@ std::string name_seen_by_templates(const std::string& name) {
   return cleaned ? replace_all(name, "-", "_") : name;
 }
 
+/// Nomad stores U+FFFD for bytes that are not UTF-8.
+ItemFormat format_for(const std::string& secret, ItemAccess access) {
+  return access == ItemAccess::kPlain && formats::is_utf8(secret) ? ItemFormat::kPlain : ItemFormat::kBase64;
+}
+
 }  // namespace
 
 std::string watched_variable(const Hole& hole) {
   const std::string read = hole.reference.cluster + "\n" + join(read_hole("", hole), "\n");
   const std::string digest = crypto::to_hex(crypto::digest(crypto::Hash::kSha256, read));
-  return fmt::format("{}{:.12}", hole.mark.secret() ? "$inlay_secret_" : kWatchedPublicPrefix, digest);
+  return fmt::format("{}{:.12}", hole.mark.secret() ? kWatchedSecretPrefix : kWatchedPublicPrefix, digest);
 }
 
-const std::string& TaskItems::name_for(const std::string& stored) {
-  const auto [entry, is_new] = names_by_value_.try_emplace(stored);
-  if (is_new) entry->second = stand_in_name(++count_);
-  return entry->second;
+go::Delimiters delimiters_of(const Block& block) {
+  return {block.text("left_delimiter", "{{"), block.text("right_delimiter", "}}")};
 }
 
-Items TaskItems::items() const {
+std::string TaskItems::name_for(const std::string& secret) {
+  const auto [entry, is_new] = numbers_by_secret_.try_emplace(secret);
+  if (is_new) entry->second = {++count_, numbers_by_secret_.size()};
+  return stand_in_name(ItemFormat::kPlain, entry->second.in_job);
+}
+
+Items TaskItems::items(ItemAccess access) const {
   Items items;
-  for (const auto& [value, name] : names_by_value_) items.emplace(name, value);
+  for (const auto& [secret, numbers] : numbers_by_secret_) {
+    const ItemFormat format = format_for(secret, access);
+    items.emplace(stand_in_name(format, numbers.in_job),
+                  format == ItemFormat::kPlain ? secret : crypto::to_base64(secret));
+  }
   return items;
+}
+
+std::map<std::string, std::string> TaskItems::names(ItemAccess access) const {
+  std::map<std::string, std::string> names;
+  for (const auto& [secret, numbers] : numbers_by_secret_) {
+    names.emplace(stand_in_name(ItemFormat::kPlain, numbers.in_job),
+                  stand_in_name(format_for(secret, access), numbers.in_job));
+  }
+  return names;
+}
+
+std::map<std::string, std::string> TaskItems::relays() const {
+  std::map<std::string, std::string> relays;
+  for (const auto& [secret, numbers] : numbers_by_secret_) {
+    relays.emplace(stand_in_name(ItemFormat::kBase64, numbers.in_job),
+                   fmt::format("{}{}", kRelayVariablePrefix, numbers.in_task));
+  }
+  return relays;
 }
 
 void TemplateWriter::write_operand(const Piece& piece) {
@@ -53,7 +84,13 @@ void TemplateWriter::write_operand(const Piece& piece) {
       write("\"");
       break;
     }
-    case Piece::Kind::kStored: write(stored_operand(piece)); break;
+    case Piece::Kind::kStored: {
+      const std::string variable = "$" + items_.name_for(piece.bytes);
+      declare(variable, {});
+      reads_items_ = true;
+      write(variable);
+      break;
+    }
     case Piece::Kind::kWatched: {
       const std::string variable = watched_variable(*piece.hole);
       declare(variable, read_hole(variable, *piece.hole));
@@ -75,33 +112,45 @@ void TemplateWriter::write_joined(std::span<const Piece> pieces) {
   }
 }
 
-std::string TemplateWriter::stored_operand(const Piece& piece) {
-  // Nomad stores U+FFFD for bytes that are not UTF-8.
-  const bool is_text = formats::is_utf8(piece.bytes);
-  const std::string& item = items_.name_for(is_text ? piece.bytes : crypto::to_base64(piece.bytes));
-  const std::string variable = "$" + item;
-  declare(variable, read_item(variable, items_.path(), item));
-  return is_text ? variable : "(base64Decode " + variable + ")";
+void TemplateWriter::declare(const std::string& variable, Actions actions) {
+  if (declared_.insert(variable).second) declarations_.push_back({variable, std::move(actions)});
 }
 
-void TemplateWriter::declare(const std::string& variable, const Actions& actions) {
-  if (!declared_.insert(variable).second) return;
+std::string TemplateWriter::declarations(ItemAccess access) const {
   const auto& [left, right] = delimiters_;
-  declarations_ += fmt::format(R"({} {} := "" {}{} {} -{})", left, variable, right, left,
-                               join(actions, fmt::format(" {}{} ", right, left)), right);
-  declarations_ += '\n';
+  const auto names = items_.names(access);
+  auto relays = access == ItemAccess::kRelayed ? items_.relays() : std::map<std::string, std::string>();
+  std::string lines;
+  for (auto [variable, actions] : declarations_) {
+    if (actions.empty()) {
+      const std::string& item = names.at(variable.substr(1));
+      variable = "$" + item;
+      actions = read_stored_item(variable, items_.path(), item, relays[item]);
+    }
+    lines += fmt::format("{} {} := \"\" {}{} {} -{}\n", left, variable, right, left,
+                         join(actions, fmt::format(" {}{} ", right, left)), right);
+  }
+  return lines;
 }
 
-Value TemplateWriter::finish() {
+std::string TemplateWriter::body() const {
+  std::string whole;
+  for (TextBuilder section : sections_) whole += std::move(section).finish().as_text();
+  return whole;
+}
+
+Value TemplateWriter::finish(ItemAccess access) const {
+  const std::string reads = declarations(access);
+  const auto names = items_.names(access);
   TextBuilder whole;
-  for (TextBuilder& section : sections_) {
+  for (TextBuilder section : sections_) {
     const Value text = std::move(section).finish();
-    whole.append(declarations_);
+    whole.append(reads);
     // The trim marker that takes the last line's end would take the user's own spaces too.
-    if (!declarations_.empty() && !text.as_text().empty() && is_space(text.as_text().front())) {
+    if (!reads.empty() && !text.as_text().empty() && is_space(text.as_text().front())) {
       whole.append(delimiters_.left + R"( "" )" + delimiters_.right);
     }
-    whole.append(text);
+    for (const Segment& segment : segments(text)) whole.append(with_item_names(segment.bytes, names), segment.mark);
   }
   return std::move(whole).finish();
 }

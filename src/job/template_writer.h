@@ -1,6 +1,7 @@
 #pragma once
 #include <map>
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "job/go_template.h"
 #include "job/items.h"
 #include "job/pieces.h"
+#include "job/tree.h"
 #include "value/text.h"
 
 namespace inlay::job {
@@ -16,24 +18,48 @@ namespace inlay::job {
 /// How the variables that inlay declares in a template begin. Those of stored secrets are named as their items.
 inline constexpr std::string_view kVariablePrefix = "$inlay";
 inline constexpr std::string_view kWatchedPublicPrefix = "$inlay_watched_";
+inline constexpr std::string_view kWatchedSecretPrefix = "$inlay_secret_";
+/// How the environment variables begin that hand items from a `secret` block on to templates.
+inline constexpr std::string_view kRelayVariablePrefix = "INLAY_ITEM_";
 
 /// The template's variable that holds a watched piece. Its name changes with what is read.
 std::string watched_variable(const Hole& hole);
 
-/// The items that a task's templates read. Equal values share one.
+/// Those of a `template` block.
+go::Delimiters delimiters_of(const Block& block);
+
+/// How a task's items are stored and read.
+enum class ItemAccess {
+  kPlain,    ///< As they are, from the Nomad Variable. Bytes that are not UTF-8 are in base64 all the same.
+  kBase64,   ///< In base64, from the Nomad Variable.
+  kRelayed,  ///< In base64, from the environment if they are there.
+};
+
+/// The items that a task's templates read. Equal secrets share one.
 class TaskItems {
  public:
   /// `count` numbers the stand-in names of a whole job.
   TaskItems(std::string path, size_t& count) : path_(std::move(path)), count_(count) {}
 
   const std::string& path() const { return path_; }
-  const std::string& name_for(const std::string& stored);
-  Items items() const;
+  bool empty() const { return numbers_by_secret_.empty(); }
+  /// The stand-in name of the item in its plain format.
+  std::string name_for(const std::string& secret);
+  Items items(ItemAccess access) const;
+  /// The stand-in name under `access` for each that `name_for` gave.
+  std::map<std::string, std::string> names(ItemAccess access) const;
+  /// The environment variable that relays each item, by the item's name in base64.
+  std::map<std::string, std::string> relays() const;
 
  private:
+  struct Numbers {
+    size_t in_job;
+    size_t in_task;
+  };
+
   std::string path_;
   size_t& count_;
-  std::map<std::string, std::string> names_by_value_;
+  std::map<std::string, Numbers> numbers_by_secret_;
 };
 
 /// Writes one Nomad template. What it needs from elsewhere is read into variables, on a line each, ahead of the rest.
@@ -52,19 +78,29 @@ class TemplateWriter {
 
   const std::vector<std::shared_ptr<const Hole>>& watched() const { return watched_; }
   bool writes_secrets() const { return writes_secrets_; }
-  Value finish();
+  bool reads_items() const { return reads_items_; }
+  /// What was written, without the lines that read.
+  std::string body() const;
+  Value finish(ItemAccess access) const;
 
  private:
-  void declare(const std::string& variable, const Actions& actions);
-  std::string stored_operand(const Piece& piece);
+  struct Declaration {
+    std::string variable;
+    /// Empty for a stored item, whose actions depend on its access.
+    Actions actions;
+  };
+
+  void declare(const std::string& variable, Actions actions);
+  std::string declarations(ItemAccess access) const;
 
   TaskItems& items_;
   go::Delimiters delimiters_;
   std::vector<TextBuilder> sections_{1};
   std::set<std::string> declared_;
-  std::string declarations_;
+  std::vector<Declaration> declarations_;
   std::vector<std::shared_ptr<const Hole>> watched_;
   bool writes_secrets_ = false;
+  bool reads_items_ = false;
 };
 
 /// Throws unless an env template can set `name` to the pieces, byte for byte.

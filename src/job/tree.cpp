@@ -22,6 +22,15 @@ std::string Block::text(std::string_view attribute, std::string_view otherwise) 
   return converted.as_text().empty() ? std::string(otherwise) : converted.as_text();
 }
 
+void Block::set(std::string_view attribute, Value value) {
+  const auto found = std::ranges::find(attributes, attribute, &Attribute::name);
+  if (found != attributes.end()) {
+    found->value = std::move(value);
+  } else {
+    attributes.insert(std::ranges::find(attributes, "data", &Attribute::name), {attribute, std::move(value)});
+  }
+}
+
 Identity identity_of(const Block& job) {
   return {job.text("id", job.name()), job.text("namespace"), job.text("region")};
 }

@@ -33,6 +33,8 @@ struct Block {
   const Block* find(std::string_view block_type) const;
   /// An attribute as a string; `otherwise` when it is absent, empty, not known or no scalar.
   std::string text(std::string_view attribute, std::string_view otherwise = {}) const;
+  /// Replaces an attribute, or adds it ahead of a template's `data`.
+  void set(std::string_view attribute, Value value);
 };
 
 struct StaticJob {

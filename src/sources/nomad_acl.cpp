@@ -64,25 +64,46 @@ Value NomadAcl::get(NomadClient& nomad, const std::string& path) {
 
 void NomadAcl::add(const Value& policy) {
   if (policy.is_map() && !policy["RulesJSON"].is_map()) known_ = false;
-  for (const Value& name_space : items_or_none(policy["RulesJSON"]["Namespaces"])) {
+  const Value& rules = policy["RulesJSON"];
+  for (const Value& name_space : items_or_none(rules["Namespaces"])) {
+    namespaces_.push_back({name_space["Name"].as_text(), "", name_space["Capabilities"]});
     for (const Value& path : items_or_none(name_space["Variables"]["Paths"])) {
-      rules_.push_back({name_space["Name"].as_text(), path["PathSpec"].as_text(), path["Capabilities"]});
+      variables_.push_back({name_space["Name"].as_text(), path["PathSpec"].as_text(), path["Capabilities"]});
     }
   }
+  for (const Value& volume : items_or_none(rules["HostVolumes"])) {
+    host_volumes_.push_back({"", volume["Name"].as_text(), volume["Capabilities"]});
+  }
+  const std::string plugins = text_or_empty(rules["Plugin"]["Policy"]);
+  reads_plugins_ = reads_plugins_ || plugins == "read" || plugins == "write";
+  denies_plugins_ = denies_plugins_ || plugins == "deny";
 }
 
-bool NomadAcl::may_read_variable(const std::string& name_space, const std::string& path) const {
+bool NomadAcl::in_namespace(const std::string& name_space, std::string_view capability) const {
+  return grants(namespaces_, name_space, "", capability);
+}
+
+bool NomadAcl::on_variable(const std::string& name_space, const std::string& path, std::string_view capability) const {
+  return grants(variables_, name_space, path, capability);
+}
+
+bool NomadAcl::on_host_volume(const std::string& name, std::string_view capability) const {
+  return grants(host_volumes_, "", name, capability);
+}
+
+bool NomadAcl::grants(const std::vector<Rule>& rules, const std::string& name_space, const std::string& name,
+                      std::string_view capability) const {
   if (unrestricted_) return true;
   size_t closest = std::numeric_limits<size_t>::max();
   bool granted = false;
   bool denied = false;
-  for (const Rule& rule : rules_) {
-    if (!matches(rule.name_space, name_space) || !matches(rule.path, path)) continue;
-    const size_t how_far = distance(rule.name_space + rule.path, name_space + path);
+  for (const Rule& rule : rules) {
+    if (!matches(rule.name_space, name_space) || !matches(rule.name, name)) continue;
+    const size_t how_far = distance(rule.name_space + rule.name, name_space + name);
     if (how_far > closest) continue;
     if (how_far < closest) granted = denied = false;
     closest = how_far;
-    granted = granted || has(rule.capabilities, "read");
+    granted = granted || has(rule.capabilities, capability);
     denied = denied || has(rule.capabilities, "deny");
   }
   return granted && !denied;

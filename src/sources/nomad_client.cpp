@@ -16,9 +16,23 @@ bool is_variable_path(std::string_view path) {
 NomadClient::NomadClient(NomadSettings settings)
     : settings_(std::move(settings)), http_(with_default_address(settings_.connection, kDefaultNomadAddress)) {}
 
+std::string one_namespace(const std::string& name) {
+  if (name != "*") return name.empty() ? "default" : name;
+  throw Error({.summary = "this needs one Nomad namespace, and * stands for all",
+               .hint = "name one in the job or the call, with -namespace, or in NOMAD_NAMESPACE",
+               .cause = Cause::kUnavailable});
+}
+
+net::Query NomadClient::scope_of(const Reference& reference) const {
+  net::Query scope = {{"namespace", namespace_for(parameter(reference, "namespace"))}};
+  if (const std::string region = parameter(reference, "region"); !region.empty())
+    scope["region"] = region_of_job(region);
+  return scope;
+}
+
 net::Request NomadClient::request(std::string method, std::string_view path, net::Query query, std::string body) const {
   if (query["namespace"].empty()) query["namespace"] = settings_.name_space;
-  if (query["region"].empty()) query["region"] = settings_.region;
+  query.try_emplace("region", settings_.region);
   const net::Repeat repeat = method == "GET" ? net::Repeat::kSafe : net::Repeat::kNever;
   return {.method = std::move(method),
           .path = fmt::format("/v1/{}{}", path, net::query_text(query)),

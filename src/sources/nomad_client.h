@@ -5,6 +5,7 @@
 #include "net/http.h"
 #include "net/url.h"
 #include "sources/settings.h"
+#include "value/reference.h"
 
 namespace inlay::sources {
 
@@ -12,6 +13,12 @@ inline constexpr size_t kLongestVariablePath = 128;
 
 /// Whether Nomad takes it for the path of a variable.
 bool is_variable_path(std::string_view path);
+
+/// `name`, or `default` if that is empty. Throws for `*`, which only a listing takes.
+std::string one_namespace(const std::string& name);
+
+/// The `region` to ask for. To Nomad, a job's region `global` means the agent's own, which is the empty one here.
+inline std::string region_of_job(const std::string& region) { return region == "global" ? "" : region; }
 
 /// Nomad's HTTP API.
 class NomadClient {
@@ -21,6 +28,13 @@ class NomadClient {
   const NomadSettings& settings() const { return settings_; }
   const std::string& address() const { return http_.address(); }
   net::Client& http() { return http_; }
+
+  /// As `one_namespace`, for `own` or else the settings' namespace.
+  std::string namespace_for(const std::string& own) const {
+    return one_namespace(own.empty() ? settings_.name_space : own);
+  }
+  /// The namespace and the region in which to read `reference`.
+  net::Query scope_of(const Reference& reference) const;
 
   /// A request with the token. `path` follows `/v1/` and is escaped. The settings' `namespace` and `region` are added
   /// unless `query` has its own. Only a GET counts as safe to repeat: change `repeat` for another that is.

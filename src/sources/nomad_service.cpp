@@ -39,7 +39,7 @@ class NomadServiceSource final : public resolve::Source {
   std::vector<resolve::Result> fetch(std::span<const Reference> references) override {
     std::vector<resolve::Result> results = registrations(references);
     expect_reply(nomad_.http(), [&] {
-      const std::set<Registration> unhealthy = not_passing(results);
+      const std::set<Registration> unhealthy = not_passing(references, results);
       for (size_t i = 0; i < references.size(); ++i) {
         auto* answer = std::get_if<resolve::Answer>(&results[i]);
         if (answer == nullptr) continue;
@@ -69,8 +69,7 @@ class NomadServiceSource final : public resolve::Source {
   static std::string describe(const Reference& service) { return fmt::format("service \"{}\"", service.path); }
 
   net::Request ask(const Reference& service) const {
-    return nomad_.request("GET", "service/" + net::escape(service.path),
-                          {{"namespace", parameter(service, "namespace")}});
+    return nomad_.request("GET", "service/" + net::escape(service.path), nomad_.scope_of(service));
   }
 
   /// Each answer is Nomad's own list, less those that lack the tag.
@@ -90,20 +89,20 @@ class NomadServiceSource final : public resolve::Source {
 
   /// Nomad lists a service whatever its checks say: only the client that runs it knows them. An allocation whose client
   /// gives no answer stays listed, as it does for Nomad's own templates.
-  std::set<Registration> not_passing(const std::vector<resolve::Result>& results) {
-    std::map<std::string, std::string> namespace_of;
-    for (const resolve::Result& result : results) {
-      const auto* answer = std::get_if<resolve::Answer>(&result);
+  std::set<Registration> not_passing(std::span<const Reference> references,
+                                     const std::vector<resolve::Result>& results) {
+    std::map<std::string, net::Query> scopes;
+    for (size_t i = 0; i < results.size(); ++i) {
+      const auto* answer = std::get_if<resolve::Answer>(&results[i]);
       if (answer == nullptr) continue;
       for (const Value& entry : answer->value.items())
-        namespace_of[entry["AllocID"].as_text()] = entry["Namespace"].as_text();
+        scopes[entry["AllocID"].as_text()] = nomad_.scope_of(references[i]);
     }
     std::vector<std::string> allocations;
     std::vector<net::Request> requests;
-    for (const auto& [id, name_space] : namespace_of) {
+    for (const auto& [id, scope] : scopes) {
       allocations.push_back(id);
-      requests.push_back(
-          nomad_.request("GET", "client/allocation/" + net::escape(id) + "/checks", {{"namespace", name_space}}));
+      requests.push_back(nomad_.request("GET", "client/allocation/" + net::escape(id) + "/checks", scope));
     }
     std::set<Registration> found;
     nomad_.http().send_all(requests, [&](size_t i, const net::Response& response) {

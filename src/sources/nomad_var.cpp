@@ -16,8 +16,7 @@ class NomadVarSource final : public resolve::Source {
     return exchange(
         nomad_.http(), references,
         [&](const Reference& variable) {
-          return nomad_.request("GET", "var/" + net::escape_path(variable.path),
-                                {{"namespace", namespace_of(variable)}});
+          return nomad_.request("GET", "var/" + net::escape_path(variable.path), nomad_.scope_of(variable));
         },
         [&](const Reference& variable, const net::Response& response) { return interpret(variable, response); });
   }
@@ -28,7 +27,7 @@ class NomadVarSource final : public resolve::Source {
     if (!acl.known()) return {references.size(), {Verdict::kUnknown, "Nomad does not show this token's policies"}};
     std::vector<resolve::Access> verdicts;
     for (const Reference& variable : references) {
-      const bool allowed = acl.may_read_variable(namespace_of(variable), variable.path);
+      const bool allowed = acl.on_variable(namespace_of(variable), variable.path, "read");
       verdicts.push_back(allowed_if(allowed, "read on " + describe(variable)));
     }
     return verdicts;
@@ -36,9 +35,7 @@ class NomadVarSource final : public resolve::Source {
 
  private:
   std::string namespace_of(const Reference& variable) const {
-    std::string own = parameter(variable, "namespace");
-    if (!own.empty()) return own;
-    return nomad_.settings().name_space.empty() ? "default" : nomad_.settings().name_space;
+    return nomad_.namespace_for(parameter(variable, "namespace"));
   }
 
   std::string describe(const Reference& variable) const {

@@ -6,6 +6,7 @@
 #include "base/strings.h"
 #include "formats/json.h"
 #include "sources/exchange.h"
+#include "sources/nomad_acl.h"
 #include "sources/table.h"
 #include "sources/vault_reply.h"
 
@@ -101,16 +102,18 @@ PolicyText vault_policy(std::span<const Mention> mentions, const Mounts& mounts)
                         .versioned = slash != std::string::npos && !looks_like_another_engine(path)};
       if (guess.versioned && guess.api_path(path) != path) guessed.insert(guess.path);
       rules[guess.api_path(path)].insert("read");
+      rules[path].insert("read");
     }
   }
   for (const auto& [path, capabilities] : rules) {
     policy.hcl += fmt::format("path {} {{ {} }}\n", in_quotes(path), capabilities_text(capabilities));
   }
   if (!guessed.empty()) {
-    policy.warnings.push_back({.summary = "these are taken to be KV v2 mounts, since Vault was not asked",
-                               .detail = join(guessed, ", "),
-                               .hint = "name each with -kv2 MOUNT or -kv1 MOUNT, or pass -ask-mounts",
-                               .severity = Severity::kWarning});
+    policy.warnings.push_back(
+        {.summary = "the policy has the rules of both KV versions for these, since Vault could not be asked",
+         .detail = join(guessed, ", "),
+         .hint = "set VAULT_ADDR and a token, or name each mount with -kv2 MOUNT or -kv1 MOUNT",
+         .severity = Severity::kWarning});
   }
   return policy;
 }
@@ -146,6 +149,33 @@ PolicyText consul_policy(std::span<const Mention> mentions) {
   return policy;
 }
 
+std::vector<std::string> lacking_to_run(const NomadAcl& acl, const std::string& name_space, const JobNeeds& job) {
+  std::vector<std::string> lacking;
+  const auto has = [&](std::string_view capability) { return acl.in_namespace(name_space, capability); };
+  const auto need = [&](bool held, std::string what) {
+    if (!held) lacking.push_back(std::move(what));
+  };
+  need(has("submit-job") || has("register-job"), "submit-job");
+  need(has("submit-job") || !has("register-job") || has("parse-job") || job.is_parsed, "parse-job");
+  need(has("read-job"), "read-job");
+  need(!job.mounts_csi_volumes || has("csi-mount-volume"), "csi-mount-volume");
+  need(!job.mounts_csi_volumes || acl.reads_plugins(), R"(plugin { policy = "read" })");
+  need(!job.registers_csi_plugins || has("csi-register-plugin"), "csi-register-plugin");
+  for (const std::string& path : job.task_variables) {
+    for (const std::string_view capability : {"read", "write"}) {
+      need(acl.on_variable(name_space, path, capability), fmt::format("{} on the variable {}", capability, path));
+    }
+  }
+  for (const std::string& name : job.read_host_volumes) {
+    need(acl.on_host_volume(name, "mount-readonly") || acl.on_host_volume(name, "mount-readwrite"),
+         "mount-readonly on the host volume " + name);
+  }
+  for (const std::string& name : job.written_host_volumes) {
+    need(acl.on_host_volume(name, "mount-readwrite"), "mount-readwrite on the host volume " + name);
+  }
+  return lacking;
+}
+
 PolicyText nomad_policy(std::span<const Mention> mentions, const NomadUse& use) {
   struct Rules {
     Capabilities capabilities;
@@ -159,7 +189,11 @@ PolicyText nomad_policy(std::span<const Mention> mentions, const NomadUse& use) 
     rules.capabilities = {"read-job", "submit-job"};
     if (use.job.mounts_csi_volumes) rules.capabilities.insert("csi-mount-volume");
     if (use.job.registers_csi_plugins) rules.capabilities.insert("csi-register-plugin");
-    for (const std::string& path : use.job.variables) rules.variables[path] = {"read", "write"};
+    if (!use.job.variables.empty()) {
+      // Cleaning up looks for the job's periodic and dispatched children, which a purged job may have had too.
+      rules.capabilities.insert("list-jobs");
+      rules.variables[use.job.variables] = {"read", "write", "destroy"};
+    }
   }
   for (const Mention& mention : mentions) {
     const std::string own = parameter(mention.reference, "namespace");
@@ -169,7 +203,10 @@ PolicyText nomad_policy(std::span<const Mention> mentions, const NomadUse& use) 
     } else if (mention.reference.source == "nomad_service") {
       namespaces[name_space].capabilities.insert("read-job");
     } else if (mention.reference.source == "nomad_var" && admit(policy, mention, !mention.path_parts.front().empty())) {
-      namespaces[name_space].variables[mention.reference.path].insert("read");
+      // Nomad obeys the closest rule alone, so one for a task's own variable would take its other rights away.
+      const bool is_covered =
+          name_space == use.job_namespace && use.job.task_variables.contains(mention.reference.path);
+      if (!is_covered) namespaces[name_space].variables[mention.reference.path].insert("read");
     }
   }
   for (const auto& [name, rules] : namespaces) {

@@ -1,24 +1,15 @@
 """`-secrets cluster`, `{ watch = true }` and leases, on Nomad and Vault joined by workload identity."""
 
+import base64
 import re
 import ssl
 
 import pytest
 
-from support.jobs import NO_SECOND_TRY
-from support.nomad import nomad_agent
+from support.jobs import EXPOSED, NO_SECOND_TRY
+from support.nomad import WORKLOAD_IDENTITY, nomad_agent, trusted_by
 from support.programs import free_ports, wait_until
 
-AGENT = """
-vault {{
-  enabled = true
-  address = "{address}"
-  default_identity {{
-    aud = ["vault.io"]
-    ttl = "1h"
-  }}
-}}
-"""
 WORKLOAD_POLICY = """
 path "secret/data/*"    { capabilities = ["read"] }
 path "kv/*"             { capabilities = ["read"] }
@@ -32,15 +23,9 @@ DB_ENV = 'env {\nDB_USER = local.db.username\nDB_URL = "postgres://${local.db.us
 
 @pytest.fixture(scope="module")
 def nomad(vault, consul):
-    with nomad_agent(AGENT.format(address=vault.address), consul=consul.host_port) as agent:
-        vault.post("sys/auth/jwt-nomad", {"type": "jwt"})
-        keys = f"{agent.address}/.well-known/jwks.json"
-        vault.post("auth/jwt-nomad/config", {"jwks_url": keys, "default_role": "workloads"})
-        role = {"role_type": "jwt", "bound_audiences": "vault.io", "token_period": "30m"}
-        claim = {"user_claim": "/nomad_job_id", "user_claim_json_pointer": True}
-        vault.post("auth/jwt-nomad/role/workloads", role | claim | {"token_policies": [vault.policy(WORKLOAD_POLICY)]})
+    config = WORKLOAD_IDENTITY.format(address=vault.address)
+    with nomad_agent(config, consul=consul.host_port) as agent, trusted_by(vault, agent, WORKLOAD_POLICY):
         yield agent
-        vault.request("DELETE", "sys/auth/jwt-nomad")
 
 
 @pytest.fixture
@@ -69,7 +54,7 @@ def test_the_cluster_reads_both_kv_versions_and_the_task_gets_no_token(job, vaul
         args='"--key=${local.v2["api-key.x"]}"',
         top='locals { v2 = vault("secret/both") }',
     )
-    result = in_cluster()
+    result = in_cluster(*EXPOSED)
 
     start = job.start(1)
     assert [start.env[name] for name in ["V2", "V1", "OLD"]] == [f"<{AWKWARD}>server", AWKWARD, "first"]
@@ -77,9 +62,9 @@ def test_the_cluster_reads_both_kv_versions_and_the_task_gets_no_token(job, vaul
     assert start.files["file"].decode() == f"{AWKWARD}|{AWKWARD}"
     assert "VAULT_TOKEN" not in start.env
     assert "vault_token" not in start.files
-    assert job.stored() == ["from the submitter"]
+    assert job.stored() == [base64.b64encode(b"from the submitter").decode()]
     assert re.search(r'vault\("kv/both"\) +the Nomad client +while the task runs +restarts the task +never', result.out)
-    job.plan("-secrets", "cluster", status=0)
+    job.plan("-secrets", "cluster", *EXPOSED, status=0)
 
 
 @pytest.mark.parametrize("field", ["absent", "nothing", "nested"])
@@ -105,7 +90,7 @@ def test_events_that_may_quote_what_the_cluster_read_are_withheld(job, vault, in
     vault.put("secret/quoted", {"password": "hunter2"})
     job.write(task, group=NO_SECOND_TRY, top='locals { password = vault("secret/quoted", "password") }')
     job.file.write_text(job.file.read_text().replace("/bin/sh", command))
-    result = in_cluster(status=1)
+    result = in_cluster(*EXPOSED, status=1)
     assert "hunter2" in repr(job.get("/allocations"))
     assert "withheld" in result.out
     assert "hunter2" not in result.out + result.err
@@ -130,6 +115,22 @@ def test_the_users_vault_block_and_templates_work_beside_ours(job, vault, in_clu
     env = job.start(1).env
     assert (env["A"], env["B"]) == ("ours", "theirs")
     assert env["VAULT_TOKEN"]
+
+
+def test_a_poststop_task_is_refused_stored_secrets_and_reads_vault_even_after_a_purge(job, vault, in_cluster):
+    def write(value):
+        main = 'task "main" {\ndriver = "raw_exec"\nconfig {\ncommand = "/bin/sleep"\nargs = ["3600"]\n}\n}'
+        job.write(f'lifecycle {{ hook = "poststop" }}\nenv {{\nA = {value}\nEXIT = 0\n}}', group=main)
+
+    for value in ['sensitive("a")', 'nomad_var("nomad/jobs", "a")']:
+        write(value)
+        assert "poststop task cannot" in in_cluster(status=1).err
+    vault.put("secret/poststop", {"a": AWKWARD})
+    write('vault("secret/poststop", "a")')
+    in_cluster("-detach")
+    job.running_allocation()
+    job.nomad.cli("job", "stop", "-purge", "-detach", job.name)
+    assert job.start(1).env["A"] == AWKWARD
 
 
 def test_a_changed_nomad_variable_restarts_the_task_without_a_new_version(job, in_cluster):
@@ -213,12 +214,12 @@ def test_a_certificate_and_its_key_come_from_one_issue(job, vault, in_cluster):
     assert b"b.test" in ssl.PEM_cert_to_DER_cert(paths["cert"].read_text())
 
 
-def test_a_lease_that_nothing_renews_is_refused_and_revoked(job, vault, postgres):
+def test_a_lease_that_nothing_renews_is_refused_and_leaves_no_user(job, vault, postgres):
     postgres.serve(vault, "refused")
     job.write(DB_ENV, top=CREDENTIALS.format(role="refused"))
     assert "needs -allow-expiring" in job.plan(env=vault.env, status=1).out
     result = job.run(env=vault.env, status=1)
-    assert re.search(r"expires at \d{4}-", result.err)
+    assert "nothing will renew it" in result.err
     assert "-secrets cluster" in result.err
     assert postgres.users("refused") == []
     assert not job.exists()

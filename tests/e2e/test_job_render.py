@@ -118,7 +118,7 @@ def test_a_secret_that_nomad_cannot_protect_is_refused_with_its_origin(inlay, te
         (one_task('env { A = sensitive("a\\u0000") }'), "NUL"),
         (one_task('env { A = sensitive(replace(format("%20000s", ""), " ", "<")) }'), "64 KiB"),
         (one_task('template { data = sensitive(format("%66000s", "")) }'), "64 KiB"),
-        (one_task('config { args = [vault("secret/odd", "nfd")] }'), "NFC"),
+        (one_task('config { auth = [vault("secret/odd", "nfd")] }'), "NFC"),
         (one_task('config { args = ["e${vault("secret/odd", "accent")}"] }'), "NFC"),
         (one_task('meta { a = consul_key("nfd") }'), "NFC"),
         (one_task(f'template {{ data = "{{{{ key ${{{SECRET}}} }}}}" }}'), "inside a template's action"),
@@ -147,16 +147,50 @@ def test_one_run_names_every_refusal_and_each_place_once(inlay):
     assert result.err.count("error:") == 2
 
 
+EXPOSING = [
+    (f"config {{ args = [{SECRET}] }}", "process list"),
+    (f"config {{\nlogging {{\nauth {{ a = {SECRET} }}\n}}\n}}", "process list"),
+    (f'env {{ A = {SECRET} }}\nconfig {{ args = ["${{A}}"] }}', "process list"),
+    (f'env {{ A = {SECRET} }}\nservice {{\ncheck {{ args = ["${{A}}"] }}\n}}', "process list"),
+    (f'template {{\ndestination = "local/app.conf"\ndata = {SECRET}\n}}', '"secrets/app.conf"'),
+    (f'template {{\ndestination = "secrets/../local/a"\ndata = {SECRET}\n}}', '"secrets/a"'),
+    (f'template {{\ndestination = "${{NOMAD_ALLOC_DIR}}/secrets/a"\ndata = {SECRET}\n}}', '"secrets/a"'),
+    (f'env {{ A = {SECRET} }}\ntemplate {{\ndestination = "a"\ndata = "{{{{ env `A` }}}}"\n}}', "read-fs"),
+]
+
+
+@pytest.mark.parametrize(("task", "message"), EXPOSING)
+def test_a_secret_that_nomad_would_expose_is_refused_unless_its_task_is_named(inlay, task, message):
+    text = one_task(task, group='task "other" {}')
+    for flags in [[], ["-allow-exposed", "other"], ["-secrets", "cluster"]]:
+        error = render(inlay, text, *flags, status=1).err
+        assert message in error
+        assert "-allow-exposed server" in error
+    assert render(inlay, text, "-allow-exposed", "server").err == ""
+
+
+def test_a_groups_check_may_not_put_a_tasks_secret_on_its_command_line(inlay):
+    check = 'service {\ncheck {\ntask = "server"\nargs = ["${A}"]\n}\n}'
+    assert "process list" in render(inlay, one_task(f"env {{ A = {SECRET} }}", group=check), status=1).err
+
+
+def test_allow_exposed_takes_only_a_task_of_the_job(inlay):
+    assert 'did you mean "server"' in render(inlay, one_task(), "-allow-exposed", "servre", status=1).err
+
+
 @pytest.mark.parametrize(
-    ("task", "warning"),
+    "task",
     [
-        (f"config {{ args = [{SECRET}] }}", "client's log"),
-        (f'env {{ A = {SECRET} }}\nconfig {{ args = ["${{A}}"] }}', "client's log"),
-        (f'template {{\ndestination = "local/a"\ndata = {SECRET}\n}}', "read-fs"),
+        f"config {{\nauth {{ password = {SECRET} }}\n}}",
+        f"config {{ auth = {{ password = {SECRET} }} }}",
+        f'env {{ A = {SECRET} }}\nconfig {{\nargs = ["-c", "run $A"]\nauth {{ password = "${{A}}" }}\n}}',
+        f'template {{\ndestination = "${{NOMAD_SECRETS_DIR}}/a"\ndata = {SECRET}\n}}',
+        f'template {{\ndestination = "./local/../secrets/a"\ndata = {SECRET}\n}}',
+        f'env {{ A = {SECRET} }}\ntemplate {{\ndestination = "local/a"\ndata = "{{{{ with secret `a` }}}}{{{{ end }}}}"\n}}',
     ],
 )
-def test_a_secret_that_nomad_will_expose_gets_a_warning(inlay, task, warning):
-    assert warning in render(inlay, one_task(task)).err
+def test_a_registrys_login_the_secrets_folder_and_the_jobs_own_reads_are_accepted(inlay, task):
+    assert render(inlay, one_task(task)).err == ""
 
 
 def secret_file(data):
@@ -164,19 +198,63 @@ def secret_file(data):
 
 
 @pytest.mark.parametrize(
-    ("task", "warning"),
+    "task",
     [
-        (f'env {{ A = format("%s:${{NOMAD_PORT_http}}", {SECRET}) }}', "will not fill"),
-        (f'env {{ A = {SECRET} == "" ? "" : "${{attr.kernel.name}}" }}', "will not fill"),
-        (f'config {{ args = [join(":", [{SECRET}, "${{NOMAD_PORT_http}}"])] }}', "will not fill"),
-        (secret_file(f'replace("@ {{{{ env `A` }}}}", "@", {SECRET})'), "looks like a template"),
-        (secret_file(f'"%{{ if {SECRET} != "" }}{{{{- range service `a` }}}}%{{ endif }}"'), "looks like a template"),
+        f'env {{ A = upper("${{{SECRET}}}:${{NOMAD_PORT_HTTP}}") }}',
+        f'env {{ A = {SECRET} == "" ? "" : "${{attr.kernel.name}}" }}',
+        f'env {{ A = {{ hunter2 = "${{NOMAD_JOB_ID}}" }}[{SECRET}] }}',
+        f'env {{ A = trimprefix("hunter2${{NOMAD_JOB_ID}}", {SECRET}) }}',
+        f'env {{ A = replace("hunter2 ${{NOMAD_JOB_ID}}", {SECRET}, "") }}',
+        f'env {{ A = join("${{NOMAD_JOB_ID}}", split("t", {SECRET})) }}',
+        f'env {{ A = format("%30s", "${{{SECRET}}}${{NOMAD_JOB_ID}}") }}',
+        f'config {{ args = [yamlencode([{SECRET}, "${{NOMAD_PORT_http}}"])] }}',
+        secret_file(f'regex_replace("@ {{{{ env `A` }}}}", "@", {SECRET})'),
+        secret_file(f'"%{{ if {SECRET} != "" }}{{{{- range service `a` }}}}%{{ endif }}"'),
+        secret_file(f'"%{{ for x in split("t", {SECRET}) }}{{{{ env `A` }}}}%{{ endfor }}"'),
     ],
 )
-def test_run_time_text_that_became_part_of_a_secret_gets_a_warning(inlay, task, warning):
-    result = render(inlay, one_task(task))
-    assert warning in result.err
-    assert "hunter2" not in result.out
+def test_run_time_text_that_cannot_be_told_from_a_secret_is_refused(inlay, task):
+    result = render(inlay, one_task(task), "-allow-exposed", "server", status=1)
+    assert "cannot be told from fetched data" in result.err
+    assert result.out == ""
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        f'format("own-word:%s", {SECRET})',
+        f'sensitive(format("own-word:${{NOMAD_JOB_ID}}%s", {SECRET}))',
+        f'"${{NOMAD_JOB_ID}}${{replace({SECRET}, "t", "own-word")}}"',
+        f'format("${{NOMAD_JOB_ID}}%s", replace({SECRET}, "t", "own-word"))',
+        f'base64encode("own-word${{NOMAD_JOB_ID}}${{{SECRET}}}")',
+    ],
+)
+def test_what_nomad_need_not_interpret_stays_part_of_the_secret(inlay, value):
+    assert "own-word" not in render(inlay, one_task(f"env {{ A = {value} }}")).out
+
+
+def test_fetched_text_never_becomes_a_name_that_nomad_fills(inlay):
+    mock = inlay.write("mock.json", json.dumps({"consul_key": {"a": "${VAULT_TOKEN}", "b": "b"}}))
+    tags = 'service {{ tags = [format("%s-${{NOMAD_DC}}", consul_key("{}"))] }}'
+    assert "would fill a name" in render(inlay, one_task(tags.format("a")), "-mock", mock, status=1).err
+    assert '"b-$${NOMAD_DC}"' in render(inlay, one_task(tags.format("b")), "-mock", mock).out
+
+
+@pytest.mark.parametrize(
+    ("data", "status"),
+    [
+        ("{{ range $k, $v := nomadVar PATH }}{{ $v }}{{ end }}", 1),
+        ("{{ with nomadVar PATH }}{{ range .Tuples }}{{ .V }}{{ end }}{{ end }}", 1),
+        ("{{ with nomadVar PATH }}{{ range $k, $v := . }}{{ $v }}{{ end }}{{ end }}", 1),
+        ("{{ $all := nomadVar PATH }}{{ range $all.Values }}{{ . }}{{ end }}", 1),
+        ("{{ with nomadVar PATH }}{{ .own }}{{ end }}{{ range service `a` }}{{ range . }}{{ end }}{{ end }}", 0),
+        ("{{ range $k, $v := nomadVar PATH }}{{ if not (sprig_hasPrefix `inlay` $k) }}{{ $v }}{{ end }}{{ end }}", 0),
+        ("{{ range $k, $v := nomadVar `nomad/jobs/web/app` }}{{ $v }}{{ end }}", 0),
+    ],
+)
+def test_a_template_that_would_write_every_item_of_the_task_is_refused(inlay, data, status):
+    task = f"env {{ A = {SECRET} }}\n" + secret_file(json.dumps(data.replace("PATH", "`nomad/jobs/web/app/server`")))
+    assert ("inlay's items too" in render(inlay, one_task(task), status=status).err) == bool(status)
 
 
 def test_run_time_text_beside_a_secret_and_braces_in_one_get_no_warning(inlay):

@@ -8,7 +8,7 @@ import pytest
 
 from support.api import Certificates
 from support.fake_server import fake_server
-from support.jobs import NO_SECOND_TRY, QUICK_UPDATE
+from support.jobs import EXPOSED, NO_SECOND_TRY, QUICK_UPDATE, file_template
 from support.programs import wait_until
 
 AWKWARD = [
@@ -43,10 +43,6 @@ def secret(job, vault):
 
     put("hunter2")
     return put
-
-
-def file_template(name, data, settings=""):
-    return f'template {{\ndestination = "secrets/{name}"\n{settings}\ndata = <<-T\n{data}\nT\n}}\n'
 
 
 def test_the_task_gets_the_secret_and_the_job_does_not(job, secret, consul):
@@ -92,7 +88,7 @@ def test_every_value_arrives_byte_for_byte(job, vault, consul, source):
         args=", ".join(f'"${{"$"}}${{local.v[{i}]}}{{"' for i in range(len(AWKWARD))),
         top=top,
     )
-    job.run("-detach", *([] if source == "consul" else ["-secrets", source]), env=vault.env | consul.env)
+    job.run("-detach", *EXPOSED, *([] if source == "consul" else ["-secrets", source]), env=vault.env | consul.env)
 
     start = job.start(1)
     for name, before in [("ENV", ""), ("BARE", ""), ("DOUBLE", "a "), ("SINGLE", "a ")]:
@@ -374,7 +370,7 @@ def test_a_failed_deployment_prints_its_events_without_secrets_and_follows_the_r
     job.write(DB_URL, group=group)
     job.run()
     job.file.write_text(job.file.read_text().replace('"/bin/sh"', '"/no/${local.password}"'))
-    result = job.run(status=1)
+    result = job.run(*EXPOSED, status=1)
     assert re.search(r"Driver Failure .*/no/\(sensitive\)", result.out)
     assert "hunter2" not in result.out + result.err
     assert re.search(r"Deployment \w+ of version 2: Deployment completed successfully", result.out)
@@ -392,7 +388,7 @@ def test_a_plan_hides_secrets_that_were_pasted_into_the_running_job(job, secret)
     job.run("-detach")
     write("${local.password}")
     for flags in [[], ["-verbose"]]:
-        plan = job.plan(*flags, status=0).out
+        plan = job.plan(*flags, *EXPOSED, status=0).out
         assert "pasted-long-ago" not in plan
         assert 'Env[LEVEL]: "15" => "17"' in plan
         assert "+ password=(sensitive)" in plan
@@ -409,10 +405,10 @@ def test_a_plan_hides_what_gives_way_to_a_new_secret_and_shows_later_changes(job
         job.write(env, args=f'"--v{version}", local.password', group="count = 0")
 
     write(1)
-    assert "pasted" not in job.plan().out
-    job.run("-detach")
+    assert "pasted" not in job.plan(*EXPOSED).out
+    job.run("-detach", *EXPOSED)
     write(2)
-    plan = job.plan().out
+    plan = job.plan(*EXPOSED).out
     assert '"--v1" => "--v2"' in plan
     assert '"app@db1" => "app@db2"' in plan
 

@@ -150,7 +150,7 @@ def test_exactly_the_printed_policies_run_the_job(inlay, vault, guarded, nomad):
         "consul": lambda rules: {"CONSUL_HTTP_TOKEN": guarded.token_with(rules)},
         "nomad": lambda rules: {"NOMAD_TOKEN": nomad.token_with(next(names), rules)},
     }
-    policies = {service: policy(inlay, JOB, service, "-kv1", "kv", name="web.hcl").out for service in tokens}
+    policies = {service: policy(inlay, JOB, service, name="web.hcl").out for service in tokens}
     for service, rules in policies.items():
         inlay.env |= tokens[service](rules)
 
@@ -202,6 +202,7 @@ def test_the_policy_lets_a_job_have_its_volumes(inlay, nomad):
 
     def run(name, rules, status):
         env = nomad.env | {"NOMAD_TOKEN": nomad.token_with(f"volumes-{name}", rules)}
+        inlay("refs", "-check", "web.hcl", env=env, status=status)
         return inlay("job", "run", "-detach", "web.hcl", env=env, status=status)
 
     grants = list(re.finditer(r'"csi-[a-z-]+", |^(plugin|host_volume) .*', rules, re.MULTILINE))
@@ -210,6 +211,8 @@ def test_the_policy_lets_a_job_have_its_volumes(inlay, nomad):
         assert "permission" in run(i, rules[: grant.start()] + rules[grant.end() :], 1).err.lower()
     assert 'host_volume "ca*certs" { capabilities = ["mount-readonly"] }' in rules
     run("all", rules, 0)
+    in_json = inlay("job", "run", "-output", "web.hcl", env=nomad.env).out
+    assert policy(inlay, in_json, "nomad", name="web.json").out == rules
 
 
 def test_a_jinja_template_is_listed_in_all_its_branches(inlay):
@@ -238,18 +241,22 @@ def test_a_job_in_json_gets_the_policy_that_submits_it(inlay, name):
     assert rules == 'namespace "apps" {\n  capabilities = ["read-job", "submit-job"]\n}\n'
 
 
-def test_the_kv_version_is_guessed_named_or_asked(inlay, vault):
+def test_the_kv_version_is_named_or_asked_and_else_both_get_a_rule(inlay, vault):
     vault.mount("refs/deep", "kv", version="2")
     template = '${vault("kv/a", "k")}${vault("refs/deep/b", "k")}${vault("secret/data/c", "k")}'
 
     def granted(result):
         return re.findall(r'path "(.*?)"', result.out)
 
-    guessed = policy(inlay, template, "vault")
-    assert granted(guessed) == ["kv/data/a", "refs/data/deep/b", "secret/data/c"]
-    assert "kv/, refs/" in guessed.err
+    inlay.write("inlay.hcl", block("vault", max_retries=0))
+    for env in [{}, {"VAULT_ADDR": "unix://no.sock", "VAULT_TOKEN": "unused"}]:
+        inlay.env |= env
+        both = policy(inlay, template, "vault")
+        assert granted(both) == ["kv/a", "kv/data/a", "refs/data/deep/b", "refs/deep/b", "secret/data/c"]
+        assert "kv/, refs/" in both.err
+    inlay("refs", "-policy", "vault", "-ask-mounts", "a.tpl", status=1)
     inlay.env |= vault.env
-    for flags in (["-kv1", "kv", "-kv2", "refs/deep/"], ["-ask-mounts"]):
+    for flags in (["-kv1", "kv", "-kv2", "refs/deep/"], ["-ask-mounts"], []):
         result = policy(inlay, template, "vault", *flags)
         assert (granted(result), result.err) == (["kv/a", "refs/deep/data/b", "secret/data/c"], "")
 

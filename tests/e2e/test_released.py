@@ -10,7 +10,7 @@ import pytest
 from support.bundles import signer
 from support.keys import gpg_home
 from support.managed import mode_of, tree
-from support.programs import ROOT
+from support.programs import ROOT, wait_until
 
 SECRET = "released secret"
 PROJECT = ["-config", "project", "-host", "web1"]
@@ -129,17 +129,28 @@ def test_the_published_bundle_is_fetched(inlay, consul):
     assert tree(inlay.folder / "new") == FILES
 
 
-def test_the_stored_job_needs_no_new_version_and_keeps_the_items_of_others(inlay, nomad):
-    items = stored(inlay, "nomad/variable.json") | {"inlay2_0_0123456789ab": "of a later release"}
+def test_the_stored_job_is_redeployed_pruned_and_reverted_and_keeps_the_items_of_others(inlay, nomad):
+    items = stored(inlay, "nomad/variable.json") | {"inlay3_0_0123456789ab": "of a later release"}
     nomad.put_variable(VARIABLE, items)
     nomad.request("POST", "jobs", {"Job": stored(inlay, "nomad/stored-job.json")})
     inlay.env |= nomad.env
+    run = ["job", "run", "-detach", "-allow-exposed", "server", "-identity", "keys/age.key", "nomad/released.nomad.hcl"]
     try:
-        inlay("job", "run", "-detach", "-identity", "keys/age.key", "nomad/released.nomad.hcl")
+        # One new version makes its templates stop watching, and reuses the items that are text.
+        for _ in range(2):
+            inlay(*run)
         inlay("job", "prune", "released")
-        assert nomad.get("job/released")["Version"] == 0
+        assert nomad.get("job/released")["Version"] == 1
         assert items.pop("inlay1_0_0123456789ab") == "named by nothing"
-        assert nomad.variable(VARIABLE) == items
+        now = nomad.variable(VARIABLE)
+        (added,) = now.keys() - items.keys()
+        assert added.startswith("inlay2_")
+        assert now == items | {added: items["inlay1_0_48224d537c41"]}
+
+        nomad.request("POST", "job/released/revert", {"JobID": "released", "JobVersion": 0})
+        inlay("job", "prune", "-old-versions", "released")
+        nomad.request("POST", "job/released/scale", {"Target": {"Group": "app"}, "Count": 1})
+        wait_until(lambda: "Task started" in repr(nomad.get("job/released/allocations")), "the reverted task")
     finally:
         nomad.stop_jobs()
 

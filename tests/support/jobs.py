@@ -2,6 +2,7 @@
 
 import dataclasses
 import uuid
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +13,7 @@ record=$(mktemp -d {starts}/.XXXXXX)
 cat /proc/$$/environ > "$record/env"
 for argument; do printf '%s\0' "$argument"; done > "$record/args"
 cp -r secrets "$record/secrets"
+echo $$ > "$record/pid"
 trap 'cp -r secrets {starts}/.signalled && mv {starts}/.signalled {starts}/../signalled' HUP
 mv "$record" {starts}/$(date +%s%N)
 while [ -z "$EXIT" ]; do sleep 3600 & wait; done
@@ -36,8 +38,13 @@ job "{name}" {{
 }}
 """
 
+EXPOSED = ["-allow-exposed", "server"]
 QUICK_UPDATE = 'update { min_healthy_time = "10ms" }'
 NO_SECOND_TRY = 'restart {\n attempts = 0\n mode = "fail"\n }\n reschedule {\n attempts = 0\n unlimited = false\n }'
+
+
+def file_template(name, data, settings=""):
+    return f'template {{\ndestination = "secrets/{name}"\n{settings}\ndata = <<-T\n{data}\nT\n}}\n'
 
 
 @dataclasses.dataclass
@@ -45,6 +52,10 @@ class Start:
     env: dict
     args: list
     files: dict
+    pid: int
+
+    def is_running(self):
+        return Path(f"/proc/{self.pid}").exists()
 
 
 def _words(path):
@@ -78,7 +89,8 @@ class Job:
         wait_until(lambda: len(self.started()) >= number, f"start {number} of the task")
         record = self.started()[number - 1]
         files = {path.name: path.read_bytes() for path in (record / "secrets").iterdir() if path.is_file()}
-        return Start(dict(entry.split("=", 1) for entry in _words(record / "env")), _words(record / "args"), files)
+        env = dict(entry.split("=", 1) for entry in _words(record / "env"))
+        return Start(env, _words(record / "args"), files, int((record / "pid").read_text()))
 
     def started(self):
         return sorted(self.starts.glob("[0-9]*"))

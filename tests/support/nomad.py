@@ -1,4 +1,4 @@
-"""A real Nomad agent on loopback: server and client in one, with ACLs on and the raw_exec driver."""
+"""Real Nomad agents on loopback, with ACLs on and the raw_exec driver."""
 
 import contextlib
 import subprocess
@@ -18,7 +18,6 @@ bind_addr            = "127.0.0.1"
 ports     {{ http = {http}, rpc = {rpc}, serf = {serf} }}
 advertise {{ http = "127.0.0.1", rpc = "127.0.0.1", serf = "127.0.0.1" }}
 acl       {{ enabled = true, token_min_expiration_ttl = "1s" }}
-server    {{ enabled = true, bootstrap_expect = 1, heartbeat_grace = "10m" }}
 consul    {{ address = "{consul}", auto_advertise = false, server_auto_join = false, client_auto_join = false }}
 plugin "raw_exec" {{ config {{ enabled = true }} }}
 client {{
@@ -35,10 +34,12 @@ client {{
   }}
 }}
 """
+SERVER = 'server { enabled = true, bootstrap_expect = 1, heartbeat_grace = "10m" }\n'
 
 
 class Nomad:
-    def __init__(self, address, folder):
+    def __init__(self, address, folder, release="nomad"):
+        self.release = release
         self.address = address
         self.folder = folder
         self.token = ""
@@ -58,7 +59,7 @@ class Nomad:
     def cli(self, *arguments, stdin=b"", cwd=None, env=None, check=True):
         """Runs the `nomad` program against this agent."""
         result = subprocess.run(
-            [program("nomad"), *map(str, arguments)],
+            [program(self.release), *map(str, arguments)],
             input=stdin.encode() if isinstance(stdin, str) else stdin,
             capture_output=True,
             cwd=cwd,
@@ -105,33 +106,107 @@ def _unmount_below(folder):
             subprocess.run(["umount", "-l", target], capture_output=True, check=False)
 
 
+class Agent:
+    """A process that a test may stop, and start again on the same state."""
+
+    def __init__(self, stack, folder, config, consul, release):
+        self.http, self.rpc, serf, unused = free_ports(4)
+        self.folder = folder
+        folder.mkdir(exist_ok=True)
+        settings = {"consul": consul or f"127.0.0.1:{unused}", "no_consul": "" if consul else ",consul"}
+        (folder / "agent.hcl").write_text(AGENT.format(http=self.http, rpc=self.rpc, serf=serf, **settings) + config)
+        self.command = [program(release), "agent", "-config", folder / "agent.hcl", "-data-dir", folder / "data"]
+        self.process = stack.enter_context(contextlib.ExitStack())
+
+    def start(self, *flags):
+        self.stop()
+        self.process.enter_context(running([*self.command, *flags], self.folder / "agent.log"))
+
+    def stop(self):
+        self.process.close()
+
+
 @contextlib.contextmanager
-def nomad_agent(config="", consul=None):
-    """`config` is more of the agent's HCL. `consul` is the `host:port` of a Consul agent for it to use."""
-    http, rpc, serf, unused = free_ports(4)
-    with tempfile.TemporaryDirectory(prefix="nomad-", ignore_cleanup_errors=True) as name:
+def _server(config, consul, release):
+    with (
+        tempfile.TemporaryDirectory(prefix="nomad-", ignore_cleanup_errors=True) as name,
+        contextlib.ExitStack() as stack,
+    ):
         folder = Path(name)
         folder.chmod(0o755)
-        settings = {"consul": consul or f"127.0.0.1:{unused}", "no_consul": "" if consul else ",consul"}
-        (folder / "agent.hcl").write_text(AGENT.format(http=http, rpc=rpc, serf=serf, **settings) + config)
-        command = [program("nomad"), "agent", "-config", folder / "agent.hcl", "-data-dir", folder / "data"]
-        agent = Nomad(f"http://127.0.0.1:{http}", folder)
-        log = folder / "agent.log"
-        with contextlib.ExitStack() as stack:
-            stack.callback(_unmount_below, folder)
-            with running(command, log):
-                wait_until(lambda: agent.get("status/leader"), "Nomad to elect a leader")
-                agent.token = wait_until(lambda: agent.request("POST", "acl/bootstrap"), "Nomad's ACLs")["SecretID"]
-                wait_until(lambda: agent.request("PUT", "var/ready", {"Items": {"a": "b"}}), "Nomad's keyring")
-            # A client that registers before the server has made its keyring waits up to 30 s to try again.
-            stack.enter_context(running([*command, "-client"], log))
-            wait_until(lambda: any(node["Status"] == "ready" for node in agent.get("nodes")), "a Nomad client")
-            stack.callback(agent.stop_jobs)
-            agent.request("DELETE", "var/ready")
-            yield agent
+        stack.callback(_unmount_below, folder)
+        server = Agent(stack, folder, SERVER + config, consul, release)
+        api = Nomad(f"http://127.0.0.1:{server.http}", folder, release)
+        server.start()
+        wait_until(lambda: api.get("status/leader"), "Nomad to elect a leader")
+        api.token = wait_until(lambda: api.request("POST", "acl/bootstrap"), "Nomad's ACLs")["SecretID"]
+        # A client that registers before the server has made its keyring waits up to 30 s to try again.
+        wait_until(lambda: api.request("PUT", "var/ready", {"Items": {"a": "b"}}), "Nomad's keyring")
+        api.request("DELETE", "var/ready")
+        yield stack, server, api
+
+
+def _wait_for_client(api):
+    wait_until(lambda: any(node["Status"] == "ready" for node in api.get("nodes")), "a Nomad client")
+
+
+@contextlib.contextmanager
+def nomad_server(config=""):
+    """With no client."""
+    with _server(config, None, "nomad") as (_, _, api):
+        yield api
+
+
+@contextlib.contextmanager
+def nomad_agent(config="", consul=None, release="nomad"):
+    """Server and client in one. `config` is more of its HCL, and `consul` the `host:port` of a Consul agent."""
+    with _server(config, consul, release) as (stack, server, api):
+        server.start("-client")
+        _wait_for_client(api)
+        stack.callback(api.stop_jobs)
+        yield api
+
+
+@contextlib.contextmanager
+def nomad_pair(config="", consul=None, release="nomad"):
+    """A server and a client as two agents. Gives the API and both."""
+    with _server(config, consul, release) as (stack, server, api):
+        joins = f'client {{ enabled = true, servers = ["127.0.0.1:{server.rpc}"] }}\n'
+        client = Agent(stack, api.folder / "client", joins + config, consul, release)
+        client.start()
+        _wait_for_client(api)
+        stack.callback(api.stop_jobs)
+        yield api, server, client
 
 
 @pytest.fixture(scope="session")
 def nomad():
     with nomad_agent() as agent:
         yield agent
+
+
+WORKLOAD_IDENTITY = """
+vault {{
+  enabled = true
+  address = "{address}"
+  default_identity {{
+    aud = ["vault.io"]
+    ttl = "1h"
+  }}
+}}
+"""
+
+
+@contextlib.contextmanager
+def trusted_by(vault, nomad, policy):
+    """Lets the tasks of an agent that has `WORKLOAD_IDENTITY` log in to Vault."""
+    vault.post("sys/auth/jwt-nomad", {"type": "jwt"})
+    keys = f"{nomad.address}/.well-known/jwks.json"
+    vault.post("auth/jwt-nomad/config", {"jwks_url": keys, "default_role": "workloads"})
+    role = {"role_type": "jwt", "bound_audiences": "vault.io", "token_period": "30m"}
+    claim = {"user_claim": "/nomad_job_id", "user_claim_json_pointer": True}
+    vault.post("auth/jwt-nomad/role/workloads", role | claim | {"token_policies": [vault.policy(policy)]})
+    try:
+        yield
+    finally:
+        vault.request("DELETE", "sys/auth/jwt-nomad")

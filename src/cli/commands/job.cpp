@@ -26,8 +26,10 @@ constexpr int kRunNotPlaced = 2;
 constexpr Flag kStrictFlag = {"hcl2-strict", "", "Refuses values for undeclared variables (default: true)"};
 
 constexpr Flag kJobFlags[] = {
-    {"secrets", "variables|cluster|inline", "How secrets reach a task (default: variables)"},
-    {"reveal", "", "Prints the secrets that the job itself holds, under -secrets inline"},
+    {"secrets", "variables|cluster|inline",
+     "How secrets reach a task (default: variables, or cluster if the job runs so)"},
+    {"allow-exposed", "TASK", "Lets this task have secrets in its config, or in files outside secrets/; repeatable"},
+    {"reveal", "", "Prints the secrets that the job itself holds, as under -secrets inline"},
     {"json", "", "Demands that the job is in JSON; inlay tells that by itself"},
     kStrictFlag,
 };
@@ -98,7 +100,7 @@ void report_warnings_of_nomad(std::string_view warnings) {
 }
 
 int render(const Arguments& arguments) {
-  const JobInput input(arguments, job::Purpose::kPreview);
+  const JobInput input(arguments, JobUse::kRender);
   const job::Prepared& job = input.prepared();
   const job::Secrets secrets = secrets_mode(arguments);
   const std::string text = job.text(secrets);
@@ -116,14 +118,16 @@ int render(const Arguments& arguments) {
 int plan_job(const Arguments& arguments) {
   choose_colour(arguments);
   const job::SubmitOptions options = submit_options(arguments);
-  JobInput input(arguments, job::Purpose::kPreview);
+  JobInput input(arguments, JobUse::kPlan);
   job::Api api = input.connect();
   const job::Plan plan = job::Submitter(api, input.prepared(), options).plan();
   const job::Concealer& concealer = input.prepared().rewritten.concealer;
 
   report_warnings_of_nomad(concealer.conceal_if_held(text_or_empty(plan.answer["Warnings"])));
   if (arguments.is_set("diff", true)) {
-    const job::Difference difference = job::difference_of(plan, concealer, secrets_mode(arguments));
+    const job::Concealer credentials = input.open_credentials();
+    const job::Difference difference =
+        job::difference_of(plan, concealer, {secrets_mode(arguments), credentials, input.is_mocked()});
     print(Stream::kOut, difference_text(difference, detail_of(arguments)) + "\n");
   }
   print(Stream::kOut, dry_run_text(plan.answer, concealer));
@@ -136,7 +140,7 @@ int plan_job(const Arguments& arguments) {
 }
 
 int print_output(const Arguments& arguments, const job::SubmitOptions& options) {
-  JobInput input(arguments, job::Purpose::kPreview);
+  JobInput input(arguments, JobUse::kOutput);
   job::Api api = input.connect();
   const Value job = job::Submitter(api, input.prepared(), options).output(secrets_mode(arguments));
   print(Stream::kOut, formats::to_json(Value::map({{"Job", job}}), {.indent = 4}) + "\n");
@@ -160,11 +164,17 @@ int run(const Arguments& arguments) {
   const job::SubmitOptions options = submit_options(arguments);
   if (arguments.is_set("output")) return print_output(arguments, options);
 
-  JobInput input(arguments, job::Purpose::kDeploy);
+  JobInput input(arguments, JobUse::kRun);
   job::Api api = input.connect();
   job::Submitter submitter(api, input.prepared(), options);
   const job::Registration registration = submitter.run([&] { input.keep_leases(); });
   report_warnings_of_nomad(registration.warnings);
+  if (registration.version_without_items) {
+    report({.summary = "Nomad has kept a version whose secrets made room for the new ones",
+            .detail = fmt::format("a revert to version {} would fail its tasks", *registration.version_without_items),
+            .hint = "with agent { policy = \"read\" }, the token lets inlay ask how many versions Nomad keeps",
+            .severity = Severity::kWarning});
+  }
   print(Stream::kOut, "Job registration successful\n");
   if (arguments.is_set("ui")) print(Stream::kOut, fmt::format("Its page: {}\n", api.page()));
 

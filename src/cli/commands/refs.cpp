@@ -15,9 +15,12 @@
 #include "cli/terminal.h"
 #include "cli/variable_flags.h"
 #include "config/configuration.h"
+#include "config/services.h"
+#include "formats/json.h"
 #include "job/job_file.h"
 #include "job/needs.h"
 #include "sources/mock.h"
+#include "sources/nomad_acl.h"
 #include "sources/policy.h"
 #include "sources/services.h"
 
@@ -28,7 +31,7 @@ using sources::Mention;
 
 constexpr Flag kRefsFlags[] = {
     {"policy", "vault|consul|nomad", "Prints the least policy for that service"},
-    {"check", "", "Asks each service whether your token may read each reference"},
+    {"check", "", "Asks each service whether your token may read each reference, and run the job"},
     {"mock-template", "", "Prints a file for -mock, to fill in"},
     {"json", "", "Prints the list, or the check, as JSON"},
     {"secrets", "variables|cluster|inline", "As for 'job run': decides what the cluster reads in your place"},
@@ -39,7 +42,7 @@ constexpr Flag kPolicyFlags[] = {
     {"cluster", "NAME", "The policy for this named cluster"},
     {"kv1", "MOUNT", "Names a KV v1 mount; repeatable"},
     {"kv2", "MOUNT", "Names a KV v2 mount; repeatable"},
-    {"ask-mounts", "", "Asks Vault for its mounts"},
+    {"ask-mounts", "", "Fails if Vault cannot be asked for its mounts"},
 };
 
 /// What a job or a template would do.
@@ -73,11 +76,17 @@ Findings examine_template(const Arguments& arguments, Session& session) {
 }
 
 Findings examine_job(const Arguments& arguments, const Session& session, const SourcePtr& source) {
-  const job::Delivery delivery = delivery_of(arguments);
+  const job::Delivery delivery = delivery_of(arguments).value_or(job::Delivery::kVariables);
   const job::JobFile file(source, variable_inputs(arguments, hcl::VariableInputs::Undeclared::kIgnore));
   job::StaticJob tree;
-  std::vector<Mention> mentions =
-      sources::survey([&](Reader& reader) { tree = file.evaluate(session.functions(), reader); });
+  std::vector<Mention> mentions = sources::survey([&](Reader& reader) {
+    // A mock file names each answer as the job file asks for it.
+    const bool is_scoped = !arguments.is_set("mock-template");
+    job::JobScope scope(
+        reader, is_scoped ? job::identity_of(file.evaluate_identity(session.functions(), reader)) : job::Identity(),
+        delivery);
+    tree = file.evaluate(session.functions(), scope);
+  });
   return {std::move(mentions), delivery, job::identity_of(tree.root).name_space, job::needs_of(tree, delivery)};
 }
 
@@ -90,7 +99,10 @@ Findings examine(const Arguments& arguments, Session& session) {
   if (job::is_job(source)) return examine_job(arguments, session, source);
   const bool named_as_a_job = path.ends_with(".json") || path.ends_with(".nomad") || path.ends_with(".hcl");
   if (const auto json = named_as_a_job ? job::JsonJob::read(source) : std::nullopt) {
-    return {.delivery = delivery_of(arguments), .job_namespace = json->identity.name_space};
+    sources::JobNeeds needs = job::needs_of_json(formats::parse_json(source));
+    needs.is_parsed = !json->api_job.is_null();
+    return {
+        {}, delivery_of(arguments).value_or(job::Delivery::kVariables), json->identity.name_space, std::move(needs)};
   }
   if (struct stat status{}; path == "-" || ::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) {
     throw Error({.summary = "this input is no job, and has no name to tell its language by",
@@ -99,30 +111,43 @@ Findings examine(const Arguments& arguments, Session& session) {
   return examine_template(arguments, session);
 }
 
-sources::Mounts mounts_of(const Arguments& arguments, Session& session, std::span<const Mention> mentions) {
-  sources::Mounts mounts;
-  if (arguments.is_set("ask-mounts")) {
-    std::vector<Reference> references;
-    for (const Mention& mention : mentions) {
-      if (mention.reference.source == "vault" && mention.path_known()) references.push_back(mention.reference);
-    }
-    mounts.discover(session.services().vault(arguments.value("cluster").value_or(kDefaultCluster)), references);
-  }
+void add_named_mounts(const Arguments& arguments, sources::Mounts& mounts) {
   for (const auto& [flag, value] : arguments.given()) {
     if (flag == "kv1" || flag == "kv2")
       mounts.add({.path = fmt::format("{}/", trim(value, "/")), .versioned = flag == "kv2"});
   }
+}
+
+/// Asks Vault about those that no flag names, if it has an address and answers.
+sources::Mounts mounts_of(const Arguments& arguments, Session& session, std::span<const Mention> mentions) {
+  sources::Mounts mounts;
+  add_named_mounts(arguments, mounts);
+  std::vector<Reference> unnamed;
+  for (const Mention& mention : mentions) {
+    if (mention.reference.source != "vault" || mounts.find(mention.reference.path) != nullptr) continue;
+    unnamed.push_back({.source = "vault", .path = mention.path_parts.front()});
+  }
+  std::erase_if(unnamed, [](const Reference& one) { return one.path.empty(); });
+  if (unnamed.empty()) return mounts;
+  const std::string cluster = arguments.value("cluster").value_or(kDefaultCluster);
+  try {
+    const std::optional<config::Section> vault = session.configuration().root().block("vault", cluster);
+    if (arguments.is_set("ask-mounts") || (vault && config::has_own_address(*vault))) {
+      mounts.discover(session.services().vault(cluster), unnamed);
+    }
+  } catch (const Error&) {
+    if (arguments.is_set("ask-mounts")) throw;
+  }
+  add_named_mounts(arguments, mounts);
   return mounts;
 }
 
 sources::NomadUse nomad_use(const Arguments& arguments, const Session& session, const Findings& findings) {
   const std::optional<config::Section> nomad = session.configuration().root().block("nomad");
-  std::string own = nomad ? nomad->text("namespace") : "";
-  if (own.empty()) own = "default";
-  if (!findings.delivery) return {.name_space = own};
-  const std::string& of_job = findings.job_namespace.empty() ? own : findings.job_namespace;
-  if (arguments.is_set("workload")) return {.name_space = of_job};
-  return {own, of_job, findings.job_needs};
+  const std::string own = findings.job_namespace.empty() && nomad ? nomad->text("namespace") : findings.job_namespace;
+  const std::string name_space = sources::one_namespace(own);
+  if (!findings.delivery || arguments.is_set("workload")) return {.name_space = name_space};
+  return {name_space, name_space, findings.job_needs};
 }
 
 int print_policy(const Arguments& arguments, Session& session, const Findings& findings) {
@@ -210,6 +235,17 @@ bool check(Session& session, std::vector<ReferenceRow>& rows) {
   return passed;
 }
 
+resolve::Access check_job(Session& session, const Findings& findings) {
+  using Verdict = resolve::Access::Verdict;
+  sources::NomadClient& nomad = session.services().nomad();
+  const std::string name_space = nomad.namespace_for(findings.job_namespace);
+  const sources::NomadAcl acl(nomad);
+  if (!acl.known()) return {Verdict::kUnknown, "Nomad does not show this token's policies"};
+  const std::vector<std::string> lacking = sources::lacking_to_run(acl, name_space, findings.job_needs);
+  if (lacking.empty()) return {Verdict::kAllowed};
+  return {Verdict::kDenied, fmt::format("in the namespace {}, needs {}", name_space, join(lacking, ", "))};
+}
+
 void refuse_mixed_modes(const Arguments& arguments) {
   const bool policy = arguments.value("policy").has_value();
   const std::array modes = {policy, arguments.is_set("mock-template"),
@@ -240,8 +276,19 @@ int refs(const Arguments& arguments) {
   std::vector<ReferenceRow> rows;
   rows.reserve(findings.mentions.size());
   for (const Mention& mention : findings.mentions) rows.push_back({mention, findings.cluster_reads(mention)});
-  const bool passed = !arguments.is_set("check") || check(session, rows);
-  print(Stream::kOut, arguments.is_set("json") ? references_json(rows) : references_table(rows));
+  bool passed = !arguments.is_set("check") || check(session, rows);
+  std::optional<resolve::Access> job;
+  if (arguments.is_set("check") && findings.delivery) {
+    try {
+      job = check_job(session, findings);
+      passed = passed && job->verdict != resolve::Access::Verdict::kDenied;
+    } catch (const Error& error) {
+      report(error);
+      job = {resolve::Access::Verdict::kUnknown, error.what()};
+      passed = false;
+    }
+  }
+  print(Stream::kOut, arguments.is_set("json") ? references_json(rows, job) : references_table(rows, job));
   return passed ? 0 : 1;
 }
 
@@ -254,10 +301,11 @@ std::vector<Command> refs_commands() {
            .description = R"(
 Lists every reference of a job or a template with its place, and contacts nothing. Both arms of a
 condition that depends on an answer are listed. In a path, * stands for a part that another answer
-gives. -check contacts the services, reads no secret, and exits 1 if a read is denied.)",
+gives. -check contacts the services, reads no secret, and exits 1 if a read, or the job's run, is
+denied. -policy vault asks Vault for its KV versions if it can.)",
            .example = R"(
 inlay refs web.nomad.hcl
-inlay refs -policy vault -kv2 secret web.nomad.hcl | vault policy write web -)",
+inlay refs -policy vault web.nomad.hcl | vault policy write web -)",
            .flags = with_session_flags({{"Flags", kRefsFlags},
                                         {"With -policy", kPolicyFlags},
                                         variable_flags(),

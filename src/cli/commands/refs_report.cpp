@@ -31,6 +31,11 @@ std::string on_one_line(std::string text) {
   return text;
 }
 
+void add_access(const resolve::Access& access, std::vector<Entry>& entries) {
+  entries.push_back({"access", Value::text(name_of(access.verdict))});
+  entries.push_back({"reason", access.reason.empty() ? Value() : Value::text(access.reason)});
+}
+
 Value json_of(const ReferenceRow& row) {
   const sources::Mention& mention = row.mention;
   const Reference& reference = mention.reference;
@@ -55,16 +60,13 @@ Value json_of(const ReferenceRow& row) {
       {"line", Value::integer(static_cast<int64_t>(position.line))},
       {"column", Value::integer(static_cast<int64_t>(position.column))},
   };
-  if (row.access) {
-    entries.push_back({"access", Value::text(name_of(row.access->verdict))});
-    entries.push_back({"reason", row.access->reason.empty() ? Value() : Value::text(row.access->reason)});
-  }
+  if (row.access) add_access(*row.access, entries);
   return Value::map(std::move(entries));
 }
 
 }  // namespace
 
-std::string references_table(std::span<const ReferenceRow> rows) {
+std::string references_table(std::span<const ReferenceRow> rows, const std::optional<resolve::Access>& job) {
   std::vector<std::vector<std::string>> table;
   for (const ReferenceRow& row : rows) {
     std::vector<std::string>& cells = table.emplace_back();
@@ -73,14 +75,24 @@ std::string references_table(std::span<const ReferenceRow> rows) {
     cells.push_back(on_one_line(sources::describe(row.mention.reference)));
     cells.push_back(on_one_line(notes_of(row)));
   }
+  if (job) {
+    const std::string reason = job->reason.empty() ? "" : "(" + on_one_line(job->reason) + ")";
+    table.push_back({std::string(name_of(job->verdict)), "", "job run", reason});
+  }
   return tabulate(table);
 }
 
-std::string references_json(std::span<const ReferenceRow> rows) {
+std::string references_json(std::span<const ReferenceRow> rows, const std::optional<resolve::Access>& job) {
   std::vector<Value> references;
   references.reserve(rows.size());
   for (const ReferenceRow& row : rows) references.push_back(json_of(row));
-  return json_report({{"references", Value::seq(std::move(references))}});
+  std::vector<Entry> report = {{"references", Value::seq(std::move(references))}};
+  if (job) {
+    std::vector<Entry> entries;
+    add_access(*job, entries);
+    report.push_back({"job", Value::map(std::move(entries))});
+  }
+  return json_report(std::move(report));
 }
 
 }  // namespace inlay::cli

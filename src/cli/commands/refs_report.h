@@ -16,7 +16,8 @@ struct ReferenceRow {
   std::optional<resolve::Access> access;
 };
 
-std::string references_table(std::span<const ReferenceRow> rows);
-std::string references_json(std::span<const ReferenceRow> rows);
+// `job` says whether the token may run the job, if that was checked.
+std::string references_table(std::span<const ReferenceRow> rows, const std::optional<resolve::Access>& job);
+std::string references_json(std::span<const ReferenceRow> rows, const std::optional<resolve::Access>& job);
 
 }  // namespace inlay::cli

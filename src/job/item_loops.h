@@ -1,0 +1,11 @@
+#pragma once
+#include <string_view>
+
+#include "job/go_template.h"
+
+namespace inlay::job {
+
+/// Whether a template takes all the items of the Nomad Variable at `path`, and does not look out for inlay's.
+bool lists_all_items(std::string_view data, const go::Delimiters& delimiters, std::string_view path);
+
+}  // namespace inlay::job

@@ -1,0 +1,14 @@
+#include "job/job_scope.h"
+
+namespace inlay::job {
+
+Value JobScope::read(const Reference& reference, const Site& site) {
+  if (!reference.source.starts_with("nomad_") || cluster_reads(reference, delivery_))
+    return outer_.read(reference, site);
+  Reference scoped = reference;
+  if (!job_.name_space.empty()) scoped.params.try_emplace("namespace", job_.name_space);
+  if (!job_.region.empty()) scoped.params.try_emplace("region", job_.region);
+  return outer_.read(scoped, site);
+}
+
+}  // namespace inlay::job

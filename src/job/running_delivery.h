@@ -1,0 +1,22 @@
+#pragma once
+#include <span>
+#include <string_view>
+
+#include "base/function_ref.h"
+#include "job/api.h"
+#include "job/rewrite.h"
+#include "sources/survey.h"
+
+/// How a later run tells the mode that a job was deployed with. A job whose templates read secrets from Vault or Nomad
+/// runs under `-secrets cluster`, unless its `meta` says otherwise. So the usual jobs need no entry there.
+namespace inlay::job {
+
+inline constexpr std::string_view kDeliveryMetaKey = "inlay_secrets";
+
+/// The value for that key; empty if the job needs none.
+std::string_view delivery_marker(Delivery delivery, const Rewritten& job);
+
+/// The mode for a run that names none. `calls` lists those of the job file.
+Delivery inherited_delivery(Api& api, FunctionRef<std::vector<sources::Mention>()> calls);
+
+}  // namespace inlay::job
