@@ -113,6 +113,7 @@ def test_an_empty_token_is_not_replaced_by_the_clusters(render, usual):
     [
         (f"lookup('hashi_vault', '{READ}', auth_method='ldap', username='u')", "auth_method is ldap"),
         (f"lookup('hashi_vault', '{READ}', role_id='r')", "role_id"),
+        (f"lookup('hashi_vault', '{READ}', auth_method='approle')", "needs `role_id`"),
         (f"lookup('hashi_vault', '{READ} nmespace=a')", "nmespace"),
         (f"lookup('hashi_vault', '{READ}', return_format='raw')", "return_format"),
         ("lookup('vault_kv1_get', 'a', version=1)", "version"),

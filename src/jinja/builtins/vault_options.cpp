@@ -154,6 +154,11 @@ void check_ambient_credentials(const VaultOptionReader& reader, std::string_view
 
 void add_login(const VaultOptionReader& reader, const std::string& method, Table& connection) {
   if (method == "none") return connection.set("token", Object::view(""));
+  for (const auto& [of_method, needed] : {std::pair("approle", "role_id"), {"jwt", "jwt"}}) {
+    if (method != of_method || connection.find(needed) != nullptr) continue;
+    throw_unserved_option(fmt::format(
+        "the auth_method {} needs `{}`; without auth_method, inlay logs in as inlay.hcl says", method, needed));
+  }
   if (method != "token") return connection.set("auth", Object::text(method));
   const auto folder = reader.find("token_path");
   const auto file = reader.find("token_file");
