@@ -1,5 +1,6 @@
 #include "formats/json.h"
 #include "sources/exchange.h"
+#include "sources/foreign_spelling.h"
 #include "sources/kind.h"
 #include "sources/nomad_acl.h"
 #include "sources/services.h"
@@ -61,6 +62,7 @@ class NomadVarSource final : public resolve::Source {
 Value nomad_var(const functions::Call& call) {
   const std::string path = path_argument(call);
   if (!is_variable_path(path)) {
+    if (const auto foreign = foreign_spelling({.source = "nomad_var", .path = path})) throw Error(*foreign);
     throw Error({.summary = "not the path of a Nomad variable",
                  .where = call.where(0),
                  .detail = fmt::format("\"{}\"", path),

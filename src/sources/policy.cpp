@@ -8,6 +8,7 @@
 #include "sources/exchange.h"
 #include "sources/nomad_acl.h"
 #include "sources/table.h"
+#include "sources/vault_connection.h"
 #include "sources/vault_reply.h"
 
 namespace inlay::sources {
@@ -87,6 +88,7 @@ PolicyText vault_policy(std::span<const Mention> mentions, const Mounts& mounts)
   for (const Mention& mention : mentions) {
     const Reference& reference = mention.reference;
     if (reference.source != "vault" && reference.source != "vault_issue") continue;
+    if (has_own_credentials(reference.connection)) continue;
     const size_t slash = mention.path_parts.front().find('/');
     if (!admit(policy, mention, slash != std::string::npos)) continue;
     const std::string path = vault_pattern(mention.path_parts);

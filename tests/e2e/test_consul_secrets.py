@@ -58,6 +58,19 @@ def test_a_job_does_not_hold_them(inlay):
     assert "hunter2" not in job and '"1h"' in job
 
 
+@pytest.mark.parametrize(
+    "read",
+    ['consul_key("marked/%s", { watch = true })', 'consul_tree("marked", { watch = true }).%s'],
+    ids=["key", "tree"],
+)
+def test_one_that_the_cluster_reads_is_secret_too(inlay, read):
+    template = 'template {\ndestination = "local/a"\ndata = "${%s}"\n}'
+    inlay.write("j.hcl", JOB % (template % (read % "token_ttl")))
+    inlay("job", "render", "j.hcl")
+    inlay.write("j.hcl", JOB % (template % (read % "db_password")))
+    assert "secrets/a" in inlay("job", "render", "j.hcl", status=1).err
+
+
 def test_refs_lists_their_paths_and_no_value(inlay):
     inlay.write("a.tpl", '${consul_key("marked/db_password")}${consul_tree("marked").db_password}')
     listed = inlay("refs", "-json", "a.tpl").json["references"]

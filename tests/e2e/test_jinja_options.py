@@ -102,6 +102,7 @@ def test_a_lookups_token_shows_nowhere(inlay, render, usual, other):
     listings = [inlay("refs", *flags, "t.j2").out for flags in ([], ["-json"], ["-mock-template"], ["-check"])]
     assert all("secret/none" in listing for listing in listings)
     assert other.token not in error + "".join(listings)
+    assert "secret/" not in inlay("refs", "-policy", "vault", "t.j2").out
 
 
 def test_an_empty_token_is_not_replaced_by_the_clusters(render, usual):

@@ -70,10 +70,11 @@ def test_the_configuration_means_what_it_meant(inlay):
 def test_the_configuration_sets_every_key_of_the_schema(inlay):
     """A release that adds a key needs a fixture that has it."""
     rows = inlay("config", "keys", "-json").json["keys"]
+    paths = ["project", ROOT / "tests/released/next/inlay.hcl"]
     written = [
         key["key"]
         for block in {row["key"].split(".")[0] for row in rows}
-        for key in inlay("config", "explain", "-json", block, "project").json["keys"]
+        for key in inlay("config", "explain", "-json", block, *paths).json["keys"]
         if any(layer["layer"] == "file" for layer in key["layers"])
     ]
     patterns = {row["key"]: re.escape(row["key"]).replace(r"\*", ".+") + r"(\.|$)" for row in rows}

@@ -22,6 +22,8 @@ def environment(inlay, vault, consul):
         ('consul_service("web|passing")', 'write consul_service("web")'),
         ('consul_service("web.service.consul")', 'write consul_service("web")'),
         ('consul_service("v1.2.web@dc2~_agent|any")', 'consul_service("web", { datacenter = "dc2", tag = "v1.2" })'),
+        ('nomad_var("a/b@prod", "k")', 'nomad_var("a/b", { namespace = "prod" })'),
+        ('nomad_var("a/b@prod.eu", "k")', "no option for a region"),
     ],
 )
 def test_try_does_not_catch_it_and_the_error_shows_our_spelling(inlay, call, ours):

@@ -1,0 +1,14 @@
+vault {
+  name     = "next"
+  address  = "https://vault.example.com:8200"
+  cert_pem = "a certificate"
+  key_pem  = "its key"
+}
+
+consul {
+  name        = "next"
+  address     = "https://consul.example.com:8501"
+  partition   = "team"
+  partial     = true
+  secret_keys = ["*/dsn"]
+}
