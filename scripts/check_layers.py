@@ -4,26 +4,30 @@
 import re
 import sys
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePath
 
 SOURCE = Path(__file__).resolve().parent.parent / "src"
 
-# Top to bottom, as in docs/architecture.md.
+# Top to bottom, as in docs/architecture.md. A `*` stands for any one folder.
 ROWS = [
+    ["cli/commands"],
     ["cli"],
+    ["doctor"],
+    ["project"],
     ["job", "exec", "watch"],
     ["bundle"],
     ["files"],
-    ["config", "data"],
-    ["render"],
+    ["config", "nomad_agent", "data"],
+    ["layers", "render"],
+    ["hcl/functions", "jinja/builtins"],
     ["hcl", "jinja", "sources"],
-    ["functions", "resolve", "secrets"],
+    ["call", "resolve", "secrets"],
+    ["formats/hcl1"],
     ["formats", "net", "crypto"],
     ["typing"],
     ["value"],
     ["base"],
 ]
-DEPTH = {folder: depth for depth, row in enumerate(ROWS) for folder in row}
 
 HOMES = {
     "curl/": "net",
@@ -41,19 +45,22 @@ HOMES = {
 }
 
 
+def depth_of(folder: PurePath) -> int | None:
+    return next((depth for depth, row in enumerate(ROWS) if any(("/" / folder).match(f"/{one}") for one in row)), None)
+
+
 def faults(path: Path) -> Iterator[str]:
-    folder = path.relative_to(SOURCE).parts[0]
-    if folder not in DEPTH:
+    folder = path.relative_to(SOURCE).parent
+    depth = depth_of(folder)
+    if depth is None:
         yield f"{folder}/ has no row in {Path(__file__).name}"
         return
     for quote, header in re.findall(r'^#include (["<])(.+?)[">]', path.read_text(), re.MULTILINE):
-        if quote == '"':
-            included = header.split("/")[0]
-            if included != folder and DEPTH.get(included, -1) <= DEPTH[folder]:
-                yield f"includes {header}, which is not below {folder}/"
-            continue
+        included = PurePath(header).parent
+        if quote == '"' and included != folder and (depth_of(included) or 0) <= depth:
+            yield f"includes {header}, which is not below {folder}/"
         for prefix, home in HOMES.items():
-            if header.startswith(prefix) and folder != home:
+            if quote == "<" and header.startswith(prefix) and str(folder) != home:
                 yield f"includes <{header}>, which belongs to {home}/"
 
 

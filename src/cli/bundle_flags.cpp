@@ -1,7 +1,13 @@
 #include "cli/bundle_flags.h"
 
+#include <unistd.h>
+
+#include "base/file.h"
 #include "base/folders.h"
+#include "base/strings.h"
 #include "files/state.h"
+#include "formats/duration.h"
+#include "secrets/age_keys.h"
 
 namespace inlay::cli {
 namespace {
@@ -11,7 +17,97 @@ constexpr Flag kBundleFlags[] = {
     {"cluster", "NAME", "The consul block to use for consul://PREFIX"},
 };
 
+constexpr Flag kMakerFlags[] = {
+    {"all", "", "Every host that has a host block, in place of -host"},
+    {"signing-key", "FILE", "An SSH private key, or the public half of one in ssh-agent"},
+    {"recipient", "KEY", "The age or SSH public key of -host, or a file with it, in place of its block's"},
+    {"ttl", "DURATION", "How long hosts accept the bundle (default: 720h)"},
+    {"serial", "N", "Its serial (default: the time, in milliseconds since 1970)"},
+};
+
+std::string signing_key_of(const Arguments& arguments) {
+  const std::optional<std::string> key = arguments.value("signing-key");
+  if (!key) throw Error({.summary = "a bundle must be signed", .hint = "name an SSH key with -signing-key FILE"});
+  read_file(*key);
+  return *key;
+}
+
+int64_t seconds_valid(const Arguments& arguments) {
+  const std::string text = arguments.value("ttl").value_or("720h");
+  const auto ttl = formats::parse_duration(text);
+  if (ttl && *ttl >= std::chrono::seconds(1)) return std::chrono::ceil<std::chrono::seconds>(*ttl).count();
+  throw Error(
+      {.summary = "-ttl takes a duration of a second or more", .detail = text, .hint = "write it like 90m or 168h"});
+}
+
+int64_t milliseconds_now() {
+  const auto since = std::chrono::system_clock::now().time_since_epoch();
+  return std::chrono::duration_cast<std::chrono::milliseconds>(since).count();
+}
+
+/// Its first line that is no comment.
+std::string recipient_in(const std::string& path) {
+  const std::string text = read_file(path);
+  for (const std::string_view line : split(without_byte_order_mark(text), "\n")) {
+    if (!trim(line).empty() && !trim(line).starts_with('#')) return std::string(trim(line));
+  }
+  return {};
+}
+
+void check_host(const data::Host& host) {
+  try {
+    bundle::check_host_name(host.name);
+    if (!secrets::age::is_recipient(host.recipient)) {
+      throw Error(
+          {.summary = "a host has no age or SSH public key",
+           .hint = "set recipient in its host block, or give -recipient; /etc/ssh/ssh_host_ed25519_key.pub will do"});
+    }
+    if (!secrets::age::needs_program(host.recipient))
+      secrets::age::wrap(std::string(secrets::age::kFileKeyBytes, '\0'), host.recipient);
+  } catch (Error& error) {
+    error.locate(host.where);
+    error.note("for the host " + host.name);
+    throw;
+  }
+}
+
+std::vector<data::Host> chosen_hosts(const Arguments& arguments, const project::Templating& templating) {
+  const std::vector<std::string> recipients = arguments.values("recipient");
+  if (arguments.is_set("all") == arguments.value("host").has_value() || arguments.values("host").size() > 1) {
+    throw Error({.summary = "choose one host, or all", .hint = "give either -host NAME or -all"});
+  }
+  std::vector<data::Host> hosts;
+  if (arguments.is_set("all")) {
+    if (!recipients.empty() || arguments.value("group") || arguments.value("env")) {
+      throw Error({.summary = "-recipient, -group and -env describe one host",
+                   .hint = "with -all, each host's block says these"});
+    }
+    hosts = templating.hosts();
+    if (hosts.empty())
+      throw Error({.summary = "-all found no host block", .hint = R"(add host "NAME" { recipient = "..." })"});
+  } else {
+    if (recipients.size() > 1) throw Error({.summary = "a bundle has one recipient", .hint = "give -recipient once"});
+    hosts = {templating.chosen_host()};
+    for (const std::string& given : recipients) {
+      const bool is_file = !secrets::age::is_recipient(trim(given)) && ::access(given.c_str(), F_OK) == 0;
+      hosts.front().recipient = is_file ? recipient_in(given) : given;
+    }
+  }
+  for (data::Host& host : hosts) {
+    host.recipient = trim(host.recipient);
+    check_host(host);
+  }
+  return hosts;
+}
+
 }  // namespace
+
+FlagGroup maker_flags() { return {"Bundles", kMakerFlags}; }
+
+project::BundleOptions bundle_options(const Arguments& arguments, const project::Templating& templating) {
+  return {signing_key_of(arguments), arguments.count("serial").value_or(milliseconds_now()), seconds_valid(arguments),
+          chosen_hosts(arguments, templating)};
+}
 
 FlagGroup receiver_flags() { return {"Bundles", kBundleFlags}; }
 

@@ -3,9 +3,14 @@
 
 #include "bundle/bundle.h"
 #include "cli/command.h"
+#include "project/bundle_maker.h"
+#include "project/templating.h"
 
-/// What the commands that receive a bundle share.
+/// The flags of the commands that make and receive bundles.
 namespace inlay::cli {
+
+FlagGroup maker_flags();
+project::BundleOptions bundle_options(const Arguments& arguments, const project::Templating& templating);
 
 /// `-signers` and `-cluster`. `-host` is the command's own.
 FlagGroup receiver_flags();

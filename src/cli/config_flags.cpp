@@ -54,7 +54,7 @@ constexpr Binding kBindings[] = {
     {"leases-on-exit", "watch.leases_on_exit"},
 };
 
-config::Override parse_set(const std::string& text) {
+layers::Override parse_set(const std::string& text) {
   const size_t equals = text.find('=');
   if (equals == std::string::npos) {
     throw Error({.summary = "a -set flag has no = in it", .hint = "write it like -set vault.namespace=ops"});
@@ -68,8 +68,8 @@ FlagGroup config_flags() { return {"Configuration", kConfigFlags}; }
 
 FlagGroup nomad_flags() { return {"Nomad", kNomadFlags}; }
 
-config::Request config_request(const Arguments& arguments) {
-  config::Request request = {.paths = arguments.values("config")};
+layers::Request config_request(const Arguments& arguments) {
+  layers::Request request = {.paths = arguments.values("config")};
   if (const auto path = environment("INLAY_CONFIG"); path && request.paths.empty()) request.paths = {*path};
   for (const auto& [flag, value] : arguments.given()) {
     if (flag == "set") request.overrides.push_back(parse_set(value));
@@ -81,10 +81,6 @@ config::Request config_request(const Arguments& arguments) {
     inputs = variable_inputs(arguments, inputs.undeclared);
   };
   return request;
-}
-
-config::Configuration load_configuration(const Arguments& arguments, const functions::Library& functions) {
-  return config::Configuration::load(config_request(arguments), functions);
 }
 
 }  // namespace inlay::cli

@@ -1,6 +1,6 @@
 #pragma once
 #include "cli/command.h"
-#include "config/configuration.h"
+#include "config/config.h"
 
 namespace inlay::cli {
 
@@ -10,9 +10,6 @@ FlagGroup config_flags();
 FlagGroup nomad_flags();
 
 /// What the flags of both groups ask for.
-config::Request config_request(const Arguments& arguments);
-
-/// `functions` must outlive the result, and should allow `command`: the configuration is trusted.
-config::Configuration load_configuration(const Arguments& arguments, const functions::Library& functions);
+layers::Request config_request(const Arguments& arguments);
 
 }  // namespace inlay::cli

@@ -11,16 +11,16 @@
 namespace inlay::cli {
 namespace {
 
-using config::Account;
-using config::Step;
-using config::Verdict;
+using layers::Explanation;
+using layers::Step;
+using layers::Verdict;
 using Fate = Verdict::Fate;
 
 /// Where origins start, unless a setting is longer.
 constexpr size_t kOriginColumn = 64;
 
 std::string text_of(const Value& value, Secrets secrets) {
-  return secrets == Secrets::kShown ? config::one_line(value) : config::safe_line(value);
+  return secrets == Secrets::kShown ? layers::one_line(value) : layers::safe_line(value);
 }
 
 Value text_or_null(std::string_view text) { return text.empty() ? Value() : Value::text(text); }
@@ -40,9 +40,9 @@ void add_place(const Range& where, std::vector<Entry>& entries) {
   entries.push_back({"column", number(position.column)});
 }
 
-size_t count_used(const Account& account) {
-  const auto fate = [](const Account::Line& line) { return line.verdict.fate; };
-  return static_cast<size_t>(std::ranges::count(account.lines, Fate::kUsed, fate));
+size_t count_used(const Explanation& explanation) {
+  const auto fate = [](const Explanation::Line& line) { return line.verdict.fate; };
+  return static_cast<size_t>(std::ranges::count(explanation.lines, Fate::kUsed, fate));
 }
 
 std::string outcome(const Verdict& verdict, size_t used) {
@@ -52,17 +52,17 @@ std::string outcome(const Verdict& verdict, size_t used) {
   return fmt::format("{}{}", used > 1 ? "joined" : "wins", unwritten);
 }
 
-std::string reason(const Account& account) {
-  if (account.differs()) return std::string(account.cause().fault->why.view());
-  if (count_used(account) > 1) return "the lists of all layers are joined";
-  const Step& last = *account.lines.back().verdict.step;
+std::string reason(const Explanation& explanation) {
+  if (explanation.differs()) return std::string(explanation.cause().fault->why.view());
+  if (count_used(explanation) > 1) return "the lists of all layers are joined";
+  const Step& last = *explanation.lines.back().verdict.step;
   if (last.deferred && last.deferred->unset_variable)
     return "the last explicit value wins; it uses a variable that has no value";
   if (last.deferred) return "the last explicit value wins; it is read when it is needed";
-  return last.origin.layer == config::Layer::kDefault ? "no layer sets it" : "the last explicit value wins";
+  return last.origin.layer == layers::Layer::kDefault ? "no layer sets it" : "the last explicit value wins";
 }
 
-Value layer_json(const Account::Line& line, Secrets secrets) {
+Value layer_json(const Explanation::Line& line, Secrets secrets) {
   static constexpr std::array kLayers = {"default", "environment", "file", "flag"};
   static constexpr std::array kFates = {"used", "replaced", "ignored"};
   const Step& step = *line.verdict.step;
@@ -75,26 +75,26 @@ Value layer_json(const Account::Line& line, Secrets secrets) {
   return Value::map(std::move(entries));
 }
 
-void add_rows(const config::Key& block, std::vector<const config::Key*>& rows) {
-  for (const config::Key& key : block.children) {
+void add_rows(const layers::Key& block, std::vector<const layers::Key*>& rows) {
+  for (const layers::Key& key : block.children) {
     rows.push_back(&key);
     add_rows(key, rows);
   }
 }
 
-std::vector<const config::Key*> all_keys(const config::Key& schema) {
-  std::vector<const config::Key*> keys;
+std::vector<const layers::Key*> all_keys(const layers::Key& schema) {
+  std::vector<const layers::Key*> keys;
   add_rows(schema, keys);
   return keys;
 }
 
-Value preset_of(const config::Key& key) {
-  return key.row->preset.empty() ? Value() : config::parse_setting(key.shape(), key.row->preset);
+Value preset_of(const layers::Key& key) {
+  return key.row->preset.empty() ? Value() : layers::parse_setting(key.shape(), key.row->preset);
 }
 
-std::string_view rule_of(const config::Key& key) {
-  const bool merges = key.merge() == config::Merge::kReplace && (key.is_block() || key.is_keyed());
-  if (merges) return key.shape() == config::Shape::kRepeatedBlock ? "append" : "by-key";
+std::string_view rule_of(const layers::Key& key) {
+  const bool merges = key.merge() == layers::Merge::kReplace && (key.is_block() || key.is_keyed());
+  if (merges) return key.shape() == layers::Shape::kRepeatedBlock ? "append" : "by-key";
   return describe(key.merge());
 }
 
@@ -102,58 +102,59 @@ std::string_view rule_of(const config::Key& key) {
 
 Value visible(const Value& value, Secrets secrets) { return secrets == Secrets::kShown ? value : redacted(value); }
 
-std::string list_values(const std::vector<Account>& accounts, Secrets secrets) {
+std::string list_values(const std::vector<Explanation>& explanations, Secrets secrets) {
   std::string text;
-  for (const Account& account : accounts) {
-    if (account.value.is_null() && !account.differs()) continue;
-    const std::string setting = account.key + " = " + text_of(account.value, secrets);
-    std::string origin = styled(Stream::kOut, Style::kDim, "# " + account.origins());
-    if (account.differs()) {
-      const std::string_view separator = account.origins().empty() ? "" : "; ";
+  for (const Explanation& explanation : explanations) {
+    if (explanation.value.is_null() && !explanation.differs()) continue;
+    const std::string setting = explanation.key + " = " + text_of(explanation.value, secrets);
+    std::string origin = styled(Stream::kOut, Style::kDim, "# " + explanation.origins());
+    if (explanation.differs()) {
+      const std::string_view separator = explanation.origins().empty() ? "" : "; ";
       origin += styled(Stream::kOut, Style::kYellow,
-                       fmt::format("{}intended: {}", separator, text_of(account.intended, secrets)));
+                       fmt::format("{}intended: {}", separator, text_of(explanation.intended, secrets)));
     }
     text += fmt::format("{:<{}}  {}\n", setting, kOriginColumn - 2, origin);
   }
   return text;
 }
 
-std::string explanation_text(const std::vector<Account>& accounts, Secrets secrets) {
+std::string explanation_text(const std::vector<Explanation>& explanations, Secrets secrets) {
   std::vector<std::string> parts;
-  for (const Account& account : accounts) {
-    const size_t used = count_used(account);
+  for (const Explanation& explanation : explanations) {
+    const size_t used = count_used(explanation);
     std::vector<std::vector<std::string>> rows;
-    rows.reserve(account.lines.size());
-    for (const auto& [verdict, value] : account.lines) {
+    rows.reserve(explanation.lines.size());
+    for (const auto& [verdict, value] : explanation.lines) {
       rows.push_back({verdict.step->origin.describe(), text_of(value, secrets), outcome(verdict, used)});
     }
-    std::string text = styled(Stream::kOut, Style::kBold, account.key + " = " + text_of(account.value, secrets));
-    text += fmt::format("\n{}  why: {}\n", tabulate(rows, "  "), reason(account));
-    if (account.differs()) {
-      text += fmt::format("  intended: {}\n  to get it: {}\n", text_of(account.intended, secrets),
-                          account.cause().fault->remedy.view());
+    std::string text =
+        styled(Stream::kOut, Style::kBold, explanation.key + " = " + text_of(explanation.value, secrets));
+    text += fmt::format("\n{}  why: {}\n", tabulate(rows, "  "), reason(explanation));
+    if (explanation.differs()) {
+      text += fmt::format("  intended: {}\n  to get it: {}\n", text_of(explanation.intended, secrets),
+                          explanation.cause().fault->remedy.view());
     }
     parts.push_back(std::move(text));
   }
   return join(parts, "\n");
 }
 
-std::string explanation_json(const std::vector<Account>& accounts, Secrets secrets) {
+std::string explanation_json(const std::vector<Explanation>& explanations, Secrets secrets) {
   std::vector<Value> all;
-  for (const Account& account : accounts) {
+  for (const Explanation& explanation : explanations) {
     std::vector<Value> layers;
-    layers.reserve(account.lines.size());
-    for (const Account::Line& line : account.lines) layers.push_back(layer_json(line, secrets));
-    all.push_back(Value::map({{"key", Value::text(account.key)},
-                              {"value", visible(account.value, secrets)},
-                              {"intended", visible(account.intended, secrets)},
-                              {"why", Value::text(reason(account))},
+    layers.reserve(explanation.lines.size());
+    for (const Explanation::Line& line : explanation.lines) layers.push_back(layer_json(line, secrets));
+    all.push_back(Value::map({{"key", Value::text(explanation.key)},
+                              {"value", visible(explanation.value, secrets)},
+                              {"intended", visible(explanation.intended, secrets)},
+                              {"why", Value::text(reason(explanation))},
                               {"layers", Value::seq(std::move(layers))}}));
   }
   return json_report({{"keys", Value::seq(std::move(all))}});
 }
 
-std::string findings_json(const std::vector<config::Finding>& findings, const std::vector<std::string>& notes) {
+std::string findings_json(const std::vector<layers::Finding>& findings, const std::vector<std::string>& notes) {
   std::vector<Value> all;
   bool ok = true;
   for (const auto& [weight, key, diagnostic] : findings) {
@@ -173,20 +174,20 @@ std::string findings_json(const std::vector<config::Finding>& findings, const st
   return json_report({{"ok", Value::boolean(ok)}, {"findings", Value::seq(std::move(all))}, {"notes", texts(notes)}});
 }
 
-std::string keys_text(const config::Key& schema) {
+std::string keys_text(const layers::Key& schema) {
   std::vector<std::vector<std::string>> rows = {{"KEY", "TYPE", "MERGE", "DEFAULT"}};
-  for (const config::Key* key : all_keys(schema)) {
+  for (const layers::Key* key : all_keys(schema)) {
     const Value preset = preset_of(*key);
     rows.push_back({std::string(key->row->path),
                     fmt::format("{}{}", key->secret() ? "secret " : "", describe(key->shape())),
-                    std::string(rule_of(*key)), preset.is_null() ? "" : config::one_line(preset)});
+                    std::string(rule_of(*key)), preset.is_null() ? "" : layers::one_line(preset)});
   }
   return tabulate(rows);
 }
 
-std::string keys_json(const config::Key& schema) {
+std::string keys_json(const layers::Key& schema) {
   std::vector<Value> rows;
-  for (const config::Key* key : all_keys(schema)) {
+  for (const layers::Key* key : all_keys(schema)) {
     rows.push_back(Value::map({{"key", Value::text(key->row->path)},
                                {"type", Value::text(describe(key->shape()))},
                                {"default", preset_of(*key)},

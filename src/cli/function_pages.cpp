@@ -6,9 +6,9 @@
 namespace inlay::cli {
 namespace {
 
-using functions::Function;
-using functions::Group;
-using functions::Marking;
+using call::Function;
+using call::Group;
+using call::Marking;
 
 constexpr size_t kPageWidth = 120;
 
@@ -62,7 +62,7 @@ std::string description(const Function& function, size_t width) {
   return wrapped(text, width);
 }
 
-std::string example_line(const functions::Example& example) {
+std::string example_line(const call::Example& example) {
   if (example.result.empty()) return std::string(example.expression);
   return fmt::format("{}  # {}", example.expression, example.result);
 }
@@ -76,7 +76,7 @@ std::string index_row(const Group& group) {
 
 }  // namespace
 
-std::string function_list(const functions::Library& library) {
+std::string function_list(const call::Library& library) {
   std::string page;
   for (const Group& group : library.groups()) {
     std::vector<std::string_view> names;
@@ -93,7 +93,7 @@ std::string function_help(const Function& function) {
                      description(function, page_width()), example_line(function.example));
 }
 
-std::string function_reference(const functions::Library& library) {
+std::string function_reference(const call::Library& library) {
   std::string page = fmt::format("{}\n| Group | Functions |\n|---|---|\n", kIntroduction);
   for (const Group& group : library.groups()) page += index_row(group);
   for (const Group& group : library.groups()) {

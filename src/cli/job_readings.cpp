@@ -1,8 +1,8 @@
 #include "cli/job_readings.h"
 
 #include "base/strings.h"
-#include "cli/run.h"
 #include "cli/terminal.h"
+#include "project/run.h"
 #include "sources/table.h"
 
 namespace inlay::cli {
@@ -28,12 +28,10 @@ std::vector<std::string> read_by_cluster(const Reference& reference, const job::
 }
 
 std::vector<std::string> read_by_submitter(const resolve::Use& use) {
-  std::string end = use.lease ? describe_end(*use.lease) : "never";
+  std::string end = use.lease ? project::describe_end(*use.lease) : "never";
   if (use.handling == resolve::Handling::kLeave) end = "with its lease: needs -allow-expiring";
   return {"you", "at each job run", "nothing until the next run", end};
 }
-
-}  // namespace
 
 std::string readings_table(std::span<const resolve::Use> used, const job::Rewritten& job, job::Delivery delivery) {
   if (used.empty()) return {};
@@ -47,6 +45,14 @@ std::string readings_table(std::span<const resolve::Use> used, const job::Rewrit
                                    : sources::describe(use.reference));
   }
   return "\n" + printable(tabulate(rows));
+}
+
+}  // namespace
+
+std::string readings_text(const project::JobInput& input) {
+  const std::string table = readings_table(input.used(), input.prepared().rewritten, input.delivery());
+  const std::vector<std::string> remarks = input.remarks();
+  return remarks.empty() ? table : table + "\n" + printable(join(remarks, "\n") + "\n");
 }
 
 }  // namespace inlay::cli

@@ -1,13 +1,12 @@
 #pragma once
-#include <span>
 #include <string>
 
-#include "job/rewrite.h"
+#include "project/job_input.h"
 
 namespace inlay::cli {
 
-/// The table that ends a plan or a run: each reference, who reads it, when, what a change does and when it expires.
-/// Empty for a job that has none.
-std::string readings_table(std::span<const resolve::Use> used, const job::Rewritten& job, job::Delivery delivery);
+/// What ends a plan or a run: a table of each reference, who reads it, when, what a change does and when it expires,
+/// and then the remarks on the job.
+std::string readings_text(const project::JobInput& input);
 
 }  // namespace inlay::cli

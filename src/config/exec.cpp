@@ -1,6 +1,5 @@
-#include "config/exec.h"
-
 #include "config/schema.h"
+#include "layers/schema.h"
 
 namespace inlay::config {
 namespace {

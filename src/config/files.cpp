@@ -1,7 +1,8 @@
 #include "config/files.h"
 
-#include "config/layers.h"
 #include "config/schema.h"
+#include "layers/layers.h"
+#include "layers/schema.h"
 
 namespace inlay::config {
 namespace {

@@ -2,13 +2,9 @@
 #include <span>
 #include <vector>
 
-#include "config/configuration.h"
+#include "config/config.h"
 
 namespace inlay::config {
-
-struct Row;
-
-std::span<const Row> file_rows();
 
 /// The `file` blocks, in order. Throws for a label that one `-config` path has twice: merged, such blocks would send
 /// the content of one to the hosts of the other.

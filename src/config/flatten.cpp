@@ -1,4 +1,4 @@
-#include "config/flatten.h"
+#include "layers/flatten.h"
 
 #include <algorithm>
 #include <set>
@@ -6,107 +6,14 @@
 #include "base/file.h"
 #include "base/folders.h"
 #include "base/strings.h"
-#include "config/account.h"
-#include "config/hcl1.h"
-#include "config/inlay_reader.h"
-#include "config/nomad.h"
+#include "config/reader.h"
+#include "formats/hcl1/hcl1.h"
 #include "formats/json.h"
 #include "hcl/print.h"
+#include "layers/merge.h"
 
 namespace inlay::config {
 namespace {
-
-using Weight = Finding::Weight;
-
-bool is_explicit(const Node& attribute) {
-  return std::ranges::any_of(steps_used(attribute, View::kIntended), [](const Step* s) { return s->origin.turn > 0; });
-}
-
-/// Lays out the blocks. A syntax says which attributes to write, and how.
-class Writer {
- public:
-  virtual ~Writer() = default;
-
-  std::string body(const Node& block, const std::string& indent) {
-    std::string attributes;
-    std::string blocks;
-    const auto add_block = [&](const Node& inner) {
-      const std::string text = whole_block(inner, indent);
-      blocks += (text.empty() || blocks.empty() ? "" : "\n") + text;
-    };
-    for (const Node* child : in_schema_order(block)) {
-      if (child->kind() == Node::Kind::kBlock) add_block(*child);
-      if (child->kind() == Node::Kind::kInstances) {
-        for (const auto& instance : child->children()) add_block(*instance);
-      }
-      if (child->kind() != Node::Kind::kAttribute || child->steps().empty()) continue;
-      const bool is_cluster_name = block.key().shape() == Shape::kNamedBlock && child->name() == "name";
-      if (is_cluster_name ? block.name() != kDefaultCluster : wants(*child)) attributes += attribute(*child, indent);
-    }
-    return attributes + (attributes.empty() || blocks.empty() ? "" : "\n") + blocks;
-  }
-
- private:
-  virtual bool wants(const Node& attribute) = 0;
-  virtual std::string attribute(const Node& attribute, const std::string& indent) = 0;
-  virtual std::string label(const Node& block) = 0;
-
-  std::string whole_block(const Node& block, const std::string& indent) {
-    const std::string inner = body(block, indent + "  ");
-    if (inner.empty() && block.openings().empty()) return "";
-    const std::string labels = block.key().shape() == Shape::kLabelledBlock ? " " + label(block) : "";
-    return fmt::format("{0}{1}{2} {{\n{3}{0}}}\n", indent, block.key().name, labels, inner);
-  }
-};
-
-class NomadWriter : public Writer {
- public:
-  void leave_out(const Node* attribute) { left_out_.insert(attribute); }
-
- private:
-  bool wants(const Node& attribute) override {
-    if (left_out_.contains(&attribute)) return false;
-    if (is_explicit(attribute)) return true;
-    const Node& block = *attribute.parent();
-    // Defaults that must be spelled out, or Nomad would clear them or drop the block.
-    if (attribute.key().row->path == "client.template.max_stale") return block.find("wait_bounds") != nullptr;
-    return attribute.key().merge() == Merge::kBlockResets &&
-           !is_zero(attribute.key().shape(), value_of(attribute, View::kIntended)) && is_written(block);
-  }
-
-  static bool is_written(const Node& node) {
-    const auto written = [](const auto& child) { return is_written(*child); };
-    return !node.openings().empty() || is_explicit(node) || std::ranges::any_of(node.children(), written);
-  }
-
-  std::string attribute(const Node& attribute, const std::string& indent) override {
-    return item(attribute.name(), value_of(attribute, View::kIntended), indent);
-  }
-
-  std::string label(const Node& block) override {
-    return hcl1::quote(block.key().name == "keyring" ? split(block.name(), ".").front() : block.name());
-  }
-
-  static std::string item(const std::string& key, const Value& value, const std::string& indent) {
-    return fmt::format("{}{} {}{}\n", indent, hcl1::is_bare(key) ? key : hcl1::quote(key), value.is_map() ? "" : "= ",
-                       term(value, indent));
-  }
-
-  static std::string term(const Value& value, const std::string& indent) {
-    if (value.is_text()) return hcl1::quote(value.as_text());
-    if (value.kind() == Value::Kind::kReal) return fmt::format("{:#}", value.as_real());
-    if (!value.is_map() && !value.is_seq()) return one_line(value);
-    std::vector<std::string> parts;
-    if (value.is_seq()) {
-      for (const Value& element : value.items()) parts.push_back(term(element, indent));
-      return "[" + join(parts, ", ") + "]";
-    }
-    for (const Entry& entry : value.entries()) parts.push_back(item(entry.key, entry.value, indent + "  "));
-    return "{\n" + join(parts, "") + indent + "}";
-  }
-
-  std::set<const Node*> left_out_;
-};
 
 Value absolute(const Value& path) {
   if (path.is_seq()) {
@@ -117,9 +24,9 @@ Value absolute(const Value& path) {
   return path.as_text().empty() ? path : Value::text(path_from(working_folder(), path.as_text()));
 }
 
-class InlayWriter : public Writer {
+class InlayFlattener : public Flattener {
  public:
-  explicit InlayWriter(Layers& layers) : layers_(layers) {}
+  explicit InlayFlattener(InlayLayers& layers) : layers_(layers) {}
 
   /// The variables, at their present values, and the locals, if an expression that was written may need them.
   std::string declarations() {
@@ -178,7 +85,7 @@ class InlayWriter : public Writer {
 
   std::string expression(const std::string& key, const Range& where) {
     std::string text(where.text());
-    if (hcl1::is_json(where.file->text())) text = from_json(key, where);
+    if (formats::hcl1::is_json(where.file->text())) text = from_json(key, where);
     // A heredoc's last line holds nothing else.
     if (text.starts_with("<<")) text = "(" + text + "\n)";
     uses_names_ |= text.find("var.") != std::string::npos || text.find("local.") != std::string::npos;
@@ -199,7 +106,7 @@ class InlayWriter : public Writer {
   }
 
   void warn(const std::string& key, const Range& where, Literal summary, Literal hint) {
-    layers_.report(Weight::kWarning, key, {.summary = summary, .where = where, .detail = key, .hint = hint});
+    layers_.report(Finding::Weight::kWarning, key, {.summary = summary, .where = where, .detail = key, .hint = hint});
   }
 
   void warn_of_moved_path(const std::string& key, const Range& where) {
@@ -207,34 +114,14 @@ class InlayWriter : public Writer {
          "make the path absolute, or keep the new file beside this one");
   }
 
-  Layers& layers_;
+  InlayLayers& layers_;
   bool uses_names_ = false;
 };
 
 }  // namespace
 
-std::string flatten_nomad(Layers& layers) {
-  // What Nomad makes of a first draft shows which values no file can give.
-  NomadWriter writer;
-  const Layers draft = read_nomad_layers(make_source("<flattened>", writer.body(*layers.root, "")));
-  draft.expect_readable();
-  for (const Account& account : accounts(*draft.root, View::kNomad)) {
-    if (!account.differs()) continue;
-    const Node* attribute = layers.root->follow(parse_address(*layers.root, account.key).names);
-    writer.leave_out(attribute);
-    layers.report(Weight::kWarning, account.key,
-                  {.summary = "no file can give Nomad this value, so it is left out",
-                   .where = steps_used(*attribute, View::kIntended).back()->origin.where,
-                   .detail = fmt::format("{} should be {}, but will be {}", account.key, safe_line(account.intended),
-                                         safe_line(account.value)),
-                   .hint = "choose a value that Nomad keeps, or take the key out",
-                   .notes = {std::string(account.cause().fault->why.view())}});
-  }
-  return writer.body(*layers.root, "");
-}
-
-std::string flatten_inlay(Layers& layers) {
-  InlayWriter writer(layers);
+std::string flatten_inlay(InlayLayers& layers) {
+  InlayFlattener writer(layers);
   const std::string body = writer.body(*layers.root, "");
   return writer.declarations() + body;
 }

@@ -2,6 +2,7 @@
 
 #include "config/schema.h"
 #include "formats/duration.h"
+#include "layers/schema.h"
 
 namespace inlay::config {
 namespace {

@@ -5,12 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "config/configuration.h"
+#include "config/config.h"
 
 /// The blocks that say what templates see and how they are rendered: `host`, `data` and `stage`.
 namespace inlay::config {
-
-struct Row;
 
 struct HostBlock {
   std::string name;
@@ -54,7 +52,6 @@ struct StageBlock {
   Secrecy secrecy;
 };
 
-std::span<const Row> host_rows();
 std::vector<HostBlock> host_blocks(const Configuration& configuration);
 std::vector<DataBlock> data_blocks(const Configuration& configuration);
 std::vector<StageBlock> stage_blocks(const Configuration& configuration);

@@ -1,6 +1,7 @@
 #include "config/keys.h"
 
 #include "config/schema.h"
+#include "layers/schema.h"
 
 namespace inlay::config {
 namespace {

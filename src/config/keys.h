@@ -3,11 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "config/configuration.h"
+#include "config/config.h"
 
 namespace inlay::config {
-
-struct Row;
 
 /// A `key "ID" { }` block: an ansible-vault password under that vault id, an age or SSH identity, or both.
 struct KeyBlock {
@@ -21,7 +19,6 @@ struct KeyBlock {
   std::string identity_file;
 };
 
-std::span<const Row> key_rows();
 std::vector<KeyBlock> key_blocks(const Configuration& configuration);
 
 }  // namespace inlay::config

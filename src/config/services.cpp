@@ -4,9 +4,10 @@
 
 #include "base/strings.h"
 #include "base/suggest.h"
-#include "config/layers.h"
-#include "config/merge.h"
+#include "config/schema.h"
 #include "formats/duration.h"
+#include "layers/layers.h"
+#include "layers/merge.h"
 #include "net/url.h"
 #include "value/text.h"
 

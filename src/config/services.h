@@ -1,12 +1,10 @@
 #pragma once
 #include <span>
 
-#include "config/configuration.h"
+#include "config/config.h"
 #include "sources/services.h"
 
 namespace inlay::config {
-
-struct Row;
 
 /// The settings of each service, worked out when it is first used. A setting that reads a source is resolved through
 /// `sources`, which must outlive the result.
@@ -21,8 +19,6 @@ bool has_own_address(const Section& cluster);
 /// The globs of `secret_keys`. A cluster that is not configured has none.
 std::vector<std::string> secret_consul_keys(const Configuration& configuration, const std::string& cluster);
 
-/// The `vault`, `consul`, `nomad` and `kubernetes` blocks, and the settings of `command()`.
-std::span<const Row> service_rows();
 /// Lays the usual addresses, and the environment, under the files.
 void add_service_environment(Node& root);
 /// Reports what a lookup would throw for, as far as that is known without reading a source.

@@ -3,11 +3,9 @@
 #include <span>
 #include <string>
 
-#include "config/configuration.h"
+#include "config/config.h"
 
 namespace inlay::config {
-
-struct Row;
 
 /// The `watch` block. docs/watch.md says what each key means.
 struct WatchSettings {
@@ -24,7 +22,6 @@ struct WatchSettings {
   LeasesOnExit leases_on_exit;
 };
 
-std::span<const Row> watch_rows();
 WatchSettings watch_settings(const Configuration& configuration);
 
 }  // namespace inlay::config

@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "config/configuration.h"
+#include "config/config.h"
 #include "data/host.h"
 #include "render/renderer.h"
 #include "resolve/resolver.h"
@@ -15,7 +15,7 @@ namespace inlay::files {
 struct Project {
   const config::Configuration& configuration;
   /// For the configuration's own expressions.
-  const functions::Library& functions;
+  const call::Library& functions;
   render::Workbench& workbench;
   /// Called once for each host and round.
   std::function<render::Variables(const data::Host&, Reader&)> variables;

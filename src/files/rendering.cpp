@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "config/layers.h"
 #include "crypto/digest.h"
 #include "files/evaluation.h"
 #include "files/issues.h"
 #include "formats/json.h"
+#include "layers/layers.h"
 #include "value/unknown.h"
 
 namespace inlay::files {
@@ -62,7 +62,7 @@ std::string recipe_of(const Project& project, const Wanted& wanted, const Value&
   if (!content.as_unknown().opaque()) return recipe.finish();
   for (const auto& [reference, site] : tracker.inputs().references) recipe.add(reference);
   for (const Value& answer : tracker.answers()) recipe.add(answer);
-  for (const config::LoadedFile& file : project.configuration.layers().files) recipe.add(file.source->text());
+  for (const layers::LoadedFile& file : project.configuration.layers().files) recipe.add(file.source->text());
   recipe.add(project.configuration.module().variables());
   recipe.add(project.flags);
   recipe.add(wanted.host->name);

@@ -5,7 +5,7 @@
 
 namespace inlay::hcl {
 
-Evaluator::Evaluator(const Module& module, const functions::Library& library, Reader& reader, Dialect dialect)
+Evaluator::Evaluator(const Module& module, const call::Library& library, Reader& reader, Dialect dialect)
     : walker_(std::make_unique<Walker>(&module, &library, &reader, std::move(dialect))) {
   std::vector<Diagnostic> faults;
   for (const auto& [variable, condition, message] : module.validations()) {

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "functions/function.h"
+#include "call/call.h"
 #include "hcl/module.h"
 #include "hcl/syntax.h"
 #include "value/reader.h"
@@ -54,7 +54,7 @@ struct BlockInstance {
 class Evaluator {
  public:
   /// Runs the module's validations.
-  Evaluator(const Module& module, const functions::Library& library, Reader& reader, Dialect dialect = {});
+  Evaluator(const Module& module, const call::Library& library, Reader& reader, Dialect dialect = {});
   ~Evaluator();
 
   /// May give Pending, an Unknown, or a collection with Unknowns in it.

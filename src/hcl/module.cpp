@@ -4,8 +4,8 @@
 
 #include "base/strings.h"
 #include "base/suggest.h"
+#include "call/call.h"
 #include "formats/json.h"
-#include "functions/normalize.h"
 #include "hcl/conceal.h"
 #include "hcl/evaluator.h"
 #include "hcl/operators.h"
@@ -40,7 +40,7 @@ struct Variable {
   Mark mark;
   std::optional<Value> value;
 
-  void set(const Value& given) { value = functions::normalized(given.marked(mark)); }
+  void set(const Value& given) { value = call::normalized(given.marked(mark)); }
 };
 
 void check_variable_keys(const Block& block) {

@@ -8,7 +8,7 @@
 namespace inlay::hcl {
 namespace {
 
-void check_form(const FunctionCall& call, bool count_fits, const Range& where, const functions::Function& function) {
+void check_form(const FunctionCall& call, bool count_fits, const Range& where, const call::Function& function) {
   if (count_fits && !call.expands_last) return;
   throw Error({.summary = "wrong number of arguments",
                .where = where,
@@ -35,7 +35,7 @@ Value Walker::walk(const FunctionCall& node, const Range& where, const Scope* sc
                  .hint = "call it in a locals block",
                  .cause = Cause::kMistake});
   }
-  const functions::Function* function = library_->find(node.name);
+  const call::Function* function = library_->find(node.name);
   if (function == nullptr) {
     throw Error({.summary = "unknown function",
                  .where = node.name_where,
@@ -70,7 +70,7 @@ Value Walker::walk(const FunctionCall& node, const Range& where, const Scope* sc
     count_mark = secret_only(arguments.back().mark());
     expand_last(arguments, places.back());
   }
-  if (function->marking != functions::Marking::kElements) {
+  if (function->marking != call::Marking::kElements) {
     for (const Value& argument : arguments) Budget::spend_on_bytes(bytes_to_read(argument));
   }
   if (dialect_.paths == Dialect::Paths::kFromSourceFile) context_.folder = folder_of(where.file->name());

@@ -1,5 +1,5 @@
 #include "base/limits.h"
-#include "functions/normalize.h"
+#include "call/call.h"
 #include "hcl/operators.h"
 #include "hcl/shape.h"
 #include "hcl/walker.h"
@@ -40,7 +40,7 @@ Value collect_map(const For& loop, const Harvest& harvest) {
 
 Value collect(const For& loop, Harvest harvest, const Range& where) {
   if (loop.yield == For::Yield::kTuple) return Value::seq(std::move(harvest.values));
-  if (loop.yield == For::Yield::kText) return functions::normalized(std::move(harvest.text).finish());
+  if (loop.yield == For::Yield::kText) return call::normalized(std::move(harvest.text).finish());
   return guard(harvest.keys, Reach::kCopying, where, [&] { return collect_map(loop, harvest); });
 }
 

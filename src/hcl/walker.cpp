@@ -1,7 +1,7 @@
 #include "hcl/walker.h"
 
 #include "base/limits.h"
-#include "functions/normalize.h"
+#include "call/call.h"
 #include "hcl/operators.h"
 #include "typing/convert.h"
 #include "value/authorship.h"
@@ -41,7 +41,7 @@ Walker::Descent::Descent(Walker& walker, const Range& where)
   if (walker.depth_ > kDeepest) refuse_past_limit("expressions are nested too deeply", kDeepest, "levels", where);
 }
 
-Walker::Walker(const Module* module, const functions::Library* library, Reader* reader, Dialect dialect)
+Walker::Walker(const Module* module, const call::Library* library, Reader* reader, Dialect dialect)
     : module_(module), library_(library), dialect_(std::move(dialect)), context_{reader}, dry_reader_(reader) {}
 
 Value Walker::evaluate(const Expr& expression, const Scope* scope) {
@@ -90,7 +90,7 @@ Value Walker::walk(const Constant& node, const Range& /*where*/, const Scope* /*
 Value Walker::walk(const Template& node, const Range& /*where*/, const Scope* scope) {
   TextBuilder text;
   for (const ExprPtr& part : node.parts) text.append(evaluate_required(Type::string(), *part, scope));
-  return functions::normalized(std::move(text).finish());
+  return call::normalized(std::move(text).finish());
 }
 
 Value Walker::walk(const Enclosed& node, const Range& /*where*/, const Scope* scope) {

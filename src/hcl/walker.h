@@ -27,7 +27,7 @@ class DryReader final : public Reader {
 class Walker {
  public:
   /// With no module, library and reader, it evaluates constants only.
-  Walker(const Module* module, const functions::Library* library, Reader* reader, Dialect dialect);
+  Walker(const Module* module, const call::Library* library, Reader* reader, Dialect dialect);
 
   Value evaluate(const Expr& expression, const Scope* scope);
   Value expand(const Block& block, const Scope* scope, FunctionRef<void(const BlockInstance&)> visit);
@@ -92,7 +92,7 @@ class Walker {
   void iterate(const Value& collection, const Range& where, FunctionRef<void(const Value&, const Value&)> turn);
 
   const Module* module_;
-  const functions::Library* library_;
+  const call::Library* library_;
   Dialect dialect_;
   Context context_;
   DryReader dry_reader_;

@@ -124,4 +124,7 @@ void check_options(const Table& options, const std::vector<std::string_view>& kn
 [[noreturn]] void throw_unserved_option(std::string detail);
 Object text_list(std::span<const std::string_view> texts);
 
+/// The variable `salt`.
+Object salt_modules();
+
 }  // namespace inlay::jinja

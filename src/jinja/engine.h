@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "functions/function.h"
+#include "call/call.h"
 #include "jinja/data.h"
 #include "value/reader.h"
 
@@ -21,7 +21,7 @@ struct Environment {
   /// The text of a file that exists, or Pending. A secret text makes a secret template. Unset, it is `Reader::file`.
   std::function<Value(const std::string& path)> load;
   /// Those that read a source or set a mark can be called by name, and `decrypt` opens encrypted values.
-  const functions::Library* functions = nullptr;
+  const call::Library* functions = nullptr;
   Context context;
 };
 

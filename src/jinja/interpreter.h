@@ -71,8 +71,8 @@ class Interpreter {
   /// The value of a template or of encrypted text.
   Object resolve(const Datum& datum, std::string_view name);
   /// A function of the library. An answer that there is no such thing is Undefined.
-  Object call_source(const functions::Function& function, std::vector<Value> arguments, const Range& where);
-  const functions::Function& require_source(std::string_view name) const;
+  Object call_source(const call::Function& function, std::vector<Value> arguments, const Range& where);
+  const call::Function& require_source(std::string_view name) const;
 
   // templates.cpp
 
@@ -232,7 +232,7 @@ class Namespace final : public Attributes {
 /// A function of the library.
 class SourceFunction final : public Special {
  public:
-  explicit SourceFunction(const functions::Function& row) : function_(row) {}
+  explicit SourceFunction(const call::Function& row) : function_(row) {}
 
   std::string_view type_name() const override { return "function"; }
   bool callable() const override { return true; }
@@ -240,7 +240,7 @@ class SourceFunction final : public Special {
   void clear() override {}
 
  private:
-  const functions::Function& function_;
+  const call::Function& function_;
 };
 
 /// The variable `self`, whose attributes are the page's blocks.

@@ -2,7 +2,7 @@
 #include "base/folders.h"
 #include "base/strings.h"
 #include "formats/unicode.h"
-#include "jinja/builtins/tables.h"
+#include "jinja/builtin.h"
 #include "jinja/document.h"
 #include "jinja/interpreter.h"
 #include "secrets/secrets.h"
@@ -11,8 +11,8 @@ namespace inlay::jinja {
 namespace {
 
 /// HCL's own functions, such as `upper`, are not among a template's names.
-bool is_for_templates(const functions::Function& function) {
-  return function.marking != functions::Marking::kWhole && function.marking != functions::Marking::kElements;
+bool is_for_templates(const call::Function& function) {
+  return function.marking != call::Marking::kWhole && function.marking != call::Marking::kElements;
 }
 
 /// The other dialect's functions can be called, but their names are free for variables.
@@ -61,14 +61,14 @@ std::optional<Object> Interpreter::find_callee(std::string_view name, Scope& sco
   }
   if (const Builtin* function = find_builtin(Role::kFunction, dialect(), name))
     return make_special<Function>(*function);
-  const functions::Function* source = environment_.functions != nullptr ? environment_.functions->find(name) : nullptr;
+  const call::Function* source = environment_.functions != nullptr ? environment_.functions->find(name) : nullptr;
   if (source != nullptr && is_for_templates(*source)) return make_special<SourceFunction>(*source);
   return std::nullopt;
 }
 
 std::string Interpreter::suggest_source(std::string_view name) const {
   if (environment_.functions == nullptr) return "";
-  const functions::Function* closest = environment_.functions->find(environment_.functions->suggest(name));
+  const call::Function* closest = environment_.functions->find(environment_.functions->suggest(name));
   return std::string(closest != nullptr && is_for_templates(*closest) ? closest->name() : "");
 }
 
@@ -157,9 +157,8 @@ Object Interpreter::run_value(const Datum& datum, std::string_view name) {
   }
 }
 
-const functions::Function& Interpreter::require_source(std::string_view name) const {
-  const functions::Function* function =
-      environment_.functions != nullptr ? environment_.functions->find(name) : nullptr;
+const call::Function& Interpreter::require_source(std::string_view name) const {
+  const call::Function* function = environment_.functions != nullptr ? environment_.functions->find(name) : nullptr;
   if (function == nullptr)
     throw Error({.summary = "no source can be read here",
                  .detail = std::string(name),
@@ -167,7 +166,7 @@ const functions::Function& Interpreter::require_source(std::string_view name) co
   return *function;
 }
 
-Object Interpreter::call_source(const functions::Function& function, std::vector<Value> arguments, const Range& where) {
+Object Interpreter::call_source(const call::Function& function, std::vector<Value> arguments, const Range& where) {
   const Override absence(environment_.context.absence, Absence::kThrown);
   std::string& folder = environment_.context.folder;
   const Override beside_the_call(folder, where ? folder_of(where.file->name()) : folder);

@@ -168,14 +168,14 @@ JobFile::JobFile(const SourcePtr& source, const hcl::VariableInputs& inputs)
       job_(the_job(body_, source)),
       module_(std::array<const hcl::Body*, 1>{&body_}, inputs) {}
 
-StaticJob JobFile::evaluate(const functions::Library& library, Reader& reader) const {
+StaticJob JobFile::evaluate(const call::Library& library, Reader& reader) const {
   hcl::Evaluator evaluator(module_, library, reader, job_dialect());
   StaticJob job = Builder(evaluator).build(job_);
   evaluator.check_unused_locals();
   return job;
 }
 
-std::optional<StaticJob> JobFile::evaluate_marking_credentials(Mark mark, const functions::Library& library,
+std::optional<StaticJob> JobFile::evaluate_marking_credentials(Mark mark, const call::Library& library,
                                                                Reader& reader) const {
   size_t count = 0;
   hcl::Module marked = module_;
@@ -185,7 +185,7 @@ std::optional<StaticJob> JobFile::evaluate_marking_credentials(Mark mark, const 
   return Builder(evaluator).build(job_);
 }
 
-Block JobFile::evaluate_identity(const functions::Library& library, Reader& reader) const {
+Block JobFile::evaluate_identity(const call::Library& library, Reader& reader) const {
   hcl::Evaluator evaluator(module_, library, reader, job_dialect());
   Block job{.type = job_.type, .labels = written_labels(job_), .source = &job_};
   for (const char* name : {"id", "namespace", "region"}) {

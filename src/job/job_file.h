@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "functions/function.h"
+#include "call/call.h"
 #include "hcl/module.h"
 #include "job/tree.h"
 #include "value/reader.h"
@@ -21,12 +21,11 @@ class JobFile {
   JobFile& operator=(const JobFile&) = delete;
 
   /// One round. It refuses no Pending or Unknown: they stay in the tree.
-  StaticJob evaluate(const functions::Library& library, Reader& reader) const;
+  StaticJob evaluate(const call::Library& library, Reader& reader) const;
   /// As `evaluate`, with `mark` on the strings in variables that are named as credentials. Nothing if there are none.
-  std::optional<StaticJob> evaluate_marking_credentials(Mark mark, const functions::Library& library,
-                                                        Reader& reader) const;
+  std::optional<StaticJob> evaluate_marking_credentials(Mark mark, const call::Library& library, Reader& reader) const;
   /// As `evaluate`, for no more than `identity_of` needs.
-  Block evaluate_identity(const functions::Library& library, Reader& reader) const;
+  Block evaluate_identity(const call::Library& library, Reader& reader) const;
 
  private:
   hcl::Body body_;

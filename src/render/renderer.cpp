@@ -78,7 +78,7 @@ Value Renderer::evaluate(const jinja::Data& data) {
 }
 
 Value Renderer::call(std::string_view function, Value argument, const Range& where) {
-  const functions::Library& library = workbench_.functions();
+  const call::Library& library = workbench_.functions();
   return library.call(*library.find(function), {std::move(argument)}, {}, where, {.reader = &reader_});
 }
 

@@ -4,7 +4,7 @@
 
 namespace inlay::render {
 
-Workbench::Workbench(const functions::Library& functions, const hcl::Module& module, std::vector<Program> programs)
+Workbench::Workbench(const call::Library& functions, const hcl::Module& module, std::vector<Program> programs)
     : functions_(functions), module_(module), stages_(std::move(programs)) {}
 
 SourcePtr Workbench::source(std::string_view name, std::string_view text, Secrecy secrecy) {

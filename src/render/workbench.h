@@ -10,7 +10,7 @@
 #include "jinja/data.h"
 #include "render/pipe.h"
 
-namespace inlay::functions {
+namespace inlay::call {
 class Library;
 }
 namespace inlay::hcl {
@@ -25,9 +25,9 @@ namespace inlay::render {
 class Workbench {
  public:
   /// `module` gives HCL templates their `var` and `local`. It and `functions` must outlive the Workbench.
-  Workbench(const functions::Library& functions, const hcl::Module& module, std::vector<Program> programs = {});
+  Workbench(const call::Library& functions, const hcl::Module& module, std::vector<Program> programs = {});
 
-  const functions::Library& functions() const { return functions_; }
+  const call::Library& functions() const { return functions_; }
   const hcl::Module& module() const { return module_; }
   const Stages& stages() const { return stages_; }
 
@@ -41,7 +41,7 @@ class Workbench {
   void forget();
 
  private:
-  const functions::Library& functions_;
+  const call::Library& functions_;
   const hcl::Module& module_;
   Stages stages_;
   /// Each key views its own source.

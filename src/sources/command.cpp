@@ -61,7 +61,7 @@ class CommandSource final : public resolve::Source {
   std::chrono::milliseconds timeout_;
 };
 
-Value command(const functions::Call& call) {
+Value command(const call::Call& call) {
   if (call[0].items().empty())
     throw Error({.summary = "a command needs a program",
                  .where = call.where(0),
@@ -89,7 +89,7 @@ Kind command_kind() {
                   "`-allow-command`. Options: `timeout`, `trim`.",
            .example = {R"(command(["pass", "show", "web/db"]))"},
            .run = command,
-           .marking = functions::Marking::kSecretAnswer},
+           .marking = call::Marking::kSecretAnswer},
           Shape::kText,
           open<CommandSource>};
 }

@@ -44,7 +44,7 @@ class ConsulKeySource final : public resolve::Source {
   ConsulClient consul_;
 };
 
-Value consul_key(const functions::Call& call) {
+Value consul_key(const call::Call& call) {
   return read_consul_key(
       call, Options(call, {"datacenter", "cluster", "watch"}).reference("consul_key", path_argument(call)));
 }
@@ -57,7 +57,7 @@ Kind consul_key_kind() {
                   "Options: `datacenter`, `cluster`, `watch`.",
            .example = {R"(consul_key("web/count"))"},
            .run = consul_key,
-           .marking = functions::Marking::kPublicAnswer},
+           .marking = call::Marking::kPublicAnswer},
           Shape::kText,
           open<ConsulKeySource>};
 }

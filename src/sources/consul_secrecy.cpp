@@ -13,7 +13,7 @@ namespace {
 /// Gives the mark of the key `prefix` + `name`: an empty one for a public key.
 class KeyMarker {
  public:
-  KeyMarker(const functions::Call& call, const Reference& reference, std::string prefix)
+  KeyMarker(const call::Call& call, const Reference& reference, std::string prefix)
       : globs_(call.secret_keys(reference.cluster)), prefix_(std::move(prefix)), where_(call.where()) {}
 
   Mark operator()(const std::string& name) const {
@@ -30,18 +30,18 @@ class KeyMarker {
 };
 
 /// A secret argument makes the whole result secret, and no mark may quote it.
-bool needs_no_mark(const functions::Call& call, const Value& answer) {
+bool needs_no_mark(const call::Call& call, const Value& answer) {
   return answer.is_pending() || std::ranges::any_of(call.arguments(), &Value::has_secret);
 }
 
 }  // namespace
 
-Value read_consul_key(const functions::Call& call, const Reference& key) {
+Value read_consul_key(const call::Call& call, const Reference& key) {
   const Value value = read_by_name(call, key);
   return needs_no_mark(call, value) ? value : value.marked(KeyMarker(call, key, "")(key.path));
 }
 
-Value read_consul_tree(const functions::Call& call, const Reference& tree) {
+Value read_consul_tree(const call::Call& call, const Reference& tree) {
   Value values = read_by_name(call, tree);
   if (needs_no_mark(call, values)) return values;
   const KeyMarker mark_of(call, tree, tree.path + "/");

@@ -99,7 +99,7 @@ class ConsulServiceSource final : public resolve::Source {
   ConsulClient consul_;
 };
 
-Value consul_service(const functions::Call& call) {
+Value consul_service(const call::Call& call) {
   const Options options(call, {"tag", "min", "datacenter", "partial", "cluster", "watch"});
   return read_instances(call, options.reference("consul_service", path_argument(call)));
 }
@@ -113,7 +113,7 @@ Kind consul_service_kind() {
                   "`cluster`, `watch`.",
            .example = {R"(consul_service("db", { min = 1 })[0].address)"},
            .run = consul_service,
-           .marking = functions::Marking::kPublicAnswer},
+           .marking = call::Marking::kPublicAnswer},
           Shape::kInstances,
           open<ConsulServiceSource>};
 }

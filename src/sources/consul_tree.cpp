@@ -62,7 +62,7 @@ class ConsulTreeSource final : public resolve::Source {
   ConsulClient consul_;
 };
 
-Value consul_tree(const functions::Call& call) {
+Value consul_tree(const call::Call& call) {
   const Options options(call, {"datacenter", "partial", "cluster", "watch"});
   return read_consul_tree(call, options.reference("consul_tree", path_argument(call)));
 }
@@ -75,7 +75,7 @@ Kind consul_tree_kind() {
                   "`consul_key`. Options: `datacenter`, `partial`, `cluster`, `watch`.",
            .example = {R"(consul_tree("web/env"))"},
            .run = consul_tree,
-           .marking = functions::Marking::kPublicAnswer},
+           .marking = call::Marking::kPublicAnswer},
           Shape::kTexts,
           open<ConsulTreeSource>};
 }

@@ -54,26 +54,26 @@ class Decrypter final : public resolve::Source {
   secrets::Keyring& keys_;
 };
 
-Value decrypt(const functions::Call& call) { return call.read({.source = kDecryptText, .path = call.text(0)}); }
+Value decrypt(const call::Call& call) { return call.read({.source = kDecryptText, .path = call.text(0)}); }
 
-Value decrypt_file(const functions::Call& call) { return call.read({.source = kDecryptFile, .path = call.path(0)}); }
+Value decrypt_file(const call::Call& call) { return call.read({.source = kDecryptFile, .path = call.path(0)}); }
 
-constexpr functions::Function kFunctions[] = {
+constexpr call::Function kFunctions[] = {
     {.signature = "decrypt(text: string) -> string",
      .doc = "The plaintext of ansible-vault, OpenPGP, age or SOPS data, told by its content.",
      .example = {"decrypt(var.encrypted_password)"},
      .run = decrypt,
-     .marking = functions::Marking::kSecret},
+     .marking = call::Marking::kSecret},
     {.signature = "decrypt_file(path: string) -> string",
      .doc = "The plaintext of an encrypted file, as `inlay secret decrypt` prints it.",
      .example = {R"(yamldecode(decrypt_file("secrets.yaml")).password)"},
      .run = decrypt_file,
-     .marking = functions::Marking::kSecretAnswer},
+     .marking = call::Marking::kSecretAnswer},
 };
 
 }  // namespace
 
-functions::Group decrypt_functions() { return {"Encrypted data", kFunctions}; }
+call::Group decrypt_functions() { return {"Encrypted data", kFunctions}; }
 
 void add_decrypt_sources(resolve::Sources& sources, const std::function<secrets::Keyring&()>& keys) {
   for (const char* name : {kDecryptText, kDecryptFile}) {

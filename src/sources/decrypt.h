@@ -1,5 +1,5 @@
 #pragma once
-#include "functions/function.h"
+#include "call/call.h"
 #include "resolve/source.h"
 
 namespace inlay::secrets {
@@ -14,7 +14,7 @@ inline constexpr const char* kDecryptText = "decrypt";
 inline constexpr const char* kDecryptFile = "decrypt_file";
 
 /// Each reads the source of its own name.
-functions::Group decrypt_functions();
+call::Group decrypt_functions();
 
 /// Registers both sources. `keys` is called when one is first used.
 void add_decrypt_sources(resolve::Sources& sources, const std::function<secrets::Keyring&()>& keys);

@@ -2,7 +2,7 @@
 #include <memory>
 #include <string>
 
-#include "functions/function.h"
+#include "call/call.h"
 #include "resolve/source.h"
 
 namespace inlay::sources {
@@ -20,7 +20,7 @@ enum class Shape {
 /// All that inlay knows of a source, which is registered under the name of its function. The source's own file defines
 /// `Kind NAME_kind()`, and `table.cpp` lists it.
 struct Kind {
-  functions::Function function;
+  call::Function function;
   Shape shape;
   std::shared_ptr<resolve::Source> (*open)(Services& services, const std::string& cluster);
 };

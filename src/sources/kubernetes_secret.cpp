@@ -94,7 +94,7 @@ class KubernetesSecretSource final : public resolve::Source {
   net::Client http_;
 };
 
-Value kubernetes_secret(const functions::Call& call) {
+Value kubernetes_secret(const call::Call& call) {
   const std::string path = path_argument(call);
   if (std::ranges::count(call.text(0), '/') > 1 || path != call.text(0)) {
     throw Error({.summary = "not the name of a Secret",
@@ -112,7 +112,7 @@ Kind kubernetes_secret_kind() {
            .doc = "A key of the Kubernetes Secret `NAMESPACE/NAME`, or all its keys. Option: `cluster`.",
            .example = {R"(kubernetes_secret("ops/db", "password"))"},
            .run = kubernetes_secret,
-           .marking = functions::Marking::kSecretAnswer},
+           .marking = call::Marking::kSecretAnswer},
           Shape::kTexts,
           open<KubernetesSecretSource>};
 }

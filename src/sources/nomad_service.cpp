@@ -118,7 +118,7 @@ class NomadServiceSource final : public resolve::Source {
   NomadClient nomad_;
 };
 
-Value nomad_service(const functions::Call& call) {
+Value nomad_service(const call::Call& call) {
   const Options options(call, {"tag", "min", "namespace", "watch"});
   return read_instances(call, options.reference("nomad_service", path_argument(call)));
 }
@@ -131,7 +131,7 @@ Kind nomad_service_kind() {
                   "`port`, `tags`, `node` and `datacenter`. Options: `tag`, `min`, `namespace`, `watch`.",
            .example = {R"(nomad_service("redis", { min = 1 })[0].port)"},
            .run = nomad_service,
-           .marking = functions::Marking::kPublicAnswer},
+           .marking = call::Marking::kPublicAnswer},
           Shape::kInstances,
           open<NomadServiceSource>};
 }

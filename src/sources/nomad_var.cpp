@@ -59,7 +59,7 @@ class NomadVarSource final : public resolve::Source {
   NomadClient nomad_;
 };
 
-Value nomad_var(const functions::Call& call) {
+Value nomad_var(const call::Call& call) {
   const std::string path = path_argument(call);
   if (!is_variable_path(path)) {
     if (const auto foreign = foreign_spelling({.source = "nomad_var", .path = path})) throw Error(*foreign);
@@ -78,7 +78,7 @@ Kind nomad_var_kind() {
            .doc = "An item of a Nomad variable, or all its items. Options: `namespace`, `watch`.",
            .example = {R"(nomad_var("apps/web", "api_key"))"},
            .run = nomad_var,
-           .marking = functions::Marking::kSecretAnswer},
+           .marking = call::Marking::kSecretAnswer},
           Shape::kTexts,
           open<NomadVarSource>};
 }

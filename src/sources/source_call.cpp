@@ -65,7 +65,7 @@ CallConnection connection_option(const std::string& name, const Value& value, co
   return connection;
 }
 
-[[noreturn]] void refuse_field(const functions::Call& call, const Reference& reference, const Value& answer,
+[[noreturn]] void refuse_field(const call::Call& call, const Reference& reference, const Value& answer,
                                const std::string& field) {
   std::vector<std::string_view> names;
   for (const Entry* entry : answer.sorted_entries()) names.emplace_back(entry->key);
@@ -81,7 +81,7 @@ CallConnection connection_option(const std::string& name, const Value& value, co
 
 }  // namespace
 
-std::string path_argument(const functions::Call& call) {
+std::string path_argument(const call::Call& call) {
   const std::string_view path = trim(call.text(0), "/");
   for (const std::string_view part : split(path, "/")) {
     if (!part.empty() && part != "." && part != "..") continue;
@@ -93,7 +93,7 @@ std::string path_argument(const functions::Call& call) {
   return std::string(path);
 }
 
-Options::Options(const functions::Call& call, std::initializer_list<std::string_view> known) {
+Options::Options(const call::Call& call, std::initializer_list<std::string_view> known) {
   const size_t last = call.size() - 1;
   if (last == 0 || !call[last].is_map()) return;
   given_ = call[last];
@@ -131,7 +131,7 @@ bool take_shared_option(Reference& reference, const std::string& name, const Val
   return name == "cluster" || name == "watch";
 }
 
-Value read_by_name(const functions::Call& call, const Reference& reference) {
+Value read_by_name(const call::Call& call, const Reference& reference) {
   try {
     return call.read(reference);
   } catch (const Error& error) {
@@ -142,7 +142,7 @@ Value read_by_name(const functions::Call& call, const Reference& reference) {
   }
 }
 
-Value read_field(const functions::Call& call, const Reference& reference) {
+Value read_field(const call::Call& call, const Reference& reference) {
   if (call.size() > 2 && call[1].is_map())
     throw Error({.summary = "options go in one object",
                  .where = call.where(2),
@@ -162,7 +162,7 @@ Value read_field(const functions::Call& call, const Reference& reference) {
   return *field;
 }
 
-Value read_instances(const functions::Call& call, const Reference& reference) {
+Value read_instances(const call::Call& call, const Reference& reference) {
   Value instances = read_by_name(call, reference);
   // Nomad gives no service such a name. Consul may, so its source asks.
   if (reference.source == "nomad_service" && instances.is_known() && instances.items().empty()) {

@@ -9,14 +9,14 @@
 namespace inlay::sources {
 namespace {
 
-Value refuse_command(const functions::Call& /*call*/) {
+Value refuse_command(const call::Call& /*call*/) {
   throw Error({.summary = "this file may not run a command",
                .hint = "if you trust it, pass -allow-command, or set allow_command = true in inlay.hcl",
                .cause = Cause::kUnavailable});
 }
 
-std::vector<functions::Function> rows(Commands commands) {
-  std::vector<functions::Function> functions;
+std::vector<call::Function> rows(Commands commands) {
+  std::vector<call::Function> functions;
   for (const Kind& kind : kinds()) {
     functions.push_back(kind.function);
     if (commands == Commands::kRefused && kind.function.name() == "command") functions.back().run = refuse_command;
@@ -53,7 +53,7 @@ const Kind* find_kind(std::string_view name) {
   return found == kinds().end() ? nullptr : &*found;
 }
 
-functions::Group source_functions(Commands commands) {
+call::Group source_functions(Commands commands) {
   static const std::array functions = {rows(Commands::kAllowed), rows(Commands::kRefused)};
   return {"Sources", functions.at(static_cast<size_t>(commands))};
 }

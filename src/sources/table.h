@@ -13,7 +13,7 @@ const Kind* find_kind(std::string_view name);
 /// Whether `command()` runs its program, or says how to allow that.
 enum class Commands { kAllowed, kRefused };
 
-functions::Group source_functions(Commands commands);
+call::Group source_functions(Commands commands);
 
 /// `services` must outlive `sources`.
 void add_sources(resolve::Sources& sources, Services& services);

@@ -180,7 +180,7 @@ class VaultSource final : public resolve::Source {
   std::map<CallConnection, VaultReader> readers_;
 };
 
-Value vault(const functions::Call& call) {
+Value vault(const call::Call& call) {
   const Options options(call, {"version", "cluster", "connection", "watch"});
   return read_field(call, options.reference("vault", path_argument(call)));
 }
@@ -193,7 +193,7 @@ Kind vault_kind() {
                   "Options: `version`, `cluster`, `connection`, `watch`.",
            .example = {R"(vault("secret/web", "password"))"},
            .run = vault,
-           .marking = functions::Marking::kSecretAnswer},
+           .marking = call::Marking::kSecretAnswer},
           Shape::kFields,
           open<VaultSource>};
 }

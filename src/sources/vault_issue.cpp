@@ -132,7 +132,7 @@ class VaultIssueSource final : public resolve::Source {
   VaultClient& vault_;
 };
 
-Value vault_issue(const functions::Call& call) {
+Value vault_issue(const call::Call& call) {
   const bool options_apart = call.size() > 2;
   Reference reference =
       (options_apart ? Options(call, {"cluster", "watch"}) : Options()).reference("vault_issue", path_argument(call));
@@ -161,7 +161,7 @@ Kind vault_issue_kind() {
                   "write. Options: `cluster`, `watch`; they may also stand among `params`.",
            .example = {R"(vault_issue("pki/issue/web", { common_name = "web.example.com" }).certificate)"},
            .run = vault_issue,
-           .marking = functions::Marking::kSecretAnswer},
+           .marking = call::Marking::kSecretAnswer},
           Shape::kFields,
           open<VaultIssueSource>};
 }

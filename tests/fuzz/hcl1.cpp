@@ -1,47 +1,47 @@
 // The parts of an input: a Nomad agent's file, a second one that is merged over it, and a key to explain.
 
-#include "config/hcl1.h"
+#include "formats/hcl1/hcl1.h"
 
 #include <fstream>
 
 #include "cli/config_output.h"
-#include "config/flatten.h"
-#include "config/nomad.h"
 #include "formats/json.h"
 #include "fuzz/targets.h"
+#include "layers/flatten.h"
+#include "nomad_agent/nomad_agent.h"
 
 namespace inlay::fuzz {
 namespace {
 
-config::Layers agent_layers(const std::string& input) {
-  if (part(input, 1).empty()) return config::read_nomad_layers(make_source("input", part(input, 0)));
+layers::Layers agent_layers(const std::string& input) {
+  if (part(input, 1).empty()) return nomad_agent::read_layers(make_source("input", part(input, 0)));
   std::ofstream("first.hcl") << part(input, 0);
   std::ofstream("second.hcl") << part(input, 1);
-  return config::read_nomad_layers(config::Request{.paths = {"first.hcl", "second.hcl"}});
+  return nomad_agent::read_layers(layers::Request{.paths = {"first.hcl", "second.hcl"}});
 }
 
-void show_and_flatten(config::Layers& layers, const std::string& key) {
-  config::needed_nomad_flags(layers);
-  may_refuse([&] { formats::to_json(config::nested_value(*layers.root, config::View::kIntended)); });
+void show_and_flatten(layers::Layers& layers, const std::string& key) {
+  nomad_agent::needed_flags(layers);
+  may_refuse([&] { formats::to_json(layers::nested_value(*layers.root, layers::View::kIntended)); });
   may_refuse([&] {
-    const auto accounts = key.empty() ? config::accounts(*layers.root, config::View::kNomad)
-                                      : config::accounts(*layers.root, key, config::View::kNomad);
-    cli::explanation_text(accounts, cli::Secrets::kHidden);
+    const auto explanations = key.empty() ? layers::explanations(*layers.root, layers::View::kNomad)
+                                          : layers::explanations(*layers.root, key, layers::View::kNomad);
+    cli::explanation_text(explanations, cli::Secrets::kHidden);
   });
-  const SourcePtr flat = make_source("flat", config::flatten_nomad(layers));
-  expect(may_refuse([&] { config::hcl1::parse(flat); }), "a flattened configuration parses");
+  const SourcePtr flat = make_source("flat", nomad_agent::flattened(layers));
+  expect(may_refuse([&] { formats::hcl1::parse(flat); }), "a flattened configuration parses");
 }
 
 }  // namespace
 
 void read_hcl1(const std::string& input) {
-  may_refuse([&] { config::hcl1::parse_plain_json(make_source("input", part(input, 0))); });
+  may_refuse([&] { formats::hcl1::parse_plain_json(make_source("input", part(input, 0))); });
   may_refuse([&] {
-    config::Layers layers = agent_layers(input);
+    layers::Layers layers = agent_layers(input);
     if (layers.is_readable()) may_refuse([&] { show_and_flatten(layers, part(input, 2)); });
-    config::check_nomad_differences(layers);
-    config::check_nomad_values(layers);
-    for (const config::Finding& finding : layers.printable_findings()) check_place(finding.diagnostic);
+    nomad_agent::check_differences(layers);
+    nomad_agent::check_values(layers);
+    for (const layers::Finding& finding : layers.printable_findings()) check_place(finding.diagnostic);
   });
 }
 

@@ -1,6 +1,7 @@
 #include "fuzz/sealed.h"
 
 #include "formats/json.h"
+#include "hcl/functions/functions.h"
 #include "resolve/resolver.h"
 #include "sources/decrypt.h"
 #include "sources/table.h"
@@ -30,20 +31,20 @@ class FixedAnswers final : public resolve::Source {
 
 }  // namespace
 
-const functions::Library& sealed_library() {
-  static const std::vector<functions::Function> rows = [] {
-    std::vector<functions::Group> groups = functions::standard_functions();
+const call::Library& sealed_library() {
+  static const std::vector<call::Function> rows = [] {
+    std::vector<call::Group> groups = hcl::functions::standard_functions();
     groups.push_back(sources::source_functions(sources::Commands::kRefused));
     groups.push_back(sources::decrypt_functions());
-    std::vector<functions::Function> kept;
-    for (const functions::Group& group : groups) {
-      for (const functions::Function& row : group.functions) {
+    std::vector<call::Function> kept;
+    for (const call::Group& group : groups) {
+      for (const call::Function& row : group.functions) {
         if (!row.name().starts_with("file") && row.name() != "bcrypt") kept.push_back(row);
       }
     }
     return kept;
   }();
-  static const functions::Library library({{"Sealed", rows}});
+  static const call::Library library({{"Sealed", rows}});
   return library;
 }
 

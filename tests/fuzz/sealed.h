@@ -1,13 +1,13 @@
 #pragma once
 #include "base/function_ref.h"
-#include "functions/function.h"
+#include "call/call.h"
 #include "value/reader.h"
 
 /// An evaluation that can reach nothing outside the process.
 namespace inlay::fuzz {
 
 /// All functions but those that read files and the one that is slow on purpose. `command` refuses.
-const functions::Library& sealed_library();
+const call::Library& sealed_library();
 
 /// Settles `evaluate` with a fixed answer from each source. The path `absent` has none, and `later` stays Unknown.
 Value settle_sealed(FunctionRef<Value(Reader&)> evaluate);

@@ -9,19 +9,22 @@
 #include "base/strings.h"
 #include "bundle/store.h"
 #include "cli/bundle_flags.h"
-#include "cli/bundle_maker.h"
 #include "cli/commands.h"
 #include "cli/config_flags.h"
 #include "cli/file_report.h"
 #include "cli/key_flags.h"
+#include "cli/project_flags.h"
 #include "cli/terminal.h"
 #include "cli/variable_flags.h"
 #include "formats/time.h"
+#include "project/bundle_maker.h"
 #include "sources/consul_client.h"
 #include "sources/services.h"
 
 namespace inlay::cli {
 namespace {
+
+using project::BundleMaker;
 
 constexpr Flag kMakeFlags[] = {
     {"out", "PATH", "The file to write, or - for standard output; with -all, a folder that gets HOST.bundle"},
@@ -43,6 +46,15 @@ sources::ConsulSettings consul_settings(const Arguments& arguments, Session& ses
   return session.services().settings().consul(arguments.value("cluster").value_or(kDefaultCluster));
 }
 
+void make_with_progress(BundleMaker& maker, std::span<const size_t> chosen, BundleMaker::Deliver deliver) {
+  maker.make(chosen, [&](const BundleMaker::Made& made) {
+    deliver(made);
+    if (chosen.size() == 1 || !is_terminal(Stream::kErr)) return;
+    const size_t done = made.earlier + 1;
+    print(Stream::kErr, done < chosen.size() ? fmt::format("{} of {} bundles\r", done, chosen.size()) : "\x1b[K");
+  });
+}
+
 int make(const Arguments& arguments) {
   const std::string out = arguments.value("out").value_or("");
   const bool all = arguments.is_set("all");
@@ -53,13 +65,14 @@ int make(const Arguments& arguments) {
     throw Error({.summary = "a bundle is binary, and is not printed on a terminal",
                  .hint = "send it into a pipe, or name a file with -out"});
   }
-  Session session(arguments);
-  BundleMaker maker(arguments, session);
+  Session session(session_options(arguments));
+  ManagedFiles managed(session, file_options(arguments));
+  BundleMaker maker(session, managed.project(), bundle_options(arguments, managed.templating()));
   if (all && ::mkdir(out.c_str(), 0777) != 0 && errno != EEXIST)
     throw_errno("cannot make a folder", out, "check that its parent exists, and that you may write there");
   std::vector<size_t> everyone(maker.hosts().size());
   std::iota(everyone.begin(), everyone.end(), 0);
-  maker.make(everyone, [&](const BundleMaker::Made& made) {
+  make_with_progress(maker, everyone, [&](const BundleMaker::Made& made) {
     const bundle::Bundle& bundle = made.bundle;
     if (out == "-") return print(Stream::kOut, made.sealed);
     write_file(all ? path_from(out, bundle.host + ".bundle") : out, made.sealed, {.new_file_mode = 0666});
@@ -89,17 +102,18 @@ std::vector<size_t> hosts_due(const BundleMaker& maker, const std::map<std::stri
 }
 
 int publish(const Arguments& arguments) {
-  Session session(arguments);
+  Session session(session_options(arguments));
   sources::ConsulClient consul(consul_settings(arguments, session));
   bundle::Store store(consul, arguments.operands().front());
-  BundleMaker maker(arguments, session);
+  ManagedFiles managed(session, file_options(arguments));
+  BundleMaker maker(session, managed.project(), bundle_options(arguments, managed.templating()));
   const std::map<std::string, bundle::Shelf> shelves = store.survey(maker.hosts());
   const std::vector<std::string> fingerprints = maker.fingerprints();
   std::vector<size_t> due(maker.hosts().size());
   std::iota(due.begin(), due.end(), 0);
   if (!arguments.is_set("force")) due = hosts_due(maker, shelves, fingerprints);
 
-  maker.make(due, [&](const BundleMaker::Made& made) {
+  make_with_progress(maker, due, [&](const BundleMaker::Made& made) {
     const bundle::Bundle& bundle = made.bundle;
     // Without a fingerprint the host is never skipped.
     const std::string fingerprint = made.fits_fingerprint ? fingerprints[made.host] : "";
@@ -115,7 +129,7 @@ int publish(const Arguments& arguments) {
 bundle::Bundle receive(const Arguments& arguments) {
   bundle::Trust trust = trust_of(arguments);
   const std::string& place = arguments.operands().front();
-  Session session(arguments);
+  Session session(session_options(arguments));
   if (!bundle::Store::is_address(place)) {
     return bundle::open(place == "-" ? read_all(STDIN_FILENO, "standard input") : read_file(place), trust,
                         session.keyring());

@@ -5,22 +5,21 @@
 #include "cli/commands.h"
 #include "cli/config_flags.h"
 #include "cli/config_output.h"
-#include "cli/session.h"
+#include "cli/project_flags.h"
 #include "cli/terminal.h"
 #include "cli/variable_flags.h"
-#include "config/flatten.h"
-#include "config/inlay_reader.h"
-#include "config/inlay_schema.h"
-#include "config/nomad.h"
+#include "config/reader.h"
+#include "config/schema.h"
 #include "config/services.h"
 #include "formats/json.h"
+#include "nomad_agent/nomad_agent.h"
 
 namespace inlay::cli {
 namespace {
 
-using config::Finding;
-using config::Layers;
-using config::View;
+using layers::Finding;
+using layers::Layers;
+using layers::View;
 
 constexpr Flag kSchema = {"schema", "inlay|nomad",
                           "Whose configuration it is: inlay's or a Nomad agent's (default: inlay)"};
@@ -47,17 +46,17 @@ Schema schema_of(const Arguments& arguments) {
 }
 
 /// `more_paths` are read after those of `-config`.
-Layers read_layers(const Arguments& arguments, std::span<const std::string> more_paths) {
-  config::Request request = config_request(arguments);
+config::InlayLayers read_layers(const Arguments& arguments, std::span<const std::string> more_paths) {
+  layers::Request request = config_request(arguments);
   request.paths.insert(request.paths.end(), more_paths.begin(), more_paths.end());
   if (schema_of(arguments) == Schema::kInlay) {
-    static const functions::Library kFunctions = all_functions();
+    static const call::Library kFunctions = project::all_functions();
     return config::read_inlay_layers(request, kFunctions);
   }
   if (request.paths.empty()) {
     throw Error({.summary = "no configuration was named", .hint = "give the agent's -config paths, in its order"});
   }
-  return config::read_nomad_layers(request);
+  return {nomad_agent::read_layers(request)};
 }
 
 View view_of(const Arguments& arguments) {
@@ -90,39 +89,39 @@ void report_all(const std::vector<Finding>& findings) {
 }
 
 int show(const Arguments& arguments) {
-  Layers layers = read_layers(arguments, arguments.operands());
+  auto layers = read_layers(arguments, arguments.operands());
   if (schema_of(arguments) == Schema::kInlay) config::check_services(layers);
   layers.expect_readable();
   if (arguments.is_set("json")) {
-    const Value merged = visible(config::nested_value(*layers.root, view_of(arguments)), secrets_of(arguments));
+    const Value merged = visible(layers::nested_value(*layers.root, view_of(arguments)), secrets_of(arguments));
     print(Stream::kOut, formats::to_json(merged, {.indent = 2}) + "\n");
   } else {
-    print(Stream::kOut, list_values(config::accounts(*layers.root, view_of(arguments)), secrets_of(arguments)));
+    print(Stream::kOut, list_values(layers::explanations(*layers.root, view_of(arguments)), secrets_of(arguments)));
   }
   return 0;
 }
 
 int explain(const Arguments& arguments) {
-  const Layers layers = read_layers(arguments, std::span(arguments.operands()).subspan(1));
+  const auto layers = read_layers(arguments, std::span(arguments.operands()).subspan(1));
   layers.expect_readable();
   const std::string& key = arguments.operands().front();
-  const std::vector<config::Account> accounts = config::accounts(*layers.root, key, view_of(arguments));
+  const std::vector<layers::Explanation> explanations = layers::explanations(*layers.root, key, view_of(arguments));
   if (arguments.is_set("json")) {
-    print(Stream::kOut, explanation_json(accounts, secrets_of(arguments)));
+    print(Stream::kOut, explanation_json(explanations, secrets_of(arguments)));
   } else {
-    print(Stream::kOut, accounts.empty() ? key + " is not set: no layer touches it, and it has no default\n"
-                                         : explanation_text(accounts, secrets_of(arguments)));
+    print(Stream::kOut, explanations.empty() ? key + " is not set: no layer touches it, and it has no default\n"
+                                             : explanation_text(explanations, secrets_of(arguments)));
   }
   return 0;
 }
 
 int check_config(const Arguments& arguments) {
-  Layers layers = read_layers(arguments, arguments.operands());
+  auto layers = read_layers(arguments, arguments.operands());
   std::vector<std::string> notes;
   if (schema_of(arguments) == Schema::kNomad) {
-    if (layers.is_readable()) notes = config::needed_nomad_flags(layers);
-    config::check_nomad_differences(layers);
-    config::check_nomad_values(layers);
+    if (layers.is_readable()) notes = nomad_agent::needed_flags(layers);
+    nomad_agent::check_differences(layers);
+    nomad_agent::check_values(layers);
   } else {
     config::check_services(layers);
     for (const hcl::Module::Unset& variable : layers.program->module.unset_variables()) {
@@ -143,10 +142,10 @@ int check_config(const Arguments& arguments) {
 }
 
 int flatten(const Arguments& arguments) {
-  Layers layers = read_layers(arguments, arguments.operands());
+  auto layers = read_layers(arguments, arguments.operands());
   layers.expect_readable();
   const std::string text =
-      schema_of(arguments) == Schema::kNomad ? config::flatten_nomad(layers) : config::flatten_inlay(layers);
+      schema_of(arguments) == Schema::kNomad ? nomad_agent::flattened(layers) : config::flatten_inlay(layers);
   const std::vector<Finding> findings = findings_of(layers, arguments);
   report_all(findings);
   if (count_errors(findings) > 0) return 1;
@@ -159,7 +158,8 @@ int flatten(const Arguments& arguments) {
 }
 
 int keys(const Arguments& arguments) {
-  const config::Key& schema = schema_of(arguments) == Schema::kNomad ? config::nomad_schema() : config::inlay_schema();
+  const layers::Key& schema =
+      schema_of(arguments) == Schema::kNomad ? nomad_agent::agent_schema() : config::inlay_schema();
   print(Stream::kOut, arguments.is_set("json") ? keys_json(schema) : keys_text(schema));
   return 0;
 }

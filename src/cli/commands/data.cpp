@@ -1,8 +1,7 @@
 #include "base/strings.h"
 #include "cli/commands.h"
 #include "cli/json_report.h"
-#include "cli/run.h"
-#include "cli/templating.h"
+#include "cli/project_flags.h"
 #include "cli/terminal.h"
 #include "cli/variable_flags.h"
 #include "crypto/encoding.h"
@@ -107,8 +106,8 @@ class Printer {
 };
 
 int show_data(const Arguments& arguments) {
-  Session session(arguments);
-  Templating templating(arguments, session);
+  Session session(session_options(arguments));
+  Templating templating(session, data_options(arguments));
   const Printer printer(arguments);
   const bool reveals = arguments.is_set("reveal");
 

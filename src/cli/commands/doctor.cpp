@@ -1,30 +1,28 @@
+#include "doctor/doctor.h"
+
 #include <algorithm>
 #include <array>
 
 #include "base/counted.h"
 #include "base/strings.h"
-#include "cli/checkup.h"
 #include "cli/commands.h"
 #include "cli/config_flags.h"
 #include "cli/json_report.h"
 #include "cli/key_flags.h"
-#include "cli/session.h"
+#include "cli/project_flags.h"
 #include "cli/terminal.h"
 #include "cli/variable_flags.h"
-#include "config/layers.h"
+#include "layers/layers.h"
 
 namespace inlay::cli {
 namespace {
 
+using doctor::Chapter;
+using doctor::Check;
+
 constexpr Flag kDoctorFlags[] = {
     {"json", "", "Prints the checks as JSON"},
     {"strict", "", "Fails on warnings too"},
-};
-
-struct Chapter {
-  std::string_view kind;
-  std::string_view title;
-  std::vector<Check> checks;
 };
 
 struct StatusWording {
@@ -41,36 +39,6 @@ const StatusWording& wording_of(Check::Status status) {
       {"error", Style::kRed},
   }};
   return kWordings.at(static_cast<size_t>(status));
-}
-
-std::vector<Check> check_configuration(const config::Layers& layers) {
-  std::vector<Check> checks;
-  checks.reserve(layers.files.size());
-  for (const config::LoadedFile& file : layers.files)
-    checks.push_back({"file", Check::Status::kOk, file.source->name()});
-  for (const config::Finding& finding : layers.printable_findings())
-    checks.push_back(failed_check("file", finding.diagnostic));
-  if (checks.empty()) return {{"file", Check::Status::kAbsent, "no -config, INLAY_CONFIG or ./inlay.hcl"}};
-  return checks;
-}
-
-std::vector<Chapter> examine_all(const Arguments& arguments) {
-  Chapter configuration{"configuration", "Configuration"};
-  Chapter programs{"program", "Programs", check_programs()};
-  std::optional<Session> session;
-  try {
-    session.emplace(arguments, Session::FoundFiles::kNeedPermission);
-  } catch (const Error& error) {
-    // Without it, nobody can tell which servers and keys are meant.
-    for (const Diagnostic& failure : error.diagnostics()) configuration.checks.push_back(failed_check("file", failure));
-    return {configuration, programs};
-  }
-  confine(*session);
-  configuration.checks = check_configuration(session->configuration().layers());
-  std::ranges::move(check_configured_programs(*session), std::back_inserter(programs.checks));
-  const Chapter servers{"server", "Servers", check_servers(*session)};
-  const Chapter keys{"key", "Keys", check_keys(*session)};
-  return {configuration, servers, keys, programs};
 }
 
 size_t count_with(const std::vector<Chapter>& chapters, Check::Status status) {
@@ -119,8 +87,8 @@ Value checks_json(const std::vector<Chapter>& chapters) {
   return Value::seq(std::move(rows));
 }
 
-int doctor(const Arguments& arguments) {
-  const std::vector<Chapter> chapters = examine_all(arguments);
+int run_doctor(const Arguments& arguments) {
+  const std::vector<Chapter> chapters = doctor::examine([&] { return wary_session_options(arguments); });
   const size_t errors = count_with(chapters, Check::Status::kError);
   const size_t warnings = count_with(chapters, Check::Status::kWarning);
   const bool ok = errors == 0 && (warnings == 0 || !arguments.is_set("strict"));
@@ -147,7 +115,7 @@ unless -allow-command is given.)",
 inlay doctor
 inlay doctor -config /etc/inlay -identity /etc/ssh/ssh_host_ed25519_key -json)",
            .flags = {{"Flags", kDoctorFlags}, key_flags(), config_flags(), variable_flags(), nomad_flags()},
-           .run = doctor}};
+           .run = run_doctor}};
 }
 
 }  // namespace inlay::cli

@@ -1,7 +1,6 @@
 #include "base/file.h"
 #include "cli/commands.h"
-#include "cli/run.h"
-#include "cli/session.h"
+#include "cli/project_flags.h"
 #include "cli/terminal.h"
 #include "cli/variable_flags.h"
 #include "formats/json.h"
@@ -24,7 +23,7 @@ int evaluate(const Arguments& arguments) {
       hcl::parse_expression(text == "-" ? read_source(text) : make_source("<expression>", text));
   const hcl::Module module({}, variable_inputs(arguments, hcl::VariableInputs::Undeclared::kAccept));
 
-  Session session(arguments);
+  Session session(session_options(arguments));
   Run run(session);
   const resolve::Outcome outcome = run.settle(
       [&](Reader& reader) { return hcl::Evaluator(module, session.functions(), reader).evaluate(*expression); });

@@ -4,12 +4,13 @@
 #include "base/strings.h"
 #include "cli/commands.h"
 #include "cli/config_flags.h"
-#include "cli/exec_values.h"
+#include "cli/project_flags.h"
 #include "cli/terminal.h"
 #include "cli/variable_flags.h"
 #include "config/keys.h"
 #include "exec/supervisor.h"
 #include "formats/duration.h"
+#include "project/exec_values.h"
 #include "secrets/keyring.h"
 #include "sources/services.h"
 
@@ -87,10 +88,11 @@ class Options {
 
 int run_program(const Arguments& arguments) {
   exec::MemoryFiles files;
-  Session session(arguments);
+  Session session(session_options(arguments));
   const config::Section block = *session.configuration().root().block("exec");
   const Options options(arguments, block);
-  ExecValues values(arguments, session);
+  project::ExecValues values(session, {data_options(arguments), arguments.values("env-from"),
+                                       arguments.values("export"), arguments.values("export-file")});
 
   const auto has_used = [&](std::string_view source) {
     return source == "vault" ? !session.services().vaults().empty() : session.sources().has_used(source);
@@ -124,7 +126,8 @@ int answer_ansible(const Arguments& arguments) {
   // To a Session, -vault-id would name a password file.
   std::vector<Arguments::Given> given = arguments.given();
   std::erase_if(given, [](const Arguments::Given& each) { return each.flag == "vault-id"; });
-  Session session(Arguments(std::move(given), {}));
+  const Arguments without_id(std::move(given), {});
+  Session session(session_options(without_id));
   const std::string id = arguments.value("vault-id").value_or("default");
   const auto has_password = [&](const config::KeyBlock& key) {
     return key.id == id && (key.password || !key.password_file.empty());

@@ -1,9 +1,8 @@
 #include <algorithm>
 
 #include "cli/commands.h"
-#include "cli/file_project.h"
 #include "cli/file_report.h"
-#include "cli/run.h"
+#include "cli/project_flags.h"
 #include "cli/terminal.h"
 #include "files/rendering.h"
 
@@ -15,7 +14,7 @@ constexpr Flag kIssueFlags[] = {
 };
 
 /// Steps one and two, up to the issues.
-std::vector<files::Rendered> preview(const Arguments& arguments, FileProject& project, const files::State& state,
+std::vector<files::Rendered> preview(const Arguments& arguments, ManagedFiles& project, const files::State& state,
                                      const files::Settle& settle) {
   const files::Listing listing = project.list(settle, [](const Diagnostic& warning) { report(warning); });
   std::vector<files::Rendered> rendered = files::render_files(project.project(), listing.files, settle);
@@ -28,9 +27,9 @@ files::Plan plan_of(const Arguments& arguments, std::span<const files::Rendered>
 }
 
 int plan(const Arguments& arguments) {
-  Session session(arguments);
-  FileProject project(arguments, session);
-  const files::State state(project.state_folder(), files::State::Use::kRead);
+  Session session(session_options(arguments));
+  ManagedFiles project(session, file_options(arguments));
+  const files::State state(state_folder_of(arguments), files::State::Use::kRead);
   Run run(session);
   const auto rendered =
       preview(arguments, project, state, [&](auto evaluate) { return run.resolver().settle(evaluate); });
@@ -38,9 +37,9 @@ int plan(const Arguments& arguments) {
 }
 
 int apply(const Arguments& arguments) {
-  Session session(arguments);
-  FileProject project(arguments, session);
-  files::State state(project.state_folder(), files::State::Use::kWrite);
+  Session session(session_options(arguments));
+  ManagedFiles project(session, file_options(arguments));
+  files::State state(state_folder_of(arguments), files::State::Use::kWrite);
   Run run(session);
   const files::Settle settle = [&](auto evaluate) { return run.settle(evaluate); };
   std::vector<files::Rendered> rendered = preview(arguments, project, state, settle);

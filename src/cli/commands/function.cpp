@@ -1,13 +1,13 @@
 #include "cli/commands.h"
 #include "cli/function_pages.h"
 #include "cli/json_report.h"
-#include "cli/session.h"
+#include "cli/project_flags.h"
 #include "cli/terminal.h"
 
 namespace inlay::cli {
 namespace {
 
-using functions::Function;
+using call::Function;
 
 constexpr Flag kFunctionFlags[] = {
     {.name = "json", .help = "Prints the functions, or the one named, as JSON"},
@@ -23,9 +23,9 @@ Value json_row(const Function& function) {
                      {"example_result", result.empty() ? Value() : Value::text(result)}});
 }
 
-std::vector<Value> json_rows(const functions::Library& library) {
+std::vector<Value> json_rows(const call::Library& library) {
   std::vector<Value> rows;
-  for (const functions::Group& group : library.groups()) {
+  for (const call::Group& group : library.groups()) {
     for (const Function& function : group.functions) rows.push_back(json_row(function));
   }
   return rows;
@@ -33,7 +33,7 @@ std::vector<Value> json_rows(const functions::Library& library) {
 
 std::string json_page(std::vector<Value> rows) { return json_report({{"functions", Value::seq(std::move(rows))}}); }
 
-std::string page_for(const Arguments& arguments, const functions::Library& library) {
+std::string page_for(const Arguments& arguments, const call::Library& library) {
   const bool json = arguments.is_set("json");
   if (arguments.is_set("markdown")) {
     if (!json && arguments.operands().empty()) return function_reference(library);
@@ -52,7 +52,7 @@ std::string page_for(const Arguments& arguments, const functions::Library& libra
 }
 
 int run_functions(const Arguments& arguments) {
-  print(Stream::kOut, page_for(arguments, all_functions()));
+  print(Stream::kOut, page_for(arguments, project::all_functions()));
   return 0;
 }
 

@@ -4,18 +4,23 @@
 #include "base/strings.h"
 #include "cli/commands.h"
 #include "cli/config_flags.h"
-#include "cli/job_input.h"
 #include "cli/job_plan_text.h"
 #include "cli/job_progress.h"
+#include "cli/job_readings.h"
+#include "cli/project_flags.h"
 #include "cli/terminal.h"
 #include "cli/variable_flags.h"
 #include "formats/json.h"
 #include "job/store.h"
+#include "project/job_input.h"
 #include "sources/services.h"
 #include "value/plain.h"
 
 namespace inlay::cli {
 namespace {
+
+using project::JobInput;
+using project::JobUse;
 
 // The exit statuses of the nomad program.
 constexpr int kPlanChangesAllocations = 1;
@@ -84,6 +89,16 @@ void choose_colour(const Arguments& arguments) {
   }
 }
 
+project::JobOptions job_options(const Arguments& arguments) {
+  using Undeclared = hcl::VariableInputs::Undeclared;
+  return {.path = arguments.operands().front(),
+          .variables = variable_inputs(
+              arguments, arguments.is_set("hcl2-strict", true) ? Undeclared::kRefuse : Undeclared::kIgnore),
+          .delivery = delivery_of(arguments),
+          .exposed_tasks = arguments.values("allow-exposed"),
+          .must_be_json = arguments.is_set("json")};
+}
+
 job::SubmitOptions submit_options(const Arguments& arguments) {
   return {.check_index = arguments.count("check-index"),
           .eval_priority = arguments.count("eval-priority").value_or(0),
@@ -100,7 +115,8 @@ void report_warnings_of_nomad(std::string_view warnings) {
 }
 
 int render(const Arguments& arguments) {
-  const JobInput input(arguments, JobUse::kRender);
+  Session session(session_options(arguments));
+  const JobInput input(session, job_options(arguments), JobUse::kRender);
   const job::Prepared& job = input.prepared();
   const job::Secrets secrets = secrets_mode(arguments);
   const std::string text = job.text(secrets);
@@ -118,7 +134,8 @@ int render(const Arguments& arguments) {
 int plan_job(const Arguments& arguments) {
   choose_colour(arguments);
   const job::SubmitOptions options = submit_options(arguments);
-  JobInput input(arguments, JobUse::kPlan);
+  Session session(session_options(arguments));
+  JobInput input(session, job_options(arguments), JobUse::kPlan);
   job::Api api = input.connect();
   const job::Plan plan = job::Submitter(api, input.prepared(), options).plan();
   const job::Concealer& concealer = input.prepared().rewritten.concealer;
@@ -135,12 +152,13 @@ int plan_job(const Arguments& arguments) {
         fmt::format("\nJob Modify Index: {0}\n"
                     "To submit the job only if nobody has changed it since, give job run -check-index {0}\n",
                     integer_or_zero(plan.answer["JobModifyIndex"])));
-  print(Stream::kOut, input.readings());
+  print(Stream::kOut, readings_text(input));
   return plan.changes_allocations() ? kPlanChangesAllocations : 0;
 }
 
 int print_output(const Arguments& arguments, const job::SubmitOptions& options) {
-  JobInput input(arguments, JobUse::kOutput);
+  Session session(session_options(arguments));
+  JobInput input(session, job_options(arguments), JobUse::kOutput);
   job::Api api = input.connect();
   const Value job = job::Submitter(api, input.prepared(), options).output(secrets_mode(arguments));
   print(Stream::kOut, formats::to_json(Value::map({{"Job", job}}), {.indent = 4}) + "\n");
@@ -164,7 +182,8 @@ int run(const Arguments& arguments) {
   const job::SubmitOptions options = submit_options(arguments);
   if (arguments.is_set("output")) return print_output(arguments, options);
 
-  JobInput input(arguments, JobUse::kRun);
+  Session session(session_options(arguments));
+  JobInput input(session, job_options(arguments), JobUse::kRun);
   job::Api api = input.connect();
   job::Submitter submitter(api, input.prepared(), options);
   const job::Registration registration = submitter.run([&] { input.keep_leases(); });
@@ -186,14 +205,14 @@ int run(const Arguments& arguments) {
     print(Stream::kOut, fmt::format("Evaluation ID: {}\n", printable(registration.evaluation)));
   }
   clean_up(submitter);
-  print(Stream::kOut, input.readings());
+  print(Stream::kOut, readings_text(input));
   if (ending == job::Ending::kSucceeded) return 0;
   return ending == job::Ending::kNotPlaced ? kRunNotPlaced : kRunFailed;
 }
 
 int prune(const Arguments& arguments) {
-  Session session(arguments);
-  job::Api api(session.services().nomad(), identity_of_operand(arguments, session));
+  Session session(session_options(arguments));
+  job::Api api(session.services().nomad(), project::identity_of(session, job_options(arguments)));
   job::Store store(api);
   const job::Pruning pruning = arguments.is_set("old-versions") ? job::Pruning::kOldVersions : job::Pruning::kUnnamed;
   const bool dry = arguments.is_set("dry-run");

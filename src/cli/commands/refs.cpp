@@ -9,15 +9,14 @@
 #include "cli/commands.h"
 #include "cli/commands/refs_report.h"
 #include "cli/config_flags.h"
-#include "cli/job_input.h"
-#include "cli/session.h"
-#include "cli/templating.h"
+#include "cli/project_flags.h"
 #include "cli/terminal.h"
 #include "cli/variable_flags.h"
-#include "config/configuration.h"
+#include "config/config.h"
 #include "config/services.h"
 #include "formats/json.h"
 #include "job/job_file.h"
+#include "job/job_scope.h"
 #include "job/needs.h"
 #include "sources/mock.h"
 #include "sources/nomad_acl.h"
@@ -60,7 +59,7 @@ struct Findings {
 };
 
 Findings examine_template(const Arguments& arguments, Session& session) {
-  Templating templating(arguments, session);
+  Templating templating(session, data_options(arguments));
   const std::string& path = arguments.operands().front();
   std::vector<Mention> mentions = sources::survey([&](Reader& reader) { templating.render_file(path, reader); });
   const auto is_the_file = [&](const Mention& mention) {
@@ -268,7 +267,9 @@ void refuse_mixed_modes(const Arguments& arguments) {
 
 int refs(const Arguments& arguments) {
   refuse_mixed_modes(arguments);
-  Session session(arguments, Session::Calls::kOnlyListed);
+  project::SessionOptions options = session_options(arguments);
+  options.calls = project::SessionOptions::Calls::kOnlyListed;
+  Session session(std::move(options));
   const Findings findings = examine(arguments, session);
   if (arguments.value("policy")) return print_policy(arguments, session, findings);
   if (arguments.is_set("mock-template")) return print_mock_template(findings);

@@ -1,8 +1,7 @@
 #include "base/file_mode.h"
 #include "base/staged_file.h"
 #include "cli/commands.h"
-#include "cli/run.h"
-#include "cli/templating.h"
+#include "cli/project_flags.h"
 #include "cli/terminal.h"
 #include "cli/variable_flags.h"
 #include "value/text.h"
@@ -21,8 +20,8 @@ int render_command(const Arguments& arguments) {
   const std::string out = arguments.value("out").value_or("-");
   const std::optional<mode_t> mode = mode_of_flag(arguments.value("mode"));
   if (mode && out == "-") throw Error({.summary = "-mode is for the file that -out names", .hint = "add -out PATH"});
-  Session session(arguments);
-  Templating templating(arguments, session);
+  Session session(session_options(arguments));
+  Templating templating(session, data_options(arguments));
   Run run(session);
   const Value result = run.settle([&](Reader& reader) { return templating.render_file(path, reader); }).value;
 

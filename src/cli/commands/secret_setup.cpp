@@ -12,10 +12,7 @@
 namespace inlay::cli {
 
 SecretSetup::SecretSetup(const Arguments& given)
-    : arguments(given),
-      session(given, Session::FoundFiles::kNeedPermission),
-      keys(session.keyring()),
-      target(target_of(given, keys)) {}
+    : arguments(given), session(wary_session_options(given)), keys(session.keyring()), target(target_of(given, keys)) {}
 
 secrets::FileContext SecretSetup::context(const std::string& path) {
   const std::string name = arguments.value("filename-override").value_or(path == "-" ? "standard input" : path);

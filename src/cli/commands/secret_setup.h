@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "cli/command.h"
-#include "cli/session.h"
+#include "cli/project_flags.h"
 #include "secrets/encrypted_file.h"
 
 namespace inlay::cli {

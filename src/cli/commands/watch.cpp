@@ -3,8 +3,8 @@
 #include "base/strings.h"
 #include "cli/bundle_flags.h"
 #include "cli/commands.h"
-#include "cli/file_project.h"
 #include "cli/file_report.h"
+#include "cli/project_flags.h"
 #include "cli/watch_log.h"
 #include "watch/bundle_task.h"
 #include "watch/file_task.h"
@@ -29,12 +29,14 @@ constexpr Flag kBundleFlags[] = {
 class Setup final : public watch::Setup {
  public:
   explicit Setup(const Arguments& arguments)
-      : arguments_(arguments), session_(arguments), settings_(config::watch_settings(session_.configuration())) {
+      : arguments_(arguments),
+        session_(session_options(arguments)),
+        settings_(config::watch_settings(session_.configuration())) {
     watch::ration(session_.services());
-    if (!arguments.value("bundle")) project_.emplace(arguments, session_);
+    if (!arguments.value("bundle")) project_.emplace(session_, file_options(arguments));
   }
 
-  std::string state_folder() const { return project_ ? project_->state_folder() : bundle_state_folder(arguments_); }
+  std::string state_folder() const { return project_ ? state_folder_of(arguments_) : bundle_state_folder(arguments_); }
 
   void aim_at(watch::Target& target) {
     if (project_) {
@@ -58,7 +60,7 @@ class Setup final : public watch::Setup {
   const Arguments& arguments_;
   Session session_;
   config::WatchSettings settings_;
-  std::optional<FileProject> project_;
+  std::optional<ManagedFiles> project_;
   std::unique_ptr<watch::Task> task_;
 };
 

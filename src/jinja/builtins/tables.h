@@ -48,7 +48,4 @@ Builtins ini_lookups();
 Builtins list_lookups();
 Builtins vault_lookups();
 
-/// The variable `salt`.
-Object salt_modules();
-
 }  // namespace inlay::jinja

@@ -1,0 +1,120 @@
+#pragma once
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "value/reader.h"
+#include "value/value.h"
+
+/// The rows that describe functions, and the wrapper that calls them for any language. It checks and converts the
+/// arguments, and runs the body under `guard`.
+namespace inlay::call {
+
+/// Gives the globs of the keys that the configuration declares secret in a cluster of Consul.
+using SecretKeys = std::function<std::vector<std::string>(const std::string& cluster)>;
+
+/// A call whose arguments are known and have the types of the signature.
+class Call {
+ public:
+  Call(std::span<const Value> arguments, std::span<const Range> places, const Site& site, const Context& context,
+       const SecretKeys& secret_keys)
+      : arguments_(arguments), places_(places), site_(site), context_(context), secret_keys_(secret_keys) {}
+
+  size_t size() const { return arguments_.size(); }
+  std::span<const Value> arguments() const { return arguments_; }
+  const Value& operator[](size_t index) const { return arguments_[index]; }
+  const std::string& text(size_t index) const { return arguments_[index].as_text(); }
+  /// Throws unless the number is whole and fits.
+  int64_t integer(size_t index) const;
+  /// A text argument as a path that can be opened from the working directory.
+  std::string path(size_t index) const;
+
+  const Range& where() const { return site_.where; }
+  const Range& where(size_t index) const { return index < places_.size() ? places_[index] : site_.where; }
+
+  /// See `Reader`: the answer may be Pending or Unknown.
+  Value read(const Reference& reference) const { return context_.reader->read(reference, site_); }
+  Value file(const std::string& path) const { return context_.reader->file(path); }
+  /// For random values: the same result for this call site, loop turn and arguments in every round.
+  Value once(FunctionRef<Value()> make) const;
+  std::vector<std::string> secret_keys(const std::string& cluster) const {
+    return secret_keys_ ? secret_keys_(cluster) : std::vector<std::string>();
+  }
+
+ private:
+  std::span<const Value> arguments_;
+  std::span<const Range> places_;
+  const Site& site_;
+  const Context& context_;
+  const SecretKeys& secret_keys_;
+};
+
+/// Which mark a function's result gets.
+enum class Marking {
+  kWhole,         ///< That of any part of any argument.
+  kCopied,        ///< As kWhole, and the function copies bytes with their marks: see `Reach::kCopying`.
+  kElements,      ///< The function only moves elements, and each keeps its own.
+  kPublicAnswer,  ///< As kWhole, and it is data from a source.
+  kSecretAnswer,  ///< Secret, but for the field names of an object. The origin quotes the arguments.
+  kSecret,        ///< Secret throughout. The origin quotes nothing.
+  kCleared,       ///< Public.
+};
+
+struct Example {
+  std::string_view expression;
+  /// As `inlay eval` prints it. Empty when it needs a server or differs from run to run.
+  std::string_view result;
+};
+
+/// A row of the function table. It drives argument checks, help and the reference page.
+struct Function {
+  /// `name(a: string, b?: number, rest...: list(string) | null) -> type`. A `?` makes a parameter optional. Null is
+  /// refused unless its type ends in `| null`.
+  std::string_view signature;
+  std::string_view doc;
+  Example example;
+  /// Null for `try`, `can` and `convert`, which take expressions and belong to the evaluator.
+  Value (*run)(const Call&) = nullptr;
+  Marking marking = Marking::kWhole;
+
+  constexpr std::string_view name() const { return signature.substr(0, signature.find('(')); }
+};
+
+/// Rows that share a heading in the reference page.
+struct Group {
+  std::string_view title;
+  std::span<const Function> functions;
+};
+
+/// The functions that an evaluator knows.
+class Library {
+ public:
+  explicit Library(std::vector<Group> groups);
+
+  void declare_secret_keys(SecretKeys secret_keys) { secret_keys_ = std::move(secret_keys); }
+
+  std::span<const Group> groups() const { return groups_; }
+  const Function* find(std::string_view name) const;
+  /// The closest name, if one is close.
+  std::string suggest(std::string_view name) const;
+
+  /// Checks and converts the arguments, and runs the function under `guard`. A source's failure goes to the reader,
+  /// unless it is an absence that `context` wants thrown.
+  Value call(const Function& function, std::vector<Value> arguments, std::span<const Range> places, const Range& where,
+             const Context& context) const;
+
+ private:
+  struct Row;
+
+  std::vector<Group> groups_;
+  std::map<std::string_view, std::shared_ptr<const Row>> rows_;
+  SecretKeys secret_keys_;
+};
+
+/// HCL keeps its strings in NFC. This brings all that is not marked into that form; marked bytes are data and stay.
+Value normalized(const Value& value);
+
+}  // namespace inlay::call

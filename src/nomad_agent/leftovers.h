@@ -1,0 +1,38 @@
+#pragma once
+#include <map>
+#include <span>
+#include <string>
+
+#include "formats/hcl1/hcl1.h"
+#include "layers/schema.h"
+#include "nomad_agent/nomad_agent.h"
+
+namespace inlay::nomad_agent {
+
+/// An item of a block, less the keys that led into the block: `client meta { }` is `meta { }` inside `client`.
+struct Member {
+  std::span<const formats::hcl1::Word> keys;
+  const formats::hcl1::Term* value;
+
+  const formats::hcl1::Word& key() const { return keys.front(); }
+  Range where() const { return key().where.through(value->where); }
+};
+
+/// Nomad's test for unexpected keys. It counts every word before a value in a block, takes one off for each key that it
+/// knows and a fixed few more, and refuses the rest. That one rule decides which keys may repeat, which misplaced keys
+/// vanish, and which JSON is misread. Some blocks skip the test.
+class Leftovers {
+ public:
+  explicit Leftovers(const Key& block);
+
+  /// Whether Nomad lets pass one more `word` that is not the first use of a known key.
+  bool excuse(const std::string& word);
+  /// Lets one more pass.
+  void allow(const std::string& word) { ++allowed_[word]; }
+
+ private:
+  bool checked_;
+  std::map<std::string, size_t> allowed_;
+};
+
+}  // namespace inlay::nomad_agent

@@ -1,0 +1,64 @@
+#pragma once
+#include <span>
+#include <string>
+#include <vector>
+
+#include "bundle/bundle.h"
+#include "files/rendering.h"
+#include "project/run.h"
+
+namespace inlay::project {
+
+struct BundleOptions {
+  std::string signing_key;
+  int64_t serial;
+  int64_t seconds_valid;
+  /// Each with its recipient.
+  std::vector<data::Host> hosts;
+};
+
+/// The bundles of some hosts, from one run.
+class BundleMaker {
+ public:
+  /// Renders every host's files, and issues nothing yet.
+  BundleMaker(Session& session, const files::Project& project, BundleOptions options);
+
+  const std::vector<std::string>& hosts() const { return names_; }
+  int64_t serial() const { return options_.serial; }
+  /// For each host: it stays the same while the host's bundle would.
+  std::vector<std::string> fingerprints() const;
+
+  struct Made {
+    /// An index into `hosts`.
+    size_t host;
+    const bundle::Bundle& bundle;
+    std::string_view sealed;
+    /// False if an issue led a template to read more than the host's fingerprint knows of.
+    bool fits_fingerprint;
+    /// How many have been delivered before it.
+    size_t earlier;
+  };
+  /// One call is made at a time, from any thread.
+  using Deliver = FunctionRef<void(const Made&)>;
+  /// Makes the issues of the hosts with these indices, and seals their bundles on all cores.
+  void make(std::span<const size_t> chosen, Deliver deliver);
+
+ private:
+  resolve::Outcome settle(FunctionRef<Value(Reader&)> evaluate);
+  /// Without its files.
+  bundle::Bundle empty_bundle(size_t host) const;
+  /// It expires no later than anything in it.
+  bundle::Bundle bundle_of(size_t host, std::span<const files::Rendered> rendered) const;
+
+  Session& session_;
+  const files::Project& project_;
+  Run run_;
+  BundleOptions options_;
+  files::UnixTime created_ = files::now();
+  std::vector<std::string> names_;
+  /// By host.
+  std::vector<std::vector<files::Rendered>> files_;
+  std::map<Reference, files::UnixTime> lease_ends_;
+};
+
+}  // namespace inlay::project
