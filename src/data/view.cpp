@@ -42,8 +42,34 @@ std::vector<std::pair<std::string, Data>> parts_of(const Data& data) {
   return parts;
 }
 
-Value in_place_of(const Value& unknown) {
-  return Value::text(kHidden).marked(unknown.deep_mark() | Mark(Secrecy::kSecret, "a value that was not read"));
+Value hidden_text() { return Value::text(kHidden).marked(Mark(Secrecy::kSecret, "a value that was not read")); }
+
+Value in_place_of(const Value& unknown) { return hidden_text().marked(unknown.deep_mark()); }
+
+/// Answers every source with a secret text, and so shows which bytes of a template's result are public. It fetches
+/// nothing and runs nothing.
+class StandInReader final : public Reader {
+ public:
+  explicit StandInReader(Reader& real) : real_(real) {}
+
+  Value read(const Reference& /*reference*/, const Site& /*site*/) override { return hidden_text(); }
+  Value fail(const Error& /*error*/) override { return Value::pending(); }
+  Value file(const std::string& path) override { return real_.file(path); }
+  Value once(const std::string& /*key*/, FunctionRef<Value()> /*make*/) override { return hidden_text(); }
+
+ private:
+  Reader& real_;
+};
+
+/// For a template that gave `unknown`: its text with only the secret parts hidden, where that can be told.
+Value partly_hidden(const Data& data, const Value& unknown, render::Renderer& renderer) {
+  StandInReader reader(renderer.reader());
+  try {
+    const Value text = render::Renderer(renderer.workbench(), renderer.variables(), reader).evaluate(data);
+    return text.is_text() && text.has_secret() ? text : in_place_of(unknown);
+  } catch (const Error&) {
+    return in_place_of(unknown);
+  }
 }
 
 }  // namespace
@@ -94,7 +120,7 @@ Value View::evaluate(const Data& data) {
   try {
     Value whole = renderer_.evaluate(data);
     if (whole.is_wholly_known()) return whole;
-    if (!data.is_map() && !data.is_list()) return whole.is_pending() ? whole : in_place_of(whole);
+    if (!data.is_map() && !data.is_list()) return whole.is_pending() ? whole : partly_hidden(data, whole, renderer_);
   } catch (const Error& error) {
     if (error.cause() == Cause::kLimit) throw;
     if (!data.is_map() && !data.is_list()) {

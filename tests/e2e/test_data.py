@@ -179,7 +179,7 @@ def test_inline_values_open_when_used_and_need_no_key_otherwise(inlay, locks):
     text = f"a: !vault |\n{locks.vault('{{ one }}', 2)}b: |\n{locks.armored('abc', 2)}url: 'x:{{{{ b }}}}'\nplain: 1\n"
     inlay.write("d.yml", text)
     assert inlay("render", "-", "-pipe", "jinja", "-data", "d.yml", stdin="{{ plain }}").out == "1"
-    assert inlay("data", "-data", "d.yml").out == "a: (sensitive)\nb: (sensitive)\nurl: (sensitive)\nplain: 1\n"
+    assert inlay("data", "-data", "d.yml").out == "a: (sensitive)\nb: (sensitive)\nurl: x:(sensitive)\nplain: 1\n"
     assert "no key opens" in inlay("data", "-data", "d.yml", "-reveal", status=1).err
     inlay.env |= locks.env
     assert data(inlay, "-data", "d.yml") == {"a": "{{ one }}", "b": "abc", "url": "x:abc", "plain": 1}
@@ -316,3 +316,18 @@ def test_explain_hides_a_secret_top_level_key_and_no_other(keyed, locks):
 def test_a_file_that_would_give_wrong_values_is_refused_with_the_cause(inlay, command, name, content, cause):
     inlay.write(name, content)
     assert cause in inlay(*command, name, status=1).err
+
+
+def test_only_the_secret_part_of_a_value_is_hidden_and_that_needs_no_key(inlay, secret):
+    templates = {
+        "url": "user:{{ secret }}@{{ 'db' }}",
+        "chosen": "{{ 'a' if secret == 'hunter2' else 'b' }}",
+        "size": "{{ secret | length }} bytes",
+        "parsed": "port {{ (secret | from_json).port }}",
+    }
+    inlay.write("a.yml", secret.inline("secret", "hunter2") + yaml.safe_dump(templates))
+    del inlay.env["ANSIBLE_VAULT_PASSWORD_FILE"]
+    hidden = dict.fromkeys(["secret", "chosen", "parsed"], "(sensitive)")
+    shown = hidden | {"url": "user:(sensitive)@db", "size": "(sensitive) bytes"}
+    assert inlay("data", "-json", "-data", "a.yml").json == shown
+    assert 'url = "user:(sensitive)@db"' in inlay("data", "-explain", "-data", "a.yml").out
