@@ -77,6 +77,10 @@ bool is_mount_point(const std::string& path) {
          (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
 }
 
+bool is_writable_in_place_only(const std::string& path) {
+  return ::eaccess(folder_of(path).c_str(), W_OK) != 0 && ::eaccess(path.c_str(), W_OK) == 0;
+}
+
 Descriptor open_existing(const std::string& path, int flags) {
   Descriptor file(::open(path.c_str(), flags | O_NOFOLLOW | O_CLOEXEC));
   if (!file) throw_unwritable(path);
@@ -216,6 +220,11 @@ void Staging::prepare(const Change& change, const Slot& slot) const {
     check_may_mend(change);
   } else if (destination.status && is_mount_point(destination.path)) {
     throw_mounted(destination.path);
+  }
+  if (change.action == Action::kUpdate && !overwrites(change) && is_writable_in_place_only(destination.path)) {
+    throw Error({.summary = "a file cannot be replaced, because you may not write to its folder",
+                 .detail = destination.path,
+                 .hint = "set in_place = true to overwrite it instead"});
   }
   if (change.action == Action::kRemove && ::eaccess(folder_of(destination.path).c_str(), W_OK) != 0) {
     throw_errno("cannot remove a file", destination.path, "check that you may write to its folder");

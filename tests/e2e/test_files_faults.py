@@ -91,6 +91,24 @@ def in_namespace(inlay, site, setup, afterwards="true"):
     return result.stdout.decode()
 
 
+def test_a_file_that_may_be_written_in_a_folder_that_may_not_gets_the_hint_in_place(inlay, site):
+    # Root may write anywhere, so inlay runs as another user, who owns the same files.
+    as_a_user = ["unshare", "--user", "--map-user=1", "--map-group=1"]
+    if subprocess.run([*as_a_user, "true"], capture_output=True, check=False).returncode != 0:
+        skip("this machine allows no user namespace")
+    path = site.put("etc/a", "old")
+    path.parent.chmod(0o555)
+
+    def apply(**attributes):
+        site.configure(file_block("/etc/a", content="new", **attributes))
+        command = [*as_a_user, INLAY, "apply", *site.flags]
+        return subprocess.run(command, cwd=inlay.folder, env=inlay.environment(), capture_output=True, check=False)
+
+    assert b"in_place = true" in apply().stderr
+    assert path.read_text() == "old"
+    assert (apply(in_place=True).returncode, path.read_text()) == (0, "new")
+
+
 @pytest.mark.parametrize("in_place", [False, True])
 def test_a_full_disk_changes_no_file(inlay, site, in_place):
     inlay.write("large", "x" * 200_000)
