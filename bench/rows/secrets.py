@@ -1,5 +1,6 @@
-"""Decryption, beside ansible-vault, sops, gpg and age."""
+"""Decryption and `secret set`, beside ansible-vault, sops, gpg and age."""
 
+import shutil
 import subprocess
 import tempfile
 import textwrap
@@ -40,6 +41,32 @@ def sops_rows(folder: Path) -> Iterator[Row]:
         yield faster(f"Decrypt {work}", "`sops -d`", ours, theirs, 3)
 
 
+def set_row(folder: Path) -> Row:
+    """`secret check` parses a file, decrypts each value and compares the MAC, as the read-back does.
+
+    So its time on the large file, less that on a file of one value, stands for the read-back's.
+    """
+    key = age_key(folder / "set.key")
+    env = {"SOPS_AGE_KEY_FILE": key.identity, "HOME": folder}
+    for name, count in (("small.yaml", 1), ("large.yaml", SOPS_VALUES)):
+        (folder / name).write_text("".join(f"key_{number}: password-{number}\n" for number in range(count)))
+        run_peer("sops", "encrypt", "--age", key.recipient, "-i", name, cwd=folder)
+
+    def on_a_copy(*command: str | Path) -> Run:
+        return Run(command, folder, env, lambda: shutil.copy(folder / "large.yaml", folder / "copy.yaml"))
+
+    (folder / "value").write_text("new")
+    ours, theirs, large, small = measure(
+        on_a_copy("sh", "-c", 'exec "$0" secret set copy.yaml key_7 < value', INLAY),
+        on_a_copy(program("sops"), "set", "copy.yaml", '["key_7"]', '"new"'),
+        *(Run([INLAY, "secret", "check", name], folder, env) for name in ("large.yaml", "small.yaml")),
+    )
+    read_back = large.seconds - small.seconds
+    share = read_back / (ours.seconds - read_back)
+    aim = f"the read-back adds at most half (it adds {share:.0%})"
+    return Row(f"Set one of {SOPS_VALUES:,} SOPS values", "`sops set`", ours, theirs, aim, share <= 0.5)
+
+
 def openpgp_rows(folder: Path) -> Iterator[Row]:
     with gpg_home() as gpg, (folder / "pillar.sls").open("w") as pillar:
         for number in range(OPENPGP_VALUES):
@@ -76,5 +103,6 @@ def age_row(folder: Path) -> Row:
 def rows(folder: Path) -> Iterator[Row]:
     yield ansible_row(folder)
     yield from sops_rows(folder)
+    yield set_row(folder)
     yield from openpgp_rows(folder)
     yield age_row(folder)

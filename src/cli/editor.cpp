@@ -24,8 +24,9 @@ void on_ending_signal(int signal, siginfo_t* details, void* /*context*/) {
   ::raise(signal);
 }
 
-std::vector<std::string> editor_command() {
-  for (const char* variable : {"EDITOR", "VISUAL", "SOPS_EDITOR"}) {
+std::vector<std::string> editor_command(Editor::Choice choice) {
+  const char* const first = choice == Editor::Choice::kAsSops ? "SOPS_EDITOR" : "EDITOR";
+  for (const char* variable : {first, "EDITOR", "VISUAL", "SOPS_EDITOR"}) {
     std::vector<std::string> words = split_command(environment(variable).value_or(""));
     if (!words.empty()) return words;
   }
@@ -45,8 +46,8 @@ Editor::Editor(std::string_view name, std::string_view text) : path_(folder_.pat
 
 Editor::~Editor() { open_folder = nullptr; }
 
-std::string Editor::run() const {
-  Process process{.argv = editor_command(),
+std::string Editor::run(Choice choice) const {
+  Process process{.argv = editor_command(choice),
                   .in = Channel::inherit(),
                   .out = Channel::inherit(),
                   .err = Channel::inherit(),

@@ -16,8 +16,11 @@ class Editor {
   Editor& operator=(const Editor&) = delete;
   ~Editor();
 
+  /// For sops, `SOPS_EDITOR` goes before `EDITOR`.
+  enum class Choice { kUsual, kAsSops };
+
   /// Runs the editor and gives the text as it was saved. Throws if the editor fails.
-  std::string run() const;
+  std::string run(Choice choice) const;
 
  private:
   PrivateFolder folder_;

@@ -75,11 +75,13 @@ std::string prompt(const std::string& question) {
                .cause = Cause::kUnavailable});
 }
 
-bool confirm(const std::string& question) {
-  write_all(STDERR_FILENO, question + " [Y/n] ", "standard error");
+std::optional<Answer> ask_yes_or_no(const std::string& question, Answer usual) {
+  write_all(STDERR_FILENO, question + (usual == Answer::kYes ? " [Y/n] " : " [y/N] "), "standard error");
   const std::optional<std::string> answer = read_line(STDIN_FILENO);
   if (!answer || ::isatty(STDIN_FILENO) == 0) write_all(STDERR_FILENO, "\n", "standard error");
-  return answer && std::string_view("yes").starts_with(ascii_lower(trim(*answer)));
+  if (!answer) return std::nullopt;
+  if (trim(*answer).empty()) return usual;
+  return std::string_view("yes").starts_with(ascii_lower(trim(*answer))) ? Answer::kYes : Answer::kNo;
 }
 
 }  // namespace inlay::cli

@@ -4,6 +4,8 @@
 
 #include "base/file.h"
 #include "base/strings.h"
+#include "cli/terminal.h"
+#include "secrets/age_keys.h"
 #include "secrets/sops_policy.h"
 
 namespace inlay::cli {
@@ -40,6 +42,11 @@ constexpr Flag kWritingFlags[] = {
 
 bool lists_recipients(std::string_view flag) { return flag == "age" || flag == "pgp" || flag == "hc-vault-transit"; }
 
+void refuse_secret_key(std::string_view recipient) {
+  if (recipient.find("PRIVATE KEY") == std::string_view::npos && !trim(recipient).starts_with("AGE-")) return;
+  throw Error({.summary = "a recipient is a secret key", .hint = "give its public key: age-keygen -y prints it"});
+}
+
 void add_recipients(std::vector<std::string>& recipients, std::string_view text, std::string_view separator,
                     std::string_view origin) {
   const size_t before = recipients.size();
@@ -56,12 +63,27 @@ void add_recipients(std::vector<std::string>& recipients, std::string_view text,
                  .hint = "give an age or SSH public key, an OpenPGP key, or a Vault transit key's URL"});
 }
 
+/// A list of a person's SSH keys often has one that age cannot use, and age skips that too.
+void skip_unsupported_ssh_keys(std::vector<std::string>& lines, const std::string& path) {
+  if (std::ranges::all_of(lines, secrets::age::is_unsupported_ssh_key)) return;
+  std::erase_if(lines, [&](const std::string& line) {
+    if (!secrets::age::is_unsupported_ssh_key(line)) return false;
+    report({.summary = "an SSH key that age cannot encrypt to is skipped",
+            .detail = fmt::format("{}: {:.60}", path, line),
+            .hint = "its owner needs an ssh-ed25519 or ssh-rsa key there to open the file",
+            .severity = Severity::kWarning});
+    return true;
+  });
+}
+
 /// A line goes into gpg's arguments and its messages, and a file that was named by mistake may hold a password.
 void add_recipients_file(std::vector<std::string>& recipients, const std::string& path, const secrets::Keyring& keys) {
   const SourcePtr file = make_source(path, read_file(path), Secrecy::kSecret);
+  refuse_utf16(*file);
   refuse_cr_line_ends(*file);
   std::vector<std::string> lines;
   add_recipients(lines, file->text(), "\n", path);
+  skip_unsupported_ssh_keys(lines, path);
   std::optional<std::string> stranger;
   secrets::naming(path, [&] { stranger = secrets::first_non_recipient(lines, keys); });
   if (stranger) {
@@ -90,7 +112,11 @@ secrets::Target target_of(const Arguments& arguments, secrets::Keyring& keys) {
   secrets::Target target{.added = arguments.values("add-recipient"),
                          .removed = arguments.values("remove-recipient"),
                          .only_vault_id = arguments.value("only-vault-id"),
-                         .sops = {.config_path = arguments.value("sops-config").value_or("")}};
+                         .sops = secrets::SopsOptions{.config_path = arguments.value("sops-config").value_or("")},
+                         .allows_plain = arguments.is_set("plain")};
+  for (const std::vector<std::string>* keys_named : {&target.added, &target.removed}) {
+    std::ranges::for_each(*keys_named, refuse_secret_key);
+  }
   const auto name = arguments.value("format");
   if (name) target.format = secrets::format_named(*name);
   if (name && !target.format) {

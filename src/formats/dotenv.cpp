@@ -10,6 +10,40 @@ namespace inlay::formats {
 namespace {
 
 constexpr std::string_view kBlanks = " \t\r";
+/// What follows a backslash in double quotes, and what it stands for. A backslash before any other character stays.
+constexpr std::string_view kWrittenEscapes = "nrt\"\\$";
+constexpr std::string_view kMeantEscapes = "\n\r\t\"\\$";
+
+bool starts_with_quote(std::string_view text) { return text.starts_with('"') || text.starts_with('\''); }
+
+/// Takes a value in quotes off the front of `rest`. Nothing if the quote is never closed.
+std::optional<std::string> take_quoted(std::string_view& rest, bool cr_ends_lines) {
+  const char quote = rest.front();
+  std::string value;
+  for (size_t at = 1; at < rest.size(); ++at) {
+    const char byte = rest[at];
+    if (byte == quote) {
+      rest.remove_prefix(at + 1);
+      return value;
+    }
+    const std::string_view next = rest.substr(at + 1, 1);
+    const size_t escape =
+        byte == '\\' && quote == '"' && !next.empty() ? kWrittenEscapes.find(next) : std::string::npos;
+    if (escape != std::string::npos) {
+      value += kMeantEscapes[escape];
+      ++at;
+    } else if (byte != '\r' || next != "\n") {
+      value += byte == '\r' && cr_ends_lines ? '\n' : byte;
+    }
+  }
+  return std::nullopt;
+}
+
+/// Nothing unless one pair of quotes is around all of `written`.
+std::optional<std::string> wholly_quoted(std::string_view written) {
+  std::optional<std::string> value = starts_with_quote(written) ? take_quoted(written, false) : std::nullopt;
+  return written.empty() ? value : std::nullopt;
+}
 
 class Parser {
  public:
@@ -17,10 +51,10 @@ class Parser {
       : source_(source),
         dialect_(dialect),
         rest_(without_byte_order_mark(source->text())),
-        has_cr_line_ends_(has_cr_line_ends(rest_)) {}
+        cr_ends_lines_(has_cr_line_ends(rest_)) {}
 
-  std::vector<Assignment> parse() && {
-    std::vector<Assignment> all;
+  std::vector<WrittenAssignment> parse() && {
+    std::vector<WrittenAssignment> all;
     ItemCount count;
     while (!(rest_ = trim_start(rest_)).empty()) {
       if (rest_.starts_with('#')) {
@@ -28,24 +62,22 @@ class Parser {
         continue;
       }
       const std::string_view name = take_name();
-      const auto begin = static_cast<size_t>(name.data() - source_->text().data());
-      count.add(source_, begin);
-      all.push_back({std::string(name), take_value(), Range::of(source_, begin, begin + name.size())});
+      count.add(source_, offset(name));
+      all.push_back({{std::string(name), {}, Range::of(source_, offset(name), offset(name) + name.size())}});
+      take_value(all.back());
     }
     return all;
   }
 
  private:
-  Range here() const {
-    const size_t offset = source_->text().size() - rest_.size();
-    return Range::of(source_, offset, offset);
-  }
+  size_t offset(std::string_view part) const { return static_cast<size_t>(part.data() - source_->text().data()); }
+  Range here() const { return Range::of(source_, offset(rest_), offset(rest_)); }
 
   std::string_view take_line() {
     const std::string_view line =
         rest_.substr(0, rest_.find_first_of(dialect_ == DotenvDialect::kSops ? "\n" : "\r\n"));
     rest_.remove_prefix(line.size());
-    return trim_end(line, "\r");
+    return line.substr(0, trim_end(line, "\r").size());
   }
 
   std::string_view take_name() {
@@ -62,66 +94,80 @@ class Parser {
     return name;
   }
 
-  std::string take_value() {
-    if (dialect_ == DotenvDialect::kSops) return replace_all(take_line(), "\\n", "\n");
-    if (const std::string_view start = trim_start(rest_, kBlanks); start.starts_with('"') || start.starts_with('\'')) {
-      rest_ = start;
-      return take_quoted();
-    }
+  void take_value(WrittenAssignment& assignment) {
+    const bool is_common = dialect_ == DotenvDialect::kCommon;
+    if (is_common && starts_with_quote(trim_start(rest_, " \t"))) return take_quoted_value(assignment);
     const std::string_view line = take_line();
-    return std::string(trim(line.substr(0, std::min(line.find(" #"), line.find("\t#")))));
+    std::string_view written = line;
+    if (is_common) written = trim(line.substr(0, std::min(line.find(" #"), line.find("\t#"))), kBlanks);
+    assignment.value = is_common ? std::string(written) : sops_dotenv_value(written);
+    assignment.begin = offset(written.empty() ? line : written);
+    assignment.end = assignment.begin + written.size();
   }
 
-  std::string take_quoted() {
-    const Range opening = here();
-    const char quote = take_byte();
-    std::string value;
-    while (!rest_.starts_with(quote)) {
-      if (rest_.empty())
-        throw Error(
-            {.summary = "a quote in a dotenv file is never closed", .where = opening, .hint = "add the closing quote"});
-      char byte = take_byte();
-      if (byte == '\r' && rest_.starts_with('\n')) continue;
-      if (byte == '\r' && has_cr_line_ends_) byte = '\n';
-      value += byte == '\\' && quote == '"' ? take_escape() : byte;
-    }
-    take_byte();
+  void take_quoted_value(WrittenAssignment& assignment) {
+    rest_ = trim_start(rest_, " \t");
+    assignment.begin = offset(rest_);
+    std::optional<std::string> value = take_quoted(rest_, cr_ends_lines_);
     const Range after = here();
+    if (!value) {
+      throw Error(
+          {.summary = "a quote in a dotenv file is never closed", .where = after, .hint = "add the closing quote"});
+    }
+    assignment.value = *std::move(value);
+    assignment.end = after.begin;
     if (const std::string_view more = trim(take_line()); !more.empty() && !more.starts_with('#')) {
       throw Error({.summary = "text follows the closing quote in a dotenv file",
                    .where = after,
                    .hint = R"(put the whole value in double quotes, with \" for each quote inside it)"});
     }
-    return value;
-  }
-
-  /// A backslash before any other character stays.
-  char take_escape() {
-    constexpr std::string_view kWritten = "nrt\"\\$";
-    constexpr std::string_view kMeant = "\n\r\t\"\\$";
-    const size_t which = rest_.empty() ? std::string_view::npos : kWritten.find(rest_.front());
-    if (which == std::string_view::npos) return '\\';
-    take_byte();
-    return kMeant[which];
-  }
-
-  char take_byte() {
-    const char byte = rest_.front();
-    rest_.remove_prefix(1);
-    return byte;
   }
 
   const SourcePtr& source_;
   DotenvDialect dialect_;
   std::string_view rest_;
-  bool has_cr_line_ends_;
+  bool cr_ends_lines_;
 };
 
 }  // namespace
 
-std::vector<Assignment> parse_dotenv(const SourcePtr& source, DotenvDialect dialect) {
+std::vector<WrittenAssignment> parse_dotenv_as_written(const SourcePtr& source, DotenvDialect dialect) {
   refuse_utf16(*source);
   return Parser(source, dialect).parse();
+}
+
+std::vector<Assignment> parse_dotenv(const SourcePtr& source, DotenvDialect dialect) {
+  std::vector<WrittenAssignment> written = parse_dotenv_as_written(source, dialect);
+  return {std::make_move_iterator(written.begin()), std::make_move_iterator(written.end())};
+}
+
+std::string quote_dotenv(std::string_view value) {
+  if (value.find_first_of(" \t\n\v\f\r\"'`\\$#") == std::string_view::npos) return std::string(value);
+  if (value.find_first_of("'\n\r") == std::string_view::npos) return fmt::format("'{}'", value);
+  return double_quote_dotenv(value);
+}
+
+std::string double_quote_dotenv(std::string_view value) {
+  std::string quoted = "\"";
+  for (const char byte : value) {
+    const size_t escape = byte == '\t' ? std::string_view::npos : kMeantEscapes.find(byte);
+    if (escape != std::string_view::npos) quoted += '\\';
+    quoted += escape != std::string_view::npos ? kWrittenEscapes[escape] : byte;
+  }
+  return quoted + '"';
+}
+
+std::string sops_dotenv_value(std::string_view written) {
+  written = trim_end(written, "\r");
+  if (std::optional<std::string> value = literal_dotenv_value(written)) return *std::move(value);
+  if (std::optional<std::string> value = wholly_quoted(written)) return *std::move(value);
+  return replace_all(written, "\\n", "\n");
+}
+
+std::optional<std::string> literal_dotenv_value(std::string_view written) {
+  if (!written.ends_with(kLiteralComment)) return std::nullopt;
+  std::optional<std::string> value = wholly_quoted(written.substr(0, written.size() - kLiteralComment.size()));
+  return value && value->find("\\n") != std::string::npos ? value : std::nullopt;
 }
 
 }  // namespace inlay::formats

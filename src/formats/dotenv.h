@@ -1,5 +1,7 @@
 #pragma once
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/source.h"
@@ -8,16 +10,39 @@ namespace inlay::formats {
 
 enum class DotenvDialect {
   kCommon,  ///< `export`, quotes and comments after a value, as Compose reads them. Nothing is expanded.
-  kSops,    ///< All that follows the `=` is the value, quotes too, and `\n` is a line end.
+  /// All that follows the `=` is the value, and `\n` is a line end. A value that is wholly in quotes is read as above.
+  kSops,
 };
 
 struct Assignment {
   std::string name;
   std::string value;
+  /// Of the name.
   Range where;
+};
+
+struct WrittenAssignment : Assignment {
+  /// The value as it is written, with its quotes and without a comment.
+  size_t begin = 0;
+  size_t end = 0;
 };
 
 /// In the order of the file. An error has a place and never quotes the text.
 std::vector<Assignment> parse_dotenv(const SourcePtr& source, DotenvDialect dialect);
+std::vector<WrittenAssignment> parse_dotenv_as_written(const SourcePtr& source, DotenvDialect dialect);
+
+/// `value` on one line, as `DotenvDialect::kCommon` reads it back.
+std::string quote_dotenv(std::string_view value);
+/// The same, always in double quotes.
+std::string double_quote_dotenv(std::string_view value);
+
+/// What `DotenvDialect::kSops` makes of all that follows a `=`.
+std::string sops_dotenv_value(std::string_view written);
+
+/// SOPS's dialect cannot write a backslash before an `n`. Such a value is shown in quotes that are no part of it, with
+/// this comment after them.
+inline constexpr std::string_view kLiteralComment = " # literal";
+/// Nothing unless `written` has that form.
+std::optional<std::string> literal_dotenv_value(std::string_view written);
 
 }  // namespace inlay::formats

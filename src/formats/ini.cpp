@@ -16,6 +16,33 @@ bool is_quoted(std::string_view text) {
   return text.size() >= 2 && (text[0] == '"' || text[0] == '\'') && text.find(text[0], 1) == text.size() - 1;
 }
 
+bool is_comment_or_blank(std::string_view text) {
+  text = trim_start(text);
+  return text.empty() || text[0] == '#' || text[0] == ';';
+}
+
+/// Where the comment after a value starts in `IniDialect::kCommon`. `#fff` is a value, and `# none` a comment.
+size_t common_comment_in(std::string_view value) {
+  const bool has_quote = value.starts_with('"') || value.starts_with('\'');
+  const size_t close = has_quote ? value.find(value[0], 1) : kNowhere;
+  for (size_t at = value.find_first_of("#;", close == kNowhere ? 0 : close); at != kNowhere;
+       at = value.find_first_of("#;", at + 1)) {
+    if (at > 0 ? is_space(value[at - 1]) : value.size() == 1 || is_space(value[1])) return at;
+  }
+  return kNowhere;
+}
+
+/// Tells a section or `name = value` from a wrapped value's next line, such as a URL or the end of some base64.
+bool starts_an_item(std::string_view line) {
+  if (line.starts_with('[')) return line.find(']') != kNowhere && is_comment_or_blank(line.substr(line.find(']') + 1));
+  const size_t sign = line.find_first_of("=:");
+  if (sign == kNowhere || sign == 0) return false;
+  const std::string_view rest = line.substr(sign + 1);
+  if (is_space(line[sign - 1]) || (!rest.empty() && is_space(rest[0]))) return true;
+  const bool is_padding = trim(rest, "=").empty() && (!rest.empty() || line.size() % 4 == 0);
+  return line[sign] == '=' && !is_padding && line[0] != '-';
+}
+
 class IniParser {
  public:
   IniParser(const SourcePtr& source, IniDialect dialect)
@@ -27,14 +54,14 @@ class IniParser {
       const std::string_view line = trim(whole);
       const auto indent = static_cast<size_t>(line.data() - whole.data());
       if (line.empty()) continue;
-      if (dialect_ != IniDialect::kGo) refuse_inner_return(line);
+      if (dialect_ != IniDialect::kGo && line.find_first_of("`\"") > line.find('\r')) refuse_inner_return(line);
       count_.add(source_, offset(line));
       if (line[0] == '#' || line[0] == ';') {
         add_comment(line);
-      } else if (continues_a_value(indent)) {
-        items_.back().value.append("\n").append(line);
-        items_.back().end = offset(line) + line.size();
+      } else if (continues_a_value(line, indent)) {
+        continue_value(line);
       } else {
+        in_entry_ = line[0] != '[';
         indent_ = indent;
         line[0] == '[' ? add_section(line) : add_entry(line);
       }
@@ -66,9 +93,21 @@ class IniParser {
     return line;
   }
 
-  bool continues_a_value(size_t indent) const {
-    return dialect_ == IniDialect::kAnsible && indent > indent_ && !items_.empty() &&
-           items_.back().kind == IniItem::Kind::kEntry;
+  bool continues_a_value(std::string_view line, size_t indent) const {
+    if (dialect_ == IniDialect::kGo || !in_entry_ || indent <= indent_) return false;
+    return dialect_ == IniDialect::kCommon ? !starts_an_item(line) : items_.back().kind == IniItem::Kind::kEntry;
+  }
+
+  void continue_value(std::string_view line) {
+    IniItem& entry = items_.back();
+    if (entry.kind != IniItem::Kind::kEntry) {
+      throw Error({.summary = "a comment stands inside a value of several lines",
+                   .where = Range::of(source_, entry.start, entry.start),
+                   .hint = "move it above the value's name"});
+    }
+    const std::string_view gap = std::string_view(source_->text()).substr(entry.end, offset(line) - entry.end);
+    entry.value.append(dialect_ == IniDialect::kCommon ? count_occurrences(gap, "\n") : 1, '\n').append(line);
+    entry.end = offset(line) + line.size();
   }
 
   /// Takes the first comment in `text`, if there is one.
@@ -82,7 +121,8 @@ class IniParser {
   }
 
   void add_section(std::string_view line) {
-    const size_t close = line.rfind(']');
+    size_t close = line.substr(0, dialect_ == IniDialect::kCommon ? common_comment_in(line) : kNowhere).rfind(']');
+    if (close == kNowhere) close = line.rfind(']');
     if (close == kNowhere) refuse("a section's name is not closed", line);
     const size_t end = offset(line) + close + 1;
     items_.push_back({IniItem::Kind::kSection, std::string(line.substr(1, close - 1)), {}, offset(line), end, end});
@@ -90,18 +130,55 @@ class IniParser {
   }
 
   void add_entry(std::string_view line) {
-    const bool quoted_name = dialect_ == IniDialect::kGo && (line[0] == '"' || line[0] == '`');
+    const bool quoted_name = dialect_ != IniDialect::kAnsible && (line[0] == '"' || line[0] == '`');
     const size_t sign = line.find_first_of("=:", quoted_name ? line.find(line[0], 1) : 0);
     if (sign == kNowhere || sign == 0) refuse("this line is not valid INI", line);
     const std::string name(trim(trim(line.substr(0, sign)), quoted_name ? line.substr(0, 1) : ""));
     const std::string_view value = line.substr(std::min(line.find_first_not_of(" \t", sign + 1), line.size()));
+    entry_ = items_.size();
     items_.push_back({IniItem::Kind::kEntry, name, {}, offset(line), offset(value), offset(value)});
 
     if (dialect_ == IniDialect::kAnsible) return read_bare(value, value.find(" ;"));
+    if (dialect_ == IniDialect::kCommon) return read_common(value);
     if (value.starts_with('`')) return read_fenced(value, "`");
     if (value.starts_with(kTripleQuote)) return read_fenced(value, kTripleQuote);
     if (value.ends_with('\\')) return read_continued(value);
     read_bare(value, value.find_first_of("#;"));
+  }
+
+  /// Whether the `fence` that opens `value` is closed at the end of a line, and nowhere before that line.
+  bool is_closed(std::string_view value, std::string_view fence) const {
+    if (!value.starts_with(fence)) return false;
+    const std::string_view after = std::string_view(source_->text()).substr(offset(value) + fence.size());
+    const size_t first = after.find(fence);
+    if (first == kNowhere) return false;
+    const std::string_view last_line = after.substr(first, after.find('\n', first) - first);
+    const size_t close = last_line.rfind(fence);
+    // A later line with two quotes is an entry of its own.
+    const bool is_other_pair = fence.size() == 1 && close > 0 && first >= value.size();
+    return !is_other_pair && is_comment_or_blank(last_line.substr(close + fence.size()));
+  }
+
+  /// A backslash at the end is text, as in `C:\`, when no more of the value follows.
+  bool goes_on_below() const {
+    const std::string_view next = rest_.substr(0, rest_.find('\n'));
+    return !is_comment_or_blank(next) &&
+           (next.size() - trim_start(next).size() > indent_ || !starts_an_item(trim(next)));
+  }
+
+  void read_common(std::string_view value) {
+    for (const std::string_view fence : {kTripleQuote, std::string_view("`")}) {
+      if (is_closed(value, fence)) return read_fenced(value, fence);
+    }
+    for (const std::string_view quote : {"\"", "'"}) {
+      if (value.find(quote, 1) != kNowhere || !is_closed(value, quote)) continue;
+      read_fenced(value, quote);
+      items_[entry_].value = fmt::format("{0}{1}{0}", quote, replace_all(items_[entry_].value, "\r\n", "\n"));
+      return;
+    }
+    const size_t comment = common_comment_in(value);
+    if (comment == kNowhere && value.ends_with('\\') && goes_on_below()) return read_continued(value);
+    read_bare(value, comment);
   }
 
   void read_bare(std::string_view text, size_t comment) {
@@ -139,6 +216,9 @@ class IniParser {
   std::string_view rest_;
   /// Of the last section or entry.
   size_t indent_ = 0;
+  /// Whether that was an entry, and the index of the last entry.
+  bool in_entry_ = false;
+  size_t entry_ = 0;
   std::vector<IniItem> items_;
   ItemCount count_;
 };
@@ -146,15 +226,27 @@ class IniParser {
 }  // namespace
 
 std::vector<IniItem> parse_ini(const SourcePtr& source, IniDialect dialect) {
+  refuse_utf16(*source);
   refuse_cr_line_ends(*source);
   return IniParser(source, dialect).parse();
 }
 
-std::string quote_ini(std::string_view value) {
-  if (value.find_first_of("\n`") != kNowhere) return fmt::format("{0}{1}{0}", kTripleQuote, value);
-  const bool misread = value.find_first_of("#;") != kNowhere || trim(value) != value || is_quoted(value) ||
-                       value.ends_with('\\') || value.starts_with(kTripleQuote);
-  return misread ? fmt::format("`{}`", value) : std::string(value);
+std::string quote_ini(std::string_view value, IniDialect dialect) {
+  const bool is_misread =
+      !is_bare_ini(value) || value.find_first_of("#;`") != kNowhere || (dialect == IniDialect::kGo && is_quoted(value));
+  return is_misread ? fence_ini(value) : std::string(value);
+}
+
+std::string fence_ini(std::string_view value) {
+  const bool has_backtick = value.find('`') != kNowhere;
+  const bool has_lines = value.find('\n') != kNowhere && value.find(kTripleQuote) == kNowhere;
+  return fmt::format("{0}{1}{0}", has_backtick || has_lines ? kTripleQuote : "`", value);
+}
+
+bool is_bare_ini(std::string_view value) {
+  const bool opens_quote = (value.starts_with('"') || value.starts_with('\'')) && value.find(value[0], 1) == kNowhere;
+  return value.find_first_of("\r\n") == kNowhere && trim(value) == value && common_comment_in(value) == kNowhere &&
+         !opens_quote && !value.ends_with('\\') && !value.starts_with('`') && !value.starts_with(kTripleQuote);
 }
 
 }  // namespace inlay::formats

@@ -105,10 +105,15 @@ std::string run_age(Process process, std::string_view what_needs_it) {
                .cause = Cause::kUnavailable});
 }
 
+/// rage adds a stanza that is for nobody.
+bool is_real(const Stanza& stanza) { return !stanza.type.ends_with("-grease"); }
+
 /// Searches the keyring for what opens one header.
 class Unlocker {
  public:
-  Unlocker(const Header& header, Keyring& keys) : header_(header), keys_(keys) {}
+  /// `recipient` may be empty.
+  Unlocker(const Header& header, Keyring& keys, std::string recipient = {})
+      : header_(header), keys_(keys), recipient_(std::move(recipient)) {}
 
   const Lock& lock() const { return lock_; }
 
@@ -166,8 +171,8 @@ class Unlocker {
   }
 
   std::optional<std::string> by_identities() {
-    for (Key& key : keys_.identities()) {
-      if (auto found = by_identities_of(key)) return found;
+    for (Key* key : keys_.identities_for(recipient_)) {
+      if (auto found = by_identities_of(*key)) return found;
     }
     return std::nullopt;
   }
@@ -192,30 +197,34 @@ class Unlocker {
         }
       }
     }
-    if (suits_program) for_program_.push_back(&key);
+    if (suits_program && keys_.asking() != Asking::kNever) for_program_.push_back(&key);
     if (!suits_program) attempts_.note(key.origin(), identities.empty() ? "it holds no identity" : "not a recipient");
     return std::nullopt;
   }
 
-  /// rage adds a stanza that is for nobody.
-  static bool is_real(const Stanza& stanza) { return !stanza.type.ends_with("-grease"); }
-
   const Header& header_;
   Keyring& keys_;
+  std::string recipient_;
   Attempts attempts_;
   std::vector<Key*> for_program_;
   Lock lock_{.format = Format::kAge, .partial = true};
 };
 
-Lock open_binary(ByteStream& message, FunctionRef<std::string()> whole_message, Keyring& keys, Sink sink) {
-  const Header header = read_header(message);
-  Unlocker unlocker(header, keys);
-  if (const std::optional<std::string> file_key = unlocker.file_key()) {
-    open_payload(*file_key, message, sink);
-  } else {
-    sink(unlocker.open_with_program(whole_message));
-  }
-  return unlocker.lock();
+Lock open_any_form(const std::string& recipient, ByteStream& message, FunctionRef<std::string()> whole_message,
+                   Keyring& keys, Sink sink) {
+  Lock lock;
+  read_binary_form(message, [&](ByteStream& binary, Armor armor) {
+    const Header header = read_header(binary);
+    Unlocker unlocker(header, keys, recipient);
+    if (const std::optional<std::string> file_key = unlocker.file_key()) {
+      open_payload(*file_key, binary, sink);
+    } else {
+      sink(unlocker.open_with_program(whole_message));
+    }
+    lock = unlocker.lock();
+    lock.armor = armor;
+  });
+  return lock;
 }
 
 [[noreturn]] void refuse_size_for_program() {
@@ -249,15 +258,12 @@ bool recognises(std::string_view bytes) {
          text_start(bytes).starts_with(kArmorBegin);
 }
 
-Opened open(std::string_view message, Keyring& keys) {
+void check_message(std::string_view message) {
   ByteStream stream(message);
-  Opened opened;
-  opened.plaintext.reserve(message.size());
-  opened.lock = open_stream(
-      stream, [&] { return std::string(text_start(message)); }, keys,
-      [&](std::string_view piece) { opened.plaintext += piece; });
-  return opened;
+  check_layout(stream);
 }
+
+Opened open(std::string_view message, Keyring& keys) { return open_for("", message, keys); }
 
 std::string seal(std::string_view plaintext, const Lock& lock, Keyring& /*keys*/) {
   ByteStream stream(plaintext);
@@ -269,12 +275,47 @@ std::string seal(std::string_view plaintext, const Lock& lock, Keyring& /*keys*/
 }  // namespace
 
 Lock open_stream(ByteStream& message, FunctionRef<std::string()> whole_message, Keyring& keys, Sink sink) {
-  Lock lock;
-  read_binary_form(message, [&](ByteStream& binary, Armor armor) {
-    lock = open_binary(binary, whole_message, keys, sink);
-    lock.armor = armor;
+  return open_any_form("", message, whole_message, keys, sink);
+}
+
+Opened open_for(const std::string& recipient, std::string_view message, Keyring& keys) {
+  ByteStream stream(message);
+  Opened opened;
+  opened.plaintext.reserve(message.size());
+  opened.lock = open_any_form(
+      recipient, stream, [&] { return std::string(text_start(message)); }, keys,
+      [&](std::string_view piece) { opened.plaintext += piece; });
+  return opened;
+}
+
+std::vector<Stanza> stanzas_of(ByteStream& message) {
+  std::vector<Stanza> stanzas;
+  read_binary_form(message, [&](ByteStream& binary, Armor /*armor*/) {
+    std::ranges::copy_if(read_header(binary).stanzas, std::back_inserter(stanzas), is_real);
   });
-  return lock;
+  return stanzas;
+}
+
+void check_layout(ByteStream& message) {
+  read_binary_form(message, [](ByteStream& binary, Armor armor) {
+    read_header(binary);
+    while (armor == Armor::kText && !binary.take(kLongestLine).empty()) {
+    }
+  });
+}
+
+std::string recipient_at_hand(const Stanza& stanza, Keyring& keys) {
+  Attempts ignored;
+  for (Key& key : keys.identities()) {
+    try {
+      for (const Identity& identity : parse_identities(key.text())) {
+        if (identity.unwrap && identity.unwrap(stanza)) return identity.recipient;
+      }
+    } catch (const Error& error) {
+      ignored.note(key.origin(), error);
+    }
+  }
+  return "";
 }
 
 void seal_stream(ByteStream& plaintext, const Lock& lock, Sink sink) {
@@ -304,6 +345,7 @@ void reseal_stream(ByteStream& message, FunctionRef<Lock(const Lock&)> next_lock
 
 }  // namespace age
 
-constinit const Cipher kAge = {Format::kAge, limits::kFileBytes, age::recognises, age::open, age::seal};
+constinit const Cipher kAge = {Format::kAge,       limits::kFileBytes, age::recognises,
+                               age::check_message, age::open,          age::seal};
 
 }  // namespace inlay::secrets

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/strings.h"
+#include "base/wide_text.h"
 #include "crypto/cipher.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
@@ -143,6 +144,7 @@ std::string decode(std::string_view text) {
 }
 
 std::vector<Identity> parse_identities(std::string_view text) {
+  refuse_wide_text(text, "");
   if (has_cr_line_ends(text))
     throw Error({.summary = "its lines end in CR alone", .hint = "save it with LF or CRLF line ends"});
   if (text_start(text).starts_with("-----BEGIN")) return {ssh_identity(text_start(text))};
@@ -166,6 +168,20 @@ bool is_recipient(std::string_view recipient) {
 }
 
 bool needs_program(std::string_view recipient) { return recipient.starts_with("age1") && recipient.rfind('1') > 3; }
+
+Addressed is_addressed(const Stanza& stanza, std::string_view recipient) {
+  if (const auto ssh = parse_ssh_public_key(recipient)) return is_for(stanza, *ssh) ? Addressed::kYes : Addressed::kNo;
+  const bool suits = needs_program(recipient) ? stanza.type != kScrypt : stanza.type == "X25519";
+  return suits && recipient.starts_with("age1") ? Addressed::kMaybe : Addressed::kNo;
+}
+
+bool is_unsupported_ssh_key(std::string_view recipient) {
+  const std::vector<std::string_view> words = split(recipient, " ");
+  const std::string wire = words.size() > 1 ? crypto::from_base64(words[1]).value_or("") : "";
+  // The key itself starts with the length and the name of its type.
+  const bool is_key = wire.size() > 4 && !words[0].empty() && std::string_view(wire).substr(4).starts_with(words[0]);
+  return is_key && words[0] != "ssh-ed25519" && words[0] != "ssh-rsa";
+}
 
 Stanza wrap(std::string_view file_key, std::string_view recipient) {
   if (recipient.starts_with("AGE-")) {

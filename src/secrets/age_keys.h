@@ -33,6 +33,12 @@ std::vector<Identity> parse_identities(std::string_view text);
 bool is_recipient(std::string_view recipient);
 /// Post-quantum and plugin recipients.
 bool needs_program(std::string_view recipient);
+/// Whether a stanza is for a recipient. Only one of SSH says so for sure.
+enum class Addressed { kNo, kMaybe, kYes };
+Addressed is_addressed(const Stanza& stanza, std::string_view recipient);
+/// An SSH public key that age cannot encrypt to, such as one of ECDSA.
+bool is_unsupported_ssh_key(std::string_view recipient);
+
 Stanza wrap(std::string_view file_key, std::string_view recipient);
 
 Stanza wrap_with_passphrase(std::string_view file_key, std::string_view passphrase);

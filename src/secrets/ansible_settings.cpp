@@ -53,6 +53,11 @@ std::map<std::string, std::string> section_of(const std::string& path, std::stri
   return keys;
 }
 
+std::string with_working_folder(const std::string& path) {
+  constexpr std::string_view kMark = "{{CWD}}";
+  return path.find(kMark) == std::string::npos ? path : replace_all(path, kMark, working_folder());
+}
+
 class Lookup {
  public:
   Lookup() {
@@ -72,7 +77,7 @@ class Lookup {
   std::optional<std::string> path(const std::string& key) const {
     const std::optional<std::string> value = text(key);
     if (!value) return std::nullopt;
-    return path_from(variable(key) ? "" : folder_, expand_path(*value));
+    return path_from(variable(key) ? "" : folder_, expand_path(with_working_folder(*value)));
   }
 
   /// Whether the value of `key` comes from the `ansible.cfg` of the working directory.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/strings.h"
+#include "base/wide_text.h"
 #include "crypto/cipher.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
@@ -78,6 +79,8 @@ std::optional<std::string> open_with(const Message& message, std::string_view pa
 
 bool recognises(std::string_view bytes) { return text_start(bytes).starts_with(kAnsibleVaultMagic); }
 
+void check_layout(std::string_view text) { parse(text_start(text)); }
+
 Opened open(std::string_view text, Keyring& keys) {
   const Message message = parse(text_start(text));
   Attempts attempts;
@@ -92,7 +95,9 @@ Opened open(std::string_view text, Keyring& keys) {
       plaintext = open_with(message, password);
     }
     if (plaintext) return {*std::move(plaintext), {.password = {message.id, std::string(password)}}};
-    attempts.note(key->origin(), "wrong password, or the data was changed or cut short");
+    const std::optional<WideText> wide = as_wide_text(*loaded);
+    attempts.note(key->origin(), wide ? fmt::format("wrong password: it is saved as {}", wide->encoding)
+                                      : "wrong password, or the data was changed or cut short");
   }
   attempts.give_up(fmt::format("ansible-vault data with the vault id \"{}\"{}", message.id,
                                keys.ansible().ids_must_match ? " (vault_id_match is on)" : ""),
@@ -134,6 +139,6 @@ std::optional<std::string> open_ansible_vault(std::string_view message, std::str
   return open_with(parse(text_start(message)), password);
 }
 
-constinit const Cipher kAnsibleVault = {Format::kAnsibleVault, kMostVaultBytes, recognises, open, seal};
+constinit const Cipher kAnsibleVault = {Format::kAnsibleVault, kMostVaultBytes, recognises, check_layout, open, seal};
 
 }  // namespace inlay::secrets

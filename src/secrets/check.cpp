@@ -4,7 +4,9 @@
 #include <atomic>
 
 #include "base/strings.h"
+#include "secrets/age.h"
 #include "secrets/byte_stream.h"
+#include "secrets/git.h"
 #include "secrets/sops_rules.h"
 #include "secrets/transfer.h"
 
@@ -35,14 +37,23 @@ std::string why_encrypted(const FoundFile& file, std::string_view start, const C
   return has_rule ? "a path_regex of .sops.yaml matches it" : "";
 }
 
+void check_age_layout(const std::string& path) {
+  const Descriptor file = open_for_reading(path);
+  ByteStream stream(file.get(), path);
+  age::check_layout(stream);
+}
+
 /// Whether it is encrypted.
 bool check_file(const FoundFile& file, const CheckOptions& options, const FileContext& context) {
-  const std::string start = read_start(file.path);
+  const Descriptor staged = file.blob.empty() ? Descriptor() : git::open_blob(file.blob);
+  const std::string content = staged ? fmt::format("/proc/self/fd/{}", staged.get()) : file.path;
+  const std::string start = read_start(content);
   if (kAge.recognises(start)) {
-    if (options.opens) decrypt_file(file.path, "/dev/null", context);
+    options.opens ? decrypt_file(content, "/dev/null", context) : check_age_layout(content);
     return true;
   }
-  if (const auto encrypted = open_encrypted(read_candidate(file.path).value_or(""), context)) {
+  if (const auto encrypted = open_encrypted(read_candidate(file, content).value_or(""), context)) {
+    encrypted->check_without_keys();
     if (options.opens) encrypted->plaintext();
     return true;
   }
@@ -50,7 +61,10 @@ bool check_file(const FoundFile& file, const CheckOptions& options, const FileCo
   if (reason.empty()) return false;
   throw Error({.summary = "a file that should be encrypted is plain",
                .detail = reason,
-               .hint = "encrypt it with 'inlay secret encrypt -in-place', or leave it out with -exclude"});
+               .hint = staged
+                           ? Literal("encrypt it with 'inlay secret encrypt -in-place' and 'git add' it again, since "
+                                     "the staged version counts; or leave it out with -exclude")
+                           : "encrypt it with 'inlay secret encrypt -in-place', or leave it out with -exclude"});
 }
 
 }  // namespace

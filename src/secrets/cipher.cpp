@@ -37,6 +37,11 @@ std::string seal_message(std::string_view plaintext, const Lock& lock, Keyring& 
 
 std::string_view text_start(std::string_view bytes) { return trim_start(without_byte_order_mark(bytes)); }
 
+size_t end_of_armor(std::string_view text, size_t begin, size_t end) {
+  const bool is_one_line = text.substr(begin, end - begin).find('\n') == std::string_view::npos;
+  return is_one_line && text.substr(end).starts_with("\\n") ? end + 2 : end;
+}
+
 std::string wrap_lines(std::string_view text, size_t width) {
   std::string lines;
   lines.reserve(text.size() + text.size() / width + 1);

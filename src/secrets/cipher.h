@@ -12,6 +12,13 @@ namespace inlay::secrets {
 
 enum class Armor { kBinary, kText };
 
+/// Where the recipients of an OpenPGP message come from, which says how gpg is to take them.
+enum class Naming {
+  kExact,  ///< They, and nobody else.
+  kFirst,  ///< The user names them for a first encryption, to which `gpg.conf` may add as it does for gpg.
+  kKept,   ///< They are the subkeys of an older message. One that has ended gives way to its key's current one.
+};
+
 /// Who can open a message: all that is needed to make another like it.
 struct Lock {
   Format format = Format::kAnsibleVault;
@@ -22,6 +29,7 @@ struct Lock {
   Armor armor = Armor::kText;
   /// The message did not name everyone who can open it, so a new one made with this lock would shut someone out.
   bool partial = false;
+  Naming naming = Naming::kExact;
 
   bool operator==(const Lock&) const = default;
 };
@@ -38,6 +46,8 @@ struct Cipher {
   size_t most_bytes;
   /// Looks at the start of the bytes alone.
   bool (*recognises)(std::string_view bytes);
+  /// Throws for damage that shows without a key.
+  void (*check_layout)(std::string_view message);
   Opened (*open)(std::string_view message, Keyring& keys);
   std::string (*seal)(std::string_view plaintext, const Lock& lock, Keyring& keys);
 };
@@ -56,6 +66,8 @@ void require_whole(const Lock& lock);
 
 /// `bytes` from their first character that is neither a byte-order mark nor white space.
 std::string_view text_start(std::string_view bytes);
+/// Where the armor from `begin` to `end` really ends. On one line, with `\n` for each break, it has one at its end too.
+size_t end_of_armor(std::string_view text, size_t begin, size_t end);
 /// `text` in lines of `width`, each with its line end.
 std::string wrap_lines(std::string_view text, size_t width);
 

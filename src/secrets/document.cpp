@@ -91,6 +91,8 @@ std::string_view without_cipher_ending(std::string_view name) {
   return name;
 }
 
+size_t Node::entry_count() const { return static_cast<size_t>(std::ranges::count(children, false, &Node::is_comment)); }
+
 const Node* Node::find(std::string_view name) const {
   if (kind != Kind::kMap) return nullptr;
   const auto found = std::find_if(children.rbegin(), children.rend(),
@@ -154,15 +156,29 @@ Edit Document::remove(const Node& parent, size_t index) const {
   return {entry.start, index + 1 < parent.children.size() ? parent.children[index + 1].start : entry.end};
 }
 
+Edit Document::emptied(const Node& list, const std::vector<std::string>& /*comments*/) const {
+  return {list.begin, list.end, "[]"};
+}
+
 std::string Document::print(const Node& node) const { return formats::to_json(value_of(node), {.indent = 2}) + "\n"; }
 
-std::unique_ptr<Document> parse_document(SourcePtr source, Syntax syntax) {
+std::unique_ptr<Document> parse_document(SourcePtr source, Syntax syntax, Dialect dialect) {
   switch (syntax) {
     case Syntax::kJson: return parse_json_document(std::move(source));
-    case Syntax::kDotenv: return parse_dotenv_document(std::move(source));
-    case Syntax::kIni: return parse_ini_document(std::move(source));
+    case Syntax::kDotenv: return parse_dotenv_document(std::move(source), dialect);
+    case Syntax::kIni: return parse_ini_document(std::move(source), dialect);
     default: return parse_yaml_document(std::move(source));
   }
+}
+
+std::string flat_text(const Node& value) {
+  if (!value.is_scalar()) refuse_flat_depth();
+  return value.scalar.type == Type::kBool ? ascii_lower(value.scalar.text) : value.scalar.text;
+}
+
+void refuse_flat_depth() {
+  throw Error({.summary = "this kind of file cannot hold a value at that depth",
+               .hint = "a key is NAME in a dotenv file, and SECTION.NAME in an INI file"});
 }
 
 }  // namespace inlay::secrets

@@ -1,9 +1,13 @@
 #include "secrets/encrypted_file.h"
 
+#include "crypto/digest.h"
+#include "crypto/encoding.h"
 #include "formats/json.h"
 #include "secrets/inline_file.h"
 #include "secrets/size_limit.h"
 #include "secrets/sops_file.h"
+#include "secrets/sops_syntax.h"
+#include "secrets/unchanged.h"
 #include "secrets/yaml_text.h"
 
 namespace inlay::secrets {
@@ -16,7 +20,11 @@ class WholeFile final : public EncryptedFile {
 
   bool holds(Format format) const override { return cipher_of(bytes_)->format == format; }
 
+  Readers readers() const override { return readers_of_message(bytes_); }
+  void check_without_keys() const override { cipher_of(bytes_)->check_layout(bytes_); }
+  std::string masked() const override { return stand_in_for(bytes_) + "\n"; }
   std::string plaintext() override { return opened().plaintext; }
+  std::string sealed_whole(std::string_view text) override { return seal_message(text, next_lock(), context().keys); }
 
   std::string draft() override {
     require_whole(next_lock());
@@ -26,12 +34,14 @@ class WholeFile final : public EncryptedFile {
   std::string revised(std::string_view draft) override {
     if (draft == opened().plaintext) return bytes_;
     if (declared_syntax() != Syntax::kBinary && parses(opened().plaintext)) parse(std::string(draft));
-    return seal_message(draft, next_lock(), context().keys);
+    return sealed_whole(draft);
   }
 
   std::optional<std::string> rekeyed() override {
-    if (!context().target.applies_to(bytes_)) return std::nullopt;
-    if (context().target.format == Format::kSops) return encrypt(opened().plaintext, Format::kSops, context());
+    if (!context().target.applies_to(bytes_, context().keys)) return std::nullopt;
+    if (context().target.format == Format::kSops) {
+      return convert_to_sops(opened().plaintext, context(), [](std::string_view) { return true; });
+    }
     const Lock lock = next_lock();
     if (lock.format == Format::kAnsibleVault && lock == opened().lock) return bytes_;
     return seal_message(opened().plaintext, lock, context().keys);
@@ -45,7 +55,7 @@ class WholeFile final : public EncryptedFile {
 
   Lock next_lock() {
     const Target& target = context().target;
-    return target.applies_to(bytes_) ? target.lock_after(opened().lock, context().keys) : opened().lock;
+    return target.applies_to(bytes_, context().keys) ? target.lock_after(opened().lock, context().keys) : opened().lock;
   }
 
   bool parses(const std::string& text) {
@@ -69,7 +79,15 @@ Syntax EncryptedFile::declared_syntax() const {
 std::unique_ptr<Document> EncryptedFile::parse(std::string text) {
   const Syntax syntax = declared_syntax();
   return parse_document(make_source(context_.name, std::move(text), Secrecy::kSecret),
-                        syntax == Syntax::kBinary ? Syntax::kYaml : syntax);
+                        syntax == Syntax::kBinary ? Syntax::kYaml : syntax, Dialect::kPlain);
+}
+
+std::string EncryptedFile::plaintext_or_masked() {
+  try {
+    return plaintext();
+  } catch (const Error& error) {
+    return fmt::format("# not opened: {}\n{}", error.first().summary.view(), masked());
+  }
 }
 
 std::string EncryptedFile::get(const KeyPath& path, Printing printing) {
@@ -81,6 +99,8 @@ std::string EncryptedFile::revise(std::string_view draft) { return readable(revi
 
 std::string EncryptedFile::set(const KeyPath& path, const Node& value) { return readable(with_value(path, value)); }
 
+std::string EncryptedFile::unset(const KeyPath& path) { return readable(without_value(path)); }
+
 std::optional<std::string> EncryptedFile::rekey() {
   std::optional<std::string> file = rekeyed();
   if (!file) return std::nullopt;
@@ -88,7 +108,11 @@ std::optional<std::string> EncryptedFile::rekey() {
 }
 
 std::string EncryptedFile::with_value(const KeyPath& path, const Node& value) {
-  return revised(assign_value(*parse(draft()), path, value));
+  return revised(assign_value(*parse(draft()), path, value)->text());
+}
+
+std::string EncryptedFile::without_value(const KeyPath& path) {
+  return revised(remove_value(*parse(draft()), path)->text());
 }
 
 std::string print_value(const Document& document, const Node& value, Printing printing) {
@@ -103,7 +127,8 @@ std::string print_value(const Document& document, const Node& value, Printing pr
 
 std::unique_ptr<EncryptedFile> open_encrypted(std::string bytes, const FileContext& context) {
   if (cipher_of(bytes) != nullptr) return std::make_unique<WholeFile>(std::move(bytes), context);
-  if (sops::recognises(bytes)) return sops::open_file(std::move(bytes), context);
+  if (sops::recognises(bytes)) return std::make_unique<sops::SopsFile>(std::move(bytes), context);
+  refuse_wide_ciphertext(bytes, context.name);
   sops::refuse_if_cut_short(bytes, context.name);
   return has_inline_values(bytes, context.name) ? open_inline_file(std::move(bytes), context) : nullptr;
 }
@@ -116,9 +141,24 @@ std::unique_ptr<EncryptedFile> require_encrypted(std::string bytes, const FileCo
                .cause = Cause::kUnavailable});
 }
 
-std::string encrypt(std::string_view plaintext, Format format, const FileContext& context) {
-  if (format == Format::kSops) return readable(sops::encrypt(plaintext, context));
-  return readable(seal_message(plaintext, context.target.lock(format, context.keys), context.keys));
+std::string encrypt(std::string_view plaintext, Format format, const FileContext& context, std::string_view existing) {
+  if (format == Format::kSops) {
+    sops::NewFile file = sops::encrypt(plaintext, context, [](std::string_view) { return false; });
+    return is_same_sops_file(existing, file, context) ? std::string(existing) : readable(std::move(file.bytes));
+  }
+  const Lock lock = context.target.lock(format, context.keys);
+  std::string message = seal_message(plaintext, lock, context.keys);
+  return is_same_message(existing, message, {plaintext, lock}, context.keys) ? std::string(existing)
+                                                                             : readable(std::move(message));
+}
+
+std::string convert_to_sops(std::string_view plaintext, const FileContext& context,
+                            FunctionRef<bool(std::string_view)> was_secret) {
+  return sops::encrypt(plaintext, context, was_secret).bytes;
+}
+
+std::string stand_in_for(std::string_view ciphertext) {
+  return fmt::format("(encrypted {})", crypto::to_hex(crypto::digest(crypto::Hash::kSha256, ciphertext).substr(0, 4)));
 }
 
 }  // namespace inlay::secrets

@@ -9,6 +9,8 @@
 #include "base/file.h"
 #include "base/folders.h"
 #include "base/strings.h"
+#include "base/wide_text.h"
+#include "secrets/age.h"
 #include "secrets/byte_stream.h"
 #include "secrets/cipher.h"
 #include "secrets/size_limit.h"
@@ -19,7 +21,7 @@ namespace {
 class Walker {
  public:
   explicit Walker(std::vector<std::string> excluded) : excluded_(std::move(excluded)) {
-    excluded_.insert(excluded_.end(), {".git", ".hg", ".svn", "*.md", "*.rst"});
+    excluded_.insert(excluded_.end(), {".git", ".hg", ".svn"});
   }
 
   void add_named(const std::string& path) {
@@ -68,10 +70,34 @@ std::vector<FoundFile> find_files(const std::vector<std::string>& paths, const s
   return walker.take();
 }
 
-std::optional<std::string> read_candidate(const std::string& path) {
-  const std::string start = read_start(path);
-  if (cipher_of(start) == nullptr && start.find('\0') != std::string::npos) return std::nullopt;
-  return read_encrypted(path);
+bool FoundFile::is_prose() const {
+  const std::string lower = ascii_lower(path);
+  return !named && (lower.ends_with(".md") || lower.ends_with(".rst"));
+}
+
+std::optional<std::string> read_candidate(const FoundFile& file, const std::string& content) {
+  const std::string start = read_start(content);
+  if (cipher_of(start) == nullptr) {
+    const std::optional<WideText> wide = as_wide_text(start);
+    const std::string_view text = wide ? wide->ascii : start;
+    if (!wide && start.find('\0') != std::string::npos) return std::nullopt;
+    // SOPS makes JSON of a whole text.
+    if (file.is_prose() && cipher_of(text) == nullptr && !text_start(text).starts_with('{')) return std::nullopt;
+  }
+  std::string bytes = read_encrypted(content);
+  if (file.is_prose() && !format_of(bytes) && !as_wide_text(start)) return std::nullopt;
+  return bytes;
+}
+
+std::optional<Readers> readers_of_file(const FoundFile& file, const FileContext& context) {
+  if (kAge.recognises(read_start(file.path))) {
+    const Descriptor opened = open_for_reading(file.path);
+    ByteStream stream(opened.get(), file.path);
+    return readers_of_age_header(age::stanzas_of(stream));
+  }
+  const std::unique_ptr<EncryptedFile> encrypted =
+      open_encrypted(read_candidate(file, file.path).value_or(""), context);
+  return encrypted ? std::optional(encrypted->readers()) : std::nullopt;
 }
 
 }  // namespace inlay::secrets

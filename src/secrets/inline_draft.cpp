@@ -1,11 +1,15 @@
 #include "secrets/inline_draft.h"
 
 #include <algorithm>
+#include <map>
+#include <unordered_set>
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "formats/line_diff.h"
 #include "formats/yaml.h"
 #include "secrets/cipher.h"
+#include "secrets/exposure.h"
 #include "secrets/key_path.h"
 #include "secrets/yaml_text.h"
 #include "secrets/yaml_tree.h"
@@ -62,7 +66,101 @@ void read_scalar(const SourcePtr& draft, MarkedValue& value) {
   }
 }
 
+/// Stands for a marked value.
+constexpr char kBlank = '\1';
+
+/// A draft less its marked values, with as many lines.
+struct ClearText {
+  ClearText(const DraftMarks& marks, const SourcePtr& draft) : values(marks.find(draft)) {
+    std::vector<Edit> edits;
+    for (const MarkedValue& value : values) {
+      const size_t breaks = count_occurrences(Range::of(draft, value.begin, value.end).text(), "\n");
+      edits.push_back({value.begin, value.end, kBlank + value.comment + std::string(breaks, '\n')});
+    }
+    text = apply_edits(draft->text(), std::move(edits));
+    lines = split(text, "\n");
+    for (std::string_view& line : lines) line = trim(line);
+  }
+  ClearText(const ClearText&) = delete;
+  ClearText& operator=(const ClearText&) = delete;
+
+  std::vector<MarkedValue> values;
+  std::string text;
+  /// Trimmed.
+  std::vector<std::string_view> lines;
+};
+
+/// What comes before the value on a line, such as `password:`. Empty if there is no such sign.
+std::string_view name_on(std::string_view line) { return line.substr(0, line.find_first_of(":=") + 1); }
+
+bool has_plain_value(std::string_view line) {
+  const bool is_statement = line.starts_with('#') || line.starts_with("{%") || line.starts_with("{#");
+  return !is_statement && line.find(kBlank) == std::string::npos && line.size() > name_on(line).size();
+}
+
+/// The lines of `after` that a change puts where one of the `lost` lines of `before` was, and that are not new versions
+/// of the plain lines around it.
+std::set<size_t> lines_in_place_of(const std::set<size_t>& lost, const ClearText& before, const ClearText& after) {
+  std::set<size_t> found;
+  std::set<std::string_view> plain_names;
+  std::vector<size_t> added;
+  bool has_lost = false;
+  const auto end_change = [&] {
+    std::erase_if(added, [&](size_t line) { return !has_lost || plain_names.contains(name_on(after.lines[line])); });
+    found.insert(added.begin(), added.end());
+    added.clear();
+    plain_names.clear();
+    has_lost = false;
+  };
+  for (const auto [kind, index] : formats::diff_lines(before.lines, after.lines)) {
+    if (kind == formats::LineEdit::Kind::kAdded) {
+      added.push_back(index);
+    } else if (kind == formats::LineEdit::Kind::kRemoved) {
+      has_lost = has_lost || lost.contains(index);
+      if (has_plain_value(before.lines[index])) plain_names.insert(name_on(before.lines[index]));
+    } else if (!after.lines[index].empty()) {
+      end_change();
+    }
+  }
+  end_change();
+  return found;
+}
+
 }  // namespace
+
+void refuse_unmarked_secrets(const DraftMarks& marks, const SourcePtr& before, const SourcePtr& after) {
+  const ClearText old(marks, before);
+  const ClearText now(marks, after);
+  std::set<std::optional<size_t>> kept;
+  std::unordered_set<std::string_view> still_marked;
+  for (const MarkedValue& value : now.values) {
+    kept.insert(value.original);
+    still_marked.insert(value.plaintext);
+  }
+  KnownSecrets secrets;
+  std::set<size_t> lost_lines;
+  std::set<std::string_view> lost_names;
+  for (const MarkedValue& value : old.values) {
+    const bool is_gone = !still_marked.contains(value.plaintext);
+    secrets.add(value.plaintext, is_gone ? KnownSecrets::Fate::kGone : KnownSecrets::Fate::kStillEncrypted);
+    if (kept.contains(value.original)) continue;
+    const size_t line = before->position(value.begin).line - 1;
+    lost_lines.insert(line);
+    lost_names.insert(name_on(old.lines[line]));
+  }
+  secrets.forget_those_in(old.text);
+
+  const std::unordered_set<std::string_view> known(old.lines.begin(), old.lines.end());
+  const std::set<size_t> successors = lost_lines.empty() ? std::set<size_t>() : lines_in_place_of(lost_lines, old, now);
+  for (size_t i = 0; i < now.lines.size(); ++i) {
+    const std::string_view line = now.lines[i];
+    if (known.contains(line)) continue;
+    const bool takes_place = successors.contains(i) || (!name_on(line).empty() && lost_names.contains(name_on(line)));
+    if (!secrets.occur_in(line) && !(takes_place && has_plain_value(line))) continue;
+    const auto start = static_cast<size_t>(after->line(i + 1).data() - after->text().data());
+    refuse_exposure(Range::of(after, start, start));
+  }
+}
 
 void DraftMarks::avoid(std::string_view text) {
   while (text.find(mark_) != std::string::npos) mark_ += '_';

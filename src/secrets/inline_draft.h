@@ -40,6 +40,10 @@ class DraftMarks {
   std::string mark_ = "!encrypt";
 };
 
+/// Throws an Exposure if the draft `after` has in the clear what was marked in `before`: a secret's own text, or a new
+/// line in the place of one whose mark is gone. It needs no syntax, so it serves for files with Jinja too.
+void refuse_unmarked_secrets(const DraftMarks& marks, const SourcePtr& before, const SourcePtr& after);
+
 /// Tells which unmarked values of a draft are secrets all the same, by what the file held before.
 class LostMarks {
  public:

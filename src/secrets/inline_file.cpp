@@ -1,11 +1,14 @@
 #include "secrets/inline_file.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "base/strings.h"
 #include "formats/unicode.h"
+#include "secrets/exposure.h"
 #include "secrets/inline_draft.h"
+#include "secrets/inline_proof.h"
 #include "secrets/inline_values.h"
 #include "secrets/size_limit.h"
 #include "secrets/yaml_text.h"
@@ -19,13 +22,6 @@ using Place = InlineValue::Place;
 constexpr size_t kAnsibleIndent = 10;
 
 std::string tag_for(Format format) { return format == Format::kAnsibleVault ? std::string(kVaultTag) + " " : ""; }
-
-/// What stays of a message however it is indented, folded or escaped.
-std::string without_layout(std::string_view message) {
-  std::string bare = replace_all(message, "\\n", "");
-  std::erase_if(bare, is_space);
-  return bare;
-}
 
 /// A message and the format that it is in.
 struct Sealed {
@@ -50,8 +46,44 @@ class InlineFile final : public EncryptedFile {
 
   bool holds(Format format) const override { return std::ranges::count(values_, format, &InlineValue::format) > 0; }
 
+  Readers readers() const override {
+    Readers all;
+    for (const InlineValue& value : values_) all.add(readers_of_message(value.message));
+    return all;
+  }
+
+  void check_without_keys() const override {
+    for (const InlineValue& value : values_) {
+      if (const Cipher* cipher = cipher_of(value.message))
+        naming(place_of(value), [&] { cipher->check_layout(value.message); });
+    }
+  }
+
+  std::string masked() const override {
+    std::vector<Edit> edits;
+    edits.reserve(values_.size());
+    for (size_t i = 0; i < values_.size(); ++i) {
+      const InlineValue& value = values_[i];
+      edits.push_back(
+          {value.begin, value.end, value.anchor + (opened_[i] ? plain_text(i) : stand_in_for(value.message))});
+    }
+    return apply_edits(text_, std::move(edits));
+  }
+
   std::string plaintext() override {
     return with_opened(indices([](const InlineValue&) { return true; }));
+  }
+
+  std::string plaintext_or_masked() override {
+    try {
+      return plaintext();
+    } catch (const Error&) {
+      return masked();
+    }
+  }
+
+  std::string sealed_whole(std::string_view text) override {
+    return seal_as_text(text, lock_for_new_value(), context().keys).message;
   }
 
   /// Values that no key opens, or that are not text, stay in the draft as they are.
@@ -64,24 +96,33 @@ class InlineFile final : public EncryptedFile {
     marks_.avoid(text_);
     for (const std::optional<Opened>& opened : opened_) marks_.avoid(opened ? opened->plaintext : "");
     std::vector<Edit> edits;
+    // Values that are written alike share a number, so that the versions of a file can be compared as drafts.
+    std::map<std::string_view, size_t> numbers;
     for (size_t i = 0; i < values_.size(); ++i) {
       if (!is_editable(i)) continue;
-      const bool is_span = values_[i].place == Place::kSpan;
-      edits.push_back(
-          {values_[i].begin, values_[i].end,
-           is_span ? marks_.span(i, opened_[i]->plaintext) : values_[i].anchor + marks_.tag(i) + plain_text(i)});
+      const InlineValue& value = values_[i];
+      const size_t number = numbers.try_emplace(text_.substr(value.begin, value.end - value.begin), i).first->second;
+      edits.push_back({value.begin, value.end,
+                       value.place == Place::kSpan ? marks_.span(number, opened_[i]->plaintext)
+                                                   : value.anchor + marks_.tag(number) + plain_text(i)});
     }
-    return apply_edits(text_, std::move(edits));
+    draft_ = make_source(context().name, apply_edits(text_, std::move(edits)), Secrecy::kSecret);
+    return draft_->text();
   }
 
   std::string revised(std::string_view draft) override {
+    if (!draft_) this->draft();
     const SourcePtr source = make_source(context().name, with_lost_marks(draft), Secrecy::kSecret);
+    if (!context().target.allows_plain) refuse_unmarked_secrets(marks_, draft_, source);
     std::vector<Edit> edits;
+    std::vector<WrittenValue> written;
     for (const MarkedValue& marked : marks_.find(source)) {
-      edits.push_back(sealing(marked, source->text()));
+      const Sealed sealed = sealed_value(marked);
+      edits.push_back(placing(sealed, marked, source->text()));
+      written.push_back({sealed.message, marked.plaintext, Range::of(source, marked.begin, marked.begin)});
     }
-    std::string text = apply_edits(source->text(), std::move(edits));
-    if (parse_if_data(text_)) parse(text);
+    std::string text = proved(apply_edits(source->text(), std::move(edits)), written);
+    if (is_named_as_data(context().name)) require_values_of_draft(source, text, written);
     return text;
   }
 
@@ -107,40 +148,74 @@ class InlineFile final : public EncryptedFile {
       throw Error({.summary = "an inline value is always a string", .hint = "leave -json out"});
     }
     const std::unique_ptr<Document> document = parse(std::string(text_));
-    const Node* old = find_value(*document, path);
+    const KeyPath exact = pinned(*document, path);
+    const Node* old = find_value(*document, exact);
     if (const std::optional<size_t> index = old != nullptr ? index_of(*old) : std::nullopt) {
       open({*index});
       const Lock lock = next_lock(*index);
       if (opened_[*index]->plaintext == value.scalar.text && lock == opened_[*index]->lock) return std::string(text_);
-      return apply_edits(text_, {rewritten(*index, seal_as_text(value.scalar.text, lock, context().keys))});
+      const Sealed sealed = seal_as_text(value.scalar.text, lock, context().keys);
+      return proved(apply_edits(text_, {rewritten(*index, sealed)}), {{sealed.message, {}, document->where(*old)}});
     }
     const Sealed sealed = seal_as_text(value.scalar.text, lock_for_new_value(), context().keys);
     const bool is_tagged = sealed.format == Format::kAnsibleVault;
+    Node entry{.scalar = {.text = sealed.message}, .tag = is_tagged ? kVaultTag : ""};
     if (is_tagged && declared_syntax() == Syntax::kJson) {
-      return assign_value(*document, path,
-                          node_of(Value::map({{std::string(kVaultKey), Value::text(sealed.message)}})));
+      entry = node_of(Value::map({{std::string(kVaultKey), Value::text(sealed.message)}}));
     }
-    return assign_value(*document, path, {.scalar = {.text = sealed.message}, .tag = is_tagged ? kVaultTag : ""});
+    return proved(assign_value(*document, exact, entry)->text(), {{sealed.message}});
+  }
+
+  std::string without_value(const KeyPath& path) override {
+    return remove_value(*parse(std::string(text_)), path)->text();
   }
 
   std::optional<std::string> rekeyed() override {
     const Target& target = context().target;
     const std::vector<size_t> chosen =
-        indices([&](const InlineValue& value) { return target.applies_to(value.message); });
+        indices([&](const InlineValue& value) { return target.applies_to(value.message, context().keys); });
     if (chosen.empty()) return std::nullopt;
-    if (target.format == Format::kSops) return encrypt(plaintext(), Format::kSops, context());
+    if (target.format == Format::kSops) return as_sops_file();
     open(chosen);
     std::vector<Edit> edits(chosen.size());
+    std::vector<WrittenValue> written(chosen.size());
     context().keys.for_each(chosen.size(), [&](size_t turn) {
       const size_t index = chosen[turn];
       const Lock lock = next_lock(index);
+      written[turn] = {values_[index].message, {}, Range::of(source_, values_[index].begin, values_[index].begin)};
       if (lock.format == Format::kAnsibleVault && lock == opened_[index]->lock) return;
-      edits[turn] = rewritten(index, seal_as_text(opened_[index]->plaintext, lock, context().keys));
+      const Sealed sealed = seal_as_text(opened_[index]->plaintext, lock, context().keys);
+      edits[turn] = rewritten(index, sealed);
+      written[turn].message = sealed.message;
     });
-    return apply_edits(text_, std::move(edits));
+    return proved(apply_edits(text_, std::move(edits)), written);
   }
 
  private:
+  std::string place_of(const InlineValue& value) const {
+    return fmt::format("{}:{}", context().name, source_->position(value.begin).line);
+  }
+
+  /// Gives `text` back once each message is found in it again, and it parses if the file did.
+  std::string proved(std::string text, const std::vector<WrittenValue>& written) {
+    require_messages(text, context().name, written);
+    if (parse_if_data(text_)) parse(text);
+    return text;
+  }
+
+  std::string as_sops_file() {
+    const std::string text = plaintext();
+    KnownSecrets secrets;
+    std::set<std::string_view> whole_values;
+    for (const std::optional<Opened>& opened : opened_) {
+      secrets.add(opened->plaintext, KnownSecrets::Fate::kStillEncrypted);
+      whole_values.insert(opened->plaintext);
+    }
+    return convert_to_sops(text, context(), [&](std::string_view value) {
+      return whole_values.contains(value) || secrets.occur_in(value);
+    });
+  }
+
   std::vector<size_t> indices(FunctionRef<bool(const InlineValue&)> wanted) const {
     std::vector<size_t> found;
     for (size_t i = 0; i < values_.size(); ++i) {
@@ -169,8 +244,7 @@ class InlineFile final : public EncryptedFile {
     context().keys.for_each(wanted.size(), [&](size_t turn) {
       const size_t index = wanted[turn];
       if (opened_[index]) return;
-      naming(fmt::format("{}:{}", context().name, source_->position(values_[index].begin).line),
-             [&] { opened_[index] = open_message(values_[index].message, context().keys); });
+      naming(place_of(values_[index]), [&] { opened_[index] = open_message(values_[index].message, context().keys); });
     });
   }
 
@@ -243,7 +317,7 @@ class InlineFile final : public EncryptedFile {
   Lock next_lock(size_t index) const {
     const Target& target = context().target;
     const Lock& old = opened_[index]->lock;
-    return target.applies_to(values_[index].message) ? target.lock_after(old, context().keys) : old;
+    return target.applies_to(values_[index].message, context().keys) ? target.lock_after(old, context().keys) : old;
   }
 
   /// What the flags name, or else the lock of the first value that opens, which also proves the password right.
@@ -264,15 +338,20 @@ class InlineFile final : public EncryptedFile {
     }
   }
 
-  Edit sealing(const MarkedValue& marked, std::string_view draft) {
-    const bool is_known = marked.original && *marked.original < values_.size() && opened_[*marked.original];
-    const size_t index = is_known ? *marked.original : 0;
-    const auto sealed = [&]() -> Sealed {
-      if (is_known && opened_[index]->plaintext == marked.plaintext)
-        return {values_[index].format, values_[index].message};
-      return seal_as_text(marked.plaintext, is_known ? next_lock(index) : lock_for_new_value(), context().keys);
-    }();
-    if (is_known && stands_as_before(marked, draft, values_[index])) {
+  bool is_known(const MarkedValue& marked) const {
+    return marked.original && *marked.original < values_.size() && opened_[*marked.original];
+  }
+
+  Sealed sealed_value(const MarkedValue& marked) {
+    if (!is_known(marked)) return seal_as_text(marked.plaintext, lock_for_new_value(), context().keys);
+    const size_t index = *marked.original;
+    if (opened_[index]->plaintext == marked.plaintext) return {values_[index].format, values_[index].message};
+    return seal_as_text(marked.plaintext, next_lock(index), context().keys);
+  }
+
+  Edit placing(const Sealed& sealed, const MarkedValue& marked, std::string_view draft) const {
+    const size_t index = marked.original.value_or(0);
+    if (is_known(marked) && stands_as_before(marked, draft, values_[index])) {
       const InlineValue& value = values_[index];
       const std::string_view written = text_.substr(value.begin, value.end - value.begin);
       std::vector<Edit> edits;
@@ -333,6 +412,7 @@ class InlineFile final : public EncryptedFile {
   std::vector<InlineValue> values_;
   std::vector<std::optional<Opened>> opened_;
   DraftMarks marks_;
+  SourcePtr draft_;
 };
 
 }  // namespace

@@ -11,7 +11,7 @@
 #include "secrets/ansible_vault.h"
 #include "secrets/document.h"
 #include "secrets/openpgp.h"
-#include "secrets/sops_values.h"
+#include "secrets/sops_leaves.h"
 #include "secrets/yaml_text.h"
 
 namespace inlay::secrets {
@@ -66,9 +66,7 @@ class Finder {
     std::optional<InlineValue> value = is_scalar_syntax ? in_quotes(start, marker) : std::nullopt;
     if (!value) value = bare(start, marker);
     if (!value) return std::nullopt;
-    if (value->place == Place::kSpan && !take_block_header(*value) && is_scalar_syntax && is_plain_scalar(*value)) {
-      value->place = Place::kScalar;
-    }
+    if (value->place == Place::kSpan) find_place(*value, is_scalar_syntax);
     if (value->place != Place::kSpan) take_tag(*value);
     if (value->place == Place::kScalar) take_json_wrapper(*value);
     if (is_commented_out(value->begin) || is_sops_data_key(*value)) return std::nullopt;
@@ -95,6 +93,7 @@ class Finder {
     try {
       const std::string token(text_.substr(start - 1, close - start + 2));
       content = trim(formats::parse_yaml(make_source("", token)).at(0).text);
+      if (!marker.last.empty() && content.ends_with("\\n")) content.resize(content.size() - 2);
     } catch (const Error&) {
       return std::nullopt;
     }
@@ -122,6 +121,14 @@ class Finder {
     }
     if (end == std::string::npos) return std::nullopt;
     return InlineValue{marker.format, Place::kSpan, unindented(text_.substr(start, end - start)), start, end, start};
+  }
+
+  /// Armor on one line has a last `\n`, which is its own if nothing else of the value follows.
+  void find_place(InlineValue& value, bool is_scalar_syntax) const {
+    InlineValue longer = value;
+    longer.end = end_of_armor(text_, value.begin, value.end);
+    if (ends_its_line(longer)) value.end = longer.end;
+    if (!take_block_header(value) && is_scalar_syntax && is_plain_scalar(value)) value.place = Place::kScalar;
   }
 
   bool ends_its_line(const InlineValue& value) const {

@@ -1,8 +1,11 @@
 #include "secrets/key_path.h"
 
 #include <algorithm>
+#include <map>
 #include <span>
+#include <utility>
 
+#include "base/counted.h"
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/strings.h"
@@ -28,10 +31,6 @@ std::optional<KeyPath::Step> take_bracket(std::string_view& rest) {
   if (quoted) return inside;
   if (inside.empty() || inside.size() > 9 || !std::ranges::all_of(inside, is_digit)) return std::nullopt;
   return std::stoul(inside);
-}
-
-size_t entry_count(const Node& node) {
-  return static_cast<size_t>(std::ranges::count(node.children, false, &Node::is_comment));
 }
 
 const Node* own_child(const Node& node, const KeyPath::Step& step) {
@@ -63,27 +62,107 @@ struct Reached {
   Steps rest;
   /// The way there went through an alias or a merge, so the node is another value's too.
   bool shared = false;
+  const Node* parent = nullptr;
 };
 
-Reached follow(const Node& root, const KeyPath& path, decltype(any_child)* child_of) {
-  // A flat file may have dots in its keys.
-  if (const Node* whole = root.find(path.written)) return {whole};
-  Reached reached{&root, path.steps};
-  while (!reached.rest.empty()) {
-    const Node* next = child_of(*reached.node, reached.rest.front());
-    if (next == nullptr) break;
-    reached = {next, reached.rest.subspan(1), reached.shared || reached.node->alias};
+/// `own_child` or `any_child`.
+using ChildOf = const Node* (*)(const Node&, const KeyPath::Step&);
+
+/// Finds how far a path leads, trying each way in which its dots may be parts of keys.
+class PathFollower {
+ public:
+  PathFollower(const KeyPath& path, ChildOf child_of) : path_(path), child_of_(child_of) {}
+
+  Reached from(const Node& root) const {
+    // A flat file may have any sign in its keys.
+    if (const Node* whole = root.find(path_.written); whole != nullptr && !whole->section) {
+      return {.node = whole, .parent = &root};
+    }
+    return onward({&root, path_.steps});
   }
-  return reached;
+
+ private:
+  Reached onward(const Reached& from) const {
+    if (from.rest.empty()) return from;
+    Reached best = from;
+    KeyPath::Step step = from.rest.front();
+    for (size_t taken = 1; !best.rest.empty(); ++taken) {
+      if (const Node* child = child_of_(*from.node, step)) {
+        const Reached next{child, from.rest.subspan(taken), from.shared || from.node->alias, from.node};
+        const Reached reached = child->section ? through_sections(next) : onward(next);
+        if (reached.rest.size() < best.rest.size()) best = reached;
+      }
+      if (taken == from.rest.size() || !path_.after_dot[path_.steps.size() - from.rest.size() + taken]) break;
+      std::get<std::string>(step).append(".").append(std::get<std::string>(from.rest[taken]));
+    }
+    return best;
+  }
+
+  /// Sections of one name are told apart by a number, or else by which has the key.
+  Reached through_sections(const Reached& named) const {
+    const size_t* number = named.rest.empty() ? nullptr : std::get_if<size_t>(&named.rest.front());
+    std::vector<Reached> ways;
+    for (const Node& section : named.parent->children) {
+      if (!section.section || section.key != named.node->key) continue;
+      ways.push_back(onward({&section, named.rest.subspan(number != nullptr ? 1 : 0), false, named.parent}));
+    }
+    if (number != nullptr) return *number < ways.size() ? ways[*number] : named;
+    const auto left = [](const Reached& way) { return way.rest.size(); };
+    const Reached best = std::ranges::min(ways, {}, left);
+    if (std::ranges::count(ways, left(best), left) == 1) return best;
+    throw Error({.summary = "several sections have this name",
+                 .detail = named.node->key,
+                 .hint = "choose one by its number from 0, as in Peer[1].PublicKey"});
+  }
+
+  const KeyPath& path_;
+  ChildOf child_of_;
+};
+
+std::string text_at(const Node& root, std::initializer_list<std::string_view> keys) {
+  const Node* node = &root;
+  for (const std::string_view key : keys) node = node != nullptr ? node->find(key) : nullptr;
+  return node != nullptr ? node->scalar.text : "";
 }
 
-Reached furthest(const Document& document, const KeyPath& path, decltype(any_child)* child_of) {
-  Reached best = follow(document.roots().front(), path, child_of);
+/// The roots that the path's `document` allows.
+std::vector<const Node*> roots_for(const Document& document, const KeyPath& path) {
+  std::vector<const Node*> chosen;
+  size_t number = 0;
   for (const Node& root : document.roots()) {
-    const Reached reached = follow(root, path, child_of);
-    if (reached.rest.size() < best.rest.size()) best = reached;
+    const std::string object = text_at(root, {"kind"}) + "/" + text_at(root, {"metadata", "name"});
+    const bool is_named =
+        path.document == std::to_string(++number) || ascii_lower(path.document) == ascii_lower(object);
+    if (path.document.empty() || is_named) chosen.push_back(&root);
   }
-  return best;
+  if (chosen.size() == 1 || path.document.empty()) return chosen;
+  throw Error(
+      {.summary = chosen.empty() ? Literal("the file has no such document") : "several documents have this name",
+       .detail = fmt::format("{} is asked for, of {}", path.document, counted(number, "document")),
+       .hint = "give -document a number from 1, or a kind and a name such as Secret/db"});
+}
+
+Reached furthest(const Document& document, const KeyPath& path, ChildOf child_of) {
+  std::optional<Reached> best;
+  for (const Node* root : roots_for(document, path)) {
+    const Reached reached = PathFollower(path, child_of).from(*root);
+    if (!best || reached.rest.size() < best->rest.size()) best = reached;
+  }
+  return *best;
+}
+
+/// The keys under the `data` of a Kubernetes Secret or ConfigMap are file names, and hold no maps.
+KeyPath with_file_name_joined(const Node& root, KeyPath path) {
+  const std::string kind = text_at(root, {"kind"});
+  const auto* first = std::get_if<std::string>(&path.steps.front());
+  const bool holds_files = (kind == "Secret" || kind == "ConfigMap") && first != nullptr &&
+                           (*first == "data" || *first == "stringData" || *first == "binaryData");
+  while (holds_files && path.steps.size() > 2 && path.after_dot[2]) {
+    std::get<std::string>(path.steps[1]).append(".").append(std::get<std::string>(path.steps[2]));
+    path.steps.erase(path.steps.begin() + 2);
+    path.after_dot.erase(path.after_dot.begin() + 2);
+  }
+  return path;
 }
 
 [[noreturn]] void refuse_assignment(const KeyPath& path, std::string_view reason) {
@@ -103,7 +182,7 @@ Node nested(const KeyPath& path, Steps steps, Node value) {
 }
 
 Edit assignment(const Document& document, const KeyPath& path, const Node& value) {
-  const auto [node, rest, shared] = furthest(document, path, own_child);
+  const auto [node, rest, shared, parent] = furthest(document, path, own_child);
   if (shared || (!rest.empty() && node->alias) || (rest.size() > 1 && any_child(*node, rest.front()) != nullptr)) {
     refuse_assignment(path, "the path leads through a YAML alias, whose value others share");
   }
@@ -119,34 +198,74 @@ Edit assignment(const Document& document, const KeyPath& path, const Node& value
     refuse_assignment(path,
                       key != nullptr ? fmt::format("what should hold \"{}\" is no map", *key) : "that is no list");
   }
-  if (key == nullptr && std::get<size_t>(rest.front()) != entry_count(*node)) {
-    refuse_assignment(path, fmt::format("the list's next item is [{}]", entry_count(*node)));
+  if (key == nullptr && std::get<size_t>(rest.front()) != node->entry_count()) {
+    refuse_assignment(path, fmt::format("the list's next item is [{}]", node->entry_count()));
   }
   Node entry = nested(path, rest.subspan(1), value);
   if (key != nullptr) entry.key = *key;
   return document.insert(*node, node->children.size(), document.entry_text(*node, entry));
 }
 
+/// A scalar, an alias or an empty collection, and how deep it lies.
+using PlacedValue = std::pair<const Node*, size_t>;
+
+void gather_values(const Node& node, size_t depth, const Node* left_out, std::vector<PlacedValue>& values) {
+  if (&node == left_out || node.is_comment()) return;
+  if (node.alias || node.entry_count() == 0) return values.push_back({&node, depth});
+  for (const Node& child : node.children) gather_values(child, depth + 1, left_out, values);
+}
+
+std::vector<PlacedValue> values_but(const Document& document, const Node* left_out) {
+  std::vector<PlacedValue> values;
+  for (const Node& root : document.roots()) {
+    for (const Node& child : root.children) gather_values(child, 0, left_out, values);
+  }
+  return values;
+}
+
+/// `filled` is a collection or a null that a change may fill or leave empty.
+void require_same_values(const Document& document, std::vector<PlacedValue> before,
+                         const std::vector<PlacedValue>& after, const Node* filled) {
+  std::erase_if(before, [&](const PlacedValue& value) { return value.first == filled; });
+  const auto [changed, other] = std::ranges::mismatch(before, after, [](const PlacedValue& a, const PlacedValue& b) {
+    return a.second == b.second && a.first->key == b.first->key &&
+           (a.first->alias || (a.first->kind == b.first->kind && a.first->scalar == b.first->scalar));
+  });
+  if (changed == before.end() && other == after.end()) return;
+  throw Error({.summary = "this would change another value too, so nothing is written",
+               .where = changed != before.end() ? document.where(*changed->first) : Range(),
+               .hint = "make the change with 'inlay secret edit'"});
+}
+
+std::string step_to(const Node& child, const std::string& path) {
+  if (child.key.find_first_of(".[") != std::string::npos) return "[\"" + child.key + "\"]";
+  return path.empty() ? child.key : "." + child.key;
+}
+
 void visit_values(const Node& node, const std::string& path,
                   const std::function<void(const std::string&, const Node&)>& visit) {
-  if (node.children.empty() && !path.empty()) return visit(path, node);
+  if (node.entry_count() == 0 && !path.empty()) return visit(path, node);
   size_t index = 0;
+  std::map<std::string_view, size_t> sections;
   for (const Node& child : node.children) {
     if (child.is_comment()) continue;
-    std::string step = path.empty() ? child.key : "." + child.key;
-    if (child.key.find_first_of(".[") != std::string::npos) step = "[\"" + child.key + "\"]";
-    if (node.kind == Node::Kind::kList) step = fmt::format("[{}]", index++);
+    std::string step = node.kind == Node::Kind::kList ? fmt::format("[{}]", index++) : step_to(child, path);
+    if (const size_t before = child.section ? sections[child.key]++ : 0; before > 0)
+      step += fmt::format("[{}]", before);
     visit_values(child, path + step, visit);
   }
 }
 
 }  // namespace
 
-KeyPath KeyPath::parse(std::string_view written) {
-  KeyPath path{std::string(written)};
+KeyPath KeyPath::parse(std::string_view written, std::string document) {
+  KeyPath path{std::string(written), std::move(document)};
   std::string_view rest = written;
+  bool follows_name = false;
   do {
-    if (rest.starts_with('[')) {
+    const bool is_name = !rest.starts_with('[');
+    path.after_dot.push_back(std::exchange(follows_name, is_name) && is_name);
+    if (!is_name) {
       std::optional<Step> step = take_bracket(rest);
       if (!step) refuse_path(written);
       path.steps.push_back(*std::move(step));
@@ -160,6 +279,20 @@ KeyPath KeyPath::parse(std::string_view written) {
   } while (!rest.empty());
   if (path.steps.size() > limits::kNesting) refuse_past_limit("the path is too long", limits::kNesting, "steps");
   return path;
+}
+
+KeyPath pinned(const Document& document, KeyPath path) {
+  const std::vector<const Node*> roots = roots_for(document, path);
+  const auto left = [&](const Node* root) { return PathFollower(path, any_child).from(*root).rest.size(); };
+  const Node* best = std::ranges::min(roots, {}, left);
+  const size_t least = left(best);
+  if (least < path.steps.size() && std::ranges::count(roots, least, left) > 1) {
+    throw Error({.summary = "several documents have this key",
+                 .detail = path.written,
+                 .hint = "choose one with -document: a number from 1, or a kind and a name such as Secret/db"});
+  }
+  path.document = std::to_string(best - document.roots().data() + 1);
+  return least == 0 ? path : with_file_name_joined(*best, std::move(path));
 }
 
 const Node* find_value(const Document& document, const KeyPath& path) {
@@ -176,14 +309,39 @@ const Node& require_value(const Document& document, const KeyPath& path) {
                .cause = Cause::kAbsent});
 }
 
-std::string assign_value(const Document& document, const KeyPath& path, const Node& value) {
-  const auto changed = document.reparse(apply_edits(document.text(), {assignment(document, path, value)}));
-  const Node* written = find_value(*changed, path);
+std::unique_ptr<Document> assign_value(const Document& document, const KeyPath& path, const Node& value) {
+  const KeyPath exact = pinned(document, path);
+  auto changed = document.reparse(apply_edits(document.text(), {assignment(document, exact, value)}));
+  const Node* written = find_value(*changed, exact);
   const bool is_string = value.is_scalar() && value.scalar.type == Scalar::Type::kString;
   if (written == nullptr || (is_string && written->scalar != value.scalar)) {
     refuse_assignment(path, "this kind of file would not give the same bytes back");
   }
-  return changed->text();
+  const Reached old = furthest(document, exact, own_child);
+  require_same_values(document, values_but(document, old.rest.empty() ? old.node : nullptr),
+                      values_but(*changed, written), old.node);
+  return changed;
+}
+
+std::unique_ptr<Document> remove_value(const Document& document, const KeyPath& path) {
+  require_value(document, path);
+  const KeyPath exact = pinned(document, path);
+  const auto [node, rest, shared, parent] = furthest(document, exact, own_child);
+  if (shared || !rest.empty()) {
+    throw Error({.summary = "cannot remove this value",
+                 .detail = path.written + ": the path leads through a YAML alias, whose value others share",
+                 .hint = "use 'inlay secret edit'"});
+  }
+  const auto index = static_cast<size_t>(node - parent->children.data());
+  auto changed = document.reparse(apply_edits(document.text(), {document.remove(*parent, index)}));
+  const Reached now = furthest(*changed, exact, own_child);
+  std::vector<PlacedValue> after = values_but(*changed, nullptr);
+  const bool is_left_empty = parent->entry_count() == 1 && now.node->kind == parent->kind;
+  if (is_left_empty) std::erase_if(after, [&](const PlacedValue& value) { return value.first == now.node; });
+  require_same_values(document, values_but(document, node), after, nullptr);
+  // A key that is there twice would come back with its older value.
+  const bool is_repeated = now.rest.empty() && std::holds_alternative<std::string>(exact.steps.back());
+  return is_repeated ? remove_value(*changed, exact) : std::move(changed);
 }
 
 void for_each_value(const Document& document, const std::function<void(const std::string& path, const Node&)>& visit) {

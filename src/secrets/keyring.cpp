@@ -39,8 +39,10 @@ bool is_program(const std::string& path) {
   return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && ::access(path.c_str(), X_OK) == 0;
 }
 
-std::string output_of(const std::vector<std::string>& argv) {
-  ProcessResult result = run_process({.argv = argv, .in = Channel::inherit(), .err = Channel::inherit()});
+std::string output_of(const std::vector<std::string>& argv, const std::string& recipient = {}) {
+  Process process{.argv = argv, .in = Channel::inherit(), .err = Channel::inherit()};
+  if (!recipient.empty()) process.environment["SOPS_AGE_RECIPIENT"] = recipient;
+  ProcessResult result = run_process(process);
   if (!result.succeeded())
     unavailable("the program failed", fmt::format("{} gave status {}", argv[0], result.status),
                 "run it by hand to see why");
@@ -58,6 +60,16 @@ std::string run_password_program(const std::string& path, const std::string& id)
     error.diagnostics().front().detail += " (a password file with an execute bit is run, as in Ansible)";
     throw;
   }
+}
+
+std::deque<Key> identities_from_commands(const std::string& recipient) {
+  std::deque<Key> keys;
+  for (const char* variable : {"SOPS_AGE_KEY_CMD", "SOPS_AGE_SSH_PRIVATE_KEY_CMD"}) {
+    if (const auto line = environment(variable)) {
+      keys.emplace_back("", variable, [line, recipient] { return output_of(split_command(*line), recipient); });
+    }
+  }
+  return keys;
 }
 
 std::string ids_of(const std::deque<Key>& keys) {
@@ -155,6 +167,7 @@ const AnsibleSettings& Keyring::ansible() {
 }
 
 std::string Keyring::ask(const std::string& what, Purpose purpose) const {
+  if (asking_ != Asking::kAllowed) unavailable("this command asks for no password", "", "give it in a file");
   std::string answer = settings_.ask(what + ": ");
   if (answer.empty()) unavailable("the password is empty", "nothing was typed", "run the command again");
   if (purpose == Purpose::kSeal && settings_.ask(what + ", again: ") != answer) {
@@ -165,6 +178,7 @@ std::string Keyring::ask(const std::string& what, Purpose purpose) const {
 
 std::string Keyring::read_key_file(const std::string& path) {
   std::string bytes = path == "-" ? read_all(STDIN_FILENO, "standard input") : read_file(path);
+  refuse_wide_ciphertext(bytes, path);
   return format_of(bytes) ? decrypt(bytes, path, *this) : bytes;
 }
 
@@ -270,10 +284,21 @@ std::deque<Key>& Keyring::identities() {
   add_if_present(expand_path("~/.ssh/id_rsa"));
   // Last, those that cost a request or a program.
   keys.insert(keys.end(), settings_.configured_identities.begin(), settings_.configured_identities.end());
-  for (const char* variable : {"SOPS_AGE_KEY_CMD", "SOPS_AGE_SSH_PRIVATE_KEY_CMD"}) {
-    if (const auto line = environment(variable))
-      keys.emplace_back("", variable, [line] { return output_of(split_command(*line)); });
+  std::ranges::move(identities_from_commands(""), std::back_inserter(keys));
+  return keys;
+}
+
+std::vector<Key*> Keyring::identities_for(const std::string& recipient) {
+  std::vector<Key*> keys;
+  for (Key& key : identities()) keys.push_back(&key);
+  std::deque<Key> commands = identities_from_commands(recipient);
+  if (recipient.empty() || commands.empty()) return keys;
+  keys.resize(keys.size() - commands.size());
+  if (!identities_by_recipient_.contains(recipient)) {
+    require_own_thread();
+    identities_by_recipient_.emplace(recipient, std::move(commands));
   }
+  for (Key& key : identities_by_recipient_.at(recipient)) keys.push_back(&key);
   return keys;
 }
 
@@ -293,6 +318,15 @@ std::string Keyring::add_passphrase(const std::string& file) {
   std::string passphrase = key.text();
   passphrases_.push_back(std::move(key));
   return passphrase;
+}
+
+std::string Keyring::remembered(const std::string& name, FunctionRef<std::string()> find) {
+  std::unique_lock lock(remembered_mutex_);
+  if (const auto found = remembered_.find(name); found != remembered_.end()) return found->second;
+  lock.unlock();
+  std::string answer = find();
+  lock.lock();
+  return remembered_.try_emplace(name, std::move(answer)).first->second;
 }
 
 std::string Keyring::transit(const TransitRequest& request) {

@@ -2,12 +2,14 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/error.h"
 #include "base/function_ref.h"
+#include "base/override.h"
 
 namespace inlay::secrets {
 
@@ -93,6 +95,9 @@ std::string without_untrusted_plugin(std::string identities, const std::string& 
 /// What a password is asked for: one that encrypts is asked for twice.
 enum class Purpose { kOpen, kSeal };
 
+/// Who may ask the user for a secret: inlay and the programs that it runs, such as gpg's agent, those alone, or none.
+enum class Asking { kAllowed, kByProgramsOnly, kNever };
+
 struct AnsibleSettings;
 
 /// All keys of a run. None is read, fetched or asked for before something needs it. It belongs to one thread, but see
@@ -122,6 +127,8 @@ class Keyring {
 
   /// Each is the text of an age identity file or an SSH private key.
   std::deque<Key>& identities();
+  /// The same, with SOPS's key commands run for this recipient if there is one.
+  std::vector<Key*> identities_for(const std::string& recipient);
 
   /// For age and OpenPGP: the file's, or else one that is asked for.
   std::deque<Key>& passphrases() { return passphrases_; }
@@ -131,6 +138,12 @@ class Keyring {
   const KeySettings& settings() const { return settings_; }
   const AnsibleSettings& ansible();
   std::string transit(const TransitRequest& request);
+  /// What `find` first gave under this name. Any thread may call it.
+  std::string remembered(const std::string& name, FunctionRef<std::string()> find);
+
+  Asking asking() const { return asking_; }
+  /// It holds until the result goes.
+  [[nodiscard]] Override<Asking> limit_asking(Asking asking) { return {asking_, asking}; }
 
  private:
   std::deque<Key>& passwords();
@@ -147,7 +160,11 @@ class Keyring {
   std::optional<std::deque<Key>> identities_;
   std::deque<Key> passphrases_;
   std::map<std::string, Key> transit_answers_;
+  std::map<std::string, std::deque<Key>> identities_by_recipient_;
+  std::mutex remembered_mutex_;
+  std::map<std::string, std::string> remembered_;
   Purpose prompts_ = Purpose::kOpen;
+  Asking asking_ = Asking::kAllowed;
 };
 
 }  // namespace inlay::secrets

@@ -5,62 +5,19 @@
 #include <utility>
 
 #include "base/strings.h"
-#include "formats/line_diff.h"
+#include "formats/json.h"
+#include "secrets/inline_file.h"
+#include "secrets/line_merge.h"
 #include "secrets/sops_file.h"
+#include "secrets/sops_syntax.h"
 
 namespace inlay::secrets {
 namespace {
 
-using Lines = std::vector<std::string_view>;
-
 [[noreturn]] void refuse(std::string detail) {
   throw Error({.summary = "the two versions conflict",
                .detail = std::move(detail),
-               .hint = "our version is left in place: bring in theirs with 'inlay secret edit'"});
-}
-
-/// Lines of the base from `begin` to `end`, and what one side has in their place.
-struct Hunk {
-  size_t begin;
-  size_t end;
-  Lines lines;
-
-  bool operator==(const Hunk&) const = default;
-};
-
-void add_hunks(const Lines& base, const Lines& side, std::vector<Hunk>& hunks) {
-  size_t at = 0;
-  bool in_hunk = false;
-  for (const formats::LineEdit& edit : formats::diff_lines(base, side)) {
-    const bool is_change = edit.kind != formats::LineEdit::Kind::kKept;
-    if (!std::exchange(in_hunk, is_change) && is_change) hunks.push_back({at, at});
-    if (edit.kind == formats::LineEdit::Kind::kAdded) {
-      hunks.back().lines.push_back(side[edit.index]);
-    } else if (++at; is_change) {
-      hunks.back().end = at;
-    }
-  }
-}
-
-/// Unlike git's merge, it takes changes to neighbouring lines, and lines added at one place.
-std::optional<std::string> merge_lines(const Versions& plain) {
-  const Lines base = split(plain.base, "\n");
-  std::vector<Hunk> hunks;
-  add_hunks(base, split(plain.ours, "\n"), hunks);
-  add_hunks(base, split(plain.theirs, "\n"), hunks);
-  std::ranges::stable_sort(hunks, {}, [](const Hunk& hunk) { return std::pair(hunk.begin, hunk.end); });
-  hunks.erase(std::unique(hunks.begin(), hunks.end()), hunks.end());
-
-  Lines merged;
-  size_t at = 0;
-  for (const Hunk& hunk : hunks) {
-    if (hunk.begin < at) return std::nullopt;
-    for (; at < hunk.begin; ++at) merged.push_back(base[at]);
-    merged.insert(merged.end(), hunk.lines.begin(), hunk.lines.end());
-    at = hunk.end;
-  }
-  for (; at < base.size(); ++at) merged.push_back(base[at]);
-  return join(merged, "\n");
+               .hint = "'inlay secret edit' shows both sides; then 'git add' the file"});
 }
 
 /// By path.
@@ -71,7 +28,7 @@ class Merger {
   Merger(Syntax syntax, std::string name) : syntax_(syntax), name_(std::move(name)) {}
 
   std::string merge(const Versions& plain) const {
-    std::optional<std::string> merged = merge_lines(plain);
+    std::optional<std::string> merged = merge_lines(plain.base, plain.ours, plain.theirs);
     if (syntax_ == Syntax::kBinary && merged) return *merged;
     if (syntax_ == Syntax::kBinary) refuse("both change the same lines");
     const Values wanted = merge_values(values_in(plain.base), values_in(plain.ours), values_in(plain.theirs));
@@ -105,7 +62,7 @@ class Merger {
   }
 
   std::unique_ptr<Document> parse(const std::string& text) const {
-    return parse_document(make_source(name_, text, Secrecy::kSecret), syntax_);
+    return parse_document(make_source(name_, text, Secrecy::kSecret), syntax_, Dialect::kDraft);
   }
 
   Values values_in(const std::string& text) const {
@@ -128,7 +85,7 @@ class Merger {
   std::string with_values(std::string text, const Values& wanted) const {
     const Values had = values_in(text);
     for (const auto& [path, value] : wanted) {
-      if (!same(had, wanted, path)) text = assign_value(*parse(text), KeyPath::parse(path), value);
+      if (!same(had, wanted, path)) text = assign_value(*parse(text), KeyPath::parse(path), value)->text();
     }
     return text;
   }
@@ -137,25 +94,111 @@ class Merger {
   std::string name_;
 };
 
+[[noreturn]] void refuse_keys(Literal summary) {
+  throw Error({.summary = summary,
+               .hint = "take one side with 'git checkout --ours' or '--theirs', and make the other's changes again"});
+}
+
+/// Equal for two files that have the same data key, master keys and settings.
+std::string keys_of(const sops::SopsFile& file) {
+  return formats::to_json(Value::map(file.policy().entries()), {.keys = formats::JsonStyle::Keys::kSorted});
+}
+
+/// The file that is to take a merged draft, and the three drafts.
+struct OpenVersions {
+  std::unique_ptr<EncryptedFile> file;
+  Versions drafts;
+};
+
+/// The side that was rekeyed gives the keys, or a removed recipient would come back.
+OpenVersions open_sops_versions(const Versions& versions, const FileContext& context) {
+  auto ours = std::make_unique<sops::SopsFile>(versions.ours, context);
+  auto theirs = std::make_unique<sops::SopsFile>(versions.theirs, context);
+  const bool has_base = sops::recognises(versions.base);
+  sops::SopsFile base(has_base ? versions.base : versions.theirs, context);
+  Versions drafts{has_base ? base.draft() : "", ours->draft(), theirs->draft()};
+
+  std::optional<sops::Policy> policy;
+  if (keys_of(*ours) == keys_of(base)) {
+    if (keys_of(*theirs) != keys_of(base)) std::swap(ours, theirs);
+  } else if (keys_of(*theirs) != keys_of(base) && keys_of(*theirs) != keys_of(*ours)) {
+    policy = sops::merged_policy(base.policy(), ours->policy(), theirs->policy(), context.keys);
+    if (!policy) refuse_keys("both sides were rekeyed, and their key groups or settings cannot be joined");
+  }
+  ours->merge_with(std::move(theirs), std::move(policy));
+  return {std::move(ours), std::move(drafts)};
+}
+
+OpenVersions open_whole_versions(const Versions& versions, const FileContext& context) {
+  const Opened ours = open_message(versions.ours, context.keys);
+  const Opened theirs = open_message(versions.theirs, context.keys);
+  const Opened base = cipher_of(versions.base) != nullptr ? open_message(versions.base, context.keys) : Opened();
+  const bool both_rekeyed = ours.lock != base.lock && theirs.lock != base.lock && ours.lock != theirs.lock;
+  if (both_rekeyed && !context.target.names_keys()) refuse_keys("both sides were rekeyed");
+  return {require_encrypted(ours.lock == base.lock ? versions.theirs : versions.ours, context),
+          {base.plaintext, ours.plaintext, theirs.plaintext}};
+}
+
+/// The versions are opened as one text, so that a mark in any of the drafts keeps its value's keys.
+OpenVersions open_inline_versions(const Versions& versions, const FileContext& context) {
+  const std::string between =
+      fmt::format("\n--- # {}\n", stand_in_for(versions.base + versions.ours + versions.theirs));
+  auto file = open_inline_file(versions.ours + between + versions.theirs + between + versions.base, context);
+  const std::string all = file->draft();
+  const std::vector<std::string_view> drafts = split(all, between);
+  if (drafts.size() != 3) throw_damaged("one of its versions ends inside an encrypted value");
+  return {std::move(file), {std::string(drafts[2]), std::string(drafts[0]), std::string(drafts[1])}};
+}
+
+bool is_marker(std::string_view line, char sign) {
+  constexpr size_t kSigns = 7;
+  return line.starts_with(std::string(kSigns, sign)) && (line.size() == kSigns || is_space(line[kSigns]));
+}
+
 }  // namespace
 
 std::string merge_sops(const Versions& versions, const FileContext& context) {
-  const bool has_base = !versions.base.empty();
   if (!sops::recognises(versions.ours) || !sops::recognises(versions.theirs) ||
-      (has_base && !sops::recognises(versions.base))) {
+      (!versions.base.empty() && !sops::recognises(versions.base))) {
     throw Error({.summary = "only SOPS files can be merged", .hint = "git merges files with inline values by itself"});
   }
-  const sops::Outline ours = sops::outline_of(versions.ours, context);
-  const std::string their_keys = sops::outline_of(versions.theirs, context).keys;
-  const std::string base_keys = has_base ? sops::outline_of(versions.base, context).keys : their_keys;
-  if (ours.keys != their_keys && ours.keys != base_keys && their_keys != base_keys) refuse("both were rekeyed");
+  const Syntax syntax = sops::SopsFile(versions.ours, context).syntax();
+  const auto [file, drafts] = open_sops_versions(versions, context);
+  return file->revise(Merger(syntax, context.name).merge(drafts));
+}
 
-  const std::unique_ptr<EncryptedFile> our_file = sops::open_file(versions.ours, context);
-  const std::unique_ptr<EncryptedFile> their_file = sops::open_file(versions.theirs, context);
-  const Versions plain{has_base ? sops::open_file(versions.base, context)->plaintext() : "", our_file->draft(),
-                       their_file->draft()};
-  // The side that was rekeyed gives the keys, or a removed recipient would come back.
-  return (their_keys != base_keys ? their_file : our_file)->revise(Merger(ours.syntax, context.name).merge(plain));
+Conflict open_conflict(const Versions& versions, const FileContext& context) {
+  const std::optional<Format> format = format_of(versions.ours);
+  if (format != format_of(versions.theirs)) refuse_keys("the two sides of the conflict are in different formats");
+  const auto open_versions = format == Format::kSops ? open_sops_versions : open_whole_versions;
+  auto [file, drafts] = format ? open_versions(versions, context) : open_inline_versions(versions, context);
+  return {std::move(file), merge_lines_with_markers(drafts.base, drafts.ours, drafts.theirs)};
+}
+
+size_t find_conflict_marker(std::string_view text) {
+  size_t first = std::string_view::npos;
+  for (size_t at = 0; at < text.size(); at = next_line_start(text, at)) {
+    const std::string_view line = line_after(text, at);
+    if (first == std::string_view::npos && is_marker(line, '<')) first = at;
+    if (first != std::string_view::npos && is_marker(line, '>')) return first;
+  }
+  return std::string_view::npos;
+}
+
+Versions sides_of(std::string_view marked) {
+  Versions sides;
+  char part = '>';
+  for (size_t at = 0, next = 0; at < marked.size(); at = next) {
+    next = next_line_start(marked, at);
+    const std::string_view line = marked.substr(at, next - at);
+    if (std::string_view("<|=>").find(line[0]) != std::string_view::npos && is_marker(line, line[0])) {
+      part = line[0];
+      continue;
+    }
+    if (part == '>' || part == '<') sides.ours += line;
+    if (part == '>' || part == '=') sides.theirs += line;
+  }
+  return sides;
 }
 
 }  // namespace inlay::secrets

@@ -3,16 +3,15 @@
 #include <algorithm>
 
 #include "base/limits.h"
-#include "base/process.h"
 #include "base/strings.h"
 #include "crypto/encoding.h"
 #include "secrets/attempts.h"
+#include "secrets/gpg_keys.h"
+#include "secrets/gpg_run.h"
 
 namespace inlay::secrets {
 namespace openpgp {
 namespace {
-
-constexpr std::string_view kHiddenKeyId = "0000000000000000";
 
 /// RFC 9580, section 5.
 enum Tag : unsigned { kPublicKeySession = 1, kSymmetricSession = 3 };
@@ -35,14 +34,6 @@ std::optional<Packet> take_packet(std::string_view& bytes) {
   bytes.remove_prefix((is_long ? 3 : 2) + packet.body.size());
   return packet;
 }
-
-/// Whom a message is for.
-struct Audience {
-  std::vector<std::string> key_ids;
-  bool has_passphrase = false;
-
-  bool empty() const { return key_ids.empty() && !has_passphrase; }
-};
 
 Audience audience_of(std::string_view binary) {
   Audience audience;
@@ -89,61 +80,6 @@ std::string unarmor(std::string_view text) {
   return *std::move(binary);
 }
 
-/// One run of gpg, whose status lines (doc/DETAILS in GnuPG) say what happened.
-class GpgRun {
- public:
-  GpgRun(const std::string& program, const std::vector<std::string>& arguments, std::string_view input,
-         const std::optional<std::string>& passphrase, const Keyring& keys) {
-    Process process{.argv = {program, "--batch", "--no-tty", "--status-fd=3", "--output=-", "--no-random-seed-file",
-                             "--no-auto-key-locate", "--no-auto-key-retrieve"},
-                    .in = Channel::feed(input),
-                    .extra = {Channel::capture()}};
-    if (!keys.settings().gpg_homedir.empty()) process.argv.push_back("--homedir=" + keys.settings().gpg_homedir);
-    if (passphrase) {
-      process.argv.insert(process.argv.end(), {"--pinentry-mode=loopback", "--no-symkey-cache", "--passphrase-fd=4"});
-      process.extra.push_back(Channel::feed(*passphrase));
-    }
-    process.argv.insert(process.argv.end(), arguments.begin(), arguments.end());
-    result_ = run_process(process);
-  }
-
-  bool says(std::string_view status) const {
-    return result_.extra[0].find(fmt::format("[GNUPG:] {}", status)) != std::string::npos;
-  }
-
-  /// gpg's exit status is 2 as well when it merely lacks the key of a signer or of another recipient.
-  bool decrypted() const {
-    const std::vector<std::string_view> faults = {"DECRYPTION_FAILED", "BADMDC", "NODATA",
-                                                  "UNEXPECTED",        "BADSIG", "ERROR proc_pkt"};
-    return result_.status <= 2 && says("DECRYPTION_OKAY") && says("PLAINTEXT ") && says("END_DECRYPTION") &&
-           std::ranges::none_of(faults, [&](std::string_view fault) { return says(fault); }) && is_one_plaintext();
-  }
-  bool encrypted() const { return result_.succeeded() && says("END_ENCRYPTION"); }
-
-  std::string take_output() { return std::move(result_.out); }
-
-  std::string complaint() const {
-    std::vector<std::string_view> lines = split(trim(result_.err), "\n");
-    std::erase_if(lines, [](std::string_view line) {
-      return line.empty() || line.find("encrypted with") != std::string::npos || line.starts_with(' ');
-    });
-    if (lines.size() > 3) lines.erase(lines.begin(), lines.end() - 3);
-    return lines.empty() ? fmt::format("it gave status {}", result_.status)
-                         : replace_all(join(lines, "; "), "gpg: ", "");
-  }
-
- private:
-  /// And that inside the encrypted part.
-  bool is_one_plaintext() const {
-    const std::string& status = result_.extra[0];
-    const size_t first = status.find("] PLAINTEXT ");
-    return first == status.rfind("] PLAINTEXT ") && first > status.find("] BEGIN_DECRYPTION") &&
-           first < status.find("] END_DECRYPTION");
-  }
-
-  ProcessResult result_;
-};
-
 /// The keys to hand gpg in turn. Null leaves any passphrase to its agent.
 std::vector<Key*> passphrases_to_try(const Audience& audience, Keyring& keys) {
   std::vector<Key*> tried;
@@ -156,17 +92,16 @@ std::vector<Key*> passphrases_to_try(const Audience& audience, Keyring& keys) {
 
 Lock lock_of(const Audience& audience, const std::optional<std::string>& passphrase, Armor armor) {
   const bool knows_passphrase = audience.key_ids.empty() && passphrase;
+  // With a `!`, gpg takes that very subkey and not the newest of its key.
+  std::vector<std::string> subkeys = audience.key_ids;
+  for (std::string& id : subkeys) id += '!';
   return {.format = Format::kOpenPgp,
-          .recipients = audience.key_ids,
+          .recipients = std::move(subkeys),
           .passphrase = knows_passphrase ? passphrase : std::nullopt,
           .armor = armor,
           .partial =
-              (audience.has_passphrase && !knows_passphrase) || std::ranges::count(audience.key_ids, kHiddenKeyId) > 0};
-}
-
-bool is_key_number(std::string_view recipient) {
-  if (recipient.starts_with("0x")) recipient.remove_prefix(2);
-  return crypto::from_hex(trim_end(recipient, "!")).value_or("").size() >= 8;
+              (audience.has_passphrase && !knows_passphrase) || std::ranges::count(audience.key_ids, kHiddenKeyId) > 0,
+          .naming = Naming::kKept};
 }
 
 bool recognises(std::string_view bytes) {
@@ -182,26 +117,46 @@ std::string seal(std::string_view plaintext, const Lock& lock, Keyring& keys) {
   return seal_with("gpg", plaintext, lock, keys);
 }
 
-void erase_mentioned(std::vector<std::string>& recipients, std::string_view gpg_output) {
-  const std::string listing = ascii_lower(gpg_output);
-  std::erase_if(recipients, [&](std::string_view recipient) {
-    if (recipient.starts_with("0x")) recipient.remove_prefix(2);
-    // Beside a name, these signs say how gpg is to match it. It also prints fingerprints with spaces.
-    const std::string name = ascii_lower(trim(recipient, "=@*!<>"));
-    return listing.find(name) != std::string::npos || listing.find(replace_all(name, " ", "")) != std::string::npos;
-  });
+void check_layout(std::string_view message) { audience_of_message(message); }
+
+GpgRun run_encryption(const std::string& program, std::string_view plaintext, const Lock& lock, Keyring& keys) {
+  // Without compression a message's size says nothing of its content, and random bytes pass several times quicker.
+  std::vector<std::string> arguments = {lock.armor == Armor::kText ? "--armor" : "--no-armor", "--no-textmode",
+                                        "--compress-algo=none"};
+  if (lock.naming != Naming::kFirst) arguments.insert(arguments.end(), {"--no-encrypt-to", "--no-throw-keyids"});
+  // A fingerprint or a long id names one key, so there is nothing for the web of trust to decide.
+  if (std::ranges::all_of(lock.recipients, is_key_number)) arguments.emplace_back("--trust-model=always");
+  for (const std::string& recipient : lock.recipients) arguments.push_back("--recipient=" + recipient);
+  if (!lock.recipients.empty()) arguments.emplace_back("--encrypt");
+  if (lock.passphrase) arguments.emplace_back("--symmetric");
+  return {program, arguments, plaintext, lock.passphrase, keys};
+}
+
+/// Checks the packets of a new message: each recipient has one, and nobody else.
+void check_audience(const std::string& program, const Audience& audience, const Lock& lock, Keyring& keys) {
+  const bool may_have_more = lock.naming == Naming::kFirst;
+  if (may_have_more && std::ranges::count(audience.key_ids, kHiddenKeyId) > 0) return;
+  const auto refuse = [](Literal summary, std::string detail) {
+    throw Error({.summary = summary,
+                 .detail = std::move(detail),
+                 .hint = "name each key by its fingerprint, and take any recipient line out of gpg.conf"});
+  };
+  std::vector<std::string> strangers = audience.key_ids;
+  for (const std::string& recipient : lock.recipients) {
+    const std::set<std::string> own = key_ids_of(program, recipient, keys);
+    const auto is_own = [&](const std::string& id) { return own.contains(id); };
+    if (std::ranges::none_of(audience.key_ids, is_own))
+      refuse("gpg left a recipient out, so nothing is written", recipient);
+    std::erase_if(strangers, is_own);
+  }
+  if (audience.has_passphrase && !lock.passphrase) strangers.emplace_back("a passphrase");
+  if (!strangers.empty() && !may_have_more) refuse("gpg added a reader, so nothing is written", join(strangers, ", "));
 }
 
 }  // namespace
 
-std::optional<std::string> first_unknown(std::vector<std::string> recipients, const Keyring& keys) {
-  const auto list = [&](const std::vector<std::string>& arguments) {
-    return GpgRun("gpg", arguments, "", std::nullopt, keys).take_output();
-  };
-  erase_mentioned(recipients,
-                  replace_all(list({"--trust-model=always", "--with-colons", "--list-keys"}), "\\x3a", ":"));
-  if (!recipients.empty()) erase_mentioned(recipients, list({"--with-colons", "--list-config", "group"}));
-  return recipients.empty() ? std::nullopt : std::optional(recipients.front());
+Audience audience_of_message(std::string_view message) {
+  return is_armored(message) ? audience_of(unarmor(message)) : audience_of(message);
 }
 
 Opened open_with(const std::string& program, std::string_view message, Keyring& keys) {
@@ -234,16 +189,17 @@ std::string seal_with(const std::string& program, std::string_view plaintext, co
     throw Error({.summary = "OpenPGP needs recipients or a passphrase",
                  .hint = "give -recipient, -passphrase or -passphrase-file"});
   }
-  // Without compression a message's size says nothing of its content, and random bytes pass several times quicker.
-  std::vector<std::string> arguments = {lock.armor == Armor::kText ? "--armor" : "--no-armor", "--no-textmode",
-                                        "--compress-algo=none"};
-  // A fingerprint or a long id names one key, so there is nothing for the web of trust to decide.
-  if (std::ranges::all_of(lock.recipients, is_key_number)) arguments.emplace_back("--trust-model=always");
-  for (const std::string& recipient : lock.recipients) arguments.push_back("--recipient=" + recipient);
-  if (!lock.recipients.empty()) arguments.emplace_back("--encrypt");
-  if (lock.passphrase) arguments.emplace_back("--symmetric");
-  GpgRun run(program, arguments, plaintext, lock.passphrase, keys);
-  if (run.encrypted()) return run.take_output();
+  Lock used = lock;
+  GpgRun run = run_encryption(program, plaintext, used, keys);
+  if (lock.naming == Naming::kKept && run.says("INV_RECP")) {
+    for (std::string& recipient : used.recipients) recipient = or_successor(program, recipient, keys);
+    run = run_encryption(program, plaintext, used, keys);
+  }
+  if (run.encrypted()) {
+    std::string message = run.take_output();
+    check_audience(program, audience_of_message(message), used, keys);
+    return message;
+  }
   throw Error({.summary = "gpg cannot encrypt",
                .detail = run.complaint(),
                .hint = "import each recipient's public key, and name one that you have not signed by its fingerprint; "
@@ -253,7 +209,7 @@ std::string seal_with(const std::string& program, std::string_view plaintext, co
 
 }  // namespace openpgp
 
-constinit const Cipher kOpenPgp = {Format::kOpenPgp, limits::kFileBytes, openpgp::recognises, openpgp::open,
-                                   openpgp::seal};
+constinit const Cipher kOpenPgp = {Format::kOpenPgp,      limits::kFileBytes, openpgp::recognises,
+                                   openpgp::check_layout, openpgp::open,      openpgp::seal};
 
 }  // namespace inlay::secrets

@@ -7,10 +7,20 @@ namespace inlay::secrets::openpgp {
 inline constexpr std::string_view kArmorBegin = "-----BEGIN PGP MESSAGE-----";
 inline constexpr std::string_view kArmorEnd = "-----END PGP MESSAGE-----";
 
-/// The first that no public key or group of gpg's mentions. gpg is not shown the recipients.
-std::optional<std::string> first_unknown(std::vector<std::string> recipients, const Keyring& keys);
+/// What a message has in place of the id of a key that it does not name.
+inline constexpr std::string_view kHiddenKeyId = "0000000000000000";
 
-/// As `kOpenPgp`, with another program in place of `gpg`.
+/// Whom a message is for, as its first packets say.
+struct Audience {
+  std::vector<std::string> key_ids;
+  bool has_passphrase = false;
+
+  bool empty() const { return key_ids.empty() && !has_passphrase; }
+};
+
+Audience audience_of_message(std::string_view message);
+
+/// As `kOpenPgp`, with another program in place of `gpg`. Sealing checks the recipients of what gpg made.
 Opened open_with(const std::string& program, std::string_view message, Keyring& keys);
 std::string seal_with(const std::string& program, std::string_view plaintext, const Lock& lock, Keyring& keys);
 

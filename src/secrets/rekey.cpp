@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <mutex>
+#include <ranges>
 
 #include "base/folders.h"
 #include "base/staged_file.h"
@@ -12,6 +13,7 @@
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
 #include "secrets/age.h"
+#include "secrets/reader_report.h"
 #include "secrets/replace.h"
 #include "secrets/size_limit.h"
 
@@ -31,8 +33,11 @@ class Journal {
                                         join(target.added, ","), join(target.removed, ","));
     path_ = path_from(*home, "rekey-" + fingerprint(run).substr(0, 32));
     if (::access(path_.c_str(), R_OK) == 0) text_ = read_file(path_);
-    if (!text_.starts_with(kFirstLine)) text_ = kFirstLine;
+    was_interrupted_ = text_.starts_with(kFirstLine);
+    if (!was_interrupted_) text_ = kFirstLine;
   }
+
+  bool was_interrupted() const { return was_interrupted_; }
 
   bool has(std::string_view bytes) const { return text_.find(fingerprint(bytes)) != std::string::npos; }
   void add(std::string_view bytes) { text_ += fingerprint(bytes) + "\n"; }
@@ -51,6 +56,7 @@ class Journal {
 
   std::string path_;
   std::string text_;
+  bool was_interrupted_ = false;
 };
 
 struct Change {
@@ -60,10 +66,13 @@ struct Change {
   std::optional<std::string> after;
   /// The new content of a file too large to hold. The two above then have only its start.
   std::unique_ptr<StagedFile> staged;
+  Readers readers_before;
+  /// Without the age headers that the target has replaced, whose readers are the target's.
+  Readers readers_after;
 };
 
 Change rekey_whole(const FoundFile& found, const FileContext& context, const Journal& journal) {
-  std::optional<std::string> bytes = found.named ? read_encrypted(found.path) : read_candidate(found.path);
+  std::optional<std::string> bytes = found.named ? read_encrypted(found.path) : read_candidate(found, found.path);
   if (!bytes) return {};
   const std::unique_ptr<EncryptedFile> file = (found.named ? require_encrypted : open_encrypted)(*bytes, context);
   if (!file) return {};
@@ -80,7 +89,7 @@ Change rekey_streamed(const std::string& path, const FileContext& context, const
   const Descriptor file = open_for_reading(path);
   ByteStream stream(file.get(), path);
   const std::string before(stream.peek(kStartBytes));
-  if (!context.target.applies_to(before)) return {before};
+  if (!context.target.applies_to(before, context.keys)) return {before};
   try {
     auto staged = std::make_unique<StagedFile>(path);
     std::string after;
@@ -100,7 +109,81 @@ Change prepare(const FoundFile& found, const FileContext& shared, const Journal&
   const FileContext context = shared.for_file(found.path);
   const bool streams = context.target.format.value_or(Format::kAge) == Format::kAge &&
                        is_large_age(found.path, context.target.armor.value_or(Armor::kBinary));
-  return streams ? rekey_streamed(found.path, context, journal) : rekey_whole(found, context, journal);
+  Change change = streams ? rekey_streamed(found.path, context, journal) : rekey_whole(found, context, journal);
+  const bool is_sops = !streams && change.before && format_of(*change.before) == Format::kSops;
+  if (!change.before || (!is_sops && context.target.removed.empty())) return change;
+  change.readers_after = change.readers_before = readers_of_file(found, context).value_or(Readers());
+  if (change.after && !streams) change.readers_after = require_encrypted(*change.after, context)->readers();
+  if (change.after && context.target.replaces_readers_of(Format::kAge)) change.readers_after.age_headers.clear();
+  return change;
+}
+
+/// Empty when none of the removed recipients can open the file.
+std::string why_still_open(const std::string& path, const Readers& readers, const FileContext& context) {
+  for (const std::string& recipient : context.target.removed) {
+    if (names_reader(readers, recipient, context.keys)) return fmt::format("{} is open to {}", path, recipient);
+    if (may_hide_reader(readers, recipient, context.keys)) {
+      return fmt::format("{} does not name its readers, and may be open to {}", path, recipient);
+    }
+  }
+  return "";
+}
+
+void refuse_unknown_recipients(const std::vector<FoundFile>& files, const std::vector<Change>& changes,
+                               const FileContext& context) {
+  for (const std::string& recipient : context.target.removed) {
+    const bool is_in_a_file = std::ranges::any_of(changes, [&](const Change& change) {
+      return names_reader(change.readers_before, recipient, context.keys) ||
+             may_hide_reader(change.readers_before, recipient, context.keys);
+    });
+    if (is_in_a_file || !rules_listing(recipient, files, context).empty()) continue;
+    throw Error({.summary = "the recipient to remove is in no file and no creation rule",
+                 .detail = recipient,
+                 .hint = "check its spelling: 'inlay secret readers' lists who can open each file"});
+  }
+}
+
+void count_readers_only_in(const Readers& one, const Readers& other, std::map<std::string, size_t>& counts,
+                           Keyring& keys) {
+  if (other.groups.empty()) return;
+  for (const std::string& name : one.groups | std::views::join) {
+    if (!names_reader({.groups = other.groups}, name, keys)) ++counts[name];
+  }
+}
+
+/// With all but the files that are written.
+RekeyReport report_on(const std::vector<FoundFile>& files, const std::vector<Change>& changes,
+                      const FileContext& context) {
+  RekeyReport report;
+  for (size_t i = 0; i < files.size(); ++i) {
+    const Change& change = changes[i];
+    if (!change.before) continue;
+    if (change.after == change.before) report.current.push_back(files[i].path);
+    if (std::string reason = why_still_open(files[i].path, change.readers_after, context); !reason.empty()) {
+      report.still_open.push_back(std::move(reason));
+    } else if (!change.after) {
+      report.passed_over.push_back(files[i].path);
+    }
+    count_readers_only_in(change.readers_after, change.readers_before, report.gained, context.keys);
+    count_readers_only_in(change.readers_before, change.readers_after, report.lost, context.keys);
+  }
+  return report;
+}
+
+/// After a failure, the last word is on what the removed recipients can open as the files are now.
+void add_files_still_open(Error& error, const std::vector<FoundFile>& files, const FileContext& context) {
+  if (context.target.removed.empty()) return;
+  std::vector<std::string> reasons;
+  for (const FoundFile& file : files) {
+    try {
+      const std::optional<Readers> readers = readers_of_file(file, context.for_file(file.path));
+      if (readers) reasons.push_back(why_still_open(file.path, *readers, context));
+    } catch (const Error&) {
+      reasons.push_back(file.path + " cannot be read, and may be open to anyone who was a reader");
+    }
+  }
+  std::erase(reasons, "");
+  if (!reasons.empty()) error.diagnostics().push_back(still_open_failure(std::move(reasons)));
 }
 
 void write_change(const std::string& path, const Change& change) {
@@ -111,10 +194,9 @@ void write_change(const std::string& path, const Change& change) {
       {.summary = "a file changed while it was being rekeyed", .detail = path, .hint = "run the same command again"});
 }
 
-}  // namespace
-
-RekeyReport rekey_files(const std::vector<FoundFile>& files, const FileContext& context, Progress progress) {
-  Journal journal(context.target);
+RekeyReport rekey_all(const std::vector<FoundFile>& files, const FileContext& context, Progress progress) {
+  const Target& target = context.target;
+  Journal journal(target);
   std::vector<Change> changes(files.size());
   std::mutex mutex;
   size_t done = 0;
@@ -123,18 +205,16 @@ RekeyReport rekey_files(const std::vector<FoundFile>& files, const FileContext& 
     const std::lock_guard lock(mutex);
     progress("Opening", ++done, files.size());
   });
+  if (!journal.was_interrupted()) refuse_unknown_recipients(files, changes, context);
 
-  RekeyReport report;
+  RekeyReport report = report_on(files, changes, context);
   std::vector<size_t> changed;
   for (size_t i = 0; i < files.size(); ++i) {
-    const auto& [before, after, staged] = changes[i];
-    if (before && !after) report.passed_over.push_back(files[i].path);
-    if (before && after == before) report.current.push_back(files[i].path);
-    if (after && after != before) changed.push_back(i);
+    if (changes[i].after && changes[i].after != changes[i].before) changed.push_back(i);
   }
   for (const size_t i : changed) journal.add(*changes[i].after);
-  if (changed.size() > 1 && (!context.target.password || !context.target.recipients.empty())) journal.save();
-
+  const bool may_lock_user_out = changed.size() > 1 && (!target.password || !target.recipients.empty());
+  if (may_lock_user_out || !target.removed.empty()) journal.save();
   try {
     for (const size_t i : changed) {
       write_change(files[i].path, changes[i]);
@@ -148,6 +228,25 @@ RekeyReport rekey_files(const std::vector<FoundFile>& files, const FileContext& 
   }
   journal.discard();
   return report;
+}
+
+}  // namespace
+
+RekeyReport rekey_files(const std::vector<FoundFile>& files, const FileContext& context, Progress progress) {
+  try {
+    return rekey_all(files, context, progress);
+  } catch (Error& error) {
+    add_files_still_open(error, files, context);
+    throw;
+  }
+}
+
+Diagnostic still_open_failure(std::vector<std::string> files) {
+  return {.summary = "a removed recipient is not shut out of every file",
+          .hint =
+              "a file that does not name its readers, such as one of age, needs its full new list: rekey it with "
+              "-recipient or -recipients-file",
+          .notes = std::move(files)};
 }
 
 }  // namespace inlay::secrets

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 
+#include "base/wide_text.h"
 #include "secrets/encrypted_file.h"
+#include "secrets/inline_file.h"
 #include "secrets/openpgp.h"
-#include "secrets/sops_file.h"
+#include "secrets/sops_syntax.h"
 
 namespace inlay::secrets {
 namespace {
@@ -27,6 +29,11 @@ std::optional<Format> format_of(std::string_view bytes) {
   return sops::recognises(bytes) ? std::optional(Format::kSops) : std::nullopt;
 }
 
+void refuse_wide_ciphertext(std::string_view bytes, const std::string& name) {
+  const std::optional<WideText> wide = as_wide_text(bytes);
+  if (wide && (format_of(wide->ascii) || has_inline_values(wide->ascii, name))) refuse_wide_text(bytes, name);
+}
+
 std::string decrypt(std::string_view bytes, const std::string& name, Keyring& keys) {
   std::string plaintext;
   try {
@@ -42,7 +49,9 @@ std::vector<Span> armored_spans(std::string_view text) {
   std::vector<Span> spans;
   for (size_t begin = text.find(openpgp::kArmorBegin); begin != std::string_view::npos;) {
     const size_t last = text.find(openpgp::kArmorEnd, begin);
-    spans.push_back({begin, last == std::string_view::npos ? text.size() : last + openpgp::kArmorEnd.size()});
+    spans.push_back({begin, last == std::string_view::npos
+                                ? text.size()
+                                : end_of_armor(text, begin, last + openpgp::kArmorEnd.size())});
     begin = text.find(openpgp::kArmorBegin, spans.back().end);
   }
   return spans;

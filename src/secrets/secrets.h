@@ -18,6 +18,9 @@ std::optional<Format> format_named(std::string_view name);
 /// The format in which `bytes` are encrypted as a whole. Nothing for plain text, with inline values or without.
 std::optional<Format> format_of(std::string_view bytes);
 
+/// Throws an error that names the encoding if `bytes` are encrypted data that was saved as UTF-16 or UTF-32.
+void refuse_wide_ciphertext(std::string_view bytes, const std::string& name);
+
 /// The exact plaintext of data in any format, or a text with its inline values opened. `name` is what errors call the
 /// data; its ending tells YAML from other text. No failure can be caught by `try`, and data that is not encrypted is
 /// one.

@@ -7,8 +7,10 @@
 #include "crypto/encoding.h"
 #include "crypto/shamir.h"
 #include "formats/time.h"
+#include "secrets/age.h"
 #include "secrets/attempts.h"
 #include "secrets/openpgp.h"
+#include "secrets/readers.h"
 
 namespace inlay::secrets::sops {
 namespace {
@@ -32,8 +34,11 @@ TransitRequest transit_request(const MasterKey& key, std::string_view action) {
 
 std::string unwrap(const MasterKey& key, Keyring& keys) {
   const std::string wrapped = key.field("enc");
-  if (key.kind == kAgeKind) return kAge.open(wrapped, keys).plaintext;
-  if (key.kind == kPgpKind) return openpgp::open_with(gpg_program(), wrapped, keys).plaintext;
+  if (key.kind == kAgeKind) return age::open_for(key.recipient(), wrapped, keys).plaintext;
+  if (key.kind == kPgpKind) {
+    // The versions of a file mostly share it, and a smartcard is then asked once.
+    return keys.remembered(wrapped, [&] { return openpgp::open_with(gpg_program(), wrapped, keys).plaintext; });
+  }
   TransitRequest request = transit_request(key, "decrypt");
   request.field = "ciphertext";
   request.value = wrapped;
@@ -95,6 +100,16 @@ Policy wrap_data_key(Policy policy, std::string_view data_key, Keyring& keys) {
     }
   }
   return policy;
+}
+
+Policy with_added_keys(Policy old, const Policy& next, std::string_view data_key, Keyring& keys) {
+  if (old.groups.size() > 1) return wrap_data_key(next, data_key, keys);
+  Policy added = next;
+  std::erase_if(added.groups[0], [&](const MasterKey& key) {
+    return names_reader({.groups = old.recipients()}, key.recipient(), keys);
+  });
+  std::ranges::move(wrap_data_key(added, data_key, keys).groups[0], std::back_inserter(old.groups[0]));
+  return old;
 }
 
 std::string time_now() { return formats::rfc3339_text({.unix_seconds = std::time(nullptr)}); }

@@ -11,6 +11,9 @@ std::optional<std::string> open_data_key(const Policy& policy, Keyring& keys, At
 /// `policy` with each key's `enc` made for `data_key`. It has no cloud key.
 Policy wrap_data_key(Policy policy, std::string_view data_key, Keyring& keys);
 
+/// `old` with the keys that `next` adds to it. The data key stays, and in a single group so does each old `enc`.
+Policy with_added_keys(Policy old, const Policy& next, std::string_view data_key, Keyring& keys);
+
 /// As SOPS writes its dates.
 std::string time_now();
 

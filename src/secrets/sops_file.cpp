@@ -1,257 +1,392 @@
 #include "secrets/sops_file.h"
 
 #include <algorithm>
+#include <map>
+#include <ranges>
 
 #include "base/strings.h"
-#include "crypto/digest.h"
-#include "formats/json.h"
-#include "formats/time.h"
-#include "secrets/attempts.h"
+#include "formats/dotenv.h"
+#include "secrets/exposure.h"
+#include "secrets/openpgp.h"
 #include "secrets/sops_data_key.h"
+#include "secrets/sops_drafts.h"
 #include "secrets/sops_metadata.h"
 #include "secrets/sops_program.h"
-#include "secrets/sops_seal.h"
-#include "secrets/sops_values.h"
+#include "secrets/sops_syntax.h"
 
 namespace inlay::secrets::sops {
 namespace {
 
-bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
-
-bool has_line_starting(std::string_view text, const std::string& start) {
-  return without_byte_order_mark(text).starts_with(start) || has(text, "\n" + start);
+[[noreturn]] void throw_changed_by_hand(std::string detail) {
+  throw Error({.summary = "the encrypted data is damaged",
+               .detail = std::move(detail),
+               .hint = "restore it from version control; if you changed it by hand yourself, 'inlay secret edit "
+                       "-ignore-mac' mends it",
+               .cause = Cause::kUnavailable});
 }
 
-/// The first line of a YAML text's top level, with its indent.
-std::string_view root_line(std::string_view text) {
-  for (size_t start = 0; start < text.size(); start = next_line_start(text, start)) {
-    std::string_view line = without_byte_order_mark(line_after(text, start));
-    const bool is_marker = line.starts_with("---");
-    if (is_marker) line = trim_start(line.substr(3));
-    const std::string_view content = trim_start(line);
-    if (content.empty() || content[0] == '#' || content[0] == '%') continue;
-    if (!is_marker || content[0] == '{') return line;
-  }
-  return "";
+/// SOPS reads `  # a=b` in dotenv as an entry. People, and other programs, mean a comment.
+bool is_plain_indented_comment(const Leaf& leaf, Syntax syntax) {
+  return syntax == Syntax::kDotenv && trim_start(leaf.node->key).starts_with('#') && !is_token(leaf.node->scalar.text);
 }
 
-/// By the marks of the metadata. JSON stands for a binary file too.
-std::optional<Syntax> syntax_by_content(std::string_view text) {
-  if (!has(text, kTokenStart)) return std::nullopt;
-  // Each syntax can have a key like a later one's mark.
-  if (has_line_starting(text, "sops_mac=") && has_line_starting(text, "sops_lastmodified=")) return Syntax::kDotenv;
-  if (has_line_starting(text, "[sops]")) return Syntax::kIni;
-  const std::string_view root = root_line(text);
-  const std::string indent(root.substr(0, root.size() - trim_start(root).size()));
-  if (has_line_starting(text, indent + "sops:")) return Syntax::kYaml;
-  const bool has_json_marks = has(text, "\"sops\"") && has(text, "\"lastmodified\"");
-  if (text_start(text).starts_with('{') && has_json_marks) return Syntax::kJson;
-  // YAML that has every key in quotes, or is in brackets as a whole.
-  if (has_line_starting(text, "\"sops\":")) return Syntax::kYaml;
-  if (trim_start(root).starts_with('{') && (has_json_marks || has(text, "sops: {"))) return Syntax::kYaml;
-  return std::nullopt;
+/// What `set` was given must be encrypted, and must reach a program as it is.
+void check_new_value(const Intent& intent, const KeyPath& path, const Node& value, bool allows_plain) {
+  const Node& node = require_value(intent.document, path);
+  const auto first = std::ranges::find(intent.leaves, &node, &Leaf::node);
+  const auto last =
+      std::find_if(first + 1, intent.leaves.end(), [&](const Leaf& leaf) { return leaf.depth <= first->depth; });
+  if (!allows_plain &&
+      std::any_of(first, last, [](const Leaf& leaf) { return leaf.has_content() && !leaf.encrypted; })) {
+    throw Exposure({.summary = "the file's SOPS settings would leave this value unencrypted",
+                    .where = Range::of(intent.document.source(), node.start, node.start),
+                    .hint = "choose a key that they encrypt; if the value may be public, give -plain"});
+  }
+  if (intent.syntax != Syntax::kDotenv) return;
+  const std::string bytes = flat_text(value);
+  if (node.scalar.text == bytes && formats::sops_dotenv_value(intent.document.where(node).text()) == bytes) return;
+  throw Error({.summary = "a SOPS dotenv file cannot give this value to every reader unchanged",
+               .where = Range::of(intent.document.source(), node.start, node.start),
+               .hint = "leave out any quotes around the whole of it, which -env-from would drop, and a last CR; or "
+                       "keep it in a YAML file"});
 }
 
-/// Gives `file` back, unless it would be read in another format or syntax than it was written in.
-std::string recognisable(std::string file, Syntax syntax) {
-  if (cipher_of(file) != nullptr) {
-    throw Error({.summary = "the first line would be taken for the header of another encrypted format",
-                 .hint = "rename the first key, or put another before it"});
+/// SOPS applies a comment of INI to the entry after the one that it stands on, which nobody who marks one expects.
+void refuse_new_marks_in_ini(const Intent& intent, const Leaves& former) {
+  const Selector selector(intent.policy);
+  if (intent.syntax != Syntax::kIni || !selector.goes_by_comments()) return;
+  const auto marked_entries = [&](const Leaves& leaves) {
+    std::map<std::string, const Node*> marks;
+    const Leaf* owner = nullptr;
+    for (const Leaf& leaf : leaves) {
+      if (!leaf.is_comment()) owner = &leaf;
+      const bool is_on_entry = leaf.is_comment() && leaf.depth > 0 && owner->is_value();
+      if (is_on_entry && selector.matches_comment(leaf.plaintext().text)) marks[owner->additional] = leaf.node;
+    }
+    return marks;
+  };
+  const auto known = marked_entries(former);
+  for (const auto& [path, mark] : marked_entries(intent.leaves)) {
+    if (known.contains(path)) continue;
+    throw Error({.summary = "in an INI file, SOPS would apply this comment to the next entry and not to its own",
+                 .where = intent.document.where(*mark),
+                 .hint = "choose the values by their names, with encrypted_regex or unencrypted_regex"});
   }
-  const std::optional<Syntax> found = syntax_by_content(file);
-  if (found == (syntax == Syntax::kBinary ? Syntax::kJson : syntax)) return file;
-  if (!found) {
-    throw Error({.summary = "SOPS's metadata would not be found in this layout",
-                 .hint = "write the top level as plain `key: value` lines"});
-  }
-  throw Error({.summary = "a line would be taken for SOPS's own metadata",
-               .hint = "rename the key that starts with sops_mac= or [sops]"});
 }
 
-bool has_plain_text(const Node& node) {
-  const std::string& text = node.scalar.text;
-  if (node.is_scalar()) return !node.is_comment() && !text.empty() && !text.starts_with(kTokenStart);
-  return std::ranges::any_of(node.children, has_plain_text);
+void refuse_plain_values(const Intent& intent, FunctionRef<bool(std::string_view)> was_secret) {
+  auto values = intent.leaves | std::views::filter(&Leaf::has_content);
+  if (!values.empty() && std::ranges::none_of(values, &Leaf::encrypted)) {
+    throw Exposure({.summary = "the SOPS settings match no value, so all of the file would stay plain",
+                    .detail = intent.policy.selector_text(),
+                    .hint = "correct that setting; if the file has no secret yet, give -plain"});
+  }
+  for (const Leaf& leaf : values) {
+    if (!leaf.encrypted && was_secret(leaf.node->scalar.text)) refuse_exposure(intent.document.where(*leaf.node));
+  }
+  refuse_exposed_leaves({}, intent);
 }
-
-class SopsFile final : public EncryptedFile {
- public:
-  SopsFile(std::string bytes, const FileContext& context) : EncryptedFile(context), syntax_(*syntax_by_content(bytes)) {
-    document_ = parse_document(make_source(context.name, std::move(bytes), Secrecy::kSecret), syntax_);
-    if (syntax_ == Syntax::kJson && is_binary()) syntax_ = Syntax::kBinary;
-    metadata_ = read_metadata(*document_, syntax_);
-    if (!metadata_["mac"].is_text() || !metadata_["lastmodified"].is_text())
-      throw_damaged("its SOPS metadata lacks the MAC or the date");
-    policy_ = Policy::of_metadata(metadata_);
-    if (policy_.groups.empty()) throw_damaged("its SOPS metadata names no key");
-  }
-
-  Outline outline() const {
-    return {syntax_, formats::to_json(Value::map(policy_.entries()), {.keys = formats::JsonStyle::Keys::kSorted})};
-  }
-
-  bool holds(Format format) const override { return format == Format::kSops; }
-
-  std::string plaintext() override { return open(nullptr); }
-
-  std::string draft() override {
-    if (!context().target.recipients.empty()) {
-      throw Error({.summary = "a SOPS file names its own recipients", .hint = "change them with 'inlay secret rekey'"});
-    }
-    return checked_draft();
-  }
-
-  std::string revised(std::string_view draft) override {
-    if (draft == checked_draft()) return document_->text();
-    std::unique_ptr<Document> plain = parse(std::string(draft));
-    if (!data_key_) {
-      check_plain(*plain, syntax_);
-      return revise_with_program(document_->text(), draft, syntax_, policy_, context());
-    }
-    const auto keep_metadata = [&](const Document& document, const std::vector<Entry>& changed) {
-      return metadata_transfers(*document_, document, syntax_, changed);
-    };
-    return recognisable(seal(std::move(plain), syntax_, policy_, *data_key_, stash_, keep_metadata), syntax_);
-  }
-
-  std::string with_value(const KeyPath& path, const Node& value) override {
-    if (syntax_ != Syntax::kBinary) return EncryptedFile::with_value(path, value);
-    throw Error({.summary = "a binary file has no values to set", .hint = "use 'inlay secret edit'"});
-  }
-
-  std::optional<std::string> rekeyed() override {
-    const Target& target = context().target;
-    if (!target.applies_to_sops()) return std::nullopt;
-    if (target.format && target.format != Format::kSops) {
-      return seal_message(plaintext(), target.lock_after({.format = Format::kSops}, context().keys), context().keys);
-    }
-    const Policy policy = policy_after(policy_, context().name, target);
-    if (policy.config_path.empty() && policy.has_cloud_key()) {
-      throw Error({.summary = "the keys of a cloud service are changed only through .sops.yaml",
-                   .hint = "list the file's keys in a creation rule, and rekey with no flag"});
-    }
-    return seal_new(checked_draft(), syntax_, policy, context());
-  }
-
- protected:
-  std::unique_ptr<Document> parse(std::string text) override {
-    if (syntax_ == Syntax::kBinary) return binary_document(context().name, std::move(text));
-    return document_->reparse(std::move(text));
-  }
-
- private:
-  /// Only its name tells a binary file from JSON whose one key is `data`.
-  bool is_binary() const {
-    const Node& root = document_->roots().front();
-    const Node* data = root.find("data");
-    return root.children.size() == 2 && data != nullptr && data->is_scalar() &&
-           context().syntax.value_or(syntax_by_ending(context().name)) != Syntax::kJson;
-  }
-
-  std::string open(Stash* stash) {
-    Attempts attempts;
-    if (!data_key_) data_key_ = open_data_key(policy_, context().keys, attempts);
-    if (!data_key_) return open_with_program(attempts);
-    Conversion conversion = decrypt_values(*document_, syntax_, policy_, *data_key_, stash);
-    // SOPS authenticates the date as it would write it, not as it is written.
-    const std::optional<formats::Timestamp> date = formats::parse_rfc3339(metadata_["lastmodified"].as_text());
-    const std::optional<Scalar> mac =
-        open_token(metadata_["mac"].as_text(), *data_key_, date ? formats::rfc3339_text(*date) : "");
-    if (!mac || !crypto::equal_in_constant_time(mac->text, conversion.mac)) {
-      throw_damaged("its MAC does not match: a value was changed, added, removed or moved without the key");
-    }
-    mac_ = conversion.mac;
-    if (syntax_ == Syntax::kBinary) {
-      if (conversion.edits.empty()) return document_->roots()[0].find("data")->scalar.text;
-      return std::move(conversion.edits[0].text);
-    }
-    std::ranges::move(metadata_removals(*document_, syntax_), std::back_inserter(conversion.edits));
-    return apply_edits(document_->text(), std::move(conversion.edits));
-  }
-
-  std::string open_with_program(Attempts& attempts) const {
-    if (policy_.has_cloud_key()) {
-      try {
-        return decrypt_with_program(without_transit_keys(), syntax_, context());
-      } catch (const Error& error) {
-        attempts.note("the cloud keys", error);
-      }
-    }
-    attempts.give_up(policy_.groups.size() == 1 ? "a SOPS file"
-                                                : fmt::format("a SOPS file that needs {} of its {} key groups",
-                                                              policy_.threshold(), policy_.groups.size()),
-                     "give a key with -identity or SOPS_AGE_KEY_FILE, import one into gpg, or log in to Vault");
-  }
-
-  std::string without_transit_keys() const {
-    Policy policy = policy_;
-    for (KeyGroup& group : policy.groups)
-      std::erase_if(group, [](const MasterKey& key) { return key.kind == kTransitKind; });
-    std::vector<Entry> entries = policy.entries();
-    for (const char* name : {"lastmodified", "mac", "version"}) entries.push_back({name, metadata_[name]});
-    const auto bare = document_->reparse(apply_edits(document_->text(), metadata_removals(*document_, syntax_)));
-    return apply_edits(bare->text(), metadata_insertions(*bare, syntax_, Value::map(std::move(entries))));
-  }
-
-  /// The plaintext, once it is sure that encrypting it again would change no value.
-  const std::string& checked_draft() {
-    if (draft_) return *draft_;
-    std::string text = open(&stash_);
-    if (data_key_ && mac_of_plain(*parse(text), syntax_, policy_) != mac_) {
-      throw Error(
-          {.summary = "the file has a value that its syntax cannot show exactly", .hint = "change it with sops set"});
-    }
-    return draft_.emplace(std::move(text));
-  }
-
-  Syntax syntax_;
-  std::unique_ptr<Document> document_;
-  Value metadata_;
-  Policy policy_;
-  /// Nothing for a file that only the sops program opens.
-  std::optional<std::string> data_key_;
-  std::string mac_;
-  Stash stash_;
-  std::optional<std::string> draft_;
-};
 
 }  // namespace
 
-bool recognises(std::string_view bytes) { return syntax_by_content(bytes).has_value(); }
-
-void refuse_if_cut_short(std::string_view bytes, std::string_view name) {
-  const size_t token = bytes.find(kTokenStart);
-  if (token == std::string_view::npos) return;
-  const bool is_data = syntax_by_ending(name) != Syntax::kBinary || text_start(bytes).starts_with('{');
-  // An indented `sops:` is a whole file that another holds as text.
-  if (is_data && !has(bytes, " sops:"))
-    throw_damaged_text(bytes, "it has values that SOPS encrypted, but not SOPS's metadata");
+SopsFile::SopsFile(std::string bytes, const FileContext& context, std::optional<std::string> data_key)
+    : EncryptedFile(context), syntax_(*syntax_by_content(bytes)), data_key_(std::move(data_key)) {
+  document_ = parse_document(make_source(context.name, std::move(bytes), Secrecy::kSecret), syntax_, Dialect::kSops);
+  if (syntax_ == Syntax::kJson && is_binary()) syntax_ = Syntax::kBinary;
+  metadata_ = read_metadata(*document_, syntax_);
+  if (!metadata_["mac"].is_text() || !metadata_["lastmodified"].is_text()) {
+    throw_damaged("its SOPS metadata lacks the MAC or the date");
+  }
+  policy_ = Policy::of_metadata(metadata_);
+  if (policy_.groups.empty()) throw_damaged("its SOPS metadata names no key");
 }
 
-std::unique_ptr<EncryptedFile> open_file(std::string bytes, const FileContext& context) {
-  return std::make_unique<SopsFile>(std::move(bytes), context);
+/// Only its name tells a binary file from JSON whose one key is `data`.
+bool SopsFile::is_binary() const {
+  const Node& root = document_->roots().front();
+  const Node* data = root.find("data");
+  return root.children.size() == 2 && data != nullptr && data->is_scalar() &&
+         context().syntax.value_or(syntax_by_ending(context().name)) != Syntax::kJson;
 }
 
-std::string encrypt(std::string_view plaintext, const FileContext& context) {
+void SopsFile::merge_with(std::unique_ptr<SopsFile> other, std::optional<Policy> policy) {
+  merged_ = std::move(other);
+  merged_policy_ = std::move(policy);
+}
+
+Readers SopsFile::readers() const {
+  Readers readers{.formats = {Format::kSops}, .groups = policy_.recipients(), .threshold = policy_.threshold()};
+  for (const MasterKey& key : policy_.groups | std::views::join) {
+    if (key.kind == kPgpKind) readers.key_ids.merge(readers_of_message(key.field("enc")).key_ids);
+  }
+  return readers;
+}
+
+void SopsFile::check_without_keys() const {
+  for (const Leaf& leaf : leaves_of(*document_, syntax_, policy_)) {
+    if (!leaf.has_content() || !leaf.encrypted || is_whole_token(leaf.node->scalar.text)) continue;
+    if (is_plain_indented_comment(leaf, syntax_)) continue;
+    throw_changed_by_hand(fmt::format("the value of {} on line {} should be encrypted and is not", leaf.path(),
+                                      document_->source()->position(leaf.node->begin).line));
+  }
+}
+
+std::string SopsFile::masked() const {
+  std::vector<Edit> edits = metadata_removals(*document_, syntax_);
+  for (const Leaf& leaf : leaves_of(*document_, syntax_, policy_)) {
+    const Node& node = *leaf.node;
+    if (leaf.shared || !is_token(node.scalar.text)) continue;
+    const bool has_mark = node.is_comment() && syntax_ == Syntax::kYaml;
+    edits.push_back({node.begin + (has_mark ? 1 : 0), node.end, stand_in_for(node.scalar.text)});
+  }
+  return apply_edits(document_->text(), std::move(edits));
+}
+
+void SopsFile::open() {
+  if (is_open_) return;
+  Attempts attempts;
+  if (!data_key_) data_key_ = open_data_key(policy_, context().keys, attempts);
+  if (data_key_) {
+    // YAML libraries differ on which value a comment belongs to. There the MAC alone says which ones were plain.
+    const bool trusts_tokens = context().ignores_mac || Selector(policy_).goes_by_comments();
+    leaves_ = open_leaves(*document_, syntax_, policy_, *data_key_, trusts_tokens ? Tokens::kAll : Tokens::kExpected);
+    check_values();
+    const bool has_plain_secret = std::ranges::any_of(
+        leaves_, [](const Leaf& leaf) { return leaf.encrypted && leaf.has_content() && !leaf.opened; });
+    const bool is_valid = is_mac_valid();
+    if (!is_valid && !context().ignores_mac) {
+      throw_changed_by_hand("its MAC does not match: a value was changed, added, removed or moved without the key");
+    }
+    needs_mending_ = context().ignores_mac && (!is_valid || has_plain_secret);
+  } else {
+    open_with_program(attempts);
+  }
+  is_open_ = true;
+}
+
+void SopsFile::check_values() const {
+  for (const Leaf& leaf : leaves_) {
+    const bool is_expected = leaf.is_comment_item() || (leaf.encrypted && leaf.has_content());
+    if (!is_expected || leaf.opened || !is_token(leaf.node->scalar.text)) continue;
+    throw_damaged(fmt::format("the value of {} on line {} was changed or moved", leaf.path(),
+                              document_->source()->position(leaf.node->begin).line));
+  }
+  const bool mac_covers_all = policy_.setting("mac_only_encrypted").empty();
+  if (context().ignores_mac || (Selector(policy_).goes_by_comments() && mac_covers_all)) return;
+  if (std::ranges::any_of(leaves_,
+                          [](const Leaf& leaf) { return leaf.encrypted && leaf.has_content() && !leaf.opened; })) {
+    check_without_keys();
+  }
+}
+
+bool SopsFile::is_mac_valid() const {
+  if (has_valid_mac(metadata_, leaves_, policy_, *data_key_)) return true;
+  Leaves entries = leaves_;
+  return std::erase_if(entries, [&](const Leaf& leaf) { return is_plain_indented_comment(leaf, syntax_); }) > 0 &&
+         has_valid_mac(metadata_, entries, policy_, *data_key_);
+}
+
+void SopsFile::open_with_program(Attempts& attempts) {
+  if (policy_.has_cloud_key()) {
+    Policy policy = policy_;
+    for (KeyGroup& group : policy.groups) {
+      std::erase_if(group, [](const MasterKey& key) { return key.kind == kTransitKind; });
+    }
+    try {
+      printed_ = decrypt_with_program(with_metadata(policy), syntax_, context());
+      needs_mending_ = context().ignores_mac;
+      return;
+    } catch (const Error& error) {
+      attempts.note("the cloud keys", error);
+    }
+  }
+  attempts.give_up(policy_.groups.size() == 1 ? "a SOPS file"
+                                              : fmt::format("a SOPS file that needs {} of its {} key groups",
+                                                            policy_.threshold(), policy_.groups.size()),
+                   "give a key with -identity or SOPS_AGE_KEY_FILE, import one into gpg, or log in to Vault");
+}
+
+/// The file with other master keys for the same data key. Its values, MAC and date stay.
+std::string SopsFile::with_metadata(const Policy& policy) const {
+  const Value metadata = metadata_of(policy, {{"lastmodified", metadata_["lastmodified"]}, {"mac", metadata_["mac"]}});
+  const auto bare = document_->reparse(apply_edits(document_->text(), metadata_removals(*document_, syntax_)));
+  return apply_edits(bare->text(), metadata_insertions(*bare, syntax_, metadata));
+}
+
+std::string SopsFile::shown(Showing showing) {
+  open();
+  if (!data_key_) {
+    if (showing == Showing::kPlaintext || syntax_ != Syntax::kIni) return printed_;
+    return draft_from_program(*document_->reparse(printed_), syntax_, policy_);
+  }
+  if (syntax_ == Syntax::kBinary) return leaves_.front().plaintext().text;
+  std::vector<Edit> edits = plaintext_edits(*document_, leaves_, showing);
+  std::ranges::move(metadata_removals(*document_, syntax_), std::back_inserter(edits));
+  return apply_edits(document_->text(), std::move(edits));
+}
+
+std::string SopsFile::plaintext() { return shown(Showing::kPlaintext); }
+
+std::string SopsFile::plaintext_to_keep() { return plain_of_draft(plaintext(), syntax_); }
+
+std::unique_ptr<Document> SopsFile::parse(std::string text) {
+  if (syntax_ == Syntax::kBinary) return binary_document(context().name, std::move(text));
+  return document_->reparse_as(std::move(text), Dialect::kDraft);
+}
+
+/// The plaintext, once it is sure that encrypting it again would change no value.
+const Document& SopsFile::checked_draft() {
+  if (draft_document_) return *draft_document_;
+  draft_ = shown(Showing::kDraft);
+  std::unique_ptr<Document> parsed = parse(draft_);
+  Leaves drafted = leaves_of(*parsed, syntax_, policy_);
+  if (!data_key_) {
+    for (Leaf& leaf : drafted) leaf.opened = leaf.encrypted ? std::optional(leaf.node->scalar) : std::nullopt;
+    leaves_ = std::move(drafted);
+  } else if (const auto different = first_difference(leaves_, drafted, Compared::kValues)) {
+    throw Error({.summary = "the file has a value that its syntax cannot show exactly",
+                 .where = *different != nullptr ? document_->where(*(*different)->node) : Range(),
+                 .hint = "change it with sops set"});
+  }
+  return *(draft_document_ = std::move(parsed));
+}
+
+std::string SopsFile::draft() {
+  if (!context().target.recipients.empty()) {
+    throw Error({.summary = "a SOPS file names its own recipients", .hint = "change them with 'inlay secret rekey'"});
+  }
+  checked_draft();
+  return draft_;
+}
+
+const Document& SopsFile::draft_with_values() {
+  if (syntax_ == Syntax::kBinary) {
+    throw Error({.summary = "a binary file has no values to change", .hint = "use 'inlay secret edit'"});
+  }
+  draft();
+  return checked_draft();
+}
+
+std::string SopsFile::sealed_whole(std::string_view text) {
+  Policy policy = policy_;
+  policy.encrypt_everything();
+  const Draft whole(binary_document(context().name, std::string(text)), Syntax::kBinary, policy);
+  if (!data_key_) return seal_new(whole, {}, context()).bytes;
+  return seal(whole.intent(), *data_key_, {}, [&](const Document& document, const std::vector<Entry>& stamps) {
+    return metadata_insertions(document, Syntax::kBinary, metadata_of(policy, stamps));
+  });
+}
+
+std::string SopsFile::get(const KeyPath& path, Printing printing) {
+  open();
+  // The plaintext of INI is spelt as SOPS prints it, which does not always read back.
+  const Node* node = syntax_ == Syntax::kIni && data_key_ ? find_value(*document_, path) : nullptr;
+  const auto leaf = std::ranges::find(leaves_, node, &Leaf::node);
+  if (leaf == leaves_.end() || !leaf->is_value()) {
+    const std::unique_ptr<Document> plain = parse(shown(Showing::kDraft));
+    return print_value(*plain, require_value(*plain, path), printing);
+  }
+  return print_value(*document_, {.scalar = leaf->plaintext()}, printing);
+}
+
+void SopsFile::refuse_exposure_in(const Intent& intent) {
+  std::vector<const Leaves*> former = {&leaves_};
+  if (merged_) {
+    merged_->checked_draft();
+    former.push_back(&merged_->leaves_);
+  } else {
+    refuse_new_marks_in_ini(intent, leaves_);
+  }
+  if (!context().target.allows_plain) refuse_exposed_leaves(former, intent);
+}
+
+std::string SopsFile::sealed(const Draft& draft) {
+  const Intent intent = draft.intent();
+  refuse_exposure_in(intent);
+  if (!data_key_) {
+    return revise_with_program(document_->text(), draft_for_program(intent.document, syntax_, policy_), syntax_,
+                               policy_, context());
+  }
+  const auto keep_metadata = [&](const Document& document, const std::vector<Entry>& stamps) {
+    return metadata_transfers(*document_, document, syntax_, stamps);
+  };
+  Stash stash(*document_, leaves_, syntax_, Stash::DataKey::kSame);
+  return recognisable(seal(intent, *data_key_, std::move(stash), keep_metadata), syntax_);
+}
+
+std::string SopsFile::under_new_data_key(const Draft& draft) {
+  const Policy& policy = draft.intent().policy;
+  if (policy.config_path.empty() && policy.has_cloud_key()) {
+    throw Error({.summary = "the keys of a cloud service are changed only through .sops.yaml",
+                 .hint = "list the file's keys in a creation rule, and rekey with no flag"});
+  }
+  refuse_exposure_in(draft.intent());
+  Stash stash(data_key_ ? *document_ : *draft_document_, leaves_, syntax_, Stash::DataKey::kNew);
+  return recognisable(seal_new(draft, std::move(stash), context()).bytes, syntax_);
+}
+
+std::string SopsFile::revised(std::string_view draft) {
+  checked_draft();
+  if (draft == draft_ && !needs_mending_ && !merged_policy_) return document_->text();
+  std::unique_ptr<Document> changed = parse(tidied_edit(draft, draft_, syntax_));
+  if (merged_policy_) return under_new_data_key({std::move(changed), syntax_, *merged_policy_});
+  return sealed({std::move(changed), syntax_, policy_});
+}
+
+std::string SopsFile::with_value(const KeyPath& path, const Node& value) {
+  const Document& before = draft_with_values();
+  const KeyPath exact = pinned(before, path);
+  std::unique_ptr<Document> changed = assign_value(before, exact, value);
+  if (changed->text() == draft_ && !needs_mending_) return document_->text();
+  if (changed->text().starts_with(kByteOrderMark)) changed = parse(changed->text().substr(kByteOrderMark.size()));
+  const Draft draft(std::move(changed), syntax_, policy_);
+  check_new_value(draft.intent(), exact, value, context().target.allows_plain);
+  return sealed(draft);
+}
+
+std::string SopsFile::without_value(const KeyPath& path) {
+  return revised(remove_value(draft_with_values(), path)->text());
+}
+
+std::optional<std::string> SopsFile::rekeyed() {
+  const Target& target = context().target;
+  Keyring& keys = context().keys;
+  if (!target.applies_to_sops()) return std::nullopt;
+  if (target.format && target.format != Format::kSops) {
+    return seal_message(plaintext_to_keep(), target.lock_after({.format = Format::kSops}, keys), keys);
+  }
+  const Policy policy = policy_after(policy_, context().name, target, keys);
+  const bool loses_reader = std::ranges::any_of(
+      target.removed, [&](const std::string& recipient) { return names_reader(readers(), recipient, keys); });
+  const KeyChange change = loses_reader ? KeyChange::kOther : key_change(policy_, policy, keys);
+  const bool adds_or_removes = !target.added.empty() || !target.removed.empty();
+  if (change == KeyChange::kNone && adds_or_removes && !context().ignores_mac) return document_->text();
+
+  open();
+  if (change == KeyChange::kOnlyGains && data_key_ && !needs_mending_) {
+    const Policy wider = with_added_keys(policy_, policy, *data_key_, keys);
+    std::string file = with_metadata(wider);
+    read_back(file, {*document_, leaves_, syntax_, wider}, *data_key_);
+    return recognisable(std::move(file), syntax_);
+  }
+  checked_draft();
+  return under_new_data_key({parse(tidied_edit(draft_, draft_, syntax_)), syntax_, policy});
+}
+
+NewFile encrypt(std::string_view plaintext, const FileContext& context,
+                FunctionRef<bool(std::string_view)> was_secret) {
   if (context.target.passphrase) {
     throw Error(
         {.summary = "SOPS takes recipients, not a passphrase", .hint = "give -recipient, or choose another -format"});
   }
   const Syntax syntax = context.syntax.value_or(syntax_by_ending(context.name));
-  return recognisable(seal_new(plaintext, syntax, policy_for_new(context.name, context.target), context), syntax);
-}
-
-bool shows_text_at(std::string bytes, const KeyPath& path, const std::string& name) {
-  const std::optional<Syntax> syntax = syntax_by_content(bytes);
-  if (!syntax) return false;
-  const std::unique_ptr<Document> document =
-      parse_document(make_source(name, std::move(bytes), Secrecy::kSecret), *syntax);
-  const Node* node = find_value(*document, path);
-  return node != nullptr && has_plain_text(*node);
-}
-
-Outline outline_of(std::string bytes, const FileContext& context) {
-  return SopsFile(std::move(bytes), context).outline();
+  const Policy policy = policy_for_new(context.name, context.target);
+  const Draft draft(draft_of_plain(plaintext, syntax, context.name), syntax, policy);
+  refuse_new_marks_in_ini(draft.intent(), {});
+  if (!context.target.allows_plain) refuse_plain_values(draft.intent(), was_secret);
+  NewFile file = seal_new(draft, {}, context);
+  file.bytes = recognisable(std::move(file.bytes), syntax);
+  return file;
 }
 
 }  // namespace inlay::secrets::sops

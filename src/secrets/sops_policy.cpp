@@ -7,6 +7,7 @@
 #include "base/numbers.h"
 #include "base/strings.h"
 #include "secrets/age_keys.h"
+#include "secrets/readers.h"
 #include "secrets/sops_rules.h"
 #include "value/plain.h"
 
@@ -93,19 +94,11 @@ MasterKey key_named(std::string_view kind, std::string_view recipient) {
 
 MasterKey key_named(const std::string& recipient) { return key_named(kind_of_recipient(recipient), recipient); }
 
-/// An SSH key's comment is no part of it.
-bool is_same_key(const MasterKey& a, const MasterKey& b) {
-  const auto identity = [](const MasterKey& key) {
-    const std::string text = key.recipient();
-    return key.kind == kPgpKind ? ascii_upper(text) : text.substr(0, text.find(' ', text.find(' ') + 1));
-  };
-  return identity(a) == identity(b);
-}
-
 void add_key(KeyGroup& group, MasterKey key) {
-  if (std::ranges::none_of(group, [&](const MasterKey& other) { return is_same_key(key, other); })) {
-    group.push_back(std::move(key));
-  }
+  const auto is_same = [spelling = plain_spelling(key.recipient())](const MasterKey& other) {
+    return plain_spelling(other.recipient()) == spelling;
+  };
+  if (std::ranges::none_of(group, is_same)) group.push_back(std::move(key));
 }
 
 /// `listed` is a list, or a text with commas.
@@ -143,15 +136,22 @@ KeyGroup keys_asked_for(const Target& target) {
   return group;
 }
 
-void change_keys(Policy& policy, const Target& target) {
+bool lists(const KeyGroup& group, const std::string& recipient, Keyring& keys) {
+  return std::ranges::any_of(group,
+                             [&](const MasterKey& key) { return is_same_recipient(key.recipient(), recipient, keys); });
+}
+
+void change_keys(Policy& policy, const Target& target, Keyring& keys) {
   if (!target.added.empty() && policy.groups.size() != 1) {
     throw Error(
         {.summary = "the file has several key groups", .hint = "add the key in .sops.yaml, and rekey with no flag"});
   }
   for (KeyGroup& group : policy.groups) {
-    for (const std::string& recipient : target.added) add_key(group, key_named(recipient));
+    for (const std::string& recipient : target.added) {
+      if (!lists(group, recipient, keys)) group.push_back(key_named(recipient));
+    }
     for (const std::string& recipient : target.removed) {
-      std::erase_if(group, [gone = key_named(recipient)](const MasterKey& key) { return is_same_key(key, gone); });
+      std::erase_if(group, [&](const MasterKey& key) { return is_same_recipient(key.recipient(), recipient, keys); });
     }
     if (group.empty())
       throw Error({.summary = "no key would be left to open the file", .hint = "add another with -add-recipient"});
@@ -168,6 +168,11 @@ std::string_view kind_of_recipient(std::string_view recipient) {
 std::string MasterKey::field(std::string_view name) const { return text_of(fields[name]); }
 
 std::string MasterKey::recipient() const {
+  // A file and a creation rule spell the parts of an Azure key differently.
+  if (const std::string vault = field("vault_url") + field("vaultUrl"); !vault.empty()) {
+    return fmt::format("{}/keys/{}{}/{}", vault, field("name"), field("key"), field("version"));
+  }
+  if (const std::string role = field("role"); !role.empty()) return field("arn") + "+" + role;
   if (kind != kTransitKind) return field(kind_named(kind).field);
   return fmt::format("{}/v1/{}/keys/{}", field("vault_address"), field("engine_path"), field("key_name"));
 }
@@ -231,9 +236,66 @@ bool Policy::has_transit_key() const {
   return std::ranges::count(groups | std::views::join, kTransitKind, &MasterKey::kind) > 0;
 }
 
+std::vector<std::vector<std::string>> Policy::recipients() const {
+  std::vector<std::vector<std::string>> all;
+  for (const KeyGroup& group : groups) {
+    std::ranges::transform(group, std::back_inserter(all.emplace_back()), &MasterKey::recipient);
+  }
+  return all;
+}
+
+bool Policy::has_settings_of(const Policy& other) const {
+  return groups.size() == other.groups.size() && threshold() == other.threshold() &&
+         selector_text() == other.selector_text() &&
+         setting(kMacOnlyEncrypted).empty() == other.setting(kMacOnlyEncrypted).empty();
+}
+
+std::string Policy::selector_text() const {
+  const auto* name = std::ranges::find_if(kSelectors, [&](const char* each) { return settings.contains(each); });
+  return name == kSelectors.end() ? "" : fmt::format("{}: {}", *name, setting(*name));
+}
+
+void Policy::encrypt_everything() { lay_over(*this, {{"unencrypted_suffix", "_unencrypted"}}); }
+
+Policy policy_of_rule(const CreationRule& rule) {
+  return {groups_in(rule.fields, add_keys_of_rule), settings_in(rule.fields), rule.config_path};
+}
+
+KeyChange key_change(const Policy& old, const Policy& next, Keyring& keys) {
+  if (!old.has_settings_of(next)) return KeyChange::kOther;
+  KeyChange change = KeyChange::kNone;
+  for (size_t i = 0; i < old.groups.size(); ++i) {
+    for (const MasterKey& key : old.groups[i]) {
+      if (!lists(next.groups[i], key.recipient(), keys)) return KeyChange::kOther;
+    }
+    for (const MasterKey& key : next.groups[i]) {
+      if (lists(old.groups[i], key.recipient(), keys)) continue;
+      // The sops program wraps for a cloud's key, and only a data key of its own.
+      if (key.is_cloud() || (old.groups.size() > 1 && old.has_cloud_key())) return KeyChange::kOther;
+      change = KeyChange::kOnlyGains;
+    }
+  }
+  return change;
+}
+
+std::optional<Policy> merged_policy(const Policy& base, const Policy& ours, const Policy& theirs, Keyring& keys) {
+  if (!base.has_settings_of(ours) || !base.has_settings_of(theirs)) return std::nullopt;
+  Policy merged = ours;
+  for (size_t i = 0; i < base.groups.size(); ++i) {
+    KeyGroup& group = merged.groups[i];
+    const auto is_in = [&](const Policy& side, const MasterKey& key) {
+      return lists(side.groups[i], key.recipient(), keys);
+    };
+    std::erase_if(group, [&](const MasterKey& key) { return is_in(base, key) && !is_in(theirs, key); });
+    std::ranges::copy_if(theirs.groups[i], std::back_inserter(group),
+                         [&](const MasterKey& key) { return !is_in(base, key) && !is_in(ours, key); });
+    if (group.empty()) return std::nullopt;
+  }
+  return merged;
+}
+
 Policy policy_for_new(const std::string& name, const Target& target) {
-  const CreationRule rule = find_creation_rule(name, target.sops);
-  Policy policy{groups_in(rule.fields, add_keys_of_rule), settings_in(rule.fields), rule.config_path};
+  Policy policy = policy_of_rule(find_creation_rule(name, target.sops));
   KeyGroup named = keys_asked_for(target);
   for (const KeyKind& kind : kKeyKinds) {
     if (target.recipients.empty()) add_keys(named, kind.name, Value::text(environment(kind.variable).value_or("")));
@@ -243,7 +305,7 @@ Policy policy_for_new(const std::string& name, const Target& target) {
   return policy;
 }
 
-Policy policy_after(const Policy& old, const std::string& name, const Target& target) {
+Policy policy_after(const Policy& old, const std::string& name, const Target& target, Keyring& keys) {
   Policy policy = old;
   if (!target.recipients.empty()) {
     policy.groups = {keys_asked_for(target)};
@@ -255,7 +317,7 @@ Policy policy_after(const Policy& old, const std::string& name, const Target& ta
       policy.settings[kThreshold] = settings_in(rule.fields)[kThreshold];
     }
   }
-  change_keys(policy, target);
+  change_keys(policy, target, keys);
   lay_over(policy, target.sops.settings);
   return policy;
 }

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "secrets/sops_rules.h"
 #include "secrets/target.h"
 #include "value/value.h"
 
@@ -43,6 +44,14 @@ struct Policy {
   std::string setting(const std::string& name) const;
   bool has_cloud_key() const;
   bool has_transit_key() const;
+  /// Of each group, as a user would give them.
+  std::vector<std::vector<std::string>> recipients() const;
+  /// Whether both choose the same values, and need as many groups.
+  bool has_settings_of(const Policy& other) const;
+  /// The setting that chooses the values, such as `encrypted_regex: ^data$`.
+  std::string selector_text() const;
+  /// Drops that setting for the default one.
+  void encrypt_everything();
 
   std::vector<KeyGroup> groups;
   /// As `SopsOptions::settings`.
@@ -57,6 +66,16 @@ std::string_view kind_of_recipient(std::string_view recipient);
 /// keys.
 Policy policy_for_new(const std::string& name, const Target& target);
 /// For a rekey: the target's keys, else the creation rule's, else the old ones.
-Policy policy_after(const Policy& old, const std::string& name, const Target& target);
+Policy policy_after(const Policy& old, const std::string& name, const Target& target, Keyring& keys);
+
+/// The keys and settings of a creation rule. It may have no keys.
+Policy policy_of_rule(const CreationRule& rule);
+
+/// How the readers of one policy differ from those of another, with other settings counted as `kOther`.
+enum class KeyChange { kNone, kOnlyGains, kOther };
+KeyChange key_change(const Policy& old, const Policy& next, Keyring& keys);
+
+/// The readers that both sides of a merge kept, and those that either added. Nothing where the sides cannot be joined.
+std::optional<Policy> merged_policy(const Policy& base, const Policy& ours, const Policy& theirs, Keyring& keys);
 
 }  // namespace inlay::secrets::sops

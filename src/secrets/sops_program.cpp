@@ -21,6 +21,7 @@ std::string run_sops(Process process, const std::string& action, Syntax syntax, 
   }
   const std::string type(name_of(syntax));
   process.argv.insert(process.argv.begin(), {"sops", action, "--input-type", type, "--output-type", type});
+  if (context.ignores_mac && action != "encrypt") process.argv.insert(process.argv.begin() + 2, "--ignore-mac");
   process.environment["SOPS_DISABLE_VERSION_CHECK"] = "1";
   if (const std::string& home = context.keys.settings().gpg_homedir; !home.empty())
     process.environment["GNUPGHOME"] = home;

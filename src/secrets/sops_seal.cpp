@@ -7,6 +7,7 @@
 #include "crypto/cipher.h"
 #include "crypto/random.h"
 #include "secrets/sops_data_key.h"
+#include "secrets/sops_drafts.h"
 #include "secrets/sops_metadata.h"
 #include "secrets/sops_program.h"
 
@@ -20,30 +21,21 @@ void check_keys(const Document& document, const Node& node, Syntax syntax) {
   std::set<std::string_view> seen;
   for (const Node& child : node.children) {
     if (node.kind == Node::Kind::kMap && !child.is_comment()) {
-      const Range where = Range::of(document.source(), child.start, child.start);
-      if (child.typed_key)
-        throw Error({.summary = "SOPS takes only strings as keys", .where = where, .hint = "quote the key"});
-      if (!seen.insert(child.key).second && syntax != Syntax::kDotenv) {
-        throw Error({.summary = "a key is there twice", .where = where, .hint = "keep one of them"});
+      const auto refuse = [&](Literal summary, Literal hint) {
+        throw Error(
+            {.summary = summary, .where = Range::of(document.source(), child.start, child.start), .hint = hint});
+      };
+      if (child.typed_key) refuse("SOPS takes only strings as keys", "quote the key");
+      if (syntax == Syntax::kIni && (child.key.empty() || (child.key == "-" && !child.section))) {
+        refuse("SOPS cannot keep this name", "rename it, or encrypt the file as a whole, with -input-type binary");
+      }
+      if (!child.section && syntax != Syntax::kDotenv && !seen.insert(child.key).second) {
+        refuse("a key is there twice", "keep one of them, or encrypt the file as a whole, with -input-type binary");
       }
     }
     check_keys(document, child, syntax);
   }
 }
-
-/// SOPS itself reads no byte-order mark, and in dotenv no CRLF, indented comment or line of spaces.
-std::string tidied(std::string_view plaintext, Syntax syntax) {
-  plaintext = without_byte_order_mark(plaintext);
-  if (syntax != Syntax::kDotenv) return std::string(plaintext);
-  std::vector<std::string_view> lines = split(plaintext, "\n");
-  for (std::string_view& line : lines) {
-    if (line.ends_with('\r')) line.remove_suffix(1);
-    if (trim(line).empty() || trim(line)[0] == '#') line = trim_start(line);
-  }
-  return join(lines, "\n");
-}
-
-}  // namespace
 
 void check_plain(const Document& document, Syntax syntax) {
   for (const Node& root : document.roots()) {
@@ -62,53 +54,70 @@ void check_plain(const Document& document, Syntax syntax) {
   }
 }
 
-std::string seal(std::unique_ptr<Document> plain, Syntax syntax, const Policy& policy, std::string_view data_key,
-                 Stash stash, PlaceMetadata place_metadata) {
-  check_plain(*plain, syntax);
-  if (std::vector<Edit> edits = plain->expansions(); !edits.empty())
-    plain = plain->reparse(apply_edits(plain->text(), std::move(edits)));
-  Conversion conversion = encrypt_values(*plain, syntax, policy, data_key, std::move(stash));
-  if (syntax == Syntax::kBinary && conversion.edits.empty() && !plain->roots()[0].children[0].scalar.text.empty()) {
+/// Null when the draft is fit as it is.
+std::unique_ptr<Document> expanded(const Intent& intent) {
+  const Selector selector(intent.policy);
+  std::vector<Edit> edits =
+      intent.document.expansions([&](const Node& comment) { return selector.matches_comment(comment.scalar.text); });
+  return edits.empty() ? nullptr : intent.document.reparse(apply_edits(intent.document.text(), std::move(edits)));
+}
+
+}  // namespace
+
+Draft::Draft(std::unique_ptr<Document> document, Syntax syntax, const Policy& policy)
+    : document_(std::move(document)), syntax_(syntax), policy_(policy) {
+  check_plain(*document_, syntax);
+  leaves_ = leaves_of(*document_, syntax, policy);
+  if (std::unique_ptr<Document> storable = with_storable_plain_values(*document_, syntax, leaves_)) {
+    document_ = std::move(storable);
+    leaves_ = leaves_of(*document_, syntax, policy);
+  }
+  if (syntax == Syntax::kBinary && !leaves_.front().encrypted && leaves_.front().has_content()) {
     throw Error({.summary = "the settings would leave this binary file unencrypted",
                  .hint = "give it a creation rule of its own, or name its syntax with -input-type"});
   }
-  const std::string now = time_now();
-  const std::vector<Entry> changed = {{"lastmodified", Value::text(now)},
-                                      {"mac", Value::text(seal_token({.text = conversion.mac}, data_key, now))}};
-  std::ranges::move(place_metadata(*plain, changed), std::back_inserter(conversion.edits));
-  std::string sealed = apply_edits(plain->text(), std::move(conversion.edits));
+}
 
-  const std::unique_ptr<Document> written = plain->reparse(sealed);
-  if (!read_metadata(*written, syntax).is_map() ||
-      decrypt_values(*written, syntax, policy, data_key, nullptr).mac != conversion.mac) {
-    throw Error({.summary = "the encrypted file would not read back the same",
-                 .hint = "end the file with a line end, and try again"});
-  }
+std::string seal(const Intent& intent, std::string_view data_key, Stash stash, PlaceMetadata place_metadata) {
+  const std::unique_ptr<Document> changed = expanded(intent);
+  const Document& plain = changed ? *changed : intent.document;
+  Leaves leaves = leaves_of(plain, intent.syntax, intent.policy);
+  std::vector<Edit> edits = seal_leaves(plain, intent.syntax, leaves, data_key, stash);
+
+  const std::string now = time_now();
+  const std::string mac = seal_token({.text = mac_of(leaves, intent.policy)}, data_key, now);
+  const std::vector<Entry> stamps = {{"lastmodified", Value::text(now)}, {"mac", Value::text(mac)}};
+  std::ranges::move(place_metadata(plain, stamps), std::back_inserter(edits));
+  std::string sealed = apply_edits(plain.text(), std::move(edits));
+  read_back(sealed, intent, data_key);
   return sealed;
 }
 
-std::string seal_new(std::string_view plaintext, Syntax syntax, const Policy& wanted, const FileContext& context) {
-  if (wanted.groups.empty()) {
+NewFile seal_new(const Draft& draft, Stash stash, const FileContext& context) {
+  const Intent wanted = draft.intent();
+  if (wanted.policy.groups.empty()) {
     throw Error({.summary = "there is no key to encrypt to",
                  .hint = "give -recipient, or add a creation rule for this path to .sops.yaml"});
   }
-  if (wanted.has_cloud_key()) {
-    return encrypt_with_program(plaintext, syntax, wanted, context);
+  if (wanted.policy.has_cloud_key()) {
+    const std::unique_ptr<Document> changed = expanded(wanted);
+    const std::string text = draft_for_program(changed ? *changed : wanted.document, wanted.syntax, wanted.policy);
+    return {encrypt_with_program(text, wanted.syntax, wanted.policy, context)};
   }
-  std::unique_ptr<Document> plain =
-      syntax == Syntax::kBinary
-          ? binary_document(context.name, std::string(plaintext))
-          : parse_document(make_source(context.name, tidied(plaintext, syntax), Secrecy::kSecret), syntax);
   const std::string data_key = crypto::random_bytes(crypto::kKeyBytes);
-  const Policy policy = wrap_data_key(wanted, data_key, context.keys);
-  return seal(std::move(plain), syntax, policy, data_key, {},
-              [&](const Document& document, const std::vector<Entry>& changed) {
-                std::vector<Entry> entries = policy.entries();
-                entries.insert(entries.end(), changed.begin(), changed.end());
-                entries.push_back({"version", Value::text(kVersion)});
-                std::ranges::sort(entries, {}, &Entry::key);
-                return metadata_insertions(document, syntax, Value::map(std::move(entries)));
-              });
+  const Policy policy = wrap_data_key(wanted.policy, data_key, context.keys);
+  const auto add_metadata = [&](const Document& document, const std::vector<Entry>& stamps) {
+    return metadata_insertions(document, wanted.syntax, metadata_of(policy, stamps));
+  };
+  return {seal(draft.intent(policy), data_key, std::move(stash), add_metadata), data_key};
+}
+
+Value metadata_of(const Policy& policy, const std::vector<Entry>& stamps) {
+  std::vector<Entry> entries = policy.entries();
+  entries.insert(entries.end(), stamps.begin(), stamps.end());
+  entries.push_back({"version", Value::text(kVersion)});
+  std::ranges::sort(entries, {}, &Entry::key);
+  return Value::map(std::move(entries));
 }
 
 }  // namespace inlay::secrets::sops

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
+#include "base/numbers.h"
 #include "base/strings.h"
 #include "crypto/cipher.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
 #include "crypto/random.h"
-#include "formats/regex.h"
-#include "secrets/sops_metadata.h"
 
 namespace inlay::secrets::sops {
 namespace {
@@ -20,164 +20,94 @@ constexpr size_t kIvBytes = 32;
 /// In the order of `Scalar::Type`.
 constexpr std::array<std::string_view, 6> kTypeNames = {"str", "int", "float", "bool", "time", "comment"};
 
-bool is_token(std::string_view text) { return text.starts_with(kTokenStart); }
+struct TokenParts {
+  /// With the tag after it.
+  std::string data;
+  std::string iv;
+  Type type;
+};
 
-/// SOPS writes a comment in a list as an item.
-bool is_comment_item(const Node& node) {
-  return node.key.empty() && !node.is_comment() && is_token(node.scalar.text) &&
-         node.scalar.text.ends_with("type:comment]");
+std::optional<TokenParts> parts_of(std::string_view token) {
+  token = trim_end(token);
+  if (!is_token(token) || !token.ends_with(']')) return std::nullopt;
+  const std::vector<std::string_view> parts = split(token.substr(0, token.size() - 1).substr(kTokenStart.size()), ",");
+  if (parts.size() != 4 || !parts[1].starts_with("iv:") || !parts[2].starts_with("tag:") ||
+      !parts[3].starts_with("type:")) {
+    return std::nullopt;
+  }
+  std::optional<std::string> data = crypto::from_base64(parts[0]);
+  std::optional<std::string> iv = crypto::from_base64(parts[1].substr(3));
+  const std::optional<std::string> tag = crypto::from_base64(parts[2].substr(4));
+  const auto* type = std::ranges::find(kTypeNames, parts[3] == "type:bytes" ? "str" : parts[3].substr(5));
+  if (!data || !iv || !tag || type == kTypeNames.end()) return std::nullopt;
+  return TokenParts{std::move(data->append(*tag)), *std::move(iv), static_cast<Type>(type - kTypeNames.begin())};
 }
 
-struct Leaf {
-  const Node* node;
-  /// Each key on the way there, followed by a colon. Lists add nothing.
-  std::string additional;
-  /// What the policy says of it.
-  bool encrypted;
-  /// Reached through an alias, so it has no bytes of its own.
-  bool shared;
-};
-
-/// The one setting that says which values are encrypted: by a key on their path, or a comment before one.
-class Selector {
- public:
-  explicit Selector(const Policy& policy) {
-    for (const auto& [name, value] : policy.settings) {
-      if (name.ends_with("_suffix")) suffix_ = value;
-      if (name.ends_with("_regex")) (name.ends_with("_comment_regex") ? comments_ : keys_).emplace(value);
-      if (name.starts_with("encrypted_")) match_encrypts_ = true;
-    }
-  }
-
-  bool matches_key(const std::string& key) const {
-    return keys_ ? keys_->search(key) : !suffix_.empty() && key.ends_with(suffix_);
-  }
-  bool matches_comment(const std::string& text) const { return comments_ && comments_->search(text); }
-  bool encrypts(bool matched) const { return matched == match_encrypts_; }
-
- private:
-  std::string suffix_;
-  std::optional<formats::Regex> keys_;
-  std::optional<formats::Regex> comments_;
-  bool match_encrypts_ = false;
-};
-
-class LeafFinder {
- public:
-  LeafFinder(const Document& document, Syntax syntax, const Policy& policy) : selector_(policy) {
-    for (const Node& root : document.roots()) {
-      add_children(root, {}, [&](const Node& entry) { return is_metadata(entry, syntax); });
-    }
-  }
-
-  std::vector<Leaf> take() { return std::move(leaves_); }
-
- private:
-  struct Way {
-    std::string additional;
-    bool matched = false;
-    bool shared = false;
-  };
-
-  void add_children(const Node& parent, const Way& way, FunctionRef<bool(const Node&)> is_skipped) {
-    bool comment_matched = false;
-    for (const Node& child : parent.children) {
-      if (child.is_comment() || is_comment_item(child)) {
-        // The comment that matches stays readable either way, or the file could not be opened again.
-        const bool matches = !is_token(child.scalar.text) && selector_.matches_comment(child.scalar.text);
-        const bool is_first = !way.matched && !comment_matched;
-        const bool encrypted = selector_.encrypts(way.matched || comment_matched) && !(matches && is_first);
-        leaves_.push_back({&child, way.additional.empty() ? ":" : way.additional, encrypted, way.shared});
-        comment_matched = comment_matched || matches;
-        continue;
-      }
-      const bool is_keyed = parent.kind == Node::Kind::kMap;
-      const bool matched =
-          std::exchange(comment_matched, false) || way.matched || (is_keyed && selector_.matches_key(child.key));
-      if (is_skipped(child)) continue;
-      Way inner{is_keyed ? way.additional + child.key + ":" : way.additional, matched, way.shared || child.alias};
-      if (!child.is_scalar()) {
-        add_children(child, inner, [](const Node&) { return false; });
-      } else if (child.scalar.type != Type::kNull) {
-        leaves_.push_back({&child, std::move(inner.additional), selector_.encrypts(matched), inner.shared});
-      }
-    }
-  }
-
-  Selector selector_;
-  std::vector<Leaf> leaves_;
-};
-
-class Mac {
- public:
-  explicit Mac(const Policy& policy) : only_encrypted_(!policy.setting("mac_only_encrypted").empty()) {
-    if (only_encrypted_) bytes_ = crypto::digest(crypto::Hash::kSha256, "sops");
-  }
-
-  void add(const Leaf& leaf, const Scalar& plaintext) {
-    if (plaintext.type == Type::kComment || (only_encrypted_ && !leaf.encrypted)) return;
-    if (plaintext.type == Type::kString) {
-      bytes_ += plaintext.text;
-      return;
-    }
-    const std::optional<std::string> text = canonical_text(plaintext);
-    if (!text)
-      throw Error({.summary = "a value is not of its type, or is out of range",
-                   .detail = leaf.additional,
-                   .hint = "if it is meant as text, put it in quotes"});
-    bytes_ += *text;
-  }
-
-  std::string text() const { return ascii_upper(crypto::to_hex(crypto::digest(crypto::Hash::kSha512, bytes_))); }
-
- private:
-  bool only_encrypted_;
-  std::string bytes_;
-};
-
 /// Writers differ on which map a comment belongs to, so each map around its neighbours is tried.
-std::optional<Scalar> open_comment(const std::vector<Leaf>& leaves, size_t index, std::string_view data_key) {
-  const std::string& token = leaves[index].node->scalar.text;
-  const auto is_value = [](const Leaf& leaf) { return !leaf.node->is_comment(); };
+std::optional<Scalar> open_misplaced_comment(const Leaves& leaves, size_t index, std::string_view data_key) {
   const auto here = leaves.begin() + static_cast<ptrdiff_t>(index);
-  if (auto opened = open_token(token, data_key, here->additional)) return opened;
+  const auto is_value = std::mem_fn(&Leaf::is_value);
   const auto next = std::find_if(here, leaves.end(), is_value);
   const auto before = std::find_if(std::make_reverse_iterator(here), leaves.rend(), is_value);
   for (std::string_view path :
        {std::string_view(here->additional), next != leaves.end() ? std::string_view(next->additional) : "",
         before != leaves.rend() ? std::string_view(before->additional) : "", std::string_view(":")}) {
     for (; !path.empty(); path = path.substr(0, path.substr(0, path.size() - 1).rfind(':') + 1)) {
-      if (auto opened = open_token(token, data_key, path)) return opened;
+      if (auto opened = open_token(here->node->scalar.text, data_key, path)) return opened;
     }
   }
   return std::nullopt;
 }
 
-Scalar open_value(const Document& document, const Leaf& leaf, std::string_view data_key) {
-  const std::string& token = leaf.node->scalar.text;
-  std::optional<Scalar> opened = open_token(token, data_key, leaf.additional);
-  if (opened && (opened->type != Type::kComment || is_comment_item(*leaf.node))) return *std::move(opened);
-  throw_damaged(fmt::format("the value of {} on line {} {}", replace_all(trim_end(leaf.additional, ":"), ":", "."),
-                            document.source()->position(leaf.node->begin).line,
-                            is_token(token) ? "was changed or moved" : "should be encrypted and is not"));
+std::string stash_key(const std::string& additional, Type type, std::string_view text) {
+  if (type == Type::kFloat && text.ends_with(".0")) text.remove_suffix(2);
+  return fmt::format("{} {} {}{}", static_cast<int>(type), additional.size(), additional, text);
 }
 
-std::string stash_key(const std::string& additional, const Scalar& plaintext) {
-  std::string_view text = plaintext.text;
-  if (plaintext.type == Type::kFloat && text.ends_with(".0")) text.remove_suffix(2);
-  return fmt::format("{} {} {}{}", static_cast<int>(plaintext.type), additional.size(), additional, text);
+/// Whether it is an integer that SOPS would round, or fail on, if it read it as a float.
+bool is_inexact_integer(const Leaf& leaf, Syntax syntax) {
+  const Scalar& scalar = leaf.node->scalar;
+  const std::string_view digits = trim_start(scalar.text, "+-0");
+  if (scalar.type != Type::kFloat || digits.size() < 16 || !is_digits(digits)) return false;
+  const bool is_unsigned_in_go = syntax == Syntax::kYaml && !leaf.encrypted && number_from<uint64_t>(scalar.text);
+  return is_unsigned_in_go || trim_start(canonical_text(scalar).value_or(""), "-") != digits;
 }
 
-Edit token_edit(const Document& document, const Node& node, std::string token) {
+/// A new value as SOPS is to hold it.
+Scalar exact_scalar(const Document& document, const Leaf& leaf, Syntax syntax) {
+  const Scalar& scalar = leaf.node->scalar;
+  if (!is_inexact_integer(leaf, syntax)) return scalar;
+  if (syntax == Syntax::kJson && leaf.encrypted && number_from<int64_t>(scalar.text)) return {Type::kInt, scalar.text};
+  throw Error({.summary = "SOPS cannot hold a number of this size exactly",
+               .where = document.where(*leaf.node),
+               .hint = "put it in quotes, which keeps its digits as a string"});
+}
+
+Edit token_edit(const Document& document, const Leaf& leaf, std::string token) {
+  const Node& node = *leaf.node;
+  if (leaf.fits_as_item) return {node.begin, node.end, "- " + token};
   const Node value{.scalar = {node.is_comment() ? Type::kComment : Type::kString, std::move(token)}};
   return document.replace(node, value, Quotes::kFresh);
 }
 
-Edit stashed_edit(const Document& document, const Node& node, Stash::Written written) {
-  if (written.as_item && node.among_items) return {node.begin, node.end, "- " + written.text};
-  if (node.is_comment() || (node.flow && is_token(written.text)))
-    return token_edit(document, node, std::move(written.text));
-  return {node.begin, node.end, std::move(written.text)};
+Edit stashed_edit(const Document& document, const Leaf& leaf, const Leaf& old, std::string written) {
+  const Node& node = *leaf.node;
+  if (old.node->is_comment())
+    return document.replace(node, {.scalar = {Type::kComment, std::move(written)}}, Quotes::kFresh);
+  if (node.is_comment() || (node.flow && is_token(written))) return token_edit(document, leaf, std::move(written));
+  return {node.begin, node.end, std::move(written)};
+}
+
+/// The comments that are all of a list's items. SOPS writes `[] # none yet` so, and without them it would be null.
+std::vector<std::string> sole_comments(std::span<const Leaf> from_list) {
+  const Node& list = *from_list.front().node;
+  if (list.kind != Node::Kind::kList || list.flow || from_list.size() <= list.children.size()) return {};
+  std::vector<std::string> comments;
+  for (const Leaf& child : from_list.subspan(1, list.children.size())) {
+    if (!child.is_comment()) return {};
+    comments.push_back(child.plaintext().text);
+  }
+  return comments;
 }
 
 }  // namespace
@@ -193,89 +123,118 @@ std::string seal_token(const Scalar& plaintext, std::string_view data_key, std::
 }
 
 std::optional<Scalar> open_token(std::string_view token, std::string_view data_key, std::string_view additional) {
-  token = trim_end(token);
-  if (!is_token(token) || !token.ends_with(']')) return std::nullopt;
-  const std::vector<std::string_view> parts = split(token.substr(0, token.size() - 1).substr(kTokenStart.size()), ",");
-  if (parts.size() != 4 || !parts[1].starts_with("iv:") || !parts[2].starts_with("tag:") ||
-      !parts[3].starts_with("type:")) {
-    return std::nullopt;
-  }
-  std::optional<std::string> data = crypto::from_base64(parts[0]);
-  const std::optional<std::string> iv = crypto::from_base64(parts[1].substr(3));
-  const std::optional<std::string> tag = crypto::from_base64(parts[2].substr(4));
-  const auto* type = std::ranges::find(kTypeNames, parts[3] == "type:bytes" ? "str" : parts[3].substr(5));
-  if (!data || !iv || !tag || type == kTypeNames.end()) return std::nullopt;
-  std::optional<std::string> text = crypto::aes_gcm_open(data_key, *iv, additional, data->append(*tag));
+  const std::optional<TokenParts> parts = parts_of(token);
+  std::optional<std::string> text =
+      parts ? crypto::aes_gcm_open(data_key, parts->iv, additional, parts->data) : std::nullopt;
   if (!text) return std::nullopt;
-  return Scalar{static_cast<Type>(type - kTypeNames.begin()), *std::move(text)};
+  return Scalar{parts->type, *std::move(text)};
 }
 
-void Stash::put(const std::string& additional, const Scalar& plaintext, Written written) {
-  written_.emplace(stash_key(additional, plaintext), std::move(written));
+bool is_whole_token(std::string_view text) { return parts_of(text).has_value(); }
+
+Leaves open_leaves(const Document& document, Syntax syntax, const Policy& policy, std::string_view data_key,
+                   Tokens tokens) {
+  Leaves leaves = leaves_of(document, syntax, policy);
+  for (size_t i = 0; i < leaves.size(); ++i) {
+    Leaf& leaf = leaves[i];
+    const std::string& token = leaf.node->scalar.text;
+    if (!is_token(token) || !(leaf.encrypted || leaf.is_comment() || tokens == Tokens::kAll)) continue;
+    leaf.opened = open_token(token, data_key, leaf.additional);
+    leaf.misplaced = !leaf.opened;
+    if (!leaf.opened && leaf.node->is_comment()) leaf.opened = open_misplaced_comment(leaves, i, data_key);
+    // SOPS takes a byte-order mark into the first name of a dotenv file.
+    if (!leaf.opened && i == 0 && syntax == Syntax::kDotenv) {
+      leaf.opened = open_token(token, data_key, std::string(kByteOrderMark) + leaf.additional);
+    }
+    // A token's type is not authenticated, and a value that passed for a comment would escape the MAC.
+    if (leaf.opened && (leaf.opened->type == Type::kComment) != leaf.is_comment()) leaf.opened.reset();
+  }
+  return leaves;
 }
 
-std::optional<Stash::Written> Stash::take(const std::string& additional, const Scalar& plaintext) {
-  if (written_.empty()) return std::nullopt;
-  const std::string key = stash_key(additional, plaintext);
-  const auto found = written_.lower_bound(key);
-  if (found == written_.end() || found->first != key) return std::nullopt;
-  return std::move(written_.extract(found).mapped());
+std::string mac_of(std::span<const Leaf> leaves, const Policy& policy) {
+  const bool only_encrypted = !policy.setting("mac_only_encrypted").empty();
+  std::string bytes = only_encrypted ? crypto::digest(crypto::Hash::kSha256, "sops") : "";
+  for (const Leaf& leaf : leaves) {
+    if (!leaf.is_value() || (only_encrypted && !leaf.opened)) continue;
+    const Scalar& plaintext = leaf.plaintext();
+    if (plaintext.type == Type::kString) {
+      bytes += plaintext.text;
+      continue;
+    }
+    const std::optional<std::string> text = canonical_text(plaintext);
+    if (!text) {
+      throw Error({.summary = "a value is not of its type, or is out of range",
+                   .detail = leaf.path(),
+                   .hint = "if it is meant as text, put it in quotes"});
+    }
+    bytes += *text;
+  }
+  return ascii_upper(crypto::to_hex(crypto::digest(crypto::Hash::kSha512, bytes)));
 }
 
-Conversion decrypt_values(const Document& document, Syntax syntax, const Policy& policy, std::string_view data_key,
-                          Stash* stash) {
-  const std::vector<Leaf> leaves = LeafFinder(document, syntax, policy).take();
-  Conversion conversion;
-  Mac mac(policy);
+std::vector<Edit> plaintext_edits(const Document& document, const Leaves& leaves, Showing showing) {
+  std::vector<Edit> edits;
   for (size_t i = 0; i < leaves.size(); ++i) {
     const Leaf& leaf = leaves[i];
     const Node& node = *leaf.node;
-    std::optional<Scalar> opened;
-    if (node.is_comment()) {
-      // The MAC does not cover comments, and SOPS leaves one that does not open as it is.
-      if (is_token(node.scalar.text)) opened = open_comment(leaves, i, data_key);
-    } else if (is_comment_item(node) || (leaf.encrypted && !node.scalar.text.empty())) {
-      opened = open_value(document, leaf, data_key);
+    if (leaf.shared) continue;
+    if (const std::vector<std::string> comments = sole_comments(std::span(leaves).subspan(i)); !comments.empty()) {
+      edits.push_back(document.emptied(node, comments));
+      i += comments.size();
+      continue;
     }
-    mac.add(leaf, opened ? *opened : node.scalar);
-    if (!opened || leaf.shared) continue;
-
-    if (syntax == Syntax::kJson && opened->type == Type::kInt) opened->type = Type::kFloat;
-    if (stash != nullptr) {
-      const bool is_comment = opened->type == Type::kComment;
-      stash->put(leaf.additional, *opened,
-                 {is_comment ? node.scalar.text : std::string(document.where(node).text()), is_comment_item(node)});
+    const bool is_respelt = showing == Showing::kDraft && leaf.is_value();
+    if (std::optional<std::string> text = is_respelt ? document.respelled(node, leaf.plaintext()) : std::nullopt) {
+      edits.push_back({node.begin, node.end, *std::move(text)});
+    } else if (leaf.opened) {
+      edits.push_back(document.replace(node, {.scalar = *leaf.opened}, Quotes::kFresh));
     }
-    conversion.edits.push_back(syntax == Syntax::kBinary
-                                   ? Edit{.text = std::move(opened->text)}
-                                   : document.replace(node, {.scalar = *std::move(opened)}, Quotes::kFresh));
   }
-  conversion.mac = mac.text();
-  return conversion;
+  return edits;
 }
 
-Conversion encrypt_values(const Document& document, Syntax syntax, const Policy& policy, std::string_view data_key,
-                          Stash stash) {
-  Conversion conversion;
-  Mac mac(policy);
-  for (const Leaf& leaf : LeafFinder(document, syntax, policy).take()) {
+Stash::Stash(const Document& document, const Leaves& leaves, Syntax syntax, DataKey data_key)
+    : document_(&document), data_key_(data_key) {
+  for (const Leaf& leaf : leaves) {
+    if (leaf.shared || !leaf.node->is_scalar()) continue;
+    const Scalar& plaintext = leaf.plaintext();
+    const Type type = syntax == Syntax::kJson && plaintext.type == Type::kInt ? Type::kFloat : plaintext.type;
+    leaves_.emplace(stash_key(leaf.additional, type, plaintext.text), &leaf);
+  }
+}
+
+const Leaf* Stash::take(const Leaf& leaf) {
+  if (leaves_.empty()) return nullptr;
+  const std::string key = stash_key(leaf.additional, leaf.node->scalar.type, leaf.node->scalar.text);
+  const auto found = leaves_.lower_bound(key);
+  return found == leaves_.end() || found->first != key ? nullptr : leaves_.extract(found).mapped();
+}
+
+std::optional<std::string> Stash::text_of(const Leaf& old, const Leaf& leaf) const {
+  const bool has_good_token = old.opened && !old.misplaced && data_key_ == DataKey::kSame;
+  if (leaf.encrypted ? !has_good_token : old.opened.has_value()) return std::nullopt;
+  return old.is_comment() ? old.node->scalar.text : std::string(document_->where(*old.node).text());
+}
+
+std::vector<Edit> seal_leaves(const Document& document, Syntax syntax, Leaves& leaves, std::string_view data_key,
+                              Stash& stash) {
+  std::vector<Edit> edits;
+  for (Leaf& leaf : leaves) {
     const Node& node = *leaf.node;
-    mac.add(leaf, node.scalar);
-    if (std::optional<Stash::Written> written =
-            leaf.encrypted ? stash.take(leaf.additional, node.scalar) : std::nullopt) {
-      conversion.edits.push_back(stashed_edit(document, node, *std::move(written)));
-    } else if (leaf.encrypted && !node.scalar.text.empty() && !(node.is_comment() && is_token(node.scalar.text))) {
-      conversion.edits.push_back(token_edit(document, node, seal_token(node.scalar, data_key, leaf.additional)));
+    if (node.scalar.text.empty() || (leaf.is_comment() && is_token(node.scalar.text))) continue;
+    const Leaf* old = stash.take(leaf);
+    Scalar plaintext = old != nullptr ? old->plaintext() : exact_scalar(document, leaf, syntax);
+    std::optional<std::string> written = old != nullptr ? stash.text_of(*old, leaf) : std::nullopt;
+    if (leaf.encrypted) {
+      edits.push_back(written ? stashed_edit(document, leaf, *old, *std::move(written))
+                              : token_edit(document, leaf, seal_token(plaintext, data_key, leaf.additional)));
+      leaf.opened = std::move(plaintext);
+    } else if (const auto spelling = leaf.is_value() ? document.respelled(node, plaintext) : std::nullopt) {
+      edits.push_back({node.begin, node.end, written.value_or(*spelling)});
     }
   }
-  conversion.mac = mac.text();
-  return conversion;
-}
-
-std::string mac_of_plain(const Document& document, Syntax syntax, const Policy& policy) {
-  Mac mac(policy);
-  for (const Leaf& leaf : LeafFinder(document, syntax, policy).take()) mac.add(leaf, leaf.node->scalar);
-  return mac.text();
+  return edits;
 }
 
 }  // namespace inlay::secrets::sops

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "secrets/ansible_vault.h"
-#include "secrets/openpgp.h"
+#include "secrets/gpg_keys.h"
+#include "secrets/readers.h"
 #include "secrets/sops_policy.h"
 
 namespace inlay::secrets {
@@ -30,13 +31,20 @@ Format format_for(const std::vector<std::string>& recipients) {
   return all_are(sops::kPgpKind) ? Format::kOpenPgp : Format::kSops;
 }
 
-bool Target::applies_to(std::string_view message) const {
+bool Target::applies_to(std::string_view message, Keyring& keys) const {
   const Cipher* cipher = cipher_of(message);
   if (cipher == nullptr) return true;
-  const bool is_ansible = cipher->format == Format::kAnsibleVault;
-  if (only_vault_id && (!is_ansible || vault_id_of(message) != *only_vault_id)) return false;
+  if (only_vault_id && (cipher != &kAnsibleVault || vault_id_of(message) != *only_vault_id)) return false;
+  if (replaces_readers_of(cipher->format)) return true;
+  if (cipher != &kOpenPgp || removed.empty()) return false;
+  const Readers readers = readers_of_message(message);
+  return readers.unnamed().empty() &&
+         std::ranges::any_of(removed, [&](const std::string& gone) { return names_reader(readers, gone, keys); });
+}
+
+bool Target::replaces_readers_of(Format old) const {
   if (format) return true;
-  return is_ansible ? password.has_value() : passphrase || !recipients_for(cipher->format, recipients).empty();
+  return old == Format::kAnsibleVault ? password.has_value() : passphrase || !recipients_for(old, recipients).empty();
 }
 
 bool Target::applies_to_sops() const {
@@ -60,16 +68,31 @@ Lock Target::lock(Format chosen, Keyring& keys) const {
     throw Error(
         {.summary = "a recipient is not one of OpenPGP's", .hint = "give a fingerprint, a key id or an address"});
   }
-  return {
-      .format = chosen, .recipients = recipients, .passphrase = passphrase, .armor = armor.value_or(Armor::kBinary)};
+  return {.format = chosen,
+          .recipients = recipients,
+          .passphrase = passphrase,
+          .armor = armor.value_or(Armor::kBinary),
+          .naming = Naming::kFirst};
 }
 
 Lock Target::lock_after(const Lock& old, Keyring& keys) const {
-  Target narrowed = *this;
-  if (!format) narrowed.recipients = recipients_for(old.format, recipients);
-  if (!format && old.format == Format::kAnsibleVault) narrowed.passphrase.reset();
-  narrowed.armor = armor.value_or(old.armor);
-  return narrowed.lock(format.value_or(old.format), keys);
+  Lock next = old;
+  if (replaces_readers_of(old.format)) {
+    Target narrowed = *this;
+    if (!format) narrowed.recipients = recipients_for(old.format, recipients);
+    if (!format && old.format == Format::kAnsibleVault) narrowed.passphrase.reset();
+    narrowed.armor = armor.value_or(old.armor);
+    next = narrowed.lock(format.value_or(old.format), keys);
+    next.naming = Naming::kExact;
+  }
+  const size_t gone = std::erase_if(next.recipients, [&](const std::string& recipient) {
+    return std::ranges::any_of(removed,
+                               [&](const std::string& one) { return is_same_recipient(recipient, one, keys); });
+  });
+  if (gone > 0 && next.recipients.empty() && !next.passphrase) {
+    throw Error({.summary = "no key would be left to open the data", .hint = "name its new readers with -recipient"});
+  }
+  return next;
 }
 
 }  // namespace inlay::secrets

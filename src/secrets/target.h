@@ -24,19 +24,23 @@ struct Target {
   std::vector<std::string> recipients;
   std::optional<std::string> passphrase;
   std::optional<Armor> armor;
-  /// Changes to a SOPS file's recipients.
+  /// Changes to a SOPS file's recipients. OpenPGP messages lose those that are removed too.
   std::vector<std::string> added;
   std::vector<std::string> removed;
   /// Limits a rekey to the ansible-vault data with this id.
   std::optional<std::string> only_vault_id;
   SopsOptions sops;
+  /// Whether a value may be written in the clear where that is otherwise refused.
+  bool allows_plain = false;
 
   bool names_keys() const {
     return password || passphrase || !recipients.empty() || !added.empty() || !removed.empty();
   }
   /// Whether it gives new keys for a message, which need not be open.
-  bool applies_to(std::string_view message) const;
+  bool applies_to(std::string_view message, Keyring& keys) const;
   bool applies_to_sops() const;
+  /// Whether it gives messages of this format a whole new set of readers.
+  bool replaces_readers_of(Format old) const;
 
   /// For a new message. SOPS has none, and is refused.
   Lock lock(Format chosen, Keyring& keys) const;

@@ -60,7 +60,18 @@ Permissions plaintext_permissions(const Descriptor& source, const std::string& d
   return {.mode = mode};
 }
 
+/// What a destination holds, if that might stay. Empty for any other, and for a large age file, which is streamed.
+std::string ciphertext_in(const std::string& path, Format format) {
+  const size_t most = format == Format::kAge ? 16 * kSmallBytes : limits::kFileBytes;
+  struct stat status{};
+  const bool is_own_stream = path.starts_with("/dev/std") || path.starts_with("/dev/fd/") || path.starts_with("/proc/");
+  const bool is_file = !is_own_stream && ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+  return is_file && static_cast<size_t>(status.st_size) <= most && ::access(path.c_str(), R_OK) == 0 ? read_file(path)
+                                                                                                     : "";
+}
+
 void refuse_second_layer(std::string_view start, Format format, bool in_place) {
+  refuse_wide_ciphertext(start, "");
   const std::optional<Format> found = format_of(start);
   if (!found || (found != format && !in_place)) return;
   throw Error({.summary = "this data is already encrypted",
@@ -75,10 +86,14 @@ void encrypt_file(const std::string& source, const std::string& destination, For
   const Descriptor file = open_for_reading(source);
   ByteStream stream(file.get(), source);
   const Permissions permissions{.new_file_mode = kEncryptedFileMode};
-  if (format != Format::kAge) {
+  const std::string existing = source == destination ? "" : ciphertext_in(destination, format);
+  // A plaintext is shorter than its ciphertext, so one that could be the same is small enough to hold.
+  if (format != Format::kAge || stream.peek(existing.size()).size() < existing.size()) {
     const std::string plaintext = stream.take_rest(limits::kFileBytes);
     refuse_second_layer(plaintext, format, source == destination);
-    return write_file(destination, encrypt(plaintext, format, context), permissions);
+    const std::string encrypted = encrypt(plaintext, format, context, existing);
+    if (encrypted != existing) write_file(destination, encrypted, permissions);
+    return;
   }
   refuse_second_layer(stream.peek(kSmallBytes), format, source == destination);
   StagedFile out(destination, permissions);
@@ -94,7 +109,9 @@ void decrypt_file(const std::string& source, const std::string& destination, con
   const off_t start = ::lseek(file.get(), 0, SEEK_CUR);
   ByteStream stream(file.get(), source);
   if (stream.peek(kSmallBytes).size() < kSmallBytes || !kAge.recognises(stream.peek(kSmallBytes))) {
-    return write_file(destination, require_encrypted(read_encrypted(stream), context)->plaintext(), permissions);
+    const std::unique_ptr<EncryptedFile> encrypted = require_encrypted(read_encrypted(stream), context);
+    return write_file(destination, source == destination ? encrypted->plaintext_to_keep() : encrypted->plaintext(),
+                      permissions);
   }
   if (start >= 0) return decrypt_large_age(file.get(), start, destination, permissions, context);
   decrypt_large_age(spool(stream).get(), 0, destination, permissions, context);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/strings.h"
 #include "secrets/document.h"
+#include "secrets/yaml_comments.h"
 #include "secrets/yaml_text.h"
 #include "secrets/yaml_tree.h"
 
@@ -73,18 +74,31 @@ class YamlDocument final : public Document {
     return std::string(indent, ' ') + block_entry(parent.kind, entry, indent);
   }
 
-  std::vector<Edit> expansions() const override {
-    std::vector<Edit> edits;
-    for (const Node& root : roots()) expand(root, edits);
-    // A comment after the last `...` is in no document, and would stay plain.
-    const size_t marker = text().find("\n...", std::max<size_t>(roots().back().end, 1) - 1);
-    const size_t comment = text().find('#', marker);
-    if (comment != std::string::npos) edits.push_back({marker + 1, comment});
+  Edit remove(const Node& parent, size_t index) const override {
+    const Node& entry = parent.children[index];
+    if (parent.flow) return Document::remove(parent, index);
+    const bool is_root = std::ranges::any_of(roots(), [&](const Node& root) { return &root == &parent; });
+    if (parent.entry_count() == 1 && !is_root) {
+      return bracketed(entry.start, line_end(text(), entry.end), parent.kind == Node::Kind::kMap ? "{}" : "[]");
+    }
+    if (trim(line_before(text(), entry.start)).empty()) return Document::remove(parent, index);
+    // The next entry takes its place after the dash.
+    return {entry.start, text().find_first_not_of(kWhitespace, next_line_start(text(), entry.end))};
+  }
+
+  Edit emptied(const Node& list, const std::vector<std::string>& comments) const override {
+    const std::string next_line = line_at(column_of(text(), list.begin)) + "#";
+    return bracketed(list.begin, list.end, "[] #" + join(comments, next_line));
+  }
+
+  std::vector<Edit> expansions(FunctionRef<bool(const Node&)> is_mark) const override {
+    std::vector<Edit> edits = comment_moves(*this, is_mark);
+    for (const Node& root : roots()) write_out_aliases(root, edits);
     return edits;
   }
 
   std::string print(const Node& node) const override {
-    return (node.children.empty() ? flow_text(node) : block_entries(node, 0)).append(layout_.newline());
+    return (node.entry_count() == 0 ? flow_text(node) : block_entries(node, 0)).append(layout_.newline());
   }
 
  private:
@@ -104,21 +118,20 @@ class YamlDocument final : public Document {
     const std::string head = is_item ? "-" : key_text(entry) + ":";
     const size_t inner = is_item ? indent + 2 : layout_.inside(indent);
     if (entry.is_scalar()) return head + " " + tag_before(entry) + block_scalar(entry.scalar, inner, layout_.newline());
-    if (entry.children.empty()) return head + " " + flow_text(entry);
+    if (entry.entry_count() == 0) return head + " " + flow_text(entry);
     return head + (is_item ? " " : line_at(inner)) + block_entries(entry, inner);
   }
 
-  /// Writes out aliases, and lifts a comment out of a block scalar's first line.
-  void expand(const Node& node, std::vector<Edit>& edits) const {
+  /// `brackets` in place of a block, on the line of its key if only white space comes between.
+  Edit bracketed(size_t begin, size_t end, const std::string& brackets) const {
+    const std::string_view before = trim_end(std::string_view(text()).substr(0, begin));
+    const bool has_comment = line_before(text(), before.size()).find('#') != std::string::npos;
+    return has_comment ? Edit{begin, end, "  " + brackets} : Edit{before.size(), end, " " + brackets};
+  }
+
+  void write_out_aliases(const Node& node, std::vector<Edit>& edits) const {
     if (node.alias) return edits.push_back({node.begin, node.end, flow_text(node)});
-    for (const Node& child : node.children) expand(child, edits);
-    const std::string_view content = node.is_scalar() ? without_properties(where(node).text()) : "";
-    const std::string_view comment = is_block_scalar(content) ? header_comment(line_after(content, 0)) : "";
-    if (comment.empty()) return;
-    const auto begin = static_cast<size_t>(comment.data() - text().data());
-    const size_t line = line_start(text(), node.start);
-    edits.push_back(insert_line(line, std::string(column_of(text(), node.start), ' ').append(trim(comment))));
-    edits.push_back({begin, begin + comment.size()});
+    for (const Node& child : node.children) write_out_aliases(child, edits);
   }
 
   YamlLayout layout_;

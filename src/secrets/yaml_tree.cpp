@@ -6,6 +6,7 @@
 #include "base/strings.h"
 #include "crypto/encoding.h"
 #include "formats/yaml.h"
+#include "secrets/yaml_text.h"
 
 namespace inlay::secrets {
 namespace {
@@ -136,14 +137,24 @@ class TreeReader {
     if (key == nullptr && !parent.flow) start = dash_from(std::max(cursor_, parent.begin));
     take_comments_before(start, parent.children);
     if (key != nullptr || !parent.flow) cursor_ = key != nullptr ? key->where.end : start + 1;
-    take_line_comment(": \t", value.where.begin, parent.children);
-    const bool is_block = !value.is_scalar() && !value.is_alias() && value.style != YamlNode::Style::kFlow;
+    const bool is_collection = !value.is_scalar() && !value.is_alias();
+    const bool is_block = is_collection && value.style != YamlNode::Style::kFlow;
+    // After a dash, a comment goes with the first entry of the block that follows.
+    if (key != nullptr || !is_block) take_line_comment(": \t", value.where.begin, parent.children);
     if (!is_block) take_comments_before(value.where.begin, parent.children);
+
+    if (value.style == YamlNode::Style::kLiteral || value.style == YamlNode::Style::kFolded) {
+      const std::string_view comment =
+          trim_start(header_comment(line_after(without_properties(value.where.text()), 0)));
+      if (!comment.empty()) take_comment(static_cast<size_t>(comment.data() - text_.data()), parent.children);
+    }
 
     Node entry = read(value, parent.flow);
     entry.start = start;
     if (key != nullptr) set_key(entry, *key);
+    const size_t before = parent.children.size();
     if (!is_block) take_line_comment(", \t", text_.size(), parent.children);
+    if (parent.children.size() > before) parent.children.back().after_brackets = is_collection && key != nullptr;
     parent.children.push_back(std::move(entry));
   }
 

@@ -92,7 +92,7 @@ def test_env_from_takes_each_format_and_keeps_values_as_written(keyed, locks):
     keyed.write("c.env", locks.sops('E="bar"\nF=a\\nb\n', "dotenv"))
     keyed.write("d.yml", "G: |\n" + locks.armored("abc", 2))
     seen = environment(keyed, *(f"-env-from={name}" for name in ["a.enc", "b.yml", "c.env", "d.yml"]))
-    assert [seen[name] for name in "ABCDEFG"] == ["x y", "0644", "no", "{{ x }}", '"bar"', "a\nb", "abc"]
+    assert [seen[name] for name in "ABCDEFG"] == ["x y", "0644", "no", "{{ x }}", "bar", "a\nb", "abc"]
 
 
 def test_a_nested_value_in_env_from_is_refused_without_quoting_it(keyed, locks):

@@ -348,6 +348,11 @@ def drive_formats(audit, secret, editor):
     audit("secret", "merge", "sops.yml", "ours.yml", "theirs.yml")
     audit("secret", "merge", "sops.yml", "ours.yml", "rival.yml", status=1)
     audit("secret", "check", "plain.txt", status=1)
+    audit("secret", "unset", "ours.yml", "b")
+    audit("secret", "readers", "ours.yml", "age.yml")
+    audit("secret", "textconv", "ours.yml", gives="stdout")
+    audit("secret", "textconv", "ours.yml", env=wrong_keys)
+    audit("secret", "git-setup", "ours.yml", status=None, env={"GIT_CEILING_DIRECTORIES": inlay.folder.parent})
 
     audit("secret", "encrypt", "-format", "gpg", "-passphrase-file", "password", "-out", "f.gpg", "plain.txt")
     audit("secret", "decrypt", "-passphrase-file", "wrong-password", "f.gpg", status=1)

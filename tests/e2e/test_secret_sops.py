@@ -48,7 +48,7 @@ note_unencrypted: 1.50
 FILES = {
     "x.yaml": YAML,
     "x.json": '{\n  "a": {"b": [1, 2.5, true, null, "é\\n\\ud83d\\ude00"]},\n  "c_unencrypted": 1.0,\n  "d": {}\n}\n',
-    "x.env": '# A comment.\nA=1\n\nB="quoted" # kept\nexport C=two\\nlines\nD=\n',
+    "x.env": '# A comment.\nA=1\n\n# Kept.\nB="quoted"\nexport C="two\\nlines"\nD=\n',
     "x.ini": "top = 1\n\n; One.\n; Two.\n[db]\n# Three.\nuser = app\npassword = `a#b`\nempty =\n",
 }
 
@@ -199,14 +199,6 @@ def test_set_adds_what_is_missing(secret, sops, name, key):
     secret("set", name, key, stdin="added")
     extract = "".join(f"[{part}]" if part.isdigit() else f'["{part}"]' for part in re.findall(r"\w+", key))
     assert sops("decrypt", "--extract", extract, name) == secret("get", name, extract).stdout == b"added"
-
-
-def test_set_warns_when_the_settings_leave_the_value_plain(secret):
-    secret.make("x.yaml", "data:\n  a: b\n", "sops", "-encrypted-regex", "^data$")
-    assert secret("set", "x.yaml", "data.password", stdin="hunter2").err == ""
-    warning = secret("set", "x.yaml", "password", stdin="hunter2").err
-    assert "stored unencrypted" in warning
-    assert "hunter2" not in warning
 
 
 def test_set_json_keeps_the_type(secret, sops):

@@ -33,9 +33,10 @@ std::string forged(const EncryptedInput& input, const FileContext& context) {
   may_refuse([&] {
     const secrets::Syntax syntax = secrets::syntax_by_ending(input.name);
     const auto document = secrets::parse_document(make_source(input.name, text),
-                                                  syntax == secrets::Syntax::kBinary ? secrets::Syntax::kJson : syntax);
+                                                  syntax == secrets::Syntax::kBinary ? secrets::Syntax::kJson : syntax,
+                                                  secrets::Dialect::kSops);
     const auto policy = sops::Policy::of_metadata(sops::read_metadata(*document, syntax));
-    mac = sops::decrypt_values(*document, syntax, policy, kDataKey, nullptr).mac;
+    mac = sops::mac_of(sops::open_leaves(*document, syntax, policy, kDataKey, sops::Tokens::kExpected), policy);
   });
   return replace_all(text, "THE_MAC", sops::seal_token({.text = mac}, kDataKey, kDate));
 }

@@ -26,11 +26,13 @@ constexpr Flag kOutputFlags[] = {
 
 constexpr Flag kDecryptFlags[] = {
     {"mode", "MODE", "The mode of the file that is written, such as 0640 (default: 0600 for a new one)"},
+    kIgnoreMacFlag,
 };
 
 constexpr Flag kEncryptFlags[] = {
     {"name", "KEY", "Prints one value under this key, to paste into YAML", "stdin-name"},
     {"passphrase", "", "Asks for a passphrase, for age or OpenPGP", "symmetric"},
+    kPlainFlag,
 };
 
 struct Route {
@@ -143,7 +145,8 @@ std::vector<Command> secret_commands() {
        .flags = with_secret_flags({{"Output", kOutputFlags}, {"Plaintext", kDecryptFlags}}),
        .run = decrypt},
   };
-  for (const auto family : {secret_value_commands, secret_tree_commands})
+  for (const auto family :
+       {secret_value_commands, secret_edit_commands, secret_tree_commands, secret_reader_commands, secret_git_commands})
     std::ranges::move(family(), std::back_inserter(commands));
   return commands;
 }

@@ -16,7 +16,7 @@ SecretSetup::SecretSetup(const Arguments& given)
 
 secrets::FileContext SecretSetup::context(const std::string& path) {
   const std::string name = arguments.value("filename-override").value_or(path == "-" ? "standard input" : path);
-  return {name, keys, target, input_syntax(arguments)};
+  return {name, keys, target, input_syntax(arguments), arguments.is_set("ignore-mac")};
 }
 
 secrets::Format SecretSetup::prepare_new(const std::string& name, const std::string& output) {
@@ -28,6 +28,10 @@ secrets::Format SecretSetup::prepare_new(const std::string& name, const std::str
   const secrets::Format format = choose_format(arguments, target, name, output);
   if (format == secrets::Format::kAnsibleVault) target.password = target.lock(format, keys).password;
   return format;
+}
+
+std::vector<std::string> paths_or_here(const Arguments& arguments) {
+  return arguments.operands().empty() ? std::vector<std::string>{"."} : arguments.operands();
 }
 
 std::vector<FlagGroup> with_secret_flags(std::vector<FlagGroup> own) {

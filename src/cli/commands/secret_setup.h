@@ -23,6 +23,15 @@ struct SecretSetup {
   secrets::Target target;
 };
 
+inline constexpr Flag kPlainFlag = {"plain", "",
+                                    "Allows a value to be stored unencrypted, where that is otherwise refused"};
+inline constexpr Flag kIgnoreMacFlag = {"ignore-mac", "",
+                                        "Opens a SOPS file that was changed by hand; a write mends its MAC"};
+inline constexpr Flag kExcludeFlag = {"exclude", "PATTERN", "Leaves out the files and folders that match; repeatable"};
+
+/// The operands, or else the working directory.
+std::vector<std::string> paths_or_here(const Arguments& arguments);
+
 /// `own`, then the flags that a SecretSetup reads.
 std::vector<FlagGroup> with_secret_flags(std::vector<FlagGroup> own);
 
@@ -31,6 +40,9 @@ std::vector<FlagGroup> with_secret_flags(std::vector<FlagGroup> own);
 std::string read_secret_value();
 
 std::vector<Command> secret_value_commands();
+std::vector<Command> secret_edit_commands();
 std::vector<Command> secret_tree_commands();
+std::vector<Command> secret_reader_commands();
+std::vector<Command> secret_git_commands();
 
 }  // namespace inlay::cli

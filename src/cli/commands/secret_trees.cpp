@@ -2,18 +2,18 @@
 
 #include "base/counted.h"
 #include "base/staged_file.h"
+#include "base/strings.h"
 #include "cli/commands/secret_setup.h"
 #include "cli/target_flags.h"
 #include "cli/terminal.h"
 #include "secrets/check.h"
-#include "secrets/merge.h"
+#include "secrets/git.h"
+#include "secrets/reader_report.h"
 #include "secrets/rekey.h"
 #include "secrets/size_limit.h"
 
 namespace inlay::cli {
 namespace {
-
-constexpr Flag kExclude = {"exclude", "PATTERN", "Leaves out the files and folders that match; repeatable"};
 
 constexpr Flag kRekeyFlags[] = {
     {"new-vault-password-file", "FILE", "The new ansible-vault password, or a program that prints it"},
@@ -22,14 +22,17 @@ constexpr Flag kRekeyFlags[] = {
     {"new-passphrase-file", "FILE", "The new passphrase, for age or OpenPGP"},
     {"new-passphrase", "", "Asks for the new passphrase"},
     {"add-recipient", "KEY", "Adds a recipient to SOPS files; repeatable"},
-    {"remove-recipient", "KEY", "Removes a recipient from SOPS files; repeatable"},
-    kExclude,
+    {"remove-recipient", "KEY", "Shuts a recipient out, or lists the files that it may still open; repeatable"},
+    kPlainFlag,
+    kIgnoreMacFlag,
+    kExcludeFlag,
 };
 
 constexpr Flag kSecretCheckFlags[] = {
     {"require", "PATTERN", "Files that match must be encrypted; repeatable"},
-    {"without-keys", "", "Opens nothing, and only looks for plain files"},
-    kExclude,
+    {"without-keys", "", "Opens nothing, and only looks for plain files and values"},
+    {"staged", "", "Checks what git would commit, not the working tree (default: on under a commit's hook)"},
+    kExcludeFlag,
 };
 
 /// One line on a terminal that is rewritten, and gone afterwards. The cursor rests at its start, so a prompt covers it.
@@ -52,7 +55,7 @@ bool any_holds_ansible_vault(const std::vector<secrets::FoundFile>& files, Secre
   return std::ranges::any_of(files, [&](const secrets::FoundFile& found) {
     if (secrets::is_large_age(found.path)) return false;
     const auto file =
-        secrets::open_encrypted(secrets::read_candidate(found.path).value_or(""), setup.context(found.path));
+        secrets::open_encrypted(secrets::read_candidate(found, found.path).value_or(""), setup.context(found.path));
     return file && file->holds(secrets::Format::kAnsibleVault);
   });
 }
@@ -84,6 +87,41 @@ secrets::RekeyReport rekey_with_progress(const std::vector<secrets::FoundFile>& 
   });
 }
 
+/// A SOPS file that no rule matches keeps its readers, whatever the rules now say.
+void warn_of_files_without_rule(const std::vector<secrets::FoundFile>& files, SecretSetup& setup) {
+  if (setup.target.names_keys() || setup.target.format) return;
+  for (const secrets::FileReaders& file : secrets::survey_readers(files, setup.context(""))) {
+    if (!file.lacks_rule()) continue;
+    report({.summary = "no creation rule matches a file, so it keeps its readers",
+            .detail = fmt::format("{}: {}", file.path, join(file.readers.named(setup.keys), ", ")),
+            .hint = "add a rule for it to .sops.yaml, or change its readers with -add-recipient and -remove-recipient",
+            .severity = Severity::kWarning});
+  }
+}
+
+void warn_of_rules_with_removed(const std::vector<secrets::FoundFile>& files, SecretSetup& setup) {
+  for (const std::string& recipient : setup.target.removed) {
+    for (const secrets::sops::CreationRule& rule : secrets::rules_listing(recipient, files, setup.context(""))) {
+      const std::string pattern = secrets::sops::text_of(rule.fields["path_regex"]);
+      report(
+          {.summary = "a creation rule still lists the removed recipient",
+           .detail = fmt::format("{}, for {}: {}", rule.place(), pattern.empty() ? "every file" : pattern, recipient),
+           .hint = "take it out of that rule, or new files and the next rekey will let it in again",
+           .severity = Severity::kWarning});
+    }
+  }
+}
+
+void print_summary(const secrets::RekeyReport& done) {
+  std::string text;
+  for (const auto& [name, count] : done.gained) text += fmt::format("Added {} to {}.\n", name, counted(count, "file"));
+  for (const auto& [name, count] : done.lost)
+    text += fmt::format("Removed {} from {}.\n", name, counted(count, "file"));
+  const std::string current =
+      done.current.empty() ? "" : fmt::format("; {} had the new keys already", counted(done.current.size(), "file"));
+  print(Stream::kOut, printable(fmt::format("{}Rekeyed {}{}.\n", text, counted(done.rekeyed.size(), "file"), current)));
+}
+
 int rekey(const Arguments& arguments) {
   SecretSetup setup(arguments);
   const std::vector<secrets::FoundFile> files = secrets::find_files(arguments.operands(), arguments.values("exclude"));
@@ -93,38 +131,30 @@ int rekey(const Arguments& arguments) {
   notes.reserve(done.passed_over.size());
   for (const std::string& path : done.passed_over)
     notes.push_back(path + " is left as it is: no new key is meant for it");
-  if (done.rekeyed.empty() && done.current.empty()) {
+  if (done.rekeyed.empty() && done.current.empty() && setup.target.removed.empty()) {
     throw Error({.summary = "there is nothing to rekey",
                  .detail = notes.empty() ? "no encrypted file was found" : "",
                  .hint = "give -new-vault-password-file or -recipient, and -format to change the format",
                  .notes = notes});
   }
   for (const std::string& note : notes) print(Stream::kOut, printable(note) + ".\n");
-  const std::string current =
-      done.current.empty() ? "" : fmt::format("; {} had the new keys already", counted(done.current.size(), "file"));
-  print(Stream::kOut, fmt::format("Rekeyed {}{}.\n", counted(done.rekeyed.size(), "file"), current));
+  print_summary(done);
+  warn_of_files_without_rule(files, setup);
+  warn_of_rules_with_removed(files, setup);
+  if (!done.still_open.empty()) throw Error(secrets::still_open_failure(done.still_open));
   return 0;
 }
 
 int check(const Arguments& arguments) {
   SecretSetup setup(arguments);
-  const std::vector<std::string> paths =
-      arguments.operands().empty() ? std::vector<std::string>{"."} : arguments.operands();
+  const bool is_staged = arguments.is_set("staged", secrets::git::is_committing());
+  const auto find = is_staged ? secrets::git::find_staged_files : secrets::find_files;
   const secrets::CheckOptions options{arguments.values("require"), !arguments.is_set("without-keys")};
   const size_t count =
-      secrets::check_files(secrets::find_files(paths, arguments.values("exclude")), options, setup.context(""));
-  print(Stream::kOut, fmt::format("{} {}, and none that should be encrypted is plain.\n",
-                                  options.opens ? "Opened" : "Found", counted(count, "encrypted file")));
-  return 0;
-}
-
-int merge(const Arguments& arguments) {
-  SecretSetup setup(arguments);
-  const std::vector<std::string>& paths = arguments.operands();
-  const secrets::FileContext context = setup.context(paths.size() > 3 ? paths[3] : paths[1]);
-  secrets::naming(context.name, [&] {
-    write_file(paths[1], secrets::merge_sops({read_file(paths[0]), read_file(paths[1]), read_file(paths[2])}, context));
-  });
+      secrets::check_files(find(paths_or_here(arguments), arguments.values("exclude")), options, setup.context(""));
+  print(Stream::kOut,
+        fmt::format("{} {}{}, and none that should be encrypted is plain.\n", options.opens ? "Opened" : "Found",
+                    counted(count, "encrypted file"), is_staged ? " in git's index" : ""));
   return 0;
 }
 
@@ -137,8 +167,8 @@ std::vector<Command> secret_tree_commands() {
        .summary = "Give encrypted files and values new keys, or another format",
        .description =
            "Encrypts each file anew, in place, inline values included. Everything is opened before anything is\n"
-           "written, and an interrupted run can be run again. A SOPS file always gets a new data key, and with\n"
-           "no flag the keys of its creation rule.",
+           "written, and an interrupted run can be run again. With no flag, a SOPS file gets the keys of its\n"
+           "creation rule. It gets a new data key too, unless readers are only added.",
        .example = "inlay secret rekey -vault-password-file old -new-vault-password-file new inventory roles",
        .flags = with_secret_flags({{"New keys", kRekeyFlags}, target_flags(), sops_writing_flags()}),
        .run = rekey},
@@ -152,15 +182,6 @@ std::vector<Command> secret_tree_commands() {
        .example = "inlay secret check -require 'secrets/*'",
        .flags = with_secret_flags({{"Checking", kSecretCheckFlags}}),
        .run = check},
-      {.name = "secret merge",
-       .operands = {"BASE OURS THEIRS [NAME]", 3, 4},
-       .summary = "Merge two changes to a SOPS file, as git's merge driver",
-       .description =
-           "Writes to OURS the changes that it and THEIRS made to BASE, with a valid MAC. When both changed one\n"
-           "value it names the key, leaves OURS as it is and fails.",
-       .example = "git config merge.sops.driver 'inlay secret merge %O %A %B %P'",
-       .flags = with_secret_flags({}),
-       .run = merge},
   };
 }
 

@@ -1,32 +1,47 @@
 #include <unistd.h>
 
-#include "base/staged_file.h"
 #include "cli/commands/secret_setup.h"
-#include "cli/editor.h"
-#include "cli/prompt.h"
 #include "cli/target_flags.h"
 #include "cli/terminal.h"
-#include "crypto/encoding.h"
-#include "crypto/random.h"
 #include "formats/json.h"
 #include "secrets/inline_file.h"
 #include "secrets/replace.h"
 #include "secrets/size_limit.h"
-#include "secrets/sops_file.h"
 
 namespace inlay::cli {
 namespace {
 
 using secrets::EncryptedFile;
 
-constexpr Flag kGetFlags[] = {{"json", "", "Prints the value as JSON"}};
-constexpr Flag kSetFlags[] = {{"json", "", R"(Reads the value as JSON: a number, a boolean, a list, a map or "")"}};
-constexpr Flag kEditFlags[] = {{"passphrase", "", "Asks for a passphrase, for age or OpenPGP", "symmetric"}};
+constexpr Flag kDocumentFlag = {"document", "DOCUMENT",
+                                "Which of several YAML documents: its number from 1, or such as Secret/db"};
+constexpr Flag kGetFlags[] = {{"json", "", "Prints the value as JSON"}, kDocumentFlag, kIgnoreMacFlag};
+constexpr Flag kSetFlags[] = {
+    {"json", "", R"(Reads the value as JSON: a number, a boolean, a list, a map or "")"},
+    kDocumentFlag,
+    kPlainFlag,
+    kIgnoreMacFlag,
+};
+constexpr Flag kUnsetFlags[] = {kDocumentFlag, kPlainFlag, kIgnoreMacFlag};
+
+secrets::KeyPath key_of(const Arguments& arguments) {
+  return secrets::KeyPath::parse(arguments.operands()[1], arguments.value("document").value_or(""));
+}
+
+/// Another writer may come first, and then its change is kept too.
+void change_file(const std::string& path, std::string before, FunctionRef<std::string(const std::string&)> change) {
+  secrets::naming(path, [&] {
+    for (;; before = secrets::read_encrypted(path)) {
+      const std::string after = change(before);
+      if (after == before || secrets::replace_if_unchanged(path, before, after)) return;
+    }
+  });
+}
 
 int get(const Arguments& arguments) {
   SecretSetup setup(arguments);
   const std::string& path = arguments.operands()[0];
-  const secrets::KeyPath key = secrets::KeyPath::parse(arguments.operands()[1]);
+  const secrets::KeyPath key = key_of(arguments);
   const secrets::FileContext context = setup.context(path);
   const secrets::Printing printing = arguments.is_set("json") ? secrets::Printing::kJson : secrets::Printing::kBare;
   std::string value;
@@ -62,83 +77,22 @@ int set(const Arguments& arguments) {
   refuse_value_in_key(arguments.operands()[1]);
   SecretSetup setup(arguments);
   const std::string& path = arguments.operands()[0];
-  const secrets::KeyPath key = secrets::KeyPath::parse(arguments.operands()[1]);
+  const secrets::KeyPath key = key_of(arguments);
   std::string before = secrets::read_encrypted(path);
   const SourcePtr typed = make_source("standard input", read_secret_value(), Secrecy::kSecret);
   const secrets::Node value =
       secrets::node_of(arguments.is_set("json") ? formats::parse_json(typed) : Value::text(typed->text()));
-  std::string after;
-  secrets::naming(path, [&] {
-    // Another writer may come first, and then its change is kept too.
-    for (;; before = secrets::read_encrypted(path)) {
-      after = open_to_set(before, setup.context(path))->set(key, value);
-      if (after == before || secrets::replace_if_unchanged(path, before, after)) return;
-    }
-  });
-  if (secrets::sops::shows_text_at(std::move(after), key, path)) {
-    report(
-        {.summary = "the value is stored unencrypted, as the file's SOPS settings ask",
-         .detail = fmt::format("{}: {}", path, key.written),
-         .hint =
-             "if it is a secret, do not commit the file: move it with 'inlay secret edit' to a key that is encrypted",
-         .severity = Severity::kWarning});
-  }
+  change_file(path, std::move(before),
+              [&](const std::string& bytes) { return open_to_set(bytes, setup.context(path))->set(key, value); });
   return 0;
 }
 
-std::string file_name_of(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
-
-void save_edit(const std::string& path, const std::optional<std::string>& before, const std::string& after) {
-  if (secrets::replace_if_unchanged(path, before, after)) return;
-  const std::string aside = path_from(
-      folder_of(path), fmt::format("edited-{}.{}", crypto::to_hex(crypto::random_bytes(3)), file_name_of(path)));
-  write_file(aside, after);
-  throw Error({.summary = "the file changed while you edited it, and is left as it is now",
-               .detail = fmt::format("your version is in {}, encrypted", aside),
-               .hint = "compare the two with 'inlay secret decrypt'"});
-}
-
-/// Runs the editor until `seal` takes what it saved. Nothing when the text is unchanged.
-std::optional<std::string> edit_text(const std::string& path, const std::string& draft,
-                                     FunctionRef<std::string(const std::string&)> seal) {
-  const std::string name(secrets::without_cipher_ending(file_name_of(path)));
-  const Editor editor(name.empty() ? "secret" : name, draft);
-  while (true) {
-    const std::string edited = editor.run();
-    if (edited == draft) return std::nullopt;
-    try {
-      return seal(edited);
-    } catch (const Error& error) {
-      report(error);
-    }
-    if (!confirm("Open the editor again?"))
-      throw Error({.summary = "the edit is dropped, and the file is left as it was",
-                   .hint = "run the command again to start over"});
-  }
-}
-
-std::optional<std::string> edit_new(const std::string& path, SecretSetup& setup) {
-  const secrets::FileContext context = setup.context(path);
-  const secrets::Format format = setup.prepare_new(path, path);
-  // Whatever would keep the text from being saved is found before it is typed.
-  secrets::encrypt("", format, {context.name, context.keys, context.target, secrets::Syntax::kBinary});
-  const StagedFile trial(path);
-  return edit_text(path, "", [&](const std::string& text) { return secrets::encrypt(text, format, context); });
-}
-
-int edit(const Arguments& arguments) {
+int unset(const Arguments& arguments) {
   SecretSetup setup(arguments);
   const std::string& path = arguments.operands()[0];
-  const std::optional<std::string> before = secrets::read_encrypted_if_present(path);
-  secrets::naming(path, [&] {
-    std::optional<std::string> after;
-    if (before) {
-      const std::unique_ptr<EncryptedFile> file = secrets::require_encrypted(*before, setup.context(path));
-      after = edit_text(path, file->draft(), [&](const std::string& text) { return file->revise(text); });
-    } else {
-      after = edit_new(path, setup);
-    }
-    after ? save_edit(path, before, *after) : print(Stream::kOut, printable(path) + " is unchanged.\n");
+  const secrets::KeyPath key = key_of(arguments);
+  change_file(path, secrets::read_encrypted(path), [&](const std::string& bytes) {
+    return secrets::require_encrypted(bytes, setup.context(path))->unset(key);
   });
   return 0;
 }
@@ -165,16 +119,13 @@ std::vector<Command> secret_value_commands() {
        .example = "printf %s \"$PASSWORD\" | inlay secret set secrets.yaml db.password",
        .flags = with_secret_flags({{"Input", kSetFlags}, target_flags()}),
        .run = set},
-      {.name = "secret edit",
-       .operands = {"FILE", 1, 1},
-       .summary = "Edit an encrypted file in $EDITOR",
-       .description =
-           "Opens the plaintext in $EDITOR, from a private folder that is removed afterwards, and encrypts what\n"
-           "you save. Inline values show as \"!encrypt:1 VALUE\"; write \"!encrypt VALUE\" for a new one. A file\n"
-           "that does not exist is created.",
-       .example = "inlay secret edit -vault-password-file .vault-pass group_vars/all/vault.yml",
-       .flags = with_secret_flags({target_flags(), {"A new file", kEditFlags}, sops_writing_flags()}),
-       .run = edit},
+      {.name = "secret unset",
+       .operands = {"FILE KEY", 2, 2},
+       .summary = "Remove one value of an encrypted file",
+       .description = "Removes the value, list or map at KEY. All other values keep their ciphertext.",
+       .example = "inlay secret unset secrets.yaml db.old_password",
+       .flags = with_secret_flags({{"Input", kUnsetFlags}, target_flags()}),
+       .run = unset},
   };
 }
 

@@ -1,0 +1,209 @@
+#include <unistd.h>
+
+#include <filesystem>
+#include <functional>
+
+#include "base/folders.h"
+#include "base/override.h"
+#include "base/staged_file.h"
+#include "base/strings.h"
+#include "cli/commands/secret_setup.h"
+#include "cli/editor.h"
+#include "cli/prompt.h"
+#include "cli/target_flags.h"
+#include "cli/terminal.h"
+#include "crypto/encoding.h"
+#include "crypto/random.h"
+#include "secrets/exposure.h"
+#include "secrets/git.h"
+#include "secrets/replace.h"
+#include "secrets/size_limit.h"
+
+namespace inlay::cli {
+namespace {
+
+constexpr Flag kEditFlags[] = {kPlainFlag, kIgnoreMacFlag};
+constexpr Flag kNewFileFlags[] = {{"passphrase", "", "Asks for a passphrase, for age or OpenPGP", "symmetric"}};
+
+std::string file_name_of(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
+
+/// Writes a version that cannot take the file's place beside it, or else wherever there is room, and says where.
+std::string keep_elsewhere(const std::string& path, std::string_view ending, std::string_view encrypted) {
+  const std::string name =
+      fmt::format("edited-{}.{}{}", crypto::to_hex(crypto::random_bytes(3)), file_name_of(path), ending);
+  std::vector<std::string> folders = {folder_of(path), environment("TMPDIR").value_or("/var/tmp"), "/tmp", "/dev/shm"};
+  if (const std::optional<std::string> home = state_home()) folders.insert(folders.begin() + 1, *home);
+  std::string failure;
+  for (const std::string& folder : folders) {
+    std::error_code ignored;
+    std::filesystem::create_directories(folder, ignored);
+    try {
+      write_file(path_from(folder, name), encrypted);
+      return fmt::format("your version is in {}, encrypted", path_from(folder, name));
+    } catch (const Error& error) {
+      failure = error.first().detail;
+    }
+  }
+  return "your version could not be kept anywhere: " + failure;
+}
+
+void save_edit(const std::string& path, const std::optional<std::string>& before, const std::string& after) {
+  try {
+    if (secrets::replace_if_unchanged(path, before, after)) return;
+  } catch (Error& error) {
+    error.note(keep_elsewhere(path, "", after) + ": copy it over the file once that can be written");
+    throw;
+  }
+  throw Error({.summary = "the file changed while you edited it, and is left as it is now",
+               .detail = keep_elsewhere(path, "", after),
+               .hint = "compare the two with 'inlay secret decrypt'"});
+}
+
+/// What is edited, and how it is encrypted.
+struct Editing {
+  Editor::Choice editor;
+  std::string draft;
+  /// The draft of a conflict, or of a file that needs mending, is saved even if it is not changed.
+  bool is_always_saved = false;
+  std::function<std::string(const std::string&)> seal;
+  /// For a text that `seal` refuses.
+  std::function<std::string(const std::string&)> seal_whole;
+};
+
+class EditLoop {
+ public:
+  EditLoop(const std::string& path, const Editing& editing, secrets::Target& target)
+      : path_(path), editing_(editing), target_(target) {}
+
+  /// Runs the editor until what it saved can be encrypted. Nothing when the text is unchanged.
+  std::optional<std::string> run() {
+    const std::string name(secrets::without_cipher_ending(file_name_of(path_)));
+    const Editor editor(name.empty() ? "secret" : name, editing_.draft);
+    while (true) {
+      const std::string edited = editor.run(editing_.editor);
+      if (edited == editing_.draft && !editing_.is_always_saved) return std::nullopt;
+      if (std::optional<std::string> sealed = try_to_seal(edited)) return sealed;
+      const std::optional<Answer> again = ask_yes_or_no("Open the editor again?", Answer::kYes);
+      if (!again) give_up(edited);
+      if (again == Answer::kNo) {
+        throw Error({.summary = "the edit is dropped, and the file is left as it was",
+                     .hint = "run the command again to start over"});
+      }
+    }
+  }
+
+ private:
+  /// Nothing, after saying why, for a text that is refused.
+  std::optional<std::string> try_to_seal(const std::string& edited) {
+    try {
+      return editing_.seal(edited);
+    } catch (const secrets::Exposure& error) {
+      report(error);
+    } catch (const Error& error) {
+      report(error);
+      return std::nullopt;
+    }
+    if (::isatty(STDIN_FILENO) == 0) give_up(edited);
+    if (ask_yes_or_no("Save it unencrypted?", Answer::kNo) != Answer::kYes) return std::nullopt;
+    const Override allowed(target_.allows_plain, true);
+    return try_to_seal(edited);
+  }
+
+  [[noreturn]] void give_up(const std::string& edited) const {
+    throw Error({.summary = "the edit is not saved, and the file is left as it was",
+                 .detail = keep_elsewhere(path_, ".enc", editing_.seal_whole(edited)),
+                 .hint = "'inlay secret decrypt' shows that text; delete its file once you have made the edit again"});
+  }
+
+  const std::string& path_;
+  const Editing& editing_;
+  secrets::Target& target_;
+};
+
+Editing editing_of_new_file(const std::string& path, SecretSetup& setup) {
+  const secrets::FileContext context = setup.context(path);
+  const secrets::Format format = setup.prepare_new(path, path);
+  const auto seal_whole = [context, format](const std::string& text) {
+    secrets::Target everything = context.target;
+    everything.sops.settings = {{"unencrypted_suffix", "_unencrypted"}};
+    return secrets::encrypt(text, format, {context.name, context.keys, everything, secrets::Syntax::kBinary});
+  };
+  // Whatever would keep the text from being saved is found before it is typed.
+  secrets::encrypt("", format, {context.name, context.keys, context.target, secrets::Syntax::kBinary});
+  const StagedFile trial(path);
+  return {.editor = format == secrets::Format::kSops ? Editor::Choice::kAsSops : Editor::Choice::kUsual,
+          .seal = [context, format](const std::string& text) { return secrets::encrypt(text, format, context); },
+          .seal_whole = seal_whole};
+}
+
+/// The versions to join, while the file is as a failed merge left it: our side, or both between markers.
+std::optional<secrets::Versions> conflict_in(const std::string& path, const std::string& bytes) {
+  const bool has_markers = secrets::find_conflict_marker(bytes) != std::string::npos;
+  std::optional<secrets::Versions> versions = secrets::git::unmerged_versions(path);
+  if (versions && (has_markers || bytes == versions->ours)) return versions;
+  return has_markers ? std::optional(secrets::sides_of(bytes)) : std::nullopt;
+}
+
+void refuse_conflict_markers(const std::string& path, const std::string& text) {
+  const size_t marker = secrets::find_conflict_marker(text);
+  if (marker == std::string::npos) return;
+  throw Error({.summary = "a conflict is not resolved",
+               .where = Range::of(make_source(path, text, Secrecy::kSecret), marker, marker),
+               .hint = "keep the lines that you want, and delete the three lines of markers"});
+}
+
+Editing editing_of_file(const std::string& path, const std::string& bytes, SecretSetup& setup) {
+  const secrets::FileContext context = setup.context(path);
+  const std::optional<secrets::Versions> versions = conflict_in(path, bytes);
+  secrets::Conflict opened;
+  if (versions) {
+    secrets::require_encrypted(versions->ours, context);
+    opened = secrets::open_conflict(*versions, context);
+  } else {
+    opened.file = secrets::require_encrypted(bytes, context);
+    opened.draft = opened.file->draft();
+  }
+  const std::shared_ptr<secrets::EncryptedFile> file = std::move(opened.file);
+  return {.editor = file->holds(secrets::Format::kSops) ? Editor::Choice::kAsSops : Editor::Choice::kUsual,
+          .draft = std::move(opened.draft),
+          .is_always_saved = versions || context.ignores_mac,
+          .seal =
+              [file, path, is_conflict = versions.has_value()](const std::string& text) {
+                if (is_conflict) refuse_conflict_markers(path, text);
+                return file->revise(text);
+              },
+          .seal_whole = [file](const std::string& text) { return file->sealed_whole(text); }};
+}
+
+int edit(const Arguments& arguments) {
+  SecretSetup setup(arguments);
+  const std::string& path = arguments.operands()[0];
+  const std::optional<std::string> before = secrets::read_encrypted_if_present(path);
+  secrets::naming(path, [&] {
+    const Editing editing = before ? editing_of_file(path, *before, setup) : editing_of_new_file(path, setup);
+    const std::optional<std::string> after = EditLoop(path, editing, setup.target).run();
+    after&& after != before ? save_edit(path, before, *after)
+                            : print(Stream::kOut, printable(path) + " is unchanged.\n");
+  });
+  return 0;
+}
+
+}  // namespace
+
+std::vector<Command> secret_edit_commands() {
+  return {{
+      .name = "secret edit",
+      .operands = {"FILE", 1, 1},
+      .summary = "Edit an encrypted file in $EDITOR",
+      .description =
+          "Opens the plaintext in $EDITOR, from a private folder that is removed afterwards, and encrypts what\n"
+          "you save. Inline values show as \"!encrypt:1 VALUE\"; write \"!encrypt VALUE\" for a new one. A file\n"
+          "that does not exist is created. After a conflict in git, both sides are shown.",
+      .example = "inlay secret edit -vault-password-file .vault-pass group_vars/all/vault.yml",
+      .flags = with_secret_flags(
+          {{"Editing", kEditFlags}, target_flags(), {"A new file", kNewFileFlags}, sops_writing_flags()}),
+      .run = edit,
+  }};
+}
+
+}  // namespace inlay::cli
