@@ -14,6 +14,10 @@ inline constexpr size_t kNesting = 256;
 inline constexpr size_t kCollectionValues = 4'000'000;
 /// Loop turns in one evaluation.
 inline constexpr size_t kLoopTurns = 2'000'000;
+/// The bytes to read, copy or build that count as one step of work.
+inline constexpr size_t kBytesPerStep = 64;
+/// The strings and collections that one evaluation holds at one time.
+inline constexpr size_t kLiveBytes = size_t{256} << 20;
 /// Reads that each depend on the answer to the one before.
 inline constexpr size_t kRounds = 1000;
 

@@ -95,7 +95,7 @@ Folder open_role(const Layer& role, Reader& reader) {
 
 }  // namespace
 
-std::optional<jinja::Data> read_variables(Stack& stack, const std::string& path, const Layer& layer) {
+std::optional<vars::Data> read_variables(Stack& stack, const std::string& path, const Layer& layer) {
   return stack.map_in(run(stack, path, layer), path);
 }
 

@@ -10,7 +10,7 @@
 namespace inlay::data {
 
 /// The map in a YAML, JSON or dotenv file. Nothing if it is Pending or Unknown.
-std::optional<jinja::Data> read_variables(Stack& stack, const std::string& path, const Layer& layer = {});
+std::optional<vars::Data> read_variables(Stack& stack, const std::string& path, const Layer& layer = {});
 
 /// A file, or each file of a folder. One that holds no variables becomes a raw value.
 void add_path(Stack& stack, const Layer& layer);

@@ -34,7 +34,7 @@ struct Layer {
 /// What one file, or one block's values, gave.
 struct Part {
   /// A map.
-  jinja::Data data;
+  vars::Data data;
   /// For values that have no place of their own.
   std::string origin;
 };

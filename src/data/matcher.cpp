@@ -11,7 +11,7 @@
 namespace inlay::data {
 namespace {
 
-using jinja::Data;
+using vars::Data;
 using Test = bool (*)(const std::string& pattern, const std::string& text);
 
 /// As Python's `re.match`: from the start, but not to the end.

@@ -4,17 +4,17 @@
 #include <string_view>
 
 #include "data/host.h"
-#include "jinja/data.h"
+#include "vars/vars.h"
 
 namespace inlay::data {
 
 /// What the targets of a top file are held against.
 struct Minion {
   const Host& host;
-  jinja::Data grains;
-  jinja::Data pillar;
+  vars::Data grains;
+  vars::Data pillar;
   /// Gives a part of those two its value: see `Renderer::evaluate`.
-  std::function<Value(const jinja::Data&)> evaluate;
+  std::function<Value(const vars::Data&)> evaluate;
 };
 
 /// `matcher` is what `match:` names, such as `compound` or `grain`. Throws an Error with no place for an unknown one,

@@ -12,7 +12,7 @@
 namespace inlay::data {
 namespace {
 
-using jinja::Data;
+using vars::Data;
 
 constexpr const char* kBase = "base";
 
@@ -56,7 +56,7 @@ void add_roots(std::vector<Root>& roots, const Layer& layer, Reader& reader) {
   if (roots.size() == before) roots.push_back({layer.name, folder, layer.pipe});
 }
 
-void read_option(Assignment& assignment, const jinja::Member& option) {
+void read_option(Assignment& assignment, const vars::Member& option) {
   const std::string name = option.key.text();
   const std::string value = option.value.text();
   if (name == "match") {
@@ -71,7 +71,7 @@ void read_option(Assignment& assignment, const jinja::Member& option) {
   }
 }
 
-Assignment read_assignment(const std::string& env, const Root& root, const jinja::Member& target) {
+Assignment read_assignment(const std::string& env, const Root& root, const vars::Member& target) {
   if (target.value.is_map()) {
     throw Error({.summary = "a target does not hold a list",
                  .where = target.key.where(),
@@ -81,7 +81,7 @@ Assignment read_assignment(const std::string& env, const Root& root, const jinja
   const bool is_one = !target.value.is_list() && !target.value.is_null();
   for (const Data& item : is_one ? std::vector{target.value} : target.value.items()) {
     if (!item.is_map()) assignment.entries.push_back(item);
-    for (const jinja::Member& option : item.members()) read_option(assignment, option);
+    for (const vars::Member& option : item.members()) read_option(assignment, option);
   }
   return assignment;
 }
@@ -164,7 +164,7 @@ class Pillar {
     const std::string env = name.text();
     if (std::ranges::count(envs_, env) == 0) envs_.push_back(env);
     const auto earlier = static_cast<std::ptrdiff_t>(assignments_.size());
-    for (const jinja::Member& target : targets.members()) {
+    for (const vars::Member& target : targets.members()) {
       const auto is_replaced = [&](const Assignment& old) {
         const bool is_another_tree = old.root != &root && old.root->env == root.env;
         return old.env == env && !is_another_tree && old.target.text() == target.key.text();
@@ -250,7 +250,7 @@ class Pillar {
 void add_pillars(Stack& stack, std::span<const Layer* const> layers) { Pillar(stack, layers).add(); }
 
 std::optional<Data> read_grains(Stack& stack, const Layer& layer) {
-  render::Renderer renderer(stack.workbench(), {.dialect = jinja::Dialect::kSalt}, stack.reader());
+  render::Renderer renderer(stack.workbench(), {.dialect = vars::Dialect::kSalt}, stack.reader());
   render::Input input = renderer.file(layer.path, "", layer.where);
   input.then = render::ending_of(render::without_pipe_endings(layer.path)) == ".json" ? "json" : "yaml";
   std::optional<Data> grains = stack.map_in(renderer.run(input), layer.path);

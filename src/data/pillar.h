@@ -10,6 +10,6 @@ namespace inlay::data {
 void add_pillars(Stack& stack, std::span<const Layer* const> layers);
 
 /// A YAML or JSON file, also as `salt-call --out=json grains.items` writes it. Nothing if it is Pending or Unknown.
-std::optional<jinja::Data> read_grains(Stack& stack, const Layer& layer);
+std::optional<vars::Data> read_grains(Stack& stack, const Layer& layer);
 
 }  // namespace inlay::data

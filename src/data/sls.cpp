@@ -11,7 +11,7 @@
 namespace inlay::data {
 namespace {
 
-using jinja::Data;
+using vars::Data;
 
 /// For one target of a top file, a file counted each time that it is included.
 constexpr size_t kMostFiles = 10'000;
@@ -49,8 +49,8 @@ Value names_of_place(const std::string& env, const Folder& root, const std::stri
 }
 
 Data without_includes(const Data& map) {
-  std::vector<jinja::Member> members = map.members();
-  std::erase_if(members, [](const jinja::Member& each) { return each.key.text() == "include"; });
+  std::vector<vars::Member> members = map.members();
+  std::erase_if(members, [](const vars::Member& each) { return each.key.text() == "include"; });
   return Data::map(members, map.where());
 }
 
@@ -185,7 +185,7 @@ void Environment::add_includes(const Data& includes, const Wanted& outer, const 
   }
   chain_.push_back(outer.name);
   for (const Data& item : includes.items()) {
-    for (const auto& [name, options] : item.is_map() ? item.members() : std::vector<jinja::Member>{{item, {}}}) {
+    for (const auto& [name, options] : item.is_map() ? item.members() : std::vector<vars::Member>{{item, {}}}) {
       const Data key = options.find("key").value_or(Data());
       add_all({.name = absolute_name(name.text(), found.file),
                .where = name.where(),

@@ -17,12 +17,12 @@ class Environment {
   Environment(Stack& stack, render::Variables seen, std::string name, std::vector<Folder> roots, std::string pipe);
 
   /// The map in a file, such as a top file. Nothing if it is Pending or Unknown.
-  std::optional<jinja::Data> read(const Folder& root, const std::string& file, const jinja::Data& defaults = {}) const;
+  std::optional<vars::Data> read(const Folder& root, const std::string& file, const vars::Data& defaults = {}) const;
   /// The same for the file that `name` stands for: `a.b` is `a/b.sls` or `a/b/init.sls`.
-  std::optional<jinja::Data> read_named(const jinja::Data& name) const;
+  std::optional<vars::Data> read_named(const vars::Data& name) const;
 
   /// Adds what an entry of the top file names: files by name or glob, with their includes, or a raw `/path`.
-  void add(const jinja::Data& entry, Missing missing);
+  void add(const vars::Data& entry, Missing missing);
 
  private:
   struct Found {
@@ -32,7 +32,7 @@ class Environment {
   struct Wanted {
     std::string name;
     Range where;
-    jinja::Data defaults;
+    vars::Data defaults;
     /// The keys under which it goes, joined by `:`.
     std::string key;
   };
@@ -43,7 +43,7 @@ class Environment {
   void add_raw(const Wanted& wanted, Missing missing);
   void add_all(const Wanted& wanted, Missing missing);
   void add_file(const Wanted& wanted, const Found& found);
-  void add_includes(const jinja::Data& includes, const Wanted& outer, const Found& found);
+  void add_includes(const vars::Data& includes, const Wanted& outer, const Found& found);
 
   Stack& stack_;
   render::Variables seen_;

@@ -6,7 +6,7 @@
 
 namespace inlay::data {
 
-using jinja::Data;
+using vars::Data;
 
 Overlay::Slot* Overlay::find(const Data& key) {
   for (auto [each, end] = by_text_.equal_range(key.text()); each != end; ++each) {
@@ -17,7 +17,7 @@ Overlay::Slot* Overlay::find(const Data& key) {
 
 void Overlay::add(const Data& map, Merge merge) {
   where_ = map.where();
-  for (jinja::Member& added : map.members()) {
+  for (vars::Member& added : map.members()) {
     Slot* slot = find(added.key);
     if (slot == nullptr) {
       by_text_.emplace(added.key.text(), slots_.size());
@@ -35,7 +35,7 @@ void Overlay::add(const Data& map, Merge merge) {
 }
 
 Data Overlay::data() const {
-  std::vector<jinja::Member> members;
+  std::vector<vars::Member> members;
   members.reserve(slots_.size());
   for (const Slot& slot : slots_)
     members.push_back({slot.member.key, slot.inner ? slot.inner->data() : slot.member.value});
@@ -95,15 +95,15 @@ std::optional<Data> Stack::map_in(const Value& values, const Range& where) {
 
 render::Variables Stack::variables() const {
   const Data top = top_.is_map() ? Data::of(top_) : Data::map({});
-  std::vector<jinja::Member> all = data_.data().members();
-  for (const jinja::Member& each : top.members()) all.push_back(each);
+  std::vector<vars::Member> all = data_.data().members();
+  for (const vars::Member& each : top.members()) all.push_back(each);
   const Data data = Data::map(all);
 
-  std::vector<jinja::Member> names = names_.data().members();
+  std::vector<vars::Member> names = names_.data().members();
   names.insert(names.end(), supplied_.begin(), supplied_.end());
-  const std::vector<jinja::Member> salt = salt_names(data);
-  if (dialect_ == jinja::Dialect::kSalt) names.insert(names.end(), salt.begin(), salt.end());
-  for (const jinja::Member& each : top.members()) names.push_back(each);
+  const std::vector<vars::Member> salt = salt_names(data);
+  if (dialect_ == vars::Dialect::kSalt) names.insert(names.end(), salt.begin(), salt.end());
+  for (const vars::Member& each : top.members()) names.push_back(each);
   return {.data = data,
           .names = Data::map(names),
           .salt_names = Data::map(salt),
@@ -112,7 +112,7 @@ render::Variables Stack::variables() const {
           .unresolved = unresolved_};
 }
 
-std::vector<jinja::Member> Stack::salt_names(const Data& pillar) const {
+std::vector<vars::Member> Stack::salt_names(const Data& pillar) const {
   const Data env = text_data(host_.env.empty() ? "base" : host_.env);
   const Data options = Data::map({member("id", text_data(host_.name)), member("saltenv", env),
                                   member("pillarenv", host_.env.empty() ? Data() : env)});
@@ -122,7 +122,7 @@ std::vector<jinja::Member> Stack::salt_names(const Data& pillar) const {
 render::Variables Stack::variables_for(const std::string& path, std::string_view pipe) const {
   if (pipe.empty() && render::without_pipe_endings(path) == path) return {};
   render::Variables so_far = variables();
-  so_far.dialect = jinja::Dialect::kAnsible;
+  so_far.dialect = vars::Dialect::kAnsible;
   return so_far;
 }
 
@@ -131,7 +131,7 @@ HostData Stack::finish() && {
   return {.variables = variables(), .parts = std::move(parts_), .knows_env = knows_env_};
 }
 
-jinja::Member member(std::string_view name, Data value) { return {text_data(name), std::move(value)}; }
+vars::Member member(std::string_view name, Data value) { return {text_data(name), std::move(value)}; }
 
 Data text_data(std::string_view text) { return Data::of(Value::text(text)); }
 

@@ -18,17 +18,17 @@ enum class Merge {
 /// Maps laid one over another. Adding one costs no more than its own keys.
 class Overlay {
  public:
-  void add(const jinja::Data& map, Merge merge);
-  jinja::Data data() const;
+  void add(const vars::Data& map, Merge merge);
+  vars::Data data() const;
 
  private:
   struct Slot {
-    jinja::Member member;
+    vars::Member member;
     /// Set once a second map has been merged into the member's.
     std::unique_ptr<Overlay> inner;
   };
 
-  Slot* find(const jinja::Data& key);
+  Slot* find(const vars::Data& key);
 
   std::vector<Slot> slots_;
   std::multimap<std::string, size_t> by_text_;
@@ -49,18 +49,18 @@ class Stack {
   void add(const Part& part, Merge merge);
   /// Data that Salt's templates find under `pillar`.
   void add_pillar(const Part& part);
-  void add_grains(const jinja::Data& grains) { grains_.add(grains, Merge::kDeep); }
+  void add_grains(const vars::Data& grains) { grains_.add(grains, Merge::kDeep); }
   /// A name that Ansible or Salt would supply, and that is no part of the data.
-  void supply(const std::string& name, const jinja::Data& value);
+  void supply(const std::string& name, const vars::Data& value);
   /// The later is searched first.
   void search(const std::string& folder) { folders_.insert(folders_.begin(), folder); }
-  void use_salt() { dialect_ = jinja::Dialect::kSalt; }
+  void use_salt() { dialect_ = vars::Dialect::kSalt; }
   void note_env() { knows_env_ = true; }
 
   /// The map that `payload` holds, with null as an empty one. Nothing if it is Pending or Unknown, which is noted.
-  std::optional<jinja::Data> map_in(const render::Payload& payload, const std::string& name);
+  std::optional<vars::Data> map_in(const render::Payload& payload, const std::string& name);
   /// The same for a block's values.
-  std::optional<jinja::Data> map_in(const Value& values, const Range& where);
+  std::optional<vars::Data> map_in(const Value& values, const Range& where);
   /// False for Pending and Unknown, which make all the data so.
   bool is_known(const Value& value);
 
@@ -71,7 +71,7 @@ class Stack {
   HostData finish() &&;
 
  private:
-  std::vector<jinja::Member> salt_names(const jinja::Data& pillar) const;
+  std::vector<vars::Member> salt_names(const vars::Data& pillar) const;
 
   const Host& host_;
   Value top_;
@@ -80,18 +80,18 @@ class Stack {
   Overlay data_;
   Overlay names_;
   Overlay grains_;
-  std::vector<jinja::Member> supplied_;
+  std::vector<vars::Member> supplied_;
   std::vector<std::string> folders_;
   std::vector<Part> parts_;
-  jinja::Dialect dialect_ = jinja::Dialect::kAnsible;
+  vars::Dialect dialect_ = vars::Dialect::kAnsible;
   Value unresolved_;
   bool knows_env_ = false;
 };
 
-jinja::Member member(std::string_view name, jinja::Data value);
-jinja::Data text_data(std::string_view text);
+vars::Member member(std::string_view name, vars::Data value);
+vars::Data text_data(std::string_view text);
 /// `value` under each of `keys`, outermost first. Empty keys, `.` and `..` are left out.
-jinja::Data nested(const std::vector<std::string_view>& keys, jinja::Data value);
+vars::Data nested(const std::vector<std::string_view>& keys, vars::Data value);
 /// A file's bytes under the parts of `name`: `ssh/key.gpg` gives `ssh:key.gpg`.
 Part raw_part(const std::string& path, std::string_view name, const Value& bytes);
 

@@ -5,14 +5,14 @@
 #include "base/strings.h"
 #include "base/suggest.h"
 #include "hcl/print.h"
-#include "jinja/key_marks.h"
 #include "value/guard.h"
 #include "value/text.h"
+#include "vars/vars.h"
 
 namespace inlay::data {
 namespace {
 
-using jinja::Data;
+using vars::Data;
 
 std::string line_of(const Range& where) {
   return fmt::format("{}:{}", where.file->name(), where.file->position(where.begin).line);
@@ -38,7 +38,7 @@ size_t length_naming(std::string_view rest, const std::string& key) {
 std::vector<std::pair<std::string, Data>> parts_of(const Data& data) {
   std::vector<std::pair<std::string, Data>> parts;
   for (const Data& item : data.items()) parts.emplace_back(std::to_string(parts.size()), item);
-  for (const jinja::Member& each : data.members()) parts.emplace_back(each.key.text(), each.value);
+  for (const vars::Member& each : data.members()) parts.emplace_back(each.key.text(), each.value);
   return parts;
 }
 
@@ -103,7 +103,7 @@ void View::step(std::string_view& rest) {
          .detail = fmt::format("{} has no {}", path_.empty() ? "the top level" : path_, typed),
          .suggestion = suggester.best(),
          .hint = "leave the path out to see all the data, and check -host, -group and -env; a file goes to -data"});
-    withhold(error, mark_ | jinja::mark_of_keys(data_), {});
+    withhold(error, mark_ | vars::mark_of_keys(data_), {});
     throw Error(error);
   }
   path_ = data_.is_list() ? fmt::format("{}[{}]", path_, best->first) : path_to(path_, best->first);
@@ -131,16 +131,16 @@ Value View::evaluate(const Data& data) {
   std::vector<Value> items;
   for (const Data& item : data.items()) items.push_back(evaluate(item));
   std::vector<Entry> entries;
-  for (const jinja::Member& each : data.members()) entries.push_back({each.key.text(), evaluate(each.value)});
+  for (const vars::Member& each : data.members()) entries.push_back({each.key.text(), evaluate(each.value)});
   return data.is_list() ? Value::seq(std::move(items))
-                        : Value::map(std::move(entries)).marked(jinja::mark_of_keys(data));
+                        : Value::map(std::move(entries)).marked(vars::mark_of_keys(data));
 }
 
 std::map<std::string, View::History> View::by_key(const History& history) {
   std::map<std::string, History> inner;
   for (const auto& [data, origin] : history) {
     for (const auto& [name, value] : data.members()) {
-      const std::string shown = jinja::mark_of_key(name).secret() ? std::string(kHidden) : name.text();
+      const std::string shown = vars::mark_of_key(name).secret() ? std::string(kHidden) : name.text();
       inner[shown].push_back({value, name.where() ? line_of(name.where()) : origin});
     }
   }

@@ -42,7 +42,7 @@ class View {
 
  private:
   struct Written {
-    jinja::Data data;
+    vars::Data data;
     std::string origin;
   };
   /// What each layer has at one path, lowest first.
@@ -51,12 +51,12 @@ class View {
   static std::map<std::string, History> by_key(const History& history);
   std::vector<Explanation::Replaced> replaced_in(const History& history, size_t count) const;
   void step(std::string_view& rest);
-  Value evaluate(const jinja::Data& data);
+  Value evaluate(const vars::Data& data);
   void explain(const std::string& path, const Value& value, const History& history,
                std::vector<Explanation>& all) const;
 
   render::Renderer& renderer_;
-  jinja::Data data_;
+  vars::Data data_;
   History history_;
   std::string path_;
   /// Of the values that the path led through.

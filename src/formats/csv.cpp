@@ -1,5 +1,6 @@
 #include "formats/csv.h"
 
+#include "base/budget.h"
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/strings.h"
@@ -34,9 +35,7 @@ class CsvReader {
     const size_t begin = offset();
     CsvRecord record;
     do {
-      if (++fields_ > limits::kCollectionValues) {
-        refuse_past_limit("the CSV has too many fields", limits::kCollectionValues, "fields");
-      }
+      fields_.spend(1);
       record.fields.push_back(rest_.starts_with('"') ? read_quoted() : read_bare());
     } while (take(","));
     record.where = Range::of(source_, begin, offset());
@@ -74,7 +73,7 @@ class CsvReader {
 
   SourcePtr source_;
   std::string_view rest_;
-  size_t fields_ = 0;
+  Budget fields_{limits::kCollectionValues, "the CSV has too many fields", "fields"};
 };
 
 }  // namespace

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/budget.h"
 #include "base/error.h"
-#include "base/item_count.h"
 #include "base/strings.h"
 
 namespace inlay::formats {

@@ -3,6 +3,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "base/budget.h"
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/strings.h"
@@ -31,10 +32,10 @@ void check_value_count(std::string_view text) {
   }
 }
 
-/// Passes the parser's tokens on, within our limits.
-class Relay final : public nlohmann::json_sax<Json> {
+/// Parses within our limits, and keeps nothing.
+class JsonChecker : public nlohmann::json_sax<Json> {
  public:
-  Relay(SourcePtr source, JsonEvents& events) : source_(std::move(source)), events_(events) {}
+  explicit JsonChecker(SourcePtr source) : source_(std::move(source)) {}
 
   void parse(std::string_view text) {
     check_value_count(text);
@@ -43,37 +44,35 @@ class Relay final : public nlohmann::json_sax<Json> {
     if (const size_t nul = text.find('\0'); nul != std::string_view::npos) refuse_at(nul + 1);
   }
 
-  bool null() override { return scalar({}); }
-  bool boolean(bool value) override { return scalar(Value::boolean(value)); }
-  bool number_integer(int64_t value) override { return scalar(Value::integer(value)); }
+  bool null() override { return add({}); }
+  bool boolean(bool value) override { return add(Value::boolean(value)); }
+  bool number_integer(int64_t value) override { return add(Value::integer(value)); }
   bool number_unsigned(uint64_t value) override {
     const bool fits = value <= std::numeric_limits<int64_t>::max();
-    return scalar(fits ? Value::integer(static_cast<int64_t>(value)) : Value::decimal(std::to_string(value)));
+    return add(fits ? Value::integer(static_cast<int64_t>(value)) : Value::decimal(std::to_string(value)));
   }
-  bool number_float(double /*rounded*/, const std::string& digits) override { return scalar(Value::decimal(digits)); }
-  bool string(std::string& value) override {
-    events_.text(value);
-    return true;
-  }
+  bool number_float(double /*rounded*/, const std::string& digits) override { return add(Value::decimal(digits)); }
+  bool string(std::string& /*value*/) override { return true; }
   bool binary(binary_t& /*never in JSON*/) override { return false; }
-
+  bool key(std::string& /*name*/) override { return true; }
   bool start_array(size_t /*size*/) override { return open(); }
   bool start_object(size_t /*size*/) override { return open(); }
-  bool key(std::string& name) override {
-    events_.key(name);
-    return true;
-  }
-  bool end_array() override {
-    events_.close_array();
-    return close();
-  }
-  bool end_object() override {
-    events_.close_object();
-    return close();
-  }
+  bool end_array() override { return close(); }
+  bool end_object() override { return close(); }
 
   bool parse_error(size_t position, const std::string& /*token*/, const Json::exception& /*quotes data*/) override {
     refuse_at(position);
+  }
+
+ protected:
+  virtual bool add(Value /*value*/) { return true; }
+  virtual bool open() {
+    depth_.spend(1);
+    return true;
+  }
+  bool close() {
+    depth_.give_back(1);
+    return true;
   }
 
  private:
@@ -86,40 +85,26 @@ class Relay final : public nlohmann::json_sax<Json> {
                  .hint = "look for a missing or extra comma, quote or bracket"});
   }
 
-  bool scalar(Value value) {
-    events_.scalar(std::move(value));
-    return true;
-  }
-
-  bool open() {
-    if (++depth_ > limits::kNesting) refuse_past_limit("JSON is nested too deeply", limits::kNesting, "levels");
-    events_.open();
-    return true;
-  }
-
-  bool close() {
-    --depth_;
-    return true;
-  }
-
   SourcePtr source_;
-  JsonEvents& events_;
-  size_t depth_ = 0;
+  Budget depth_{limits::kNesting, "JSON is nested too deeply", "levels"};
 };
 
-class ValueBuilder final : public JsonEvents {
+class ValueBuilder final : public JsonChecker {
  public:
-  Value parse(const SourcePtr& source, std::string_view text) {
-    Relay(source, *this).parse(text);
+  using JsonChecker::JsonChecker;
+
+  Value build(std::string_view text) {
+    parse(text);
     return result_;
   }
 
-  void scalar(Value value) override { add(std::move(value)); }
-  void text(std::string& text) override { add(Value::text(std::move(text))); }
-  void key(std::string& name) override { open_.back().entries.push_back({std::move(name), {}}); }
-  void open() override { open_.emplace_back(); }
-  void close_array() override { close(Value::seq(std::move(open_.back().items))); }
-  void close_object() override { close(Value::map(std::move(open_.back().entries))); }
+  bool string(std::string& value) override { return add(Value::text(std::move(value))); }
+  bool key(std::string& name) override {
+    open_.back().entries.push_back({std::move(name), {}});
+    return true;
+  }
+  bool end_array() override { return finish(Value::seq(std::move(open_.back().items))); }
+  bool end_object() override { return finish(Value::map(std::move(open_.back().entries))); }
 
  private:
   struct Collection {
@@ -127,12 +112,17 @@ class ValueBuilder final : public JsonEvents {
     std::vector<Entry> entries;
   };
 
-  void close(Value collection) {
-    open_.pop_back();
-    add(std::move(collection));
+  bool open() override {
+    open_.emplace_back();
+    return JsonChecker::open();
   }
 
-  void add(Value value) {
+  bool finish(Value collection) {
+    open_.pop_back();
+    return add(std::move(collection)) && close();
+  }
+
+  bool add(Value value) override {
     if (open_.empty()) {
       result_ = std::move(value);
     } else if (open_.back().entries.empty()) {
@@ -140,6 +130,7 @@ class ValueBuilder final : public JsonEvents {
     } else {
       open_.back().entries.back().value = std::move(value);
     }
+    return true;
   }
 
   std::vector<Collection> open_;
@@ -210,11 +201,11 @@ class Writer {
 
 }  // namespace
 
-Value parse_json(const SourcePtr& source) { return ValueBuilder().parse(source, source->text()); }
+Value parse_json(const SourcePtr& source) { return ValueBuilder(source).build(source->text()); }
 
-Value parse_json(std::string_view text) { return ValueBuilder().parse(nullptr, text); }
+Value parse_json(std::string_view text) { return ValueBuilder(nullptr).build(text); }
 
-void read_json_events(const SourcePtr& source, JsonEvents& events) { Relay(source, events).parse(source->text()); }
+void check_json(const SourcePtr& source) { JsonChecker(source).parse(source->text()); }
 
 std::string to_json(const Value& value, const JsonStyle& style) {
   Writer writer(style);

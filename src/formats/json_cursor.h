@@ -21,10 +21,13 @@ class JsonCursor {
   void take_bracket() { ++offset_; }
   /// Takes the bracket that ends an array or an object, if that comes next.
   bool take_end();
-  /// Decoded.
-  std::string take_string();
+  /// A string as it is written, with its quotes.
+  std::string_view take_quoted();
+  std::string take_string() { return unquoted(take_quoted()); }
   /// A number, `true`, `false` or `null`, as it is written.
   std::string take_word();
+
+  static std::string unquoted(std::string_view quoted);
 
  private:
   std::string_view text_;

@@ -13,7 +13,6 @@
 namespace inlay::formats {
 namespace {
 
-constexpr size_t kSteps = 20'000'000;
 constexpr size_t kBytesPerStep = 8;
 constexpr uint32_t kHeapKibibytes = 128 * 1024;
 constexpr size_t kCachedPcrePatterns = 256;
@@ -88,7 +87,7 @@ class Pcre::Search {
     const int found = pcre2_match(regex_.compiled_->code.get(), code_units(text_), text_.size(), offset,
                                   options | PCRE2_NO_UTF_CHECK, data_.get(), context_.get());
     if (found == PCRE2_ERROR_NOMATCH) return std::nullopt;
-    if (found < 0) refuse_past_limit("a regular expression does too much work", kSteps, "steps");
+    if (found < 0) regex_.steps_.refuse({});
     const size_t* bounds = pcre2_get_ovector_pointer(data_.get());
     Groups groups(regex_.group_count() + 1);
     for (size_t i = 0; i < static_cast<size_t>(found); ++i) {
@@ -105,8 +104,8 @@ class Pcre::Search {
   static int count(pcre2_callout_block* block, void* self) {
     Search& search = *static_cast<Search*>(self);
     const size_t before = std::exchange(search.position_, block->current_position);
-    search.regex_.steps_ += 1 + (search.position_ > before ? (search.position_ - before) / kBytesPerStep : 0);
-    return search.regex_.steps_ > kSteps ? PCRE2_ERROR_CALLOUT : 0;
+    const size_t steps = 1 + (search.position_ > before ? (search.position_ - before) / kBytesPerStep : 0);
+    return search.regex_.steps_.try_spend(steps) ? 0 : PCRE2_ERROR_CALLOUT;
   }
 
   Pcre& regex_;

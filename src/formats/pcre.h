@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/budget.h"
 #include "base/function_ref.h"
 
 namespace inlay::formats {
@@ -32,14 +33,14 @@ class Pcre {
   size_t group_count() const;
   std::optional<size_t> group_named(std::string_view name) const;
   /// The work of all searches with this object so far.
-  size_t steps() const { return steps_; }
+  size_t steps() const { return steps_.used(); }
 
  private:
   struct Compiled;
   class Search;
 
   std::shared_ptr<const Compiled> compiled_;
-  size_t steps_ = 0;
+  Budget steps_{20'000'000, "a regular expression does too much work", "steps"};
 };
 
 }  // namespace inlay::formats

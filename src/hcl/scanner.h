@@ -2,8 +2,8 @@
 #include <optional>
 #include <string_view>
 
+#include "base/budget.h"
 #include "base/error.h"
-#include "base/item_count.h"
 #include "base/source.h"
 
 namespace inlay::hcl {

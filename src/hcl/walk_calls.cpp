@@ -71,7 +71,7 @@ Value Walker::walk(const FunctionCall& node, const Range& where, const Scope* sc
     expand_last(arguments, places.back());
   }
   if (function->marking != call::Marking::kElements) {
-    for (const Value& argument : arguments) Budget::spend_on_bytes(bytes_to_read(argument));
+    for (const Value& argument : arguments) ValueBudget::spend_on_bytes(bytes_to_read(argument));
   }
   if (dialect_.paths == Dialect::Paths::kFromSourceFile) context_.folder = folder_of(where.file->name());
   return chosen_by(library_->call(*function, std::move(arguments), places, where, context_), count_mark);

@@ -84,8 +84,7 @@ void Walker::iterate(const Value& collection, const Range& where, FunctionRef<vo
   }
   const size_t count = collection.is_seq() ? collection.items().size() : collection.entries().size();
   seen_ |= collection.mark();
-  turns_ += count;
-  if (turns_ > limits::kLoopTurns) refuse_past_limit("loops run for too long", limits::kLoopTurns, "turns", where);
+  turns_.spend(count, where);
 
   const Override<std::vector<size_t>> outer_path(context_.loop_path, context_.loop_path);
   context_.loop_path.push_back(0);

@@ -37,7 +37,7 @@ Value DryReader::fail(const Error& error) { return Value::unknown({.lost_at = er
 
 Walker::Descent::Descent(Walker& walker, const Range& where)
     : budget_(walker.budget_), depth_(walker.depth_, walker.depth_ + 1) {
-  Budget::spend(1);
+  ValueBudget::spend(1);
   if (walker.depth_ > kDeepest) refuse_past_limit("expressions are nested too deeply", kDeepest, "levels", where);
 }
 
@@ -104,9 +104,9 @@ Value Walker::walk(const Unary& node, const Range& where, const Scope* scope) {
 Value Walker::walk(const Chain& node, const Range& where, const Scope* scope) {
   Value result = evaluate_input(*node.first, scope);
   for (const auto& [op, operand] : node.links) {
-    Budget::spend(1);
+    ValueBudget::spend(1);
     const Value right = evaluate_input(*operand, scope);
-    Budget::spend_on_bytes(std::min(bytes_to_read(result), bytes_to_read(right)));
+    ValueBudget::spend_on_bytes(std::min(bytes_to_read(result), bytes_to_read(right)));
     result = apply(op, result, right, where.through(operand->where));
   }
   return result;

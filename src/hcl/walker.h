@@ -3,6 +3,8 @@
 #include <optional>
 #include <utility>
 
+#include "base/budget.h"
+#include "base/limits.h"
 #include "base/override.h"
 #include "hcl/evaluator.h"
 #include "value/budget.h"
@@ -40,7 +42,7 @@ class Walker {
     Descent(Walker& walker, const Range& where);
 
    private:
-    Budget::InForce budget_;
+    ValueBudget::InForce budget_;
     Override<size_t> depth_;
   };
 
@@ -103,8 +105,8 @@ class Walker {
   /// The strongest mark of any input so far inside the innermost `try` or `can`.
   Mark seen_;
   size_t depth_ = 0;
-  size_t turns_ = 0;
-  Budget budget_;
+  Budget turns_{limits::kLoopTurns, "loops run for too long", "turns"};
+  ValueBudget budget_;
 };
 
 }  // namespace inlay::hcl

@@ -117,27 +117,6 @@ std::optional<Object> calculate_others(Operator operation, const Object& a, cons
   return calculate_times(operation, a, b);
 }
 
-/// Python allows one `_` between two digits.
-std::optional<std::string> without_underscores(std::string_view text, bool (*is_wanted)(char)) {
-  std::string digits;
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] != '_') {
-      digits += text[i];
-    } else if (i == 0 || i + 1 == text.size() || !is_wanted(text[i - 1]) || !is_wanted(text[i + 1])) {
-      return std::nullopt;
-    }
-  }
-  return digits;
-}
-
-/// 0 unless `text` starts with `0x`, `0o` or `0b`.
-int prefixed_base(std::string_view text) {
-  const std::string prefix = ascii_lower(text.substr(0, 2));
-  if (prefix == "0x") return 16;
-  if (prefix == "0o") return 8;
-  return prefix == "0b" ? 2 : 0;
-}
-
 }  // namespace
 
 Slot calculate(Operator operation, const Slot& left, const Slot& right) {
@@ -175,28 +154,10 @@ Object whole_part(double number) {
 }
 
 std::optional<Object> parse_int(std::string_view text, int base) {
-  if (base != 0 && (base < 2 || base > 36)) return std::nullopt;
-  text = stripped(text);
-  const bool negative = text.starts_with('-');
-  if (negative || text.starts_with('+')) text.remove_prefix(1);
-  if (const int prefixed = prefixed_base(text); prefixed != 0 && (base == 0 || base == prefixed)) {
-    base = prefixed;
-    text.remove_prefix(text.substr(2).starts_with('_') ? 3 : 2);
-  }
-  const auto bare = without_underscores(text, [](char c) { return c != '_'; });
-  const auto digits = bare ? typing::parse_big_integer(*bare, base == 0 ? 10 : base) : std::nullopt;
-  if (!digits) return std::nullopt;
-  const Object number = Object::whole(*digits);
-  return negative ? negated(number) : number;
+  const std::optional<std::string> digits = vars::parse_python_int(stripped(text), base);
+  return digits ? std::optional(Object::whole(*digits)) : std::nullopt;
 }
 
-std::optional<double> parse_float(std::string_view text) {
-  const auto bare = without_underscores(stripped(text), [](char c) { return is_digit(c); });
-  // strtod also takes hexadecimal, and a NaN with a payload.
-  if (!bare || bare->empty() || bare->find_first_of("xX(") != std::string::npos) return std::nullopt;
-  char* end = nullptr;
-  const double number = std::strtod(bare->c_str(), &end);
-  return end == bare->c_str() + bare->size() ? std::optional(number) : std::nullopt;
-}
+std::optional<double> parse_float(std::string_view text) { return vars::parse_python_float(stripped(text)); }
 
 }  // namespace inlay::jinja

@@ -2,10 +2,12 @@
 #include <span>
 #include <string_view>
 
-#include "jinja/data.h"
 #include "jinja/python.h"
+#include "vars/vars.h"
 
 namespace inlay::jinja {
+
+using vars::Dialect;
 
 struct Arguments {
   Items positional;

@@ -8,7 +8,7 @@
 namespace inlay::jinja {
 namespace {
 
-constinit thread_local size_t live_bytes = 0;
+constinit thread_local Budget live_bytes{limits::kLiveBytes, "a template holds too much in memory", "bytes"};
 constinit thread_local size_t open_destructors = 0;
 constinit thread_local std::vector<Cell*>* postponed = nullptr;
 
@@ -16,14 +16,15 @@ constinit thread_local std::vector<Cell*>* postponed = nullptr;
 
 constinit thread_local Meter meter;
 
-Cell::~Cell() { live_bytes -= weight_; }
+Cell::~Cell() { live_bytes.give_back(weight_); }
 
 void Cell::weigh(size_t bytes) {
-  if (bytes > weight_) spend_on_bytes(bytes - weight_);
-  if (live_bytes - weight_ + bytes > kLiveBytes) {
-    refuse_past_limit("a template holds too much in memory", kLiveBytes, "bytes");
+  if (bytes > weight_) {
+    spend_on_bytes(bytes - weight_);
+    live_bytes.spend(bytes - weight_);
+  } else {
+    live_bytes.give_back(weight_ - bytes);
   }
-  live_bytes = live_bytes - weight_ + bytes;
   weight_ = static_cast<uint32_t>(bytes);
 }
 
@@ -69,12 +70,6 @@ Heap::~Heap() {
     container->previous = container->next = container.get();
     container->clear();
   }
-}
-
-void refuse_more_steps() { refuse_past_limit("a template does too much work", kSteps, "steps"); }
-
-void refuse_more_depth() {
-  refuse_past_limit("an expression or a value is nested too deeply, or holds itself", kDepth, "levels");
 }
 
 void check_text_size(double bytes) {

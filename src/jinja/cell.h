@@ -2,7 +2,8 @@
 #include <cstdint>
 #include <utility>
 
-#include "jinja/limits.h"
+#include "base/budget.h"
+#include "base/limits.h"
 #include "value/mark.h"
 
 /// The memory and the work of a render.
@@ -25,7 +26,7 @@ class Cell {
   Mark mark;
 
  protected:
-  /// Counts this much towards `kLiveBytes`, in place of the last figure.
+  /// Counts this much towards `limits::kLiveBytes`, in place of the last figure.
   void weigh(size_t bytes);
 
  private:
@@ -103,8 +104,10 @@ struct Meter {
   Link* containers = nullptr;
   /// The marks of all that the innermost `guard` has looked at.
   Mark observed;
-  size_t steps = 0;
-  size_t depth = 0;
+  /// A step reads one value, or scans or copies `limits::kBytesPerStep` bytes.
+  Budget steps{50'000'000, "a template does too much work", "steps"};
+  /// Expressions, statements and collections that are being worked on inside one another.
+  Budget depth{2048, "an expression or a value is nested too deeply, or holds itself", "levels"};
 };
 
 extern constinit thread_local Meter meter;
@@ -121,26 +124,16 @@ class Activation {
   Meter outer_;
 };
 
-[[noreturn]] void refuse_more_steps();
-[[noreturn]] void refuse_more_depth();
-
-inline void spend(size_t steps) {
-  meter.steps += steps;
-  if (meter.steps > kSteps) refuse_more_steps();
-}
-
-inline void spend_on_bytes(size_t bytes) { spend(bytes / kBytesPerStep); }
+inline void spend(size_t steps) { meter.steps.spend(steps); }
+inline void spend_on_bytes(size_t bytes) { spend(bytes / limits::kBytesPerStep); }
 
 /// One level of recursion.
 class Descent {
  public:
-  Descent() {
-    if (meter.depth >= kDepth) refuse_more_depth();
-    ++meter.depth;
-  }
+  Descent() { meter.depth.spend(1); }
   Descent(const Descent&) = delete;
   Descent& operator=(const Descent&) = delete;
-  ~Descent() { --meter.depth; }
+  ~Descent() { meter.depth.give_back(1); }
 };
 
 /// Call these before growing a string or a list. They take a `double` so that a product cannot wrap around.

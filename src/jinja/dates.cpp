@@ -4,7 +4,6 @@
 #include <ctime>
 
 #include "base/strings.h"
-#include "formats/regex.h"
 #include "jinja/builtin.h"
 
 namespace inlay::jinja {
@@ -109,29 +108,11 @@ Moment moment_from(int64_t microseconds, std::optional<int> offset_minutes) {
           .offset_minutes = offset_minutes};
 }
 
-const formats::Regex& yaml_moment_pattern() {
-  static const formats::Regex pattern(
-      R"(^(\d{4})-(\d\d?)-(\d\d?)(?:(?:[Tt]|[ \t]+)(\d\d?):(\d\d):(\d\d)(?:\.(\d*))?(?:[ \t]*(Z|([-+])(\d\d?)(?::(\d\d))?))?)?$)");
-  return pattern;
-}
-
 }  // namespace
 
-int64_t Moment::microseconds() const {
-  return formats::to_timestamp(civil, offset_minutes.value_or(0))->unix_seconds * kSecond + microsecond;
-}
-
-Moment Moment::at(double unix_microseconds, std::optional<int> offset_minutes) {
+Moment moment_at(double unix_microseconds, std::optional<int> offset_minutes) {
   check_range(unix_microseconds / kSecond);
   return moment_from(std::llround(unix_microseconds), offset_minutes);
-}
-
-std::string Moment::iso_text(char separator) const {
-  std::string text = fmt::format("{:04}-{:02}-{:02}", civil.year, civil.month, civil.day);
-  if (!has_time) return text;
-  text += fmt::format("{}{:02}:{:02}:{:02}", separator, civil.hour, civil.minute, civil.second);
-  if (microsecond != 0) text += fmt::format(".{:06}", microsecond);
-  return offset_minutes ? text + offset_text(*offset_minutes, ":") : text;
 }
 
 std::optional<Slot> Date::attribute(std::string_view name) {
@@ -214,23 +195,7 @@ Moment local_moment(double unix_seconds) {
   const auto whole = static_cast<std::time_t>(unix_seconds);
   std::tm parts{};
   localtime_r(&whole, &parts);
-  return Moment::at(unix_seconds * kSecond, static_cast<int>(parts.tm_gmtoff / 60));
-}
-
-bool looks_like_yaml_moment(std::string_view text) {
-  // A date without a time has two digits for its month and its day.
-  return text.size() >= 10 && text[4] == '-' && yaml_moment_pattern().matches(text);
-}
-
-std::optional<Moment> parse_yaml_moment(std::string_view text) {
-  const auto groups = yaml_moment_pattern().find(text);
-  if (!groups) return std::nullopt;
-  const auto number = [&](size_t group) { return std::stoi("0" + std::string((*groups)[group])); };
-  Moment moment{.civil = {number(1), number(2), number(3), number(4), number(5), number(6)},
-                .microsecond = std::stoi((std::string((*groups)[7]) + "000000").substr(0, 6)),
-                .has_time = !(*groups)[4].empty()};
-  if (!(*groups)[8].empty()) moment.offset_minutes = (number(10) * 60 + number(11)) * ((*groups)[9] == "-" ? -1 : 1);
-  return moment.civil.year > 0 && formats::to_timestamp(moment.civil) ? std::optional(moment) : std::nullopt;
+  return moment_at(unix_seconds * kSecond, static_cast<int>(parts.tm_gmtoff / 60));
 }
 
 }  // namespace inlay::jinja

@@ -1,24 +1,16 @@
 #pragma once
 #include "formats/time.h"
 #include "jinja/python.h"
+#include "vars/scalars.h"
 
 /// Python's `date`, `datetime` and `timedelta`.
 namespace inlay::jinja {
 
-struct Moment {
-  formats::CivilTime civil;
-  int microsecond = 0;
-  /// East of UTC; nothing for a time that names no zone.
-  std::optional<int> offset_minutes;
-  bool has_time = true;
+using vars::Moment;
+using vars::parse_yaml_moment;
 
-  /// Since 1970, taking a time without a zone for UTC.
-  int64_t microseconds() const;
-  /// Throws outside the years 1 to 9999.
-  static Moment at(double unix_microseconds, std::optional<int> offset_minutes = {});
-  /// `2024-03-09T10:11:12+00:00`, with `separator` for the `T`.
-  std::string iso_text(char separator) const;
-};
+/// Throws outside the years 1 to 9999.
+Moment moment_at(double unix_microseconds, std::optional<int> offset_minutes = {});
 
 class Date final : public Special {
  public:
@@ -44,9 +36,5 @@ std::optional<Object> calculate_times(Operator operation, const Object& a, const
 std::string format_time(const Moment& moment, std::string_view format);
 /// The zone is this machine's.
 Moment local_moment(double unix_seconds);
-
-bool looks_like_yaml_moment(std::string_view text);
-/// Nothing when there is no such date.
-std::optional<Moment> parse_yaml_moment(std::string_view text);
 
 }  // namespace inlay::jinja

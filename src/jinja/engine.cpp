@@ -3,7 +3,7 @@
 #include "base/limits.h"
 #include "base/suggest.h"
 #include "crypto/random.h"
-#include "jinja/document.h"
+#include "jinja/data_objects.h"
 #include "jinja/interpreter.h"
 #include "value/guard.h"
 #include "value/unknown.h"
@@ -100,7 +100,7 @@ Value Interpreter::evaluate(const Data& data) {
 
 Value Interpreter::conclude(FunctionRef<Value()> body) {
   const Activation activation(heap_);
-  turns_ = 0;
+  turns_.give_back(turns_.used());
   place_ = {};
   try {
     return body();
@@ -125,7 +125,7 @@ Error Interpreter::describe_undefined(const Object& undefined) const {
   if (missing.reason == Undefined::Reason::kNoVariable) {
     const std::string_view name = missing.key.as_text();
     Suggester suggester(name);
-    for (const Member& member : environment_.variables.members()) {
+    for (const vars::Member& member : environment_.variables.members()) {
       if (!member.key.datum().mark().secret()) suggester.consider(member.key.datum().bytes());
     }
     diagnostic.summary = "undefined variable";
@@ -167,10 +167,7 @@ Object Interpreter::within(FunctionRef<std::string()> describe, FunctionRef<Obje
   }
 }
 
-void Interpreter::count_turn() {
-  if (++turns_ > limits::kLoopTurns)
-    refuse_past_limit("a template loops too often", limits::kLoopTurns, "turns and calls");
-}
+void Interpreter::count_turn() { turns_.spend(1); }
 
 std::string Interpreter::random_bytes(size_t count, const Place& place) {
   std::string key = fmt::format("jinja {} {} {}", place.range().place(), place.begin, count);

@@ -5,10 +5,13 @@
 #include <vector>
 
 #include "call/call.h"
-#include "jinja/data.h"
 #include "value/reader.h"
+#include "vars/vars.h"
 
 namespace inlay::jinja {
+
+using vars::Data;
+using vars::Dialect;
 
 /// All that a template can see.
 struct Environment {

@@ -1,4 +1,4 @@
-#include "jinja/document.h"
+#include "jinja/data_objects.h"
 #include "jinja/interpreter.h"
 #include "jinja/recipe.h"
 

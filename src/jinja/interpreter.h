@@ -1,7 +1,10 @@
 #pragma once
 #include <unordered_map>
 
+#include "base/budget.h"
+#include "base/limits.h"
 #include "base/override.h"
+#include "jinja/data_objects.h"
 #include "jinja/engine.h"
 #include "jinja/output.h"
 #include "jinja/syntax.h"
@@ -190,7 +193,7 @@ class Interpreter {
   size_t open_calls_ = 0;
   size_t open_values_ = 0;
   bool sharing_variables_ = false;
-  size_t turns_ = 0;
+  Budget turns_{limits::kLoopTurns, "a template loops too often", "turns and calls"};
 };
 
 /// `{% macro %}`, and the `caller` of a call block.

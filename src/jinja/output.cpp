@@ -1,6 +1,6 @@
 #include "jinja/output.h"
 
-#include "jinja/document.h"
+#include "jinja/data_objects.h"
 #include "jinja/syntax.h"
 
 namespace inlay::jinja {

@@ -1,8 +1,10 @@
 #pragma once
-#include "jinja/data.h"
 #include "jinja/guard.h"
+#include "vars/vars.h"
 
 namespace inlay::jinja {
+
+using vars::Dialect;
 
 /// Takes what a template, a macro or a captured block prints. For Ansible, a lone printed value keeps its type, and
 /// nothing at all is None.

@@ -124,18 +124,6 @@ std::string ansible_str(const Object& object) {
   return object.is_sequence() || object.is_dict() ? Printer(Printer::Style::kAnsible).print(object) : str(object);
 }
 
-std::string float_repr(double number) {
-  if (std::isnan(number)) return "nan";
-  if (std::isinf(number)) return number < 0 ? "-inf" : "inf";
-  const double size = std::abs(number);
-  const bool fixed = size == 0 || (size >= 1e-4 && size < 1e16);
-  char buffer[40];
-  const auto style = fixed ? std::chars_format::fixed : std::chars_format::scientific;
-  std::string text(buffer, std::to_chars(buffer, std::end(buffer), number, style).ptr);
-  if (fixed && text.find('.') == std::string::npos) text += ".0";
-  return text;
-}
-
 std::string excerpt(const Object& object) {
   constexpr size_t kCharacters = 80;
   if (object.is_sequence() || object.is_dict() || object.kind() == Object::Kind::kSpecial) {

@@ -2,6 +2,7 @@
 #include <compare>
 
 #include "jinja/guard.h"
+#include "vars/scalars.h"
 
 /// What Python means by an object. These look at what they need, so they run under `guard`.
 namespace inlay::jinja {
@@ -24,7 +25,7 @@ std::string str(const Object& object);
 std::string repr(const Object& object);
 /// What Ansible prints for `{{ object }}`: as `str`, with tuples as lists and `omit` dropped.
 std::string ansible_str(const Object& object);
-std::string float_repr(double number);
+using vars::float_repr;
 /// `repr` of a value that an error quotes, cut short.
 std::string excerpt(const Object& object);
 /// `\xe9`, `\u6771` or `\U0001f600`.

@@ -6,11 +6,10 @@
 #include "base/suggest.h"
 #include "jinja/lexer.h"
 #include "jinja/parser.h"
+#include "vars/scalars.h"
 
 namespace inlay::jinja {
 namespace {
-
-constexpr std::string_view kHeader = "#jinja2:";
 
 constexpr std::pair<std::string_view, std::string Syntax::*> kTextSettings[] = {
     {"block_start_string", &Syntax::block_start},
@@ -69,12 +68,13 @@ void apply_header(Syntax& syntax, std::string_view settings) {
 
 /// Gives the size of the header, with its line end.
 size_t read_header(Template& parsed, std::string_view source) {
-  if (parsed.use == Template::Use::kIncluded || parsed.dialect != Dialect::kAnsible || !source.starts_with(kHeader)) {
+  if (parsed.use == Template::Use::kIncluded || parsed.dialect != Dialect::kAnsible ||
+      !source.starts_with(vars::kJinjaHeader)) {
     return 0;
   }
   const std::string_view line = source.substr(0, source.find('\n'));
   try {
-    apply_header(parsed.syntax, line.substr(kHeader.size()));
+    apply_header(parsed.syntax, line.substr(vars::kJinjaHeader.size()));
   } catch (Error& error) {
     error.locate(parsed.range(0, trim_end(line).size()));
     throw;
@@ -121,17 +121,5 @@ Range Template::range(size_t begin, size_t end) const {
 Range Place::range() const { return source != nullptr ? source->range(begin, end) : Range(); }
 
 Syntax default_syntax(Dialect dialect) { return {.trim_blocks = dialect == Dialect::kAnsible}; }
-
-bool has_template_marks(std::string_view text) {
-  for (size_t at = text.find('{'); at < text.size() && at + 1 < text.size(); at = text.find('{', at + 1)) {
-    if (text[at + 1] == '{' || text[at + 1] == '%' || text[at + 1] == '#') return true;
-  }
-  return text.starts_with(kHeader);
-}
-
-Mark mark_of(const SourcePtr& source) {
-  if (!source || !source->secret()) return {};
-  return {Secrecy::kSecret, fmt::format("the decrypted text of {}", source->name())};
-}
 
 }  // namespace inlay::jinja

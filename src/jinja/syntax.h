@@ -4,8 +4,11 @@
 #include <vector>
 
 #include "jinja/builtin.h"
+#include "vars/vars.h"
 
 namespace inlay::jinja {
+
+using vars::Dialect;
 
 /// What a dialect, or a `#jinja2:` first line, may set.
 struct Syntax {
@@ -189,9 +192,5 @@ struct Template {
 
 /// The whitespace rules of a dialect.
 Syntax default_syntax(Dialect dialect);
-/// Whether Ansible would run a string as a template.
-bool has_template_marks(std::string_view text);
-/// The mark on what a source says: secret if it was decrypted.
-Mark mark_of(const SourcePtr& source);
 
 }  // namespace inlay::jinja

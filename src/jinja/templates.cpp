@@ -150,7 +150,7 @@ Object Interpreter::render_source(const SourcePtr& source, const Table& names, c
   spend_on_bytes(source->text().size());
   refuse_utf16(*source);  // Its marks would not be found, and it would be printed unrendered.
   if (dialect() == Dialect::kAnsible && syntax == default_syntax(dialect()) &&
-      !has_template_marks(without_byte_order_mark(source->text()))) {
+      !vars::has_template_marks(without_byte_order_mark(source->text()))) {
     return Object::text(source->text()).marked(mark_of(source));
   }
   const Override file(file_, source);

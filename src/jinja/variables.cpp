@@ -3,7 +3,7 @@
 #include "base/strings.h"
 #include "formats/unicode.h"
 #include "jinja/builtin.h"
-#include "jinja/document.h"
+#include "jinja/data_objects.h"
 #include "jinja/interpreter.h"
 #include "secrets/secrets.h"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/budget.h"
 #include "base/credential_name.h"
 #include "base/strings.h"
 #include "base/suggest.h"
@@ -72,10 +73,7 @@ class Builder {
   enum class Dynamic { kExpanded, kPassedOn };
 
   void fill(Block& block, const hcl::Body& body, const hcl::Scope* scope, Dynamic dynamic) {
-    size_ += 1 + body.attributes.size();
-    if (size_ > kMostBlocksAndAttributes) {
-      refuse_past_limit("the job is too large", kMostBlocksAndAttributes, "blocks and attributes", block.where());
-    }
+    size_.spend(1 + body.attributes.size(), block.where());
     block.attributes.reserve(body.attributes.size());
     for (const hcl::Attribute& attribute : body.attributes) {
       block.attributes.push_back({attribute.name, evaluator_.evaluate(*attribute.value, scope), attribute.value.get()});
@@ -105,7 +103,7 @@ class Builder {
 
   hcl::Evaluator& evaluator_;
   StaticJob job_;
-  size_t size_ = 0;
+  Budget size_{kMostBlocksAndAttributes, "the job is too large", "blocks and attributes"};
 };
 
 /// Counts what it marks.

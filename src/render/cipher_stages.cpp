@@ -68,7 +68,7 @@ Payload open_text(const Step& step, Payload payload) {
     return {.text = step.renderer.call("decrypt", payload.text, step.input.where)};
   }
   // A `#!` line, or a pipe for all pillars, names a cipher for the values that a file may have.
-  const bool is_pillar = !step.input.then.empty() && step.renderer.variables().dialect == jinja::Dialect::kSalt;
+  const bool is_pillar = !step.input.then.empty() && step.renderer.variables().dialect == vars::Dialect::kSalt;
   if (payload.lacks_first_line || is_pillar || step.input.text.as_text() != text) return payload;
   refuse_wide_text(text, step.input.name);
   throw Error({.summary = "there is nothing to decrypt",
@@ -81,10 +81,10 @@ Payload run_cipher(const Step& step, Payload payload) {
   if (!payload.data) return open_text(step, std::move(payload));
   const std::string& text = payload.source->text();
   if (text.find("-----BEGIN") == std::string::npos && text.find("$ANSIBLE_VAULT") == std::string::npos) return payload;
-  const jinja::Dialect dialect = step.renderer.variables().dialect;
+  const vars::Dialect dialect = step.renderer.variables().dialect;
   const std::string how = fmt::format("{} {} opened", payload.syntax, static_cast<int>(dialect));
   payload.data = step.renderer.workbench().data(payload.source, how,
-                                                [&] { return jinja::with_armor_opened(*payload.data, dialect); });
+                                                [&] { return vars::with_armor_opened(*payload.data, dialect); });
   return payload;
 }
 

@@ -2,25 +2,25 @@
 
 #include "base/strings.h"
 #include "formats/dotenv.h"
-#include "jinja/document.h"
-#include "jinja/key_marks.h"
 #include "render/stages.h"
 #include "value/text.h"
+#include "vars/document.h"
+#include "vars/vars.h"
 
 namespace inlay::render {
 namespace {
 
 using formats::DotenvDialect;
-using jinja::Data;
-using jinja::Dialect;
+using vars::Data;
+using vars::Dialect;
 using Read = Data (*)(const SourcePtr&, Dialect);
 
 /// The shape of `plain`, with each value that the SOPS file leaves in the clear taken from `stored`. Those stay public,
 /// and may be templates.
 Data with_clear_values(const Data& plain, const Data& stored) {
   if (plain.is_map()) {
-    std::vector<jinja::Member> members = plain.members();
-    const std::vector<jinja::Member> twins = stored.members();
+    std::vector<vars::Member> members = plain.members();
+    const std::vector<vars::Member> twins = stored.members();
     for (size_t i = 0; i < members.size(); ++i) {
       auto& [key, value] = members[i];
       // SOPS keeps the order of keys, so a search of the whole map is rare.
@@ -54,7 +54,7 @@ Data with_secret_keys(const Step& step, const Payload& payload, const SourcePtr&
     if (at != std::string_view::npos) last_found = at;
     return at != std::string_view::npos;
   };
-  return jinja::with_keys_marked(data, [&](const Range& key) {
+  return vars::with_keys_marked(data, [&](const Range& key) {
     const auto first = std::ranges::upper_bound(secrets, size_t{key.begin}, {}, &Run::end);
     return first != secrets.end() && first->begin < key.end && !is_written(key.text()) ? first->mark : Mark();
   });
@@ -62,18 +62,18 @@ Data with_secret_keys(const Step& step, const Payload& payload, const SourcePtr&
 
 /// As in Ansible, a blank file holds no variables.
 Data read_json_or_blank(const SourcePtr& source, Dialect dialect) {
-  return trim(without_byte_order_mark(source->text())).empty() ? Data() : jinja::read_json(source, dialect);
+  return trim(without_byte_order_mark(source->text())).empty() ? Data() : vars::read_json(source, dialect);
 }
 
 Data read_dotenv(const SourcePtr& source, DotenvDialect dialect, Mark of_values) {
-  const auto document = std::make_shared<jinja::Document>();
-  const jinja::Datum whole = document->at({source});
-  const jinja::Origin* marked = document->at({source}, of_values).origin;
-  std::vector<jinja::Datum> parts;
+  const auto document = std::make_shared<vars::Document>();
+  const vars::Datum whole = document->at({source});
+  const vars::Origin* marked = document->at({source}, of_values).origin;
+  std::vector<vars::Datum> parts;
   for (const auto& [name, value, where] : formats::parse_dotenv(source, dialect)) {
     for (const auto& [origin, text] : {std::pair{whole.origin, &name}, std::pair{marked, &value}}) {
-      const jinja::Datum place{.begin = where.begin, .end = where.end, .origin = origin};
-      parts.push_back(document->text(place, jinja::Datum::Kind::kText, *text));
+      const vars::Datum place{.begin = where.begin, .end = where.end, .origin = origin};
+      parts.push_back(document->text(place, vars::Datum::Kind::kText, *text));
     }
   }
   return finish(document, document->map(whole, parts));
@@ -92,7 +92,7 @@ Payload parse(const Step& step, const Payload& payload, Read read) {
   return {.data = step.renderer.workbench().data(source, how, read_all), .source = source, .syntax = step.stage.name};
 }
 
-Payload run_yaml(const Step& step, Payload payload) { return parse(step, payload, jinja::read_yaml); }
+Payload run_yaml(const Step& step, Payload payload) { return parse(step, payload, vars::read_yaml); }
 
 Payload run_json(const Step& step, Payload payload) { return parse(step, payload, read_json_or_blank); }
 

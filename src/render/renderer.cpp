@@ -5,39 +5,39 @@
 #include "base/suggest.h"
 #include "hcl/evaluator.h"
 #include "jinja/engine.h"
-#include "jinja/key_marks.h"
 #include "render/print.h"
 #include "render/stages.h"
 #include "value/guard.h"
 #include "value/unknown.h"
+#include "vars/vars.h"
 
 namespace inlay::render {
 namespace {
 
-std::optional<jinja::Data> member(const jinja::Data& map, const std::string& key) {
-  if (std::optional<jinja::Data> found = map.find(key)) return found;
-  for (const jinja::Member& each : map.members()) {
+std::optional<vars::Data> member(const vars::Data& map, const std::string& key) {
+  if (std::optional<vars::Data> found = map.find(key)) return found;
+  for (const vars::Member& each : map.members()) {
     if (each.key.text() == key) return each.value;
   }
   return std::nullopt;
 }
 
-jinja::Data joined(const jinja::Data& lower, const jinja::Data& upper) {
-  std::vector<jinja::Member> members = lower.members();
-  for (jinja::Member& each : upper.members()) members.push_back(std::move(each));
-  return jinja::Data::map(members);
+vars::Data joined(const vars::Data& lower, const vars::Data& upper) {
+  std::vector<vars::Member> members = lower.members();
+  for (vars::Member& each : upper.members()) members.push_back(std::move(each));
+  return vars::Data::map(members);
 }
 
 }  // namespace
 
 Variables Variables::with(const Value& top) const {
-  if (top.is_known()) return with(jinja::Data::of(top));
+  if (top.is_known()) return with(vars::Data::of(top));
   Variables result = *this;
   if (!unresolved.is_pending()) result.unresolved = top;
   return result;
 }
 
-Variables Variables::with(const jinja::Data& top) const {
+Variables Variables::with(const vars::Data& top) const {
   Variables result = *this;
   if (top.is_map()) result.names = joined(names, top);
   return result;
@@ -73,7 +73,7 @@ Input Renderer::file(const std::string& path, std::string pipe, Range where) {
   }
 }
 
-Value Renderer::evaluate(const jinja::Data& data) {
+Value Renderer::evaluate(const vars::Data& data) {
   return variables_.unresolved.is_pending() ? Value::pending() : engine(variables_.dialect, "").evaluate(data);
 }
 
@@ -82,7 +82,7 @@ Value Renderer::call(std::string_view function, Value argument, const Range& whe
   return library.call(*library.find(function), {std::move(argument)}, {}, where, {.reader = &reader_});
 }
 
-jinja::Engine& Renderer::engine(jinja::Dialect dialect, const std::string& folder) {
+jinja::Engine& Renderer::engine(vars::Dialect dialect, const std::string& folder) {
   std::unique_ptr<jinja::Engine>& made = engines_[{dialect, folder}];
   if (made) return *made;
   const auto load = [this](const std::string& path) {
@@ -91,7 +91,7 @@ jinja::Engine& Renderer::engine(jinja::Dialect dialect, const std::string& folde
     const bool is_encrypted = text.is_text() && is_wholly_encrypted(text.as_text());
     return is_encrypted ? call("decrypt_file", Value::text(path), {}) : text;
   };
-  jinja::Data names = variables_.names;
+  vars::Data names = variables_.names;
   if (dialect != variables_.dialect) names = joined(variables_.salt_names, names);
   made = std::make_unique<jinja::Engine>(jinja::Environment{.dialect = dialect,
                                                             .variables = names,
@@ -115,23 +115,23 @@ std::optional<hcl::Found> Renderer::find(std::string_view name, std::span<const 
     if (found) ++found->keys_taken;
     return found;
   }
-  for (const jinja::Data& map : {variables_.names, variables_.data}) {
-    if (const std::optional<jinja::Data> found = map.find(name)) return descend(*found, keys);
+  for (const vars::Data& map : {variables_.names, variables_.data}) {
+    if (const std::optional<vars::Data> found = map.find(name)) return descend(*found, keys);
   }
   if (variables_.unresolved.is_unknown()) return hcl::Found{opaque_from(variables_.unresolved, {})};
-  if (name == "data") return descend(variables_.data.is_map() ? variables_.data : jinja::Data::map({}), keys);
+  if (name == "data") return descend(variables_.data.is_map() ? variables_.data : vars::Data::map({}), keys);
   return std::nullopt;
 }
 
 /// Evaluates no more than the part that the keys name, so that its neighbours need no key and no server.
-hcl::Found Renderer::descend(jinja::Data data, std::span<const std::string> keys) {
+hcl::Found Renderer::descend(vars::Data data, std::span<const std::string> keys) {
   size_t taken = 0;
   for (; taken < keys.size() && data.is_map(); ++taken) {
-    const std::optional<jinja::Data> inner = member(data, keys[taken]);
+    const std::optional<vars::Data> inner = member(data, keys[taken]);
     if (!inner) {
       Suggester suggester(keys[taken]);
-      for (const jinja::Member& each : data.members()) {
-        if (!jinja::mark_of_key(each.key).secret()) suggester.consider(each.key.text());
+      for (const vars::Member& each : data.members()) {
+        if (!vars::mark_of_key(each.key).secret()) suggester.consider(each.key.text());
       }
       throw Error({.summary = "the data has no such key",
                    .detail = fmt::format("there is no \"{}\"", keys[taken]),

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "jinja/data.h"
 #include "render/workbench.h"
 #include "value/reader.h"
+#include "vars/vars.h"
 
 namespace inlay::hcl {
 struct Dialect;
@@ -23,13 +23,13 @@ namespace inlay::render {
 /// What templates see. Cheap to copy.
 struct Variables {
   /// The merged layers, a map or null: HCL's `data`.
-  jinja::Data data;
+  vars::Data data;
   /// Jinja's variables, a map or null. HCL finds a bare name here first, and then in `data`.
-  jinja::Data names;
+  vars::Data names;
   /// `pillar`, `grains` and the like, for the `salt-jinja` stage where `names` are Ansible's.
-  jinja::Data salt_names;
+  vars::Data salt_names;
   /// What the `jinja` and `yaml` stages mean.
-  jinja::Dialect dialect = jinja::Dialect::kAnsible;
+  vars::Dialect dialect = vars::Dialect::kAnsible;
   /// Where Jinja's includes and lookups search.
   std::vector<std::string> folders;
   /// Pending or Unknown when a layer is, and otherwise null.
@@ -37,7 +37,7 @@ struct Variables {
 
   /// With the entries of the map `top` as names above all others. Null adds none; Pending and Unknown are passed on.
   Variables with(const Value& top) const;
-  Variables with(const jinja::Data& top) const;
+  Variables with(const vars::Data& top) const;
 };
 
 /// A text on its way into a pipe.
@@ -66,7 +66,7 @@ struct Input {
 struct Payload {
   /// Pending or Unknown if the payload is. Otherwise the text, or null when there is `data`.
   Value text;
-  std::optional<jinja::Data> data;
+  std::optional<vars::Data> data;
   Input::Kind kind = Input::Kind::kValue;
   /// What `data` was read from, and the stage that read it.
   SourcePtr source;
@@ -93,7 +93,7 @@ class Renderer {
   Input file(const std::string& path, std::string pipe = {}, Range where = {});
 
   /// `data` with its templates run and its encrypted values opened; or Pending or Unknown.
-  Value evaluate(const jinja::Data& data);
+  Value evaluate(const vars::Data& data);
   /// Gives HCL the name `data` and each variable by its own name. The Renderer must outlive its use.
   hcl::Dialect hcl_dialect();
   /// Calls a function of the library with one argument.
@@ -103,16 +103,16 @@ class Renderer {
   const Variables& variables() const { return variables_; }
   Reader& reader() const { return reader_; }
   /// For templates in `folder`.
-  jinja::Engine& engine(jinja::Dialect dialect, const std::string& folder);
+  jinja::Engine& engine(vars::Dialect dialect, const std::string& folder);
 
  private:
   std::optional<hcl::Found> find(std::string_view name, std::span<const std::string> keys);
-  hcl::Found descend(jinja::Data data, std::span<const std::string> keys);
+  hcl::Found descend(vars::Data data, std::span<const std::string> keys);
 
   Workbench& workbench_;
   Variables variables_;
   Reader& reader_;
-  std::map<std::pair<jinja::Dialect, std::string>, std::unique_ptr<jinja::Engine>> engines_;
+  std::map<std::pair<vars::Dialect, std::string>, std::unique_ptr<jinja::Engine>> engines_;
 };
 
 }  // namespace inlay::render

@@ -3,9 +3,9 @@
 #include "base/suggest.h"
 #include "hcl/evaluator.h"
 #include "jinja/engine.h"
-#include "jinja/key_marks.h"
 #include "render/stages.h"
 #include "value/unknown.h"
+#include "vars/vars.h"
 
 namespace inlay::render {
 namespace {
@@ -35,8 +35,8 @@ bool is_hcl_by_tpl_ending(const Step& step, const Payload& payload) {
 
 [[noreturn]] void refuse_name(std::string_view name, Renderer& renderer) {
   Suggester suggester(name);
-  for (const jinja::Member& each : renderer.variables().names.members()) {
-    if (!jinja::mark_of_key(each.key).secret()) suggester.consider(each.key.text());
+  for (const vars::Member& each : renderer.variables().names.members()) {
+    if (!vars::mark_of_key(each.key).secret()) suggester.consider(each.key.text());
   }
   const bool is_local = renderer.workbench().module().find_local(name).has_value();
   throw Error({.summary = "undefined name",
@@ -55,7 +55,7 @@ hcl::Dialect template_dialect(Renderer& renderer) {
   }};
 }
 
-Payload run_jinja_in(jinja::Dialect dialect, const Step& step, const Payload& payload) {
+Payload run_jinja_in(vars::Dialect dialect, const Step& step, const Payload& payload) {
   step.refuse_live_values(payload, {"{{", "{%", "{#"});
   const Value& unresolved = step.renderer.variables().unresolved;
   if (unresolved.is_pending()) return {.text = unresolved};
@@ -96,7 +96,7 @@ Payload run_jinja(const Step& step, Payload payload) {
   return run_jinja_in(step.renderer.variables().dialect, step, payload);
 }
 
-Payload run_salt_jinja(const Step& step, Payload payload) { return run_jinja_in(jinja::Dialect::kSalt, step, payload); }
+Payload run_salt_jinja(const Step& step, Payload payload) { return run_jinja_in(vars::Dialect::kSalt, step, payload); }
 
 constexpr Stage kTemplateStages[] = {
     {"hcl", Stage::Kind::kParser, Form::kText, Form::kText, ".tpl .tftpl", run_hcl},

@@ -19,7 +19,7 @@ const hcl::Expr& Workbench::hcl_template(const SourcePtr& source) {
   return *parsed;
 }
 
-jinja::Data Workbench::data(const SourcePtr& source, const std::string& how, FunctionRef<jinja::Data()> read) {
+vars::Data Workbench::data(const SourcePtr& source, const std::string& how, FunctionRef<vars::Data()> read) {
   if (const auto known = data_.find({source, how}); known != data_.end()) return known->second;
   return data_.emplace(std::pair(source, how), read()).first->second;
 }

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/function_ref.h"
-#include "jinja/data.h"
 #include "render/pipe.h"
+#include "vars/vars.h"
 
 namespace inlay::call {
 class Library;
@@ -35,7 +35,7 @@ class Workbench {
   SourcePtr source(std::string_view name, std::string_view text, Secrecy secrecy);
   const hcl::Expr& hcl_template(const SourcePtr& source);
   /// What `read` first made of `source` in the manner `how`.
-  jinja::Data data(const SourcePtr& source, const std::string& how, FunctionRef<jinja::Data()> read);
+  vars::Data data(const SourcePtr& source, const std::string& how, FunctionRef<vars::Data()> read);
 
   /// Drops what was parsed. For a process that lives long, between two runs.
   void forget();
@@ -47,7 +47,7 @@ class Workbench {
   /// Each key views its own source.
   std::map<std::tuple<std::string_view, std::string_view, Secrecy>, SourcePtr> sources_;
   std::map<SourcePtr, std::shared_ptr<const hcl::Expr>> templates_;
-  std::map<std::pair<SourcePtr, std::string>, jinja::Data> data_;
+  std::map<std::pair<SourcePtr, std::string>, vars::Data> data_;
 };
 
 }  // namespace inlay::render

@@ -1,51 +1,39 @@
 #include "value/budget.h"
 
-#include <algorithm>
-
-#include "base/error.h"
 #include "value/value.h"
 
 namespace inlay {
 namespace {
 
-constexpr size_t kBudgetSteps = 20'000'000;
-constexpr size_t kBudgetBytesPerStep = 64;
-constexpr size_t kBudgetLiveBytes = size_t{256} << 20;
-
-constinit thread_local Budget* in_force = nullptr;
+constinit thread_local ValueBudget* in_force = nullptr;
 
 }  // namespace
 
-Budget::InForce::InForce(Budget& budget) : outermost_(in_force == nullptr) {
+ValueBudget::InForce::InForce(ValueBudget& budget) : outermost_(in_force == nullptr) {
   if (outermost_) in_force = &budget;
 }
 
-Budget::InForce::~InForce() {
+ValueBudget::InForce::~InForce() {
   if (outermost_) in_force = nullptr;
 }
 
-Budget::Weight::Weight(size_t bytes) {
+ValueBudget::Weight::Weight(size_t bytes) {
   if (in_force == nullptr) return;
   spend_on_bytes(bytes);
-  if (in_force->live_bytes_ + bytes > kBudgetLiveBytes) {
-    refuse_past_limit("an evaluation holds too much in memory", kBudgetLiveBytes, "bytes");
-  }
-  in_force->live_bytes_ += bytes;
+  in_force->live_bytes_.spend(bytes);
   bytes_ = bytes;
 }
 
-Budget::Weight::~Weight() {
+ValueBudget::Weight::~Weight() {
   // The value may be of an earlier evaluation.
-  if (in_force != nullptr) in_force->live_bytes_ -= std::min(bytes_, in_force->live_bytes_);
+  if (in_force != nullptr) in_force->live_bytes_.give_back(bytes_);
 }
 
-void Budget::spend(size_t steps) {
-  if (in_force == nullptr) return;
-  in_force->steps_ += steps;
-  if (in_force->steps_ > kBudgetSteps) refuse_past_limit("an evaluation does too much work", kBudgetSteps, "steps");
+void ValueBudget::spend(size_t steps) {
+  if (in_force != nullptr) in_force->steps_.spend(steps);
 }
 
-void Budget::spend_on_bytes(size_t bytes) { spend(bytes / kBudgetBytesPerStep); }
+void ValueBudget::spend_on_bytes(size_t bytes) { spend(bytes / limits::kBytesPerStep); }
 
 size_t bytes_to_read(const Value& value) {
   if (value.is_text()) return value.as_text().size();

@@ -1,17 +1,18 @@
 #pragma once
-#include <cstddef>
+#include "base/budget.h"
+#include "base/limits.h"
 
 namespace inlay {
 
 class Value;
 
 /// The work and the memory of one evaluation. Every Value that is made on the thread while it is in force counts.
-class Budget {
+class ValueBudget {
  public:
   /// Puts a budget in force, unless one is already: an evaluation inside another shares the outer one's.
   class InForce {
    public:
-    explicit InForce(Budget& budget);
+    explicit InForce(ValueBudget& budget);
     InForce(const InForce&) = delete;
     InForce& operator=(const InForce&) = delete;
     ~InForce();
@@ -38,8 +39,8 @@ class Budget {
   static void spend_on_bytes(size_t bytes);
 
  private:
-  size_t steps_ = 0;
-  size_t live_bytes_ = 0;
+  Budget steps_{20'000'000, "an evaluation does too much work", "steps"};
+  Budget live_bytes_{limits::kLiveBytes, "an evaluation holds too much in memory", "bytes"};
 };
 
 /// What going through `value` once costs, as bytes for `spend_on_bytes`. It looks only at the outermost level.

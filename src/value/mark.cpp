@@ -17,4 +17,9 @@ Mark::Mark(Secrecy secrecy, const std::string& what, const Range& where) {
 
 std::string Mark::describe() const { return origin_ != nullptr ? origin_->description : std::string(); }
 
+Mark mark_of(const SourcePtr& source) {
+  if (!source || !source->secret()) return {};
+  return {Secrecy::kSecret, "the decrypted text of " + source->name()};
+}
+
 }  // namespace inlay

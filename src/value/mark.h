@@ -32,4 +32,7 @@ class Mark {
   const Origin* origin_ = nullptr;
 };
 
+/// The mark on what a file says: secret if it was decrypted.
+Mark mark_of(const SourcePtr& source);
+
 }  // namespace inlay

@@ -19,7 +19,7 @@ struct Value::Text {
   std::string bytes;
   std::vector<Run> runs;
   Mark mark;
-  Budget::Weight weight{kBookkeepingBytes + sizeof(Text) + bytes.size() + runs.size() * sizeof(Run)};
+  ValueBudget::Weight weight{kBookkeepingBytes + sizeof(Text) + bytes.size() + runs.size() * sizeof(Run)};
 };
 
 /// What a collection knows of all that is inside it, so that no question walks the tree.
@@ -53,7 +53,7 @@ struct Value::Seq {
   SeqKind kind;
   std::vector<Value> items;
   Contents contents;
-  Budget::Weight weight{kBookkeepingBytes + sizeof(Seq) + items.size() * sizeof(Value)};
+  ValueBudget::Weight weight{kBookkeepingBytes + sizeof(Seq) + items.size() * sizeof(Value)};
 };
 
 struct Value::Map {
@@ -62,7 +62,8 @@ struct Value::Map {
   std::vector<const Entry*> sorted;
   Contents contents;
   size_t key_bytes;
-  Budget::Weight weight{kBookkeepingBytes + sizeof(Map) + entries.size() * (sizeof(Entry) + sizeof(void*)) + key_bytes};
+  ValueBudget::Weight weight{kBookkeepingBytes + sizeof(Map) + entries.size() * (sizeof(Entry) + sizeof(void*)) +
+                             key_bytes};
 };
 
 namespace {

@@ -16,11 +16,11 @@ bool strays(const std::string& input) {
   return has("fileglob") || has("vaulted_file") || has("password_hash");
 }
 
-void render_in(jinja::Dialect dialect, const std::string& input) {
-  jinja::Data variables;
+void render_in(vars::Dialect dialect, const std::string& input) {
+  vars::Data variables;
   may_refuse([&] {
-    const jinja::Data read = jinja::read_yaml(make_source("data", part(input, 1)), dialect);
-    if (read.is_map()) variables = jinja::with_armor_opened(read, dialect);
+    const vars::Data read = vars::read_yaml(make_source("data", part(input, 1)), dialect);
+    if (read.is_map()) variables = vars::with_armor_opened(read, dialect);
   });
   const auto with_engine = [&](FunctionRef<Value(jinja::Engine&)> use) {
     may_refuse([&] {
@@ -43,8 +43,8 @@ void render_in(jinja::Dialect dialect, const std::string& input) {
 void read_jinja(const std::string& input) {
   if (strays(input)) return;
   const std::ofstream findable("other");
-  render_in(jinja::Dialect::kAnsible, input);
-  render_in(jinja::Dialect::kSalt, input);
+  render_in(vars::Dialect::kAnsible, input);
+  render_in(vars::Dialect::kSalt, input);
 }
 
 }  // namespace inlay::fuzz

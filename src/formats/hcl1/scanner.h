@@ -2,7 +2,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/item_count.h"
+#include "base/budget.h"
 #include "formats/hcl1/hcl1.h"
 
 namespace inlay::formats::hcl1 {

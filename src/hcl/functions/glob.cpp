@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "base/budget.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/folders.h"
@@ -112,9 +113,7 @@ class Walk {
   std::set<std::string> take() { return std::move(found_); }
 
   void visit(const std::string& path, std::span<const Step> steps) {
-    if (++visited_ > limits::kLoopTurns) {
-      refuse_past_limit("the file pattern looks at too many files", limits::kLoopTurns, "files");
-    }
+    visited_.spend(1);
     struct stat status{};
     if (::stat(path_from(root_, path).c_str(), &status) != 0) {
       if (errno == ENOENT || errno == ENOTDIR || errno == ELOOP) return;
@@ -160,7 +159,7 @@ class Walk {
   const std::string& root_;
   std::set<std::string> found_;
   std::set<std::pair<FolderId, size_t>> enclosing_;
-  size_t visited_ = 0;
+  Budget visited_{limits::kLoopTurns, "the file pattern looks at too many files", "files"};
 };
 
 }  // namespace

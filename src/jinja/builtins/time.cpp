@@ -17,7 +17,7 @@ double current_seconds(const Call& call) {
   return call.interpreter().environment().context.reader->once("jinja clock", read_clock).as_real();
 }
 
-Moment moment_at(double seconds, bool utc) { return utc ? Moment::at(seconds * 1e6, 0) : local_moment(seconds); }
+Moment moment_at(double seconds, bool utc) { return utc ? moment_at(seconds * 1e6, 0) : local_moment(seconds); }
 
 Slot now(const Call& call) {
   Moment moment = moment_at(current_seconds(call), call.flag(0));

@@ -2,7 +2,7 @@
 #include "base/strings.h"
 #include "jinja/builtins/lookups.h"
 #include "jinja/builtins/tables.h"
-#include "jinja/document.h"
+#include "jinja/data_objects.h"
 #include "jinja/interpreter.h"
 #include "secrets/ansible_settings.h"
 #include "secrets/ansible_vault.h"

@@ -8,9 +8,9 @@
 #include "jinja/builtins/collections.h"
 #include "jinja/builtins/json.h"
 #include "jinja/builtins/tables.h"
+#include "jinja/data_objects.h"
 #include "jinja/dates.h"
-#include "jinja/document.h"
-#include "jinja/yaml_types.h"
+#include "vars/scalars.h"
 
 namespace inlay::jinja {
 namespace {
@@ -88,7 +88,8 @@ class Representer {
     YamlNode node{.style = chosen_style()};
     if (object.is_text()) {
       node.text = object.as_text();
-      const bool misread = plain_type(node.text) != YamlType::kText || node.text == "<<" || node.text == "=";
+      const bool misread =
+          vars::plain_type(node.text) != vars::YamlType::kText || node.text == "<<" || node.text == "=";
       if (misread && node.style == YamlNode::Style::kAny) node.style = YamlNode::Style::kSingleQuoted;
       return node;
     }
@@ -166,7 +167,7 @@ Items documents_in(std::string_view text, Dialect dialect) {
   spend(text.size());
   const SourcePtr source = make_source("the YAML text", std::string(text));
   Items documents;
-  for (const Data& document : read_plain_yaml(source, dialect))
+  for (const Data& document : vars::read_plain_yaml(source, dialect))
     documents.emplace_back(to_object(document.datum(), nullptr));
   return documents;
 }

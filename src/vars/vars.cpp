@@ -1,11 +1,11 @@
-#include "jinja/data.h"
+#include "vars/vars.h"
 
 #include "base/strings.h"
-#include "jinja/document.h"
-#include "jinja/python.h"
 #include "secrets/secrets.h"
+#include "vars/document.h"
+#include "vars/scalars.h"
 
-namespace inlay::jinja {
+namespace inlay::vars {
 namespace {
 
 constexpr Datum kNull{};
@@ -24,7 +24,7 @@ Datum from_plain_value(Document& document, const Value& value, const Range& wher
     }
     return document.map(place, parts);
   }
-  if (value.is_bool() || value.is_number()) return document.number(place, from_value(value));
+  if (value.is_bool() || value.is_number()) return document.number(place, value);
   if (value.is_null()) return place;
   if (value.deep_mark() == value.mark()) return document.text(place, Datum::Kind::kText, value.as_text());
   place.kind = Datum::Kind::kMarkedText;
@@ -62,6 +62,18 @@ std::optional<Datum> opened(Document& document, const Datum& datum, Dialect dial
   }
   if (changed.empty()) return std::nullopt;
   return datum.kind == Datum::Kind::kMap ? document.map(datum, changed) : document.list(datum, changed);
+}
+
+Datum keys_marked(Document& document, const Datum& datum, FunctionRef<Mark(const Range&)> mark_at) {
+  if (!datum.is_collection()) return datum;
+  std::vector<Datum> parts(datum.parts().begin(), datum.parts().end());
+  for (Datum& part : parts) part = keys_marked(document, part, mark_at);
+  if (datum.kind == Datum::Kind::kList) return document.list(datum, parts);
+  for (size_t i = 0; i < parts.size(); i += 2) {
+    const Range where = parts[i].where();
+    if (const Mark mark = mark_at(where); !mark.empty()) parts[i].origin = document.at(where, mark).origin;
+  }
+  return document.map(datum, parts);
 }
 
 }  // namespace
@@ -128,12 +140,19 @@ std::optional<Data> Data::find(std::string_view key) const {
 }
 
 std::string Data::text() const {
-  Heap heap;
-  const Activation activation(heap);
-  return str(to_object(*datum_, nullptr));
+  switch (datum_->kind) {
+    case Datum::Kind::kNull: return "None";
+    case Datum::Kind::kBool: return datum_->integer != 0 ? "True" : "False";
+    case Datum::Kind::kInteger: return std::to_string(datum_->integer);
+    case Datum::Kind::kFloat: return float_repr(datum_->real);
+    case Datum::Kind::kDate: return parse_yaml_moment(datum_->bytes())->iso_text(' ');
+    case Datum::Kind::kList: return "[...]";
+    case Datum::Kind::kMap: return "{...}";
+    default: return std::string(datum_->bytes());
+  }
 }
 
-bool Data::same_key(const Data& other) const { return jinja::same_key(*datum_, *other.datum_); }
+bool Data::same_key(const Data& other) const { return vars::same_key(*datum_, *other.datum_); }
 
 Data with_armor_opened(const Data& data, Dialect dialect) {
   const auto document = std::make_shared<Document>();
@@ -141,4 +160,18 @@ Data with_armor_opened(const Data& data, Dialect dialect) {
   return root ? finish(document, *root) : data;
 }
 
-}  // namespace inlay::jinja
+Data with_keys_marked(const Data& data, FunctionRef<Mark(const Range&)> mark_at) {
+  const auto document = std::make_shared<Document>();
+  document->kept.push_back(data.owner());
+  return finish(document, keys_marked(*document, data.datum(), mark_at));
+}
+
+Mark mark_of_key(const Data& key) { return key.datum().mark(); }
+
+Mark mark_of_keys(const Data& map) {
+  Mark mark;
+  for (const Member& each : map.members()) mark |= mark_of_key(each.key);
+  return mark;
+}
+
+}  // namespace inlay::vars

@@ -2,16 +2,17 @@
 #include <ranges>
 #include <set>
 
+#include "base/error.h"
+#include "base/numbers.h"
 #include "base/strings.h"
 #include "crypto/encoding.h"
 #include "formats/json.h"
+#include "formats/json_cursor.h"
 #include "formats/yaml.h"
-#include "jinja/dates.h"
-#include "jinja/document.h"
-#include "jinja/syntax.h"
-#include "jinja/yaml_types.h"
+#include "vars/document.h"
+#include "vars/scalars.h"
 
-namespace inlay::jinja {
+namespace inlay::vars {
 namespace {
 
 using formats::YamlNode;
@@ -23,9 +24,9 @@ Datum::Kind kind_of_string(std::string_view text, Strings strings) {
 }
 
 /// A document that is being read from one file.
-class Reading {
+class DocumentReader {
  protected:
-  explicit Reading(const SourcePtr& source)
+  explicit DocumentReader(const SourcePtr& source)
       : document_(std::make_shared<Document>()),
         structure_(document_->at({source}).origin),
         content_(document_->at({source}, mark_of(source)).origin) {}
@@ -41,9 +42,9 @@ class Reading {
   const Origin* content_;
 };
 
-class YamlReader : Reading {
+class YamlReader : DocumentReader {
  public:
-  YamlReader(const SourcePtr& source, Dialect dialect) : Reading(source), dialect_(dialect) {}
+  YamlReader(const SourcePtr& source, Dialect dialect) : DocumentReader(source), dialect_(dialect) {}
 
   Data read(const YamlNode& root, Strings strings) { return finish(document_, value(root, strings)); }
 
@@ -97,7 +98,7 @@ class YamlReader : Reading {
       if (!parse_yaml_moment(node.text)) fail("there is no such date", node, "put it in quotes if it is a string");
       return document_->text(place, Datum::Kind::kDate, node.text);
     }
-    const std::optional<Object> number = yaml_number(node.text, type, dialect_);
+    const std::optional<Value> number = yaml_number(node.text, type, dialect_);
     if (!number) fail("this is no valid number or bool", node, "put it in quotes if it is a string");
     return document_->number(place, *number);
   }
@@ -173,77 +174,55 @@ class YamlReader : Reading {
   Dialect dialect_;
 };
 
-/// The parser tells of no offsets, but its tokens come in order, so a cursor can step over each in turn.
-class JsonReader final : Reading, formats::JsonEvents {
+class JsonReader final : DocumentReader {
  public:
-  JsonReader(const SourcePtr& source, Strings strings)
-      : Reading(source), source_(source), text_(source->text()), strings_(strings) {
-    at_ = static_cast<uint32_t>(text_.size() - without_byte_order_mark(text_).size());
-  }
+  JsonReader(const SourcePtr& source, Strings strings) : DocumentReader(source), cursor_(source), strings_(strings) {}
 
-  Data read() {
-    formats::read_json_events(source_, *this);
-    return finish(document_, parts_.back());
-  }
+  Data read() { return finish(document_, value()); }
 
  private:
-  struct Open {
-    size_t first_part;
-    uint32_t begin;
-  };
+  uint32_t offset() const { return static_cast<uint32_t>(cursor_.offset()); }
 
-  uint32_t start_of_token() {
-    while (is_space(text_[at_]) || text_[at_] == ',' || text_[at_] == ':') ++at_;
-    return at_;
+  Datum value() {
+    const char first = cursor_.next();
+    const uint32_t begin = offset();
+    if (first == '"') return string(content(begin, begin), strings_);
+    if (first == '[' || first == '{') return collection(first == '{');
+    const std::string word = cursor_.take_word();
+    const Datum place = content(begin, offset());
+    if (first == 'n') return place;
+    if (is_letter(first)) return document_->number(place, Value::boolean(first == 't'));
+    const std::optional<int64_t> small = number_from<int64_t>(word);
+    return document_->number(place, small ? Value::integer(*small) : Value::decimal(word));
   }
 
   /// A string without escapes is not copied: the document keeps the file.
-  Datum string(const std::string& meaning, Datum place, Datum::Kind kind) {
-    place.begin = start_of_token();
-    for (++at_; text_[at_] != '"'; ++at_) {
-      if (text_[at_] == '\\') ++at_;
+  Datum string(Datum place, Strings strings) {
+    const std::string_view quoted = cursor_.take_quoted();
+    place.end = offset();
+    if (quoted.find('\\') != std::string_view::npos) {
+      const std::string text = formats::JsonCursor::unquoted(quoted);
+      return document_->text(place, kind_of_string(text, strings), text);
     }
-    place.end = ++at_;
-    if (place.end - place.begin != meaning.size() + 2) return document_->text(place, kind, meaning);
-    place.kind = kind;
-    place.size = static_cast<uint32_t>(meaning.size());
-    place.first_byte = text_.data() + place.begin + 1;
+    place.first_byte = quoted.data() + 1;
+    place.size = static_cast<uint32_t>(quoted.size() - 2);
+    place.kind = kind_of_string({place.first_byte, place.size}, strings);
     return place;
   }
 
-  void scalar(Value value) override {
-    const uint32_t begin = start_of_token();
-    while (at_ < text_.size() && !is_space(text_[at_]) && text_[at_] != ',' && text_[at_] != ']' && text_[at_] != '}')
-      ++at_;
-    const Datum place = content(begin, at_);
-    parts_.push_back(value.is_null() ? place : document_->number(place, from_value(value)));
-  }
-
-  void text(std::string& text) override {
-    parts_.push_back(string(text, content(0, 0), kind_of_string(text, strings_)));
-  }
-
-  void key(std::string& name) override { parts_.push_back(string(name, structure(0, 0), Datum::Kind::kText)); }
-
-  void open() override {
-    open_.push_back({parts_.size(), start_of_token()});
-    ++at_;
-  }
-
-  void close_array() override { close(&Document::list); }
-
-  void close_object() override {
-    close(&Document::map);
-    if (strings_ == Strings::kTemplates) unwrap(parts_.back());
-  }
-
-  void close(Datum (Document::*make)(Datum, std::span<const Datum>)) {
-    const Open opened = open_.back();
-    open_.pop_back();
-    at_ = start_of_token() + 1;
-    const Datum made = (*document_.*make)(structure(opened.begin, at_), std::span(parts_).subspan(opened.first_part));
-    parts_.resize(opened.first_part);
-    parts_.push_back(made);
+  Datum collection(bool is_object) {
+    const uint32_t begin = offset();
+    const size_t first_part = parts_.size();
+    for (cursor_.take_bracket(); !cursor_.take_end();) {
+      if (is_object) parts_.push_back(string(structure(offset(), offset()), Strings::kLiteral));
+      parts_.push_back(value());
+    }
+    const Datum place = structure(begin, offset());
+    const auto parts = std::span(parts_).subspan(first_part);
+    Datum made = is_object ? document_->map(place, parts) : document_->list(place, parts);
+    parts_.resize(first_part);
+    if (is_object && strings_ == Strings::kTemplates) unwrap(made);
+    return made;
   }
 
   /// JSON has no tags, so Ansible writes `!unsafe` and `!vault` as objects of one key.
@@ -255,12 +234,10 @@ class JsonReader final : Reading, formats::JsonEvents {
     map.kind = name == "__ansible_vault" ? Datum::Kind::kEncrypted : Datum::Kind::kText;
   }
 
-  SourcePtr source_;
-  std::string_view text_;
+  formats::JsonCursor cursor_;
   Strings strings_;
-  uint32_t at_ = 0;
+  /// Those of the collections that are open.
   std::vector<Datum> parts_;
-  std::vector<Open> open_;
 };
 
 Strings strings_of(Dialect dialect) { return dialect == Dialect::kAnsible ? Strings::kTemplates : Strings::kLiteral; }
@@ -290,8 +267,6 @@ Data read_yaml(const SourcePtr& source, Dialect dialect) {
                  .where = roots[1].where,
                  .hint = "remove the `---` line above this, or split the file"});
   }
-  Heap heap;
-  const Activation activation(heap);
   return roots.empty() ? Data() : YamlReader(source, dialect).read(roots.front(), strings_of(dialect));
 }
 
@@ -304,4 +279,4 @@ std::vector<Data> read_plain_yaml(const SourcePtr& source, Dialect dialect) {
   return documents;
 }
 
-}  // namespace inlay::jinja
+}  // namespace inlay::vars

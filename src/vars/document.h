@@ -3,11 +3,10 @@
 #include <memory_resource>
 #include <span>
 
-#include "jinja/data.h"
-#include "jinja/object.h"
+#include "vars/vars.h"
 
 /// The inside of `Data`.
-namespace inlay::jinja {
+namespace inlay::vars {
 
 /// What many data share.
 struct Origin {
@@ -69,8 +68,8 @@ struct Document {
   Datum list(Datum place, std::span<const Datum> items);
   /// A repeated key keeps its first place and its last value.
   Datum map(Datum place, std::span<const Datum> keys_and_values);
-  /// `number` is a bool, an int or a float.
-  Datum number(Datum place, const Object& number);
+  /// `number` is a bool or a number.
+  Datum number(Datum place, const Value& number);
 
   std::pmr::monotonic_buffer_resource memory;
   std::deque<Origin> origins;
@@ -82,15 +81,4 @@ struct Document {
 Data finish(const std::shared_ptr<Document>& document, const Datum& root);
 bool same_key(const Datum& a, const Datum& b);
 
-/// A fresh object for `datum`, with Lazy cells for what is deferred. `name` is what errors call it. With no
-/// interpreter, nothing is deferred and the object does not point into the document.
-Object to_object(const Datum& datum, Interpreter* interpreter, std::string_view name = {});
-/// `to_object`, put off until it is looked at.
-Slot deferred(const Datum& datum, Interpreter& interpreter, std::string_view name);
-/// What a `!vault` value, or another armored one, was written as. It opens nothing, and so needs no key.
-std::optional<std::string_view> ciphertext_of(const Slot& slot);
-
-/// A copy of a template's result that shares no collection with it.
-Object stored_copy(const Object& result);
-
-}  // namespace inlay::jinja
+}  // namespace inlay::vars

@@ -5,10 +5,13 @@
 #include <string_view>
 #include <vector>
 
+#include "base/function_ref.h"
 #include "base/source.h"
 #include "value/value.h"
 
-namespace inlay::jinja {
+/// Variables as they were written, for any template language. `Data` is the model, and `document.h` its inside. The
+/// readers type a file as Ansible's and Salt's loaders do, with the rules of `scalars.h`.
+namespace inlay::vars {
 
 /// Whose rules hold: for whitespace, tags, filters, undefined names and the types of YAML scalars.
 enum class Dialect { kAnsible, kSalt };
@@ -18,7 +21,7 @@ struct Document;
 struct Member;
 
 /// Variables as they were written: a tree in which each part knows its place, and whose templates and encrypted values
-/// wait until they are used. Immutable and cheap to copy. `Engine::evaluate` gives the value.
+/// wait until they are used. Immutable and cheap to copy. `jinja::Engine::evaluate` gives the value.
 class Data {
  public:
   /// Null.
@@ -46,7 +49,8 @@ class Data {
   std::vector<Member> members() const;
   /// The value under a key that is a string.
   std::optional<Data> find(std::string_view key) const;
-  /// A scalar as Python prints it; a template or an encrypted value as it was written. It carries no mark.
+  /// A scalar as Python prints it; a template or an encrypted value as it was written. It carries no mark, and
+  /// says nothing of what a collection holds.
   std::string text() const;
   /// Whether both are the same key of a map: `1` and `"1"` are not.
   bool same_key(const Data& other) const;
@@ -69,9 +73,19 @@ struct Member {
 /// secret; its keys are not.
 Data read_yaml(const SourcePtr& source, Dialect dialect);
 Data read_json(const SourcePtr& source, Dialect dialect);
+/// Each document of a YAML text. No string in it is a template.
+std::vector<Data> read_plain_yaml(const SourcePtr& source, Dialect dialect);
 
 /// Makes the armored strings of `data` (OpenPGP, age, ansible-vault) decrypt on use. For Ansible that is a string that
 /// is one whole message. For Salt it is each message inside a string, and text then loses its last newlines.
 Data with_armor_opened(const Data& data, Dialect dialect);
 
-}  // namespace inlay::jinja
+/// Gives each key in `data`, at any depth, the mark that `mark_at` has for its place. The keys of a data file are
+/// public, but for those that were made of a secret.
+Data with_keys_marked(const Data& data, FunctionRef<Mark(const Range&)> mark_at);
+
+Mark mark_of_key(const Data& key);
+/// Of its own keys; none for what is not a map.
+Mark mark_of_keys(const Data& map);
+
+}  // namespace inlay::vars
