@@ -62,8 +62,7 @@ void check_host(const data::Host& host) {
           {.summary = "a host has no age or SSH public key",
            .hint = "set recipient in its host block, or give -recipient; /etc/ssh/ssh_host_ed25519_key.pub will do"});
     }
-    if (!secrets::age::needs_program(host.recipient))
-      secrets::age::wrap(std::string(secrets::age::kFileKeyBytes, '\0'), host.recipient);
+    secrets::age::check_recipient(host.recipient);
   } catch (Error& error) {
     error.locate(host.where);
     error.note("for the host " + host.name);

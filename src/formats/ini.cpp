@@ -5,6 +5,7 @@
 #include "base/budget.h"
 #include "base/error.h"
 #include "base/strings.h"
+#include "formats/unicode.h"
 
 namespace inlay::formats {
 namespace {
@@ -14,6 +15,11 @@ constexpr std::string_view kTripleQuote = R"(""")";
 
 bool is_quoted(std::string_view text) {
   return text.size() >= 2 && (text[0] == '"' || text[0] == '\'') && text.find(text[0], 1) == text.size() - 1;
+}
+
+/// Python and Go take a no-break space for white space too.
+std::string_view without_unicode_spaces(std::string_view text) {
+  return trim_end_if(trim_start_if(text, &is_unicode_space), &is_unicode_space);
 }
 
 bool is_comment_or_blank(std::string_view text) {
@@ -184,7 +190,11 @@ class IniParser {
   void read_bare(std::string_view text, size_t comment) {
     const std::string_view value = trim_end(text.substr(0, comment));
     items_.back().end += value.size();
-    items_.back().value = dialect_ == IniDialect::kGo && is_quoted(value) ? value.substr(1, value.size() - 2) : value;
+    if (dialect_ == IniDialect::kGo) {
+      items_.back().value = is_quoted(value) ? value.substr(1, value.size() - 2) : value;
+    } else {
+      items_.back().value = without_unicode_spaces(value);
+    }
     if (comment != kNowhere) add_comment(text.substr(comment));
   }
 
@@ -245,8 +255,9 @@ std::string fence_ini(std::string_view value) {
 
 bool is_bare_ini(std::string_view value) {
   const bool opens_quote = (value.starts_with('"') || value.starts_with('\'')) && value.find(value[0], 1) == kNowhere;
-  return value.find_first_of("\r\n") == kNowhere && trim(value) == value && common_comment_in(value) == kNowhere &&
-         !opens_quote && !value.ends_with('\\') && !value.starts_with('`') && !value.starts_with(kTripleQuote);
+  return value.find_first_of("\r\n") == kNowhere && without_unicode_spaces(value) == value &&
+         common_comment_in(value) == kNowhere && !opens_quote && !value.ends_with('\\') && !value.starts_with('`') &&
+         !value.starts_with(kTripleQuote);
 }
 
 }  // namespace inlay::formats

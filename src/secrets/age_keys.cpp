@@ -198,6 +198,10 @@ Stanza wrap(std::string_view file_key, std::string_view recipient) {
                .hint = "give age1..., or the whole line of an ssh-ed25519 key or an ssh-rsa key of 2048 bits or more"});
 }
 
+void check_recipient(std::string_view recipient) {
+  if (is_recipient(recipient) && !needs_program(recipient)) wrap(std::string(kFileKeyBytes, '\0'), recipient);
+}
+
 Stanza wrap_with_passphrase(std::string_view file_key, std::string_view passphrase) {
   const std::string salt = crypto::random_bytes(kSaltBytes);
   return {std::string(kScrypt),

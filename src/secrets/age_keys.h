@@ -39,6 +39,9 @@ Addressed is_addressed(const Stanza& stanza, std::string_view recipient);
 /// An SSH public key that age cannot encrypt to, such as one of ECDSA.
 bool is_unsupported_ssh_key(std::string_view recipient);
 
+/// Throws unless a key that starts like one of age's is whole. Only the age program can tell for those that need it.
+void check_recipient(std::string_view recipient);
+
 Stanza wrap(std::string_view file_key, std::string_view recipient);
 
 Stanza wrap_with_passphrase(std::string_view file_key, std::string_view passphrase);

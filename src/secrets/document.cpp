@@ -5,8 +5,10 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/strings.h"
 #include "formats/json.h"
+#include "secrets/size_limit.h"
 
 namespace inlay::secrets {
 namespace {
@@ -123,6 +125,7 @@ Value value_of(const Node& node) {
 }
 
 SourcePtr Document::changed_source(std::string text) const {
+  require_readable_size(text.size(), limits::kFileBytes);
   return make_source(source_->name(), std::move(text), Secrecy::kSecret);
 }
 

@@ -1,5 +1,6 @@
 #include "secrets/encrypted_file.h"
 
+#include "base/strings.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
 #include "formats/json.h"
@@ -130,6 +131,10 @@ std::unique_ptr<EncryptedFile> open_encrypted(std::string bytes, const FileConte
   if (sops::recognises(bytes)) return std::make_unique<sops::SopsFile>(std::move(bytes), context);
   refuse_wide_ciphertext(bytes, context.name);
   sops::refuse_if_cut_short(bytes, context.name);
+  // Values are found by their lines, so such a file would pass for plain, and a rekey would leave it out.
+  if (has_cr_line_ends(bytes) && has_inline_values(replace_all(bytes, "\r", "\n"), context.name)) {
+    refuse_cr_line_ends(*make_source(context.name, bytes, Secrecy::kSecret));
+  }
   return has_inline_values(bytes, context.name) ? open_inline_file(std::move(bytes), context) : nullptr;
 }
 

@@ -198,6 +198,7 @@ class InlineFile final : public EncryptedFile {
 
   /// Gives `text` back once each message is found in it again, and it parses if the file did.
   std::string proved(std::string text, const std::vector<WrittenValue>& written) {
+    text = readable(std::move(text));
     require_messages(text, context().name, written);
     if (parse_if_data(text_)) parse(text);
     return text;

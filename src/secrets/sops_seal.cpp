@@ -6,6 +6,7 @@
 #include "base/strings.h"
 #include "crypto/cipher.h"
 #include "crypto/random.h"
+#include "formats/unicode.h"
 #include "secrets/sops_data_key.h"
 #include "secrets/sops_drafts.h"
 #include "secrets/sops_metadata.h"
@@ -16,6 +17,26 @@ namespace {
 
 /// The version of SOPS whose files these are.
 constexpr const char* kVersion = "3.13.1";
+
+bool has_space_at_an_end(std::string_view name) {
+  return formats::is_unicode_space(formats::first_code_point(name).value) ||
+         formats::is_unicode_space(formats::last_code_point(name).value);
+}
+
+/// SOPS's YAML library takes no other version than 1.1, so it could not open the file.
+void refuse_yaml_version(const Document& document) {
+  constexpr std::string_view kDirective = "%YAML 1.2";
+  const std::string& text = document.text();
+  size_t gap = 0;
+  for (const Node& root : document.roots()) {
+    const size_t at = std::string_view(text).substr(0, root.begin).find(kDirective, gap);
+    gap = root.end;
+    if (at == std::string::npos || column_of(text, at) > 0) continue;
+    throw Error({.summary = "SOPS cannot read a file that declares YAML 1.2",
+                 .where = Range::of(document.source(), at, at),
+                 .hint = "delete the %YAML line"});
+  }
+}
 
 void check_keys(const Document& document, const Node& node, Syntax syntax) {
   std::set<std::string_view> seen;
@@ -29,6 +50,10 @@ void check_keys(const Document& document, const Node& node, Syntax syntax) {
       if (syntax == Syntax::kIni && (child.key.empty() || (child.key == "-" && !child.section))) {
         refuse("SOPS cannot keep this name", "rename it, or encrypt the file as a whole, with -input-type binary");
       }
+      if (syntax == Syntax::kIni && !child.section && has_space_at_an_end(child.key)) {
+        refuse("a name starts or ends with white space that SOPS would drop, such as a no-break space",
+               "type it again with plain spaces");
+      }
       if (!child.section && syntax != Syntax::kDotenv && !seen.insert(child.key).second) {
         refuse("a key is there twice", "keep one of them, or encrypt the file as a whole, with -input-type binary");
       }
@@ -38,6 +63,7 @@ void check_keys(const Document& document, const Node& node, Syntax syntax) {
 }
 
 void check_plain(const Document& document, Syntax syntax) {
+  if (syntax == Syntax::kYaml) refuse_yaml_version(document);
   for (const Node& root : document.roots()) {
     if (root.kind != Node::Kind::kMap) {
       throw Error({.summary = "SOPS needs a map at the top of a file",

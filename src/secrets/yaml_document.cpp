@@ -70,7 +70,10 @@ class YamlDocument final : public Document {
   std::string entry_text(const Node& parent, const Node& entry) const override {
     if (parent.flow) return (parent.kind == Node::Kind::kMap ? key_text(entry) + ": " : "") + flow_text(entry);
     const auto sibling = std::ranges::find(parent.children, false, &Node::is_comment);
-    const size_t indent = sibling == parent.children.end() ? 0 : column_of(text(), sibling->start);
+    std::string_view before = sibling == parent.children.end() ? "" : line_before(text(), sibling->start);
+    // A long key is written after a question mark.
+    if (trim_end(before).ends_with('?')) before = before.substr(0, before.rfind('?'));
+    const size_t indent = before.size();
     return std::string(indent, ' ') + block_entry(parent.kind, entry, indent);
   }
 

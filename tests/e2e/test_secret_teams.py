@@ -153,6 +153,17 @@ class TestSomeoneLeaves:
         assert "in no file" in secret("rekey", "-remove-recipient", age_keys[2].recipient, "t", status=1).err
         assert path.read_bytes() == before
 
+    def test_a_mistyped_key_does_not_seem_to_open_nothing(self, secret, shared, age_keys):
+        shared("t/x.yaml", "sops")
+        assert "not an age recipient" in secret("readers", "-recipient", age_keys[1].recipient[:-1], status=1).err
+
+    @pytest.mark.parametrize("format_name", ["age", "ansible-vault"])
+    def test_values_in_a_file_with_cr_line_ends_are_not_passed_over(self, inlay, secret, shared, age_keys, format_name):
+        shared("t/x.yaml", "sops")
+        inlay.write("t/y.yml", secret.inline("a", "b", format_name).replace("\n", "\r").encode())
+        for command in (["rekey", "-remove-recipient", age_keys[1].recipient], ["check"], ["readers"]):
+            assert "lines end in CR alone\n  t/y.yml" in secret(*command, "t", status=1).err
+
     def test_an_interrupted_run_can_be_finished(self, inlay, secret, shared, age_keys):
         path = shared("t/x.yaml", "sops")
         command = ["rekey", "-remove-recipient", age_keys[1].recipient, "t"]

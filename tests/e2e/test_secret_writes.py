@@ -118,6 +118,14 @@ class TestIni:
         path = secret.make("x.ini", '[db]\npw = 1\na_unencrypted = x#y\nb_unencrypted = "z"\n', "sops")
         assert values(path)["db"] == {"pw": "1", "a_unencrypted": "x#y", "b_unencrypted": '"z"'}
 
+    def test_a_no_break_space_is_white_space_unless_a_value_is_set_with_it(self, inlay, secret, values):
+        path = secret.make("x.ini", "[db]\npw =\xa0a\xa0\nuser_unencrypted =\xa0b\xa0\n", "sops")
+        secret("set", "-plain", path, "db.host_unencrypted", stdin="c\xa0")
+        meant = {"pw": "a", "user_unencrypted": "b", "host_unencrypted": "c\xa0"}
+        assert values(path)["db"] == secret("get", "-json", path, "db").json == meant
+        error = secret("encrypt", *secret.keys["sops"], inlay.write("y.ini", "[db]\npw\xa0= a\n"), status=1).err
+        assert "y.ini:2" in error and "no-break space" in error
+
     def test_a_comment_that_touches_an_encrypted_value_stays_a_comment(self, secret, values):
         path = secret.make("x.ini", "[db]\npw = here #there\nnext = 1\n", "sops")
         path.write_text(path.read_text().replace("] #ENC", "]#ENC"))
@@ -156,6 +164,17 @@ class TestYaml:
     def test_a_number_that_sops_would_round_is_refused(self, inlay, secret, name, text):
         error = secret("encrypt", *secret.keys["sops"], inlay.write(name, text), status=1).err
         assert f"{name}:2" in error and "in quotes" in error
+
+    @pytest.mark.parametrize("before", ["", "a: b\n...\n"])
+    def test_a_version_line_that_sops_cannot_read_is_refused(self, inlay, secret, values, before):
+        path = inlay.write("x.yaml", f"{before}%YAML 1.2\n---\na: b\n")
+        assert "delete the %YAML line" in secret("encrypt", *secret.keys["sops"], path, status=1).err
+        assert values(secret.make("x.yaml", "%YAML 1.1\n---\na: '%YAML 1.2'\n", "sops")) == {"a": "%YAML 1.2"}
+
+    def test_a_first_key_may_follow_a_question_mark(self, secret, values):
+        path = secret.make("x.yaml", "? a\n: ? b\n  : c\n", "sops")
+        secret("set", path, "a.d", stdin="e")
+        assert values(path) == {"a": {"b": "c", "d": "e"}}
 
     def test_a_large_integer_of_json_keeps_its_digits(self, secret, values):
         path = secret.make("x.json", '{"id": 9007199254740993}', "sops")

@@ -4,6 +4,7 @@
 #include "cli/commands/secret_setup.h"
 #include "cli/json_report.h"
 #include "cli/terminal.h"
+#include "secrets/age_keys.h"
 #include "secrets/gpg_keys.h"
 #include "secrets/reader_report.h"
 #include "value/plain.h"
@@ -90,6 +91,8 @@ int list_readers(const Arguments& arguments) {
       secrets::find_files(paths_or_here(arguments), arguments.values("exclude"));
   std::vector<FileReaders> files = secrets::survey_readers(found, setup.context(""));
   const std::vector<std::string>& wanted = setup.target.recipients;
+  // A mistyped key would seem to open nothing.
+  std::ranges::for_each(wanted, secrets::age::check_recipient);
   std::erase_if(files, [&](const FileReaders& file) {
     return !wanted.empty() && file.readers.unnamed().empty() &&
            std::ranges::none_of(wanted, [&](const std::string& one) {
