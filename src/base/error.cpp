@@ -36,7 +36,7 @@ void refuse_past_limit(Literal summary, size_t limit, std::string_view unit, con
   throw Error({.summary = summary,
                .where = where,
                .detail = fmt::format("the limit is {} {}", limit, unit),
-               .hint = "look for a value that grows or repeats without end, or split the input",
+               .hint = "make the input smaller; if it is small, look for a value that grows or repeats without end",
                .cause = Cause::kLimit});
 }
 

@@ -36,8 +36,9 @@ int64_t seconds_valid(const Arguments& arguments) {
   const std::string text = arguments.value("ttl").value_or("720h");
   const auto ttl = formats::parse_duration(text);
   if (ttl && *ttl >= std::chrono::seconds(1)) return std::chrono::ceil<std::chrono::seconds>(*ttl).count();
-  throw Error(
-      {.summary = "-ttl takes a duration of a second or more", .detail = text, .hint = "write it like 90m or 168h"});
+  throw Error({.summary = "-ttl takes a duration of a second or more",
+               .detail = text,
+               .hint = "write it like 90m or 168h; the largest unit is h, so a day is 24h"});
 }
 
 int64_t milliseconds_now() {
