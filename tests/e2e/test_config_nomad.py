@@ -58,7 +58,7 @@ def test_check_fails_where_nomad_does_and_show_reads_all_that_nomad_reads(inlay,
         inlay.write("a.hcl", case["file"])
         result = config("check", "base.hcl", "a.hcl", status=None)
         assert result.status == (0 if case["valid"] and not case.get("flawed") else 1), case
-        assert result.status == 0 or "a.hcl:" in result.err, case
+        assert result.status == 0 or ("a.hcl:" in result.err and result.summary == case["error"]), case
         if case["valid"]:
             config("show", "base.hcl", "a.hcl")
 

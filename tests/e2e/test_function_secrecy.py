@@ -71,7 +71,6 @@ def calls(row):
 def evaluate(inlay, call, secrets="secrets.json"):
     result = inlay("eval", "-mock", "mock.yaml", "-var-file", secrets, call, status=None)
     assert result.status in (0, 1), call
-    assert "internal error" not in result.err, call
     return result
 
 

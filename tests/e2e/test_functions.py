@@ -1,4 +1,5 @@
-"""Nomad's functions. The answers in tests/cases/functions.jsonl are those of Nomad 1.11.3."""
+"""Nomad's functions. The answers in tests/cases/functions.jsonl are those of Nomad 1.11.3, and the errors' words
+are inlay's."""
 
 import base64
 import ctypes
@@ -82,6 +83,12 @@ def value(inlay, expression):
 @pytest.mark.usefixtures("files")
 def test_every_case_gives_nomads_answer(inlay):
     assert disagreements(value(inlay, "[" + ",\n".join(outcome(case["expr"]) for case in CASES) + "]")) == {}
+
+
+@pytest.mark.usefixtures("files")
+@pytest.mark.parametrize("case", [case for case in CASES if "error" in case], ids=lambda case: ascii(case["expr"]))
+def test_what_nomad_refuses_is_refused_for_its_reason(inlay, case):
+    assert inlay("eval", "-json", case["expr"], status=1).summary == case["error"]
 
 
 @pytest.mark.usefixtures("files")

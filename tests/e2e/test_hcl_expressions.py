@@ -1,4 +1,4 @@
-"""The answers in tests/cases/hcl-expressions.jsonl are those of Nomad 1.11.3."""
+"""The answers in tests/cases/hcl-expressions.jsonl are those of Nomad 1.11.3, and the errors' words are inlay's."""
 
 import json
 from decimal import Decimal
@@ -21,9 +21,7 @@ def typed(value):
 def test_an_expression_means_what_it_means_in_nomad(inlay, case):
     if case.get("error"):
         result = inlay("eval", "-json", case["expr"], status=1)
-        assert result.out == ""
-        assert result.err.startswith("error: ")
-        assert "internal error" not in result.err
+        assert (result.out, result.summary) == ("", case["error"])
     else:
         assert typed(json.loads(inlay("eval", "-json", case["expr"]).out, parse_float=Decimal)) == typed(case["json"])
 

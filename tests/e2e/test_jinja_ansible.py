@@ -14,6 +14,8 @@ CASES = cases("jinja") + cases("jinja-more")
 def test_a_template_gives_what_ansible_gives(render, case):
     result = render(case["template"], case["data"], status=1 if case.get("error") else 0)
     assert result.out == case.get("output", ""), case["template"]
+    if "error" in case:
+        assert result.summary == case["error"], case["template"]
 
 
 VARIABLES = """

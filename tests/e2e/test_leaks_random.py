@@ -43,7 +43,7 @@ def faults_of_random_programs(inlay, make, run, seed, count):
     chance, faults, results = random.Random(seed), [], 0
     for program in (make(chance) for _ in range(count)):
         second = run(inlay, program, 1)
-        if second.status not in (0, 1) or "internal error" in second.err or detector.find(second.out + second.err):
+        if second.status not in (0, 1) or detector.find(second.out + second.err):
             faults.append(f"{program}\n{second.out}{second.err}")
         elif second.status == 0 and (first := run(inlay, program, 0)).status == 0:
             results += 1

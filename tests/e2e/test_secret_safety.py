@@ -57,7 +57,6 @@ def test_a_changed_byte_anywhere_gives_an_error_or_the_same_plaintext(secret, fo
         path.write_bytes(good[:place] + bytes([good[place] ^ 1 << chance.randrange(8)]) + good[place + 1 :])
         result = secret("decrypt", "x.yaml", status=None)
         assert (result.status, result.out) in ((1, ""), (0, "a: hunter2\nb: [1, true]\n")), place
-        assert "internal error" not in result.err
 
 
 @pytest.mark.parametrize("format_name", FORMATS)

@@ -2,11 +2,12 @@
 
 import dataclasses
 import json
+import re
 import subprocess
 
 import pytest
 
-from support.programs import INLAY, ROOT, clean_environment
+from support.programs import INLAY, ROOT, clean_environment, refuse_internal_error
 
 
 @dataclasses.dataclass
@@ -14,6 +15,14 @@ class Result:
     status: int
     stdout: bytes
     stderr: bytes
+
+    def __post_init__(self):
+        refuse_internal_error(self.stderr)
+
+    @property
+    def summary(self):
+        """That of the first error."""
+        return re.search(r"^error: (.*)", self.err, re.MULTILINE)[1]
 
     @property
     def out(self):

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import os
 import pty
+import re
 import select
 import signal
 import subprocess
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from support.programs import INLAY, clean_environment, program
+from support.programs import INLAY, clean_environment, program, refuse_internal_error
 from support.sanitizers import UNDER_A_TRACER
 
 
@@ -93,6 +94,10 @@ def age_keys(tmp_path_factory):
 
 @pytest.fixture
 def secret(inlay, age_keys, gpg):
+    return secret_commands(inlay, age_keys, gpg)
+
+
+def secret_commands(inlay, age_keys, gpg):
     """Runs `inlay secret` with a key of each format at hand. `.keys[FORMAT]` are the flags that encrypt to it."""
     inlay.write("password", "correct horse\n")
     inlay.env |= gpg.env | {"ANSIBLE_VAULT_PASSWORD_FILE": "password", "SOPS_AGE_KEY_FILE": age_keys[0].identity}
@@ -136,6 +141,7 @@ def on_terminal(inlay):
                     os.write(ours, waiting.pop(0)[1].encode() + b"\n")
                     seen = len(shown)
         os.close(ours)
+        refuse_internal_error(re.sub(r"\x1b\[\d+m", "", shown).encode())
         assert (process.wait(20), waiting) == (status, []), shown
         return shown
 

@@ -34,6 +34,11 @@ def skip(reason):
     pytest.skip(reason)
 
 
+def refuse_internal_error(output):
+    """No test passes on an exception that inlay did not expect, even one that asks for a failure."""
+    assert b"error: internal error" not in output, output[-4000:].decode(errors="replace")
+
+
 @functools.cache
 def program(name):
     """The path of a program of scripts/program."""
@@ -91,3 +96,5 @@ def running(command, log, env=None, **options):
         except subprocess.TimeoutExpired:
             process.kill()
             process.wait()
+        if command[0] == INLAY:
+            refuse_internal_error(Path(log).read_bytes())
