@@ -1,8 +1,12 @@
 """Searches all that inlay prints, writes, starts and stores for marked secrets."""
 
 import base64
+import contextlib
+import dataclasses
+import functools
 import json
 import re
+import shutil
 import socket
 import textwrap
 import urllib.parse
@@ -10,8 +14,9 @@ import urllib.parse
 import pytest
 
 from support.bundles import host_block, signer
+from support.cli import Inlay
 from support.fake_server import HANG_UP, fake_server
-from support.keys import FORMATS, age_key
+from support.keys import FORMATS, age_key, secret_commands
 from support.leaks import Detector
 from support.programs import ROOT
 
@@ -83,13 +88,35 @@ def in_hcl(expressions):
     return '"' + " ".join(f"${{{expression}}}" for expression in expressions) + '"'
 
 
-def in_jinja(expressions):
-    return " ".join(f"{{{{ {expression} }}}}" for expression in expressions)
+DRIVEN = set()
 
 
-@pytest.fixture
-def world(audit, inlay, secret, age_keys, vault, consul, nomad, kubernetes):
-    """Puts the secret in every source and format, and has the credentials for them looked for as well."""
+def drives(*commands):
+    """Declares the commands that a test covers, and checks that it ran each."""
+    DRIVEN.update(commands)
+
+    def decorate(test):
+        @functools.wraps(test)
+        def checked(audit, **others):
+            test(audit, **others)
+            assert [command for command in commands if not audit.ran(command)] == []
+
+        return pytest.mark.usefixtures("world")(checked)
+
+    return decorate
+
+
+def each(name, values):
+    """A case for each value of a list, or of a dict that names them."""
+    named = values if isinstance(values, dict) else {str(value): value for value in values}
+    return pytest.mark.parametrize(name, named.values(), ids=list(named))
+
+
+@pytest.fixture(scope="module")
+def seeded(tmp_path_factory, age_keys, gpg, vault, consul, nomad, kubernetes):
+    """Puts the secret in every source, and gives a folder that has it in every format."""
+    inlay = Inlay(tmp_path_factory.mktemp("seeded"))
+    secret = secret_commands(inlay, age_keys, gpg)
     fields = {"word": WORD, "whole": SECRET}
     vault.put("secret/leaks", fields)
     vault.put("kv/leaks", fields)
@@ -103,8 +130,7 @@ def world(audit, inlay, secret, age_keys, vault, consul, nomad, kubernetes):
     nomad.put_variable("leaks", fields)
     kubernetes.put_secret("leaks", "db", {"whole": SECRET.encode()})
 
-    kubeconfig = inlay.write("kubeconfig", kubernetes.kubeconfig({"token": kubernetes.token}))
-    inlay.env |= vault.env | consul.env | nomad.env | {"KUBECONFIG": kubeconfig, "VAULT_MAX_RETRIES": 0}
+    inlay.write("kubeconfig", kubernetes.kubeconfig({"token": kubernetes.token}))
     inlay.write("password", f"pass-{TAIL}\n")
     inlay.write("plain.txt", SECRET)
     for name in FORMATS:
@@ -112,12 +138,24 @@ def world(audit, inlay, secret, age_keys, vault, consul, nomad, kubernetes):
     consul.put("leaks/armored", secret("encrypt", "-armor", *secret.keys["age"], "plain.txt").out)
     signer(inlay.folder)
     inlay.write("hosts.hcl", host_block(inlay.folder, "web"))
+    inlay.write("other-password", "other")
+    secret("encrypt", "-vault-password-file", "other-password", "-out", "other.vault", "plain.txt")
+    inlay.write("wrong-password", f"wrong-{TAIL}")
+    age_key(inlay.folder / "stranger")
+    inlay.write("no-keys/gpg.conf", "no-autostart\n").parent.chmod(0o700)
+    yield inlay.folder
+    nomad.stop_jobs()
 
+
+@pytest.fixture
+def world(seeded, audit, inlay, secret, age_keys, vault, consul, nomad, kubernetes):
+    """Gives a test its own copy of the files, and has the servers' credentials looked for as well as the secret."""
+    shutil.copytree(seeded, inlay.folder, dirs_exist_ok=True)
+    inlay.env |= vault.env | consul.env | nomad.env
+    inlay.env |= {"KUBECONFIG": inlay.folder / "kubeconfig", "VAULT_MAX_RETRIES": 0}
     identity = age_keys[0].identity.read_text().split()[-1]
     credentials = [vault.token, consul.token, nomad.token, kubernetes.token, identity[16:]]
     audit.detector.add(SECRET, WORD, TAIL, "PRIVATE KEY-----", *credentials)
-    yield
-    nomad.stop_jobs()
 
 
 def write_job(inlay, task, top="", meta=""):
@@ -142,8 +180,38 @@ OPENING = ["-identity", "web.key", "-signers", "signers", "-root", "host", "-sta
 JOB = ["-allow-command", "web.nomad.hcl"]
 
 
-def use_in_every_command(audit, expression, works, env=None):
-    """Hands one HCL expression to each command that evaluates. Those that issue nothing may pass where others fail."""
+@dataclasses.dataclass
+class Use:
+    """A command that evaluates an expression. `{}` in an argument stands for it."""
+
+    arguments: list
+    # The exit status if the expression works, and if it fails. A command that issues nothing may pass where others fail.
+    statuses: tuple = (0, 1)
+    gives: str | None = None
+
+
+USES = {
+    "eval": Use(["-allow-command", "-json", "{}"], (0, None)),
+    "render": Use(["-allow-command", "t.tftpl", "-out", "out"], gives="out"),
+    "render -redact": Use(["-allow-command", "t.tftpl"], (0, None)),
+    "exec": Use(["-allow-command", "-export", "A={}", "--", "printenv", "A"]),
+    "data": Use(["-config", "data.hcl", "-explain"], (0, None)),
+    "plan": Use([*SITE, "-json"], (0, None)),
+    "apply": Use([*SITE, "-diff"], gives="root/a"),
+    "watch": Use(SITE, gives="root/a"),
+    "bundle make": Use([*MAKING, "-out", "web.bundle"]),
+    "job render": Use(JOB, (0, None)),
+    "job plan": Use(["-verbose", *JOB], (None, None)),
+    "job run": Use(["-verbose", *JOB]),
+    "refs": Use(["-check", "-json", *JOB], (None, None)),
+    "config show": Use(["-config", "key.hcl"], (None, None)),
+    "secret decrypt": Use(["-config", "key.hcl", "other.vault"], (1, 1)),
+    "ansible-client": Use(["-config", "key.hcl"], gives="stdout"),
+}
+DRIVEN.update(USES)
+
+
+def use_in(command, audit, expression, works, env=None):
     inlay = audit.inlay
     inlay.write("t.tftpl", f"${{{expression}}}")
     inlay.write("files.hcl", f'file "/a" {{\n content = {expression}\n}}\n')
@@ -151,244 +219,336 @@ def use_in_every_command(audit, expression, works, env=None):
     inlay.write("key.hcl", f'key "default" {{\n password = {expression}\n}}\n')
     write_job(inlay, f"env {{\n A = {expression}\n}}")
 
-    def must(*arguments, gives=None):
-        audit(*arguments, status=0 if works else 1, gives=gives if works else None, env=env)
-
-    def may(*arguments):
-        audit(*arguments, status=0 if works else None, env=env)
-
-    audit("eval", "-allow-command", "-json", expression, status=0 if works else None, env=env)
-    must("render", "-allow-command", "t.tftpl", "-out", "out", gives="out")
-    must("exec", "-allow-command", "-export", f"A={expression}", "--", "printenv", "A")
-    must("apply", *SITE, "-diff", gives="root/a")
-    must("bundle", "make", *MAKING, "-out", "web.bundle")
-    must("job", "run", "-verbose", *JOB)
-    may("render", "-allow-command", "-redact", "t.tftpl")
-    may("data", "-config", "data.hcl", "-explain")
-    may("plan", *SITE, "-json")
-    may("job", "render", *JOB)
-    audit("job", "plan", "-verbose", *JOB, status=None, env=env)
-    audit("refs", "-check", "-json", *JOB, status=None, env=env)
-    audit("config", "show", "-config", "key.hcl", status=None, env=env)
-    audit("secret", "decrypt", "-config", "key.hcl", "other.vault", status=1, env=env)
-    must("ansible-client", "-config", "key.hcl", gives="stdout")
-    (inlay.folder / "root/a").unlink(missing_ok=True)
-    audit.watch(*SITE, until="every file" if works else "error", gives="root/a" if works else None, env=env)
+    use = USES[command]
+    arguments = [argument.replace("{}", expression) for argument in use.arguments]
+    options = {"gives": use.gives if works else None, "env": env}
+    if command == "watch":
+        audit.watch(*arguments, until="every file" if works else "error", **options)
+    else:
+        audit(*command.split(), *arguments, status=use.statuses[0 if works else 1], **options)
 
 
-def use_in_jinja(audit, template, works, env=None):
+@drives()
+@each("command", list(USES))
+@each("read", READS)
+def test_a_read(audit, read, command):
+    use_in(command, audit, in_hcl([S, read]), works=True)
+
+
+@drives()
+@each("command", list(USES))
+@each("expression", {read: read for read in FAILED_READS + HCL_FAULTS} | {"all reads": in_hcl(FAILED_READS)})
+def test_a_failure(audit, expression, command):
+    use_in(command, audit, expression, works=False)
+
+
+@drives("eval")
+@each("read", FAILED_READS)
+def test_eval_fails_with_a_read(audit, read):
+    audit("eval", "-allow-command", read, status=1)
+
+
+@drives("render", "data", "refs")
+@each("expression", READS + FAILED_READS + JINJA_FAULTS)
+def test_jinja(audit, expression):
+    template, works = f"{{{{ {expression} }}}}", expression in READS
     audit.inlay.write("t.j2", template)
     audit.inlay.write("lazy.yml", f"a: {json.dumps(template)}")
-    options = {"status": 0 if works else 1, "env": env}
     for pipe in ("jinja", "salt-jinja"):
-        audit("render", "-allow-command", "-redact", "-pipe", pipe, "t.j2", **options)
-    audit("data", "-allow-command", "-data", "lazy.yml", "-json", status=0 if works else None, env=env)
+        audit("render", "-allow-command", "-redact", "-pipe", pipe, "t.j2", status=0 if works else 1)
+    audit("data", "-allow-command", "-data", "lazy.yml", "-json", status=0 if works else None)
     audit("refs", "t.j2")
 
 
-def drive_sources(audit, secret):
-    inlay = audit.inlay
-    inlay.write("other-password", "other")
-    secret("encrypt", "-vault-password-file", "other-password", "-out", "other.vault", "plain.txt")
-    sources = set(re.findall(r"^### (\w+)", inlay("functions", "-markdown").out.split("## Sources")[1], re.MULTILINE))
-    assert {"vault", "decrypt"} <= sources <= set(re.findall(r"(\w+)\(", " ".join(READS + FAILED_READS)))
+@drives()
+@each(
+    "command",
+    {
+        "eval": ["eval", EXPIRING],
+        "job run": ["job", "run", *JOB],
+        "bundle publish": ["bundle", "publish", "consul://leak-leases", *MAKING],
+        "apply": ["apply", *SITE, "-diff"],
+    },
+)
+def test_a_value_that_expires(audit, command):
+    audit.inlay.write("files.hcl", f'file "/a" {{\n content = {EXPIRING}\n}}\n')
+    write_job(audit.inlay, f"env {{ A = {EXPIRING} }}")
+    audit(*command, status=1)
+    audit(*command, "-allow-expiring", gives="root/a" if command[0] == "apply" else None)
 
-    use_in_every_command(audit, in_hcl(READS), works=True)
-    use_in_jinja(audit, in_jinja(READS), works=True)
-    for expression in [in_hcl(FAILED_READS), *HCL_FAULTS]:
-        use_in_every_command(audit, expression, works=False)
-    for expression in FAILED_READS:
-        audit("eval", "-allow-command", expression, status=1)
-    for expression in [*FAILED_READS, *JINJA_FAULTS]:
-        use_in_jinja(audit, in_jinja([expression]), works=False)
-    inlay.write("files.hcl", f'file "/a" {{\n content = {EXPIRING}\n}}\n')
-    write_job(inlay, f"env {{ A = {EXPIRING} }}")
-    for command in (["eval", EXPIRING], ["job", "run", *JOB], ["bundle", "publish", "consul://leak-leases", *MAKING]):
-        audit(*command, status=1)
-        audit(*command, "-allow-expiring")
-    audit("apply", *SITE, "-diff", status=1)
-    audit("apply", *SITE, "-diff", "-allow-expiring", gives="root/a")
-    audit("eval", "-reveal", WHOLE, gives="stdout")
+
+@drives("exec")
+def test_a_value_that_exec_renews(audit):
     audit("exec", "-export", f"A={EXPIRING}", "--", "printenv", "A")
 
-    inlay.write("mock.yml", json.dumps({"version": 1, "vault": {"*": {"word": SECRET}}}))
+
+@drives("eval")
+def test_a_revealed_secret_goes_only_to_standard_output(audit):
+    audit("eval", "-reveal", WHOLE, gives="stdout")
+
+
+@drives("eval")
+def test_a_mock_answer(audit):
+    audit.inlay.write("mock.yml", json.dumps({"version": 1, "vault": {"*": {"word": SECRET}}}))
     audit("eval", "-mock", "mock.yml", S)
-    for flags in (["-policy", "vault"], ["-policy", "consul"], ["-policy", "nomad"], ["-mock-template"], ["-check"]):
-        write_job(inlay, "env {\n A = vault(var.p)\n B = consul_key(var.p)\n C = nomad_var(var.p)\n}", DECLARED)
-        audit("refs", *flags, *JOB, env={"NOMAD_VAR_p": WORD}, status=None)
 
 
-def drive_outages(audit):
-    inlay = audit.inlay
-    reads = [WHOLE, 'consul_key("leaks/ciphertext")', 'nomad_var("leaks", "whole")']
-    tokens = {"VAULT_TOKEN": WORD, "CONSUL_HTTP_TOKEN": WORD, "NOMAD_TOKEN": WORD, "NOMAD_HTTP_AUTH": f"me:{TAIL}"}
-    use_in_every_command(audit, in_hcl(reads), works=False, env=tokens)
-    for env in ({}, tokens):
-        audit("doctor", "-json", status=None, env=env)
-    for name in ("VAULT_TOKEN", "CONSUL_HTTP_TOKEN", "NOMAD_TOKEN", "VAULT_HEADERS"):
-        audit("eval", in_hcl(reads), status=None, env={name: f"{WORD}\n:{TAIL}"})
+@drives("refs")
+@each("flags", ["-policy vault", "-policy consul", "-policy nomad", "-mock-template", "-check"])
+def test_a_secret_path(audit, flags):
+    write_job(audit.inlay, "env {\n A = vault(var.p)\n B = consul_key(var.p)\n C = nomad_var(var.p)\n}", DECLARED)
+    audit("refs", *flags.split(), *JOB, env={"NOMAD_VAR_p": WORD}, status=None)
 
-    def ask_all(address, *settings):
+
+SERVED = in_hcl([WHOLE, 'consul_key("leaks/ciphertext")', 'nomad_var("leaks", "whole")'])
+WRONG_TOKENS = {"VAULT_TOKEN": WORD, "CONSUL_HTTP_TOKEN": WORD, "NOMAD_TOKEN": WORD, "NOMAD_HTTP_AUTH": f"me:{TAIL}"}
+
+
+@drives()
+@each("command", list(USES))
+def test_refused_tokens(audit, command):
+    use_in(command, audit, SERVED, works=False, env=WRONG_TOKENS)
+
+
+@drives("doctor")
+@each("tokens", {"right": {}, "wrong": WRONG_TOKENS})
+def test_the_tokens_that_doctor_checks(audit, tokens):
+    audit("doctor", "-json", status=None, env=tokens)
+
+
+@drives("eval")
+@each("name", ["VAULT_TOKEN", "CONSUL_HTTP_TOKEN", "NOMAD_TOKEN", "VAULT_HEADERS"])
+def test_a_token_of_two_lines(audit, name):
+    audit("eval", SERVED, status=None, env={name: f"{WORD}\n:{TAIL}"})
+
+
+ANSWER = json.dumps({"data": {"data": {"whole": SECRET}}, "Items": {"whole": SECRET}}).encode()
+BAD_ANSWERS = {
+    "cut short": lambda request: (200, ANSWER[:-9]),
+    "a list": lambda request: (200, [SECRET]),
+    "no JSON": lambda request: (200, SECRET.encode()),
+    "the request": lambda request: (502, f"<pre>{request.headers}{request.body}</pre>".encode()),
+    "hung up": lambda request: HANG_UP,
+}
+
+
+@contextlib.contextmanager
+def broken_server(outage, folder):
+    """Gives its address."""
+    if outage in BAD_ANSWERS:
+        with fake_server(BAD_ANSWERS[outage]) as server:
+            yield server.address
+    elif outage == "a password in the address":
+        with fake_server(lambda request: (500, {"errors": ["sealed"]})) as server:
+            yield server.address.replace("//", f"//me:{WORD}@")
+    elif outage == "silence":
+        with socket.create_server(("127.0.0.1", 0)) as silent:
+            yield f"http://127.0.0.1:{silent.getsockname()[1]}"
+    else:
+        yield f"unix://{folder}/no.sock"
+
+
+@drives("eval", "job run", "job prune", "config show", "doctor")
+@each("outage", [*BAD_ANSWERS, "a password in the address", "silence", "no socket"])
+def test_an_outage(audit, outage):
+    settings = ["max_retries=0", *(["timeout=50ms"] if outage == "silence" else [])]
+    flags = [f"-set={service}.{setting}" for service in ("vault", "consul", "nomad") for setting in settings]
+    write_job(audit.inlay, 'env { A = decrypt_file("age.yml") }')
+    with broken_server(outage, audit.inlay.folder) as address:
         addresses = dict.fromkeys(["VAULT_ADDR", "CONSUL_HTTP_ADDR", "NOMAD_ADDR"], address)
-        flags = [
-            f"-set={service}.{setting}"
-            for service in ("vault", "consul", "nomad")
-            for setting in (*settings, "max_retries=0")
-        ]
-        write_job(inlay, 'env { A = decrypt_file("age.yml") }')
-        audit("eval", *flags, in_hcl(reads), status=1, env=addresses)
+        audit("eval", *flags, SERVED, status=1, env=addresses)
         audit("job", "run", *flags, *JOB, status=None, env=addresses)
         audit("job", "prune", *flags, "leaks", status=None, env=addresses)
         audit("config", "show", env=addresses)
         audit("doctor", *flags, status=None, env=addresses)
 
-    body = json.dumps({"data": {"data": {"whole": SECRET}}, "Items": {"whole": SECRET}}).encode()
-    for reply in [(200, body[:-9]), (200, [SECRET]), (200, SECRET.encode())]:
-        with fake_server(lambda request, reply=reply: reply) as server:
-            ask_all(server.address)
-    with fake_server(lambda request: (502, f"<pre>{request.headers}{request.body}</pre>".encode())) as server:
-        ask_all(server.address)
-    with fake_server(lambda request: (500, {"errors": ["sealed"]})) as server:
-        ask_all(server.address.replace("//", f"//me:{WORD}@"))
-    with fake_server(lambda request: HANG_UP) as server:
-        ask_all(server.address)
-    with socket.create_server(("127.0.0.1", 0)) as silent:
-        ask_all(f"http://127.0.0.1:{silent.getsockname()[1]}", "timeout=50ms")
-    ask_all(f"unix://{inlay.folder}/no.sock")
 
-    for login in (f'"approle" {{\n role_id = "a"\n secret_id = "{WORD}"\n}}', f'"jwt" {{ jwt = "{WORD}" }}'):
-        inlay.write("login.hcl", f"vault {{\n auth {login}\n}}")
-        audit("eval", "-config", "login.hcl", S, status=1)
+@drives("eval")
+@each(
+    "login",
+    {"approle": f'"approle" {{\n role_id = "a"\n secret_id = "{WORD}"\n}}', "jwt": f'"jwt" {{ jwt = "{WORD}" }}'},
+)
+def test_a_refused_login(audit, login):
+    audit.inlay.write("login.hcl", f"vault {{\n auth {login}\n}}")
+    audit("eval", "-config", "login.hcl", S, status=1)
 
 
-def drive_pipes(audit, secret):
-    """Each stage gets the plaintext of an encrypted file: one that it takes, and one that it refuses."""
-    inlay = audit.inlay
-    inlay.write("stages.hcl", 'stage "own" { command = ["sh", "-c", "tee /dev/stderr | grep -v bad"] }')
-    quoted = json.dumps(SECRET)
-    texts = {
-        "hcl": (f"{SECRET} ${{1}}", f"${{{WORD}}}"),
-        "jinja": (f"{SECRET} {{{{ 1 }}}}", f"{{{{ {WORD} }}}}"),
-        "salt-jinja": (f"{SECRET} {{{{ 1 }}}}", f"{{% {WORD} %}}"),
-        "yaml": (f"a: {quoted}", f"a: *{WORD}"),
-        "json": (f"[{quoted}]", f"[{WORD}]"),
-        "dotenv": (f"A={WORD}", f'A="{WORD}'),
-        "base64": (base64.b64encode(SECRET.encode()), SECRET),
-        "to-base64": (SECRET, None),
-        "raw": (SECRET, None),
-        "own": (SECRET, f"bad {SECRET}"),
-    }
-    ciphers = {name: name for name in FORMATS} | {"decrypt": "age"}
-    table = (ROOT / "docs/pipes.md").read_text().split("## Stages")[1].split("##")[0]
-    assert set(re.findall(r"`([\w-]+)`", "".join(re.findall(r"^\|.*?\|", table, re.M)))) == {*texts, *ciphers} - {"own"}
-
-    for stage, (good, bad) in texts.items():
-        flags = ["-config", "stages.hcl", "-pipe", f"age | {stage}", "piped"]
-        secret.make("piped", good, "age")
-        audit("render", *flags, gives="stdout")
-        audit("render", "-redact", *flags)
-        if bad:
-            secret.make("piped", bad, "age")
-            audit("render", *flags, status=1)
-    for stage, name in ciphers.items():
-        audit("render", "-redact", "-pipe", f"{stage} | yaml", f"{name}.yml")
-        audit("render", "-pipe", stage, "plain.txt", status=1)
+# For each stage, a plaintext that it takes and one that it refuses.
+STAGE_INPUTS = {
+    "hcl": (f"{SECRET} ${{1}}", f"${{{WORD}}}"),
+    "jinja": (f"{SECRET} {{{{ 1 }}}}", f"{{{{ {WORD} }}}}"),
+    "salt-jinja": (f"{SECRET} {{{{ 1 }}}}", f"{{% {WORD} %}}"),
+    "yaml": (f"a: {json.dumps(SECRET)}", f"a: *{WORD}"),
+    "json": (f"[{json.dumps(SECRET)}]", f"[{WORD}]"),
+    "dotenv": (f"A={WORD}", f'A="{WORD}'),
+    "base64": (base64.b64encode(SECRET.encode()), SECRET),
+    "to-base64": (SECRET, None),
+    "raw": (SECRET, None),
+    "own": (SECRET, f"bad {SECRET}"),
+}
+CIPHER_STAGES = {name: name for name in FORMATS} | {"decrypt": "age"}
 
 
-def drive_formats(audit, secret, editor):
-    inlay = audit.inlay
-    stranger = age_key(inlay.folder / "stranger")
-    (inlay.folder / "no-keys").mkdir(mode=0o700)
-    inlay.write("wrong-password", f"wrong-{TAIL}")
-    (inlay.folder / "no-keys/gpg.conf").write_text("no-autostart\n")
-    wrong_keys = {
-        "ANSIBLE_VAULT_PASSWORD_FILE": "wrong-password",
-        "SOPS_AGE_KEY_FILE": "stranger",
-        "GNUPGHOME": "no-keys",
-    }
-    text = f"a: {json.dumps(SECRET)}\n"
+@drives("render")
+@each("stage", list(STAGE_INPUTS))
+def test_a_stage_that_gets_a_plaintext(audit, secret, stage):
+    good, bad = STAGE_INPUTS[stage]
+    audit.inlay.write("stages.hcl", 'stage "own" { command = ["sh", "-c", "tee /dev/stderr | grep -v bad"] }')
+    flags = ["-config", "stages.hcl", "-pipe", f"age | {stage}", "piped"]
+    secret.make("piped", good, "age")
+    audit("render", *flags, gives="stdout")
+    audit("render", "-redact", *flags)
+    if bad:
+        secret.make("piped", bad, "age")
+        audit("render", *flags, status=1)
+    assert stage != "own" or "sh" in audit.programs
 
-    def open_in_every_command(name, works, env=None):
-        status = 0 if works else 1
-        audit("secret", "get", name, "a", status=status, gives="stdout" if works else None, env=env)
-        audit("data", "-data", name, "-explain", status=status if works else None, env=env)
-        audit("exec", "-env-from", name, "--", "printenv", "a", status=status, env=env)
-        audit("secret", "set", name, "b", stdin=SECRET, status=status, env=env)
-        audit("secret", "edit", name, status=None, env=env)
-        audit("secret", "check", name, status=None, env=env)
-        audit("secret", "rekey", *secret.keys["sops"], "-input-type", "yaml", name, status=None, env=env)
 
-    editor("sed -i 's/^b:/c:/' \"$1\"")
-    for name in FORMATS:
-        audit("secret", "encrypt", *secret.keys[name], "-out", "f.yml", stdin=text)
-        whole = (inlay.folder / "f.yml").read_bytes()
-        audit("secret", "decrypt", "f.yml", gives="stdout")
-        audit("secret", "get", "f.yml", "a.b[1]", status=1)
-        audit("secret", "set", "-json", "f.yml", "a", stdin=f"{{{SECRET}", status=1)
-        audit("secret", "decrypt", "f.yml", "-out", "/dev/full", status=1)
-        open_in_every_command("f.yml", works=False, env=wrong_keys)
-        open_in_every_command("f.yml", works=True)
-        inlay.write("f.yml", whole.replace(b"data:", b"data:AAAA") if name == "sops" else whole[:-9])
-        open_in_every_command("f.yml", works=False)
-        if name != "sops":
-            inlay.write("f.yml", audit("secret", "encrypt", *secret.keys[name], "-name", "a", stdin=SECRET).stdout)
-            open_in_every_command("f.yml", works=False, env=wrong_keys)
-            open_in_every_command("f.yml", works=True)
-    for broken in (f"a: *{WORD}", f"a: !{WORD} [", f"a: '{{{{ {WORD} }}}}'\n{WORD}"):
-        secret.make("f.yml", broken, "age")
-        open_in_every_command("f.yml", works=False)
-        audit("secret", "encrypt", *secret.keys["sops"], "-input-type", "yaml", stdin=broken, status=1)
+@drives("render")
+@each("stage", list(CIPHER_STAGES))
+def test_a_stage_that_decrypts(audit, stage):
+    audit("render", "-redact", "-pipe", f"{stage} | yaml", f"{CIPHER_STAGES[stage]}.yml")
+    audit("render", "-pipe", stage, "plain.txt", status=1)
 
-    for script in ('cat plain.txt >> "$1"; cp "$1" "$1.swp"; exit 1', "sed -i 's/^a: /a: [/' \"$1\""):
-        editor(script)
-        audit("secret", "edit", "sops.yml", status=1)
+
+WRONG_KEYS = {"ANSIBLE_VAULT_PASSWORD_FILE": "wrong-password", "SOPS_AGE_KEY_FILE": "stranger", "GNUPGHOME": "no-keys"}
+TEXT = f"a: {json.dumps(SECRET)}\n"
+OPENERS = ["secret get", "data", "exec", "secret set", "secret edit", "secret check", "secret rekey"]
+DRIVEN.update(OPENERS)
+
+
+def open_with(command, audit, secret, editor, works, env=None):
+    """Opens `f.yml`."""
+    status = 0 if works else 1
+    arguments, options = {
+        "secret get": (["f.yml", "a"], {"status": status, "gives": "stdout" if works else None}),
+        "data": (["-data", "f.yml", "-explain"], {"status": status if works else None}),
+        "exec": (["-env-from", "f.yml", "--", "printenv", "a"], {"status": status}),
+        "secret set": (["f.yml", "b"], {"status": status, "stdin": SECRET}),
+        "secret edit": (["f.yml"], {"status": None}),
+        "secret check": (["f.yml"], {"status": None}),
+        "secret rekey": ([*secret.keys["sops"], "-input-type", "yaml", "f.yml"], {"status": None}),
+    }[command]
+    editor("sed -i 's/^a:/c:/' \"$1\"")
+    audit(*command.split(), *arguments, **options, env=env)
+
+
+@drives("secret encrypt")
+@each("command", OPENERS)
+@each("name", FORMATS)
+def test_an_encrypted_file(audit, secret, editor, name, command):
+    audit("secret", "encrypt", *secret.keys[name], "-out", "f.yml", stdin=TEXT)
+    whole = (audit.inlay.folder / "f.yml").read_bytes()
+    open_with(command, audit, secret, editor, works=False, env=WRONG_KEYS)
+    open_with(command, audit, secret, editor, works=True)
+    audit.inlay.write("f.yml", whole.replace(b"data:", b"data:AAAA") if name == "sops" else whole[:-9])
+    open_with(command, audit, secret, editor, works=False)
+    assert name != "gpg" or "gpg" in audit.programs
+
+
+@drives("secret encrypt")
+@each("command", OPENERS)
+@each("name", [name for name in FORMATS if name != "sops"])
+def test_an_inline_value(audit, secret, editor, name, command):
+    audit.inlay.write("f.yml", audit("secret", "encrypt", *secret.keys[name], "-name", "a", stdin=SECRET).stdout)
+    open_with(command, audit, secret, editor, works=False, env=WRONG_KEYS)
+    open_with(command, audit, secret, editor, works=True)
+
+
+@drives("secret decrypt", "secret get", "secret set")
+@each("name", FORMATS)
+def test_a_failure_after_decrypting(audit, name):
+    audit("secret", "decrypt", f"{name}.yml", gives="stdout")
+    audit("secret", "get", f"{name}.yml", "a.b[1]", status=1)
+    audit("secret", "set", "-json", f"{name}.yml", "a", stdin=f"{{{SECRET}", status=1)
+    audit("secret", "decrypt", f"{name}.yml", "-out", "/dev/full", status=1)
+
+
+@drives("secret encrypt")
+@each("command", OPENERS)
+@each("broken", [f"a: *{WORD}", f"a: !{WORD} [", f"a: '{{{{ {WORD} }}}}'\n{WORD}"])
+def test_a_broken_plaintext(audit, secret, editor, broken, command):
+    secret.make("f.yml", broken, "age")
+    open_with(command, audit, secret, editor, works=False)
+    audit("secret", "encrypt", *secret.keys["sops"], "-input-type", "yaml", stdin=broken, status=1)
+
+
+@drives("secret edit")
+@each("script", ['cat plain.txt >> "$1"; cp "$1" "$1.swp"; exit 1', "sed -i 's/^a: /a: [/' \"$1\""])
+def test_a_failed_edit(audit, editor, script):
+    editor(script)
+    audit("secret", "edit", "sops.yml", status=1)
+    assert "editor" in audit.programs
+
+
+@drives("secret merge")
+def test_a_merge(audit):
     for side, key in (("ours", "b"), ("theirs", "c"), ("rival", "b")):
-        inlay.write(f"{side}.yml", (inlay.folder / "sops.yml").read_bytes())
+        audit.inlay.write(f"{side}.yml", (audit.inlay.folder / "sops.yml").read_bytes())
         audit("secret", "set", f"{side}.yml", key, stdin=SECRET + side)
     audit("secret", "merge", "sops.yml", "ours.yml", "theirs.yml")
     audit("secret", "merge", "sops.yml", "ours.yml", "rival.yml", status=1)
-    audit("secret", "check", "plain.txt", status=1)
-    audit("secret", "unset", "ours.yml", "b")
-    audit("secret", "readers", "ours.yml", "age.yml")
-    audit("secret", "textconv", "ours.yml", gives="stdout")
-    audit("secret", "textconv", "ours.yml", env=wrong_keys)
-    audit("secret", "git-setup", "ours.yml", status=None, env={"GIT_CEILING_DIRECTORIES": inlay.folder.parent})
 
+
+@drives("secret check")
+def test_a_file_that_was_left_plain(audit):
+    audit("secret", "check", "plain.txt", status=1)
+
+
+@drives("secret unset", "secret readers", "secret textconv", "secret git-setup")
+def test_the_commands_for_a_repository(audit):
+    audit("secret", "set", "sops.yml", "b", stdin=SECRET)
+    audit("secret", "unset", "sops.yml", "b")
+    audit("secret", "readers", "sops.yml", "age.yml")
+    audit("secret", "textconv", "sops.yml", gives="stdout")
+    audit("secret", "textconv", "sops.yml", env=WRONG_KEYS)
+    audit("secret", "git-setup", "sops.yml", status=None, env={"GIT_CEILING_DIRECTORIES": audit.inlay.folder.parent})
+
+
+@drives("secret encrypt", "secret decrypt")
+def test_a_passphrase(audit):
     audit("secret", "encrypt", "-format", "gpg", "-passphrase-file", "password", "-out", "f.gpg", "plain.txt")
     audit("secret", "decrypt", "-passphrase-file", "wrong-password", "f.gpg", status=1)
-    private = stranger.identity.read_text().split()[-1]
-    audit.detector.add(private[16:-8])
-    inlay.write("damaged-key", private[:-1])
-    likenesses = {
-        "like-an-address": "Xq7vPw@ssw0rd.example",
-        "like-a-fingerprint": "5f0c9e1b7a" * 4,
-        "like-an-ssh-key": "sk-Zr8mQ2vLx9TbWc4N",
-        "like-a-transit-key": "https://127.0.0.1:1/hooks/Jd5kYp3sHf7A",
-    }
-    for name, password in likenesses.items():
-        audit.detector.add(password)
-        inlay.write(name, password)
-    for key_file in ("plain.txt", "stranger", "damaged-key", "deploy", *likenesses):
-        for format_name in ("age", "gpg", "sops"):
-            audit("secret", "encrypt", "-format", format_name, "-recipients-file", key_file, "plain.txt", status=1)
-        audit("secret", "decrypt", "-identity", key_file, "age.yml", status=1, env=wrong_keys)
-        audit("doctor", "-identity", key_file, "-vault-password-file", key_file, status=None)
-        audit("bundle", "make", *MAKING, "-recipient", key_file, "-out", "web.bundle", status=1)
 
 
-def drive_files(audit, consul):
+PASSWORDS_LIKE_KEYS = {
+    "like-an-address": "Xq7vPw@ssw0rd.example",
+    "like-a-fingerprint": "5f0c9e1b7a" * 4,
+    "like-an-ssh-key": "sk-Zr8mQ2vLx9TbWc4N",
+    "like-a-transit-key": "https://127.0.0.1:1/hooks/Jd5kYp3sHf7A",
+}
+
+
+@drives("secret encrypt", "secret decrypt", "doctor", "bundle make")
+@each("key_file", ["plain.txt", "stranger", "damaged-key", "deploy", *PASSWORDS_LIKE_KEYS])
+def test_a_secret_file_in_place_of_a_key(audit, key_file):
     inlay = audit.inlay
+    private = (inlay.folder / "stranger").read_text().split()[-1]
+    audit.detector.add(private[16:-8], *PASSWORDS_LIKE_KEYS.values())
+    for name, text in (PASSWORDS_LIKE_KEYS | {"damaged-key": private[:-1]}).items():
+        inlay.write(name, text)
+    configure(inlay, "public")
+    for format_name in ("age", "gpg", "sops"):
+        audit("secret", "encrypt", "-format", format_name, "-recipients-file", key_file, "plain.txt", status=1)
+    audit("secret", "decrypt", "-identity", key_file, "age.yml", status=1, env=WRONG_KEYS)
+    audit("doctor", "-identity", key_file, "-vault-password-file", key_file, status=None)
+    audit("bundle", "make", *MAKING, "-recipient", key_file, "-out", "web.bundle", status=1)
 
-    def configure(text, *lines):
-        inlay.write("files.hcl", "\n".join(['file "/a" {', f'content = "{text}\\n"', *lines, "}"]))
 
-    def plan_and_apply(status=0, gives="root/a"):
-        for flags in ([], ["-json"]):
-            audit("plan", *SITE, *flags)
-        audit("apply", *SITE, "-diff", "-json", status=status, gives=gives)
+def configure(inlay, text, *lines):
+    inlay.write("files.hcl", "\n".join(['file "/a" {', f'content = "{text}\\n"', *lines, "}"]))
 
-    configure(f"1 ${{{WHOLE}}}")
-    plan_and_apply()
+
+def plan_and_apply(audit, status=0, gives="root/a"):
+    for flags in ([], ["-json"]):
+        audit("plan", *SITE, *flags)
+    audit("apply", *SITE, "-diff", "-json", status=status, gives=gives)
+
+
+@drives("bundle make", "bundle publish", "bundle show", "bundle apply", "watch")
+def test_a_bundle(audit, consul):
+    inlay = audit.inlay
+    configure(inlay, f"1 ${{{WHOLE}}}")
     audit("bundle", "make", *MAKING, "-out", "web.bundle")
     audit("bundle", "publish", "consul://leak-bundles", *MAKING)
     audit.search("Consul", json.dumps(consul.get("kv/leak-bundles?recurse")))
@@ -400,47 +560,100 @@ def drive_files(audit, consul):
     audit.watch("-bundle", "consul://leak-bundles", "-host", "web", *OPENING, until="every file", gives="host/a")
     inlay.write("web.bundle", (inlay.folder / "web.bundle").read_bytes()[:-1])
     audit("bundle", "show", "web.bundle", *OPENING, status=1)
+    assert "ssh-keygen" in audit.programs
 
-    configure(f"2 ${{{S}}}", 'validate = ["sh", "-c", "cat $0; exit 1", "%s"]')
-    plan_and_apply(status=1, gives=None)
-    configure(f"3 ${{{S}}}", 'on_change = ["sh", "-c", "cat root/a; exit 1"]')
-    plan_and_apply(status=1)
+
+@pytest.fixture
+def applied(world, audit):
+    """A secret is in place, as the old side of each later diff."""
+    configure(audit.inlay, f"1 ${{{WHOLE}}}")
+    plan_and_apply(audit)
+
+
+@drives("plan", "apply")
+def test_what_validate_prints(audit, applied):
+    configure(audit.inlay, f"2 ${{{S}}}", 'validate = ["sh", "-c", "cat $0; exit 1", "%s"]')
+    plan_and_apply(audit, status=1, gives=None)
+
+
+@drives("plan", "apply", "watch")
+def test_what_on_change_prints(audit, applied):
+    configure(audit.inlay, f"3 ${{{S}}}", 'on_change = ["sh", "-c", "cat root/a; exit 1"]')
+    plan_and_apply(audit, status=1)
     audit.watch(*SITE, "-log-format", "json", until="on_change")
-    for attribute in ("mode", "owner", "path", "pipe", "hosts", "source", "timeout", "for_each"):
-        configure("a", f"{attribute} = {S}")
-        audit("apply", *SITE, status=1)
-    for attribute in ("on_change", "validate", "for_each"):
-        configure("a", f"{attribute} = [{S}]")
-        audit("apply", *SITE, status=1)
 
-    # The old side of a diff: as it was left, after drift, and with the state lost.
-    configure("public")
+
+@drives("apply")
+@each(
+    "attribute",
+    [f"{name} = {S}" for name in ("mode", "owner", "path", "pipe", "hosts", "source", "timeout", "for_each")]
+    + [f"{name} = [{S}]" for name in ("on_change", "validate", "for_each")],
+)
+def test_a_secret_attribute_of_a_file(audit, attribute):
+    configure(audit.inlay, "a", attribute)
+    audit("apply", *SITE, status=1)
+
+
+@drives("plan", "apply")
+def test_the_old_side_of_a_diff(audit, applied):
+    """As it was left, after drift, and with the state lost."""
+    configure(audit.inlay, "public")
     audit("plan", *SITE)
-    inlay.write("root/a", f"drifted {SECRET}\n")
+    audit.inlay.write("root/a", f"drifted {SECRET}\n")
     audit("plan", *SITE)
-    (inlay.folder / "state/state.json").unlink()
-    plan_and_apply(gives=None)
+    (audit.inlay.folder / "state/state.json").unlink()
+    plan_and_apply(audit, gives=None)
 
 
-def drive_jobs(audit, nomad):
-    inlay = audit.inlay
-    template = f'template {{\n destination = "secrets/a"\n data = "a=${{{WHOLE}}}"\n}}'
-    for task in (template, f'env {{ A = "url:${{{S}}}" }}', ""):
-        write_job(inlay, task)
-        audit("job", "plan", "-verbose", *JOB, status=None)
-        audit("job", "run", "-output", *JOB)
-        audit("job", "run", "-verbose", *JOB)
-        for mode in ("cluster", "inline"):
-            audit("job", "render", "-secrets", mode, *JOB)
-    # Before the plans under -secrets inline, whose faults Nomad logs with the job's text.
+def search_nomad(audit, nomad):
+    versions = nomad.get("job/leaks/versions?diffs=true")
+    sources = [nomad.get(f"job/leaks/submission?version={version['Version']}") for version in versions["Versions"]]
+    allocations = [nomad.get(f"allocation/{stub['ID']}") for stub in nomad.get("job/leaks/allocations?all=true")]
+    stored = [versions, sources, allocations, nomad.get("job/leaks/evaluations"), nomad.get("vars")]
+    audit.search("what Nomad stored", json.dumps(stored))
+
+
+@drives("job plan", "job run", "job render")
+@each(
+    "task",
+    {
+        "template": f'template {{\n destination = "secrets/a"\n data = "a=${{{WHOLE}}}"\n}}',
+        "env": f'env {{ A = "url:${{{S}}}" }}',
+        "none any more": "",
+    },
+)
+def test_a_job(audit, nomad, task):
+    write_job(audit.inlay, f"env {{ OLD = {WHOLE} }}")
+    audit("job", "run", *JOB)
+    write_job(audit.inlay, task)
+    audit("job", "plan", "-verbose", *JOB, status=None)
+    audit("job", "run", "-output", *JOB)
+    audit("job", "run", "-verbose", *JOB)
+    for mode in ("cluster", "inline"):
+        audit("job", "render", "-secrets", mode, *JOB)
+    search_nomad(audit, nomad)
+    # This stands before the plans under -secrets inline, whose faults Nomad logs with the job's text.
     audit.search("Nomad's log", (nomad.folder / "agent.log").read_bytes())
-    for mode in ("variables", "cluster", "inline"):
-        for wrong in (f"kill_timeout = {S}", f"resources {{ cpu = {S} }}", f"constraint {{ operator = {S} }}"):
-            write_job(inlay, wrong)
-            audit("job", "plan", "-secrets", mode, *JOB, status=None)
-    write_job(inlay, "", meta=f"a = {S}")
+
+
+@drives("job plan")
+@each("mode", ["variables", "cluster", "inline"])
+@each("wrong", [f"kill_timeout = {S}", f"resources {{ cpu = {S} }}", f"constraint {{ operator = {S} }}"])
+def test_a_secret_that_nomad_refuses(audit, wrong, mode):
+    write_job(audit.inlay, wrong)
+    audit("job", "plan", "-secrets", mode, *JOB, status=None)
+
+
+@drives("job run", "job plan")
+def test_a_secret_that_nomad_cannot_protect(audit):
+    write_job(audit.inlay, "", meta=f"a = {S}")
     audit("job", "run", *JOB, status=1)
     audit("job", "plan", "-verbose", "-secrets", "inline", *JOB, status=None)
+
+
+@drives("job run", "job prune")
+def test_a_sensitive_variable(audit, nomad):
+    inlay = audit.inlay
     write_job(inlay, "env { A = var.p }", DECLARED)
     inlay.write("p.hcl", f"p = {json.dumps(SECRET, ensure_ascii=False)}")
     audit("job", "run", "-var-file", "p.hcl", *JOB)
@@ -448,77 +661,83 @@ def drive_jobs(audit, nomad):
     write_job(inlay, "env { A = var.p }", SENSITIVE_VARIABLE.format(f'default = "{TAIL}"'))
     audit("job", "run", *JOB)
 
-    versions = nomad.get("job/leaks/versions?diffs=true")
-    sources = [nomad.get(f"job/leaks/submission?version={version['Version']}") for version in versions["Versions"]]
-    allocations = [nomad.get(f"allocation/{stub['ID']}") for stub in nomad.get("job/leaks/allocations?all=true")]
-    stored = [versions, sources, allocations, nomad.get("job/leaks/evaluations"), nomad.get("vars")]
-    audit.search("what Nomad stored", json.dumps(stored))
+    search_nomad(audit, nomad)
     assert SECRET in nomad.variable("nomad/jobs/leaks/t/t").values()
     audit("job", "prune", "-dry-run", "-old-versions", "leaks")
     audit("job", "prune", "-old-versions", "leaks")
 
 
-def drive_broken_inputs(audit):
-    inlay = audit.inlay
-    for default in BROKEN_DEFAULTS:
-        write_job(inlay, "env { A = var.p }", SENSITIVE_VARIABLE.format(default))
-        inlay.write("c.hcl", SENSITIVE_VARIABLE.format(default))
-        audit("job", "render", *JOB, status=1)
-        audit("config", "check", "-config", "c.hcl", status=1)
-    write_job(inlay, "env { A = var.p }", SENSITIVE_VARIABLE.format("type = list(number)"))
-    for text in (f'p = "{WORD}', f'p = ["{WORD}"]', f'{{"p": {WORD}}}', f'q = "{WORD}"'):
-        inlay.write("p.hcl", text)
-        audit("job", "render", "-var-file", "p.hcl", *JOB, status=1)
-        audit("job", "render", *JOB, status=1, env={"NOMAD_VAR_p": text})
-
-    for schema in ("inlay", "nomad"):
-        for line in (
-            'token = "S"',
-            'token = "S',
-            'tokn = "S"',
-            "token = S",
-            'token = ["S"]',
-            'token "S"',
-            'token: "S"',
-        ):
-            inlay.write("c.hcl", "consul {\n " + line.replace("S", WORD) + "\n}\n")
-            flags = ["-schema", schema, "-config", "c.hcl"]
-            for command in (["show"], ["show", "-json"], ["check"], ["check", "-json"], ["explain", "consul.token"]):
-                audit("config", *command, *flags, status=None)
-        inlay.write("c.hcl", f'consul {{ token = "{WORD}" }}')
-        audit("config", "flatten", *flags, "-out", "flat.hcl", gives="flat.hcl")
-    for text in (f'{{"users": [{{"user": {{"token": "{WORD}}}', f"users: *{WORD}"):
-        audit("eval", 'kubernetes_secret("a/b")', status=1, env={"KUBECONFIG": inlay.write("broken-kubeconfig", text)})
-    for name, text in (("a.env", f'A="{WORD}'), ("a.yml", f"A: [{WORD}]"), ("a.json", f'{{"A": "{WORD}}}')):
-        audit("exec", "-env-from", inlay.write(name, text), "--", "true", status=1)
+@drives("job render", "config check")
+@each("default", BROKEN_DEFAULTS)
+def test_a_broken_default(audit, default):
+    write_job(audit.inlay, "env { A = var.p }", SENSITIVE_VARIABLE.format(default))
+    audit.inlay.write("c.hcl", SENSITIVE_VARIABLE.format(default))
+    audit("job", "render", *JOB, status=1)
+    audit("config", "check", "-config", "c.hcl", status=1)
 
 
-def command_names(inlay):
-    return re.findall(r"^  ([a-z-]+(?: [a-z-]+)?)  ", inlay("help").out, re.MULTILINE)
+@drives("job render")
+@each("text", [f'p = "{WORD}', f'p = ["{WORD}"]', f'{{"p": {WORD}}}', f'q = "{WORD}"'])
+def test_a_broken_value_of_a_variable(audit, text):
+    write_job(audit.inlay, "env { A = var.p }", SENSITIVE_VARIABLE.format("type = list(number)"))
+    audit.inlay.write("p.hcl", text)
+    audit("job", "render", "-var-file", "p.hcl", *JOB, status=1)
+    audit("job", "render", *JOB, status=1, env={"NOMAD_VAR_p": text})
 
 
-def drive_the_rest(audit):
+@drives("config show", "config check", "config explain")
+@each("schema", ["inlay", "nomad"])
+@each("line", ['token = "S"', 'token = "S', 'tokn = "S"', "token = S", 'token = ["S"]', 'token "S"', 'token: "S"'])
+def test_a_token_in_a_configuration(audit, line, schema):
+    audit.inlay.write("c.hcl", "consul {\n " + line.replace("S", WORD) + "\n}\n")
+    for command in (["show"], ["show", "-json"], ["check"], ["check", "-json"], ["explain", "consul.token"]):
+        audit("config", *command, "-schema", schema, "-config", "c.hcl", status=None)
+
+
+@drives("config flatten")
+@each("schema", ["inlay", "nomad"])
+def test_a_flattened_token(audit, schema):
+    audit.inlay.write("c.hcl", f'consul {{ token = "{WORD}" }}')
+    audit("config", "flatten", "-schema", schema, "-config", "c.hcl", "-out", "flat.hcl", gives="flat.hcl")
+
+
+@drives("eval")
+@each("text", [f'{{"users": [{{"user": {{"token": "{WORD}}}', f"users: *{WORD}"])
+def test_a_broken_kubeconfig(audit, text):
+    audit.inlay.write("kubeconfig", text)
+    audit("eval", 'kubernetes_secret("a/b")', status=1)
+
+
+@drives("exec")
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.env", f'A="{WORD}'), ("a.yml", f"A: [{WORD}]"), ("a.json", f'{{"A": "{WORD}}}')]
+)
+def test_a_broken_file_of_variables(audit, name, text):
+    audit("exec", "-env-from", audit.inlay.write(name, text), "--", "true", status=1)
+
+
+@drives("version", "functions", "config keys", "completion", "man")
+def test_the_commands_that_read_nothing(audit):
     (audit.inlay.folder / "man").mkdir()
     for command in ("version", "functions", "config keys", "completion bash", "man man"):
         audit(*command.split())
 
 
-@pytest.mark.usefixtures("world")
-def test_no_command_shows_or_leaves_a_secret(audit, secret, editor, consul, nomad):
-    drive_sources(audit, secret)
-    drive_outages(audit)
-    drive_pipes(audit, secret)
-    drive_files(audit, consul)
-    drive_formats(audit, secret, editor)
-    drive_jobs(audit, nomad)
-    drive_broken_inputs(audit)
-    drive_the_rest(audit)
+def test_every_command_has_a_case(inlay):
+    commands = set(re.findall(r"^  ([a-z-]+(?: [a-z-]+)?)  ", inlay("help").out, re.MULTILINE))
+    assert {"eval", "ansible-client", "secret merge"} <= commands
+    assert commands - DRIVEN == set()
 
-    assert not audit.leaks, "\n\n".join(audit.leaks)
-    names = command_names(audit.inlay)
-    assert {"eval", "ansible-client", "secret merge"} <= set(names)
-    assert [name for name in names if not any(f"{run} ".startswith(f"{name} ") for run in audit.commands)] == []
-    assert {"gpg", "ssh-keygen", "editor", "sh"} <= audit.programs
+
+def test_every_source_has_a_case(inlay):
+    sources = set(re.findall(r"^### (\w+)", inlay("functions", "-markdown").out.split("## Sources")[1], re.MULTILINE))
+    assert {"vault", "decrypt"} <= sources <= set(re.findall(r"(\w+)\(", " ".join(READS + FAILED_READS)))
+
+
+def test_every_stage_has_a_case():
+    table = (ROOT / "docs/pipes.md").read_text().split("## Stages")[1].split("##")[0]
+    stages = set(re.findall(r"`([\w-]+)`", "".join(re.findall(r"^\|.*?\|", table, re.MULTILINE))))
+    assert stages == {*STAGE_INPUTS, *CIPHER_STAGES} - {"own"}
 
 
 @pytest.mark.parametrize("prefix", ["", "a", "ab"])

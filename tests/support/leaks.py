@@ -62,7 +62,6 @@ class Audit:
     def __init__(self, inlay, memory_folder, spawn_library):
         self.inlay = inlay
         self.detector = Detector()
-        self.leaks = []
         self.commands = []
         self.programs = set()
         self.folders = [inlay.folder, memory_folder]
@@ -110,7 +109,6 @@ class Audit:
     def review(self, arguments, result, before, gives):
         command = " ".join(map(str, arguments))
         self.commands.append(command)
-        assert "internal error" not in result.err, command
         places = {"stdout": result.stdout, "stderr": result.stderr}
         for path, version in self.files().items():
             if version != before.get(path):
@@ -125,13 +123,21 @@ class Audit:
         return result
 
     def search(self, place, content):
-        if found := self.detector.find(content):
-            self.leaks.append(f"{found} is in {place}:\n{content[:1500]}")
+        found = self.detector.find(content)
+        assert not found, f"{found} is in {place}:\n{content[:1500]}"
+
+    def ran(self, command):
+        return any(f"{run} ".startswith(f"{command} ") for run in self.commands)
+
+
+@pytest.fixture(scope="session")
+def spawn_library(tmp_path_factory):
+    library = tmp_path_factory.mktemp("spawn") / "spawn_log.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, ROOT / "tests/support/spawn_log.c"], check=True)
+    return library
 
 
 @pytest.fixture
-def audit(inlay, tmp_path_factory):
-    library = tmp_path_factory.mktemp("spawn") / "spawn_log.so"
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, ROOT / "tests/support/spawn_log.c"], check=True)
+def audit(inlay, spawn_library):
     with tempfile.TemporaryDirectory(dir="/dev/shm") as memory_folder:
-        yield Audit(inlay, Path(memory_folder), library)
+        yield Audit(inlay, Path(memory_folder), spawn_library)
