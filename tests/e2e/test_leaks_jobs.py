@@ -1,0 +1,99 @@
+"""No job leaks a secret, to inlay's output or to what Nomad stores."""
+
+import json
+
+from support.leak_cases import DECLARED, JOB, SECRET, SENSITIVE_VARIABLE, TAIL, WHOLE, WORD, S, drives, each, write_job
+
+BROKEN_DEFAULTS = [
+    f'default = "{WORD}',
+    f'default = "{WORD}",',
+    f'default = "{WORD}\\q"',
+    f"default = {WORD}",
+    f'defualt = "{WORD}"',
+    f'default "{WORD}"',
+    f'default "{WORD}" {{}}',
+    f'default: "{WORD}"',
+    f'default = "a"\n  default = "{WORD}"',
+    f'type = number\n  default = "{WORD}"',
+    f"default = <<-EOT\n    {WORD}${{\n  EOT",
+]
+
+
+def search_nomad(audit, nomad):
+    versions = nomad.get("job/leaks/versions?diffs=true")
+    sources = [nomad.get(f"job/leaks/submission?version={version['Version']}") for version in versions["Versions"]]
+    allocations = [nomad.get(f"allocation/{stub['ID']}") for stub in nomad.get("job/leaks/allocations?all=true")]
+    stored = [versions, sources, allocations, nomad.get("job/leaks/evaluations"), nomad.get("vars")]
+    audit.search("what Nomad stored", json.dumps(stored))
+
+
+@drives("job plan", "job run", "job render")
+@each(
+    "task",
+    {
+        "template": f'template {{\n destination = "secrets/a"\n data = "a=${{{WHOLE}}}"\n}}',
+        "env": f'env {{ A = "url:${{{S}}}" }}',
+        "none any more": "",
+    },
+)
+def test_a_job(audit, nomad, task):
+    write_job(audit.inlay, f"env {{ OLD = {WHOLE} }}")
+    audit("job", "run", *JOB)
+    write_job(audit.inlay, task)
+    audit("job", "plan", "-verbose", *JOB, status=None)
+    audit("job", "run", "-output", *JOB)
+    audit("job", "run", "-verbose", *JOB)
+    for mode in ("cluster", "inline"):
+        audit("job", "render", "-secrets", mode, *JOB)
+    search_nomad(audit, nomad)
+    # This stands before the plans under -secrets inline, whose faults Nomad logs with the job's text.
+    audit.search("Nomad's log", (nomad.folder / "agent.log").read_bytes())
+
+
+@drives("job plan")
+@each("mode", ["variables", "cluster", "inline"])
+@each("wrong", [f"kill_timeout = {S}", f"resources {{ cpu = {S} }}", f"constraint {{ operator = {S} }}"])
+def test_a_secret_that_nomad_refuses(audit, wrong, mode):
+    write_job(audit.inlay, wrong)
+    audit("job", "plan", "-secrets", mode, *JOB, status=None)
+
+
+@drives("job run", "job plan")
+def test_a_secret_that_nomad_cannot_protect(audit):
+    write_job(audit.inlay, "", meta=f"a = {S}")
+    audit("job", "run", *JOB, status=1)
+    audit("job", "plan", "-verbose", "-secrets", "inline", *JOB, status=None)
+
+
+@drives("job run", "job prune")
+def test_a_sensitive_variable(audit, nomad):
+    inlay = audit.inlay
+    write_job(inlay, "env { A = var.p }", DECLARED)
+    inlay.write("p.hcl", f"p = {json.dumps(SECRET, ensure_ascii=False)}")
+    audit("job", "run", "-var-file", "p.hcl", *JOB)
+    audit("job", "run", *JOB, env={"NOMAD_VAR_p": WORD})
+    write_job(inlay, "env { A = var.p }", SENSITIVE_VARIABLE.format(f'default = "{TAIL}"'))
+    audit("job", "run", *JOB)
+
+    search_nomad(audit, nomad)
+    assert SECRET in nomad.variable("nomad/jobs/leaks/t/t").values()
+    audit("job", "prune", "-dry-run", "-old-versions", "leaks")
+    audit("job", "prune", "-old-versions", "leaks")
+
+
+@drives("job render", "config check")
+@each("default", BROKEN_DEFAULTS)
+def test_a_broken_default(audit, default):
+    write_job(audit.inlay, "env { A = var.p }", SENSITIVE_VARIABLE.format(default))
+    audit.inlay.write("c.hcl", SENSITIVE_VARIABLE.format(default))
+    audit("job", "render", *JOB, status=1)
+    audit("config", "check", "-config", "c.hcl", status=1)
+
+
+@drives("job render")
+@each("text", [f'p = "{WORD}', f'p = ["{WORD}"]', f'{{"p": {WORD}}}', f'q = "{WORD}"'])
+def test_a_broken_value_of_a_variable(audit, text):
+    write_job(audit.inlay, "env { A = var.p }", SENSITIVE_VARIABLE.format("type = list(number)"))
+    audit.inlay.write("p.hcl", text)
+    audit("job", "render", "-var-file", "p.hcl", *JOB, status=1)
+    audit("job", "render", *JOB, status=1, env={"NOMAD_VAR_p": text})
