@@ -136,17 +136,15 @@ StagedFile::StagedFile(std::string path, const Permissions& permissions)
   }
 
   stage(exists || permissions.mode ? 0600 : permissions.new_file_mode);
-  Permissions wanted = permissions;
+  std::optional<mode_t> mode = permissions.mode;
   if (exists) {
-    wanted.mode = permissions.mode.value_or(old.st_mode & ALLPERMS);
-    const bool keeps_owner =
-        ::fchown(file_.get(), permissions.owner.value_or(old.st_uid), permissions.group.value_or(old.st_gid)) == 0;
+    const bool keeps_owner = ::fchown(file_.get(), old.st_uid, old.st_gid) == 0;
     method_ = keeps_owner && old.st_nlink == 1 ? Method::kRename : Method::kOverwrite;
     if (keeps_owner) copy_extended_attributes(target_, file_.get());
-    if (!keeps_owner && !permissions.mode) wanted.mode.reset();
+    if (keeps_owner && !mode) mode = old.st_mode & ALLPERMS;
     forced_mode_ = permissions.mode;
   }
-  set_permissions(wanted);
+  if (mode) set_mode(*mode);
 }
 
 StagedFile::Name::~Name() {
@@ -172,13 +170,8 @@ void StagedFile::stage(mode_t mode) {
   if (!create(unused_name_beside(target_))) throw_unwritable(path_);
 }
 
-void StagedFile::set_permissions(const Permissions& permissions) {
-  constexpr auto kUnchanged = static_cast<uid_t>(-1);
-  if ((permissions.owner || permissions.group) &&
-      ::fchown(file_.get(), permissions.owner.value_or(kUnchanged), permissions.group.value_or(kUnchanged)) != 0) {
-    throw_errno("cannot set a file's owner or group", path_, "run as root, or choose a group that you are in");
-  }
-  if (permissions.mode && ::fchmod(file_.get(), *permissions.mode) != 0)
+void StagedFile::set_mode(mode_t mode) {
+  if (::fchmod(file_.get(), mode) != 0)
     throw_errno("cannot set a file's mode", path_, "check that the file is yours, and that its file system has modes");
 }
 

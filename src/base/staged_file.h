@@ -9,13 +9,11 @@
 
 namespace inlay {
 
-/// What is not given here is kept from the file that is replaced.
+/// A file that is replaced keeps its owner and group, and its mode unless one is given.
 struct Permissions {
   /// For a file that does not exist yet. The umask applies.
   mode_t new_file_mode = 0600;
   std::optional<mode_t> mode;
-  std::optional<uid_t> owner;
-  std::optional<gid_t> group;
 };
 
 /// New content for a path, which keeps its old content until `commit`. The bytes gather beside the destination in a
@@ -47,7 +45,7 @@ class StagedFile {
   };
 
   void stage(mode_t mode);
-  void set_permissions(const Permissions& permissions);
+  void set_mode(mode_t mode);
   bool link_as(const std::string& name) const;
   void replace();
   void overwrite();

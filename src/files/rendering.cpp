@@ -83,7 +83,7 @@ Value content_of(const Project& project, const Wanted& wanted, const Body& body,
     throw Error(
         {.summary = body.content.is_null() ? Literal("a file's content is null") : "a file has both source and content",
          .where = place_of(wanted.block, "content"),
-         .hint = "give it one of the two; an empty file has content = \"\""});
+         .hint = "give it either a source or a string as its content; an empty file has content = \"\""});
   }
   if (wanted.source.empty() && wanted.pipe.empty()) return body.content;
 

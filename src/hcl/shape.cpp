@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/counted.h"
 #include "base/error.h"
 #include "base/strings.h"
 #include "base/suggest.h"
@@ -34,7 +35,7 @@ void expect_labels(const Block& block, size_t count) {
   if (block.labels.size() == count) return;
   throw Error({.summary = "wrong number of labels",
                .where = block.where,
-               .detail = fmt::format("a {} block takes {}", block.type, count),
+               .detail = fmt::format("a {} block takes {}", block.type, counted(count, "label")),
                .hint = "labels are the quoted names before the {"});
 }
 

@@ -12,7 +12,7 @@ Object unpacked(const Slot& value, size_t count, const Place& place) {
     Object parts = whole.is_sequence() ? whole : Object::list(iterate(whole));
     if (parts.items().size() != count) {
       throw Error({.summary = "the names and the values do not match in number",
-                   .detail = fmt::format("there are {} names for {} values", count, parts.items().size()),
+                   .detail = fmt::format("names: {}, values: {}", count, parts.items().size()),
                    .hint = "to go through the keys and values of a dict, write dict.items()"});
     }
     return parts;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <optional>
 
-#include "base/limits.h"
 #include "base/strings.h"
 #include "formats/unicode.h"
 
@@ -176,17 +175,16 @@ class Splicer {
   }
 
   void action(Tokens tokens) {
-    code(tokens, 0);
+    code(tokens);
     const Tokens words = without_spaces(tokens.subspan(1));
     const bool opens_scope = !words.empty() && (words[0].text == "define" || words[0].text == "block");
     if (opens_scope) writer_.start_scope();
     trims_next_text_ = opens_scope && tokens.back().text != source_.delimiters.right;
   }
 
-  void code(Tokens tokens, size_t depth) {
-    if (depth > limits::kNesting) refuse_past_limit("a template's calls nest too deeply", limits::kNesting, "levels");
+  void code(Tokens tokens) {
     while (!tokens.empty()) {
-      if (const std::optional<Tokens> rest = moved_.empty() ? std::nullopt : lookup(tokens, depth)) {
+      if (const std::optional<Tokens> rest = moved_.empty() ? std::nullopt : lookup(tokens)) {
         tokens = *rest;
         continue;
       }
@@ -231,7 +229,7 @@ class Splicer {
   }
 
   /// Rewrites a call that may read a moved variable, if `tokens` start with one, and gives what follows it.
-  std::optional<Tokens> lookup(Tokens tokens, size_t depth) {
+  std::optional<Tokens> lookup(Tokens tokens) {
     const Token& first = tokens.front();
     const Tokens after = without_spaces(tokens.subspan(1));
     if (is_constant(first) && !after.empty() && after[0].text == "|") return piped_lookup(first, after.subspan(1));
@@ -246,7 +244,7 @@ class Splicer {
       writer_.write_joined(found->second);
       writer_.write(has_default ? ")" : "");
     } else {
-      computed_lookup(first, name, depth);
+      computed_lookup(first, name);
     }
     return after.subspan(name.size());
   }
@@ -263,7 +261,7 @@ class Splicer {
     return call.subspan(1);
   }
 
-  void computed_lookup(const Token& function, Tokens name, size_t depth) {
+  void computed_lookup(const Token& function, Tokens name) {
     if (function.text != "env" || name.empty() || ++computed_lookups_ > kMostComputedLookups) {
       throw Error({.summary = "this template may read a secret environment variable, and would find it empty",
                    .detail = fmt::format("inlay cannot tell which name {} is given, and {} is no longer in env",
@@ -278,10 +276,10 @@ class Splicer {
     }
     const size_t gaps_before = gaps_done_;
     writer_.write(") ");
-    code(name, depth + 1);
+    code(name);
     gaps_done_ = gaps_before;
     writer_.write(") (env ");
-    code(name, depth + 1);
+    code(name);
     writer_.write(")");
   }
 

@@ -71,7 +71,7 @@ void Transfer::set(CURLoption option, T value) {
   if (code == CURLE_OK) return;
   throw Error({.summary = "libcurl refuses a setting",
                .detail = fmt::format("option {}: {}", static_cast<int>(option), curl().easy_strerror(code)),
-               .hint = "inlay needs libcurl 7.84 or later, built with OpenSSL",
+               .hint = "look for a path of megabytes; otherwise, inlay needs libcurl 7.84 or later, built with OpenSSL",
                .cause = Cause::kUnavailable});
 }
 

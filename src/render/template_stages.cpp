@@ -83,8 +83,6 @@ Payload run_hcl(const Step& step, Payload payload) {
     hcl::Evaluator evaluator(workbench.module(), workbench.functions(), step.renderer.reader(),
                              template_dialect(step.renderer));
     const Value text = evaluator.evaluate_as(Type::string(), parsed);
-    if (text.is_null())
-      throw Error({.summary = "the template gives null", .hint = "give it a default with coalesce()"});
     return {.text = text.marked(mark)};
   } catch (Error& error) {
     error.locate(Range::of(source, 0, 0));

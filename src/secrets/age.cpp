@@ -198,7 +198,8 @@ class Unlocker {
       }
     }
     if (suits_program && keys_.asking() != Asking::kNever) for_program_.push_back(&key);
-    if (!suits_program) attempts_.note(key.origin(), identities.empty() ? "it holds no identity" : "not a recipient");
+    if (!suits_program)
+      attempts_.note(key.origin(), identities.empty() ? "it holds no identity" : "the data is not encrypted to it");
     return std::nullopt;
   }
 

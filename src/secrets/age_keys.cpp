@@ -218,7 +218,10 @@ std::optional<std::string> unwrap_with_passphrase(const Stanza& stanza, std::str
   }
   const auto work_factor = static_cast<unsigned>(std::stoi(digits));
   if (work_factor > kMostWorkFactor) {
-    refuse_past_limit("the passphrase would take too much work to check", kMostWorkFactor, "as scrypt's work factor");
+    throw Error({.summary = "the passphrase would take too much work to check",
+                 .detail = fmt::format("scrypt's work factor is {}, and the limit is {}", work_factor, kMostWorkFactor),
+                 .hint = "have the data encrypted again with a lower one, such as age's usual 18",
+                 .cause = Cause::kLimit});
   }
   return open_file_key(scrypt_key(passphrase, salt, work_factor), stanza);
 }

@@ -190,8 +190,9 @@ void write_change(const std::string& path, const Change& change) {
   const bool written = change.staged ? commit_if_unchanged(path, *change.before, *change.staged)
                                      : replace_if_unchanged(path, change.before, *change.after);
   if (written) return;
-  throw Error(
-      {.summary = "a file changed while it was being rekeyed", .detail = path, .hint = "run the same command again"});
+  throw Error({.summary = "a file changed while it was being rekeyed",
+               .detail = path,
+               .hint = "wait until nothing else writes to it"});
 }
 
 RekeyReport rekey_all(const std::vector<FoundFile>& files, const FileContext& context, Progress progress) {
