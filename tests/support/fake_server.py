@@ -53,7 +53,8 @@ class FakeServer(http.server.ThreadingHTTPServer):
         with contextlib.closing(http.client.HTTPConnection(urllib.parse.urlsplit(self.upstream).netloc)) as connection:
             connection.request(request.method, request.path, request.body or None, dict(request.headers))
             reply = connection.getresponse()
-            return reply.status, reply.read(), {k: v for k, v in reply.getheaders() if k.startswith("X-")}
+            headers = {k: v for k, v in reply.getheaders() if k.startswith(("X-", "Content-Encoding"))}
+            return reply.status, reply.read(), headers
 
     def handle_error(self, request, client_address):
         """A client that gives up is what many tests are about."""
