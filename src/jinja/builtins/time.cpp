@@ -17,10 +17,12 @@ double current_seconds(const Call& call) {
   return call.interpreter().environment().context.reader->once("jinja clock", read_clock).as_real();
 }
 
-Moment moment_at(double seconds, bool utc) { return utc ? moment_at(seconds * 1e6, 0) : local_moment(seconds); }
+Moment utc_or_local_moment(double seconds, bool utc) {
+  return utc ? moment_at(seconds * 1e6, 0) : local_moment(seconds);
+}
 
 Slot now(const Call& call) {
-  Moment moment = moment_at(current_seconds(call), call.flag(0));
+  Moment moment = utc_or_local_moment(current_seconds(call), call.flag(0));
   moment.offset_minutes.reset();
   return call.flag(1) ? Object::text(format_time(moment, call.text(1))) : make_special<Date>(moment);
 }
@@ -29,7 +31,7 @@ Slot format_seconds(const Call& call) {
   const std::optional<double> seconds = call.given(1) ? parse_float(call.printed(1)) : current_seconds(call);
   if (!seconds) throw_bad_argument(fmt::format("{} is no number of seconds", excerpt(call[1])));
   const std::string format = replace_all(call.text(0), "%s", str(whole_part(*seconds)));
-  return Object::text(format_time(moment_at(*seconds, call.flag(2)), format));
+  return Object::text(format_time(utc_or_local_moment(*seconds, call.flag(2)), format));
 }
 
 /// `strptime`, which lacks Python's `%f`.
