@@ -13,10 +13,13 @@ namespace {
 /// These count even when they are run together with the word before, as in `PGPASSWORD` and `authtoken`.
 constexpr auto kCredentialEndings = std::to_array<std::string_view>(
     {"password", "passwd", "passphrase", "secret", "token", "apikey", "privatekey", "privkey", "secretkey"});
-constexpr auto kCredentialWords = std::to_array<std::string_view>({"pass", "pw", "credential", "credentials"});
+constexpr auto kCredentialWords = std::to_array<std::string_view>({"pw", "credential", "credentials"});
 /// The words that make a `key` a credential. Most other keys are names, as in `cache_key`.
 constexpr auto kSecretKeyKinds = std::to_array<std::string_view>(
     {"access", "api", "auth", "encrypt", "encryption", "gossip", "master", "private", "secret", "signing"});
+
+/// `fastcgi_pass` and the like hold an address. `proxy_pass` is as often a proxy's password, so it counts.
+constexpr auto kNginxProtocols = std::to_array<std::string_view>({"fastcgi", "grpc", "scgi", "uwsgi"});
 
 bool is_capital(char c) { return c >= 'A' && c <= 'Z'; }
 bool is_small_letter(char c) { return c >= 'a' && c <= 'z'; }
@@ -48,6 +51,7 @@ bool names_credential(std::string_view name) {
   if (last == "key") return std::ranges::count(kSecretKeyKinds, before) > 0;
   if (last == "id") return before == "secret";  // An AppRole's password, and a Nomad or Consul token.
   if (last == "pwd") return !before.empty();    // Alone it is the shell's working directory.
+  if (last == "pass") return std::ranges::count(kNginxProtocols, before) == 0;
   if (last == "word") return before == "pass";
   return std::ranges::count(kCredentialWords, last) > 0 ||
          std::ranges::any_of(kCredentialEndings, [&](std::string_view ending) { return last.ends_with(ending); });

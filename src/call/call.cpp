@@ -51,7 +51,8 @@ Value finish(const Function& function, std::span<const Value> arguments, const R
     case Marking::kPublicAnswer: return result.marked(mark(Secrecy::kPublic));
     case Marking::kSecretAnswer: return mark_fields(result, mark(Secrecy::kSecret));
     case Marking::kSecret: return result.marked(mark(Secrecy::kSecret));
-    case Marking::kCleared: return result.revealed();
+    // The argument still says which of its bytes the user wrote.
+    case Marking::kCleared: return (result.is_wholly_known() ? arguments.front() : result).revealed();
   }
   return result;
 }

@@ -31,9 +31,12 @@ bool takes_values(const Block& block) {
 
 }  // namespace
 
-Concealer Concealer::of_open_values(Mark mark) {
+Concealer Concealer::of_open_values(Mark mark, const Block& job) {
   Concealer concealer(Delivery::kInline);
   concealer.only_ = mark;
+  // The running job may hold a value that this one no longer uses.
+  concealer.has_secrets_ = true;
+  concealer.learn(job);
   return concealer;
 }
 
@@ -46,7 +49,7 @@ void Concealer::learn(const Block& block) {
 
 void Concealer::learn(const Value& value) {
   if (!value.has_secret()) return;
-  has_secrets_ = has_secrets_ || only_.empty();
+  has_secrets_ = true;
   if (value.is_seq()) {
     for (const Value& item : value.items()) learn(item);
   } else if (value.is_map()) {
@@ -77,7 +80,6 @@ void Concealer::learn(const Value& value) {
 void Concealer::learn_text(const Value& text) {
   for (const Segment& segment : segments(text)) {
     if (!segment.mark.secret() || (!only_.empty() && segment.mark != only_)) continue;
-    has_secrets_ = true;
     learn_secret(segment.bytes);
     if (!text.as_text().empty() && !redactions_.contains(text.as_text()))
       redactions_.emplace(text.as_text(), redacted_text(text));

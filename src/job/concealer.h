@@ -16,7 +16,7 @@ class Concealer {
 
   /// For values that the job holds in the open, and that have `mark` only so that a plan can hide them. It takes
   /// other secrets for public, and knows each line of a value too.
-  static Concealer of_open_values(Mark mark);
+  static Concealer of_open_values(Mark mark, const Block& job);
 
   void learn(const Block& block);
 

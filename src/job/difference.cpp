@@ -71,6 +71,9 @@ bool is_free_form_field(std::string_view name) {
                              [&](const char* start) { return name.starts_with(start); });
 }
 
+/// Nomad shows a changed element of these lists as one that is deleted and one that is added.
+bool is_list_field(std::string_view name) { return name == "Args" || name.ends_with("Tags"); }
+
 bool is_count_or_switch(std::string_view text) {
   return text == "true" || text == "false" || std::ranges::all_of(text, is_digit);
 }
@@ -114,7 +117,9 @@ class Differ {
         credentials_(options.credentials),
         hides_(options.secrets == Secrets::kHidden),
         is_mocked_(options.is_mocked),
-        old_is_inline_(plan.replaces_inline_secrets) {}
+        old_is_inline_(plan.replaces_inline_secrets) {
+    collect_delivering(plan.answer["Diff"]);
+  }
 
   Difference job(const Value& diff) const {
     Difference node = object(diff, "Job: " + in_quotes(shown(text_or_empty(diff["ID"]))), {});
@@ -130,6 +135,16 @@ class Differ {
     /// Its task gets a secret that it did not get before, and which may replace one that was pasted into it.
     bool gains_secrets = false;
   };
+
+  void collect_delivering(const Value& diff) {
+    for (const Value& one : items_or_none(diff["Fields"])) {
+      const std::string after = text_or_empty(one["New"]);
+      if (without_open_credentials(after) != after) delivering_.insert(text_or_empty(one["Name"]));
+    }
+    for (const char* list : {"Objects", "TaskGroups", "Tasks"}) {
+      for (const Value& inner : items_or_none(diff[list])) collect_delivering(inner);
+    }
+  }
 
   static void adopt(Difference& parent, Difference child) {
     parent.delivers = parent.delivers || child.delivers;
@@ -194,7 +209,8 @@ class Differ {
                     .after = in_quotes(after_shown),
                     .notes = annotations(diff),
                     .delivers = after_shown != after};
-    place.free_form = place.free_form || is_free_form_field(name);
+    place.free_form = place.free_form || is_free_form_field(name) || delivering_.contains(name) ||
+                      (credentials_.has_secrets() && is_list_field(name));
     const bool may_be_secret = place.free_form || node.delivers || !is_count_or_switch(before);
     const bool gives_way = node.change == Change::kDeleted || node.delivers ||
                            (node.change == Change::kEdited && place.gains_secrets && !is_count_or_switch(before));
@@ -264,6 +280,8 @@ class Differ {
   bool hides_;
   bool is_mocked_;
   bool old_is_inline_;
+  /// The names of the fields that hold a credential somewhere in the new job.
+  std::set<std::string> delivering_;
 };
 
 }  // namespace

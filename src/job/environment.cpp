@@ -75,10 +75,13 @@ Pieces with_run_time_names(Pieces pieces) {
 class EnvironmentMover {
  public:
   EnvironmentMover(Block& task, const Cutter& cutter, Findings& findings)
-      : task_(task), cutter_(cutter), findings_(findings), variables_(variables_of(task)) {}
+      : task_(task),
+        cutter_(cutter),
+        findings_(findings),
+        variables_(variables_of(task)),
+        names_(variable_names(task)) {}
 
   MovedVariables move() && {
-    for (const Variable& variable : variables_) names_.insert(variable.name);
     for (const Variable& variable : variables_) {
       if (is_plain(variable.value)) continue;
       attempt(variable, [&] {
@@ -112,15 +115,9 @@ class EnvironmentMover {
   bool must_move(const Value& value, const Pieces& pieces) const {
     if (value.is_unknown() || std::ranges::any_of(pieces, &Piece::needs_template)) return true;
     if (!value.is_text()) return false;
-    if (!formats::is_utf8(value.as_text()) || !formats::is_nfc(value.as_text())) return true;
-    return std::ranges::any_of(pieces, [&](const Piece& piece) {
-      if (piece.kind != Piece::Kind::kData) return false;
-      const auto is_ours = [&](const Piece& part) {
-        return part.kind == Piece::Kind::kRunTime && names_.contains(part.bytes);
-      };
-      return !likely_run_time_name(piece.bytes).empty() ||
-             std::ranges::any_of(split_run_time_names(piece.bytes), is_ours);
-    });
+    // Even a secret that left no byte in the value must not show by the place that the value has.
+    if (value.has_secret() && cutter_.delivery() != Delivery::kInline) return true;
+    return !formats::is_utf8(value.as_text()) || !formats::is_nfc(value.as_text()) || fetched_name(value, names_);
   }
 
   /// In its own value, a variable's name means what the client's environment has under it.
@@ -264,6 +261,12 @@ class UseChecker {
 };
 
 }  // namespace
+
+std::set<std::string> variable_names(const Block& task) {
+  std::set<std::string> names;
+  for (const Variable& variable : variables_of(task)) names.insert(variable.name);
+  return names;
+}
 
 MovedVariables move_environment(Block& task, const Cutter& cutter, Findings& findings) {
   return EnvironmentMover(task, cutter, findings).move();

@@ -7,6 +7,9 @@
 
 namespace inlay::job {
 
+/// The names that a task's `env` sets.
+std::set<std::string> variable_names(const Block& task);
+
 /// Takes out of a task's `env` the values that it cannot carry, and those built from them.
 MovedVariables move_environment(Block& task, const Cutter& cutter, Findings& findings);
 

@@ -19,6 +19,17 @@ bool launches_children(const Value& job) { return !job["Periodic"].is_null() || 
 
 bool is_stable(const Value& job) { return job["Stable"].as_bool(); }
 
+void collect_relaying(const Value& job, std::set<std::string>& paths) {
+  const auto is_relay = [](const Entry& variable) { return variable.key.starts_with(kRelayVariablePrefix); };
+  for (const Value& group : items_or_none(job["TaskGroups"])) {
+    for (const Value& task : items_or_none(group["Tasks"])) {
+      if (std::ranges::none_of(entries_or_none(task["Env"]), is_relay)) continue;
+      paths.insert(
+          fmt::format("nomad/jobs/{}/{}/{}", job["ID"].as_text(), group["Name"].as_text(), task["Name"].as_text()));
+    }
+  }
+}
+
 }  // namespace
 
 History::History(Api& api, Scope scope) {
@@ -35,9 +46,8 @@ History::History(Api& api, Scope scope) {
   for (auto version = all.begin(); version != all.end(); ++version) {
     if (scope.versions == Versions::kInUse && version != all.begin() && version != stable) continue;
     if (scope.without == integer_or_zero((*version)["Version"])) continue;
-    const std::string json = formats::to_json(*version);
-    collect_item_names(json, named_);
-    has_relays_ = has_relays_ || json.find(fmt::format("${{secret.{}.", kRelayBlock)) != std::string::npos;
+    collect_item_names(formats::to_json(*version), named_);
+    collect_relaying(*version, relaying_);
     versions_.insert(integer_or_zero((*version)["Version"]));
   }
 }

@@ -32,8 +32,8 @@ class History {
   bool current_names(std::string_view item) const { return named_by_current_.contains(item); }
   bool names(std::string_view item) const { return named_.contains(item); }
 
-  /// Whether a version has the `secret` block that relays items.
-  bool has_relays() const { return has_relays_; }
+  /// The variables of the tasks that relay their items in some version.
+  const std::set<std::string>& relaying() const { return relaying_; }
   /// The version that Nomad drops when it takes the next. `kept` is its `job_tracked_versions`, if that is known.
   std::optional<int64_t> next_dropped(std::optional<size_t> kept) const;
 
@@ -46,7 +46,7 @@ class History {
 
   /// Newest first.
   Value all_;
-  bool has_relays_ = false;
+  std::set<std::string> relaying_;
   int64_t index_ = 0;
   Value current_;
   std::set<int64_t> versions_;

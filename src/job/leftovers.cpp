@@ -4,6 +4,7 @@
 
 #include "base/strings.h"
 #include "formats/unicode.h"
+#include "job/environment.h"
 #include "value/text.h"
 
 namespace inlay::job {
@@ -15,6 +16,7 @@ class Checker {
 
   void check(Block& block) {
     path_.push_back(block.type);
+    if (block.type == "task") variables_ = variable_names(block);
     for (Value& label : block.labels) {
       if (!is_plain(label)) check(label, "label", block.where());
     }
@@ -22,6 +24,7 @@ class Checker {
       if (!is_plain(attribute.value)) check(attribute.value, attribute.name, attribute.where());
     }
     for (Block& inner : block.blocks) check(inner);
+    if (block.type == "task") variables_.clear();
     path_.pop_back();
   }
 
@@ -108,7 +111,7 @@ class Checker {
       }
     } else if (value.is_text()) {
       check_text(value.as_text(), value.deep_mark());
-      for (const Segment& segment : segments_by_author(value)) check_names(segment);
+      check_names(value);
     }
   }
 
@@ -125,21 +128,24 @@ class Checker {
     return takes_secret_text() || (path_.end() - task > 1 && (task[1] == "env" || task[1] == "config"));
   }
 
-  void check_names(const Segment& segment) const {
-    if (segment.author != Author::kSource || is_rewritten()) return;
-    const std::string name = likely_run_time_name(segment.bytes);
-    if (name.empty()) return;
+  void check_names(const Value& text) const {
+    const std::optional<FetchedName> found = is_rewritten() ? std::nullopt : fetched_name(text, variables_);
+    if (!found) return;
+    const Mark mark = found->opener.mark;
+    if (found->opener.author == Author::kUnclear) throw Error(mixed_with_data("${", mark));
     throw Error(
         {.summary = "Nomad would fill a name that stands in fetched data",
          .detail = fmt::format("{} holds ${{{}}}, and Nomad has no escape for it there", place(),
-                               segment.mark.secret() ? "..." : name),
+                               text.has_secret() ? "..." : found->name),
          .hint = "write the name in the job, outside the value; a task's env and templates keep such text as it is",
-         .notes = {origin_note(segment.mark)}});
+         .notes = {origin_note(mark)}});
   }
 
   const Cutter& cutter_;
   Findings& findings_;
   std::vector<std::string_view> path_;
+  /// The names in the `env` of the task that is being checked.
+  std::set<std::string> variables_;
 };
 
 }  // namespace

@@ -69,7 +69,7 @@ void choose_relay(Protection& protection, const TaskItems& items, const ClusterF
   const auto unsuited = std::ranges::find_if_not(stored, suits_secret_block);
   if (!cluster.release.has_secret_blocks) {
     protection.obstacle = "beside templates that watch Consul or Vault, only Nomad 1.11 and later can avoid that";
-  } else if (!cluster.has_relays && !fits_beside(stored, items.items(ItemAccess::kBase64))) {
+  } else if (!cluster.relaying.contains(items.path()) && !fits_beside(stored, items.items(ItemAccess::kBase64))) {
     protection.obstacle =
         "to avoid that, its secrets must fit into the variable in base64, beside those of earlier versions";
   } else if (unsuited == stored.end()) {
@@ -124,7 +124,7 @@ Protection protection_for(std::span<const TemplateRole> templates, const TaskIte
   const bool sets_variables = std::ranges::any_of(templates, &TemplateRole::sets_variables);
 
   // A plain item could fail the `secret` block of a version that the job reverts to.
-  Protection protection{.access = cluster.has_relays ? ItemAccess::kBase64 : ItemAccess::kPlain};
+  Protection protection{.access = cluster.relaying.contains(items.path()) ? ItemAccess::kBase64 : ItemAccess::kPlain};
   protection.is_needed =
       std::ranges::any_of(templates, [](const TemplateRole& role) { return role.reads_items && !role.is_once; }) &&
       std::ranges::count(watchers, Watches::kNomad, &TemplateRole::watches) == 0;

@@ -1,4 +1,5 @@
 #pragma once
+#include <set>
 #include <span>
 #include <string_view>
 
@@ -15,8 +16,8 @@ struct ClusterFacts {
   Release release;
   /// The variables of the job's tasks.
   Variables stored;
-  /// Whether a version of the job that Nomad keeps relays items.
-  bool has_relays = false;
+  /// The variables of the tasks that relay their items in a version that Nomad keeps.
+  std::set<std::string> relaying;
 };
 
 /// What a template goes on reading, beside inlay's items.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/strings.h"
 #include "job/tree.h"
@@ -75,12 +76,7 @@ void Cutter::cut_marked(std::span<const Segment> marked, std::string_view opener
     });
   };
   if (const auto unclear = opened_by(Author::kUnclear); unclear != marked.end()) {
-    throw Error({.summary = "Nomad would not interpret your text here, since it cannot be told from fetched data",
-                 .detail = fmt::format(
-                     "text with {} went through a function together with such data, or a secret chose it", opener),
-                 .hint = R"(keep it outside the call, as in "${lower(local.user)}:${NOMAD_PORT_http}"; )"
-                         "pass a condition that is no secret through nonsensitive()",
-                 .notes = {origin_note(unclear->mark)}});
+    throw Error(mixed_with_data(opener, unclear->mark));
   }
   const bool is_interpreted = opened_by(Author::kUser) != marked.end();
   const size_t first = pieces.size();
@@ -136,13 +132,32 @@ bool is_nomads_own_name(std::string_view name) {
                              [&](const char* prefix) { return name.starts_with(prefix); });
 }
 
-std::string likely_run_time_name(std::string_view data) {
-  for (const Piece& piece : split_run_time_names(data)) {
-    const std::string& name = piece.bytes;
-    if (piece.kind != Piece::Kind::kRunTime) continue;
-    if (is_nomads_own_name(name) || name.starts_with("secret.") || name == ascii_upper(name)) return name;
+std::optional<FetchedName> fetched_name(const Value& text, const std::set<std::string>& variables) {
+  const auto is_likely = [&](const std::string& name) {
+    return is_nomads_own_name(name) || name.starts_with("secret.") || variables.contains(name) ||
+           (name == ascii_upper(name) && !is_digit(name.front()));
+  };
+  std::vector<Run> runs = text.runs();
+  std::erase_if(runs, [](const Run& run) { return run.author == Author::kUser || run.begin == run.end; });
+  auto run = runs.begin();
+  size_t end = 0;
+  for (const Piece& piece : split_run_time_names(text.as_text())) {
+    const bool is_name = piece.kind == Piece::Kind::kRunTime;
+    const size_t begin = std::exchange(end, end + piece.bytes.size() + (is_name ? 3 : 0));
+    while (run != runs.end() && run->end <= begin) ++run;
+    if (is_name && run != runs.end() && run->begin < begin + 2 && is_likely(piece.bytes))
+      return FetchedName{piece.bytes, *run};
   }
-  return {};
+  return std::nullopt;
+}
+
+Diagnostic mixed_with_data(std::string_view opener, Mark mark) {
+  return {.summary = "Nomad would not interpret your text here, since it cannot be told from fetched data",
+          .detail =
+              fmt::format("text with {} went through a function together with such data, or a secret chose it", opener),
+          .hint = R"(keep it outside the call, as in "${lower(local.user)}:${NOMAD_PORT_http}"; )"
+                  "pass a condition that is no secret through nonsensitive()",
+          .notes = {origin_note(mark)}};
 }
 
 std::optional<Diagnostic> unfilled_name(std::span<const Piece> pieces, const Range& where) {

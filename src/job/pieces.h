@@ -1,6 +1,7 @@
 #pragma once
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -70,8 +71,17 @@ Pieces split_run_time_names(std::string_view written);
 /// Whether a run-time name tells of the allocation or its node.
 bool is_nomads_own_name(std::string_view name);
 
-/// The first `${NAME}` in `data` whose name a Nomad client is likely to know, or nothing.
-std::string likely_run_time_name(std::string_view data);
+/// A `${NAME}` whose `${` the user did not write, or may not have.
+struct FetchedName {
+  std::string name;
+  Run opener;
+};
+
+/// The first in `text` that a Nomad client is likely to fill. `variables` are the names that the task's `env` sets.
+std::optional<FetchedName> fetched_name(const Value& text, const std::set<std::string>& variables);
+
+/// Says that the user's own `opener` went through a function together with data of `mark`.
+Diagnostic mixed_with_data(std::string_view opener, Mark mark);
 
 /// A warning if data among `pieces` holds one of Nomad's own run-time names, which stays text.
 std::optional<Diagnostic> unfilled_name(std::span<const Piece> pieces, const Range& where);

@@ -239,7 +239,9 @@ class TaskRewriter {
         {.summary = "a poststop task cannot get its values from Nomad",
          .where = lifecycle->where(),
          .detail = "'nomad job stop -purge' ends the task's right to read before it starts, and it would never run",
-         .hint = "let the cluster read its secrets from Vault: vault(..., { watch = true }), or -secrets cluster"});
+         .hint = reads_nomad_ ? Literal("keep its secrets in Vault, and read Nomad's services with no watch")
+                              : Literal("let the cluster read its secrets from Vault: vault(..., { watch = true }), or "
+                                        "-secrets cluster")});
   }
 
   void grant_access() {

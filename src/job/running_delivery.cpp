@@ -44,14 +44,8 @@ bool is_watched_by(const sources::Mention& call, const std::string& read) {
 
 std::string_view delivery_marker(Delivery delivery, const Rewritten& job) {
   if (job.concealer.job_holds_secrets()) return name_of(Delivery::kInline);
-  bool reads = false;
-  bool reads_unasked = false;
-  for (const auto& [reference, modes] : job.change_modes) {
-    reads = reads || follows_mode(reference);
-    reads_unasked = reads_unasked || reference.freshness == Freshness::kOnce;
-  }
-  if (delivery == Delivery::kCluster) return reads_unasked ? "" : name_of(delivery);
-  return reads ? name_of(Delivery::kVariables) : "";
+  const bool watches = std::ranges::any_of(job.change_modes, [](const auto& read) { return follows_mode(read.first); });
+  return delivery == Delivery::kCluster || watches ? name_of(delivery) : "";
 }
 
 Delivery inherited_delivery(Api& api, FunctionRef<std::vector<sources::Mention>()> calls) {
@@ -65,9 +59,9 @@ Delivery inherited_delivery(Api& api, FunctionRef<std::vector<sources::Mention>(
   const std::string marker = text_or_empty(job["Meta"][kDeliveryMetaKey]);
   if (!marker.empty()) return marker == name_of(Delivery::kCluster) ? Delivery::kCluster : Delivery::kVariables;
 
+  // Release 0.1 wrote no entry, so its jobs show their mode only by what they read without being asked to watch.
   std::vector<std::string> reads = reads_of(job);
   if (reads.empty()) return Delivery::kVariables;
-  // Release 0.1 wrote no entry for a job whose calls have `watch = true`.
   for (const sources::Mention& call : calls()) {
     std::erase_if(reads, [&](const std::string& read) { return is_watched_by(call, read); });
   }

@@ -7,8 +7,8 @@
 #include "job/rewrite.h"
 #include "sources/survey.h"
 
-/// How a later run tells the mode that a job was deployed with. A job whose templates read secrets from Vault or Nomad
-/// runs under `-secrets cluster`, unless its `meta` says otherwise. So the usual jobs need no entry there.
+/// How a later run tells the mode that a job was deployed with. The job's `meta` names it, but for a job in the default
+/// mode whose templates read no secret from Vault or Nomad.
 namespace inlay::job {
 
 inline constexpr std::string_view kDeliveryMetaKey = "inlay_secrets";

@@ -141,19 +141,34 @@ Registration Submitter::run(FunctionRef<void()> in_use) {
     }
 
     const net::Response response = send_job(text, job, index);
-    if (is_refused_for_good(response)) {
-      if (is_stale(response) && !options_.check_index && attempt < kMostAttempts) {
-        if (staging.dropped_version) store.withdraw(staging);
-        continue;
-      }
-      store.withdraw(staging);
-    } else {
-      in_use();
+    if (is_stale(response) && !options_.check_index && attempt < kMostAttempts) {
+      if (staging.dropped_version) store.withdraw(staging);
+      continue;
     }
-    Registration registration = registered(response, job);
+    const bool may_be_taken = !is_refused_for_good(response);
+    if (may_be_taken) in_use();
+    if (!may_be_taken || (staging.dropped_version && is_not_taken(response, index))) store.withdraw(staging);
+    Registration registration;
+    try {
+      registration = registered(response, job);
+    } catch (Error& error) {
+      if (store.restore(staging)) throw;
+      error.note(
+          fmt::format("version {} gave up its secrets to make room, so do not revert to it", *staging.dropped_version));
+      throw;
+    }
     store.ensure(staging.needed);
     if (!store.restore(staging)) registration.version_without_items = staging.dropped_version;
     return registration;
+  }
+}
+
+/// Whether Nomad itself failed, and now says that the job is still at `index`. A proxy's failure settles nothing.
+bool Submitter::is_not_taken(const net::Response& response, int64_t index) {
+  try {
+    return response.status == 500 && History(api_).index() == index;
+  } catch (const Error&) {
+    return false;
   }
 }
 

@@ -75,6 +75,7 @@ class Submitter {
   Value parse(const std::string& text);
   Value with_options(const Value& job) const;
   net::Response send_job(const std::string& text, const Value& job, std::optional<int64_t> index);
+  bool is_not_taken(const net::Response& response, int64_t index);
   Registration registered(const net::Response& response, const Value& job) const;
   Diagnostic refusal(const net::Response& response, Literal summary, std::string_view what) const;
   Diagnostic refusal(Literal summary, std::string_view reason) const;

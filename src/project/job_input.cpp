@@ -139,7 +139,7 @@ void JobInput::rewrite(job::StaticJob evaluated, job::RewriteOptions options) {
     options.cluster.release = prepared_.release =
         program ? job::release_of_program(*program) : job::release_of_server(api);
     if (use_ != JobUse::kOutput) {
-      options.cluster.has_relays = job::History(api).has_relays();
+      options.cluster.relaying = job::History(api).relaying();
       options.cluster.stored = job::Store(api).contents(job::paths_of(prepared_.rewritten.variables));
     }
   }
@@ -157,16 +157,13 @@ job::Api JobInput::connect() {
 
 job::Concealer JobInput::open_credentials() {
   const Mark mark(Secrecy::kSecret, "a variable that is named as a credential");
-  job::Concealer concealer = job::Concealer::of_open_values(mark);
-  if (!file_) return concealer;
   std::optional<job::StaticJob> marked;
   run_.resolver().settle([&](Reader& reader) {
     job::JobScope scope = scoped(reader);
-    marked = file_->evaluate_marking_credentials(mark, session_.functions(), scope);
+    if (file_) marked = file_->evaluate_marking_credentials(mark, session_.functions(), scope);
     return Value();
   });
-  if (marked) concealer.learn(marked->root);
-  return concealer;
+  return marked ? job::Concealer::of_open_values(mark, marked->root) : job::Concealer(job::Delivery::kInline);
 }
 
 std::vector<std::string> JobInput::remarks() const {

@@ -106,7 +106,8 @@ std::vector<Segment> segments_by_author(const Value& text) {
 }
 
 void TextCursor::copy(size_t size, TextBuilder& to) {
-  while (size > 0) to.append(take(size));
+  // An empty secret keeps its mark too.
+  while (size > 0 || (next_ < segments_.size() && segments_[next_].bytes.empty())) to.append(take(size));
 }
 
 Mark TextCursor::skip(size_t size) {

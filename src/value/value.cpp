@@ -231,9 +231,14 @@ Value Value::marked(Mark mark, FunctionRef<Value(const Value&)> mark_part) const
 Value Value::revealed() const {
   if (!has_secret()) return *this;
   static const Mark data(Secrecy::kPublic, "nonsensitive()");
+  if (is_text()) {
+    std::vector<Run> shown = runs();
+    for (Run& run : shown) run.mark = run.mark.secret() ? data : run.mark;
+    return text(as_text(), std::move(shown));
+  }
   Value result = with_each_part([](const Value& part) { return part.revealed(); });
   result.mark_ = data;
-  return is_text() ? text(as_text()).marked(data) : result;
+  return result;
 }
 
 std::string_view describe(Value::Kind kind) {

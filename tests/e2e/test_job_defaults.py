@@ -7,6 +7,7 @@ import uuid
 
 import pytest
 
+from support.fake_server import fake_server
 from support.jobs import EXPOSED, QUICK_UPDATE, Job, file_template
 from support.nomad import nomad_server
 from support.programs import wait_until
@@ -37,6 +38,7 @@ def test_the_authors_names_and_actions_work_through_functions_and_fetched_bytes_
         'jsonencode({ a = [local.v, 1], b = "${NOMAD_TASK_NAME}" })': json.dumps(
             {"a": [FETCHED, 1], "b": "server"}, separators=",:"
         ),
+        'replace("${NOMAD_TASK_NAME}", "absent", local.v)': "server",
         'upper("x${local.v}")': f"X{FETCHED.upper()}",
     }
     job.inlay.write("a.tpl", '{{ if true -}}\n  @K@ {{ env "NOMAD_TASK_NAME" }} {{ "@K@" | len }}{{ end }} @L@')
@@ -55,6 +57,27 @@ def test_the_authors_names_and_actions_work_through_functions_and_fetched_bytes_
     assert start.files["a"].decode() == f"{FETCHED} server {len(FETCHED)} {FETCHED}\n"
     assert (start.env["FROM_FILE"], start.env["NAME"]) == (FETCHED, "server")
     assert source != "variables" or "NOMAD_JOB_ID" not in job.all_that_nomad_shows()
+
+
+def test_a_name_is_data_wherever_fetched_bytes_open_it(job, consul):
+    for key, value in {"open": "${NOMAD_TASK_NAME", "sign": "$", "rest": "{NOMAD_TASK_NAME}", "low": "${low}"}.items():
+        consul.put(f"{job.name}/{key}", value)
+    top = f'locals {{ k = consul_tree("{job.name}") }}\n{TOP}'
+    values = {
+        '"${local.k.open}}"': "${NOMAD_TASK_NAME}",
+        '"${local.k.sign}${local.k.rest}"': "${NOMAD_TASK_NAME}",
+        'format("{${NOMAD_GROUP_NAME}:%s}", local.k.open)': "{app:${NOMAD_TASK_NAME}",
+        "local.k.low": "${low}",
+    }
+    for value in [*values, 'split(",", "${local.k.open}},${NOMAD_DC}")[0]']:
+        job.write(f'env {{ low = "x" }}\nservice {{ tags = [{value}] }}', top=top)
+        assert "fetched data" in job.run("-var", "password=", env=consul.env, status=1).err
+
+    values['chomp("${NOMAD_TASK_NAME}:${var.password}")'] = "server:"
+    values['nonsensitive("${var.password}${sensitive("a")}:${NOMAD_TASK_NAME}")'] = "a:server"
+    job.write('env {\nlow = "x"\n' + "".join(f"V{i} = {value}\n" for i, value in enumerate(values)) + "}", top=top)
+    job.run("-var", "password=", env=consul.env)
+    assert {value: job.start(1).env[f"V{i}"] for i, value in enumerate(values)} == values
 
 
 def test_the_authors_names_work_in_a_map_that_has_fetched_keys(job, consul):
@@ -106,6 +129,21 @@ def test_the_version_that_nomad_is_about_to_drop_makes_room(job):
     assert first_letters_by_version(job) == "ihgfec"
 
 
+@pytest.mark.parametrize(("status", "letters"), [(500, "fedcba"), (502, "fedcb?")])
+def test_a_failed_registration_gives_back_the_room_that_it_took_or_names_the_version(job, status, letters):
+    job.write(ENV, top=TOP, **IDLE)
+    for letter in "abcdef":
+        run(job, letter * 10240)
+
+    def answer(request):
+        return (status, b"No cluster leader") if request.path.startswith("/v1/jobs?") and request.body else None
+
+    with fake_server(answer, job.nomad.address) as proxy:
+        error = run(job, "g" * 10240, env={"NOMAD_ADDR": proxy.address}, status=1).err
+    assert first_letters_by_version(job) == letters
+    assert ("version 0 gave up its secrets" in error) == (status == 502)
+
+
 def test_a_server_that_keeps_more_versions_loses_none_of_their_items(inlay):
     with nomad_server("server { job_tracked_versions = 8 }") as nomad:
         job = Job(inlay, nomad)
@@ -116,18 +154,22 @@ def test_a_server_that_keeps_more_versions_loses_none_of_their_items(inlay):
         assert first_letters_by_version(job) == "fedcba"
 
 
-def test_a_job_keeps_the_cluster_mode_until_a_flag_names_another(job):
+@pytest.mark.parametrize("release", ["first", "this"])
+def test_a_job_keeps_the_cluster_mode_until_a_flag_names_another(job, release):
     path = f"nomad/jobs/{job.name}"
     job.nomad.put_variable(path, {"a": "hunter2", "b": "hunter3"})
     job.write(f'env {{ A = nomad_var("{path}", "a") }}', **IDLE)
     job.run("-secrets", "cluster")
-    # The first release wrote the same job, with no entry in its meta.
-    assert not job.get()["Meta"]
+    if release == "first":
+        job.nomad.request("POST", "jobs", {"Job": job.get() | {"Meta": None}})
+        job.run()
+    version = job.get()["Version"]
     assert "keeps -secrets cluster" in job.plan(status=0).out
     job.run()
-    assert job.get()["Version"] == 0
+    assert job.get()["Version"] == version
 
-    for task in ["", f'env {{ B = nomad_var("{path}", "b") }}']:
+    watched = f'A = nomad_var("{path}", "a", {{ watch = true }})'
+    for task in [f'env {{\n{watched}\nB = nomad_var("{path}", "b")\n}}', "", f'env {{ B = nomad_var("{path}", "b") }}']:
         job.write(task, **IDLE)
         job.run()
         assert job.stored() == []
@@ -255,6 +297,18 @@ def test_a_plan_hides_variables_and_entries_that_are_named_as_credentials(job, o
     for part in ['"db://app:(sensitive)@db"', "login app (sensitive)", f'"{len(old)}m" => "{len(old) + 1}m"']:
         assert part in shown
     assert new in job.plan(*flags, "-reveal", status=1).out
+
+
+def test_a_plan_hides_a_credential_in_a_list_that_changes_or_goes(job):
+    lists = 'service {\nprovider = "nomad"\ntags = ["pw=${var.db_password}"]\n}\n'
+    lists += 'action "a" {\ncommand = "/bin/echo"\nargs = ["-p${var.db_password}"]\n}'
+    job.write(lists, top='variable "db_password" {}', group="count = 0")
+    job.run("-detach", "-var", "db_password=hunter2")
+    for task in [lists, ""]:
+        job.write(task, top='variable "db_password" {}', group="count = 0")
+        shown = job.plan("-var", "db_password=hunter3", "-verbose", status=None).out
+        assert "(old value hidden)" in shown
+        assert "hunter" not in shown
 
 
 def test_a_mocked_plan_says_that_it_cannot_tell(job):

@@ -117,6 +117,16 @@ def test_a_plain_item_with_a_quote_holds_the_relay_back_until_it_is_pruned(job):
 
 
 @newest_only
+def test_a_task_that_relays_does_not_change_the_items_of_its_neighbour(job):
+    neighbour = f'task "other" {{\ndriver = "raw_exec"\nconfig {{ command = "/bin/true" }}\n{ENV}}}'
+    job.write(ENV + WATCHER, top=TOP, group=f"count = 0\n{neighbour}")
+    for _ in range(2):
+        run(job, "first", "-detach")
+    assert job.get()["Version"] == 0
+    assert list(job.nomad.variable(f"nomad/jobs/{job.name}/app/other").values()) == ["first"]
+
+
+@newest_only
 def test_a_version_that_relays_can_be_reverted_to_after_one_that_does_not(job):
     job.write(ENV + WATCHER, top=TOP)
     run(job, "first")

@@ -14,8 +14,9 @@ TEST(CredentialName, TheLastWordCountsInAnyCaseAndSpelling) {
 }
 
 TEST(CredentialName, AnEarlierWordDoesNotCount) {
-  for (const char* name : {"", "/", "token_ttl", "tokenTTL", "password_file", "secret/port", "max_tokens", "key",
-                           "public_key", "cache_key", "AWS_ACCESS_KEY_ID", "bypass", "PWD", "monkey", "client_id"}) {
+  for (const char* name :
+       {"", "/", "token_ttl", "tokenTTL", "password_file", "secret/port", "max_tokens", "key", "public_key",
+        "fastcgi_pass", "cache_key", "AWS_ACCESS_KEY_ID", "bypass", "PWD", "monkey", "client_id"}) {
     EXPECT_FALSE(names_credential(name)) << name;
   }
 }
