@@ -39,7 +39,9 @@ def test_case(inlay, config, case):
     flags = config_flags(case["config"])
     if "error" in case:
         for verb in ("show", "check", "flatten"):
-            assert case["error"] in config(verb, *flags, status=1).err
+            result = config(verb, *flags, status=1)
+            assert result.summary == case["error"]
+            assert case["mentions"] in result.err
         return
 
     intended = config("show", "-json", "-intended", *flags).json
