@@ -94,7 +94,7 @@ if(INLAY_TESTS)
 
   add_executable(fuzzer EXCLUDE_FROM_ALL tests/fuzz/main.cpp)
   target_link_libraries(fuzzer PRIVATE inlay_core fuzz_targets)
-  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer LINKER:--wrap=nettle_pbkdf2)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer LINKER:--wrap=nettle_pbkdf2_hmac_sha256)
 endif()
 
 include(packaging/packaging.cmake)

@@ -14,9 +14,9 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/cleanup.h"
 #include "base/error.h"
 #include "base/file_mode.h"
-#include "base/janitor.h"
 #include "base/signals.h"
 #include "base/strings.h"
 
@@ -39,7 +39,7 @@ bool is_in_proc(const std::string& path) {
   return ::statfs(folder_holding(path).c_str(), &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
 }
 
-/// The last name need not exist. Stops in /proc, whose links stand for open descriptors.
+/// Follows symbolic links to a name that need not exist. It stops in /proc, whose links stand for open descriptors.
 std::string follow_links(std::string path) {
   std::string link(PATH_MAX, '\0');
   for (int followed = 0; followed < kMostLinks && !is_in_proc(path); ++followed) {
@@ -50,7 +50,8 @@ std::string follow_links(std::string path) {
   return path;
 }
 
-/// One of our own descriptors is shared, not opened anew: it may be a socket, or a file that the shell writes to next.
+/// One of our own descriptors is shared, not opened anew: it may be a socket, or a file that the shell writes to
+/// next.
 Descriptor open_directly(const std::string& path) {
   for (const std::string_view own : {"/proc/self/fd/", "/dev/fd/"}) {
     if (!path.starts_with(own)) continue;
@@ -164,7 +165,7 @@ void StagedFile::stage(mode_t mode) {
     if (file_) staged_.path = name;
     return static_cast<bool>(file_);
   };
-  // Another writer may take it for a leftover before it is locked. Where there are no locks, none will.
+  // Another writer may take the new file for a leftover before it is locked. Where there are no locks, none will.
   if (create(usual_name_beside(target_)) && (lock(file_) || errno != EWOULDBLOCK) && is_name_of(staged_.path, file_))
     return;
   if (!create(unused_name_beside(target_))) throw_unwritable(path_);
@@ -191,10 +192,19 @@ void StagedFile::commit() {
   sync_folder(folder_holding(target_));
 }
 
+bool StagedFile::commit_if(FunctionRef<bool()> is_unchanged) {
+  // The folder is locked, not the file, which the rename replaces. Without locks the comparison still narrows the race.
+  const Descriptor folder(::open(folder_holding(target_).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (folder) ::flock(folder.get(), LOCK_EX);
+  if (!is_unchanged()) return false;
+  commit();
+  return true;
+}
+
 void StagedFile::replace() {
   const std::string usual = usual_name_beside(target_);
   const std::string spare = unused_name_beside(target_);
-  const Janitor janitor([&] {
+  const CleanupProcess cleanup([&] {
     for (const std::string* name : {&usual, &spare, &std::as_const(staged_.path)}) remove_if_name_of(*name, file_);
   });
   if (staged_.path.empty()) {
@@ -219,7 +229,7 @@ void StagedFile::overwrite() {
 
   // From here on the copy may be the only whole one, so it gets a name that no later write removes.
   const std::string copy = unused_name_beside(target_) + ".whole";
-  const Janitor janitor([&] {
+  const CleanupProcess cleanup([&] {
     if (is_name_of(copy, file_) && copy_over(target, file_, size)) ::unlink(copy.c_str());
   });
   if (::rename(staged_.path.c_str(), copy.c_str()) != 0) throw_unwritable(path_);

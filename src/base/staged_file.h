@@ -6,12 +6,13 @@
 #include <string_view>
 
 #include "base/file.h"
+#include "base/function_ref.h"
 
 namespace inlay {
 
 /// A file that is replaced keeps its owner and group, and its mode unless one is given.
 struct Permissions {
-  /// For a file that does not exist yet. The umask applies.
+  /// The mode of a file that does not exist yet. The umask applies to it.
   mode_t new_file_mode = 0600;
   std::optional<mode_t> mode;
 };
@@ -28,17 +29,19 @@ class StagedFile {
   StagedFile(const StagedFile&) = delete;
   StagedFile& operator=(const StagedFile&) = delete;
 
-  /// True for a destination such as /dev/stdout or a FIFO, which gets each write at once.
+  /// Tells whether the destination, such as /dev/stdout or a FIFO, gets each write at once.
   bool is_direct() const { return method_ == Method::kDirect; }
 
   void write(std::string_view bytes);
   /// Syncs the content, puts it in place and syncs the folder.
   void commit();
+  /// Commits only if `is_unchanged` finds the destination as the caller read it. Other runs of inlay wait meanwhile.
+  [[nodiscard]] bool commit_if(FunctionRef<bool()> is_unchanged);
 
  private:
   enum class Method { kDirect, kCreate, kRename, kOverwrite };
 
-  /// The staged file's name, if it has one. The file goes with it.
+  /// The staged file's name, if it has one. The destructor removes the file.
   struct Name {
     ~Name();
     std::string path;
@@ -65,7 +68,8 @@ void write_file(const std::string& path, std::string_view bytes, const Permissio
 /// file that everyone may read. A destination such as /dev/stdout passes, since it is the caller's own stream.
 void refuse_secret_in_public_file(const std::string& path, std::optional<mode_t> mode);
 
-/// Access control lists and security labels are among them. One that we may not set is left out.
+/// Copies a file's extended attributes, access control lists and security labels among them. One that we may not set is
+/// left out.
 void copy_extended_attributes(const std::string& from, int to);
 
 /// Makes a rename in `folder` last. It never fails: not every file system can, and the content is in place either way.

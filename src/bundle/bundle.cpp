@@ -11,7 +11,8 @@
 #include "crypto/encoding.h"
 #include "files/state.h"
 #include "formats/time.h"
-#include "secrets/cipher.h"
+#include "secrets/age/age.h"
+#include "secrets/encrypted_file/message.h"
 
 namespace inlay::bundle {
 namespace {
@@ -20,12 +21,12 @@ constexpr const char* kManifest = "manifest.json";
 constexpr const char* kSignature = "manifest.json.sig";
 
 std::string encrypt(std::string_view bytes, const std::string& recipient, secrets::Keyring& keys) {
-  return secrets::seal_message(
+  return secrets::age::kCipher.seal(
       bytes, {.format = secrets::Format::kAge, .recipients = {recipient}, .armor = secrets::Armor::kBinary}, keys);
 }
 
 std::string decrypt(std::string_view bytes, secrets::Keyring& keys) {
-  if (secrets::cipher_of(bytes) != &secrets::kAge) {
+  if (secrets::cipher_of(bytes) != &secrets::age::kCipher) {
     throw Error({.summary = "this is not a bundle",
                  .detail = "it is not an age file",
                  .hint = "make one with 'inlay bundle make'"});

@@ -7,7 +7,7 @@
 #include "base/strings.h"
 #include "files/state.h"
 #include "formats/duration.h"
-#include "secrets/age_keys.h"
+#include "secrets/age/age.h"
 
 namespace inlay::cli {
 namespace {

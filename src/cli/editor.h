@@ -2,7 +2,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/private_folder.h"
+#include "base/cleanup.h"
 
 namespace inlay::cli {
 

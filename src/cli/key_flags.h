@@ -1,10 +1,10 @@
 #pragma once
 #include "cli/command.h"
-#include "secrets/keyring.h"
+#include "secrets/keys/keys.h"
 
 namespace inlay::cli {
 
-/// The flags that name keys for opening encrypted data.
+/// Gives the flags that name keys for opening encrypted data.
 FlagGroup key_flags();
 secrets::KeySettings key_settings(const Arguments& arguments);
 

@@ -44,7 +44,7 @@ class EchoOff {
   std::array<struct sigaction, kEndingSignals.size()> handlers_{};
 };
 
-/// A byte at a time, so that what follows the line is left for its own reader.
+/// Reads a byte at a time, so that what follows the line is left for its own reader.
 std::optional<std::string> read_line(int fd) {
   std::string line;
   char c = 0;
@@ -75,13 +75,13 @@ std::string prompt(const std::string& question) {
                .cause = Cause::kUnavailable});
 }
 
-std::optional<Answer> ask_yes_or_no(const std::string& question, Answer usual) {
-  write_all(STDERR_FILENO, question + (usual == Answer::kYes ? " [Y/n] " : " [y/N] "), "standard error");
+std::optional<YesOrNo> ask_yes_or_no(const std::string& question, YesOrNo usual) {
+  write_all(STDERR_FILENO, question + (usual == YesOrNo::kYes ? " [Y/n] " : " [y/N] "), "standard error");
   const std::optional<std::string> answer = read_line(STDIN_FILENO);
   if (!answer || ::isatty(STDIN_FILENO) == 0) write_all(STDERR_FILENO, "\n", "standard error");
   if (!answer) return std::nullopt;
   if (trim(*answer).empty()) return usual;
-  return std::string_view("yes").starts_with(ascii_lower(trim(*answer))) ? Answer::kYes : Answer::kNo;
+  return std::string_view("yes").starts_with(ascii_lower(trim(*answer))) ? YesOrNo::kYes : YesOrNo::kNo;
 }
 
 }  // namespace inlay::cli

@@ -5,8 +5,10 @@
 #include "base/file.h"
 #include "base/strings.h"
 #include "cli/terminal.h"
-#include "secrets/age_keys.h"
-#include "secrets/sops_policy.h"
+#include "secrets/age/age.h"
+#include "secrets/secrets.h"
+#include "secrets/sops/master_keys.h"
+#include "secrets/sops/policy.h"
 
 namespace inlay::cli {
 namespace {
@@ -26,7 +28,7 @@ constexpr Flag kReadingFlags[] = {
     {"sops-config", "FILE", "The creation rules, in place of the nearest .sops.yaml"},
 };
 
-/// Each is a setting of the metadata, but for the spelling.
+/// Each of these flags is a setting of the metadata, with `-` in place of `_`.
 constexpr Flag kWritingFlags[] = {
     {"encrypted-regex", "REGEX", "Encrypts only the values under keys that match"},
     {"unencrypted-regex", "REGEX", "Leaves the values under keys that match plain"},
@@ -35,12 +37,23 @@ constexpr Flag kWritingFlags[] = {
     {"encrypted-comment-regex", "REGEX", "Encrypts only the values after a comment that matches"},
     {"unencrypted-comment-regex", "REGEX", "Leaves the values after a comment that matches plain"},
     {"mac-only-encrypted", "", "Lets plain values change without the key"},
-    {"age", "KEYS", "Recipients with commas between them, as for sops"},
-    {"pgp", "KEYS", "The same, for OpenPGP"},
-    {"hc-vault-transit", "URLS", "The same, for Vault"},
 };
 
-bool lists_recipients(std::string_view flag) { return flag == "age" || flag == "pgp" || flag == "hc-vault-transit"; }
+/// Gives `kWritingFlags`, and then the flag of each kind of key that has one.
+std::span<const Flag> sops_flags() {
+  static const std::vector<Flag> flags = [] {
+    std::vector<Flag> all(std::begin(kWritingFlags), std::end(kWritingFlags));
+    for (const secrets::SopsKeyKind& kind : secrets::sops::standard_key_kinds()) {
+      if (!kind.flag.name.empty()) all.push_back({kind.flag.name, kind.flag.value, kind.flag.help});
+    }
+    return all;
+  }();
+  return flags;
+}
+
+bool lists_recipients(std::string_view flag) {
+  return std::ranges::count(sops_flags().subspan(std::size(kWritingFlags)), flag, &Flag::name) > 0;
+}
 
 void refuse_secret_key(std::string_view recipient) {
   if (recipient.find("PRIVATE KEY") == std::string_view::npos && !trim(recipient).starts_with("AGE-")) return;
@@ -50,7 +63,7 @@ void refuse_secret_key(std::string_view recipient) {
 void add_recipients(std::vector<std::string>& recipients, std::string_view text, std::string_view separator,
                     std::string_view origin) {
   const size_t before = recipients.size();
-  for (const std::string_view part : split(without_byte_order_mark(text), separator)) {
+  for (const std::string_view part : split(text, separator)) {
     if (part.find("PRIVATE KEY") != std::string_view::npos) {
       throw Error(
           {.summary = "a recipient is a secret key", .detail = std::string(origin), .hint = "give its public key"});
@@ -76,18 +89,17 @@ void skip_unsupported_ssh_keys(std::vector<std::string>& lines, const std::strin
   });
 }
 
-/// A line goes into gpg's arguments and its messages, and a file that was named by mistake may hold a password.
+/// Checks each line first: it goes into gpg's arguments and messages, and a file that was named by mistake may hold a
+/// password.
 void add_recipients_file(std::vector<std::string>& recipients, const std::string& path, const secrets::Keyring& keys) {
-  const SourcePtr file = make_source(path, read_file(path), Secrecy::kSecret);
+  const SourcePtr file = secrets::EditableText(path, read_file(path)).source();
   refuse_utf16(*file);
   refuse_cr_line_ends(*file);
   std::vector<std::string> lines;
   add_recipients(lines, file->text(), "\n", path);
   skip_unsupported_ssh_keys(lines, path);
-  std::optional<std::string> stranger;
-  secrets::naming(path, [&] { stranger = secrets::first_non_recipient(lines, keys); });
-  if (stranger) {
-    const std::vector<std::string_view> all = split(without_byte_order_mark(file->text()), "\n");
+  if (const auto stranger = secrets::naming(path, [&] { return secrets::first_non_recipient(lines, keys); })) {
+    const std::vector<std::string_view> all = split(file->text(), "\n");
     const auto line = std::ranges::find_if(all, [&](std::string_view one) { return trim(one) == *stranger; });
     throw Error({.summary = "a line of a recipients file is not a recipient",
                  .detail = fmt::format("{}:{}", path, line - all.begin() + 1),
@@ -99,21 +111,22 @@ void add_recipients_file(std::vector<std::string>& recipients, const std::string
 
 bool names_sops(const Arguments& arguments) {
   return arguments.value("sops-config") ||
-         std::ranges::any_of(kWritingFlags, [&](const Flag& flag) { return arguments.value(flag.name).has_value(); });
+         std::ranges::any_of(sops_flags(), [&](const Flag& flag) { return arguments.value(flag.name).has_value(); });
 }
 
 }  // namespace
 
 FlagGroup target_flags() { return {"Encrypting", kTargetFlags}; }
 FlagGroup sops_reading_flags() { return {"Files", kReadingFlags}; }
-FlagGroup sops_writing_flags() { return {"SOPS", kWritingFlags}; }
+FlagGroup sops_writing_flags() { return {"SOPS", sops_flags()}; }
 
-secrets::Target target_of(const Arguments& arguments, secrets::Keyring& keys) {
-  secrets::Target target{.added = arguments.values("add-recipient"),
-                         .removed = arguments.values("remove-recipient"),
-                         .only_vault_id = arguments.value("only-vault-id"),
-                         .sops = secrets::SopsOptions{.config_path = arguments.value("sops-config").value_or("")},
-                         .allows_plain = arguments.is_set("plain")};
+secrets::EncryptionTarget target_of(const Arguments& arguments, secrets::Keyring& keys) {
+  secrets::EncryptionTarget target{
+      .added = arguments.values("add-recipient"),
+      .removed = arguments.values("remove-recipient"),
+      .only_vault_id = arguments.value("only-vault-id"),
+      .sops = secrets::SopsOptions{.config_path = arguments.value("sops-config").value_or("")},
+      .allows_plain = arguments.is_set("plain")};
   for (const std::vector<std::string>* keys_named : {&target.added, &target.removed}) {
     std::ranges::for_each(*keys_named, refuse_secret_key);
   }
@@ -126,13 +139,13 @@ secrets::Target target_of(const Arguments& arguments, secrets::Keyring& keys) {
   if (arguments.value("armor"))
     target.armor = arguments.is_set("armor") ? secrets::Armor::kText : secrets::Armor::kBinary;
   for (const auto& [flag, value] : arguments.given()) {
-    if (flag == "recipient") add_recipients(target.recipients, value, "\n", "-recipient");
+    if (flag == "recipient") add_recipients(target.recipients, without_byte_order_mark(value), "\n", "-recipient");
     if (flag == "recipients-file") add_recipients_file(target.recipients, value, keys);
-    if (lists_recipients(flag)) add_recipients(target.recipients, value, ",", flag);
+    if (lists_recipients(flag)) add_recipients(target.recipients, without_byte_order_mark(value), ",", flag);
   }
   for (const Flag& flag : kWritingFlags) {
     const std::optional<std::string> value = arguments.value(flag.name);
-    if (!value || lists_recipients(flag.name) || (flag.value.empty() && !arguments.is_set(flag.name))) continue;
+    if (!value || (flag.value.empty() && !arguments.is_set(flag.name))) continue;
     if (value->empty())
       throw Error({.summary = "a flag's value is empty",
                    .detail = fmt::format("-{}", flag.name),
@@ -142,24 +155,24 @@ secrets::Target target_of(const Arguments& arguments, secrets::Keyring& keys) {
   return target;
 }
 
-std::optional<secrets::Syntax> input_syntax(const Arguments& arguments) {
+std::optional<secrets::FileSyntax> input_syntax(const Arguments& arguments) {
   const std::optional<std::string> name = arguments.value("input-type");
   if (!name) return std::nullopt;
   if (const auto syntax = secrets::syntax_named(*name)) return syntax;
   throw Error({.summary = "unknown input type", .detail = *name, .hint = "choose yaml, json, dotenv, ini or binary"});
 }
 
-Format choose_format(const Arguments& arguments, const secrets::Target& target, const std::string& name,
-                     const std::string& output) {
+Format choose_format(const Arguments& arguments, const secrets::EncryptionTarget& target, const std::string& name,
+                     const std::string& output, const secrets::Keyring& keys) {
   if (target.format) return *target.format;
   if (names_sops(arguments)) return Format::kSops;
-  if (!target.recipients.empty()) return secrets::format_for(target.recipients);
+  if (!target.recipients.empty()) return secrets::format_for(target.recipients, keys);
   if (output.ends_with(".gpg") || output.ends_with(".pgp") || output.ends_with(".asc")) return Format::kOpenPgp;
   if (target.passphrase || output.ends_with(".age")) return Format::kAge;
   for (const char* flag : {"vault-password-file", "vault-id", "ask-vault-pass", "encrypt-vault-id", "name"}) {
     if (arguments.value(flag)) return Format::kAnsibleVault;
   }
-  return secrets::sops::policy_for_new(name, target).groups.empty() ? Format::kAnsibleVault : Format::kSops;
+  return secrets::sops::policy_for_new(name, target, keys).groups.empty() ? Format::kAnsibleVault : Format::kSops;
 }
 
 }  // namespace inlay::cli

@@ -3,7 +3,7 @@
 #include <nettle/base16.h>
 #include <nettle/base64.h>
 
-#include "crypto/bytes.h"
+#include "crypto/memory.h"
 
 namespace inlay::crypto {
 

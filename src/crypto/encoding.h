@@ -7,12 +7,12 @@ namespace inlay::crypto {
 
 enum class Padding { kPadded, kUnpadded };
 
-/// The standard alphabet, on one line.
+/// Writes the standard alphabet, on one line.
 std::string to_base64(std::string_view bytes, Padding padding = Padding::kPadded);
-/// Skips whitespace. Nothing for any other stray character, wrong padding, or spare bits that are not zero.
+/// Skips whitespace. It gives nothing for any other stray character, wrong padding, or spare bits that are not zero.
 std::optional<std::string> from_base64(std::string_view text, Padding padding = Padding::kPadded);
 
-/// Lower case.
+/// Writes lower case.
 std::string to_hex(std::string_view bytes);
 /// Takes either case and skips whitespace.
 std::optional<std::string> from_hex(std::string_view text);

@@ -1,21 +1,19 @@
 #pragma once
-// For SHA256_Init and its kin, whose successors cannot copy a state without allocating.
-#define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/err.h>
 #include <openssl/evp.h>
 #include <openssl/param_build.h>
 #include <openssl/pem.h>
-#include <openssl/sha.h>
 
 #include <memory>
 
 #include "base/error.h"
 #include "base/shared_library.h"
 
-/// For the files of this folder that call OpenSSL.
+/// Access to OpenSSL, for the files of this folder alone.
 namespace inlay::crypto {
 
-/// The functions of libcrypto. It is loaded on first use, since that takes a third of a command that has no need of it.
+/// The functions of libcrypto. The library is loaded on first use, since loading it would be a third of the time of a
+/// command that has no need of it.
 class OpenSsl {
   SharedLibrary library_{"libcrypto.so.3", "install OpenSSL 3: on Debian, the package libssl3"};
 
@@ -70,14 +68,8 @@ class OpenSsl {
   INLAY_OPENSSL_FUNCTION(OSSL_PARAM_BLD_new);
   INLAY_OPENSSL_FUNCTION(OSSL_PARAM_BLD_push_BN);
   INLAY_OPENSSL_FUNCTION(OSSL_PARAM_BLD_to_param);
-  INLAY_OPENSSL_FUNCTION(OSSL_PARAM_construct_end);
-  INLAY_OPENSSL_FUNCTION(OSSL_PARAM_construct_octet_string);
-  INLAY_OPENSSL_FUNCTION(OSSL_PARAM_construct_utf8_string);
   INLAY_OPENSSL_FUNCTION(OSSL_PARAM_free);
   INLAY_OPENSSL_FUNCTION(PEM_read_bio_PrivateKey);
-  INLAY_OPENSSL_FUNCTION(SHA256_Final);
-  INLAY_OPENSSL_FUNCTION(SHA256_Init);
-  INLAY_OPENSSL_FUNCTION(SHA256_Update);
 #undef INLAY_OPENSSL_FUNCTION
 };
 
@@ -88,9 +80,9 @@ inline const OpenSsl& openssl() {
 }
 
 template <typename T>
-using Owned = std::unique_ptr<T, void (*)(T*)>;
+using OpenSslPtr = std::unique_ptr<T, void (*)(T*)>;
 
-/// For a call that no input can make fail.
+/// Checks the result of a call that no input can make fail.
 inline void expect_success(int result) {
   if (result > 0) return;
   throw Error({.summary = "OpenSSL refused an operation",
@@ -99,9 +91,9 @@ inline void expect_success(int result) {
 }
 
 template <typename T>
-Owned<T> own(T* made, void (*release)(T*)) {
+OpenSslPtr<T> own(T* made, void (*release)(T*)) {
   expect_success(made != nullptr ? 1 : 0);
-  return Owned<T>(made, release);
+  return OpenSslPtr<T>(made, release);
 }
 
 }  // namespace inlay::crypto

@@ -2,23 +2,21 @@
 
 #include <openssl/core_names.h>
 
-#include <array>
-
-#include "crypto/bytes.h"
+#include "crypto/encoding.h"
+#include "crypto/memory.h"
 #include "crypto/openssl.h"
-#include "crypto/wipe.h"
 
 namespace inlay::crypto {
 namespace {
 
 constexpr size_t kPointBytes = 32;
 
-Owned<BIGNUM> number(std::string_view big_endian) {
+OpenSslPtr<BIGNUM> number(std::string_view big_endian) {
   return own(openssl().BN_bin2bn(bytes_of(big_endian), static_cast<int>(big_endian.size()), nullptr),
              openssl().BN_clear_free);
 }
 
-Owned<EVP_PKEY> import_rsa(const RsaKey& key) {
+OpenSslPtr<EVP_PKEY> import_rsa(const RsaKey& key) {
   const bool is_private = !key.private_exponent.empty();
   const auto n = number(key.modulus);
   const auto e = number(key.public_exponent);
@@ -37,25 +35,29 @@ Owned<EVP_PKEY> import_rsa(const RsaKey& key) {
   return own(made, openssl().EVP_PKEY_free);
 }
 
-std::optional<std::string> run_oaep(const RsaKey& key, std::string_view label, std::string_view input,
-                                    decltype(EVP_PKEY_encrypt_init_ex)* start, decltype(EVP_PKEY_encrypt)* run) {
+enum class RsaStep { kEncrypt, kDecrypt };
+
+/// Without a `label` the padding is that of PKCS #1 v1.5, and with one it is OAEP with SHA-256.
+std::optional<std::string> run_rsa(RsaStep step, EVP_PKEY* key, std::optional<std::string_view> label,
+                                   std::string_view input) {
+  const auto start =
+      step == RsaStep::kEncrypt ? openssl().EVP_PKEY_encrypt_init_ex : openssl().EVP_PKEY_decrypt_init_ex;
+  const auto run = step == RsaStep::kEncrypt ? openssl().EVP_PKEY_encrypt : openssl().EVP_PKEY_decrypt;
   return with_wiped_stack([&]() -> std::optional<std::string> {
-    std::string padding = OSSL_PKEY_RSA_PAD_MODE_OAEP;
-    std::string hash = "SHA256";
-    std::string own_label(label);
-    const std::array parameters = {
-        openssl().OSSL_PARAM_construct_utf8_string(OSSL_ASYM_CIPHER_PARAM_PAD_MODE, padding.data(), 0),
-        openssl().OSSL_PARAM_construct_utf8_string(OSSL_ASYM_CIPHER_PARAM_OAEP_DIGEST, hash.data(), 0),
-        openssl().OSSL_PARAM_construct_octet_string(OSSL_ASYM_CIPHER_PARAM_OAEP_LABEL, own_label.data(),
-                                                    own_label.size()),
-        openssl().OSSL_PARAM_construct_end()};
-    const auto context = own(openssl().EVP_PKEY_CTX_new(import_rsa(key).get(), nullptr), openssl().EVP_PKEY_CTX_free);
-    expect_success(start(context.get(), parameters.data()));
-    std::string output(key.modulus.size(), '\0');
+    const auto context = own(openssl().EVP_PKEY_CTX_new(key, nullptr), openssl().EVP_PKEY_CTX_free);
+    expect_success(start(context.get(), nullptr));
+    // From 3.2 on, OpenSSL answers a wrong key with made-up plaintext unless told not to. Before that, this call fails.
+    if (!label) openssl().EVP_PKEY_CTX_ctrl_str(context.get(), "rsa_pkcs1_implicit_rejection", "0");
+    if (label) {
+      expect_success(openssl().EVP_PKEY_CTX_ctrl_str(context.get(), "rsa_padding_mode", "oaep"));
+      expect_success(openssl().EVP_PKEY_CTX_ctrl_str(context.get(), "rsa_oaep_md", "SHA256"));
+      expect_success(openssl().EVP_PKEY_CTX_ctrl_str(context.get(), "rsa_oaep_label", to_hex(*label).c_str()));
+    }
+    std::string output(static_cast<size_t>(openssl().EVP_PKEY_get_size(key)), '\0');
     size_t size = output.size();
-    if (run(context.get(), buffer_of(output), &size, bytes_of(input), input.size()) <= 0) return std::nullopt;
-    output.resize(size);
-    return output;
+    const int result = run(context.get(), buffer_of(output), &size, bytes_of(input), input.size());
+    openssl().ERR_clear_error();
+    return result > 0 ? std::optional(output.substr(0, size)) : std::nullopt;
   });
 }
 
@@ -74,19 +76,19 @@ std::string bytes_named(const EVP_PKEY* key, const char* name) {
   return bytes;
 }
 
-Owned<EVP_PKEY> import_scalar(std::string_view scalar) {
+OpenSslPtr<EVP_PKEY> import_scalar(std::string_view scalar) {
   return own(openssl().EVP_PKEY_new_raw_private_key(EVP_PKEY_X25519, nullptr, bytes_of(scalar), scalar.size()),
              openssl().EVP_PKEY_free);
 }
 
-/// Null for a text that is no private key, or whose key has a passphrase.
-Owned<EVP_PKEY> read_pem_key(std::string_view pem) {
+/// Gives null for a text that is no private key, or whose key has a passphrase.
+OpenSslPtr<EVP_PKEY> read_pem_key(std::string_view pem) {
   const auto input =
       own(openssl().BIO_new_mem_buf(bytes_of(pem), static_cast<int>(pem.size())), openssl().BIO_free_all);
   // Without a callback, OpenSSL would ask on the terminal.
   pem_password_cb* const no_passphrase = [](char*, int, int, void*) { return -1; };
-  Owned<EVP_PKEY> key(openssl().PEM_read_bio_PrivateKey(input.get(), nullptr, no_passphrase, nullptr),
-                      openssl().EVP_PKEY_free);
+  OpenSslPtr<EVP_PKEY> key(openssl().PEM_read_bio_PrivateKey(input.get(), nullptr, no_passphrase, nullptr),
+                           openssl().EVP_PKEY_free);
   openssl().ERR_clear_error();
   return key;
 }
@@ -132,14 +134,13 @@ std::optional<std::string> x25519_from_ed25519(std::string_view public_key) {
 }
 
 std::string rsa_encrypt(const RsaKey& key, std::string_view label, std::string_view plaintext) {
-  std::optional<std::string> ciphertext =
-      run_oaep(key, label, plaintext, openssl().EVP_PKEY_encrypt_init_ex, openssl().EVP_PKEY_encrypt);
+  std::optional<std::string> ciphertext = run_rsa(RsaStep::kEncrypt, import_rsa(key).get(), label, plaintext);
   expect_success(ciphertext ? 1 : 0);
   return *std::move(ciphertext);
 }
 
 std::optional<std::string> rsa_decrypt(const RsaKey& key, std::string_view label, std::string_view ciphertext) {
-  return run_oaep(key, label, ciphertext, openssl().EVP_PKEY_decrypt_init_ex, openssl().EVP_PKEY_decrypt);
+  return run_rsa(RsaStep::kDecrypt, import_rsa(key).get(), label, ciphertext);
 }
 
 std::string rsa_decrypt_pkcs1(std::string_view pem, std::string_view ciphertext) {
@@ -148,21 +149,9 @@ std::string rsa_decrypt_pkcs1(std::string_view pem, std::string_view ciphertext)
     throw Error({.summary = "not an RSA private key",
                  .hint = "give it as PEM with no passphrase; `ssh-keygen -p -m PEM` converts an OpenSSH key"});
   }
-  const auto context = own(openssl().EVP_PKEY_CTX_new(key.get(), nullptr), openssl().EVP_PKEY_CTX_free);
-  expect_success(openssl().EVP_PKEY_decrypt_init_ex(context.get(), nullptr));
-  // From 3.2 on, OpenSSL answers a wrong key with made-up plaintext unless told not to. Before that, this call fails.
-  openssl().EVP_PKEY_CTX_ctrl_str(context.get(), "rsa_pkcs1_implicit_rejection", "0");
-  std::string plaintext(static_cast<size_t>(openssl().EVP_PKEY_get_size(key.get())), '\0');
-  size_t size = plaintext.size();
-  const int opened =
-      openssl().EVP_PKEY_decrypt(context.get(), buffer_of(plaintext), &size, bytes_of(ciphertext), ciphertext.size());
-  openssl().ERR_clear_error();
-  if (opened <= 0) {
-    throw Error({.summary = "the key does not decrypt this ciphertext",
-                 .hint = "check that it was encrypted for this key, with PKCS #1 v1.5 padding"});
-  }
-  plaintext.resize(size);
-  return plaintext;
+  if (auto plaintext = run_rsa(RsaStep::kDecrypt, key.get(), std::nullopt, ciphertext)) return *std::move(plaintext);
+  throw Error({.summary = "the key does not decrypt this ciphertext",
+               .hint = "check that it was encrypted for this key, with PKCS #1 v1.5 padding"});
 }
 
 std::optional<PrivateKey> parse_pem_private_key(std::string_view pem) {

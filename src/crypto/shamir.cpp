@@ -4,7 +4,7 @@
 
 #include "crypto/random.h"
 
-// Neither OpenSSL nor nettle has this. No branch and no table look-up depends on a secret.
+// Neither OpenSSL nor nettle has Shamir's secret sharing. No branch and no table look-up here depends on a secret.
 namespace inlay::crypto {
 namespace {
 
@@ -17,7 +17,7 @@ uint8_t multiply(unsigned a, unsigned b) {
   return static_cast<uint8_t>(product);
 }
 
-/// The power 254, since the field's nonzero elements form a group of 255.
+/// The inverse is the power 254, since the field's nonzero elements form a group of 255.
 uint8_t inverse(uint8_t value) {
   uint8_t power = 1;
   for (int i = 0; i < 254; ++i) power = multiply(power, value);

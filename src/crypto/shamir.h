@@ -11,7 +11,7 @@ namespace inlay::crypto {
 /// `threshold` is from 2 to `count`, which is at most 255.
 std::vector<std::string> split_secret(std::string_view secret, size_t count, size_t threshold);
 
-/// Nothing for shares that cannot belong together. Too few give a wrong secret.
+/// Gives nothing for shares that cannot belong together. Too few give a wrong secret.
 std::optional<std::string> combine_shares(std::span<const std::string> shares);
 
 }  // namespace inlay::crypto

@@ -1,3 +1,5 @@
+#include "secrets/keys/keys.h"
+
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,9 +11,8 @@
 #include "base/strings.h"
 #include "doctor/doctor.h"
 #include "project/project.h"
-#include "secrets/age_keys.h"
-#include "secrets/ansible_settings.h"
-#include "secrets/keyring.h"
+#include "secrets/age/age.h"
+#include "secrets/keys/ansible_settings.h"
 #include "secrets/secrets.h"
 
 namespace inlay::doctor {
@@ -29,7 +30,7 @@ bool is_plain_file_that_all_may_read(const std::string& path) {
   return (status.st_mode & S_IXUSR) == 0 && !secrets::format_of(read_file(path));
 }
 
-Check loaded_key(std::string name, secrets::Key& key) {
+Check loaded_key(std::string name, secrets::LazyKey& key) {
   if (key.origin() == kAskedFor) return {std::move(name), Status::kUnchecked, "it is asked for when it is needed"};
   try {
     key.text();
@@ -41,18 +42,18 @@ Check loaded_key(std::string name, secrets::Key& key) {
   }
 }
 
-std::vector<secrets::Key*> all_passwords(secrets::Keyring& keys) {
+std::vector<secrets::LazyKey*> all_passwords(secrets::Keyring& keys) {
   const secrets::KeySettings& settings = keys.settings();
   std::set<std::string> ids = {keys.ansible().default_id};
   for (const auto* sources :
        {&settings.vault_passwords, &keys.ansible().sources, &settings.configured_password_files}) {
     for (const secrets::PasswordSource& source : *sources) ids.insert(source.id);
   }
-  for (const secrets::Key& key : settings.configured_passwords) ids.insert(key.id());
-  std::vector<secrets::Key*> all;
+  for (const secrets::LazyKey& key : settings.configured_passwords) ids.insert(key.id());
+  std::vector<secrets::LazyKey*> all;
   for (const std::string& id : ids) {
     std::ranges::copy_if(keys.passwords_for(id), std::back_inserter(all),
-                         [&](const secrets::Key* key) { return key->id() == id; });
+                         [&](const secrets::LazyKey* key) { return key->id() == id; });
   }
   return all;
 }
@@ -61,15 +62,15 @@ std::vector<Check> check_passwords(secrets::Keyring& keys) {
   if (!keys.has_passwords())
     return {{"ansible-vault", Status::kAbsent, "no flag, setting of Ansible or key block gives a password"}};
   std::vector<Check> checks;
-  for (secrets::Key* key : all_passwords(keys))
+  for (secrets::LazyKey* key : all_passwords(keys))
     checks.push_back(loaded_key(fmt::format("ansible-vault \"{}\"", key->id()), *key));
   return checks;
 }
 
-Check check_identity(secrets::Key& key) {
+Check check_identity(secrets::LazyKey& key) {
   Check check = loaded_key("age", key);
   if (check.status != Status::kOk && check.status != Status::kWarning) return check;
-  std::vector<secrets::age::Identity> identities;
+  std::vector<secrets::age::AgeIdentity> identities;
   try {
     identities = secrets::age::parse_identities(key.text());
   } catch (Error& error) {
@@ -78,7 +79,7 @@ Check check_identity(secrets::Key& key) {
   }
   if (identities.empty())
     return {"age", Status::kError, key.origin() + " holds no identity", "make one with age-keygen or ssh-keygen"};
-  for (const secrets::age::Identity& identity : identities) {
+  for (const secrets::age::AgeIdentity& identity : identities) {
     if (!identity.unwrap && !find_program("age")) {
       return {"age", Status::kWarning, key.origin() + " has a passphrase, or is a plugin's or post-quantum",
               "install the age program, which alone can use it"};
@@ -91,7 +92,7 @@ Check check_identity(secrets::Key& key) {
 
 std::vector<Check> check_identities(secrets::Keyring& keys) {
   std::vector<Check> checks;
-  for (secrets::Key& key : keys.identities()) checks.push_back(check_identity(key));
+  for (secrets::LazyKey& key : keys.identities()) checks.push_back(check_identity(key));
   if (checks.empty()) return {{"age", Status::kAbsent, "no flag, variable, usual file or key block gives an identity"}};
   return checks;
 }

@@ -9,7 +9,7 @@
 namespace inlay::exec {
 namespace {
 
-using formats::Assignment;
+using formats::EnvVariable;
 
 /// Names such as `prod.enc` say nothing, so the first line that is no comment decides: `A=` or `A:`.
 bool is_dotenv(std::string_view text) {
@@ -21,9 +21,9 @@ bool is_dotenv(std::string_view text) {
   return true;
 }
 
-std::vector<Assignment> parse_yaml(const SourcePtr& source) {
+std::vector<EnvVariable> parse_yaml(const SourcePtr& source) {
   const std::vector<formats::YamlNode> documents = formats::parse_yaml(source);
-  std::vector<Assignment> all;
+  std::vector<EnvVariable> all;
   for (const formats::YamlNode& root : documents) {
     if (root.is_scalar() && root.text.empty()) continue;
     if (!root.is_mapping()) {

@@ -209,7 +209,7 @@ void Staging::prepare() {
     if (plan_.changes[i].touches_file()) touched.push_back(i);
   }
   if (touched.empty()) return;
-  janitor_.emplace([&] { remove_uncommitted(); });
+  cleanup_.emplace([&] { remove_uncommitted(); });
   for (const auto& [path, access] : new_folders_) make_folder(path, access);
   parallel_for(touched.size(), [&](size_t i) { prepare(plan_.changes[touched[i]], slots_[touched[i]]); }, kWriters);
 }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/janitor.h"
+#include "base/cleanup.h"
 #include "files/plan.h"
 
 namespace inlay::files {
@@ -43,7 +43,7 @@ class Staging {
   std::vector<Slot> slots_;
   /// Outermost first.
   std::map<std::string, Access> new_folders_;
-  std::optional<Janitor> janitor_;
+  std::optional<CleanupProcess> cleanup_;
 };
 
 /// Removes the candidates of the plan's files that a crash of the whole machine or service left behind.

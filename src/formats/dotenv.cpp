@@ -16,7 +16,7 @@ constexpr std::string_view kMeantEscapes = "\n\r\t\"\\$";
 
 bool starts_with_quote(std::string_view text) { return text.starts_with('"') || text.starts_with('\''); }
 
-/// Takes a value in quotes off the front of `rest`. Nothing if the quote is never closed.
+/// Takes a value in quotes off the front of `rest`. It gives nothing if the quote is never closed.
 std::optional<std::string> take_quoted(std::string_view& rest, bool cr_ends_lines) {
   const char quote = rest.front();
   std::string value;
@@ -39,22 +39,22 @@ std::optional<std::string> take_quoted(std::string_view& rest, bool cr_ends_line
   return std::nullopt;
 }
 
-/// Nothing unless one pair of quotes is around all of `written`.
+/// Gives nothing unless one pair of quotes is around all of `written`.
 std::optional<std::string> wholly_quoted(std::string_view written) {
   std::optional<std::string> value = starts_with_quote(written) ? take_quoted(written, false) : std::nullopt;
   return written.empty() ? value : std::nullopt;
 }
 
-class Parser {
+class DotenvParser {
  public:
-  Parser(const SourcePtr& source, DotenvDialect dialect)
+  DotenvParser(const SourcePtr& source, DotenvDialect dialect)
       : source_(source),
         dialect_(dialect),
         rest_(without_byte_order_mark(source->text())),
         cr_ends_lines_(has_cr_line_ends(rest_)) {}
 
-  std::vector<WrittenAssignment> parse() && {
-    std::vector<WrittenAssignment> all;
+  std::vector<WrittenVariable> parse() && {
+    std::vector<WrittenVariable> all;
     ItemCount count;
     while (!(rest_ = trim_start(rest_)).empty()) {
       if (rest_.starts_with('#')) {
@@ -94,28 +94,28 @@ class Parser {
     return name;
   }
 
-  void take_value(WrittenAssignment& assignment) {
+  void take_value(WrittenVariable& variable) {
     const bool is_common = dialect_ == DotenvDialect::kCommon;
-    if (is_common && starts_with_quote(trim_start(rest_, " \t"))) return take_quoted_value(assignment);
+    if (is_common && starts_with_quote(trim_start(rest_, " \t"))) return take_quoted_value(variable);
     const std::string_view line = take_line();
     std::string_view written = line;
     if (is_common) written = trim(line.substr(0, std::min(line.find(" #"), line.find("\t#"))), kBlanks);
-    assignment.value = is_common ? std::string(written) : sops_dotenv_value(written);
-    assignment.begin = offset(written.empty() ? line : written);
-    assignment.end = assignment.begin + written.size();
+    variable.value = is_common ? std::string(written) : sops_dotenv_value(written);
+    variable.begin = offset(written.empty() ? line : written);
+    variable.end = variable.begin + written.size();
   }
 
-  void take_quoted_value(WrittenAssignment& assignment) {
+  void take_quoted_value(WrittenVariable& variable) {
     rest_ = trim_start(rest_, " \t");
-    assignment.begin = offset(rest_);
+    variable.begin = offset(rest_);
     std::optional<std::string> value = take_quoted(rest_, cr_ends_lines_);
     const Range after = here();
     if (!value) {
       throw Error(
           {.summary = "a quote in a dotenv file is never closed", .where = after, .hint = "add the closing quote"});
     }
-    assignment.value = *std::move(value);
-    assignment.end = after.begin;
+    variable.value = *std::move(value);
+    variable.end = after.begin;
     if (const std::string_view more = trim(take_line()); !more.empty() && !more.starts_with('#')) {
       throw Error({.summary = "text follows the closing quote in a dotenv file",
                    .where = after,
@@ -131,13 +131,13 @@ class Parser {
 
 }  // namespace
 
-std::vector<WrittenAssignment> parse_dotenv_as_written(const SourcePtr& source, DotenvDialect dialect) {
+std::vector<WrittenVariable> parse_dotenv_as_written(const SourcePtr& source, DotenvDialect dialect) {
   refuse_utf16(*source);
-  return Parser(source, dialect).parse();
+  return DotenvParser(source, dialect).parse();
 }
 
-std::vector<Assignment> parse_dotenv(const SourcePtr& source, DotenvDialect dialect) {
-  std::vector<WrittenAssignment> written = parse_dotenv_as_written(source, dialect);
+std::vector<EnvVariable> parse_dotenv(const SourcePtr& source, DotenvDialect dialect) {
+  std::vector<WrittenVariable> written = parse_dotenv_as_written(source, dialect);
   return {std::make_move_iterator(written.begin()), std::make_move_iterator(written.end())};
 }
 

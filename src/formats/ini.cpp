@@ -1,6 +1,7 @@
 #include "formats/ini.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/budget.h"
 #include "base/error.h"
@@ -27,7 +28,7 @@ bool is_comment_or_blank(std::string_view text) {
   return text.empty() || text[0] == '#' || text[0] == ';';
 }
 
-/// Where the comment after a value starts in `IniDialect::kCommon`. `#fff` is a value, and `# none` a comment.
+/// Finds where the comment after a value starts in `IniDialect::kCommon`. `#fff` is a value, and `# none` a comment.
 size_t common_comment_in(std::string_view value) {
   const bool has_quote = value.starts_with('"') || value.starts_with('\'');
   const size_t close = has_quote ? value.find(value[0], 1) : kNowhere;
@@ -59,17 +60,20 @@ class IniParser {
       const std::string_view whole = next_line();
       const std::string_view line = trim(whole);
       const auto indent = static_cast<size_t>(line.data() - whole.data());
+      blank_lines_ += line.empty() ? 1 : 0;
       if (line.empty()) continue;
       if (dialect_ != IniDialect::kGo && line.find_first_of("`\"") > line.find('\r')) refuse_inner_return(line);
       count_.add(source_, offset(line));
       if (line[0] == '#' || line[0] == ';') {
         add_comment(line);
-      } else if (continues_a_value(line, indent)) {
+      } else if (in_entry_ && indent > indent_ &&
+                 (is_python() || (dialect_ == IniDialect::kCommon && !starts_an_item(line)))) {
         continue_value(line);
       } else {
-        in_entry_ = line[0] != '[';
+        in_entry_ = false;
         indent_ = indent;
-        line[0] == '[' ? add_section(line) : add_entry(line);
+        blank_lines_ = 0;
+        is_section(line) ? add_section(line) : add_entry(line);
       }
     }
     return std::move(items_);
@@ -84,7 +88,7 @@ class IniParser {
                  .hint = "a line of an INI file is [section], name = value, or a comment"});
   }
 
-  /// A file in which only some lines end in CR would pass those lines for one.
+  /// Refuses a file in which only some lines end in CR, since those lines would be read as one.
   void refuse_inner_return(std::string_view line) const {
     const size_t at = line.find('\r');
     if (at == kNowhere) return;
@@ -99,9 +103,10 @@ class IniParser {
     return line;
   }
 
-  bool continues_a_value(std::string_view line, size_t indent) const {
-    if (dialect_ == IniDialect::kGo || !in_entry_ || indent <= indent_) return false;
-    return dialect_ == IniDialect::kCommon ? !starts_an_item(line) : items_.back().kind == IniItem::Kind::kEntry;
+  bool is_python() const { return dialect_ == IniDialect::kPython || dialect_ == IniDialect::kAnsible; }
+
+  bool is_section(std::string_view line) const {
+    return line[0] == '[' && (dialect_ != IniDialect::kPython || line.find(']', 2) != kNowhere);
   }
 
   void continue_value(std::string_view line) {
@@ -111,15 +116,14 @@ class IniParser {
                    .where = Range::of(source_, entry.start, entry.start),
                    .hint = "move it above the value's name"});
     }
-    const std::string_view gap = std::string_view(source_->text()).substr(entry.end, offset(line) - entry.end);
-    entry.value.append(dialect_ == IniDialect::kCommon ? count_occurrences(gap, "\n") : 1, '\n').append(line);
+    entry.value.append(std::exchange(blank_lines_, 0) + 1, '\n').append(line);
     entry.end = offset(line) + line.size();
   }
 
   /// Takes the first comment in `text`, if there is one.
   void add_comment(std::string_view text) {
     const size_t mark = text.find_first_of("#;");
-    if (mark == kNowhere) return;
+    if (mark == kNowhere || is_python()) return;
     const std::string_view words = trim_end(text.substr(std::min(text.find_first_not_of(' ', mark + 1), text.size())));
     const size_t begin = words.empty() ? offset(text) + mark + 1 : offset(words);
     items_.push_back(
@@ -136,15 +140,17 @@ class IniParser {
   }
 
   void add_entry(std::string_view line) {
-    const bool quoted_name = dialect_ != IniDialect::kAnsible && (line[0] == '"' || line[0] == '`');
+    const bool quoted_name = !is_python() && (line[0] == '"' || line[0] == '`');
     const size_t sign = line.find_first_of("=:", quoted_name ? line.find(line[0], 1) : 0);
-    if (sign == kNowhere || sign == 0) refuse("this line is not valid INI", line);
+    if (dialect_ != IniDialect::kPython && (sign == kNowhere || sign == 0)) refuse("this line is not valid INI", line);
+    if (sign == kNowhere) return items_.push_back({IniItem::Kind::kBareName, std::string(line), {}, offset(line)});
+    in_entry_ = true;
     const std::string name(trim(trim(line.substr(0, sign)), quoted_name ? line.substr(0, 1) : ""));
     const std::string_view value = line.substr(std::min(line.find_first_not_of(" \t", sign + 1), line.size()));
-    entry_ = items_.size();
+
     items_.push_back({IniItem::Kind::kEntry, name, {}, offset(line), offset(value), offset(value)});
 
-    if (dialect_ == IniDialect::kAnsible) return read_bare(value, value.find(" ;"));
+    if (is_python()) return read_bare(value, dialect_ == IniDialect::kAnsible ? value.find(" ;") : kNowhere);
     if (dialect_ == IniDialect::kCommon) return read_common(value);
     if (value.starts_with('`')) return read_fenced(value, "`");
     if (value.starts_with(kTripleQuote)) return read_fenced(value, kTripleQuote);
@@ -152,7 +158,7 @@ class IniParser {
     read_bare(value, value.find_first_of("#;"));
   }
 
-  /// Whether the `fence` that opens `value` is closed at the end of a line, and nowhere before that line.
+  /// Tells whether the `fence` that opens `value` is closed at the end of a line, and nowhere before that line.
   bool is_closed(std::string_view value, std::string_view fence) const {
     if (!value.starts_with(fence)) return false;
     const std::string_view after = std::string_view(source_->text()).substr(offset(value) + fence.size());
@@ -178,8 +184,9 @@ class IniParser {
     }
     for (const std::string_view quote : {"\"", "'"}) {
       if (value.find(quote, 1) != kNowhere || !is_closed(value, quote)) continue;
+      const size_t entry = items_.size() - 1;
       read_fenced(value, quote);
-      items_[entry_].value = fmt::format("{0}{1}{0}", quote, replace_all(items_[entry_].value, "\r\n", "\n"));
+      items_[entry].value = fmt::format("{0}{1}{0}", quote, replace_all(items_[entry].value, "\r\n", "\n"));
       return;
     }
     const size_t comment = common_comment_in(value);
@@ -224,11 +231,12 @@ class IniParser {
   const SourcePtr& source_;
   IniDialect dialect_;
   std::string_view rest_;
-  /// Of the last section or entry.
+  /// The indent of the last section or entry.
   size_t indent_ = 0;
-  /// Whether that was an entry, and the index of the last entry.
+  /// Whether that was an entry, which deeper lines may continue.
   bool in_entry_ = false;
-  size_t entry_ = 0;
+  /// The blank lines since the last line of that entry.
+  size_t blank_lines_ = 0;
   std::vector<IniItem> items_;
   ItemCount count_;
 };

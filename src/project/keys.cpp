@@ -5,6 +5,7 @@
 
 #include "base/strings.h"
 #include "project/project.h"
+#include "secrets/sops/master_keys.h"
 #include "sources/services.h"
 
 namespace inlay::project {
@@ -62,7 +63,7 @@ sources::VaultClient& vault_at(const std::string& address, Session& session) {
                .cause = Cause::kUnavailable});
 }
 
-std::string call_transit(const secrets::TransitRequest& request, Session& session) {
+std::string call_transit(const secrets::sops::TransitRequest& request, Session& session) {
   const Value body = Value::map({{request.field, Value::text(request.value)}});
   return vault_at(request.address, session).call("POST", request.path, body)["data"][request.answer].as_text();
 }
@@ -72,7 +73,8 @@ std::string call_transit(const secrets::TransitRequest& request, Session& sessio
 secrets::KeySettings Session::with_configured_keys(secrets::KeySettings settings) {
   settings.trusts_local_ansible_cfg = !(refuses_found_programs() && is_called_by_git());
   add_key_blocks(settings, *this);
-  settings.transit = [this](const secrets::TransitRequest& request) { return call_transit(request, *this); };
+  const auto send = [this](const secrets::sops::TransitRequest& request) { return call_transit(request, *this); };
+  settings.sops_key_kinds.push_back(secrets::sops::transit_key_kind(send));
   return settings;
 }
 

@@ -5,7 +5,8 @@
 #include "config/services.h"
 #include "hcl/functions/functions.h"
 #include "layers/layers.h"
-#include "secrets/keyring.h"
+#include "secrets/keys/keys.h"
+#include "secrets/secrets.h"
 #include "sources/decrypt.h"
 #include "sources/mock.h"
 #include "sources/services.h"
@@ -51,7 +52,7 @@ struct Session::Parts {
   resolve::Sources sources;
   sources::Services services;
   call::Library functions;
-  std::optional<secrets::Keyring> keyring;
+  std::unique_ptr<secrets::Keyring> keyring;
   bool refuses_found_programs = false;
 };
 
@@ -102,13 +103,13 @@ sources::SettingsLookup Session::service_settings() {
 }
 
 secrets::Keyring& Session::keyring() {
-  if (!parts_->keyring) parts_->keyring.emplace(with_configured_keys(parts_->options.keys()));
+  if (!parts_->keyring) parts_->keyring = secrets::make_keyring(with_configured_keys(parts_->options.keys()));
   return *parts_->keyring;
 }
 
 void Session::forget_keys() {
   // In the same place, since sources refer to it.
-  if (parts_->keyring) parts_->keyring.emplace(with_configured_keys(parts_->options.keys()));
+  if (parts_->keyring) parts_->keyring = secrets::make_keyring(with_configured_keys(parts_->options.keys()));
 }
 
 }  // namespace inlay::project

@@ -8,7 +8,7 @@
 #include "call/call.h"
 #include "config/config.h"
 #include "resolve/resolver.h"
-#include "secrets/keyring.h"
+#include "secrets/keys/keys.h"
 
 namespace inlay::sources {
 class Services;

@@ -27,7 +27,7 @@ std::string required_output(ProcessResult result) {
                .cause = Cause::kUnavailable});
 }
 
-/// The parts of an output under `-z`.
+/// Splits what git prints under `-z`.
 std::vector<std::string_view> records_in(std::string_view output) {
   std::vector<std::string_view> records = split(output, std::string_view("\0", 1));
   records.pop_back();
@@ -44,7 +44,7 @@ struct IndexEntry {
   }
 
   std::string path;
-  /// No link and no submodule.
+  /// Whether the entry is neither a link nor a submodule.
   bool is_file;
   std::string blob;
   /// `1`, `2` and `3` are the base, ours and theirs.
@@ -67,7 +67,7 @@ bool is_committing() { return environment("GIT_INDEX_FILE").has_value(); }
 
 std::vector<FoundFile> find_staged_files(const std::vector<std::string>& paths,
                                          const std::vector<std::string>& excluded) {
-  // The other files are read from the working tree, which needs no process for each.
+  // Only files that differ are read from git. The working tree serves for the others, and needs no process for each.
   const std::string changes = run({"diff", "--cached", "--name-only", "--no-renames", "--no-relative", "-z"}) +
                               run({"diff-files", "--name-only", "-z"});
   const std::string top(trim_end(run({"rev-parse", "--show-cdup"}), "\n"));
@@ -97,12 +97,12 @@ Descriptor open_blob(const std::string& id) {
   return file;
 }
 
-std::optional<Versions> unmerged_versions(const std::string& path) {
+std::optional<MergeVersions> unmerged_versions(const std::string& path) {
   if (!is_in_repository(path) || !find_program("git")) return std::nullopt;
   const std::string folder = folder_of(absolute_path(path));
   const std::string listing =
       try_git({"-C", folder, "ls-files", "--unmerged", "-z", "--", path.substr(path.rfind('/') + 1)}).out;
-  Versions versions;
+  MergeVersions versions;
   for (const std::string_view record : records_in(listing)) {
     const IndexEntry entry(record);
     std::string& side = entry.stage == "2" ? versions.ours : versions.theirs;

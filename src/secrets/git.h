@@ -4,25 +4,26 @@
 #include <vector>
 
 #include "base/file.h"
-#include "secrets/file_search.h"
 #include "secrets/merge.h"
+#include "secrets/tree.h"
 
 /// What the `secret` commands ask of git.
 namespace inlay::secrets::git {
 
-/// What git printed. Throws with its message if it fails.
+/// Runs git and gives what it printed. Throws with its message if it fails.
 std::string run(const std::vector<std::string>& arguments);
 
-/// Whether git runs inlay from a hook of a commit.
+/// Tells whether git runs inlay from a hook of a commit.
 bool is_committing();
 
-/// As `find_files`, for what a commit would now hold.
+/// Does as `find_files`, for what a commit would now hold.
 std::vector<FoundFile> find_staged_files(const std::vector<std::string>& paths,
                                          const std::vector<std::string>& excluded);
-/// A blob as a file in memory.
+/// Copies a blob of git to a file in memory.
 Descriptor open_blob(const std::string& id);
 
-/// The versions that the index holds of a file in conflict. Nothing for any other file, and outside a repository.
-std::optional<Versions> unmerged_versions(const std::string& path);
+/// Gives the versions that the index holds of a file in conflict. It gives nothing for any other file, and outside a
+/// repository.
+std::optional<MergeVersions> unmerged_versions(const std::string& path);
 
 }  // namespace inlay::secrets::git

@@ -1,5 +1,3 @@
-#include "secrets/rekey.h"
-
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,10 +10,10 @@
 #include "base/strings.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
-#include "secrets/age.h"
-#include "secrets/reader_report.h"
-#include "secrets/replace.h"
-#include "secrets/size_limit.h"
+#include "secrets/age/age.h"
+#include "secrets/encrypted_file/message.h"
+#include "secrets/secrets.h"
+#include "secrets/tree.h"
 
 namespace inlay::secrets {
 namespace {
@@ -26,7 +24,7 @@ std::string fingerprint(std::string_view bytes) { return crypto::to_hex(crypto::
 /// nothing else tells one that is done from one that the user has no key for.
 class Journal {
  public:
-  explicit Journal(const Target& target) {
+  explicit Journal(const EncryptionTarget& target) {
     const std::optional<std::string> home = state_home();
     if (!home) return;
     const std::string run = fmt::format("{}\n{}\n{}\n{}", working_folder(), join(target.recipients, ","),
@@ -42,7 +40,7 @@ class Journal {
   bool has(std::string_view bytes) const { return text_.find(fingerprint(bytes)) != std::string::npos; }
   void add(std::string_view bytes) { text_ += fingerprint(bytes) + "\n"; }
 
-  /// The rekey goes on without it where there is nowhere to keep it.
+  /// The rekey goes on without the journal where there is nowhere to keep it.
   void save() const {
     std::error_code failure;
     std::filesystem::create_directories(folder_of(path_), failure);
@@ -59,19 +57,19 @@ class Journal {
   bool was_interrupted_ = false;
 };
 
-struct Change {
-  /// Nothing for a file that is not encrypted.
+struct RekeyedFile {
+  /// The old bytes, which are missing for a file that is not encrypted.
   std::optional<std::string> before;
-  /// Nothing for one that is passed over.
+  /// The new bytes, which are missing for a file that is passed over.
   std::optional<std::string> after;
-  /// The new content of a file too large to hold. The two above then have only its start.
+  /// The new content of a file too large to hold. `before` and `after` then have only its start.
   std::unique_ptr<StagedFile> staged;
   Readers readers_before;
-  /// Without the age headers that the target has replaced, whose readers are the target's.
+  /// These readers lack the age headers that were made anew, since those are for the target's recipients alone.
   Readers readers_after;
 };
 
-Change rekey_whole(const FoundFile& found, const FileContext& context, const Journal& journal) {
+RekeyedFile rekey_whole(const FoundFile& found, const FileContext& context, const Journal& journal) {
   std::optional<std::string> bytes = found.named ? read_encrypted(found.path) : read_candidate(found, found.path);
   if (!bytes) return {};
   const std::unique_ptr<EncryptedFile> file = (found.named ? require_encrypted : open_encrypted)(*bytes, context);
@@ -85,16 +83,15 @@ Change rekey_whole(const FoundFile& found, const FileContext& context, const Jou
   }
 }
 
-Change rekey_streamed(const std::string& path, const FileContext& context, const Journal& journal) {
-  const Descriptor file = open_for_reading(path);
-  ByteStream stream(file.get(), path);
+RekeyedFile rekey_streamed(const std::string& path, const FileContext& context, const Journal& journal) {
+  auto stream = ByteStream::of_file(path);
   const std::string before(stream.peek(kStartBytes));
   if (!context.target.applies_to(before, context.keys)) return {before};
   try {
     auto staged = std::make_unique<StagedFile>(path);
     std::string after;
-    const auto next_lock = [&](const Lock& old) { return context.target.lock_after(old, context.keys); };
-    age::reseal_stream(stream, next_lock, context.keys, [&](std::string_view piece) {
+    const auto next_sealing = [&](const Sealing& old) { return context.target.sealing_after(old, context.keys); };
+    age::reseal_stream(stream, next_sealing, context.keys, [&](std::string_view piece) {
       after += piece.substr(0, kStartBytes - after.size());
       staged->write(piece);
     });
@@ -105,20 +102,21 @@ Change rekey_streamed(const std::string& path, const FileContext& context, const
   }
 }
 
-Change prepare(const FoundFile& found, const FileContext& shared, const Journal& journal) {
+RekeyedFile prepare(const FoundFile& found, const FileContext& shared, const Journal& journal) {
   const FileContext context = shared.for_file(found.path);
   const bool streams = context.target.format.value_or(Format::kAge) == Format::kAge &&
                        is_large_age(found.path, context.target.armor.value_or(Armor::kBinary));
-  Change change = streams ? rekey_streamed(found.path, context, journal) : rekey_whole(found, context, journal);
+  RekeyedFile change = streams ? rekey_streamed(found.path, context, journal) : rekey_whole(found, context, journal);
   const bool is_sops = !streams && change.before && format_of(*change.before) == Format::kSops;
   if (!change.before || (!is_sops && context.target.removed.empty())) return change;
   change.readers_after = change.readers_before = readers_of_file(found, context).value_or(Readers());
   if (change.after && !streams) change.readers_after = require_encrypted(*change.after, context)->readers();
-  if (change.after && context.target.replaces_readers_of(Format::kAge)) change.readers_after.age_headers.clear();
+  if (change.after && context.target.replaces_readers_of(Format::kAge, context.keys))
+    change.readers_after.age_headers.clear();
   return change;
 }
 
-/// Empty when none of the removed recipients can open the file.
+/// Gives an empty text when none of the removed recipients can open the file.
 std::string why_still_open(const std::string& path, const Readers& readers, const FileContext& context) {
   for (const std::string& recipient : context.target.removed) {
     if (names_reader(readers, recipient, context.keys)) return fmt::format("{} is open to {}", path, recipient);
@@ -129,10 +127,10 @@ std::string why_still_open(const std::string& path, const Readers& readers, cons
   return "";
 }
 
-void refuse_unknown_recipients(const std::vector<FoundFile>& files, const std::vector<Change>& changes,
+void refuse_unknown_recipients(const std::vector<FoundFile>& files, const std::vector<RekeyedFile>& changes,
                                const FileContext& context) {
   for (const std::string& recipient : context.target.removed) {
-    const bool is_in_a_file = std::ranges::any_of(changes, [&](const Change& change) {
+    const bool is_in_a_file = std::ranges::any_of(changes, [&](const RekeyedFile& change) {
       return names_reader(change.readers_before, recipient, context.keys) ||
              may_hide_reader(change.readers_before, recipient, context.keys);
     });
@@ -151,12 +149,12 @@ void count_readers_only_in(const Readers& one, const Readers& other, std::map<st
   }
 }
 
-/// With all but the files that are written.
-RekeyReport report_on(const std::vector<FoundFile>& files, const std::vector<Change>& changes,
+/// Fills in all of the report but the files that are written.
+RekeyReport report_on(const std::vector<FoundFile>& files, const std::vector<RekeyedFile>& changes,
                       const FileContext& context) {
   RekeyReport report;
   for (size_t i = 0; i < files.size(); ++i) {
-    const Change& change = changes[i];
+    const RekeyedFile& change = changes[i];
     if (!change.before) continue;
     if (change.after == change.before) report.current.push_back(files[i].path);
     if (std::string reason = why_still_open(files[i].path, change.readers_after, context); !reason.empty()) {
@@ -170,7 +168,7 @@ RekeyReport report_on(const std::vector<FoundFile>& files, const std::vector<Cha
   return report;
 }
 
-/// After a failure, the last word is on what the removed recipients can open as the files are now.
+/// Adds to a failure the files that the removed recipients can open as things now stand.
 void add_files_still_open(Error& error, const std::vector<FoundFile>& files, const FileContext& context) {
   if (context.target.removed.empty()) return;
   std::vector<std::string> reasons;
@@ -186,8 +184,10 @@ void add_files_still_open(Error& error, const std::vector<FoundFile>& files, con
   if (!reasons.empty()) error.diagnostics().push_back(still_open_failure(std::move(reasons)));
 }
 
-void write_change(const std::string& path, const Change& change) {
-  const bool written = change.staged ? commit_if_unchanged(path, *change.before, *change.staged)
+void write_change(const std::string& path, const RekeyedFile& change) {
+  // The start of an age file tells whether it has changed, since each has a random header.
+  const auto has_same_start = [&] { return read_start(path) == change.before; };
+  const bool written = change.staged ? change.staged->commit_if(has_same_start)
                                      : replace_if_unchanged(path, change.before, *change.after);
   if (written) return;
   throw Error({.summary = "a file changed while it was being rekeyed",
@@ -195,10 +195,10 @@ void write_change(const std::string& path, const Change& change) {
                .hint = "wait until nothing else writes to it"});
 }
 
-RekeyReport rekey_all(const std::vector<FoundFile>& files, const FileContext& context, Progress progress) {
-  const Target& target = context.target;
+RekeyReport rekey_all(const std::vector<FoundFile>& files, const FileContext& context, RekeyProgress progress) {
+  const EncryptionTarget& target = context.target;
   Journal journal(target);
-  std::vector<Change> changes(files.size());
+  std::vector<RekeyedFile> changes(files.size());
   std::mutex mutex;
   size_t done = 0;
   context.keys.for_each(files.size(), [&](size_t i) {
@@ -233,7 +233,7 @@ RekeyReport rekey_all(const std::vector<FoundFile>& files, const FileContext& co
 
 }  // namespace
 
-RekeyReport rekey_files(const std::vector<FoundFile>& files, const FileContext& context, Progress progress) {
+RekeyReport rekey_files(const std::vector<FoundFile>& files, const FileContext& context, RekeyProgress progress) {
   try {
     return rekey_all(files, context, progress);
   } catch (Error& error) {

@@ -4,17 +4,34 @@
 #include <array>
 
 #include "base/wide_text.h"
-#include "secrets/encrypted_file.h"
-#include "secrets/inline_file.h"
-#include "secrets/openpgp.h"
-#include "secrets/sops_syntax.h"
+#include "secrets/encrypted_file/encrypted_file.h"
+#include "secrets/file.h"
+#include "secrets/inline/inline.h"
+#include "secrets/openpgp/openpgp.h"
+#include "secrets/sops/master_keys.h"
+#include "secrets/sops/sops.h"
 
 namespace inlay::secrets {
 namespace {
 
 constexpr std::array<std::string_view, 4> kFormatNames = {"ansible-vault", "gpg", "age", "sops"};
 
+std::string open_key_file(const std::string& bytes, const std::string& path, Keyring& keys) {
+  refuse_wide_ciphertext(bytes, path);
+  return format_of(bytes) ? decrypt(bytes, path, keys) : bytes;
+}
+
 }  // namespace
+
+std::unique_ptr<Keyring> make_keyring(KeySettings settings) {
+  std::vector<SopsKeyKind> kinds = sops::standard_key_kinds();
+  for (SopsKeyKind& given : settings.sops_key_kinds) {
+    const auto same = std::ranges::find(kinds, given.name, &SopsKeyKind::name);
+    (same == kinds.end() ? kinds.emplace_back() : *same) = std::move(given);
+  }
+  settings.sops_key_kinds = std::move(kinds);
+  return std::make_unique<Keyring>(std::move(settings), open_key_file);
+}
 
 std::string_view name_of(Format format) { return kFormatNames.at(static_cast<size_t>(format)); }
 
@@ -35,14 +52,13 @@ void refuse_wide_ciphertext(std::string_view bytes, const std::string& name) {
 }
 
 std::string decrypt(std::string_view bytes, const std::string& name, Keyring& keys) {
-  std::string plaintext;
   try {
-    naming(name, [&] { plaintext = require_encrypted(std::string(bytes), {name, keys, Target()})->plaintext(); });
+    return naming(name,
+                  [&] { return require_encrypted(std::string(bytes), {name, keys, EncryptionTarget()})->plaintext(); });
   } catch (Error& error) {
     for (Diagnostic& failure : error.diagnostics()) failure.cause = std::max(failure.cause, Cause::kUnavailable);
     throw;
   }
-  return plaintext;
 }
 
 std::vector<Span> armored_spans(std::string_view text) {

@@ -1,7 +1,7 @@
 #include "sources/decrypt.h"
 
 #include "base/file.h"
-#include "secrets/keyring.h"
+#include "secrets/keys/keys.h"
 #include "secrets/secrets.h"
 
 namespace inlay::sources {

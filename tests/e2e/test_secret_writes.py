@@ -257,6 +257,19 @@ class TestKeys:
         assert path.read_text() == kept
 
 
+@pytest.mark.parametrize("form", ["inline", "age"])
+def test_a_change_keeps_the_byte_order_mark_of_a_file_and_of_a_value(inlay, secret, editor, form):
+    text = "\ufeff" + secret.inline("a", "one")
+    path = inlay.write("x.yml", text) if form == "inline" else secret.make("x.yml", "\ufeffa: one\n", form)
+    editor('sed -i s/one/two/ "$1"')
+    secret("set", path, "b", stdin="\ufeffvalue")
+    secret("edit", path)
+    assert secret("get", path, "b").out == "\ufeffvalue"
+    secret("unset", path, "b")
+    secret("rekey", *secret.keys["age"], path)
+    assert secret("decrypt", path).out == "\ufeffa: two\n"
+
+
 class TestNothingStaysPlain:
     JINJA = "{% if true %}\nuser: app\n@{% endif %}\n"
 

@@ -1,15 +1,14 @@
 // An input is an EncryptedInput, whose text is tried as a file with `<<spans>>` to seal, and as the first stanzas of an
 // authentic header. The whole input is also tried as an identity and as a recipient, bare and in base64.
 
-#include "secrets/age.h"
+#include "secrets/age/age.h"
 
+#include "crypto/crypto.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
-#include "crypto/kdf.h"
 #include "fuzz/encrypted.h"
 #include "fuzz/targets.h"
-#include "secrets/age_keys.h"
-#include "secrets/age_payload.h"
+#include "secrets/age/payload.h"
 
 namespace inlay::fuzz {
 namespace {
@@ -31,7 +30,7 @@ std::string message_after(const std::string& stanzas) {
 
 void try_identities(const std::string& text) {
   may_refuse([&] {
-    for (const age::Identity& identity : age::parse_identities(text)) {
+    for (const age::AgeIdentity& identity : age::parse_identities(text)) {
       if (identity.unwrap) identity.unwrap(age::wrap(kFileKey, identity.recipient));
     }
   });
@@ -52,8 +51,9 @@ void try_as_key(const std::string& input) {
 
 void read_age(const std::string& input) {
   const EncryptedInput parts(input);
-  secrets::Keyring keys(key_settings());
-  const secrets::Target target{.recipients = {age_recipient()}, .armor = secrets::Armor::kText};
+  const auto keyring = secrets::make_keyring(key_settings());
+  secrets::Keyring& keys = *keyring;
+  const secrets::EncryptionTarget target{.recipients = {age_recipient()}, .armor = secrets::Armor::kText};
   const secrets::FileContext context{parts.name, keys, target};
   const auto seal = [&](std::string_view text) { return secrets::encrypt(text, secrets::Format::kAge, context); };
   try_commands(with_spans_sealed(parts.text, seal), parts, context);

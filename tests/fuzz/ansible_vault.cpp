@@ -1,11 +1,10 @@
 // An input is an EncryptedInput. Its text is tried as a file with `<<spans>>` to seal, and as a padded plaintext.
 
-#include "secrets/ansible_vault.h"
+#include "secrets/ansible_vault/ansible_vault.h"
 
-#include "crypto/cipher.h"
+#include "crypto/crypto.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
-#include "crypto/kdf.h"
 #include "fuzz/encrypted.h"
 #include "fuzz/targets.h"
 
@@ -25,8 +24,9 @@ std::string message_around(const std::string& padded) {
 
 void read_ansible_vault(const std::string& input) {
   const EncryptedInput parts(input);
-  secrets::Keyring keys(key_settings());
-  const secrets::Target target{.password = secrets::VaultPassword{"other", kPassword}};
+  const auto keyring = secrets::make_keyring(key_settings());
+  secrets::Keyring& keys = *keyring;
+  const secrets::EncryptionTarget target{.password = secrets::VaultPassword{"other", kPassword}};
   const secrets::FileContext context{parts.name, keys, target};
   const auto seal = [](std::string_view text) {
     return secrets::seal_ansible_vault(text, {"default", kPassword, "s"});

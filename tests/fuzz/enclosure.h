@@ -2,7 +2,7 @@
 #include <string>
 #include <vector>
 
-#include "base/private_folder.h"
+#include "base/cleanup.h"
 
 namespace inlay::fuzz {
 

@@ -3,7 +3,7 @@
 #include "base/strings.h"
 #include "crypto/public_key.h"
 #include "fuzz/targets.h"
-#include "secrets/bech32.h"
+#include "secrets/age/encodings.h"
 
 namespace inlay::fuzz {
 namespace {
@@ -16,7 +16,7 @@ constexpr std::string_view kScalar = "thirty-two bytes of an age key..";
 }  // namespace
 
 const std::string& age_recipient() {
-  static const std::string recipient = secrets::to_bech32("age", crypto::x25519_public(kScalar));
+  static const std::string recipient = secrets::age::to_bech32("age", crypto::x25519_public(kScalar));
   return recipient;
 }
 
@@ -24,10 +24,7 @@ secrets::KeySettings key_settings() {
   secrets::KeySettings settings;
   settings.configured_passwords.emplace_back("default", "the password", [] { return kPassword; });
   settings.configured_identities.emplace_back(
-      "", "the identity", [] { return ascii_upper(secrets::to_bech32("age-secret-key-", kScalar)); });
-  settings.transit = [](const secrets::TransitRequest& /*request*/) -> std::string {
-    throw Error({.summary = "there is no Vault", .cause = Cause::kUnavailable});
-  };
+      "", "the identity", [] { return ascii_upper(secrets::age::to_bech32("age-secret-key-", kScalar)); });
   return settings;
 }
 

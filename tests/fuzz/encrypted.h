@@ -3,7 +3,9 @@
 #include <string_view>
 
 #include "base/function_ref.h"
-#include "secrets/encrypted_file.h"
+#include "secrets/encrypted_file/encrypted_file.h"
+#include "secrets/file.h"
+#include "secrets/secrets.h"
 
 /// What the targets of the encrypted formats share. They hold the keys, so an input gets past every MAC.
 namespace inlay::fuzz {

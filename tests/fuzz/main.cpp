@@ -27,13 +27,12 @@ const inlay::fuzz::Target& chosen_target() {
 extern "C" {
 
 // The linker's --wrap cuts PBKDF2 to one round, in this program alone: all its time would go there.
-using MacStep = void (*)();
-using Pbkdf2 = void(void*, MacStep, MacStep, size_t, unsigned, size_t, const uint8_t*, size_t, uint8_t*);
-Pbkdf2 __real_nettle_pbkdf2;
+using Pbkdf2 = void(size_t, const uint8_t*, unsigned, size_t, const uint8_t*, size_t, uint8_t*);
+Pbkdf2 __real_nettle_pbkdf2_hmac_sha256;
 
-void __wrap_nettle_pbkdf2(void* mac, MacStep update, MacStep digest, size_t digest_size, unsigned /*rounds*/,
-                          size_t salt_size, const uint8_t* salt, size_t key_size, uint8_t* key) {
-  __real_nettle_pbkdf2(mac, update, digest, digest_size, 1, salt_size, salt, key_size, key);
+void __wrap_nettle_pbkdf2_hmac_sha256(size_t password_size, const uint8_t* password, unsigned /*rounds*/,
+                                      size_t salt_size, const uint8_t* salt, size_t key_size, uint8_t* key) {
+  __real_nettle_pbkdf2_hmac_sha256(password_size, password, 1, salt_size, salt, key_size, key);
 }
 
 size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t most);

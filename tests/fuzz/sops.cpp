@@ -5,8 +5,8 @@
 #include "fuzz/encrypted.h"
 #include "fuzz/targets.h"
 #include "secrets/merge.h"
-#include "secrets/sops_metadata.h"
-#include "secrets/sops_values.h"
+#include "secrets/sops/leaves.h"
+#include "secrets/sops/metadata.h"
 
 namespace inlay::fuzz {
 namespace {
@@ -31,18 +31,19 @@ std::string forged(const EncryptedInput& input, const FileContext& context) {
   text = replace_all(replace_all(text, "THE_KEY", replace_all(wrapped, "\n", "\\n")), "THE_RECIPIENT", age_recipient());
   std::string mac;
   may_refuse([&] {
-    const secrets::Syntax syntax = secrets::syntax_by_ending(input.name);
-    const auto document = secrets::parse_document(make_source(input.name, text),
-                                                  syntax == secrets::Syntax::kBinary ? secrets::Syntax::kJson : syntax,
-                                                  secrets::Dialect::kSops);
-    const auto policy = sops::Policy::of_metadata(sops::read_metadata(*document, syntax));
-    mac = sops::mac_of(sops::open_leaves(*document, syntax, policy, kDataKey, sops::Tokens::kExpected), policy);
+    const secrets::FileSyntax syntax = secrets::syntax_by_ending(input.name);
+    const auto document = secrets::parse_document(
+        {input.name, text}, syntax == secrets::FileSyntax::kBinary ? secrets::FileSyntax::kJson : syntax,
+        secrets::DocumentDialect::kSops);
+    const auto policy =
+        sops::SopsPolicy::of_metadata(sops::read_metadata(*document), context.keys.settings().sops_key_kinds);
+    mac = sops::mac_of(sops::open_leaves(*document, policy, kDataKey, sops::OpenedTokens::kExpected), policy);
   });
   return replace_all(text, "THE_MAC", sops::seal_token({.text = mac}, kDataKey, kDate));
 }
 
 void try_merge(const std::string& base, const EncryptedInput& input, const FileContext& context) {
-  secrets::Versions versions{.base = base};
+  secrets::MergeVersions versions{.base = base};
   versions.ours = secrets::require_encrypted(base, context)->revise(input.draft);
   versions.theirs = secrets::require_encrypted(base, context)
                         ->set(secrets::KeyPath::parse(input.key_path), {.scalar = {.text = "theirs"}});
@@ -54,14 +55,15 @@ void try_merge(const std::string& base, const EncryptedInput& input, const FileC
 
 void read_sops(const std::string& input) {
   const EncryptedInput parts(input);
-  secrets::Keyring keys(key_settings());
-  const secrets::Target unchanged;
+  const auto keyring = secrets::make_keyring(key_settings());
+  secrets::Keyring& keys = *keyring;
+  const secrets::EncryptionTarget unchanged;
   const FileContext context{parts.name, keys, unchanged};
   std::string file;
   if (parts.text.find("THE_KEY") != std::string::npos) {
     file = forged(parts, context);
   } else {
-    const secrets::Target target{.recipients = {age_recipient()}};
+    const secrets::EncryptionTarget target{.recipients = {age_recipient()}};
     if (!may_refuse([&] { file = secrets::encrypt(parts.text, secrets::Format::kSops, {parts.name, keys, target}); }))
       return;
     expect(may_refuse([&] { secrets::decrypt(file, parts.name, keys); }), "an encrypted file opens");

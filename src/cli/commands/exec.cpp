@@ -11,7 +11,7 @@
 #include "exec/supervisor.h"
 #include "formats/duration.h"
 #include "project/exec_values.h"
-#include "secrets/keyring.h"
+#include "secrets/keys/keys.h"
 #include "sources/services.h"
 
 namespace inlay::cli {

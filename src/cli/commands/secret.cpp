@@ -1,17 +1,23 @@
+#include "cli/commands/secret.h"
+
 #include <unistd.h>
 
 #include <algorithm>
 
+#include "base/file.h"
 #include "base/file_mode.h"
 #include "base/staged_file.h"
 #include "cli/commands.h"
-#include "cli/commands/secret_setup.h"
+#include "cli/config_flags.h"
+#include "cli/key_flags.h"
+#include "cli/prompt.h"
 #include "cli/target_flags.h"
 #include "cli/terminal.h"
-#include "secrets/inline_file.h"
-#include "secrets/replace.h"
-#include "secrets/sops_rules.h"
-#include "secrets/transfer.h"
+#include "cli/variable_flags.h"
+#include "secrets/encrypted_file/message.h"
+#include "secrets/file.h"
+#include "secrets/inline/inline.h"
+#include "secrets/sops/policy.h"
 
 namespace inlay::cli {
 namespace {
@@ -31,7 +37,7 @@ constexpr Flag kDecryptFlags[] = {
 
 constexpr Flag kEncryptFlags[] = {
     {"name", "KEY", "Prints one value under this key, to paste into YAML", "stdin-name"},
-    {"passphrase", "", "Asks for a passphrase, for age or OpenPGP", "symmetric"},
+    kPassphraseFlag,
     kPlainFlag,
 };
 
@@ -70,7 +76,7 @@ std::string name_for_rules(const Route& route, const secrets::SopsOptions& optio
   return only_output_has_rule ? route.destination : route.source;
 }
 
-/// ansible-vault takes the value itself in this place, so a name that is no file is not quoted.
+/// ansible-vault takes the value itself as this argument, so the error does not quote a name that is no file.
 std::string read_value_file(const std::string& path) {
   if (::access(path.c_str(), F_OK) == 0) return read_file(path);
   throw Error(
@@ -122,6 +128,47 @@ int decrypt(const Arguments& arguments) {
 }
 
 }  // namespace
+
+SecretSetup::SecretSetup(const Arguments& given)
+    : arguments(given), session(wary_session_options(given)), keys(session.keyring()), target(target_of(given, keys)) {}
+
+secrets::FileContext SecretSetup::context(const std::string& path) {
+  const std::string name = arguments.value("filename-override").value_or(path == "-" ? "standard input" : path);
+  return {name, keys, target, input_syntax(arguments), arguments.is_set("ignore-mac")};
+}
+
+secrets::Format SecretSetup::prepare_new(const std::string& name, const std::string& output) {
+  const std::string& file = keys.settings().passphrase_file;
+  // When there are recipients, `-passphrase-file` is meant for opening a key, not for the new file.
+  const bool wants_passphrase = arguments.is_set("passphrase") || (!file.empty() && target.recipients.empty());
+  if (wants_passphrase && !target.passphrase) target.passphrase = keys.add_passphrase(file);
+  if (!target.armor && output.ends_with(".asc")) target.armor = secrets::Armor::kText;
+  const secrets::Format format = choose_format(arguments, target, name, output, keys);
+  if (format == secrets::Format::kAnsibleVault) target.password = target.sealing(format, keys).password;
+  return format;
+}
+
+std::vector<std::string> paths_or_here(const Arguments& arguments) {
+  return arguments.operands().empty() ? std::vector<std::string>{"."} : arguments.operands();
+}
+
+std::vector<FlagGroup> with_secret_flags(std::vector<FlagGroup> own) {
+  own.insert(own.end(), {key_flags(), sops_reading_flags(), config_flags(), variable_flags()});
+  return own;
+}
+
+std::string read_secret_value() {
+  const bool is_typed = ::isatty(STDIN_FILENO) == 1;
+  std::string value = is_typed ? prompt("Value: ") : read_all(STDIN_FILENO, "standard input");
+  if (value.empty() || value == "\n" || value == "\r\n") {
+    throw Error(
+        {.summary = "no value was given",
+         .hint = R"(check what feeds standard input; for an empty value, give "" to 'inlay secret set -json')"});
+  }
+  if (is_typed && prompt("Value, again: ") != value)
+    throw Error({.summary = "the two values differ", .hint = "run the command again"});
+  return value;
+}
 
 std::vector<Command> secret_commands() {
   std::vector<Command> commands = {

@@ -7,27 +7,27 @@
 #include "base/override.h"
 #include "base/staged_file.h"
 #include "base/strings.h"
-#include "cli/commands/secret_setup.h"
+#include "cli/commands/secret.h"
 #include "cli/editor.h"
 #include "cli/prompt.h"
 #include "cli/target_flags.h"
 #include "cli/terminal.h"
 #include "crypto/encoding.h"
 #include "crypto/random.h"
-#include "secrets/exposure.h"
+#include "secrets/encrypted_file/encrypted_file.h"
+#include "secrets/encrypted_file/message.h"
 #include "secrets/git.h"
-#include "secrets/replace.h"
-#include "secrets/size_limit.h"
 
 namespace inlay::cli {
 namespace {
 
 constexpr Flag kEditFlags[] = {kPlainFlag, kIgnoreMacFlag};
-constexpr Flag kNewFileFlags[] = {{"passphrase", "", "Asks for a passphrase, for age or OpenPGP", "symmetric"}};
+constexpr Flag kNewFileFlags[] = {kPassphraseFlag};
 
 std::string file_name_of(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
 
-/// Writes a version that cannot take the file's place beside it, or else wherever there is room, and says where.
+/// Keeps a version that cannot take the file's place: beside the file, or else wherever there is room. It gives a
+/// sentence that says where.
 std::string keep_elsewhere(const std::string& path, std::string_view ending, std::string_view encrypted) {
   const std::string name =
       fmt::format("edited-{}.{}{}", crypto::to_hex(crypto::random_bytes(3)), file_name_of(path), ending);
@@ -66,95 +66,87 @@ struct Editing {
   /// The draft of a conflict, or of a file that needs mending, is saved even if it is not changed.
   bool is_always_saved = false;
   std::function<std::string(const std::string&)> seal;
-  /// For a text that `seal` refuses.
+  /// Encrypts a text that `seal` refuses as a whole, so that it can be kept.
   std::function<std::string(const std::string&)> seal_whole;
 };
 
-class EditLoop {
- public:
-  EditLoop(const std::string& path, const Editing& editing, secrets::Target& target)
-      : path_(path), editing_(editing), target_(target) {}
+[[noreturn]] void give_up(const std::string& path, const Editing& editing, const std::string& edited) {
+  throw Error({.summary = "the edit is not saved, and the file is left as it was",
+               .detail = keep_elsewhere(path, ".enc", editing.seal_whole(edited)),
+               .hint = "'inlay secret decrypt' shows that text; delete its file once you have made the edit again"});
+}
 
-  /// Runs the editor until what it saved can be encrypted. Nothing when the text is unchanged.
-  std::optional<std::string> run() {
-    const std::string name(secrets::without_cipher_ending(file_name_of(path_)));
-    const Editor editor(name.empty() ? "secret" : name, editing_.draft);
-    while (true) {
-      const std::string edited = editor.run(editing_.editor);
-      if (edited == editing_.draft && !editing_.is_always_saved) return std::nullopt;
-      if (std::optional<std::string> sealed = try_to_seal(edited)) return sealed;
-      const std::optional<Answer> again = ask_yes_or_no("Open the editor again?", Answer::kYes);
-      if (!again) give_up(edited);
-      if (again == Answer::kNo) {
-        throw Error({.summary = "the edit is dropped, and the file is left as it was",
-                     .hint = "run the command again to start over"});
-      }
+/// Gives nothing, after saying why, for a text that is refused.
+std::optional<std::string> try_to_seal(const std::string& path, const Editing& editing, const std::string& edited,
+                                       secrets::EncryptionTarget& target) {
+  try {
+    return editing.seal(edited);
+  } catch (const secrets::UnencryptedSecret& error) {
+    report(error);
+  } catch (const Error& error) {
+    report(error);
+    return std::nullopt;
+  }
+  if (::isatty(STDIN_FILENO) == 0) give_up(path, editing, edited);
+  if (ask_yes_or_no("Save it unencrypted?", YesOrNo::kNo) != YesOrNo::kYes) return std::nullopt;
+  const Override allowed(target.allows_plain, true);
+  return try_to_seal(path, editing, edited, target);
+}
+
+/// Runs the editor until what it saved can be encrypted. Gives nothing when the text is unchanged.
+std::optional<std::string> edit_until_sealed(const std::string& path, const Editing& editing,
+                                             secrets::EncryptionTarget& target) {
+  const std::string name(secrets::without_cipher_ending(file_name_of(path)));
+  const Editor editor(name.empty() ? "secret" : name, editing.draft);
+  while (true) {
+    const std::string edited = editor.run(editing.editor);
+    if (edited == editing.draft && !editing.is_always_saved) return std::nullopt;
+    if (std::optional<std::string> sealed = try_to_seal(path, editing, edited, target)) return sealed;
+    const std::optional<YesOrNo> again = ask_yes_or_no("Open the editor again?", YesOrNo::kYes);
+    if (!again) give_up(path, editing, edited);
+    if (again == YesOrNo::kNo) {
+      throw Error({.summary = "the edit is dropped, and the file is left as it was",
+                   .hint = "run the command again to start over"});
     }
   }
-
- private:
-  /// Nothing, after saying why, for a text that is refused.
-  std::optional<std::string> try_to_seal(const std::string& edited) {
-    try {
-      return editing_.seal(edited);
-    } catch (const secrets::Exposure& error) {
-      report(error);
-    } catch (const Error& error) {
-      report(error);
-      return std::nullopt;
-    }
-    if (::isatty(STDIN_FILENO) == 0) give_up(edited);
-    if (ask_yes_or_no("Save it unencrypted?", Answer::kNo) != Answer::kYes) return std::nullopt;
-    const Override allowed(target_.allows_plain, true);
-    return try_to_seal(edited);
-  }
-
-  [[noreturn]] void give_up(const std::string& edited) const {
-    throw Error({.summary = "the edit is not saved, and the file is left as it was",
-                 .detail = keep_elsewhere(path_, ".enc", editing_.seal_whole(edited)),
-                 .hint = "'inlay secret decrypt' shows that text; delete its file once you have made the edit again"});
-  }
-
-  const std::string& path_;
-  const Editing& editing_;
-  secrets::Target& target_;
-};
+}
 
 Editing editing_of_new_file(const std::string& path, SecretSetup& setup) {
   const secrets::FileContext context = setup.context(path);
   const secrets::Format format = setup.prepare_new(path, path);
   const auto seal_whole = [context, format](const std::string& text) {
-    secrets::Target everything = context.target;
+    secrets::EncryptionTarget everything = context.target;
     everything.sops.settings = {{"unencrypted_suffix", "_unencrypted"}};
-    return secrets::encrypt(text, format, {context.name, context.keys, everything, secrets::Syntax::kBinary});
+    return secrets::encrypt(text, format, {context.name, context.keys, everything, secrets::FileSyntax::kBinary});
   };
   // Whatever would keep the text from being saved is found before it is typed.
-  secrets::encrypt("", format, {context.name, context.keys, context.target, secrets::Syntax::kBinary});
+  secrets::encrypt("", format, {context.name, context.keys, context.target, secrets::FileSyntax::kBinary});
   const StagedFile trial(path);
   return {.editor = format == secrets::Format::kSops ? Editor::Choice::kAsSops : Editor::Choice::kUsual,
           .seal = [context, format](const std::string& text) { return secrets::encrypt(text, format, context); },
           .seal_whole = seal_whole};
 }
 
-/// The versions to join, while the file is as a failed merge left it: our side, or both between markers.
-std::optional<secrets::Versions> conflict_in(const std::string& path, const std::string& bytes) {
+/// Gives the versions to join, while the file is as a failed merge left it: our side, or both between markers.
+std::optional<secrets::MergeVersions> conflict_in(const std::string& path, const std::string& bytes) {
   const bool has_markers = secrets::find_conflict_marker(bytes) != std::string::npos;
-  std::optional<secrets::Versions> versions = secrets::git::unmerged_versions(path);
+  std::optional<secrets::MergeVersions> versions = secrets::git::unmerged_versions(path);
   if (versions && (has_markers || bytes == versions->ours)) return versions;
   return has_markers ? std::optional(secrets::sides_of(bytes)) : std::nullopt;
 }
 
 void refuse_conflict_markers(const std::string& path, const std::string& text) {
-  const size_t marker = secrets::find_conflict_marker(text);
+  const secrets::EditableText draft(path, text);
+  const size_t marker = secrets::find_conflict_marker(draft.text());
   if (marker == std::string::npos) return;
   throw Error({.summary = "a conflict is not resolved",
-               .where = Range::of(make_source(path, text, Secrecy::kSecret), marker, marker),
+               .where = Range::of(draft.source(), marker, marker),
                .hint = "keep the lines that you want, and delete the three lines of markers"});
 }
 
 Editing editing_of_file(const std::string& path, const std::string& bytes, SecretSetup& setup) {
   const secrets::FileContext context = setup.context(path);
-  const std::optional<secrets::Versions> versions = conflict_in(path, bytes);
+  const std::optional<secrets::MergeVersions> versions = conflict_in(path, bytes);
   secrets::Conflict opened;
   if (versions) {
     secrets::require_encrypted(versions->ours, context);
@@ -164,7 +156,8 @@ Editing editing_of_file(const std::string& path, const std::string& bytes, Secre
     opened.draft = opened.file->draft();
   }
   const std::shared_ptr<secrets::EncryptedFile> file = std::move(opened.file);
-  return {.editor = file->holds(secrets::Format::kSops) ? Editor::Choice::kAsSops : Editor::Choice::kUsual,
+  const bool is_sops = secrets::format_of(versions ? versions->ours : bytes) == secrets::Format::kSops;
+  return {.editor = is_sops ? Editor::Choice::kAsSops : Editor::Choice::kUsual,
           .draft = std::move(opened.draft),
           .is_always_saved = versions || context.ignores_mac,
           .seal =
@@ -181,9 +174,9 @@ int edit(const Arguments& arguments) {
   const std::optional<std::string> before = secrets::read_encrypted_if_present(path);
   secrets::naming(path, [&] {
     const Editing editing = before ? editing_of_file(path, *before, setup) : editing_of_new_file(path, setup);
-    const std::optional<std::string> after = EditLoop(path, editing, setup.target).run();
-    after&& after != before ? save_edit(path, before, *after)
-                            : print(Stream::kOut, printable(path) + " is unchanged.\n");
+    const std::optional<std::string> after = edit_until_sealed(path, editing, setup.target);
+    if (after && after != before) return save_edit(path, before, *after);
+    print(Stream::kOut, printable(path) + " is unchanged.\n");
   });
   return 0;
 }

@@ -1,6 +1,5 @@
 #include <unistd.h>
 
-#include <algorithm>
 #include <filesystem>
 #include <set>
 
@@ -9,12 +8,12 @@
 #include "base/process.h"
 #include "base/staged_file.h"
 #include "base/strings.h"
-#include "cli/commands/secret_setup.h"
+#include "cli/commands/secret.h"
 #include "cli/terminal.h"
-#include "secrets/byte_stream.h"
+#include "secrets/cipher/cipher.h"
+#include "secrets/encrypted_file/message.h"
 #include "secrets/git.h"
-#include "secrets/reader_report.h"
-#include "secrets/size_limit.h"
+#include "secrets/tree.h"
 
 namespace inlay::cli {
 namespace {
@@ -46,7 +45,7 @@ std::string reader_lines(const secrets::Readers& readers, secrets::Keyring& keys
   return join(lines, "");
 }
 
-/// Nothing for a plain file.
+/// Gives nothing for a plain file.
 std::optional<std::string> text_for_diff(const secrets::FileContext& context) {
   const secrets::FoundFile found{context.name, false};
   const Override quiet = context.keys.limit_asking(secrets::Asking::kByProgramsOnly);
@@ -54,7 +53,7 @@ std::optional<std::string> text_for_diff(const secrets::FileContext& context) {
     return reader_lines(*secrets::readers_of_file(found, context), context.keys) +
            secrets::stand_in_for(secrets::read_start(found.path)) + "\n";
   }
-  const auto file = secrets::open_encrypted(secrets::read_candidate(found, found.path).value_or(""), context);
+  const auto file = secrets::open_found(found, context);
   if (!file) return std::nullopt;
   const std::string text = file->plaintext_or_masked();
   const bool is_binary = text.find('\0') != std::string::npos;
@@ -62,7 +61,7 @@ std::optional<std::string> text_for_diff(const secrets::FileContext& context) {
          (is_binary ? fmt::format("{}, {}", counted(text.size(), "byte"), file->masked()) : text);
 }
 
-/// A configuration that does not load leaves the keys of the environment.
+/// When the configuration does not load, the keys of the environment still serve.
 std::optional<std::string> text_with_any_keys(const Arguments& arguments, const std::string& path) {
   std::optional<SecretSetup> setup;
   try {
@@ -72,11 +71,8 @@ std::optional<std::string> text_with_any_keys(const Arguments& arguments, const 
     report(error.first());
   }
   if (setup) return text_for_diff(setup->context(path));
-  const auto refuse = [](const secrets::TransitRequest&) -> std::string {
-    throw Error({.summary = "no Vault is configured"});
-  };
-  secrets::Keyring keys({.trusts_local_ansible_cfg = false, .transit = refuse});
-  return text_for_diff({path, keys, secrets::Target()});
+  return text_for_diff(
+      {path, *secrets::make_keyring({.trusts_local_ansible_cfg = false}), secrets::EncryptionTarget()});
 }
 
 /// git gives up the whole diff or log when this fails, so a file that cannot be understood is shown as it is.
@@ -91,8 +87,7 @@ int textconv(const Arguments& arguments) {
   if (text) {
     print(Stream::kOut, *text);
   } else if (::access(path.c_str(), R_OK) == 0 && !is_folder(path)) {
-    const Descriptor file = secrets::open_for_reading(path);
-    secrets::ByteStream stream(file.get(), path);
+    auto stream = secrets::ByteStream::of_file(path);
     while (!stream.peek(1).empty()) print(Stream::kOut, stream.take(secrets::kStartBytes));
   }
   return 0;
@@ -103,7 +98,7 @@ std::string shell_word(std::string_view text) {
   return is_bare ? std::string(text) : fmt::format("'{}'", replace_all(text, "'", R"('\'')"));
 }
 
-/// `inlay` if that is this program, which then survives a move.
+/// Gives `inlay` if PATH finds this program by that name, which survives a move. Otherwise it gives the whole path.
 std::string own_command() {
   std::error_code ignored;
   const std::filesystem::path self = std::filesystem::read_symlink("/proc/self/exe", ignored);
@@ -111,7 +106,7 @@ std::string own_command() {
   return is_on_path || self.empty() ? "inlay" : shell_word(self.string());
 }
 
-/// The flags that name keys or a configuration, as git's commands need them in any folder.
+/// Gives the flags that name keys or a configuration, as git's commands need them in any folder.
 std::string flags_for_git(const Arguments& arguments) {
   std::string text;
   for (const auto& [flag, value] : arguments.given()) {
@@ -126,7 +121,7 @@ std::string flags_for_git(const Arguments& arguments) {
   return text;
 }
 
-/// A pattern of `.gitattributes` that matches this one path.
+/// Gives a pattern of `.gitattributes` that matches this one path.
 std::string pattern_for(std::string_view path) {
   std::string pattern = "/";
   for (const char c : path)

@@ -1,12 +1,12 @@
 #include <algorithm>
 
 #include "base/strings.h"
-#include "cli/commands/secret_setup.h"
+#include "cli/commands/secret.h"
 #include "cli/json_report.h"
 #include "cli/terminal.h"
-#include "secrets/age_keys.h"
-#include "secrets/gpg_keys.h"
-#include "secrets/reader_report.h"
+#include "secrets/age/age.h"
+#include "secrets/openpgp/gpg.h"
+#include "secrets/tree.h"
 #include "value/plain.h"
 
 namespace inlay::cli {

@@ -1,16 +1,13 @@
 #include <algorithm>
 
 #include "base/counted.h"
-#include "base/staged_file.h"
 #include "base/strings.h"
-#include "cli/commands/secret_setup.h"
+#include "cli/commands/secret.h"
 #include "cli/target_flags.h"
 #include "cli/terminal.h"
-#include "secrets/check.h"
+#include "secrets/encrypted_file/message.h"
 #include "secrets/git.h"
-#include "secrets/reader_report.h"
-#include "secrets/rekey.h"
-#include "secrets/size_limit.h"
+#include "secrets/tree.h"
 
 namespace inlay::cli {
 namespace {
@@ -53,16 +50,15 @@ class ProgressLine {
 
 bool any_holds_ansible_vault(const std::vector<secrets::FoundFile>& files, SecretSetup& setup) {
   return std::ranges::any_of(files, [&](const secrets::FoundFile& found) {
-    if (secrets::is_large_age(found.path)) return false;
-    const auto file =
-        secrets::open_encrypted(secrets::read_candidate(found, found.path).value_or(""), setup.context(found.path));
-    return file && file->holds(secrets::Format::kAnsibleVault);
+    const auto readers =
+        secrets::empty_on_error([&] { return secrets::readers_of_file(found, setup.context(found.path)); });
+    return readers && readers->formats.contains(secrets::Format::kAnsibleVault);
   });
 }
 
 void add_new_secrets(const std::vector<secrets::FoundFile>& files, SecretSetup& setup) {
   const Arguments& arguments = setup.arguments;
-  secrets::Target& target = setup.target;
+  secrets::EncryptionTarget& target = setup.target;
   const std::optional<std::string> file = arguments.value("new-vault-password-file");
   const std::optional<std::string> id = arguments.value("new-vault-id");
   if (file && id) throw Error({.summary = "there are two new passwords", .hint = "give -new-vault-id ID@FILE alone"});

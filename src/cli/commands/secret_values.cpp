@@ -1,12 +1,11 @@
 #include <unistd.h>
 
-#include "cli/commands/secret_setup.h"
+#include "cli/commands/secret.h"
 #include "cli/target_flags.h"
 #include "cli/terminal.h"
 #include "formats/json.h"
-#include "secrets/inline_file.h"
-#include "secrets/replace.h"
-#include "secrets/size_limit.h"
+#include "secrets/encrypted_file/message.h"
+#include "secrets/inline/inline.h"
 
 namespace inlay::cli {
 namespace {
@@ -28,7 +27,7 @@ secrets::KeyPath key_of(const Arguments& arguments) {
   return secrets::KeyPath::parse(arguments.operands()[1], arguments.value("document").value_or(""));
 }
 
-/// Another writer may come first, and then its change is kept too.
+/// Applies `change` again if another writer came first, so that both changes are kept.
 void change_file(const std::string& path, std::string before, FunctionRef<std::string(const std::string&)> change) {
   secrets::naming(path, [&] {
     for (;; before = secrets::read_encrypted(path)) {
@@ -44,21 +43,19 @@ int get(const Arguments& arguments) {
   const secrets::KeyPath key = key_of(arguments);
   const secrets::FileContext context = setup.context(path);
   const secrets::Printing printing = arguments.is_set("json") ? secrets::Printing::kJson : secrets::Printing::kBare;
-  std::string value;
-  secrets::naming(context.name, [&] {
-    const Descriptor file = secrets::open_for_reading(path);
-    secrets::ByteStream stream(file.get(), path);
-    value = secrets::require_encrypted(secrets::read_encrypted(stream), context)->get(key, printing);
+  const std::string value = secrets::naming(context.name, [&] {
+    auto stream = secrets::ByteStream::of_file(path);
+    return secrets::require_encrypted(secrets::read_encrypted(stream), context)->get(key, printing);
   });
   print(Stream::kOut, is_terminal(Stream::kOut) && !value.ends_with('\n') ? value + "\n" : value);
   return 0;
 }
 
-/// Plain YAML gets its first inline value.
+/// Opens a file for `set`. Plain YAML is taken too, and gets its first inline value.
 std::unique_ptr<EncryptedFile> open_to_set(const std::string& bytes, const secrets::FileContext& context) {
   if (std::unique_ptr<EncryptedFile> file = secrets::open_encrypted(bytes, context)) return file;
-  const secrets::Syntax syntax = context.syntax.value_or(secrets::syntax_by_ending(context.name));
-  const bool may_be_yaml = syntax == secrets::Syntax::kYaml || syntax == secrets::Syntax::kBinary;
+  const secrets::FileSyntax syntax = context.syntax.value_or(secrets::syntax_by_ending(context.name));
+  const bool may_be_yaml = syntax == secrets::FileSyntax::kYaml || syntax == secrets::FileSyntax::kBinary;
   return (may_be_yaml ? secrets::open_inline_file : secrets::require_encrypted)(bytes, context);
 }
 
@@ -79,9 +76,10 @@ int set(const Arguments& arguments) {
   const std::string& path = arguments.operands()[0];
   const secrets::KeyPath key = key_of(arguments);
   std::string before = secrets::read_encrypted(path);
-  const SourcePtr typed = make_source("standard input", read_secret_value(), Secrecy::kSecret);
-  const secrets::Node value =
-      secrets::node_of(arguments.is_set("json") ? formats::parse_json(typed) : Value::text(typed->text()));
+  const std::string typed = read_secret_value();
+  const secrets::TextNode value = secrets::node_of(
+      arguments.is_set("json") ? formats::parse_json(make_source("standard input", typed, Secrecy::kSecret))
+                               : Value::text(typed));
   change_file(path, std::move(before),
               [&](const std::string& bytes) { return open_to_set(bytes, setup.context(path))->set(key, value); });
   return 0;

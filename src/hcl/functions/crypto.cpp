@@ -1,9 +1,8 @@
 #include "base/strings.h"
-#include "crypto/bcrypt.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
 #include "crypto/public_key.h"
-#include "crypto/uuid.h"
+#include "crypto/random.h"
 #include "hcl/functions/functions.h"
 #include "hcl/functions/support.h"
 

@@ -1,3 +1,5 @@
+#include "formats/ini.h"
+
 #include <algorithm>
 
 #include "base/strings.h"
@@ -7,17 +9,16 @@
 #include "jinja/builtins/tables.h"
 #include "jinja/text.h"
 
-/// The lookup `ini`, which reads files as Python's `configparser` does by default. `formats/ini.h` does not serve: it
-/// cuts comments off values, drops a value's blank lines, and has no keys without a value.
+/// The lookup `ini`, which reads files as Python's `configparser` does by default.
 namespace inlay::jinja {
 namespace {
 
 constexpr std::string_view kDefaultSection = "DEFAULT";
 
-/// One section of a file, over the keys of `[DEFAULT]`.
-class Section {
+/// One section of a file, which inherits the keys of `[DEFAULT]`.
+class IniSection {
  public:
-  Section(const Call& call, const Table& options)
+  IniSection(const Call& call, const Table& options)
       : file_(option(options, "file")),
         case_sensitive_(option_is_on(options, "case_sensitive")),
         allows_no_value_(option_is_on(options, "allow_no_value") || option_is_on(options, "allow_none")),
@@ -27,9 +28,12 @@ class Section {
     const std::string name = type == "ini" ? str(option(options, "section")) : "java_properties";
     open_section(kDefaultSection);
     current_ = type == "ini" ? nullptr : open_section(name);
-    const Object content = content_of(call, file_);
-    const std::string text = formats::with_lf_line_ends(without_byte_order_mark(content.as_text()));
-    for (const std::string_view line : split(text, "\n")) read_line(line);
+    const SourcePtr source =
+        make_source(str(file_), formats::with_lf_line_ends(content_of(call, file_).as_text()), Secrecy::kSecret);
+    for (const formats::IniItem& item : formats::parse_ini(source, formats::IniDialect::kPython)) {
+      line_ = source->position(item.start).line;
+      add(item);
+    }
     if (sections_.find(name) == nullptr) {
       throw Error({.summary = "an INI file has no such section",
                    .detail = fmt::format("{} has no section [{}]", str(file_), name),
@@ -42,13 +46,10 @@ class Section {
   const Table& keys() const { return values_; }
   std::string folded(std::string_view key) const { return case_sensitive_ ? std::string(key) : lower(key); }
 
-  /// None for a key that has no value.
+  /// Gives None for a key that has no value.
   Object value(std::string_view key, int depth = 0) const {
-    const Object lines = option(values_, key);
-    if (lines.is_none()) return {};
-    std::string text;
-    for (const Slot& line : lines.items()) text.append(look(line).as_text()).push_back('\n');
-    return Object::text(interpolates_ ? interpolated(trim_end(text), depth) : std::string(trim_end(text)));
+    const Object text = option(values_, key);
+    return text.is_none() || !interpolates_ ? text : Object::text(interpolated(text.as_text(), depth));
   }
 
  private:
@@ -67,33 +68,18 @@ class Section {
     return &option(sections_, name).as_dict().table;
   }
 
-  void read_line(std::string_view line) {
+  void add(const formats::IniItem& item) {
     spend(1);
-    ++line_;
-    const std::string_view text = trim(line);
-    if (text.starts_with('#') || text.starts_with(';')) return;
-    const size_t indent = line.find_first_not_of(kWhitespace);
-    if (lines_.is_list() && (text.empty() || indent > indent_)) {
-      lines_.as_list().items.emplace_back(Object::text(text));
-    } else if (!text.empty()) {
-      indent_ = indent;
-      lines_ = {};
-      read_entry(text);
-    }
-  }
-
-  void read_entry(std::string_view text) {
-    if (const size_t close = text.rfind(']'); text.starts_with('[') && close != std::string_view::npos && close > 1) {
-      current_ = open_section(text.substr(1, close - 1));
+    if (item.kind == formats::IniItem::Kind::kSection) {
+      current_ = open_section(item.name);
       return;
     }
     if (current_ == nullptr) fail("no [section] comes before this line; for such a file give type='properties'");
-    const size_t sign = text.find_first_of("=:");
-    if (sign == 0 || (sign == std::string_view::npos && !allows_no_value_)) fail("expected `key = value`");
-    Object key = Object::text(folded(trim_end(text.substr(0, sign))));
+    const bool has_value = item.kind == formats::IniItem::Kind::kEntry;
+    if (item.name.empty() || (!has_value && !allows_no_value_)) fail("expected `key = value`");
+    Object key = Object::text(folded(item.name));
     if (current_->find(key) != nullptr) fail("the key is there twice");
-    if (sign != std::string_view::npos) lines_ = Object::list({Object::text(trim_start(text.substr(sign + 1)))});
-    current_->add(std::move(key), lines_);
+    current_->add(std::move(key), has_value ? Object::text(item.value) : Object());
   }
 
   /// Fills in `%%` and `%(key)s`.
@@ -127,14 +113,11 @@ class Section {
   bool case_sensitive_;
   bool allows_no_value_;
   bool interpolates_;
-  /// Each is a dict of the lines of each key.
+  /// Each section is a dict of its values.
   Table sections_;
   Table values_;
 
   Table* current_ = nullptr;
-  /// Of the value that a line with more than `indent_` continues.
-  Object lines_;
-  size_t indent_ = 0;
   size_t line_ = 0;
 };
 
@@ -154,7 +137,7 @@ std::string take_key(std::string_view term, Table& options) {
   return phrases.front();
 }
 
-void add_matches(const Section& section, std::string_view pattern, Items& found) {
+void add_matches(const IniSection& section, std::string_view pattern, Items& found) {
   formats::Pcre regex(pattern);
   for (const Pair& pair : section.keys()) {
     const std::string_view key = pair.key.as_text();
@@ -179,7 +162,7 @@ Slot ini(const Call& call) {
     if (!encoding.is_none() && replace_all(ascii_lower(str(encoding)), "-", "") != "utf8") {
       throw_unserved_option("the encoding is utf-8");
     }
-    const Section section(call, options);
+    const IniSection section(call, options);
     if (option_is_on(options, "re")) {
       add_matches(section, key, found);
       continue;

@@ -4,9 +4,9 @@
 #include "jinja/builtins/tables.h"
 #include "jinja/data_objects.h"
 #include "jinja/interpreter.h"
-#include "secrets/ansible_settings.h"
-#include "secrets/ansible_vault.h"
-#include "secrets/cipher.h"
+#include "secrets/ansible_vault/ansible_vault.h"
+#include "secrets/cipher/cipher.h"
+#include "secrets/keys/ansible_settings.h"
 
 /// The filters and tests of ansible-vault.
 namespace inlay::jinja {

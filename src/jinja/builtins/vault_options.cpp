@@ -8,7 +8,7 @@
 #include "jinja/builtins/lookups.h"
 #include "jinja/interpreter.h"
 #include "net/url.h"
-#include "secrets/ansible_settings.h"
+#include "secrets/keys/ansible_settings.h"
 
 namespace inlay::jinja {
 namespace {

@@ -1,0 +1,161 @@
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "base/strings.h"
+#include "secrets/document/yaml.h"
+
+namespace inlay::secrets {
+namespace {
+
+bool is_block(const TextNode& node) { return !node.is_scalar() && !node.flow && !node.alias; }
+
+class CommentMover {
+ public:
+  CommentMover(std::string_view text, FunctionRef<bool(const TextNode&)> is_mark) : text_(text), is_mark_(is_mark) {}
+
+  void add_root(const TextNode& root) {
+    if (!is_block(root)) return;
+    add_block(root);
+    const auto first = std::ranges::find(root.children, false, &TextNode::is_comment);
+    if (first != root.children.end()) end_gap(text_.size(), column_of(text_, first->start), nullptr);
+  }
+
+  /// A comment after the last `...` is in no document, and would stay plain.
+  void add_end(const TextNode& last_root) {
+    const size_t marker = text_.find("\n...", std::max<size_t>(last_root.end, 1) - 1);
+    const size_t comment = text_.find('#', marker);
+    if (comment != std::string::npos) edits_.push_back({marker + 1, comment});
+  }
+
+  std::vector<TextEdit> take() { return std::move(edits_); }
+
+ private:
+  /// The last entry that is no block, after which a gap of comments and blank lines may start.
+  struct Before {
+    const TextNode* entry;
+    const TextNode* parent;
+  };
+
+  /// A line of a gap. A blank one has no column.
+  struct Line {
+    size_t start;
+    std::optional<size_t> column;
+  };
+
+  void add_block(const TextNode& block) {
+    auto comment = block.children.begin();
+    for (auto entry = block.children.begin(); entry != block.children.end(); ++entry) {
+      if (entry->is_comment()) continue;
+      end_gap(entry->start, column_of(text_, entry->start), &block);
+      // An item that is left empty would hand its comments on to the next key.
+      if (comment != entry && block.kind == TextNode::Kind::kList && entry->begin == entry->end) {
+        edits_.push_back({entry->end, entry->end, " null"});
+      }
+      for (; comment != entry; ++comment) {
+        if (must_be_lifted(*comment, *entry)) lift(*comment, *entry);
+      }
+      ++comment;
+      if (is_block(*entry)) {
+        add_block(*entry);
+      } else {
+        lift_inner_comments(*entry, *entry);
+        before_ = {&*entry, &block};
+      }
+    }
+  }
+
+  /// `comment` comes before `entry` in the tree, wherever it is written.
+  bool must_be_lifted(const TextNode& comment, const TextNode& entry) const {
+    if (comment.begin < entry.start) return false;
+    if (is_block(entry)) return is_mark_(comment) && text_[entry.begin] == '&';
+    if (comment.begin < entry.end || entry.begin == entry.end) return true;
+    if (entry.is_scalar() || entry.alias) return entry.alias && is_mark_(comment);
+    const bool has_comment_below = trim_start(text_.substr(comment.end)).starts_with('#');
+    return is_mark_(comment) || line_end(text_, entry.begin) < entry.end ||
+           (entry.entry_count() == 0 && has_comment_below);
+  }
+
+  /// Moves `comment` to a line of its own above `entry`.
+  void lift(const TextNode& comment, const TextNode& entry) {
+    edits_.push_back(
+        {entry.start, entry.start,
+         fmt::format("#{}{}{:{}}", comment.scalar.text, newline_of(text_), "", column_of(text_, entry.start))});
+    const std::string_view before = line_before(text_, comment.begin);
+    const size_t line = comment.begin - before.size();
+    edits_.push_back(trim(before).empty() ? TextEdit{line, next_line_start(text_, comment.begin)}
+                                          : TextEdit{line + trim_end(before).size(), comment.end});
+  }
+
+  void lift_inner_comments(const TextNode& node, const TextNode& entry) {
+    for (const TextNode& child : node.children)
+      child.is_comment() ? lift(child, entry) : lift_inner_comments(child, entry);
+  }
+
+  std::vector<Line> gap_after(const TextNode& entry, size_t limit) const {
+    std::vector<Line> lines;
+    for (size_t at = next_line_start(text_, entry.end); at < limit; at = next_line_start(text_, at)) {
+      const std::string_view line = line_after(text_, at);
+      const std::string_view content = trim_start(line);
+      if (!content.empty() && content[0] != '#') break;
+      lines.push_back({at, content.empty() ? std::nullopt : std::optional(line.size() - content.size())});
+    }
+    return lines;
+  }
+
+  /// A gap is safe with one run of comments as deep as the entry above it, and then only some at the `column` of the
+  /// entry below, which is in `parent`. Inside one block, comments that are all at one column are safe too.
+  void end_gap(size_t limit, size_t column, const TextNode* parent) {
+    const std::optional<Before> before = std::exchange(before_, std::nullopt);
+    if (!before) return;
+    const std::vector<Line> lines = gap_after(*before->entry, limit);
+    const auto has_comment = [](const Line& line) { return line.column.has_value(); };
+    auto rest = std::ranges::find_if(lines, has_comment);
+    if (rest == lines.end()) return;
+    const size_t inner = column_of(text_, before->entry->start);
+    const bool is_list = before->parent->kind == TextNode::Kind::kList;
+    const bool ends_block = before->parent != parent && (is_list || inner > column);
+    const auto is_like_first = [&](const Line& line) { return !line.column || line.column == rest->column; };
+    if (!ends_block && std::ranges::all_of(lines, is_like_first)) return;
+
+    // After a list that is not indented, a comment with a blank line below it would count as the list's own.
+    if (ends_block && inner == column && rest == lines.begin() && !std::ranges::all_of(lines, has_comment)) {
+      edits_.push_back({rest->start, rest->start, std::string(newline_of(text_))});
+    }
+    const bool is_empty_item = is_list && before->entry->begin == before->entry->end;
+    while (rest != lines.end() && rest->column == inner && !is_empty_item) ++rest;
+    for (; rest != lines.end(); ++rest) {
+      if (rest->column.value_or(column) != column)
+        edits_.push_back({rest->start, rest->start + *rest->column, std::string(column, ' ')});
+    }
+  }
+
+  std::string_view text_;
+  FunctionRef<bool(const TextNode&)> is_mark_;
+  std::optional<Before> before_;
+  std::vector<TextEdit> edits_;
+};
+
+}  // namespace
+
+std::vector<TextEdit> comment_moves(const TextDocument& yaml, FunctionRef<bool(const TextNode&)> is_mark) {
+  if (yaml.text().find('#') == std::string::npos) return {};
+  CommentMover mover(yaml.text(), is_mark);
+  for (const TextNode& root : yaml.roots()) mover.add_root(root);
+  mover.add_end(yaml.roots().back());
+  return mover.take();
+}
+
+bool has_comments_that_need_lf(std::string_view yaml) {
+  if (newline_of(yaml) == "\n") return false;
+  bool is_in_block = false;
+  for (const std::string_view line : split(yaml, "\n")) {
+    const std::string_view content = trim(line);
+    if (content.starts_with('#') && (is_in_block || line[0] != '#')) return true;
+    if (!content.empty() && content[0] != '#')
+      is_in_block = line[0] == ' ' || line.starts_with("- ") || content.ends_with(':');
+  }
+  return false;
+}
+
+}  // namespace inlay::secrets
