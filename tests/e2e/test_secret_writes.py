@@ -6,6 +6,7 @@ import subprocess
 import textwrap
 
 import pytest
+import yaml
 
 from support.keys import FORMATS, age_key, gpg_home, run_peer, ssh_key
 from support.programs import INLAY, skip
@@ -170,6 +171,29 @@ class TestYaml:
         path = inlay.write("x.yaml", f"{before}%YAML 1.2\n---\na: b\n")
         assert "delete the %YAML line" in secret("encrypt", *secret.keys["sops"], path, status=1).err
         assert values(secret.make("x.yaml", "%YAML 1.1\n---\na: '%YAML 1.2'\n", "sops")) == {"a": "%YAML 1.2"}
+
+    @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+    @pytest.mark.parametrize(
+        "text",
+        [
+            "# note\n---\n# mark\na: hidden\nb: 1\n",
+            "# note\n---\n# mark\n\n# more\na: hidden\nb: 1\n",
+            "# note\n---\n# more\n\nb: 1\n# mark\na: hidden\n",
+            "# mark\na: hidden\n---\n# mark\nb: hidden\n",
+            "# mark\na: hidden\n---\n# mark\n\nb: hidden\n",
+            "# mark\na: hidden\nb:\n  - [1] # note\n  - {} # more\nc: 1\n",
+            "# mark\na: hidden\nb:\n  - [1]\n  # note\nc: []\n",
+            "# mark\na: hidden\nb:\n  c: [] # note\n\n  d: | # more\n    text\n",
+            "# mark\na: hidden\nb:\n  c:\n    d: []\n    # note\n\n    # mark\n  # more\ne: shown\n",
+        ],
+    )
+    def test_sops_finds_each_comment_and_mark_where_it_was_meant(self, secret, sops, text, line_end):
+        path = secret.make("x.yaml", text.replace("\n", line_end).encode(), "sops", "-encrypted-comment-regex=mark")
+        assert "hidden" not in path.read_text() and ("shown" in path.read_text()) == ("shown" in text)
+        secret("rekey", path)
+        printed = sops("decrypt", path).decode()
+        assert list(yaml.safe_load_all(printed)) == list(yaml.safe_load_all(text))
+        assert sorted(re.findall("# .*", printed)) == sorted(re.findall("# .*", text))
 
     def test_a_first_key_may_follow_a_question_mark(self, secret, values):
         path = secret.make("x.yaml", "? a\n: ? b\n  : c\n", "sops")

@@ -2,6 +2,7 @@
 #include <optional>
 #include <utility>
 
+#include "base/error.h"
 #include "base/strings.h"
 #include "secrets/document/yaml.h"
 
@@ -14,11 +15,13 @@ class CommentMover {
  public:
   CommentMover(std::string_view text, FunctionRef<bool(const TextNode&)> is_mark) : text_(text), is_mark_(is_mark) {}
 
-  void add_root(const TextNode& root) {
+  void add_root(const TextNode& root, bool is_first) {
     if (!is_block(root)) return;
     add_block(root);
     const auto first = std::ranges::find(root.children, false, &TextNode::is_comment);
-    if (first != root.children.end()) end_gap(text_.size(), column_of(text_, first->start), nullptr);
+    if (first == root.children.end()) return;
+    end_gap(text_.size(), column_of(text_, first->start), nullptr);
+    if (is_first || std::any_of(root.children.begin(), first, is_mark_)) part_from_dashes(first->start);
   }
 
   /// A comment after the last `...` is in no document, and would stay plain.
@@ -43,6 +46,20 @@ class CommentMover {
     std::optional<size_t> column;
   };
 
+  using LineIterator = std::vector<Line>::const_iterator;
+
+  /// SOPS gives the comments right under a `---` to the document before, or to the first entry, if a blank line or a
+  /// CRLF follows them. A blank line above them prevents that.
+  void part_from_dashes(size_t first_entry) {
+    const size_t dashes = text_.rfind("\n---", first_entry);
+    const size_t below = dashes == std::string::npos ? first_entry : next_line_start(text_, dashes + 1);
+    const std::string_view comments = text_.substr(0, first_entry).substr(std::min(below, first_entry));
+    if (!trim(line_after(comments, 0)).starts_with('#')) return;
+    const bool is_parted =
+        newline_of(text_) != "\n" || replace_all(comments, " ", "").find("\n\n") != std::string::npos;
+    if (is_parted) edits_.push_back({below, below, std::string(newline_of(text_))});
+  }
+
   void add_block(const TextNode& block) {
     auto comment = block.children.begin();
     for (auto entry = block.children.begin(); entry != block.children.end(); ++entry) {
@@ -53,7 +70,7 @@ class CommentMover {
         edits_.push_back({entry->end, entry->end, " null"});
       }
       for (; comment != entry; ++comment) {
-        if (must_be_lifted(*comment, *entry)) lift(*comment, *entry);
+        if (must_be_lifted(*comment, *entry, block)) lift(*comment, *entry);
       }
       ++comment;
       if (is_block(*entry)) {
@@ -66,14 +83,23 @@ class CommentMover {
   }
 
   /// `comment` comes before `entry` in the tree, wherever it is written.
-  bool must_be_lifted(const TextNode& comment, const TextNode& entry) const {
+  bool must_be_lifted(const TextNode& comment, const TextNode& entry, const TextNode& block) const {
     if (comment.begin < entry.start) return false;
     if (is_block(entry)) return is_mark_(comment) && text_[entry.begin] == '&';
     if (comment.begin < entry.end || entry.begin == entry.end) return true;
     if (entry.is_scalar() || entry.alias) return entry.alias && is_mark_(comment);
-    const bool has_comment_below = trim_start(text_.substr(comment.end)).starts_with('#');
-    return is_mark_(comment) || line_end(text_, entry.begin) < entry.end ||
-           (entry.entry_count() == 0 && has_comment_below);
+    if (is_mark_(comment) || line_end(text_, entry.begin) < entry.end || block.kind == TextNode::Kind::kList)
+      return true;
+    return entry.entry_count() == 0 && !is_followed_by_bare_entry(entry, block);
+  }
+
+  /// SOPS prints the comment after empty brackets with whatever follows them. That loses the comment or breaks the
+  /// output, unless a key of the same map follows and has no comment of its own.
+  bool is_followed_by_bare_entry(const TextNode& entry, const TextNode& block) const {
+    if (&entry == &block.children.back()) return false;
+    const TextNode& next = *(&entry + 1);
+    return !next.is_comment() &&
+           !(next.flow && text_.substr(next.begin, next.end - next.begin).find('#') != std::string::npos);
   }
 
   /// Moves `comment` to a line of its own above `entry`.
@@ -103,6 +129,21 @@ class CommentMover {
     return lines;
   }
 
+  /// A mark that ends a block must not come to stand above the next entry, at `column`. So the lines up to the last
+  /// such mark become one run at `inner`. Gives the line after them.
+  LineIterator keep_marks_inside(LineIterator first, LineIterator end, size_t inner, size_t column) {
+    const auto is_inner_mark = [&](const Line& line) {
+      if (line.column.value_or(0) <= column) return false;
+      return is_mark_({.scalar = Scalar{.text = std::string(line_after(text_, line.start + *line.column + 1))}});
+    };
+    const auto last = std::find_if(std::reverse_iterator(end), std::reverse_iterator(first), is_inner_mark).base();
+    for (; first != last; ++first) {
+      edits_.push_back(first->column ? TextEdit{first->start, first->start + *first->column, std::string(inner, ' ')}
+                                     : TextEdit{first->start, next_line_start(text_, first->start)});
+    }
+    return last;
+  }
+
   /// A gap is safe with one run of comments as deep as the entry above it, and then only some at the `column` of the
   /// entry below, which is in `parent`. Inside one block, comments that are all at one column are safe too.
   void end_gap(size_t limit, size_t column, const TextNode* parent) {
@@ -122,8 +163,10 @@ class CommentMover {
     if (ends_block && inner == column && rest == lines.begin() && !std::ranges::all_of(lines, has_comment)) {
       edits_.push_back({rest->start, rest->start, std::string(newline_of(text_))});
     }
-    const bool is_empty_item = is_list && before->entry->begin == before->entry->end;
-    while (rest != lines.end() && rest->column == inner && !is_empty_item) ++rest;
+    // SOPS misplaces the comments that end a list whose last item is empty or in brackets.
+    const bool keeps_comments = !is_list || (before->entry->is_scalar() && before->entry->begin < before->entry->end);
+    if (ends_block) rest = keep_marks_inside(rest, lines.end(), inner, column);
+    while (rest != lines.end() && rest->column == inner && keeps_comments) ++rest;
     for (; rest != lines.end(); ++rest) {
       if (rest->column.value_or(column) != column)
         edits_.push_back({rest->start, rest->start + *rest->column, std::string(column, ' ')});
@@ -141,7 +184,7 @@ class CommentMover {
 std::vector<TextEdit> comment_moves(const TextDocument& yaml, FunctionRef<bool(const TextNode&)> is_mark) {
   if (yaml.text().find('#') == std::string::npos) return {};
   CommentMover mover(yaml.text(), is_mark);
-  for (const TextNode& root : yaml.roots()) mover.add_root(root);
+  for (const TextNode& root : yaml.roots()) mover.add_root(root, &root == yaml.roots().data());
   mover.add_end(yaml.roots().back());
   return mover.take();
 }
