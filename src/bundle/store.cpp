@@ -9,7 +9,7 @@
 #include "crypto/encoding.h"
 #include "crypto/random.h"
 #include "formats/json.h"
-#include "sources/consul_client.h"
+#include "sources/consul/consul.h"
 #include "sources/exchange.h"
 #include "value/plain.h"
 
@@ -92,18 +92,19 @@ std::string Store::parts_folder(const std::string& host, const std::string& id) 
   return fmt::format("{}{}/parts/{}/", prefix_, host, id);
 }
 
-net::Request Store::request(std::string method, const std::string& key, net::Query query, std::string body) const {
-  net::Request request = consul_.request({}, "kv/" + key, std::move(query));
+net::HttpRequest Store::request(std::string method, const std::string& key, net::UrlQuery query,
+                                std::string body) const {
+  net::HttpRequest request = consul_.request({}, "kv/" + key, std::move(query));
   request.method = std::move(method);
   request.body = std::move(body);
   return request;
 }
 
-std::vector<net::Response> Store::send(std::span<const net::Request> requests, const std::string& what) {
-  std::vector<net::Response> responses(requests.size());
-  consul_.http().send_all(requests, [&](size_t i, net::Response response) { responses[i] = std::move(response); });
+std::vector<net::HttpResponse> Store::send(std::span<const net::HttpRequest> requests, const std::string& what) {
+  std::vector<net::HttpResponse> responses(requests.size());
+  consul_.http().send_all(requests, [&](size_t i, net::HttpResponse response) { responses[i] = std::move(response); });
   for (size_t i = 0; i < requests.size(); ++i) {
-    const net::Response& response = responses[i];
+    const net::HttpResponse& response = responses[i];
     const bool reads = requests[i].method == "GET";
     if (response.ok() || (reads && sources::ConsulClient::is_absence(response))) continue;
     Diagnostic failure = consul_.failure(response, fmt::format("{} under \"{}\"", reads ? "reading" : "writing", what));
@@ -115,7 +116,7 @@ std::vector<net::Response> Store::send(std::span<const net::Request> requests, c
   return responses;
 }
 
-net::Response Store::send(const net::Request& request, const std::string& what) {
+net::HttpResponse Store::send(const net::HttpRequest& request, const std::string& what) {
   return std::move(send({&request, 1}, what).front());
 }
 
@@ -123,19 +124,19 @@ std::optional<std::string> Store::fetch(const std::string& host) {
   const std::string key = head_key(host);
   const std::string folder = prefix_ + host + "/";
   for (int tries = 0; tries < kMostFetches; ++tries) {
-    const net::Response current = send(request("GET", key, {{"raw", "true"}}), folder);
+    const net::HttpResponse current = send(request("GET", key, {{"raw", "true"}}), folder);
     if (!current.ok()) return std::nullopt;
     const std::optional<Head> head = decode_head(current.body, key);
     if (!head) break;
-    std::vector<net::Request> requests;
+    std::vector<net::HttpRequest> requests;
     requests.reserve(head->parts);
     for (size_t i = 0; i < head->parts; ++i) {
       requests.push_back(request("GET", parts_folder(host, head->id) + std::to_string(i), {{"raw", "true"}}));
     }
-    const std::vector<net::Response> parts = send(requests, folder);
-    if (!std::ranges::all_of(parts, &net::Response::ok)) continue;
+    const std::vector<net::HttpResponse> parts = send(requests, folder);
+    if (!std::ranges::all_of(parts, &net::HttpResponse::ok)) continue;
     std::string bytes;
-    for (const net::Response& part : parts) bytes += part.body;
+    for (const net::HttpResponse& part : parts) bytes += part.body;
     return bytes;
   }
   throw Error({.summary = "the bundle in Consul is damaged",
@@ -145,11 +146,11 @@ std::optional<std::string> Store::fetch(const std::string& host) {
 }
 
 std::map<std::string, Shelf> Store::survey(std::span<const std::string> hosts) {
-  std::vector<net::Request> requests;
+  std::vector<net::HttpRequest> requests;
   requests.reserve(hosts.size() + 1);
   for (const std::string& host : hosts) requests.push_back(request("GET", head_key(host)));
   requests.push_back(request("GET", hosts.size() == 1 ? prefix_ + hosts.front() + "/" : prefix_, {{"keys", "true"}}));
-  const std::vector<net::Response> responses = send(requests, prefix_);
+  const std::vector<net::HttpResponse> responses = send(requests, prefix_);
 
   std::map<std::string, Shelf> shelves;
   std::set<std::string> keys;
@@ -187,7 +188,7 @@ void Store::publish(const std::string& host, const Shelf& shelf, Head head, std:
     return request("DELETE", parts_folder(host, id), {{"recurse", "true"}});
   };
   head.id = fmt::format("{}-{}", head.serial, crypto::to_hex(crypto::random_bytes(4)));
-  std::vector<net::Request> parts;
+  std::vector<net::HttpRequest> parts;
   for (size_t begin = 0; begin < bytes.size(); begin += kPartBytes) {
     const std::string key = parts_folder(host, head.id) + std::to_string(parts.size());
     parts.push_back(request("PUT", key, {}, std::string(bytes.substr(begin, kPartBytes))));
@@ -196,7 +197,8 @@ void Store::publish(const std::string& host, const Shelf& shelf, Head head, std:
   send(parts, folder);
 
   const std::string text = encode_head(head);
-  const net::Response swap = send(request("PUT", head_key(host), {{"cas", std::to_string(shelf.index)}}, text), folder);
+  const net::HttpResponse swap =
+      send(request("PUT", head_key(host), {{"cas", std::to_string(shelf.index)}}, text), folder);
   // A write that was repeated after a broken connection loses against itself.
   if (trim(swap.body) != "true" && send(request("GET", head_key(host), {{"raw", "true"}}), folder).body != text) {
     send(removal(head.id), folder);
@@ -205,7 +207,7 @@ void Store::publish(const std::string& host, const Shelf& shelf, Head head, std:
                  .hint = "run it again",
                  .cause = Cause::kUnavailable});
   }
-  std::vector<net::Request> removals;
+  std::vector<net::HttpRequest> removals;
   for (const std::string& id : shelf.ids) {
     if (serial_of(id) <= head.serial || (shelf.head && id == shelf.head->id)) removals.push_back(removal(id));
   }

@@ -7,8 +7,7 @@
 #include <string_view>
 
 #include "files/file.h"
-#include "net/http.h"
-#include "net/url.h"
+#include "net/net.h"
 
 namespace inlay::sources {
 class ConsulClient;
@@ -61,10 +60,11 @@ class Store {
 
  private:
   std::string parts_folder(const std::string& host, const std::string& id) const;
-  net::Request request(std::string method, const std::string& key, net::Query query = {}, std::string body = {}) const;
+  net::HttpRequest request(std::string method, const std::string& key, net::UrlQuery query = {},
+                           std::string body = {}) const;
   /// Throws unless each succeeded or found nothing.
-  std::vector<net::Response> send(std::span<const net::Request> requests, const std::string& what);
-  net::Response send(const net::Request& request, const std::string& what);
+  std::vector<net::HttpResponse> send(std::span<const net::HttpRequest> requests, const std::string& what);
+  net::HttpResponse send(const net::HttpRequest& request, const std::string& what);
 
   sources::ConsulClient& consul_;
   /// With its final slash.

@@ -136,14 +136,14 @@ Value Library::call(const Function& function, std::vector<Value> arguments, std:
                  .cause = reads_a_source(function) ? Cause::kMistake : Cause::kInvalid});
   }
 
-  Site site{.where = where};
+  Site site{.where = where, .view = function.view};
   for (const Value& argument : arguments) site.arguments |= argument.deep_mark();
   if (reads_a_source(function) && !std::ranges::all_of(arguments, &Value::is_wholly_known) &&
       std::ranges::none_of(arguments, &Value::is_pending)) {
     context.reader->note_dependent(function.name(), arguments, site);
   }
 
-  const Call call(arguments, places, site, context, secret_keys_);
+  const Call call(arguments, places, site, context, list_settings_);
   const auto run = [&] {
     for (size_t i = 0; i < arguments.size(); ++i) {
       try {

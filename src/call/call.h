@@ -13,15 +13,16 @@
 /// arguments, and runs the body under `guard`.
 namespace inlay::call {
 
-/// Gives the globs of the keys that the configuration declares secret in a cluster of Consul.
-using SecretKeys = std::function<std::vector<std::string>(const std::string& cluster)>;
+/// Gives a list of strings from the block of a service's cluster. A cluster that is not configured has an empty one.
+using ListSettings =
+    std::function<std::vector<std::string>(std::string_view service, const std::string& cluster, std::string_view key)>;
 
 /// A call whose arguments are known and have the types of the signature.
 class Call {
  public:
   Call(std::span<const Value> arguments, std::span<const Range> places, const Site& site, const Context& context,
-       const SecretKeys& secret_keys)
-      : arguments_(arguments), places_(places), site_(site), context_(context), secret_keys_(secret_keys) {}
+       const ListSettings& list_settings)
+      : arguments_(arguments), places_(places), site_(site), context_(context), list_settings_(list_settings) {}
 
   size_t size() const { return arguments_.size(); }
   std::span<const Value> arguments() const { return arguments_; }
@@ -40,8 +41,9 @@ class Call {
   Value file(const std::string& path) const { return context_.reader->file(path); }
   /// For random values: the same result for this call site, loop turn and arguments in every round.
   Value once(FunctionRef<Value()> make) const;
-  std::vector<std::string> secret_keys(const std::string& cluster) const {
-    return secret_keys_ ? secret_keys_(cluster) : std::vector<std::string>();
+  std::vector<std::string> list_setting(std::string_view service, const std::string& cluster,
+                                        std::string_view key) const {
+    return list_settings_ ? list_settings_(service, cluster, key) : std::vector<std::string>();
   }
 
  private:
@@ -49,7 +51,7 @@ class Call {
   std::span<const Range> places_;
   const Site& site_;
   const Context& context_;
-  const SecretKeys& secret_keys_;
+  const ListSettings& list_settings_;
 };
 
 /// Which mark a function's result gets.
@@ -79,6 +81,8 @@ struct Function {
   /// Null for `try`, `can` and `convert`, which take expressions and belong to the evaluator.
   Value (*run)(const Call&) = nullptr;
   Marking marking = Marking::kWhole;
+  /// The form in which `Call::read` gives answers. A copy of a source's row with `kRaw` gives the server's reply.
+  AnswerView view = AnswerView::kPlain;
 
   constexpr std::string_view name() const { return signature.substr(0, signature.find('(')); }
 };
@@ -94,7 +98,7 @@ class Library {
  public:
   explicit Library(std::vector<Group> groups);
 
-  void declare_secret_keys(SecretKeys secret_keys) { secret_keys_ = std::move(secret_keys); }
+  void set_list_settings(ListSettings list_settings) { list_settings_ = std::move(list_settings); }
 
   std::span<const Group> groups() const { return groups_; }
   const Function* find(std::string_view name) const;
@@ -111,7 +115,7 @@ class Library {
 
   std::vector<Group> groups_;
   std::map<std::string_view, std::shared_ptr<const Row>> rows_;
-  SecretKeys secret_keys_;
+  ListSettings list_settings_;
 };
 
 /// HCL keeps its strings in NFC. This brings all that is not marked into that form; marked bytes are data and stay.

@@ -3,7 +3,7 @@
 #include "base/strings.h"
 #include "cli/terminal.h"
 #include "project/run.h"
-#include "sources/table.h"
+#include "sources/sources.h"
 
 namespace inlay::cli {
 namespace {
@@ -28,7 +28,7 @@ std::vector<std::string> read_by_cluster(const Reference& reference, const job::
 }
 
 std::vector<std::string> read_by_submitter(const resolve::Use& use) {
-  std::string end = use.lease ? project::describe_end(*use.lease) : "never";
+  std::string end = use.lease ? resolve::describe_end(*use.lease) : "never";
   if (use.handling == resolve::Handling::kLeave) end = "with its lease: needs -allow-expiring";
   return {"you", "at each job run", "nothing until the next run", end};
 }
@@ -39,7 +39,8 @@ std::string readings_table(std::span<const resolve::Use> used, const job::Rewrit
   for (const resolve::Use& use : used) {
     rows.push_back(job::cluster_reads(use.reference, delivery) ? read_by_cluster(use.reference, job)
                                                                : read_by_submitter(use));
-    const bool is_nameless = use.site.arguments.secret() || use.reference.source == "decrypt";
+    const bool is_nameless =
+        use.site.arguments.secret() || sources::kind_of(use.reference).path_form == sources::PathForm::kCiphertext;
     rows.back().insert(rows.back().begin(),
                        is_nameless ? fmt::format("{}(...) at {}", use.reference.source, use.site.where.place())
                                    : sources::describe(use.reference));

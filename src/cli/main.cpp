@@ -5,6 +5,7 @@
 
 #include "base/strings.h"
 #include "base/suggest.h"
+#include "base/trace.h"
 #include "cli/commands.h"
 #include "cli/help.h"
 #include "cli/terminal.h"
@@ -63,6 +64,13 @@ int refuse_command(const std::vector<Command>& commands, std::string_view group,
   return 1;
 }
 
+void print_trace(std::string_view line) {
+  try {
+    print(Stream::kErr, "trace: " + printable(replace_all(line, "\n", " ")) + "\n");
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a closed trace must not stop the work
+  }
+}
+
 int dispatch(std::vector<std::string_view> words) {
   const std::vector<Command> commands = all_commands();
   if (!words.empty() && (is_flag(words.front(), "version") || (words.size() == 1 && words.front() == "-v")))
@@ -95,6 +103,7 @@ int dispatch(std::vector<std::string_view> words) {
 int main(int argc, char** argv) {
   // No core dump, wherever the system sends them, and no debugger. Unlike a limit, it is not handed on to programs.
   ::prctl(PR_SET_DUMPABLE, 0L);
+  if (inlay::environment("INLAY_TRACE") == "1") inlay::trace_output = inlay::cli::print_trace;
   try {
     std::vector<std::string_view> words(argv + 1, argv + argc);
     // Ansible gives a vault password client no word of ours, so the link's name stands for the command.

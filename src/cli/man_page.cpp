@@ -32,6 +32,9 @@ gives its program's.
 .B INLAY_CONFIG
 The configuration file or folder, when there is no \-config.
 .TP
+.B INLAY_TRACE
+With the value 1, prints each round of reading and each request on standard error.
+.TP
 .B NO_COLOR
 Turns colours off.
 .PP

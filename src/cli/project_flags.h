@@ -12,8 +12,8 @@
 namespace inlay::cli {
 
 using project::ManagedFiles;
-using project::Run;
 using project::Session;
+using project::SourceReading;
 using project::Templating;
 
 /// `own`, then the flags that `session_options` reads.

@@ -18,15 +18,15 @@ std::string time_now() {
 }
 
 /// The fields of a plain event only repeat its message.
-std::string as_text(const watch::Event& event) {
+std::string as_text(const watch::LogEvent& event) {
   std::string line = fmt::format("{} {}: {}", time_now(), kLevels.at(static_cast<size_t>(event.level)), event.message);
   for (const Entry& field : event.fields) {
-    if (event.level != watch::Level::kInfo) line += fmt::format(" | {}: {}", field.key, field.value.as_text());
+    if (event.level != watch::LogLevel::kInfo) line += fmt::format(" | {}: {}", field.key, field.value.as_text());
   }
   return printable(replace_all(line, "\n", " / "));
 }
 
-std::string as_json(const watch::Event& event) {
+std::string as_json(const watch::LogEvent& event) {
   std::vector<Entry> entries = {{"time", Value::text(time_now())},
                                 {"level", Value::text(kLevels.at(static_cast<size_t>(event.level)))},
                                 {"event", Value::text(event.name.view())},
@@ -38,7 +38,7 @@ std::string as_json(const watch::Event& event) {
 
 }  // namespace
 
-void print_event(const watch::Event& event, config::WatchSettings::LogFormat format) {
+void print_event(const watch::LogEvent& event, config::WatchSettings::LogFormat format) {
   try {
     print(Stream::kErr, (format == config::WatchSettings::LogFormat::kJson ? as_json(event) : as_text(event)) + "\n");
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): there is nowhere else to say so

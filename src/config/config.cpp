@@ -5,10 +5,11 @@
 #include <stdexcept>
 
 #include "base/file.h"
+#include "base/override.h"
 #include "config/reader.h"
 #include "layers/layers.h"
 #include "layers/merge.h"
-#include "resolve/resolver.h"
+#include "resolve/resolve.h"
 
 namespace inlay::config {
 namespace {
@@ -18,36 +19,13 @@ const Node* find_known(const Node& block, std::string_view name) {
   return block.find(name);
 }
 
-/// Notes that an attribute is being resolved, for as long as it lives.
-class Resolving {
- public:
-  explicit Resolving(const Node& attribute) {
-    if (std::ranges::find(chain(), &attribute) != chain().end()) {
-      std::string names;
-      for (const Node* link : chain()) names += link->path() + " needs ";
-      throw Error({.summary = "a setting is needed to read itself",
-                   .where = Setting(attribute).where(),
-                   .detail = names + attribute.path(),
-                   .hint = "take it from another source or cluster",
-                   .cause = Cause::kUnavailable});
-    }
-    chain().push_back(&attribute);
-  }
-  Resolving(const Resolving&) = delete;
-  Resolving& operator=(const Resolving&) = delete;
-  ~Resolving() { chain().pop_back(); }
-
- private:
-  static std::vector<const Node*>& chain() {
-    thread_local std::vector<const Node*> nodes;
-    return nodes;
-  }
-};
+/// The attributes that this thread is resolving, each of which needs the next.
+thread_local std::vector<const Node*> being_resolved;
 
 Value evaluate_steps(const Node& attribute, FunctionRef<Value(const Deferred&)> evaluate) {
   const std::vector<const Step*> steps = steps_used(attribute, View::kIntended);
   std::vector<Value> values(steps.size());
-  // From the top down, so that an entry that a later layer replaces reads nothing.
+  // The steps are evaluated from the top down, so that an entry that a later layer replaces reads nothing.
   std::set<std::string> given;
   for (size_t i = steps.size(); i-- > 0;) {
     const std::optional<Deferred>& deferred = steps[i]->deferred;
@@ -71,7 +49,17 @@ Value Setting::evaluate(hcl::Evaluator& evaluator, const hcl::Scope* scope) cons
 
 Value Setting::resolve(resolve::Sources& sources) const {
   if (Value value = value_of(*node_, View::kIntended); value.is_known()) return value;
-  const Resolving resolving(*node_);
+  if (std::ranges::count(being_resolved, node_) > 0) {
+    std::string names;
+    for (const Node* link : being_resolved) names += link->path() + " needs ";
+    throw Error({.summary = "a setting is needed to read itself",
+                 .where = where(),
+                 .detail = names + node_->path(),
+                 .hint = "take it from another source or cluster",
+                 .cause = Cause::kUnavailable});
+  }
+  const inlay::Override restored_afterwards(being_resolved, being_resolved);
+  being_resolved.push_back(node_);
   return resolve::Resolver(sources).settle([&](Reader& reader) { return evaluate(reader); }).value;
 }
 
@@ -97,46 +85,46 @@ std::string Setting::origin() const { return node_->steps().back().origin.descri
 
 std::string Setting::folder() const { return where() ? folder_of(where().file->name()) : ""; }
 
-const std::string& Section::label() const { return node_->name(); }
+const std::string& MergedBlock::label() const { return node_->name(); }
 
-Range Section::where() const { return node_->openings().empty() ? Range() : node_->openings().front().where; }
+Range MergedBlock::where() const { return node_->openings().empty() ? Range() : node_->openings().front().where; }
 
-std::optional<Setting> Section::setting(std::string_view name) const {
+std::optional<Setting> MergedBlock::setting(std::string_view name) const {
   const Node* attribute = find_known(*node_, name);
   if (attribute == nullptr || attribute->steps().empty()) return std::nullopt;
   return Setting(*attribute);
 }
 
-std::optional<Section> Section::block(std::string_view name) const {
+std::optional<MergedBlock> MergedBlock::block(std::string_view name) const {
   const Node* found = find_known(*node_, name);
-  return found == nullptr ? std::nullopt : std::optional(Section(*found));
+  return found == nullptr ? std::nullopt : std::optional(MergedBlock(*found));
 }
 
-std::optional<Section> Section::block(std::string_view name, std::string_view label) const {
+std::optional<MergedBlock> MergedBlock::block(std::string_view name, std::string_view label) const {
   const Node* all = find_known(*node_, name);
   const Node* found = all == nullptr ? nullptr : all->find(label);
-  return found == nullptr ? std::nullopt : std::optional(Section(*found));
+  return found == nullptr ? std::nullopt : std::optional(MergedBlock(*found));
 }
 
-std::vector<Section> Section::blocks(std::string_view name) const {
-  std::vector<Section> sections;
+std::vector<MergedBlock> MergedBlock::blocks(std::string_view name) const {
+  std::vector<MergedBlock> sections;
   if (const Node* all = find_known(*node_, name)) {
     for (const auto& instance : all->children()) sections.emplace_back(*instance);
   }
   return sections;
 }
 
-std::string Section::text(std::string_view name) const {
+std::string MergedBlock::text(std::string_view name) const {
   const std::optional<Setting> found = setting(name);
   return found ? found->constant().as_text() : "";
 }
 
-bool Section::is_true(std::string_view name) const {
+bool MergedBlock::is_true(std::string_view name) const {
   const std::optional<Setting> found = setting(name);
   return found && found->constant().as_bool();
 }
 
-std::vector<std::string> Section::texts(std::string_view name) const {
+std::vector<std::string> MergedBlock::texts(std::string_view name) const {
   std::vector<std::string> all;
   if (const std::optional<Setting> found = setting(name)) {
     const Value list = found->constant();
@@ -153,7 +141,7 @@ Configuration Configuration::load(const Request& request, const call::Library& f
 
 const Layers& Configuration::layers() const { return *layers_; }
 
-Section Configuration::root() const { return Section(*layers_->root); }
+MergedBlock Configuration::root() const { return MergedBlock(*layers_->root); }
 
 const hcl::Module& Configuration::module() const { return layers_->program->module; }
 

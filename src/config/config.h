@@ -24,8 +24,8 @@ namespace inlay::resolve {
 class Sources;
 }
 
-/// `inlay.hcl`: its schema, its reader, and its merged settings. `Configuration` is the way in, and the other headers
-/// read one kind of block each.
+/// `inlay.hcl`: its schema, its reader, and its merged settings. `Configuration` is the way in, and `blocks.h` reads
+/// its blocks.
 namespace inlay::config {
 
 using namespace layers;
@@ -37,23 +37,23 @@ class Setting {
  public:
   explicit Setting(const Node& node) : node_(&node) {}
 
-  /// Has the type of its row, unless it is Pending or Unknown. A path can be opened from the working directory, a
-  /// duration is text, and the value of a secret row is marked.
+  /// Gives a value of the row's type, unless it is Pending or Unknown. A path can be opened from the working directory,
+  /// a duration is text, and the value of a secret row is marked.
   Value evaluate(Reader& reader) const;
-  /// The same, for a row that binds names. Make `evaluator` from `Configuration::module`, once for a round.
+  /// Does the same for a row that binds names. Make `evaluator` from `Configuration::module`, once for a round.
   Value evaluate(hcl::Evaluator& evaluator, const hcl::Scope* scope = nullptr) const;
-  /// Evaluates it in a run of its own. Throws if the value depends on itself.
+  /// Evaluates the setting in a run of its own. Throws if the value depends on itself.
   Value resolve(resolve::Sources& sources) const;
-  /// Throws if the expression reads anything.
+  /// Gives the value, and throws if the expression reads anything.
   Value constant() const;
-  /// If it uses a variable that has no value: the error that asking for its value gives.
+  /// If the setting uses a variable that has no value, this gives the error that evaluating it would throw.
   std::optional<Error> unset_variable() const;
 
-  /// No place for a default, a variable of the environment or a flag.
+  /// A default, a variable of the environment and a flag have no place.
   Range where() const;
-  /// `inlay.hcl:3`, `VAULT_ADDR`, `-address` or `default`.
+  /// Gives `inlay.hcl:3`, `VAULT_ADDR`, `-address` or `default`.
   std::string origin() const;
-  /// Where its relative paths start: empty for the working directory.
+  /// Gives the folder where the setting's relative paths start, which is empty for the working directory.
   std::string folder() const;
 
  private:
@@ -62,25 +62,25 @@ class Setting {
 
 /// One merged block, or the top level. It lives as long as its Configuration. Asking for a name that the schema lacks
 /// is a programming error.
-class Section {
+class MergedBlock {
  public:
-  explicit Section(const Node& node) : node_(&node) {}
+  explicit MergedBlock(const Node& node) : node_(&node) {}
 
   /// The label or name of this block.
   const std::string& label() const;
-  /// The first block of the files that went into it.
+  /// The place of the first block in the files that went into this one.
   Range where() const;
 
-  /// Nothing when no layer sets it and it has no default.
+  /// Gives nothing if no layer sets the key and it has no default.
   std::optional<Setting> setting(std::string_view name) const;
-  /// A plain block. Nothing when no layer has it and it has no defaults.
-  std::optional<Section> block(std::string_view name) const;
-  /// A labelled or named block.
-  std::optional<Section> block(std::string_view name, std::string_view label) const;
-  /// Labelled, named or repeated blocks, in the order in which they first appear.
-  std::vector<Section> blocks(std::string_view name) const;
+  /// Gives a plain block, or nothing if no layer has it and it has no defaults.
+  std::optional<MergedBlock> block(std::string_view name) const;
+  /// Gives a labelled or named block.
+  std::optional<MergedBlock> block(std::string_view name, std::string_view label) const;
+  /// Gives labelled, named or repeated blocks, in the order in which they first appear.
+  std::vector<MergedBlock> blocks(std::string_view name) const;
 
-  // `Setting::constant` for the usual shapes: empty or false when not set.
+  // These give `Setting::constant` in the usual shapes, and an empty or false value for a key that is not set.
   std::string text(std::string_view name) const;
   bool is_true(std::string_view name) const;
   std::vector<std::string> texts(std::string_view name) const;
@@ -89,15 +89,16 @@ class Section {
   const Node* node_;
 };
 
-/// inlay's own settings: defaults, then the environment, then each path, then the flags. Cheap to copy.
+/// inlay's own settings: defaults, then the environment, then each path, then the flags. It is cheap to copy.
 class Configuration {
  public:
-  /// Contacts nothing. Throws one Error with all that is wrong. `functions` must outlive the result.
+  /// Loads the layers and contacts nothing. Throws one Error with all that is wrong. `functions` must outlive the
+  /// result.
   static Configuration load(const Request& request, const call::Library& functions);
 
-  Section root() const;
+  MergedBlock root() const;
 
-  /// The variables and locals of all its files.
+  /// The variables and locals of all the configuration's files.
   const hcl::Module& module() const;
   const Layers& layers() const;
   /// Whether `command()` may be called from jobs and templates.

@@ -28,7 +28,7 @@ class InlayFlattener : public Flattener {
  public:
   explicit InlayFlattener(InlayLayers& layers) : layers_(layers) {}
 
-  /// The variables, at their present values, and the locals, if an expression that was written may need them.
+  /// Writes the variables, at their present values, and the locals, if an expression that was written may need them.
   std::string declarations() {
     if (!uses_names_) return "";
     const hcl::Module& module = layers_.program->module;

@@ -1,8 +1,8 @@
-#include "config/json.h"
+#include "formats/json.h"
 
 #include "base/function_ref.h"
+#include "config/reader.h"
 #include "formats/hcl1/hcl1.h"
-#include "formats/json.h"
 #include "hcl/parser.h"
 
 namespace inlay::config {
@@ -10,7 +10,6 @@ namespace {
 
 using formats::hcl1::Item;
 using formats::hcl1::Term;
-using Kind = Term::Kind;
 
 hcl::ExprPtr make_expression(decltype(hcl::Expr::node) node, const Range& where) {
   return std::make_unique<hcl::Expr>(hcl::Expr{std::move(node), where});
@@ -37,9 +36,9 @@ hcl::ExprPtr literal(const Term& term) {
 }
 
 hcl::ExprPtr expression(const Term& term) {
-  if (term.kind == Kind::kString) return parse_string(term, hcl::parse_template);
+  if (term.kind == Term::Kind::kString) return parse_string(term, hcl::parse_template);
   if (term.is_scalar()) return literal(term);
-  if (term.kind == Kind::kList) {
+  if (term.kind == Term::Kind::kList) {
     hcl::Tuple tuple;
     for (const Term& element : term.elements) tuple.items.push_back(expression(element));
     return make_expression(std::move(tuple), term.where);
@@ -54,9 +53,9 @@ hcl::ExprPtr expression(const Term& term) {
 
 /// A block, or a level of labels, is an object or an array of objects.
 void each_object(const Term& term, FunctionRef<void(const Term&)> visit) {
-  if (term.kind == Kind::kObject) return visit(term);
-  if (term.kind == Kind::kNull) return;
-  if (term.kind != Kind::kList) {
+  if (term.kind == Term::Kind::kObject) return visit(term);
+  if (term.kind == Term::Kind::kNull) return;
+  if (term.kind != Term::Kind::kList) {
     throw Error({.summary = "a block must be an object or an array of objects",
                  .where = term.where,
                  .hint = "write its keys inside { }"});
@@ -64,12 +63,12 @@ void each_object(const Term& term, FunctionRef<void(const Term&)> visit) {
   for (const Term& element : term.elements) each_object(element, visit);
 }
 
-enum class Label { kNone, kOne };
+enum class BlockLabel { kNone, kOne };
 
-void add_blocks(const Item& item, Label label, FunctionRef<hcl::Body(const Term&)> read, hcl::Body& body) {
+void add_blocks(const Item& item, BlockLabel label, FunctionRef<hcl::Body(const Term&)> read, hcl::Body& body) {
   const formats::hcl1::Word& type = item.keys.front();
   each_object(item.value, [&](const Term& outer) {
-    if (label == Label::kNone) return body.blocks.push_back({type.text, {}, type.where, read(outer)});
+    if (label == BlockLabel::kNone) return body.blocks.push_back({type.text, {}, type.where, read(outer)});
     for (const Item& labelled : outer.items) {
       const formats::hcl1::Word& name = labelled.keys.front();
       each_object(labelled.value,
@@ -95,7 +94,7 @@ hcl::Body variable(const Term& object) {
   for (const Item& item : object.items) {
     const std::string& name = item.keys.front().text;
     if (name == "validation") {
-      add_blocks(item, Label::kNone, read_attributes, body);
+      add_blocks(item, BlockLabel::kNone, read_attributes, body);
     } else {
       add_attribute(item, name == "type" ? parse_string(item.value, hcl::parse_expression) : literal(item.value), body);
     }
@@ -110,11 +109,11 @@ hcl::Body block_body(const Term& object, const Key& block) {
     const std::string& name = item.keys.front().text;
     const Key* key = block.find(name);
     if (at_top && name == "variable") {
-      add_blocks(item, Label::kOne, [](const Term& term) { return variable(term); }, body);
+      add_blocks(item, BlockLabel::kOne, [](const Term& term) { return variable(term); }, body);
     } else if (at_top && (name == "locals" || name == "variables")) {
-      add_blocks(item, Label::kNone, [](const Term& term) { return attributes(term); }, body);
+      add_blocks(item, BlockLabel::kNone, [](const Term& term) { return attributes(term); }, body);
     } else if (key != nullptr && key->is_block()) {
-      const Label label = key->shape() == Shape::kLabelledBlock ? Label::kOne : Label::kNone;
+      const BlockLabel label = key->shape() == Shape::kLabelledBlock ? BlockLabel::kOne : BlockLabel::kNone;
       add_blocks(item, label, [&](const Term& term) { return block_body(term, *key); }, body);
     } else if (name != "//") {
       add_attribute(item, expression(item.value), body);

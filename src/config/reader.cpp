@@ -6,9 +6,6 @@
 
 #include "base/file.h"
 #include "base/strings.h"
-#include "config/json.h"
-#include "config/schema.h"
-#include "config/services.h"
 #include "formats/hcl1/hcl1.h"
 #include "hcl/evaluator.h"
 #include "hcl/operators.h"
@@ -21,10 +18,10 @@ namespace {
 
 constexpr const char* kUsualFile = "inlay.hcl";
 
-/// Reads nothing, so that an expression that would read gives Pending.
+/// A Reader that reads nothing, so that an expression that would read gives Pending.
 class IdleReader : public Reader {
  public:
-  /// Thrown past `try` and `can`, since `Reader::file` cannot give Pending.
+  /// This is thrown past `try` and `can`, since `Reader::file` cannot give Pending.
   struct NeedsFile {};
 
   Value read(const Reference& /*reference*/, const Site& /*site*/) override { return Value::pending(); }
@@ -80,7 +77,7 @@ Value refine(Shape shape, const Value& value, const Range& where) {
 }
 
 /// An expression for an attribute, or for one entry of it.
-struct Assignment {
+struct SettingExpression {
   const Node* attribute;
   const hcl::Expr* expression;
   std::optional<std::string> entry;
@@ -122,7 +119,7 @@ struct Assignment {
   }
 };
 
-/// An object whose keys are all written out, so that each entry can have its own line and its own moment.
+/// Gives the object if all its keys are written out, so that each entry can have its own origin and be read on its own.
 const hcl::Object* plain_object(const hcl::Expr& expression) {
   const auto* object = expression.as<hcl::Object>();
   const auto has_plain_key = [](const hcl::Object::Item& item) {
@@ -184,8 +181,8 @@ class BodyReader {
     }
   }
 
-  /// Pending when it would read.
-  Value evaluate_now(const Assignment& assignment) {
+  /// Gives Pending for an expression that would read a source or a file.
+  Value evaluate_now(const SettingExpression& assignment) {
     attribute_ = assignment.attribute;
     try {
       return assignment.evaluate(*evaluator_);
@@ -197,7 +194,7 @@ class BodyReader {
 
   void assign(Node& attribute, const hcl::Expr& expression, const Range& start, size_t turn,
               std::optional<std::string> entry = {}) {
-    const Assignment assignment = {&attribute, &expression, std::move(entry)};
+    const SettingExpression assignment = {&attribute, &expression, std::move(entry)};
     const Key& key = attribute.key();
     const bool is_public = !key.secret() && !key.is_keyed() && key.shape() != Shape::kAny;
     if (is_public && !may_hold_credentials(expression.where.text())) {
@@ -219,7 +216,7 @@ class BodyReader {
         hcl::Evaluator evaluator(module, functions, reader);
         return assignment.evaluate(evaluator);
       };
-      step.deferred = Deferred{std::bind_front(&Assignment::evaluate, assignment), alone, expression.where,
+      step.deferred = Deferred{std::bind_front(&SettingExpression::evaluate, assignment), alone, expression.where,
                                assignment.entry, unset_variable};
     }
     attribute.add(std::move(step));
@@ -282,7 +279,7 @@ class BodyReader {
   const hcl::Module& module_;
   const call::Library& functions_;
   IdleReader reader_;
-  /// The one being evaluated.
+  /// The attribute that is being evaluated.
   const Node* attribute_ = nullptr;
   std::unique_ptr<hcl::Evaluator> evaluator_;
 };

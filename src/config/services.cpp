@@ -1,115 +1,62 @@
-#include "config/services.h"
-
+// Turns the rows of the services into their part of the schema, and their blocks into settings.
 #include <algorithm>
+#include <array>
+#include <deque>
 
 #include "base/strings.h"
-#include "base/suggest.h"
-#include "config/schema.h"
-#include "formats/duration.h"
-#include "layers/layers.h"
+#include "config/reader.h"
+#include "formats/regex.h"
 #include "layers/merge.h"
-#include "net/url.h"
+#include "net/net.h"
+#include "value/plain.h"
 #include "value/text.h"
 
 namespace inlay::config {
 namespace {
 
-using enum Shape;
-
-constexpr Row kServiceRows[] = {
-    {"allow_command", kBool, "false"},
-    {"command_timeout", kDuration, "60s"},
-
-    {"vault", kNamedBlock},
-    {"vault.*.name", kString},
-    {"vault.*.address", kString},
-    secret({"vault.*.token", kString}),
-    {"vault.*.namespace", kString},
-    {"vault.*.ca_file", kPath},
-    {"vault.*.ca_path", kPath},
-    {"vault.*.ca_pem", kString},
-    {"vault.*.cert_file", kPath},
-    {"vault.*.key_file", kPath},
-    {"vault.*.cert_pem", kString},
-    secret({"vault.*.key_pem", kString}),
-    {"vault.*.tls_server_name", kString},
-    {"vault.*.tls_skip_verify", kBool},
-    {"vault.*.proxy", kString},
-    {"vault.*.timeout", kDuration},
-    {"vault.*.max_retries", kInteger},
-    {"vault.*.disable_redirects", kBool},
-    secret({"vault.*.headers", kString}),
-    {"vault.*.auth", kLabelledBlock},
-    {"vault.*.auth.*.mount", kString},
-    {"vault.*.auth.*.role", kString},
-    {"vault.*.auth.*.token_file", kPath},
-    {"vault.*.auth.*.role_id", kString},
-    {"vault.*.auth.*.role_id_file", kPath},
-    secret({"vault.*.auth.*.secret_id", kString}),
-    {"vault.*.auth.*.secret_id_file", kPath},
-    {"vault.*.auth.*.secret_id_wrapped", kBool},
-    secret({"vault.*.auth.*.jwt", kString}),
-    {"vault.*.auth.*.jwt_file", kPath},
-
-    {"consul", kNamedBlock},
-    {"consul.*.name", kString},
-    {"consul.*.address", kString},
-    secret({"consul.*.token", kString}),
-    {"consul.*.token_file", kPath},
-    secret({"consul.*.auth", kString}),
-    {"consul.*.namespace", kString},
-    {"consul.*.partition", kString},
-    {"consul.*.datacenter", kString},
-    {"consul.*.partial", kBool},
-    {"consul.*.secret_keys", kList, "", Merge::kAppendUnique},
-    {"consul.*.ssl", kBool},
-    {"consul.*.verify_ssl", kBool},
-    {"consul.*.ca_file", kPath},
-    {"consul.*.ca_path", kPath},
-    {"consul.*.cert_file", kPath},
-    {"consul.*.key_file", kPath},
-    {"consul.*.tls_server_name", kString},
-    {"consul.*.timeout", kDuration},
-    {"consul.*.max_retries", kInteger},
-
-    {"nomad", kBlock},
-    {"nomad.address", kString, sources::kDefaultNomadAddress},
-    secret({"nomad.token", kString}),
-    secret({"nomad.auth", kString}),
-    {"nomad.namespace", kString},
-    {"nomad.region", kString},
-    {"nomad.ca_file", kPath},
-    {"nomad.ca_path", kPath},
-    {"nomad.cert_file", kPath},
-    {"nomad.key_file", kPath},
-    {"nomad.tls_server_name", kString},
-    {"nomad.tls_skip_verify", kBool},
-    {"nomad.timeout", kDuration},
-    {"nomad.max_retries", kInteger},
-
-    {"kubernetes", kNamedBlock},
-    {"kubernetes.*.name", kString},
-    {"kubernetes.*.kubeconfig", kPath},
-    {"kubernetes.*.context", kString},
-    {"kubernetes.*.timeout", kDuration},
-    {"kubernetes.*.max_retries", kInteger},
-};
+using sources::BlockForm;
+using sources::Service;
+using sources::ServiceSettings;
+using sources::SettingRow;
+using sources::SettingType;
 
 /// Gives the value of an attribute, or null to leave it out.
-using Resolve = FunctionRef<Value(const Node&)>;
+using ResolveAttribute = std::function<Value(const Node&)>;
 
-void add_environment(Node& block, const std::vector<sources::EnvironmentSetting>& settings) {
-  for (const auto& [key, text, origin] : settings) {
-    Node& attribute = block.child(key);
-    Value value;
-    try {
-      value = parse_setting(attribute.key().shape(), text);
-    } catch (const Error&) {
-      // The service judges it when it is used: a variable for one tool must not stop a command that needs none.
-      value = Value::text(text);
-    }
-    attribute.add({.origin = {.layer = Layer::kEnvironment, .name = origin}, .value = value});
+/// A named block gets its default address only as the cluster `default`, so the schema cannot hold that.
+bool is_preset_of_default_cluster(const Service& service, const SettingRow& row) {
+  return service.block == BlockForm::kNamed && row.key == "address";
+}
+
+void add_schema_rows(const Service& service, std::vector<Row>& rows) {
+  // The shapes are in the order of `SettingType`.
+  static constexpr std::array kShapes = {Shape::kString,   Shape::kPath, Shape::kBool,         Shape::kInteger,
+                                         Shape::kDuration, Shape::kList, Shape::kLabelledBlock};
+  static std::deque<std::string> paths;
+  const bool is_named = service.block == BlockForm::kNamed;
+  std::string prefix;
+  if (service.block != BlockForm::kTopLevel) {
+    rows.push_back({service.name, is_named ? Shape::kNamedBlock : Shape::kBlock});
+    prefix = fmt::format("{}.{}", service.name, is_named ? "*." : "");
   }
+  if (is_named) rows.push_back({paths.emplace_back(prefix + "name"), Shape::kString});
+  for (const SettingRow& row : service.settings) {
+    if (row.key.empty()) continue;
+    rows.push_back({paths.emplace_back(prefix + replace_all(row.key, ".", ".*.")),
+                    kShapes.at(static_cast<size_t>(row.type)),
+                    is_preset_of_default_cluster(service, row) ? "" : row.preset,
+                    row.type == SettingType::kList ? Merge::kAppendUnique : Merge::kReplace,
+                    row.credential.is_hidden ? Secrecy::kSecret : Secrecy::kPublic});
+  }
+}
+
+/// Gives the block of each of a service's clusters.
+std::vector<const Node*> cluster_nodes(const Node& root, const Service& service) {
+  if (service.block == BlockForm::kTopLevel) return {&root};
+  if (service.block == BlockForm::kSingle) return {root.find(service.name)};
+  std::vector<const Node*> nodes;
+  for (const auto& block : root.find(service.name)->children()) nodes.push_back(block.get());
+  return nodes;
 }
 
 const Step* last_step(const Node& block, std::string_view name) {
@@ -117,46 +64,117 @@ const Step* last_step(const Node& block, std::string_view name) {
   return attribute == nullptr || attribute->steps().empty() ? nullptr : &attribute->steps().back();
 }
 
-/// One cluster of one service.
-class Cluster {
+/// Gives the last turn in which any layer touched `node`, or anything inside it.
+size_t last_turn(const Node& node) {
+  size_t turn = node.openings().empty() ? 0 : node.openings().back().turn;
+  if (!node.steps().empty()) turn = node.steps().back().origin.turn;
+  for (const auto& child : node.children()) turn = std::max(turn, last_turn(*child));
+  return turn;
+}
+
+std::string setting_text(const Value& value) {
+  if (value.is_bool()) return value.as_bool() ? "true" : "false";
+  return value.is_integer() ? std::to_string(value.as_integer()) : value.as_text();
+}
+
+class ConfiguredCluster final : public sources::ClusterBlock {
  public:
-  Cluster(const Node& block, Resolve resolve) : block_(block), resolve_(resolve) {}
+  ConfiguredCluster(const Service& service, const Node& block, ResolveAttribute resolve)
+      : service_(service), block_(block), resolve_(std::move(resolve)) {}
 
-  /// Leaves a key out, because another takes its place.
-  void skip(std::string_view name) { skipped_.push_back(name); }
+  const Service& service() const override { return service_; }
+  std::string name() const override { return service_.block == BlockForm::kNamed ? block_.name() : kDefaultCluster; }
+  std::string constant(std::string_view key) const override { return MergedBlock(block_).text(key); }
 
-  /// Of two keys that say the same in different ways, the one from the later layer stays.
-  void keep_later(std::string_view first, std::string_view second) {
-    const Step* a = last_step(block_, first);
-    const Step* b = last_step(block_, second);
-    if (a == nullptr || b == nullptr || a->origin.turn == b->origin.turn) return;
-    skip(a->origin.turn < b->origin.turn ? first : second);
+  Range where(std::string_view key) const override {
+    if (key.empty()) return MergedBlock(block_).where();
+    return last_step(block_, key) != nullptr ? last_step(block_, key)->origin.where : Range();
   }
 
-  template <typename Settings>
-  Settings settings() const {
-    Settings filled;
-    for (const auto& child : block_.children()) {
-      if (child->kind() != Node::Kind::kAttribute || child->name() == "name" || is_skipped(child->name())) continue;
-      const Value value = resolve_(*child);
-      if (value.is_null()) continue;
-      try {
-        sources::set(filled, child->name(), as_text(value));
-      } catch (Error& error) {
-        error.locate(child->steps().back().origin.where);
-        error.note(fmt::format("{} comes from {}", child->path(), child->steps().back().origin.describe()));
-        throw;
-      }
-    }
+  std::string origin(std::string_view key) const override {
+    return last_step(block_, key) != nullptr ? last_step(block_, key)->origin.describe() : "";
+  }
+
+  std::string resolve(std::string_view key) const override {
+    return last_step(block_, key) != nullptr ? text_or_empty(resolve_(*block_.find(key))) : "";
+  }
+
+  ServiceSettings settings() const override {
+    ServiceSettings filled(service_);
+    fill(filled, block_, "");
+    if (service_.setting("address") != nullptr) check_address(filled);
     return filled;
   }
 
-  /// `address` is the one that will be used. `in_full` spells an address as the service's client understands it.
-  void check_address(const std::string& address, FunctionRef<std::string(const std::string&)> in_full) const {
+ private:
+  /// Whether a later layer sets another key of the group of `row`, which is that of `node`.
+  bool is_replaced(const Node& node, const SettingRow& row, const std::string& prefix) const {
+    return !row.group.empty() && std::ranges::any_of(node.parent()->children(), [&](const auto& other) {
+      const SettingRow* its_row = service_.setting(prefix + other->name());
+      return its_row != nullptr && its_row->group == row.group && last_turn(*other) > last_turn(node);
+    });
+  }
+
+  /// `prefix` is what the rows of the keys in `block` begin with.
+  void fill(ServiceSettings& settings, const Node& block, const std::string& prefix) const {
+    for (const auto& child : block.children()) {
+      const SettingRow* row = service_.setting(prefix + child->name());
+      if (row == nullptr || row->type == SettingType::kList || is_replaced(*child, *row, prefix)) continue;
+      if (row->type != SettingType::kLabelledBlock) {
+        fill_attribute(settings, *child, *row);
+      } else if (!child->children().empty()) {
+        fill_from_last_block(settings, *child, *row);
+      }
+    }
+  }
+
+  void fill_attribute(ServiceSettings& settings, const Node& attribute, const SettingRow& row) const {
+    const Value value = resolve_(attribute);
+    if (value.is_null()) return;
+    // An address is marked for the password in it, and the trace shows no address.
+    const bool may_be_in_a_path = !row.credential.is_hidden && row.key != "address" && row.key != "proxy";
+    if (value.has_secret() && may_be_in_a_path) settings.connection.has_secret_paths = true;
+    try {
+      settings.set(row.key, setting_text(value));
+    } catch (Error& error) {
+      error.locate(attribute.steps().back().origin.where);
+      error.note(fmt::format("{} comes from {}", attribute.path(), attribute.steps().back().origin.describe()));
+      throw;
+    }
+  }
+
+  /// Of labelled blocks only the one that came last counts, and its label is the value of their key.
+  void fill_from_last_block(ServiceSettings& settings, const Node& blocks, const SettingRow& row) const {
+    const Node& last =
+        **std::ranges::max_element(blocks.children(), {}, [](const auto& one) { return last_turn(*one); });
+    fill(settings, last, fmt::format("{}.", row.key));
+    try {
+      settings.set(row.key, last.name());
+    } catch (Error& error) {
+      error.locate(MergedBlock(last).where());
+      throw;
+    }
+  }
+
+  /// Gives the step by which the environment sets a credential that is bound to its address, or null.
+  const Step* environment_credential() const {
+    for (const SettingRow& row : service_.settings) {
+      const Step* step = row.credential.is_bound_to_address ? last_step(block_, row.key) : nullptr;
+      if (step != nullptr && step->origin.layer == Layer::kEnvironment && !is_replaced(*block_.find(row.key), row, ""))
+        return step;
+    }
+    return nullptr;
+  }
+
+  void check_address(const ServiceSettings& settings) const {
+    const std::string& address = settings.connection.address;
+    const auto in_full = [&](const std::string& text) {
+      return service_.full_address != nullptr ? service_.full_address(text, settings) : text;
+    };
     const Step* winner = last_step(block_, "address");
     if (winner == nullptr || (!winner->deferred && address.empty())) {
       throw Error({.summary = "a cluster has no address",
-                   .where = winner == nullptr ? Section(block_).where() : winner->origin.where,
+                   .where = winner == nullptr ? MergedBlock(block_).where() : winner->origin.where,
                    .detail = block_.path(),
                    .hint = "set address in its block: a named cluster takes nothing from the default one"});
     }
@@ -178,111 +196,20 @@ class Cluster {
          .cause = Cause::kUnavailable});
   }
 
-  void check_address(const std::string& address) const {
-    check_address(address, [](const std::string& text) { return text; });
-  }
-
- private:
-  static std::string as_text(const Value& value) {
-    if (value.is_bool()) return value.as_bool() ? "true" : "false";
-    return value.is_integer() ? std::to_string(value.as_integer()) : value.as_text();
-  }
-
-  bool is_skipped(std::string_view name) const { return std::ranges::find(skipped_, name) != skipped_.end(); }
-
-  const Step* environment_credential() const {
-    for (const std::string_view name : {"token", "token_file", "auth", "headers"}) {
-      const Step* step = last_step(block_, name);
-      if (step != nullptr && step->origin.layer == Layer::kEnvironment && !is_skipped(name)) return step;
-    }
-    return nullptr;
-  }
-
+  const Service& service_;
   const Node& block_;
-  Resolve resolve_;
-  std::vector<std::string_view> skipped_;
+  ResolveAttribute resolve_;
 };
 
-/// The last turn in which any layer touched a block.
-size_t last_turn(const Node& block) {
-  size_t turn = block.openings().empty() ? 0 : block.openings().back().turn;
-  for (const auto& child : block.children()) {
-    if (!child->steps().empty()) turn = std::max(turn, child->steps().back().origin.turn);
-  }
-  return turn;
-}
-
-/// The `auth` block that came last, unless a token came later still.
-const Node* chosen_login(const Node& vault) {
-  const Node* logins = vault.find("auth");
-  if (logins == nullptr || logins->children().empty()) return nullptr;
-  const Node& last =
-      **std::ranges::max_element(logins->children(), {}, [](const auto& login) { return last_turn(*login); });
-  const Step* token = last_step(vault, "token");
-  return token != nullptr && token->origin.turn > last_turn(last) ? nullptr : &last;
-}
-
-sources::VaultAuth login_settings(const Node& block, Resolve resolve) {
-  Cluster login(block, resolve);
-  login.keep_later("role_id", "role_id_file");
-  login.keep_later("secret_id", "secret_id_file");
-  login.keep_later("jwt", "jwt_file");
-  auto auth = login.settings<sources::VaultAuth>();
-  try {
-    auth.method = sources::auth_method(block.name());
-  } catch (Error& error) {
-    error.locate(Section(block).where());
-    throw;
-  }
-  return auth;
-}
-
-sources::VaultSettings vault_settings(const Node& block, Resolve resolve) {
-  Cluster cluster(block, resolve);
-  const Node* login = chosen_login(block);
-  if (login != nullptr) cluster.skip("token");
-  // These three name the certificates to trust, and the client uses just one.
-  cluster.keep_later("ca_pem", "ca_file");
-  cluster.keep_later("ca_pem", "ca_path");
-  cluster.keep_later("ca_file", "ca_path");
-  cluster.keep_later("cert_pem", "cert_file");
-  cluster.keep_later("key_pem", "key_file");
-  auto settings = cluster.settings<sources::VaultSettings>();
-  cluster.check_address(settings.connection.address);
-  if (login != nullptr) settings.auth = login_settings(*login, resolve);
-  return settings;
-}
-
-sources::ConsulSettings consul_settings(const Node& block, Resolve resolve) {
-  Cluster cluster(block, resolve);
-  cluster.skip("secret_keys");
-  cluster.keep_later("token", "token_file");
-  cluster.keep_later("ca_file", "ca_path");
-  auto settings = cluster.settings<sources::ConsulSettings>();
-  cluster.check_address(settings.connection.address,
-                        [&](const std::string& address) { return sources::consul_address(address, settings.ssl); });
-  return settings;
-}
-
-sources::NomadSettings nomad_settings(const Node& block, Resolve resolve) {
-  Cluster cluster(block, resolve);
-  cluster.keep_later("ca_file", "ca_path");
-  auto settings = cluster.settings<sources::NomadSettings>();
-  cluster.check_address(settings.connection.address);
-  return settings;
-}
-
-sources::KubernetesSettings kubernetes_settings(const Node& block, Resolve resolve) {
-  return Cluster(block, resolve).settings<sources::KubernetesSettings>();
-}
-
-/// Reports an address in a file that no request could go to. Only Consul's may lack its scheme.
-void check_address_form(Layers& layers, const Node& block) {
+/// Reports an address in a file that no request could go to.
+void check_address_form(Layers& layers, const Service& service, const Node& block) {
   const Step* step = last_step(block, "address");
   if (step == nullptr || step->origin.layer != Layer::kFile || !step->value.is_text()) return;
   const std::string_view address = trim(step->value.as_text());
-  const bool is_bare_host = block.key().name == "consul" && address.find("://") == std::string_view::npos;
-  if (address.empty() || is_bare_host || address.starts_with("unix://") || net::Url::parse(address)) return;
+  const bool is_bare_host = service.full_address != nullptr && address.find("://") == std::string_view::npos;
+  // The usual forms pass here, since parsing a URL loads libcurl.
+  const bool is_usual = formats::Regex(R"(unix://.*|https?://[\w.-]+(:\d{1,4})?(/[\w./-]*)?)").matches(address);
+  if (address.empty() || is_bare_host || is_usual || net::Url::parse(address)) return;
   const std::string key = block.find("address")->path();
   layers.report(Finding::Weight::kError, key,
                 {.summary = "not a server's address",
@@ -291,57 +218,38 @@ void check_address_form(Layers& layers, const Node& block) {
                  .hint = "write it like https://HOST:PORT, http://HOST:PORT or unix://PATH"});
 }
 
-const Node& find_cluster(const Configuration& configuration, std::string_view service, const std::string& name) {
-  const Node& clusters = *configuration.layers().root->find(service);
-  if (const Node* block = clusters.find(name)) return *block;
-  Suggester suggester(name);
-  for (const auto& known : clusters.children()) suggester.consider(known->name());
-  throw Error({.summary = "no such cluster is configured",
-               .detail = fmt::format("no {} block has name = \"{}\"", service, name),
-               .suggestion = suggester.best(),
-               .hint = "add the block to inlay.hcl, or name its file with -config",
-               .cause = Cause::kUnavailable});
-}
-
-std::optional<std::string> vault_at(const Configuration& configuration, const std::string& address,
-                                    const std::string& name_space, Resolve resolve) {
-  const auto text_of = [&](const Node& block, std::string_view key) {
-    const Value value = last_step(block, key) != nullptr ? resolve(*block.find(key)) : Value();
-    return value.is_text() ? value.as_text() : "";
-  };
-  std::optional<std::string> first;
-  for (const auto& block : configuration.layers().root->find("vault")->children()) {
-    if (!net::same_address(text_of(*block, "address"), address)) continue;
-    if (name_space.empty() || trim(text_of(*block, "namespace"), "/") == trim(name_space, "/")) return block->name();
-    if (!first) first = block->name();
-  }
-  return first;
-}
-
 }  // namespace
 
-bool has_own_address(const Section& cluster) {
-  const std::optional<Setting> address = cluster.setting("address");
-  return !address || address->origin() != "default";
+std::vector<Row> service_rows() {
+  std::vector<Row> rows;
+  for (const bool is_top_level : {true, false}) {
+    for (const Service* service : sources::all_services()) {
+      if ((service->block == BlockForm::kTopLevel) == is_top_level) add_schema_rows(*service, rows);
+    }
+  }
+  return rows;
 }
-
-std::vector<std::string> secret_consul_keys(const Configuration& configuration, const std::string& cluster) {
-  const std::optional<Section> block = configuration.root().block("consul", cluster);
-  return block ? block->texts("secret_keys") : std::vector<std::string>();
-}
-
-std::span<const Row> service_rows() { return kServiceRows; }
 
 void add_service_environment(Node& root) {
-  const auto default_of = [&](std::string_view service) -> Node& {
-    return root.child(service).instance(kDefaultCluster);
-  };
-  default_of("vault").child("address").add({.value = Value::text(sources::kDefaultVaultAddress)});
-  default_of("consul").child("address").add({.value = Value::text(sources::kDefaultConsulAddress)});
-  add_environment(default_of("vault"), sources::vault_environment());
-  add_environment(default_of("consul"), sources::consul_environment());
-  add_environment(default_of("kubernetes"), sources::kubernetes_environment());
-  add_environment(root.child("nomad"), sources::nomad_environment());
+  for (const Service* service : sources::all_services()) {
+    Node* block = service->block == BlockForm::kTopLevel ? &root : &root.child(service->name);
+    if (service->block == BlockForm::kNamed) block = &block->instance(kDefaultCluster);
+    for (const SettingRow& row : service->settings) {
+      if (is_preset_of_default_cluster(*service, row) && !row.preset.empty())
+        block->child(row.key).add({.value = Value::text(row.preset)});
+    }
+    for (const auto& [key, text, origin] : service->environment(*service)) {
+      Node& attribute = block->child(key);
+      Value value;
+      try {
+        value = parse_setting(attribute.key().shape(), text);
+      } catch (const Error&) {
+        // The service judges it when it is used: a variable for one tool must not stop a command that needs none.
+        value = Value::text(text);
+      }
+      attribute.add({.origin = {.layer = Layer::kEnvironment, .name = origin}, .value = value});
+    }
+  }
 }
 
 void check_services(Layers& layers) {
@@ -349,38 +257,29 @@ void check_services(Layers& layers) {
     const Value value = value_of(attribute, View::kIntended);
     return value.is_known() ? value : Value();
   };
-  const auto check = [&](const Node& block, const auto& settings) {
-    check_address_form(layers, block);
-    try {
-      settings(block, if_constant);
-    } catch (const Error& error) {
-      // Credentials and an address that contradict each other have no merged result.
-      const bool contradicts = error.cause() == Cause::kUnavailable;
-      layers.report(contradicts ? Finding::Weight::kUnreadable : Finding::Weight::kError, block.path(), error.first());
+  for (const Service* service : sources::all_services()) {
+    for (const Node* block : cluster_nodes(*layers.root, *service)) {
+      check_address_form(layers, *service, *block);
+      try {
+        ConfiguredCluster(*service, *block, if_constant).settings();
+      } catch (const Error& error) {
+        // Credentials and an address that contradict each other have no merged result.
+        const bool contradicts = error.cause() == Cause::kUnavailable;
+        layers.report(contradicts ? Finding::Weight::kUnreadable : Finding::Weight::kError, block->path(),
+                      error.first());
+      }
     }
-  };
-  for (const auto& block : layers.root->find("vault")->children()) check(*block, vault_settings);
-  for (const auto& block : layers.root->find("consul")->children()) check(*block, consul_settings);
-  check(*layers.root->find("nomad"), nomad_settings);
+  }
 }
 
-sources::SettingsLookup service_settings(const Configuration& configuration, resolve::Sources& sources) {
+sources::Services::Blocks cluster_blocks(const Configuration& configuration, const Service& service,
+                                         resolve::Sources& sources) {
   const auto resolve = [&sources](const Node& attribute) { return Setting(attribute).resolve(sources); };
-  const auto by_name = [=](std::string_view service, auto settings) {
-    return [=](const std::string& name) { return settings(find_cluster(configuration, service, name), resolve); };
-  };
-  return {
-      .vault = by_name("vault", vault_settings),
-      .consul = by_name("consul", consul_settings),
-      .nomad = [=] { return nomad_settings(*configuration.layers().root->find("nomad"), resolve); },
-      .kubernetes = by_name("kubernetes", kubernetes_settings),
-      .command =
-          [=] {
-            const auto timeout = *formats::parse_duration(configuration.root().text("command_timeout"));
-            return sources::CommandSettings{.timeout = std::chrono::ceil<std::chrono::milliseconds>(timeout)};
-          },
-      .vault_at = [=](const std::string& address,
-                      const std::string& name_space) { return vault_at(configuration, address, name_space, resolve); }};
+  sources::Services::Blocks blocks;
+  for (const Node* block : cluster_nodes(*configuration.layers().root, service)) {
+    blocks.push_back(std::make_unique<ConfiguredCluster>(service, *block, resolve));
+  }
+  return blocks;
 }
 
 }  // namespace inlay::config

@@ -18,8 +18,6 @@
 namespace inlay::doctor {
 namespace {
 
-using Status = Check::Status;
-
 constexpr std::string_view kAskedFor = "the prompt";
 /// An RSA key would fill the screen.
 constexpr size_t kLongestRecipient = 80;
@@ -31,11 +29,12 @@ bool is_plain_file_that_all_may_read(const std::string& path) {
 }
 
 Check loaded_key(std::string name, secrets::LazyKey& key) {
-  if (key.origin() == kAskedFor) return {std::move(name), Status::kUnchecked, "it is asked for when it is needed"};
+  if (key.origin() == kAskedFor) return {std::move(name), CheckStatus::kUnchecked, "it is asked for when it is needed"};
   try {
     key.text();
-    if (!is_plain_file_that_all_may_read(key.origin())) return {std::move(name), Status::kOk, "from " + key.origin()};
-    return {std::move(name), Status::kWarning, fmt::format("from {}, which everyone may read", key.origin()),
+    if (!is_plain_file_that_all_may_read(key.origin()))
+      return {std::move(name), CheckStatus::kOk, "from " + key.origin()};
+    return {std::move(name), CheckStatus::kWarning, fmt::format("from {}, which everyone may read", key.origin()),
             "make it private with chmod 600"};
   } catch (const Error& error) {
     return failed_check(std::move(name), error.first());
@@ -60,7 +59,7 @@ std::vector<secrets::LazyKey*> all_passwords(secrets::Keyring& keys) {
 
 std::vector<Check> check_passwords(secrets::Keyring& keys) {
   if (!keys.has_passwords())
-    return {{"ansible-vault", Status::kAbsent, "no flag, setting of Ansible or key block gives a password"}};
+    return {{"ansible-vault", CheckStatus::kAbsent, "no flag, setting of Ansible or key block gives a password"}};
   std::vector<Check> checks;
   for (secrets::LazyKey* key : all_passwords(keys))
     checks.push_back(loaded_key(fmt::format("ansible-vault \"{}\"", key->id()), *key));
@@ -69,7 +68,7 @@ std::vector<Check> check_passwords(secrets::Keyring& keys) {
 
 Check check_identity(secrets::LazyKey& key) {
   Check check = loaded_key("age", key);
-  if (check.status != Status::kOk && check.status != Status::kWarning) return check;
+  if (check.status != CheckStatus::kOk && check.status != CheckStatus::kWarning) return check;
   std::vector<secrets::age::AgeIdentity> identities;
   try {
     identities = secrets::age::parse_identities(key.text());
@@ -78,10 +77,10 @@ Check check_identity(secrets::LazyKey& key) {
     return failed_check("age", error.first());
   }
   if (identities.empty())
-    return {"age", Status::kError, key.origin() + " holds no identity", "make one with age-keygen or ssh-keygen"};
+    return {"age", CheckStatus::kError, key.origin() + " holds no identity", "make one with age-keygen or ssh-keygen"};
   for (const secrets::age::AgeIdentity& identity : identities) {
     if (!identity.unwrap && !find_program("age")) {
-      return {"age", Status::kWarning, key.origin() + " has a passphrase, or is a plugin's or post-quantum",
+      return {"age", CheckStatus::kWarning, key.origin() + " has a passphrase, or is a plugin's or post-quantum",
               "install the age program, which alone can use it"};
     }
     const std::string& recipient = identity.recipient;
@@ -93,7 +92,8 @@ Check check_identity(secrets::LazyKey& key) {
 std::vector<Check> check_identities(secrets::Keyring& keys) {
   std::vector<Check> checks;
   for (secrets::LazyKey& key : keys.identities()) checks.push_back(check_identity(key));
-  if (checks.empty()) return {{"age", Status::kAbsent, "no flag, variable, usual file or key block gives an identity"}};
+  if (checks.empty())
+    return {{"age", CheckStatus::kAbsent, "no flag, variable, usual file or key block gives an identity"}};
   return checks;
 }
 
@@ -128,24 +128,24 @@ std::vector<GpgKey> gpg_keys_in(std::string_view listing, const std::string& hom
 std::vector<Check> check_gpg_keys(secrets::Keyring& keyring) {
   const std::string& given = keyring.settings().gpg_homedir;
   const std::string home = given.empty() ? environment("GNUPGHOME").value_or(secrets::expand_path("~/.gnupg")) : given;
-  const Check none = {"gpg", Status::kAbsent, "no secret key in " + home};
+  const Check none = {"gpg", CheckStatus::kAbsent, "no secret key in " + home};
   if (::access(path_from(home, "private-keys-v1.d").c_str(), F_OK) != 0) return {none};
   if (!find_program("gpg"))
-    return {{"gpg", Status::kWarning, "no gpg program can use the keys in " + home, "install gpg"}};
+    return {{"gpg", CheckStatus::kWarning, "no gpg program can use the keys in " + home, "install gpg"}};
   const ProcessResult listed =
       run_process({.argv = {"gpg", "--batch", "--homedir=" + home, "--no-autostart", "--trust-model=always",
                             "--with-colons", "--with-keygrip", "--list-keys"}});
   if (!listed.succeeded())
-    return {{"gpg", Status::kUnchecked, "gpg did not list the keys in " + home, "try 'gpg --list-secret-keys'"}};
+    return {{"gpg", CheckStatus::kUnchecked, "gpg did not list the keys in " + home, "try 'gpg --list-secret-keys'"}};
 
   std::vector<Check> checks;
   for (const GpgKey& key : gpg_keys_in(listed.out, home)) {
     if (!key.has_secret) continue;
     const std::string detail = fmt::format("from {}; {} {}", home, key.id, key.user);
     checks.push_back(key.has_ended
-                         ? Check{"gpg", Status::kWarning, detail + "; expired or revoked, so it only decrypts",
+                         ? Check{"gpg", CheckStatus::kWarning, detail + "; expired or revoked, so it only decrypts",
                                  "extend it with 'gpg --quick-set-expire', or rekey to another"}
-                         : Check{"gpg", Status::kOk, detail});
+                         : Check{"gpg", CheckStatus::kOk, detail});
   }
   return checks.empty() ? std::vector{none} : checks;
 }

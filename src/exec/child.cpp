@@ -1,19 +1,104 @@
 #include "exec/child.h"
 
+#include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
+#include <charconv>
+#include <csignal>
 #include <cstring>
+#include <span>
 
+#include "base/file.h"
+#include "base/process.h"
 #include "base/strings.h"
 
 namespace inlay::exec {
 namespace {
 
+constexpr int kNotExecutable = 126;
+constexpr int kNotFound = 127;
+/// This many digits hold any process id.
+constexpr size_t kIdDigits = 10;
+
+/// Gives the paths that `execvp` would try. That function is not used, since it gives a shell what the kernel cannot
+/// run.
+std::vector<std::string> paths_to_try(const std::string& program) {
+  if (program.empty() || program.find('/') != std::string::npos) return {program};
+  const std::string folders = environment("PATH").value_or("/bin:/usr/bin");
+  std::vector<std::string> paths;
+  for (const std::string_view folder : split(folders, ":")) paths.push_back(path_from(folder, program));
+  return paths;
+}
+
+/// All that the forked child needs. It is made before the fork, since the child of a threaded process may not allocate.
+class PreparedExec {
+ public:
+  PreparedExec(std::vector<std::string> argv, ProgramEnvironment environment)
+      : words_(std::move(argv)), paths_(paths_to_try(words_.front())) {
+    for (const char* name : {"LISTEN_PID", "WATCHDOG_PID"}) {
+      const auto found = environment.find(name);
+      if (found == environment.end() || found->second != std::to_string(parent_)) continue;
+      variables_.push_back(fmt::format("{}={:0{}}", name, 0, kIdDigits));
+      // That variable would tell the program that the sockets are another process's.
+      if (found->first == "LISTEN_PID") environment.erase("LISTEN_PIDFDID");
+      environment.erase(found);
+    }
+    awaiting_id_ = variables_.size();
+    for (const auto& [name, value] : environment) variables_.push_back(fmt::format("{}={}", name, value));
+    argv_ = pointers_to(words_);
+    envp_ = pointers_to(variables_);
+  }
+  PreparedExec(const PreparedExec&) = delete;
+  PreparedExec& operator=(const PreparedExec&) = delete;
+
+  /// Runs the program, in the child. It returns only if the program cannot be run, with the error number.
+  int run(const Streams& streams) {
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (::getppid() != parent_) return ESRCH;
+    if (!streams.connect()) return errno;
+    for (std::string& variable : std::span(variables_).first(awaiting_id_)) {
+      char* const end = variable.data() + variable.size();
+      *std::to_chars(end - kIdDigits, end, ::getpid()).ptr = '\0';
+    }
+    sigset_t none;
+    sigemptyset(&none);
+    ::sigprocmask(SIG_SETMASK, &none, nullptr);
+
+    int failure = ENOENT;
+    for (const std::string& path : paths_) {
+      ::execve(path.c_str(), argv_.data(), envp_.data());
+      if (errno != ENOENT && errno != ENOTDIR && errno != EACCES) return errno;
+      if (errno == EACCES) failure = EACCES;
+    }
+    return failure;
+  }
+
+ private:
+  pid_t parent_ = ::getpid();
+  std::vector<std::string> words_;
+  std::vector<std::string> paths_;
+  std::vector<std::string> variables_;
+  /// How many of the first variables are to hold the child's id.
+  size_t awaiting_id_ = 0;
+  std::vector<char*> argv_;
+  std::vector<char*> envp_;
+};
+
+[[noreturn]] void throw_not_started(const std::string& program, int failure) {
+  throw NotStarted({.summary = "cannot run the program",
+                    .detail = fmt::format("{}: {}", program, why_unrunnable(program, failure)),
+                    .hint = failure == E2BIG ? Literal("hand a large value over as a file, with -export-file")
+                                             : "check that it is on PATH and executable; a script needs a #! line"},
+                   failure == ENOENT ? kNotFound : kNotExecutable);
+}
+
 constexpr int kSignalled = 128;
 
-/// Holds back, and gives, the signals that the watcher takes.
+/// Blocks the signals that are passed on to the program, and gives their set.
 sigset_t hold_signals() {
   sigset_t signals;
   sigemptyset(&signals);
@@ -22,9 +107,37 @@ sigset_t hold_signals() {
     sigaddset(&signals, signal);
   }
   for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) sigaddset(&signals, signal);
-  static_cast<void>(std::signal(SIGCHLD, SIG_DFL));  // If our parent ignored it, the status would be lost.
+  static_cast<void>(std::signal(SIGCHLD, SIG_DFL));  // If our parent ignored this signal, the status would be lost.
   ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   return signals;
+}
+
+/// Starts the user's program so that it stands in our place: the kernel kills it when the calling thread ends, and the
+/// variables by which systemd addresses us address it. Throws NotStarted.
+pid_t spawn(std::vector<std::string> argv, ProgramEnvironment environment, const Streams& streams) {
+  const std::string program = argv.front();
+  PreparedExec prepared(std::move(argv), std::move(environment));
+
+  // A successful exec closes the pipe, and a failed one sends its error number.
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_not_started(program, errno);
+  const Descriptor ours(ends[0]);
+  // The descriptor must not take the place of a standard stream that is closed.
+  Descriptor theirs(::fcntl(Descriptor(ends[1]).get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+  const pid_t id = theirs ? ::fork() : -1;
+  if (id < 0) throw_not_started(program, errno);
+  if (id == 0) {
+    const int failure = prepared.run(streams);
+    ::_exit(::write(theirs.get(), &failure, sizeof failure) < 0 ? 1 : kNotExecutable);
+  }
+
+  theirs = Descriptor();
+  int failure = 0;
+  while (::read(ours.get(), &failure, sizeof failure) < 0 && errno == EINTR) {
+  }
+  if (failure == 0) return id;
+  ::waitpid(id, nullptr, 0);
+  throw_not_started(program, failure);
 }
 
 }  // namespace
@@ -42,15 +155,16 @@ int signal_named(std::string_view name, const Range& where) {
                .hint = "write it like SIGHUP or TERM"});
 }
 
-Child::Child(const std::vector<std::string>& argv, const Environment& environment, const Secrets& secrets)
+ChildProgram::ChildProgram(const std::vector<std::string>& argv, const ProgramEnvironment& environment,
+                           const MaskedSecrets& secrets)
     : signals_(hold_signals()), streams_(secrets), id_(spawn(argv, environment, streams_)) {
   streams_.start(id_);
   watcher_ = std::jthread([this] { watch_signals(); });
 }
 
-Child::~Child() { send(SIGKILL); }
+ChildProgram::~ChildProgram() { send(SIGKILL); }
 
-std::optional<int> Child::wait(std::optional<Clock::time_point> deadline) {
+std::optional<int> ChildProgram::wait(std::optional<Clock::time_point> deadline) {
   std::unique_lock lock(mutex_);
   const auto has_ended = [&] { return status_.has_value(); };
   owner_is_waiting_ = true;
@@ -63,30 +177,30 @@ std::optional<int> Child::wait(std::optional<Clock::time_point> deadline) {
   return status_;
 }
 
-void Child::send(int signal) {
+void ChildProgram::send(int signal) {
   const std::scoped_lock lock(mutex_);
   if (!status_) ::kill(id_, signal);
 }
 
-int Child::stop(int signal, Clock::duration patience) {
+int ChildProgram::stop(int signal, Clock::duration timeout) {
   send(signal);
-  if (!wait(Clock::now() + patience)) send(SIGKILL);
+  if (!wait(Clock::now() + timeout)) send(SIGKILL);
   return wait().value_or(1);
 }
 
-bool Child::was_told_to_end() {
+bool ChildProgram::was_told_to_end() {
   const std::scoped_lock lock(mutex_);
   return told_to_end_;
 }
 
-void Child::watch_signals() {
+void ChildProgram::watch_signals() {
   while (!reap()) {
     siginfo_t signal{};
     if (::sigwaitinfo(&signals_, &signal) > 0) pass_on(signal);
   }
 }
 
-void Child::pass_on(const siginfo_t& signal) {
+void ChildProgram::pass_on(const siginfo_t& signal) {
   const int number = signal.si_signo;
   if (number == SIGCHLD || number == SIGPIPE) return;
   if (number == SIGWINCH) streams_.copy_window_size();
@@ -99,7 +213,7 @@ void Child::pass_on(const siginfo_t& signal) {
   if (!was_typed || ::getpgid(id_) != ::getpgrp()) send(number);
 }
 
-bool Child::reap() {
+bool ChildProgram::reap() {
   const std::scoped_lock lock(mutex_);
   const pid_t wanted = owner_is_waiting_ && ::getpid() == 1 ? -1 : id_;
   int status = 0;
@@ -116,9 +230,9 @@ bool Child::reap() {
   return status_.has_value();
 }
 
-void Child::suspend_with_child() {
+void ChildProgram::suspend_with_child() {
   streams_.release_keyboard();
-  static_cast<void>(::raise(SIGTSTP));  // It returns once the shell lets us go on.
+  static_cast<void>(::raise(SIGTSTP));  // This returns once the shell lets us go on.
   streams_.take_keyboard();
   streams_.copy_window_size();
   ::kill(-id_, SIGCONT);

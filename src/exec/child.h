@@ -1,7 +1,11 @@
 #pragma once
+
+#include <sys/types.h>
+
 #include <chrono>
 #include <condition_variable>
 #include <csignal>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -10,41 +14,55 @@
 #include <vector>
 
 #include "base/error.h"
-#include "exec/spawn.h"
 #include "exec/streams.h"
 
 namespace inlay::exec {
 
-/// The number of `TERM`, `SIGTERM` or `15`. Throws for another text.
+using ProgramEnvironment = std::map<std::string, std::string>;
+
+/// The program could not be started.
+class NotStarted : public Error {
+ public:
+  NotStarted(Diagnostic diagnostic, int status) : Error(std::move(diagnostic)), status_(status) {}
+
+  /// The status that a shell would give: 126 or 127.
+  int status() const { return status_; }
+
+ private:
+  int status_;
+};
+
+/// Gives the number of `TERM`, `SIGTERM` or `15`. Throws for another text.
 int signal_named(std::string_view name, const Range& where);
 
-/// The user's program. It gets the signals that are sent to us. From the first Child on, this thread holds them back
+/// The user's program. It gets the signals that are sent to us. Once a program has started, this thread blocks them
 /// for good, so that none can end us before the leases are revoked.
-class Child {
+class ChildProgram {
  public:
   using Clock = std::chrono::steady_clock;
 
-  /// Throws NotStarted. `secrets` must outlive it.
-  Child(const std::vector<std::string>& argv, const Environment& environment, const Secrets& secrets);
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
-  /// Kills it if it still runs.
-  ~Child();
+  /// Throws NotStarted. `secrets` must outlive this object.
+  ChildProgram(const std::vector<std::string>& argv, const ProgramEnvironment& environment,
+               const MaskedSecrets& secrets);
+  ChildProgram(const ChildProgram&) = delete;
+  ChildProgram& operator=(const ChildProgram&) = delete;
+  /// Kills the program if it still runs.
+  ~ChildProgram();
 
-  /// Its status as a shell gives it, or nothing if the deadline comes first.
+  /// Gives the program's status as a shell would, or nothing if the deadline comes first.
   std::optional<int> wait(std::optional<Clock::time_point> deadline = {});
   void send(int signal);
-  /// Sends `signal`, and kills it if it has not ended within `patience`.
-  int stop(int signal, Clock::duration patience);
+  /// Sends `signal`, and kills the program if it has not ended within `timeout`.
+  int stop(int signal, Clock::duration timeout);
   /// Whether someone has sent us a signal that ends a program.
   bool was_told_to_end();
-  /// Once it has ended: see `Streams::finish`.
+  /// Calls `Streams::finish`, once the program has ended.
   OutputFaults finish_output() { return streams_.finish(); }
 
  private:
   void watch_signals();
   void pass_on(const siginfo_t& signal);
-  /// True once it has ended.
+  /// Collects the program's status, and gives whether it has ended.
   bool reap();
   void suspend_with_child();
 
@@ -55,7 +73,7 @@ class Child {
   std::condition_variable ended_;
   std::optional<int> status_;
   bool told_to_end_ = false;
-  /// While it is, we run no other program, and so any other child is an orphan that came to us as process 1.
+  /// While the owner waits we run no other program, and so any other child is an orphan that came to us as process 1.
   bool owner_is_waiting_ = false;
   std::jthread watcher_;
 };

@@ -7,6 +7,7 @@
 #include "base/strings.h"
 #include "formats/json_string.h"
 #include "formats/unicode.h"
+#include "value/text.h"
 
 namespace inlay::exec {
 namespace {
@@ -24,8 +25,8 @@ bool is_boolean(std::string_view text) {
 }
 
 void add_forms(std::vector<std::string>& patterns, std::string_view secret) {
-  const std::string_view core = trim(secret).size() < Secrets::kShortest ? secret : trim(secret);
-  if (core.size() < Secrets::kShortest || is_boolean(core)) return;
+  const std::string_view core = trim(secret).size() < MaskedSecrets::kShortest ? secret : trim(secret);
+  if (core.size() < MaskedSecrets::kShortest || is_boolean(core)) return;
   patterns.emplace_back(core);
   if (formats::is_utf8(core)) {
     using enum formats::JsonEscapes;
@@ -41,7 +42,7 @@ void add_forms(std::vector<std::string>& patterns, std::string_view secret) {
 
 }  // namespace
 
-void Secrets::add(const std::vector<std::string>& secrets) {
+void MaskedSecrets::add(const std::vector<std::string>& secrets) {
   const std::scoped_lock lock(mutex_);
   for (const std::string& secret : secrets) add_forms(patterns_, secret);
   std::ranges::sort(patterns_);
@@ -49,7 +50,7 @@ void Secrets::add(const std::vector<std::string>& secrets) {
   for (const std::string& pattern : patterns_) starts_.set(start_of(pattern));
 }
 
-bool Secrets::empty() const {
+bool MaskedSecrets::empty() const {
   const std::scoped_lock lock(mutex_);
   return patterns_.empty();
 }
@@ -62,7 +63,7 @@ std::string Masker::feed(std::string_view bytes) {
 Masker::Match Masker::match(std::string_view rest, size_t known) const {
   Match found;
   if (rest.size() >= 2 && !secrets_.starts_[start_of(rest)]) return found;
-  const std::string_view start = rest.substr(0, Secrets::kShortest);
+  const std::string_view start = rest.substr(0, MaskedSecrets::kShortest);
   const std::vector<std::string>& patterns = secrets_.patterns_;
   for (auto each = std::lower_bound(patterns.begin(), patterns.end(), start);
        each != patterns.end() && each->starts_with(start); ++each) {

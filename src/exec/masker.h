@@ -7,13 +7,14 @@
 
 namespace inlay::exec {
 
-/// The byte strings to hide. Safe to add to while it is in use.
-class Secrets {
+/// The byte strings to hide. It is safe to add to them while they are in use.
+class MaskedSecrets {
  public:
   /// Hiding anything shorter would shred the output, and the gaps would give the secret away.
   static constexpr size_t kShortest = 4;
 
-  /// Adds each as it is, as a terminal or JSON would write it, and line by line. `true` and `false` are left out.
+  /// Adds each secret as it is, as a terminal or JSON would write it, and line by line. `true` and `false` are left
+  /// out.
   void add(const std::vector<std::string>& secrets);
   bool empty() const;
 
@@ -21,20 +22,20 @@ class Secrets {
   friend class Masker;
 
   mutable std::mutex mutex_;
-  /// Sorted.
+  /// The patterns are sorted.
   std::vector<std::string> patterns_;
-  /// The first two bytes of each.
+  /// There is a bit for the first two bytes of each pattern.
   std::bitset<1U << 16U> starts_;
 };
 
 /// Hides secrets in one stream, however it is cut into pieces.
 class Masker {
  public:
-  explicit Masker(const Secrets& secrets) : secrets_(secrets) {}
+  explicit Masker(const MaskedSecrets& secrets) : secrets_(secrets) {}
 
-  /// What may be shown now. Bytes that could be the start of a secret wait for the next call.
+  /// Gives what may be shown now. Bytes that could be the start of a secret wait for the next call.
   std::string feed(std::string_view bytes);
-  /// What was still waiting at the end of the stream.
+  /// Gives what was still waiting at the end of the stream.
   std::string finish() { return scan(End::kReached); }
   bool has_masked() const { return has_masked_; }
 
@@ -47,12 +48,13 @@ class Masker {
   };
 
   std::string scan(End end);
-  /// Passes over secrets of up to `known` bytes, which are hidden already.
+  /// Finds the longest secret at the start of `rest`. It skips secrets of up to `known` bytes, which are hidden
+  /// already.
   Match match(std::string_view rest, size_t known) const;
 
-  const Secrets& secrets_;
+  const MaskedSecrets& secrets_;
   std::string waiting_;
-  /// How many of those bytes belong to a secret whose stand-in has been given out.
+  /// How many of the waiting bytes belong to a secret whose replacement has been given out.
   size_t hidden_ = 0;
   bool has_masked_ = false;
 };

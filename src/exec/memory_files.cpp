@@ -24,21 +24,21 @@ constexpr int kNewFile = -1;
 
 /// A message to the holder: a file, and the holder's descriptor that it replaces. The answer is the descriptor that
 /// holds it, or a negated `errno`.
-class Parcel {
+class FileMessage {
  public:
-  explicit Parcel(int file = -1, int replaced = kNewFile) : replaced_(replaced) {
+  explicit FileMessage(int file = -1, int replaced = kNewFile) : replaced_(replaced) {
     cmsghdr* rights = CMSG_FIRSTHDR(&message_);
     rights->cmsg_len = CMSG_LEN(sizeof file);
     rights->cmsg_level = SOL_SOCKET;
     rights->cmsg_type = SCM_RIGHTS;
     std::memcpy(CMSG_DATA(rights), &file, sizeof file);
   }
-  Parcel(const Parcel&) = delete;
-  Parcel& operator=(const Parcel&) = delete;
+  FileMessage(const FileMessage&) = delete;
+  FileMessage& operator=(const FileMessage&) = delete;
 
   msghdr* message() { return &message_; }
 
-  /// In the holder, once it is received.
+  /// Keeps the file in the holder, once the message is received, and gives the answer.
   int keep() {
     const cmsghdr* rights = CMSG_FIRSTHDR(&message_);
     if (rights == nullptr) return -EMFILE;
@@ -57,7 +57,7 @@ class Parcel {
       .msg_iov = &body_, .msg_iovlen = 1, .msg_control = control_.data(), .msg_controllen = sizeof control_};
 };
 
-/// The holder's whole life, which ends when the other end of `link` closes.
+/// Runs the holder, which ends when the other end of `link` closes.
 [[noreturn]] void hold_files(int link) {
   sigset_t all;
   sigfillset(&all);
@@ -70,16 +70,16 @@ class Parcel {
   ::prctl(PR_SET_NAME, "inlay-files");
   ::prctl(PR_SET_DUMPABLE, 1L);
   while (true) {
-    Parcel parcel;
-    if (::recvmsg(STDIN_FILENO, parcel.message(), 0) <= 0) ::_exit(0);
-    const int answer = parcel.keep();
+    FileMessage transfer;
+    if (::recvmsg(STDIN_FILENO, transfer.message(), 0) <= 0) ::_exit(0);
+    const int answer = transfer.keep();
     ::send(STDIN_FILENO, &answer, sizeof answer, 0);
   }
 }
 
 Descriptor sealed_file(std::string_view bytes) {
   Descriptor file(::memfd_create("inlay", MFD_CLOEXEC | MFD_ALLOW_SEALING));
-  // It is made executable, and Ansible would run such a password file.
+  // A memory file starts out executable, and Ansible would run such a password file.
   if (!file || ::fchmod(file.get(), S_IRUSR) != 0) throw_errno(kNoMemoryFile, "memfd_create", kCheckMemfd);
   write_all(file.get(), bytes, "a file in memory");
   if (::fcntl(file.get(), F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL) != 0) {
@@ -97,7 +97,7 @@ MemoryFiles::MemoryFiles() {
   }
   const Descriptor ours(ends[0]);
   const Descriptor theirs(ends[1]);
-  // Never in the place of a standard stream that is closed.
+  // The descriptor must not take the place of a standard stream that is closed.
   link_ = Descriptor(::fcntl(ours.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
   if (link_) holder_ = ::fork();
   if (holder_ == 0) hold_files(theirs.get());
@@ -107,9 +107,9 @@ MemoryFiles::MemoryFiles() {
 std::string MemoryFiles::set(const std::string& name, std::string_view bytes) {
   const Descriptor file = sealed_file(bytes);
   int& held = held_.try_emplace(name, kNewFile).first->second;
-  Parcel parcel(file.get(), held);
+  FileMessage transfer(file.get(), held);
   int answer = -EPIPE;
-  if (::sendmsg(link_.get(), parcel.message(), MSG_NOSIGNAL) > 0) {
+  if (::sendmsg(link_.get(), transfer.message(), MSG_NOSIGNAL) > 0) {
     while (::recv(link_.get(), &answer, sizeof answer, 0) < 0 && errno == EINTR) {
     }
   }

@@ -15,7 +15,8 @@ namespace inlay::exec {
 /// That path is under /proc, where ours is closed to them. So a forked process, the holder, keeps the files open.
 class MemoryFiles {
  public:
-  /// The holder's memory is open to the same user: make it before any secret is read, or any thread is started.
+  /// The holder's memory is open to the same user, so make this object before any secret is read, or any thread is
+  /// started.
   MemoryFiles();
   MemoryFiles(const MemoryFiles&) = delete;
   MemoryFiles& operator=(const MemoryFiles&) = delete;

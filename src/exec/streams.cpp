@@ -17,12 +17,13 @@
 namespace inlay::exec {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+using std::chrono::steady_clock;
 using Buffer = std::array<char, size_t{64} << 10U>;
 
 /// How long after the child's end the programs that it left behind may still write.
 constexpr std::chrono::milliseconds kGrace(1000);
-/// More than a pipe or a terminal holds: what the child itself wrote is passed on however slow our reader is.
+/// This is more than a pipe or a terminal holds, so what the child itself wrote is passed on however slow our reader
+/// is.
 constexpr size_t kMostBuffered = size_t{1} << 20U;
 
 bool lead_to_one_place(int first, int second) {
@@ -32,7 +33,7 @@ bool lead_to_one_place(int first, int second) {
          one.st_ino == other.st_ino;
 }
 
-/// Zeroes for a descriptor that is closed.
+/// Gives zeroes for a descriptor that is closed.
 struct stat status_of(int fd) {
   struct stat status{};
   ::fstat(fd, &status);
@@ -47,7 +48,7 @@ bool is_null_device(const struct stat& status) {
   return S_ISCHR(status.st_mode) && ::stat("/dev/null", &null) == 0 && null.st_rdev == status.st_rdev;
 }
 
-/// Waits until `fd` is ready, and says no if `ended` is so first.
+/// Waits until `fd` is ready, and gives false if `ended` becomes readable first.
 bool is_ready_before(int fd, short events, int ended) {
   std::array<pollfd, 2> watched = {{{fd, events, 0}, {ended, POLLIN, 0}}};
   while (::poll(watched.data(), watched.size(), -1) < 0 && errno == EINTR) {
@@ -55,7 +56,7 @@ bool is_ready_before(int fd, short events, int ended) {
   return watched[1].revents == 0;
 }
 
-/// False once the reader has gone, or `ended` is readable. A descriptor may be one that does not block.
+/// Gives false once the reader has gone, or `ended` is readable. A descriptor may be one that does not block.
 bool send(int fd, std::string_view bytes, int ended = -1) {
   while (!bytes.empty()) {
     const ssize_t count = ::write(fd, bytes.data(), bytes.size());
@@ -68,7 +69,7 @@ bool send(int fd, std::string_view bytes, int ended = -1) {
   return true;
 }
 
-/// Nothing at the end, which a pseudo-terminal reports as an error.
+/// Gives nothing at the end, which a pseudo-terminal reports as an error.
 std::optional<std::string_view> receive(int fd, Buffer& buffer) {
   const ssize_t count = ::read(fd, buffer.data(), buffer.size());
   if (count > 0) return std::string_view(buffer.data(), static_cast<size_t>(count));
@@ -78,7 +79,7 @@ std::optional<std::string_view> receive(int fd, Buffer& buffer) {
 
 }  // namespace
 
-Streams::Streams(const Secrets& secrets) : secrets_(secrets) {
+Streams::Streams(const MaskedSecrets& secrets) : secrets_(secrets) {
   if (secrets.empty()) return;
   if (lead_to_one_place(STDOUT_FILENO, STDERR_FILENO)) {
     lines_.push_back({{STDOUT_FILENO, STDERR_FILENO}});
@@ -86,7 +87,7 @@ Streams::Streams(const Secrets& secrets) : secrets_(secrets) {
     lines_.push_back({{STDOUT_FILENO}});
     lines_.push_back({{STDERR_FILENO}});
   }
-  for (Line& line : lines_) {
+  for (OutputRelay& line : lines_) {
     std::array<int, 2> ends{};
     if (::isatty(line.descriptors.front()) == 1) {
       open_terminal(line);
@@ -114,20 +115,20 @@ OutputFaults Streams::finish() {
   return {loss(), alteration()};
 }
 
-Alteration Streams::alteration() const {
-  if (lines_.empty()) return Alteration::kHarmless;
-  const Line& line = lines_.front();
+MaskingEffect Streams::alteration() const {
+  if (lines_.empty()) return MaskingEffect::kHarmless;
+  const OutputRelay& line = lines_.front();
   const struct stat out = status_of(STDOUT_FILENO);
-  if (!line.was_masked || line.is_terminal || is_null_device(out)) return Alteration::kHarmless;
-  if (line.had_nul) return Alteration::kDamaging;
+  if (!line.was_masked || line.is_terminal || is_null_device(out)) return MaskingEffect::kHarmless;
+  if (line.had_nul) return MaskingEffect::kDamaging;
   // What is mixed with standard error is a log.
-  if (lines_.size() == 1) return Alteration::kHarmless;
-  if (is_pipe(out)) return is_pipe(status_of(STDERR_FILENO)) ? Alteration::kDoubtful : Alteration::kDamaging;
-  return S_ISREG(out.st_mode) ? Alteration::kDamaging : Alteration::kHarmless;
+  if (lines_.size() == 1) return MaskingEffect::kHarmless;
+  if (is_pipe(out)) return is_pipe(status_of(STDERR_FILENO)) ? MaskingEffect::kDoubtful : MaskingEffect::kDamaging;
+  return S_ISREG(out.st_mode) ? MaskingEffect::kDamaging : MaskingEffect::kHarmless;
 }
 
 std::optional<Diagnostic> Streams::loss() const {
-  for (const Line& line : lines_) {
+  for (const OutputRelay& line : lines_) {
     // A reader that has gone, or never was there, has lost nothing that it wanted.
     if (line.failure == 0 || line.failure == EPIPE || line.failure == EBADF || line.is_terminal) continue;
     return Diagnostic{
@@ -139,7 +140,7 @@ std::optional<Diagnostic> Streams::loss() const {
   return std::nullopt;
 }
 
-void Streams::open_terminal(Line& line) {
+void Streams::open_terminal(OutputRelay& line) {
   const int real = line.descriptors.front();
   line.is_terminal = true;
   line.ours = Descriptor(::posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK));
@@ -162,11 +163,11 @@ void Streams::open_terminal(Line& line) {
 bool Streams::connect() const {
   const auto put = [](int from, int to) { return (from == to ? ::fcntl(to, F_SETFD, 0) : ::dup2(from, to)) >= 0; };
   if (is_interactive()) {
-    // Opening it is what makes it the controlling terminal of the new session.
+    // Opening the terminal makes it the controlling terminal of the new session.
     const int terminal = ::setsid() < 0 ? -1 : ::open(terminal_path_.c_str(), O_RDWR | O_CLOEXEC);
     if (terminal < 0 || !put(terminal, STDIN_FILENO)) return false;
   }
-  for (const Line& line : lines_) {
+  for (const OutputRelay& line : lines_) {
     for (const int fd : line.descriptors) {
       if (!put(line.theirs.get(), fd)) return false;
     }
@@ -176,7 +177,7 @@ bool Streams::connect() const {
 
 void Streams::start(pid_t child) {
   take_keyboard();
-  for (Line& line : lines_) {
+  for (OutputRelay& line : lines_) {
     line.theirs = Descriptor();
     threads_.emplace_back([this, &line] { relay_output(line); });
   }
@@ -184,7 +185,7 @@ void Streams::start(pid_t child) {
 }
 
 void Streams::copy_window_size() const {
-  for (const Line& line : lines_) {
+  for (const OutputRelay& line : lines_) {
     winsize size{};
     if (line.is_terminal && ::ioctl(line.descriptors.front(), TIOCGWINSZ, &size) == 0)
       ::ioctl(line.ours.get(), TIOCSWINSZ, &size);
@@ -202,7 +203,7 @@ void Streams::release_keyboard() const {
   if (is_interactive()) ::tcsetattr(STDIN_FILENO, TCSADRAIN, &modes_);
 }
 
-void Streams::relay_output(Line& line) const {
+void Streams::relay_output(OutputRelay& line) const {
   const int from = line.ours.get();
   const int to = line.descriptors.front();
   Masker masker(secrets_);
@@ -221,10 +222,10 @@ void Streams::relay_output(Line& line) const {
 
   bool is_open = true;
   while (is_open && is_ready_before(from, POLLIN, ended_.get())) is_open = pass();
-  const Clock::time_point deadline = Clock::now() + kGrace;
+  const steady_clock::time_point deadline = steady_clock::now() + kGrace;
   total = 0;
   while (is_open) {
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - steady_clock::now()).count();
     pollfd watched{from, POLLIN, 0};
     is_open =
         (left > 0 || total < kMostBuffered) && ::poll(&watched, 1, left > 0 ? static_cast<int>(left) : 0) > 0 && pass();

@@ -14,16 +14,16 @@
 namespace inlay::exec {
 
 /// What masking has done to standard output, by where that leads.
-enum class Alteration {
-  kHarmless,  ///< Nothing, or it was a terminal or a log.
-  kDoubtful,  ///< It is one of two pipes, as the log of a container or of CI is.
-  kDamaging,  ///< It was data.
+enum class MaskingEffect {
+  kHarmless,  ///< Nothing was masked, or the output is a terminal or a log.
+  kDoubtful,  ///< The output is one of two pipes, as the log of a container or of CI is.
+  kDamaging,  ///< The output was data.
 };
 
 struct OutputFaults {
-  /// Set if some of the output could not be written.
+  /// This is set if some of the output could not be written.
   std::optional<Diagnostic> loss;
-  Alteration alteration = Alteration::kHarmless;
+  MaskingEffect alteration = MaskingEffect::kHarmless;
 };
 
 /// What stands between a child and our standard streams while its output is masked: a pipe for a pipe or a file, and a
@@ -34,16 +34,16 @@ struct OutputFaults {
 class Streams {
  public:
   /// With no secrets the child has our own streams.
-  explicit Streams(const Secrets& secrets);
+  explicit Streams(const MaskedSecrets& secrets);
   Streams(const Streams&) = delete;
   Streams& operator=(const Streams&) = delete;
   ~Streams() { stop(); }
 
   /// Whether the child starts a session, to take the terminal.
   bool is_interactive() const { return !terminal_path_.empty(); }
-  /// Call it in the forked child. False, with `errno` set, if that failed.
+  /// Connects the streams in the forked child. Gives false, with `errno` set, if that fails.
   bool connect() const;
-  /// Call it once the child runs.
+  /// Starts to pass output on. Call it once the child runs.
   void start(pid_t child);
   /// Passes on what the child has written, and restores the terminal.
   OutputFaults finish();
@@ -53,7 +53,7 @@ class Streams {
   void release_keyboard() const;
 
  private:
-  struct Line {
+  struct OutputRelay {
     /// Those of our descriptors that lead to one place, so that their order is kept.
     std::vector<int> descriptors;
     Descriptor ours{-1};
@@ -67,16 +67,16 @@ class Streams {
 
   void stop();
   std::optional<Diagnostic> loss() const;
-  Alteration alteration() const;
-  void open_terminal(Line& line);
-  void relay_output(Line& line) const;
+  MaskingEffect alteration() const;
+  void open_terminal(OutputRelay& line);
+  void relay_output(OutputRelay& line) const;
   void relay_keyboard(pid_t child) const;
 
-  const Secrets& secrets_;
-  std::vector<Line> lines_;
+  const MaskedSecrets& secrets_;
+  std::vector<OutputRelay> lines_;
   std::string terminal_path_;
   termios modes_{};
-  /// Readable once the child has ended.
+  /// This descriptor is readable once the child has ended.
   Descriptor ended_;
   std::vector<std::jthread> threads_;
 };

@@ -21,7 +21,7 @@ bool climbs(std::string_view path) {
   return std::ranges::find(names, "..") != names.end();
 }
 
-bool is_constant(const config::Section& block, std::string_view attribute) {
+bool is_constant(const config::MergedBlock& block, std::string_view attribute) {
   try {
     return block.setting(attribute).value().constant().is_known();
   } catch (const Error&) {

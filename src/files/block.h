@@ -12,7 +12,7 @@ namespace inlay::files {
 /// so none may be secret.
 class BlockReader {
  public:
-  BlockReader(BlockEvaluator& evaluator, const config::Section& block, Value each)
+  BlockReader(BlockEvaluator& evaluator, const config::MergedBlock& block, Value each)
       : evaluator_(evaluator), block_(block), each_(std::move(each)) {}
 
   /// Nothing while an attribute is pending.
@@ -30,7 +30,7 @@ class BlockReader {
   [[noreturn]] void refuse(std::string_view attribute, Literal summary, std::string detail, Literal hint) const;
 
   BlockEvaluator& evaluator_;
-  const config::Section& block_;
+  const config::MergedBlock& block_;
   Value each_;
   bool pending_ = false;
 };

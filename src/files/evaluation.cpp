@@ -31,7 +31,7 @@ Value Tracker::note_and_read(const Reference& reference, const Site& site) {
     return Value::unknown({.pieces = {Hole{.reference = reference, .where = site.where}}});
   Value answer = reader_.read(reference, site);
   settled_ = settled_ && !answer.is_pending();
-  if (is_first) answers_.push_back(answer);
+  if (is_first || site.view == AnswerView::kRaw) answers_.push_back(answer);
   return answer;
 }
 
@@ -81,13 +81,13 @@ BlockEvaluator::BlockEvaluator(const Project& project, const data::Host& host, r
       evaluator_(project.configuration.module(), project.functions, reader, renderer_.hcl_dialect()),
       host_{"host", host_object(host)} {}
 
-Value BlockEvaluator::evaluate(const config::Section& block, std::string_view attribute, const Value& each) {
+Value BlockEvaluator::evaluate(const config::MergedBlock& block, std::string_view attribute, const Value& each) {
   const std::optional<config::Setting> setting = block.setting(attribute);
   const hcl::Scope with_each{"each", each, &host_};
   return setting ? setting->evaluate(evaluator_, each.is_null() ? &host_ : &with_each) : Value();
 }
 
-Range place_of(const config::Section& block, std::string_view attribute) {
+Range place_of(const config::MergedBlock& block, std::string_view attribute) {
   const std::optional<config::Setting> setting = block.setting(attribute);
   return setting && setting->where() ? setting->where() : block.where();
 }

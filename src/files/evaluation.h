@@ -59,7 +59,7 @@ class BlockEvaluator {
   BlockEvaluator(const Project& project, const data::Host& host, render::Variables variables, Reader& reader);
 
   /// Null when it is not set. `each` is null without `for_each`.
-  Value evaluate(const config::Section& block, std::string_view attribute, const Value& each);
+  Value evaluate(const config::MergedBlock& block, std::string_view attribute, const Value& each);
 
  private:
   render::Renderer renderer_;
@@ -68,6 +68,6 @@ class BlockEvaluator {
 };
 
 /// The attribute's place, or else its block's.
-Range place_of(const config::Section& block, std::string_view attribute);
+Range place_of(const config::MergedBlock& block, std::string_view attribute);
 
 }  // namespace inlay::files

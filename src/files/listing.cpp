@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/folders.h"
 #include "base/strings.h"
-#include "config/files.h"
+#include "config/blocks.h"
 #include "files/block.h"
 
 namespace inlay::files {
@@ -16,15 +16,15 @@ namespace {
 constexpr size_t kMostFiles = 100'000;
 
 struct Block {
-  config::Section section;
+  config::MergedBlock section;
   data::Target target;
 };
 
 std::vector<Block> blocks_of(const config::Configuration& configuration) {
-  const std::vector<config::Section> sections = config::file_blocks(configuration);
+  const std::vector<config::MergedBlock> sections = config::file_blocks(configuration);
   std::vector<Block> blocks;
   blocks.reserve(sections.size());
-  for (const config::Section& section : sections) {
+  for (const config::MergedBlock& section : sections) {
     blocks.push_back({section, {section.texts("hosts"), section.texts("groups"), section.texts("env")}});
   }
   return blocks;
@@ -75,7 +75,7 @@ class Lister {
         evaluator_(project, host, project.variables(host, tracker), tracker) {}
 
   void add(const Block& block) {
-    const config::Section& section = block.section;
+    const config::MergedBlock& section = block.section;
     if (!block.target.matches(*host_)) {
       ++listing_.skipped;
       return;
@@ -97,7 +97,7 @@ class Lister {
   }
 
  private:
-  void add_turn(const config::Section& section, const Value& each) {
+  void add_turn(const config::MergedBlock& section, const Value& each) {
     std::optional<Wanted> wanted = BlockReader(evaluator_, section, each).read(host_, relative_paths_);
     if (!wanted) return;
     try {

@@ -14,7 +14,7 @@ struct Wanted {
   Placement placement;
   /// Shared by the host's files.
   std::shared_ptr<const data::Host> host;
-  config::Section block;
+  config::MergedBlock block;
   /// `{ key, value }`, or null without `for_each`.
   Value each;
   /// Empty when the block has `content`.

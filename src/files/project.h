@@ -7,7 +7,7 @@
 #include "config/config.h"
 #include "data/host.h"
 #include "render/renderer.h"
-#include "resolve/resolver.h"
+#include "resolve/resolve.h"
 
 namespace inlay::files {
 

@@ -15,7 +15,7 @@ void require_member(const Value& object, std::string_view member) {
 
 Api::Api(sources::NomadClient& client, Identity job) : client_(client), job_(std::move(job)) {
   job_.name_space = client.namespace_for(job_.name_space);
-  if (job_.region.empty()) job_.region = client.settings().region;
+  if (job_.region.empty()) job_.region = client.settings().text("region");
 }
 
 std::string Api::job_path(std::string_view rest) const { return "job/" + net::escape(job_.id).append(rest); }
@@ -24,16 +24,16 @@ std::string Api::page() const {
   return fmt::format("{}/ui/jobs/{}@{}", client_.address(), net::escape(job_.id), net::escape(job_.name_space));
 }
 
-net::Request Api::request(std::string method, std::string_view path, net::Query query, const Value& body) const {
+net::HttpRequest Api::request(std::string method, std::string_view path, net::UrlQuery query, const Value& body) const {
   query["namespace"] = job_.name_space;
   query["region"] = sources::region_of_job(job_.region);
   return client_.request(std::move(method), path, std::move(query), body.is_null() ? "" : formats::to_json(body));
 }
 
-net::Response Api::parse(const std::string& text) {
-  net::Request asking = request("POST", "jobs/parse", {}, Value::map({{"JobHCL", Value::text(text)}}));
+net::HttpResponse Api::parse(const std::string& text) {
+  net::HttpRequest asking = request("POST", "jobs/parse", {}, Value::map({{"JobHCL", Value::text(text)}}));
   asking.repeat = net::Repeat::kSafe;
-  net::Response response = client_.send(asking);
+  net::HttpResponse response = client_.send(asking);
   if (response.status != 403) return response;
   Diagnostic refusal = client_.failure(response, "the parsing of the job");
   refusal.notes.push_back(fmt::format(
@@ -42,7 +42,7 @@ net::Response Api::parse(const std::string& text) {
   throw Error(std::move(refusal));
 }
 
-Value Api::object_in(const net::Response& response, std::string_view member) const {
+Value Api::object_in(const net::HttpResponse& response, std::string_view member) const {
   Value object;
   sources::expect_reply(client_.http(), [&] {
     object = formats::parse_json(response.body);
@@ -51,21 +51,21 @@ Value Api::object_in(const net::Response& response, std::string_view member) con
   return object;
 }
 
-Value Api::get(std::string_view path, std::string_view member, std::string_view what, net::Query query) {
-  const net::Response response = client_.send(request("GET", path, std::move(query)));
+Value Api::get(std::string_view path, std::string_view member, std::string_view what, net::UrlQuery query) {
+  const net::HttpResponse response = client_.send(request("GET", path, std::move(query)));
   if (!response.ok()) throw Error(failure(response, what));
   return object_in(response, member);
 }
 
 Value Api::find(std::string_view path, std::string_view member, std::string_view what) {
-  const net::Response response = client_.send(request("GET", path));
+  const net::HttpResponse response = client_.send(request("GET", path));
   if (is_absence(response)) return {};
   if (!response.ok()) throw Error(failure(response, what));
   return object_in(response, member);
 }
 
-Value Api::list(std::string_view path, std::string_view member, std::string_view what, net::Query query) {
-  const net::Response response = client_.send(request("GET", path, std::move(query)));
+Value Api::list(std::string_view path, std::string_view member, std::string_view what, net::UrlQuery query) {
+  const net::HttpResponse response = client_.send(request("GET", path, std::move(query)));
   if (!response.ok()) throw Error(failure(response, what));
   Value objects;
   sources::expect_reply(client_.http(), [&] {
@@ -75,7 +75,7 @@ Value Api::list(std::string_view path, std::string_view member, std::string_view
   return objects;
 }
 
-Diagnostic Api::failure(const net::Response& response, std::string_view what) const {
+Diagnostic Api::failure(const net::HttpResponse& response, std::string_view what) const {
   constexpr size_t kLongestReason = 200;
   Diagnostic failure = client_.failure(response, what);
   // Such as "No path to region". A GET gives Nomad no secret to quote.
@@ -83,7 +83,7 @@ Diagnostic Api::failure(const net::Response& response, std::string_view what) co
   return failure;
 }
 
-bool is_absence(const net::Response& response) {
+bool is_absence(const net::HttpResponse& response) {
   return response.status == 404 && response.headers.contains("x-nomad-index");
 }
 

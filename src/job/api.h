@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "job/tree.h"
-#include "sources/nomad_client.h"
+#include "sources/nomad/nomad.h"
 
 namespace inlay::job {
 
@@ -19,28 +19,29 @@ class Api {
   /// The job's page in Nomad's web interface.
   std::string page() const;
 
-  net::Request request(std::string method, std::string_view path, net::Query query = {}, const Value& body = {}) const;
+  net::HttpRequest request(std::string method, std::string_view path, net::UrlQuery query = {},
+                           const Value& body = {}) const;
 
   /// Has the agent parse a job in HCL. Throws if the token may not ask that.
-  net::Response parse(const std::string& text);
+  net::HttpResponse parse(const std::string& text);
 
   // An object must have `member`, so that a stray `{}` passes neither for success nor for "nothing there". `what` names
   // the thing in an Error.
-  Value object_in(const net::Response& response, std::string_view member) const;
-  Value get(std::string_view path, std::string_view member, std::string_view what, net::Query query = {});
+  Value object_in(const net::HttpResponse& response, std::string_view member) const;
+  Value get(std::string_view path, std::string_view member, std::string_view what, net::UrlQuery query = {});
   /// Null when Nomad says that there is no such thing.
   Value find(std::string_view path, std::string_view member, std::string_view what);
   /// A list of such objects.
-  Value list(std::string_view path, std::string_view member, std::string_view what, net::Query query = {});
+  Value list(std::string_view path, std::string_view member, std::string_view what, net::UrlQuery query = {});
 
  private:
-  Diagnostic failure(const net::Response& response, std::string_view what) const;
+  Diagnostic failure(const net::HttpResponse& response, std::string_view what) const;
 
   sources::NomadClient& client_;
   Identity job_;
 };
 
 /// A 404 without the index comes from something other than Nomad's state.
-bool is_absence(const net::Response& response);
+bool is_absence(const net::HttpResponse& response);
 
 }  // namespace inlay::job

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/strings.h"
+#include "formats/go_literals.h"
 #include "job/go_template.h"
 #include "job/pieces.h"
 #include "typing/convert.h"
@@ -90,7 +91,7 @@ void Concealer::learn_secret(std::string_view bytes) {
   if (bytes.size() < kShortestSought) return;
   secrets_.emplace(bytes);
   // Go programs quote what they complain of.
-  const std::string quoted = go::quote(bytes);
+  const std::string quoted = formats::go_quote(bytes);
   secrets_.insert(quoted.substr(1, quoted.size() - 2));
   if (bytes.find_first_of("\"\\\n\r\t") == std::string_view::npos) return;
   std::string escaped(bytes);

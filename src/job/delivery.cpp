@@ -1,5 +1,7 @@
 #include "job/delivery.h"
 
+#include "sources/sources.h"
+
 namespace inlay::job {
 
 std::string_view name_of(Delivery delivery) {
@@ -8,18 +10,15 @@ std::string_view name_of(Delivery delivery) {
 }
 
 bool cluster_reads(const Reference& reference, Delivery delivery) {
-  const std::string& source = reference.source;
-  const bool watched = reference.freshness == Freshness::kWatch;
-  if (source == "vault" || source == "vault_issue" || source == "nomad_var") {
-    return watched || delivery == Delivery::kCluster;
-  }
-  return watched &&
-         (source == "consul_key" || source == "consul_tree" || source == "consul_service" || source == "nomad_service");
+  const sources::Kind& kind = sources::kind_of(reference);
+  const bool is_secret = kind.function.marking == call::Marking::kSecretAnswer;
+  return kind.cluster_read != nullptr &&
+         (reference.freshness == Freshness::kWatch || (is_secret && delivery == Delivery::kCluster));
 }
 
-resolve::Policy reading_policy(Delivery delivery, Purpose purpose) {
+resolve::FetchPolicy reading_policy(Delivery delivery, ReadingPurpose purpose) {
   return [=](const Reference& reference) {
-    const bool unissued = purpose == Purpose::kPreview && reference.effect == Effect::kIssue;
+    const bool unissued = purpose == ReadingPurpose::kPreview && reference.effect == Effect::kIssue;
     return unissued || cluster_reads(reference, delivery) ? resolve::Handling::kLeave : resolve::Handling::kFetch;
   };
 }

@@ -1,5 +1,5 @@
 #pragma once
-#include "resolve/resolver.h"
+#include "resolve/resolve.h"
 
 namespace inlay::job {
 
@@ -10,15 +10,15 @@ enum class Delivery {
   kInline,     ///< The submitter reads them and writes them into the job.
 };
 
-/// As `-secrets` spells it.
+/// Gives the name as `-secrets` spells it.
 std::string_view name_of(Delivery delivery);
 
-enum class Purpose { kPreview, kDeploy };
+enum class ReadingPurpose { kPreview, kDeploy };
 
 /// Whether the Nomad client reads `reference`, and keeps it fresh, in place of the submitter.
 bool cluster_reads(const Reference& reference, Delivery delivery);
 
-/// Leaves what the cluster reads and, in a preview, all that would be issued.
-resolve::Policy reading_policy(Delivery delivery, Purpose purpose);
+/// Gives the policy that leaves what the cluster reads and, in a preview, all that would be issued.
+resolve::FetchPolicy reading_policy(Delivery delivery, ReadingPurpose purpose);
 
 }  // namespace inlay::job

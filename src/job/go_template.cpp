@@ -1,11 +1,8 @@
 #include "job/go_template.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "base/strings.h"
-#include "formats/unicode.h"
 
 namespace inlay::job::go {
 namespace {
@@ -65,28 +62,6 @@ std::vector<Token> scan(std::string_view source, const Delimiters& delimiters) {
     tokens.push_back(token);
   }
   return tokens;
-}
-
-std::string quote(std::string_view bytes) {
-  std::string quoted = "\"";
-  while (!bytes.empty()) {
-    const formats::CodePoint next = formats::first_code_point(bytes);
-    const char c = bytes.front();
-    const auto number = static_cast<uint32_t>(next.value);
-    if (c == '"' || c == '\\') {
-      quoted.append(1, '\\').append(1, c);
-    } else if (c == '\n') {
-      quoted += "\\n";
-    } else if (!next.valid || number < ' ' || number == 0x7F) {
-      quoted += fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
-    } else if (number < 0x80) {
-      quoted += c;
-    } else {
-      quoted += number > 0xFFFF ? fmt::format("\\U{:08x}", number) : fmt::format("\\u{:04x}", number);
-    }
-    bytes.remove_prefix(next.size);
-  }
-  return quoted + '"';
 }
 
 }  // namespace inlay::job::go

@@ -33,7 +33,4 @@ struct Token {
 /// The tokens make up all of `source`, however faulty it is. An open or close token includes its trim marker.
 std::vector<Token> scan(std::string_view source, const Delimiters& delimiters);
 
-/// A string constant for any bytes. It is ASCII, so that normalising it changes nothing.
-std::string quote(std::string_view bytes);
-
 }  // namespace inlay::job::go

@@ -1,9 +1,11 @@
 #include "job/job_scope.h"
 
+#include "sources/sources.h"
+
 namespace inlay::job {
 
 Value JobScope::read(const Reference& reference, const Site& site) {
-  if (!reference.source.starts_with("nomad_") || cluster_reads(reference, delivery_))
+  if (!sources::kind_of(reference).service->runs_jobs || cluster_reads(reference, delivery_))
     return outer_.read(reference, site);
   Reference scoped = reference;
   if (!job_.name_space.empty()) scoped.params.try_emplace("namespace", job_.name_space);

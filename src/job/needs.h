@@ -1,7 +1,7 @@
 #pragma once
 #include "job/delivery.h"
 #include "job/tree.h"
-#include "sources/policy.h"
+#include "sources/refs.h"
 
 namespace inlay::job {
 

@@ -5,6 +5,7 @@
 
 #include "base/strings.h"
 #include "job/environment.h"
+#include "sources/sources.h"
 
 namespace inlay::job {
 namespace {
@@ -104,8 +105,8 @@ TemplateRole role_of(const Block& block, const TemplateWriter* writer) {
     role.watches = std::max(role.watches, watches_of(token));
   if (writer == nullptr) return role;
   for (const auto& hole : writer->watched()) {
-    role.watches =
-        std::max(role.watches, hole->reference.source.starts_with("nomad") ? Watches::kNomad : Watches::kOthers);
+    role.watches = std::max(role.watches,
+                            sources::kind_of(hole->reference).service->runs_jobs ? Watches::kNomad : Watches::kOthers);
   }
   return role;
 }

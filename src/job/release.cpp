@@ -31,7 +31,7 @@ Release release_named(std::string_view text) {
 
 bool parses_in_a_task(Api& api, std::string_view block) {
   const std::string text = fmt::format("job \"j\" {{\ngroup \"g\" {{\ntask \"t\" {{\n{}\n}}\n}}\n}}\n", block);
-  const net::Response response = api.parse(text);
+  const net::HttpResponse response = api.parse(text);
   if (!response.ok() && response.status != 400) throw Error(api.client().failure(response, "the parsing of the job"));
   return response.ok();
 }
@@ -39,7 +39,7 @@ bool parses_in_a_task(Api& api, std::string_view block) {
 }  // namespace
 
 Release release_of_server(Api& api) {
-  const net::Response response = api.client().send(api.request("GET", "agent/self"));
+  const net::HttpResponse response = api.client().send(api.request("GET", "agent/self"));
   if (!response.ok()) {
     if (parses_in_a_task(api, "secret \"s\" {\nprovider = \"nomad\"\npath = \"p\"\n}")) return {};
     return {.has_once = parses_in_a_task(api, "template { once = true }"), .has_secret_blocks = false};

@@ -8,7 +8,7 @@
 #include "job/environment.h"
 #include "job/item_loops.h"
 #include "job/leftovers.h"
-#include "sources/nomad_client.h"
+#include "sources/nomad/nomad.h"
 
 namespace inlay::job {
 namespace {
@@ -117,10 +117,7 @@ class TaskRewriter {
   void note_watched(const TemplateWriter& writer, const std::string& change_mode) {
     for (const auto& hole : writer.watched()) {
       result_.change_modes[hole->reference].insert(change_mode);
-      const std::string& source = hole->reference.source;
-      reads_nomad_ = reads_nomad_ || source.starts_with("nomad");
-      if (source.starts_with("vault")) vault_clusters_.emplace(hole->reference.cluster, hole->where);
-      if (source.starts_with("consul")) consul_clusters_.emplace(hole->reference.cluster, hole->where);
+      watched_clusters_[sources::kind_of(hole->reference).service->name].emplace(hole->reference.cluster, hole->where);
     }
   }
 
@@ -234,21 +231,24 @@ class TaskRewriter {
 
   void check_poststop() const {
     const Block* lifecycle = task_.block.find("lifecycle");
-    if (lifecycle == nullptr || lifecycle->text("hook") != "poststop" || (items_.empty() && !reads_nomad_)) return;
+    if (lifecycle == nullptr || lifecycle->text("hook") != "poststop" ||
+        (items_.empty() && !watched_clusters_.contains("nomad")))
+      return;
     throw Error(
         {.summary = "a poststop task cannot get its values from Nomad",
          .where = lifecycle->where(),
          .detail = "'nomad job stop -purge' ends the task's right to read before it starts, and it would never run",
-         .hint = reads_nomad_ ? Literal("keep its secrets in Vault, and read Nomad's services with no watch")
-                              : Literal("let the cluster read its secrets from Vault: vault(..., { watch = true }), or "
-                                        "-secrets cluster")});
+         .hint = watched_clusters_.contains("nomad")
+                     ? Literal("keep its secrets in Vault, and read Nomad's services with no watch")
+                     : Literal("let the cluster read its secrets from Vault: vault(..., { watch = true }), or "
+                               "-secrets cluster")});
   }
 
   void grant_access() {
     const Inherited present = task_.inherited.within(task_.block);
-    std::optional<Block> vault = missing_block("vault", present.vault, vault_clusters_);
+    std::optional<Block> vault = missing_block("vault", present.vault, watched_clusters_["vault"]);
     // Without this block, templates get no Consul token of the workload's own.
-    std::optional<Block> consul = missing_block("consul", present.consul, consul_clusters_);
+    std::optional<Block> consul = missing_block("consul", present.consul, watched_clusters_["consul"]);
     if (vault) {
       vault->attributes.insert(vault->attributes.end(), {flag("env", false), flag("disable_file", true)});
       task_.block.blocks.push_back(std::move(*vault));
@@ -304,11 +304,10 @@ class TaskRewriter {
   Findings& findings_;
   Exposure exposure_;
   MovedVariables moved_;
-  bool reads_nomad_ = false;
   /// Their blocks move when one is added to the task.
   std::vector<OwnTemplate> own_templates_;
-  std::map<std::string, Range> vault_clusters_;
-  std::map<std::string, Range> consul_clusters_;
+  /// The clusters that the task's templates read, by service, each with the first call that names it.
+  std::map<std::string_view, std::map<std::string, Range>> watched_clusters_;
 };
 
 void check_exposed_tasks(const std::vector<Task>& tasks, const std::vector<std::string>& exposed) {

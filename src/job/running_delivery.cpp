@@ -35,7 +35,7 @@ std::vector<std::string> reads_of(const Value& job) {
   return reads;
 }
 
-bool is_watched_by(const sources::Mention& call, const std::string& read) {
+bool is_watched_by(const sources::ListedCall& call, const std::string& read) {
   if (call.reference.freshness != Freshness::kWatch || !read.starts_with(call.path_parts.front())) return false;
   return !call.path_known() || read.find_first_of("\"?@") == call.reference.path.size();
 }
@@ -48,13 +48,13 @@ std::string_view delivery_marker(Delivery delivery, const Rewritten& job) {
   return delivery == Delivery::kCluster || watches ? name_of(delivery) : "";
 }
 
-Delivery inherited_delivery(Api& api, FunctionRef<std::vector<sources::Mention>()> calls) {
+Delivery inherited_delivery(Api& api, FunctionRef<std::vector<sources::ListedCall>()> calls) {
   Value job;
   try {
     job = api.find(api.job_path(), "ID", fmt::format("the job \"{}\"", api.job().id));
   } catch (const Error&) {
     // A token without read-job may submit a job on which the mode has no bearing.
-    if (std::ranges::any_of(calls(), follows_mode, &sources::Mention::reference)) throw;
+    if (std::ranges::any_of(calls(), follows_mode, &sources::ListedCall::reference)) throw;
   }
   const std::string marker = text_or_empty(job["Meta"][kDeliveryMetaKey]);
   if (!marker.empty()) return marker == name_of(Delivery::kCluster) ? Delivery::kCluster : Delivery::kVariables;
@@ -62,7 +62,7 @@ Delivery inherited_delivery(Api& api, FunctionRef<std::vector<sources::Mention>(
   // Release 0.1 wrote no entry, so its jobs show their mode only by what they read without being asked to watch.
   std::vector<std::string> reads = reads_of(job);
   if (reads.empty()) return Delivery::kVariables;
-  for (const sources::Mention& call : calls()) {
+  for (const sources::ListedCall& call : calls()) {
     std::erase_if(reads, [&](const std::string& read) { return is_watched_by(call, read); });
   }
   return reads.empty() ? Delivery::kVariables : Delivery::kCluster;

@@ -5,7 +5,7 @@
 #include "base/function_ref.h"
 #include "job/api.h"
 #include "job/rewrite.h"
-#include "sources/survey.h"
+#include "sources/refs.h"
 
 /// How a later run tells the mode that a job was deployed with. The job's `meta` names it, but for a job in the default
 /// mode whose templates read no secret from Vault or Nomad.
@@ -17,6 +17,6 @@ inline constexpr std::string_view kDeliveryMetaKey = "inlay_secrets";
 std::string_view delivery_marker(Delivery delivery, const Rewritten& job);
 
 /// The mode for a run that names none. `calls` lists those of the job file.
-Delivery inherited_delivery(Api& api, FunctionRef<std::vector<sources::Mention>()> calls);
+Delivery inherited_delivery(Api& api, FunctionRef<std::vector<sources::ListedCall>()> calls);
 
 }  // namespace inlay::job

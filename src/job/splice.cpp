@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/strings.h"
+#include "formats/go_literals.h"
 #include "formats/unicode.h"
 
 namespace inlay::job {
@@ -171,7 +172,8 @@ class Splicer {
     const std::string_view safe = trim_end(written, left_);
     writer_.write(safe);
     if (safe.size() == written.size()) return;
-    writer_.write(fmt::format("{} {} {}", left_, go::quote(written.substr(safe.size())), source_.delimiters.right));
+    writer_.write(
+        fmt::format("{} {} {}", left_, formats::go_quote(written.substr(safe.size())), source_.delimiters.right));
   }
 
   void action(Tokens tokens) {
@@ -270,7 +272,7 @@ class Splicer {
     }
     writer_.write("or (index (sprig_dict");
     for (const auto& [moved_name, pieces] : moved_) {
-      writer_.write(" " + go::quote(moved_name) + " (");
+      writer_.write(" " + formats::go_quote(moved_name) + " (");
       writer_.write_joined(pieces);
       writer_.write(")");
     }

@@ -185,13 +185,13 @@ Variables Store::remove(const Variables& items, History::Scope kept) {
 
 std::map<std::string, Store::Stored> Store::read(const std::set<std::string>& paths) {
   const std::vector<std::string> ordered(paths.begin(), paths.end());
-  std::vector<net::Request> requests;
+  std::vector<net::HttpRequest> requests;
   requests.reserve(ordered.size());
   for (const std::string& path : ordered) requests.push_back(api_.request("GET", "var/" + net::escape_path(path)));
 
   std::map<std::string, Stored> variables;
   std::vector<Diagnostic> failures;
-  api_.client().http().send_all(requests, [&](size_t index, const net::Response& response) {
+  api_.client().http().send_all(requests, [&](size_t index, const net::HttpResponse& response) {
     Stored& variable = variables[ordered[index]];
     if (is_absence(response)) return;
     if (!response.ok()) {
@@ -219,7 +219,7 @@ void Store::update(const Variables& items, Edit edit) {
                    .cause = Cause::kUnavailable});
     }
     std::vector<std::string> paths;
-    std::vector<net::Request> requests;
+    std::vector<net::HttpRequest> requests;
     for (auto& [path, variable] : read(std::exchange(left, {}))) {
       const size_t before = variable.items.size();
       edit(path, variable.items, items.at(path));
@@ -228,7 +228,7 @@ void Store::update(const Variables& items, Edit edit) {
       requests.push_back(write_request(path, variable));
     }
     std::vector<Diagnostic> failures;
-    api_.client().http().send_all(requests, [&](size_t index, const net::Response& response) {
+    api_.client().http().send_all(requests, [&](size_t index, const net::HttpResponse& response) {
       if (response.status == 409) {
         left.insert(paths[index]);
       } else if (!response.ok()) {
@@ -242,14 +242,14 @@ void Store::update(const Variables& items, Edit edit) {
   }
 }
 
-net::Request Store::write_request(const std::string& path, const Stored& variable) const {
+net::HttpRequest Store::write_request(const std::string& path, const Stored& variable) const {
   std::vector<Entry> entries;
   entries.reserve(variable.items.size());
   for (const auto& [name, value] : variable.items) entries.push_back({name, Value::text(value)});
   // Nomad has no empty variables.
   const Value body = entries.empty() ? Value() : Value::map({{"Items", Value::map(std::move(entries))}});
-  net::Request request = api_.request(body.is_null() ? "DELETE" : "PUT", "var/" + net::escape_path(path),
-                                      {{"cas", std::to_string(variable.index)}}, body);
+  net::HttpRequest request = api_.request(body.is_null() ? "DELETE" : "PUT", "var/" + net::escape_path(path),
+                                          {{"cas", std::to_string(variable.index)}}, body);
   request.repeat = net::Repeat::kSafe;
   return request;
 }

@@ -75,7 +75,7 @@ class Store {
   void find_room(Staging& staging, const Variables& stored, std::optional<size_t> kept_versions);
   Variables remove(const Variables& items, History::Scope kept);
   void update(const Variables& items, Edit edit);
-  net::Request write_request(const std::string& path, const Stored& variable) const;
+  net::HttpRequest write_request(const std::string& path, const Stored& variable) const;
 
   Api& api_;
 };

@@ -29,10 +29,10 @@ Value with_member(const Value& object, std::string_view key, Value value) {
   return Value::map(std::move(entries));
 }
 
-bool is_stale(const net::Response& response) { return !response.ok() && sources::body_has(response, kStaleIndex); }
+bool is_stale(const net::HttpResponse& response) { return !response.ok() && sources::body_has(response, kStaleIndex); }
 
 /// Nomad answers 500 both for a job that it will not take and for a fault after which it may yet take it.
-bool is_refused_for_good(const net::Response& response) {
+bool is_refused_for_good(const net::HttpResponse& response) {
   if (response.status >= 400 && response.status < 500) return true;
   const auto says = [&](std::string_view text) { return sources::body_has(response, text); };
   return response.status == 500 && (says(kStaleIndex) || says(" occurred:") || says("nonexistent namespace"));
@@ -102,7 +102,7 @@ Plan Submitter::plan() {
   const Value body = Value::map({{"Job", parse(text)},
                                  {"Diff", Value::boolean(true)},
                                  {"PolicyOverride", Value::boolean(options_.policy_override)}});
-  const net::Response response = api_.client().send(api_.request("POST", api_.job_path("/plan"), {}, body));
+  const net::HttpResponse response = api_.client().send(api_.request("POST", api_.job_path("/plan"), {}, body));
   if (!response.ok()) throw Error(refusal(response, "Nomad cannot plan the job", "a plan of the job"));
 
   Plan plan{.answer = api_.object_in(response, "JobModifyIndex")};
@@ -121,7 +121,7 @@ Registration Submitter::run(FunctionRef<void()> in_use) {
   const std::string with_stand_ins = job_.text(Secrets::kShown);
   if (wanted.empty()) {
     const Value job = parse(with_stand_ins);
-    const net::Response response = send_job(with_stand_ins, job, options_.check_index);
+    const net::HttpResponse response = send_job(with_stand_ins, job, options_.check_index);
     if (!is_refused_for_good(response)) in_use();
     return registered(response, job);
   }
@@ -140,7 +140,7 @@ Registration Submitter::run(FunctionRef<void()> in_use) {
       throw;
     }
 
-    const net::Response response = send_job(text, job, index);
+    const net::HttpResponse response = send_job(text, job, index);
     if (is_stale(response) && !options_.check_index && attempt < kMostAttempts) {
       if (staging.dropped_version) store.withdraw(staging);
       continue;
@@ -164,7 +164,7 @@ Registration Submitter::run(FunctionRef<void()> in_use) {
 }
 
 /// Whether Nomad itself failed, and now says that the job is still at `index`. A proxy's failure settles nothing.
-bool Submitter::is_not_taken(const net::Response& response, int64_t index) {
+bool Submitter::is_not_taken(const net::HttpResponse& response, int64_t index) {
   try {
     return response.status == 500 && History(api_).index() == index;
   } catch (const Error&) {
@@ -187,7 +187,7 @@ void Submitter::clean_up() {
 
 Value Submitter::parse(const std::string& text) {
   if (job_.is_parsed()) return with_options(job_.json->api_job);
-  const net::Response response = api_.parse(text);
+  const net::HttpResponse response = api_.parse(text);
   if (response.ok()) return with_options(api_.object_in(response, "ID"));
   throw unparsed(refusal(response, "Nomad cannot parse the job", "the parsing of the job"), kParsedByServer);
 }
@@ -207,7 +207,7 @@ Value Submitter::with_options(const Value& job) const {
                      with_member(changed["Meta"], kDeliveryMetaKey, Value::text(job_.delivery_marker)));
 }
 
-net::Response Submitter::send_job(const std::string& text, const Value& job, std::optional<int64_t> index) {
+net::HttpResponse Submitter::send_job(const std::string& text, const Value& job, std::optional<int64_t> index) {
   std::vector<Entry> body = {{"Job", job},
                              {"EnforceIndex", Value::boolean(index.has_value())},
                              {"JobModifyIndex", Value::integer(index.value_or(0))},
@@ -222,7 +222,7 @@ net::Response Submitter::send_job(const std::string& text, const Value& job, std
   return api_.client().send(api_.request("POST", "jobs", {}, Value::map(std::move(body))));
 }
 
-Registration Submitter::registered(const net::Response& response, const Value& job) const {
+Registration Submitter::registered(const net::HttpResponse& response, const Value& job) const {
   if (is_stale(response) && options_.check_index) throw Error(job_has_changed(*options_.check_index));
   Value answer;
   try {
@@ -238,7 +238,7 @@ Registration Submitter::registered(const net::Response& response, const Value& j
           .can_be_followed = !evaluation.empty() && job["Multiregion"].is_null()};
 }
 
-Diagnostic Submitter::refusal(const net::Response& response, Literal summary, std::string_view what) const {
+Diagnostic Submitter::refusal(const net::HttpResponse& response, Literal summary, std::string_view what) const {
   if (response.status != 400 && response.status != 500) return api_.client().failure(response, what);
   return refusal(summary, response.body);
 }

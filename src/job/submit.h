@@ -74,10 +74,10 @@ class Submitter {
  private:
   Value parse(const std::string& text);
   Value with_options(const Value& job) const;
-  net::Response send_job(const std::string& text, const Value& job, std::optional<int64_t> index);
-  bool is_not_taken(const net::Response& response, int64_t index);
-  Registration registered(const net::Response& response, const Value& job) const;
-  Diagnostic refusal(const net::Response& response, Literal summary, std::string_view what) const;
+  net::HttpResponse send_job(const std::string& text, const Value& job, std::optional<int64_t> index);
+  bool is_not_taken(const net::HttpResponse& response, int64_t index);
+  Registration registered(const net::HttpResponse& response, const Value& job) const;
+  Diagnostic refusal(const net::HttpResponse& response, Literal summary, std::string_view what) const;
   Diagnostic refusal(Literal summary, std::string_view reason) const;
   Error unparsed(const Diagnostic& failure, std::string_view parsed_name) const;
 

@@ -6,8 +6,10 @@
 #include "base/strings.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
+#include "formats/go_literals.h"
 #include "formats/json.h"
 #include "formats/unicode.h"
+#include "sources/nomad/nomad.h"
 
 namespace inlay::job {
 namespace {
@@ -25,6 +27,27 @@ std::string name_seen_by_templates(const std::string& name) {
 /// Nomad stores U+FFFD for bytes that are not UTF-8.
 ItemFormat format_for(const std::string& secret, ItemAccess access) {
   return access == ItemAccess::kPlain && formats::is_utf8(secret) ? ItemFormat::kPlain : ItemFormat::kBase64;
+}
+
+/// Reads and decodes an item that inlay stored. It tries the environment variable `relay` first, unless that is empty.
+sources::TemplateActions read_stored_item(const std::string& variable, std::string_view path, std::string_view item,
+                                          std::string_view relay) {
+  sources::TemplateActions actions = sources::read_variable_item(
+      variable, formats::go_quote(path), item, format_of(item) == ItemFormat::kBase64 ? "base64Decode " : "");
+  if (relay.empty()) return actions;
+  // After an agent's restart, Nomad leaves the reference to the secret block in the variable as it was written.
+  const std::string relayed = fmt::format("(env {})", formats::go_quote(relay));
+  actions.insert(
+      actions.begin(),
+      {fmt::format(R"(if regexMatch "^{}[A-Za-z0-9+/=]*$" {})", kRelayedValuePrefix, relayed),
+       fmt::format("{} = base64Decode (slice {} {})", variable, relayed, kRelayedValuePrefix.size()), "else"});
+  actions.emplace_back("end");
+  return actions;
+}
+
+/// Reads what `hole` stands for, and throws if a template cannot ask for that.
+sources::TemplateActions read_hole(const std::string& variable, const Hole& hole) {
+  return sources::kind_of(hole.reference).cluster_read(variable, hole);
 }
 
 }  // namespace
@@ -76,9 +99,9 @@ std::map<std::string, std::string> TaskItems::relays() const {
 void TemplateWriter::write_operand(const Piece& piece) {
   writes_secrets_ = writes_secrets_ || piece.mark.secret();
   switch (piece.kind) {
-    case Piece::Kind::kWritten: write(go::quote(piece.bytes)); break;
+    case Piece::Kind::kWritten: write(formats::go_quote(piece.bytes)); break;
     case Piece::Kind::kData: {
-      const std::string quoted = go::quote(piece.bytes);
+      const std::string quoted = formats::go_quote(piece.bytes);
       write("\"");
       write(std::string_view(quoted).substr(1, quoted.size() - 2), piece.mark.secret() ? piece.mark : Mark());
       write("\"");
@@ -112,7 +135,7 @@ void TemplateWriter::write_joined(std::span<const Piece> pieces) {
   }
 }
 
-void TemplateWriter::declare(const std::string& variable, Actions actions) {
+void TemplateWriter::declare(const std::string& variable, sources::TemplateActions actions) {
   if (declared_.insert(variable).second) declarations_.push_back({variable, std::move(actions)});
 }
 

@@ -6,12 +6,13 @@
 #include <string>
 #include <vector>
 
-#include "job/cluster_reads.h"
 #include "job/go_template.h"
 #include "job/items.h"
 #include "job/pieces.h"
 #include "job/tree.h"
+#include "sources/service.h"
 #include "value/text.h"
+#include "value/unknown.h"
 
 namespace inlay::job {
 
@@ -21,6 +22,8 @@ inline constexpr std::string_view kWatchedPublicPrefix = "$inlay_watched_";
 inline constexpr std::string_view kWatchedSecretPrefix = "$inlay_secret_";
 /// How the environment variables begin that hand items from a `secret` block on to templates.
 inline constexpr std::string_view kRelayVariablePrefix = "INLAY_ITEM_";
+/// What a relay's value starts with, so that an empty secret differs from a variable that has been cleared.
+inline constexpr std::string_view kRelayedValuePrefix = ":";
 
 /// The template's variable that holds a watched piece. Its name changes with what is read.
 std::string watched_variable(const Hole& hole);
@@ -87,10 +90,10 @@ class TemplateWriter {
   struct Declaration {
     std::string variable;
     /// Empty for a stored item, whose actions depend on its access.
-    Actions actions;
+    sources::TemplateActions actions;
   };
 
-  void declare(const std::string& variable, Actions actions);
+  void declare(const std::string& variable, sources::TemplateActions actions);
   std::string declarations(ItemAccess access) const;
 
   TaskItems& items_;

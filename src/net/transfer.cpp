@@ -1,24 +1,61 @@
 #include "net/transfer.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
+#include "base/file.h"
+#include "base/folders.h"
 #include "base/strings.h"
-#include "net/ca_certificates.h"
-#include "net/proxy.h"
+#include "base/trace.h"
+#include "net/net.h"
+#include "value/text.h"
 
 namespace inlay::net {
 namespace {
 
+using Certificates = std::set<std::string>;
+
+constexpr Literal kCaPathHint = "check ca_path, or the variable that sets it";
+
+bool is_regular_file(const std::string& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+}
+
+/// Other PEM blocks, such as a key beside its certificate, are left out.
+void add_certificates_of_file(const std::string& path, Certificates& found) {
+  constexpr std::string_view kBegin = "-----BEGIN CERTIFICATE-----";
+  constexpr std::string_view kEnd = "-----END CERTIFICATE-----";
+  const std::string text = read_file(path);
+  const std::vector<std::string_view> parts = split(text, kBegin);
+  for (size_t i = 1; i < parts.size(); ++i) {
+    const size_t end = parts[i].find(kEnd);
+    if (end != std::string_view::npos) found.insert(fmt::format("{}{}{}\n", kBegin, parts[i].substr(0, end), kEnd));
+  }
+}
+
+void add_certificates_under(const std::string& folder, Certificates& found) {
+  const std::optional<std::vector<std::string>> names = names_in_folder(folder);
+  if (!names) throw_errno("cannot read the folder of CA certificates", folder, kCaPathHint);
+  for (const std::string& name : *names) {
+    const std::string path = path_from(folder, name);
+    if (is_regular_file(path)) add_certificates_of_file(path, found);
+    if (is_folder(path) && !is_link(path)) add_certificates_under(path, found);
+  }
+}
+
 constexpr std::chrono::milliseconds kConnectTimeout = std::chrono::seconds(10);
 constexpr size_t kMaxHeaders = 200;
 
-/// What this thread's transfers hold. They share one limit, or a hundred endless answers would each reach it.
+/// The bytes that this thread's transfers hold. They share one limit, or a hundred endless answers would each reach it.
 constinit thread_local size_t bytes_in_flight = 0;
 
-/// In plain words where libcurl's are about its own workings.
+/// Says why a transfer failed, in plain words where libcurl's are about its own workings.
 std::string failure_text(CURLcode code, std::string_view curl_reason) {
   switch (code) {
     case CURLE_WRITE_ERROR: return fmt::format("it sends over {} MiB at once, which is the limit", kMaxBodyBytes >> 20);
@@ -42,7 +79,46 @@ int close_on_exec(void* /*unused*/, curl_socket_t socket, curlsocktype /*purpose
 
 }  // namespace
 
-Transfer::Transfer(CURLM* multi, const Connection& connection, const Destination& destination, const Request& request)
+std::string certificates_under(const std::string& folder) {
+  Certificates found;
+  add_certificates_under(folder, found);
+  if (!found.empty()) return join(found, "");
+  throw Error({.summary = "the folder of CA certificates holds none in PEM",
+               .detail = folder,
+               .hint = kCaPathHint,
+               .cause = Cause::kUnavailable});
+}
+
+std::string system_certificates(const std::string& bundle, const std::string& folders) {
+  Certificates found;
+  const auto add = [&](const std::string& path) {
+    if (is_regular_file(path) && ::access(path.c_str(), R_OK) == 0) add_certificates_of_file(path, found);
+  };
+  add(bundle);
+  for (const std::string_view folder : split(folders, ":")) {
+    for (const std::string& name : names_in_folder(std::string(folder)).value_or(std::vector<std::string>())) {
+      add(path_from(folder, name));
+    }
+  }
+  return join(found, "");
+}
+
+const Curl& curl() {
+  static const Curl loaded = [] {
+    const Curl functions;
+    functions.global_init(CURL_GLOBAL_DEFAULT);
+    return functions;
+  }();
+  return loaded;
+}
+
+Multi make_multi() {
+  Multi multi(curl().multi_init(), curl().multi_cleanup);
+  if (!multi) throw std::bad_alloc();
+  return multi;
+}
+
+Transfer::Transfer(CURLM* multi, const Connection& connection, const Endpoint& destination, const HttpRequest& request)
     : multi_(multi) {
   if (!easy_) throw std::bad_alloc();
   set(CURLOPT_NOSIGNAL, 1L);
@@ -54,9 +130,13 @@ Transfer::Transfer(CURLM* multi, const Connection& connection, const Destination
   set(CURLOPT_WRITEDATA, this);
   set(CURLOPT_TIMEOUT_MS, long{connection.timeout.count()});
   set(CURLOPT_CONNECTTIMEOUT_MS, long{kConnectTimeout.count()});
-  aim(connection, destination);
-  if (destination.url.secure()) secure(connection.tls);
-  compose(request);
+  set_endpoint(connection, destination);
+  if (destination.url.secure()) set_tls(connection.tls);
+  set_request(request);
+  if (trace_output != nullptr) {
+    traced_ = request.method + " " +
+              (trace_withholds_paths || connection.has_secret_paths ? std::string(kHidden) : request.path);
+  }
   curl().multi_add_handle(multi_, handle());
 }
 
@@ -85,9 +165,9 @@ void Transfer::set_bytes(CURLoption option, const std::string& bytes) {
   if (!bytes.empty()) set(option, &blob);
 }
 
-void Transfer::aim(const Connection& connection, const Destination& destination) {
+void Transfer::set_endpoint(const Connection& connection, const Endpoint& destination) {
   Url url = destination.url;
-  // Both are always set, or libcurl would go by the environment under rules of its own.
+  // Both options are always set, or libcurl would go by the environment under rules of its own.
   set(CURLOPT_PROXY, destination.socket.empty() ? proxy_for(url, connection.proxy).c_str() : "");
   set(CURLOPT_NOPROXY, "");
   if (url.secure() && !connection.tls.server_name.empty()) {
@@ -105,7 +185,7 @@ void Transfer::aim(const Connection& connection, const Destination& destination)
   if (!connection.basic_auth.empty()) set_text(CURLOPT_USERPWD, connection.basic_auth);
 }
 
-void Transfer::secure(const Tls& tls) {
+void Transfer::set_tls(const Tls& tls) {
   set(CURLOPT_SSLVERSION, long{CURL_SSLVERSION_TLSv1_2});
   set(CURLOPT_PIPEWAIT, 1L);  // With HTTP/2, one handshake serves a whole batch.
   set(CURLOPT_SSL_VERIFYPEER, tls.skip_verify ? 0L : 1L);
@@ -138,7 +218,7 @@ void Transfer::trust_system() {
   }
 }
 
-void Transfer::compose(const Request& request) {
+void Transfer::set_request(const HttpRequest& request) {
   for (const auto& [name, value] : request.headers) {
     if (has_control(name) || has_control(value)) {
       throw Error({.summary = "a token or another header has a line break or a control character in it",
@@ -191,12 +271,15 @@ size_t Transfer::take_body(char* bytes, size_t /*one*/, size_t size, void* self)
   return size;
 }
 
-Response Transfer::finish(CURLcode code) {
+HttpResponse Transfer::finish(CURLcode code) {
+  long status = 0;
+  curl_off_t microseconds = 0;
+  curl().easy_getinfo(handle(), CURLINFO_RESPONSE_CODE, &status);
+  curl().easy_getinfo(handle(), CURLINFO_TOTAL_TIME_T, &microseconds);
+  trace("{}: {} in {} ms", traced_, code == CURLE_OK ? std::to_string(status) : "no answer", microseconds / 1000);
   // libcurl would name localhost and port 80.
   if (code == CURLE_COULDNT_CONNECT && by_socket_) return {.failure = "cannot connect to that socket"};
   if (code != CURLE_OK) return {.failure = failure_text(code, trim(error_.data()))};
-  long status = 0;
-  curl().easy_getinfo(handle(), CURLINFO_RESPONSE_CODE, &status);
   response_.status = static_cast<int>(status);
   return std::move(response_);
 }

@@ -52,7 +52,7 @@ class BundleMaker {
 
   Session& session_;
   const files::Project& project_;
-  Run run_;
+  SourceReading run_;
   BundleOptions options_;
   files::UnixTime created_ = files::now();
   std::vector<std::string> names_;

@@ -1,12 +1,12 @@
 #include "project/exec_values.h"
 
-#include "exec/env_file.h"
+#include "exec/exec.h"
 #include "hcl/parser.h"
 
 namespace inlay::project {
 namespace {
 
-/// Of maps and nulls, the later winning.
+/// Merges maps and skips nulls. A later map wins.
 Value merged(const std::vector<Value>& layers) {
   std::vector<Entry> entries;
   for (const Value& layer : layers) {

@@ -12,7 +12,7 @@ namespace inlay::project {
 struct ExecOptions {
   DataOptions data;
   std::vector<std::string> env_files;
-  /// Each is `NAME=EXPRESSION`.
+  /// Each export is `NAME=EXPRESSION`.
   std::vector<std::string> exports;
   std::vector<std::string> file_exports;
 };
@@ -20,10 +20,11 @@ struct ExecOptions {
 /// The variables and files that the `exec` block and the flags of `inlay exec` ask for.
 class ExecValues {
  public:
-  /// `session` must outlive it.
+  /// `session` must outlive this object.
   ExecValues(Session& session, ExecOptions options);
 
-  /// A map with the maps `env` and `files`, or Pending. Flags beat the block, and a single variable beats a file's.
+  /// Gives a map with the maps `env` and `files`, or Pending. Flags beat the block, and a single variable beats a
+  /// file's.
   Value evaluate(Reader& reader);
 
  private:
@@ -36,11 +37,11 @@ class ExecValues {
   std::vector<Value> read_files(const std::vector<std::string>& paths, const Range& where, Reader& reader);
 
   std::vector<std::string> env_files_;
-  config::Section block_;
+  config::MergedBlock block_;
   Templating templating_;
   std::vector<Export> variables_;
   std::vector<Export> files_;
-  /// Those that cannot be read again, such as pipes.
+  /// The inputs that cannot be read again, such as pipes.
   std::map<std::string, render::Input> streams_;
 };
 

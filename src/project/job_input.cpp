@@ -6,10 +6,12 @@
 
 #include "base/file.h"
 #include "base/process.h"
+#include "base/trace.h"
 #include "config/config.h"
 #include "job/running_delivery.h"
 #include "job/store.h"
-#include "sources/services.h"
+#include "sources/nomad/nomad.h"
+#include "sources/sources.h"
 
 namespace inlay::project {
 namespace {
@@ -48,13 +50,17 @@ void refuse_stand_ins(const SourcePtr& source) {
 }
 
 /// It reads no more sources than the job's ID, namespace and region need.
-job::Identity evaluate_identity(const job::JobFile& file, Session& session, Run& run, job::Delivery delivery) {
+job::Identity evaluate_identity(const job::JobFile& file, Session& session, SourceReading& run,
+                                job::Delivery delivery) {
   job::StaticJob job;
   const resolve::Outcome outcome = run.settle([&](Reader& reader) {
     job.root = file.evaluate_identity(session.functions(), reader);
     return Value();
   });
-  return job::identity_of(job::rewrite(std::move(job), {.delivery = delivery}, outcome.used).job);
+  const job::Rewritten identity = job::rewrite(std::move(job), {.delivery = delivery}, outcome.used);
+  // The job's ID and namespace are in the paths of all later requests.
+  if (identity.concealer.job_holds_secrets()) trace_withholds_paths = true;
+  return job::identity_of(identity.job);
 }
 
 void refuse_unrenewed(const job::Rewritten& job, std::span<const resolve::Use> used) {
@@ -83,8 +89,8 @@ JobInput::JobInput(Session& session, const JobOptions& options, JobUse use)
       session_(session),
       // The mode may change once the running job is known.
       run_(session_, [this](const Reference& reference) {
-        return job::reading_policy(delivery_,
-                                   use_ == JobUse::kRun ? job::Purpose::kDeploy : job::Purpose::kPreview)(reference);
+        return job::reading_policy(
+            delivery_, use_ == JobUse::kRun ? job::ReadingPurpose::kDeploy : job::ReadingPurpose::kPreview)(reference);
       }) {
   if (use == JobUse::kRun && session_.mocked()) {
     throw Error({.summary = "job run refuses -mock, since it would deploy the stand-in values",
@@ -110,8 +116,9 @@ void JobInput::evaluate(const JobOptions& options) {
   identity_ = evaluate_identity(*file_, session_, run_, delivery_);
   if (!options.delivery && (use_ == JobUse::kPlan || use_ == JobUse::kRun)) {
     job::Api api = connect();
-    delivery_ = job::inherited_delivery(
-        api, [&] { return sources::survey([&](Reader& reader) { file_->evaluate(session_.functions(), reader); }); });
+    delivery_ = job::inherited_delivery(api, [&] {
+      return sources::list_calls([&](Reader& reader) { file_->evaluate(session_.functions(), reader); });
+    });
     inherits_delivery_ = delivery_ != job::Delivery::kVariables;
   }
 
@@ -152,7 +159,7 @@ job::JobScope JobInput::scoped(Reader& reader) const {
 }
 
 job::Api JobInput::connect() {
-  return {session_.services().nomad(), prepared_.json ? prepared_.json->identity : identity_};
+  return {session_.services().shared<sources::NomadClient>(), prepared_.json ? prepared_.json->identity : identity_};
 }
 
 job::Concealer JobInput::open_credentials() {
@@ -188,7 +195,7 @@ job::Identity identity_of(Session& session, const JobOptions& options) {
   if (const auto json = job::JsonJob::read(source)) return json->identity;
 
   const job::JobFile file(source, job_variables(options.variables, session));
-  Run run(session, job::reading_policy(job::Delivery::kVariables, job::Purpose::kPreview));
+  SourceReading run(session, job::reading_policy(job::Delivery::kVariables, job::ReadingPurpose::kPreview));
   return evaluate_identity(file, session, run, job::Delivery::kVariables);
 }
 

@@ -54,7 +54,7 @@ class JobInput {
   job::Delivery delivery_;
   bool inherits_delivery_ = false;
   Session& session_;
-  Run run_;
+  SourceReading run_;
   std::optional<job::JobFile> file_;
   job::Identity identity_;
   job::Prepared prepared_;

@@ -1,12 +1,11 @@
-#include "config/keys.h"
-
 #include <algorithm>
 #include <cstdlib>
 
 #include "base/strings.h"
+#include "config/blocks.h"
 #include "project/project.h"
 #include "secrets/sops/master_keys.h"
-#include "sources/services.h"
+#include "sources/vault/vault.h"
 
 namespace inlay::project {
 namespace {
@@ -16,7 +15,7 @@ bool is_called_by_git() { return environment("GIT_EXEC_PATH") && std::getenv("GI
 
 void add_key_blocks(secrets::KeySettings& settings, Session& session) {
   for (const config::KeyBlock& block : config::key_blocks(session.configuration())) {
-    const config::Section section = *session.configuration().root().block("key", block.id);
+    const config::MergedBlock section = *session.configuration().root().block("key", block.id);
     const auto untrusted_file = [&](std::string_view name) { return session.untrusted_file(*section.setting(name)); };
     const auto origin = [&](const config::Setting& setting) {
       return fmt::format("key \"{}\" of {}", block.id, setting.origin());
@@ -47,9 +46,9 @@ void add_key_blocks(secrets::KeySettings& settings, Session& session) {
 sources::VaultClient& vault_at(const std::string& address, Session& session) {
   std::vector<std::string> known;
   std::optional<Error> unusable;
-  for (const config::Section& cluster : session.configuration().root().blocks("vault")) {
+  for (const config::MergedBlock& cluster : session.configuration().root().blocks("vault")) {
     try {
-      sources::VaultClient& vault = session.services().vault(cluster.label());
+      sources::VaultClient& vault = session.services().shared<sources::VaultClients>().get(cluster.label());
       if (vault.is_at(address)) return vault;
       known.push_back(vault.address());
     } catch (const Error& error) {

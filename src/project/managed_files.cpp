@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/strings.h"
-#include "config/files.h"
+#include "config/blocks.h"
 #include "layers/layers.h"
 
 namespace inlay::project {

@@ -1,18 +1,9 @@
 #include "project/run.h"
 
-#include "formats/duration.h"
-#include "formats/time.h"
-#include "sources/services.h"
-#include "sources/table.h"
-#include "sources/vault_issue.h"
+#include "sources/vault/vault.h"
 
 namespace inlay::project {
 namespace {
-
-std::string subject_of(const resolve::Use& use) {
-  const bool hidden = use.site.arguments.secret() || (use.site.where && use.site.where.file->secret());
-  return hidden ? use.reference.source + "(...)" : sources::describe(use.reference);
-}
 
 Diagnostic unrenewed(const Range& where, std::string detail) {
   return {
@@ -26,34 +17,29 @@ Diagnostic unrenewed(const Range& where, std::string detail) {
 }
 
 Diagnostic expiry(const resolve::Use& use) {
-  return unrenewed(use.site.where,
-                   fmt::format("{} expires at {}{}", subject_of(use), describe_end(*use.lease),
-                               use.lease->ends_with_token ? ", with the Vault token that took it" : ""));
+  return unrenewed(
+      use.site.where,
+      fmt::format("{} expires at {}{}", sources::describe(use.reference, use.site), resolve::describe_end(*use.lease),
+                  use.lease->ends_with_token ? ", with the Vault token that took it" : ""));
 }
 
-/// `policy`, but an issue that is sure to be refused for its end fails before it is made.
-resolve::Policy refusing_expiring_issues(const Session& session, resolve::Policy policy) {
+/// Gives `policy`, except that an issue that is sure to be refused for its end fails before it is made.
+resolve::FetchPolicy refusing_expiring_issues(const Session& session, resolve::FetchPolicy policy) {
   if (session.allows_expiring() || session.mocked()) return policy;
   return [policy = std::move(policy)](const Reference& reference) {
     const resolve::Handling handling = policy ? policy(reference) : resolve::Handling::kFetch;
-    if (handling == resolve::Handling::kLeave || !sources::is_expiring_issue(reference)) return handling;
+    const sources::IssueRules* issue = sources::kind_of(reference).issue;
+    if (handling == resolve::Handling::kLeave || issue == nullptr || !issue->will_expire(reference)) return handling;
     throw Error(unrenewed({}, fmt::format("what {} gives has an end, so nothing was issued", reference.path)));
   };
 }
 
 }  // namespace
 
-std::string describe_end(const resolve::Lease& lease) {
-  using std::chrono::seconds;
-  const seconds left = std::chrono::round<seconds>(lease.ends - std::chrono::system_clock::now());
-  const std::string time = formats::rfc3339_text({std::chrono::system_clock::to_time_t(lease.ends)});
-  return fmt::format("{} (in {})", time, formats::duration_text(std::max(left, seconds(0))));
-}
-
-Run::Run(Session& session, resolve::Policy policy)
+SourceReading::SourceReading(Session& session, resolve::FetchPolicy policy)
     : session_(session), resolver_(session.sources(), refusing_expiring_issues(session, std::move(policy))) {}
 
-Run::~Run() {
+SourceReading::~SourceReading() {
   if (kept_) return;
   try {
     for (const Diagnostic& warning : resolver_.revoke_issued()) session_.warn(warning);
@@ -61,7 +47,7 @@ Run::~Run() {
   }
 }
 
-resolve::Outcome Run::settle(FunctionRef<Value(Reader&)> evaluate) {
+resolve::Outcome SourceReading::settle(FunctionRef<Value(Reader&)> evaluate) {
   resolve::Outcome outcome = resolver_.settle(evaluate);
   std::vector<Diagnostic> expiring;
   for (const resolve::Use& use : outcome.used) {
@@ -85,9 +71,9 @@ resolve::Outcome Run::settle(FunctionRef<Value(Reader&)> evaluate) {
   return outcome;
 }
 
-void Run::keep() {
+void SourceReading::keep() {
   kept_ = true;
-  if (resolver_.has_issued()) session_.services().keep_logins();
+  if (resolver_.has_issued()) session_.services().shared<sources::VaultClients>().keep_logins();
 }
 
 }  // namespace inlay::project

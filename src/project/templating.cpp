@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/file.h"
-#include "config/hosts.h"
+#include "config/blocks.h"
 #include "formats/unicode.h"
 
 namespace inlay::project {

@@ -1,21 +1,37 @@
 #include "sources/exchange.h"
 
+#include <algorithm>
 #include <map>
+#include <tuple>
 
+#include "base/file.h"
+#include "base/numbers.h"
+#include "base/strings.h"
 #include "crypto/encoding.h"
+#include "formats/json.h"
+#include "sources/watch_query.h"
 
 namespace inlay::sources {
 
-std::vector<resolve::Result> exchange(net::Client& client, std::span<const Reference> references,
-                                      FunctionRef<net::Request(const Reference&)> ask,
-                                      FunctionRef<resolve::Answer(const Reference&, const net::Response&)> interpret) {
+std::string credential(std::string_view text) { return std::string(trim(without_byte_order_mark(text))); }
+
+std::string credential_in(const std::string& path) { return credential(read_file(path)); }
+
+std::string parameter(const Reference& reference, const std::string& name) {
+  const auto found = reference.params.find(name);
+  return found == reference.params.end() ? "" : found->second;
+}
+
+std::vector<resolve::Result> exchange(
+    net::Client& client, std::span<const Reference> references, FunctionRef<net::HttpRequest(const Reference&)> ask,
+    FunctionRef<resolve::SourceAnswer(const Reference&, const net::HttpResponse&)> interpret) {
   std::vector<resolve::Result> results(references.size());
-  std::vector<net::Request> requests;
+  std::vector<net::HttpRequest> requests;
   std::vector<std::vector<size_t>> askers;
   std::map<std::string, size_t> request_of;
   for (size_t i = 0; i < references.size(); ++i) {
     try {
-      net::Request request = ask(references[i]);
+      net::HttpRequest request = ask(references[i]);
       const std::string identity = fmt::format("{} {} {}", request.path, request.body, references[i].holder);
       const auto [known, is_new] = request_of.try_emplace(identity, requests.size());
       if (is_new) {
@@ -24,10 +40,10 @@ std::vector<resolve::Result> exchange(net::Client& client, std::span<const Refer
       }
       askers[known->second].push_back(i);
     } catch (const Error& error) {
-      results[i] = unavailable(error);
+      results[i] = resolve::unavailable(error);
     }
   }
-  client.send_all(requests, [&](size_t request, const net::Response& response) {
+  client.send_all(requests, [&](size_t request, const net::HttpResponse& response) {
     for (const size_t i : askers[request]) {
       try {
         expect_reply(client, [&] { results[i] = interpret(references[i], response); });
@@ -51,17 +67,54 @@ void expect_reply(const net::Client& client, FunctionRef<void()> read) {
   }
 }
 
-Diagnostic unavailable(const Error& error) {
-  Diagnostic failure = error.first();
-  failure.cause = Cause::kUnavailable;
-  return failure;
+Value json_reply(const net::Client& client, const net::HttpResponse& response) {
+  Value reply;
+  expect_reply(client, [&] { reply = formats::parse_json(response.body); });
+  return reply;
+}
+
+bool body_has(const net::HttpResponse& response, std::string_view words) {
+  return response.body.find(words) != std::string::npos;
+}
+
+Value decoded(const Value& base64) {
+  std::optional<std::string> bytes = base64.is_null() ? "" : crypto::from_base64(base64.as_text());
+  if (!bytes) throw Error({.summary = "not valid base64"});
+  return Value::text(*std::move(bytes));
+}
+
+Value with_entry(const Value& object, std::string key, Value value) {
+  std::vector<Entry> entries(object.entries().begin(), object.entries().end());
+  entries.push_back({std::move(key), std::move(value)});
+  return Value::map(std::move(entries));
+}
+
+resolve::SourceAnswer instances_answer(std::span<const Value> entries, Value (*instance_of)(const Value& entry)) {
+  std::vector<std::pair<Value, Value>> views;
+  for (const Value& entry : entries) {
+    const Value& instance = views.emplace_back(instance_of(entry), entry).first;
+    if (!instance["address"].is_text()) throw Error({.summary = "an instance has no address"});
+  }
+  std::ranges::sort(
+      views, {}, [](const auto& both) { return std::tie(both.first["node"].as_text(), both.first["id"].as_text()); });
+  std::vector<Value> plain;
+  std::vector<Value> raw;
+  for (auto& [instance, entry] : views) {
+    plain.push_back(std::move(instance));
+    raw.push_back(std::move(entry));
+  }
+  return {.value = Value::seq(std::move(plain)), .raw = Value::seq(std::move(raw))};
 }
 
 Diagnostic unavailable_at(const net::Client& client, Literal summary, const std::string& detail, Literal hint) {
   return {.summary = summary, .detail = detail + " at " + client.address(), .hint = hint, .cause = Cause::kUnavailable};
 }
 
-Diagnostic general_failure(std::string_view service, const net::Client& client, const net::Response& response,
+Diagnostic absent_at(const net::Client& client, Literal summary, const std::string& detail, Literal hint) {
+  return {.summary = summary, .detail = detail + " at " + client.address(), .hint = hint, .cause = Cause::kAbsent};
+}
+
+Diagnostic general_failure(std::string_view service, const net::Client& client, const net::HttpResponse& response,
                            std::string_view what) {
   const auto outage = [&](Literal summary, const std::string& detail, Literal hint) {
     return Diagnostic{.summary = summary,
@@ -91,24 +144,23 @@ Diagnostic general_failure(std::string_view service, const net::Client& client, 
                 "check the address, and look at the server's log");
 }
 
-resolve::Access allowed_if(bool allowed, const std::string& needed) {
-  if (allowed) return {resolve::Access::Verdict::kAllowed};
-  return {resolve::Access::Verdict::kDenied, "needs " + needed};
+resolve::ReadPermission allowed_if(bool allowed, const std::string& needed) {
+  if (allowed) return {resolve::ReadPermission::Verdict::kAllowed};
+  return {resolve::ReadPermission::Verdict::kDenied, "needs " + needed};
 }
 
-bool body_has(const net::Response& response, std::string_view words) {
-  return response.body.find(words) != std::string::npos;
+std::string wait_beyond_index(const std::string& position, std::chrono::seconds longest) {
+  return fmt::format("index={}&wait={}s", position, longest.count());
 }
 
-Value decoded(const Value& base64) {
-  std::optional<std::string> bytes = base64.is_null() ? "" : crypto::from_base64(base64.as_text());
-  if (!bytes) throw Error({.summary = "not valid base64"});
-  return Value::text(*std::move(bytes));
-}
-
-std::string parameter(const Reference& reference, const std::string& name) {
-  const auto found = reference.params.find(name);
-  return found == reference.params.end() ? "" : found->second;
+WatchReply read_blocking_reply(const net::HttpResponse& response, const std::string& position, const char* header) {
+  if (!response.headers.contains(header) || (!response.ok() && response.status != 404)) {
+    throw Error({.summary = "not the answer to a blocking query"});
+  }
+  // An index falls when a snapshot is restored, and 0 would never block.
+  const uint64_t index = std::max<uint64_t>(number_from<uint64_t>(response.header(header)).value_or(0), 1);
+  return {index < number_from<uint64_t>(position).value_or(0) ? "" : std::to_string(index),
+          std::hash<std::string>()(response.body)};
 }
 
 }  // namespace inlay::sources

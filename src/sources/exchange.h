@@ -1,40 +1,57 @@
 #pragma once
-#include <span>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/function_ref.h"
-#include "net/http.h"
-#include "resolve/source.h"
+#include "net/net.h"
+#include "sources/service.h"
 
-/// What the sources that speak HTTP share.
+/// What the services that speak HTTP share.
 namespace inlay::sources {
 
-/// Sends the request that `ask` makes for each reference, side by side and the equal ones of one holder once, and has
-/// `interpret` read each response. An Error from either is that reference's failure. `interpret` may not use `client`.
-std::vector<resolve::Result> exchange(net::Client& client, std::span<const Reference> references,
-                                      FunctionRef<net::Request(const Reference&)> ask,
-                                      FunctionRef<resolve::Answer(const Reference&, const net::Response&)> interpret);
+/// Where Kubernetes gives a pod its `token`, `ca.crt` and `namespace`.
+inline constexpr std::string_view kPodAccountFolder = "/var/run/secrets/kubernetes.io/serviceaccount";
+
+/// Gives a token or an id without what editors and `echo` put around it.
+std::string credential(std::string_view text);
+std::string credential_in(const std::string& path);
+
+/// Gives an empty text if the reference has no such parameter.
+std::string parameter(const Reference& reference, const std::string& name);
+
+/// Sends the request that `ask` makes for each reference, side by side, and has `interpret` read each response. Equal
+/// requests of one holder are sent once. An Error from either function is the failure of that reference. `interpret`
+/// may not use `client`.
+std::vector<resolve::Result> exchange(
+    net::Client& client, References references, FunctionRef<net::HttpRequest(const Reference&)> ask,
+    FunctionRef<resolve::SourceAnswer(const Reference&, const net::HttpResponse&)> interpret);
 
 /// Runs `read`, which takes a reply of `client` apart. A reply of another shape is an outage, not a fault of the input.
 void expect_reply(const net::Client& client, FunctionRef<void()> read);
+/// Parses the body under `expect_reply`.
+Value json_reply(const net::Client& client, const net::HttpResponse& response);
+bool body_has(const net::HttpResponse& response, std::string_view words);
+/// Gives the bytes of a reply's base64 text. Go writes no bytes as null.
+Value decoded(const Value& base64);
+/// Gives `object` with one entry added or replaced.
+Value with_entry(const Value& object, std::string key, Value value);
 
-/// A fault of a server or of the settings for it, which no `try` may take for a wrong argument.
-Diagnostic unavailable(const Error& error);
+/// Gives a service's instances in the order of their nodes, then their ids. `entries` are the server's own, which
+/// become the raw view, and `instance_of` makes the plain view of one.
+resolve::SourceAnswer instances_answer(std::span<const Value> entries, Value (*instance_of)(const Value& entry));
+
+/// The fault of a server, which no `try` may catch.
 Diagnostic unavailable_at(const net::Client& client, Literal summary, const std::string& detail, Literal hint);
-
-/// For a response with no answer, or with a status that means nothing special to `service`. It quotes no body.
-Diagnostic general_failure(std::string_view service, const net::Client& client, const net::Response& response,
+/// A server's answer that it has no such thing, which `try` may catch.
+Diagnostic absent_at(const net::Client& client, Literal summary, const std::string& detail, Literal hint);
+/// The fault for a response with no answer, or with a status that means nothing special to `service`. It quotes no
+/// body.
+Diagnostic general_failure(std::string_view service, const net::Client& client, const net::HttpResponse& response,
                            std::string_view what);
 
-/// Allowed, or else denied for want of what is `needed`.
-resolve::Access allowed_if(bool allowed, const std::string& needed);
-
-bool body_has(const net::Response& response, std::string_view words);
-/// The bytes of a reply's base64 text; Go writes none as null.
-Value decoded(const Value& base64);
-
-/// Empty when the reference has no such parameter.
-std::string parameter(const Reference& reference, const std::string& name);
+/// Allows a read, or else denies it for want of what is `needed`.
+resolve::ReadPermission allowed_if(bool allowed, const std::string& needed);
 
 }  // namespace inlay::sources

@@ -1,15 +1,14 @@
-#include "sources/mock.h"
-
 #include <algorithm>
+#include <set>
 
 #include "base/numbers.h"
 #include "base/strings.h"
 #include "base/suggest.h"
 #include "formats/json.h"
 #include "formats/yaml.h"
-#include "sources/decrypt.h"
 #include "sources/exchange.h"
-#include "sources/table.h"
+#include "sources/sources.h"
+#include "value/plain.h"
 
 namespace inlay::sources {
 namespace {
@@ -18,45 +17,34 @@ using formats::YamlNode;
 
 constexpr std::string_view kVersion = "1";
 
-Shape shape_of(std::string_view source) {
-  const Kind* kind = find_kind(source);
-  return kind != nullptr ? kind->shape : Shape::kText;
-}
-
-/// `[CLUSTER:]PATH`, where a command's path is its words.
+/// Gives `[CLUSTER:]PATH`, where a command's path is its words.
 std::string plain_key(const Reference& reference) {
-  if (reference.source == kDecryptText || reference.path == "*") return "*";
-  if (reference.source != "command") {
-    return reference.cluster == kDefaultCluster ? reference.path : reference.cluster + ":" + reference.path;
-  }
-  const Value argv = formats::parse_json(reference.path);
-  std::vector<std::string_view> words;
-  for (const Value& word : argv.items()) words.emplace_back(word.as_text());
-  return join(words, " ");
+  const PathForm form = kind_of(reference).path_form;
+  if (form == PathForm::kCiphertext || reference.path == "*") return "*";
+  if (form == PathForm::kCommand) return join(texts_or_none(formats::parse_json(reference.path)), " ");
+  return reference.cluster == kDefaultCluster ? reference.path : reference.cluster + ":" + reference.path;
 }
 
-/// With `?NAME=VALUE&...` for the parameters that choose an answer.
+/// Gives the plain key, followed by `?NAME=VALUE&...` for the parameters that select an answer.
 std::string full_key(const Reference& reference) {
+  const std::span<const OptionRow> options = kind_of(reference).options;
   std::vector<std::string> params;
   for (const auto& [name, value] : reference.params) {
-    const bool chooses = reference.effect == Effect::kIssue ||
-                         (name != "min" && name != "partial" && name != "timeout" && name != "trim");
-    if (chooses) params.push_back(fmt::format("{}={}", name, trim(value, "\"")));
+    const auto option = std::ranges::find(options, name, &OptionRow::name);
+    if (option == options.end() || option->selects) params.push_back(fmt::format("{}={}", name, trim(value, "\"")));
   }
   return plain_key(reference) + (params.empty() ? "" : "?" + join(params, "&"));
 }
 
-/// A KV v2 path means the same with and without its `data/`.
-std::string without_data(std::string key) {
-  if (const size_t at = key.find("/data/"); at != std::string::npos) key.erase(at, std::string_view("/data").size());
-  return key;
+std::string normal_key(const Kind& kind, const std::string& key) {
+  return kind.mock.normal_key != nullptr ? kind.mock.normal_key(key) : key;
 }
 
 [[noreturn]] void refuse_shape(const YamlNode& node, Literal hint) {
   throw Error({.summary = "a mock answer has the wrong shape", .where = node.where, .hint = hint});
 }
 
-/// As written, so that `007` and `1.10` stay what they are.
+/// Takes a scalar as it is written, so that `007` and `1.10` stay what they are.
 Value text_in(const YamlNode& node) {
   if (!node.resolved().is_scalar()) refuse_shape(node, "this source gives a string here");
   return Value::text(node.resolved().text);
@@ -81,26 +69,28 @@ Value instance(const std::string& service, std::span<const Entry> given) {
   return Value::map(std::move(fields));
 }
 
-Value answer_in(const YamlNode& node, Shape shape) {
+Value answer_in(const YamlNode& node, AnswerShape shape) {
   Value value = formats::yaml_core_value(node);
   if (value.is_null()) return value;
-  if (shape == Shape::kText) return text_in(node);
-  if (shape == Shape::kInstances) {
+  if (shape == AnswerShape::kText) return text_in(node);
+  if (shape == AnswerShape::kInstances) {
     const bool fits = value.is_seq() && std::ranges::all_of(value.items(), &Value::is_map);
     if (!fits) refuse_shape(node, "write a list such as [{address: 10.0.0.1, port: 80}]");
     return value;
   }
   if (!value.is_map()) refuse_shape(node, "write its fields, such as {password: stand-in}");
-  return shape == Shape::kTexts ? texts_in(node, value) : value;
+  return shape == AnswerShape::kTexts ? texts_in(node, value) : value;
 }
 
-void check_source_name(const YamlNode& name) {
-  std::vector<std::string_view> known = {kDecryptText, kDecryptFile};
-  for (const Kind& kind : kinds()) known.push_back(kind.function.name());
-  if (std::ranges::find(known, name.text) != known.end()) return;
+const Kind& kind_named(const YamlNode& name) {
+  if (const Kind* kind = find_kind(name.text)) return *kind;
+  Suggester suggester(name.text);
+  for (const Service* service : all_services()) {
+    for (const Kind* kind : service->kinds) suggester.consider(kind->function.name());
+  }
   throw Error({.summary = "no such source",
                .where = name.where,
-               .suggestion = suggest(name.text, known),
+               .suggestion = suggester.best(),
                .hint = "'inlay refs -mock-template FILE' writes a mock file to start from"});
 }
 
@@ -131,29 +121,29 @@ class MockSource final : public resolve::Source {
                    .detail = fmt::format("this release reads version {}", kVersion),
                    .hint = "upgrade inlay"});
     }
-    check_source_name(name);
+    const Kind& kind = kind_named(name);
     if (answers.is_scalar() && answers.text.empty()) return;
     if (!answers.is_mapping()) refuse_shape(answers, "write a map from each path to its answer");
     for (size_t i = 0; i < answers.pair_count(); ++i) {
-      const std::string& key = answers.key(i).resolved().text;
-      const Value value = answer_in(answers.value(i).resolved(), shape_of(name.text));
-      answers_[{name.text, key}] = value;
-      if (name.text == "vault") answers_.try_emplace({name.text, without_data(key)}, value);
+      const Entry given{answers.key(i).resolved().text, answer_in(answers.value(i).resolved(), kind.mock.shape)};
+      answers_[{&kind, given.key}] = given;
+      answers_.try_emplace({&kind, normal_key(kind, given.key)}, given);
     }
   }
 
-  Value find(const Reference& reference) const {
+  /// Gives the key as the file spells it, and its answer, which is null if there is none.
+  Entry find(const Kind& kind, const Reference& reference) const {
     for (const std::string& key : {full_key(reference), plain_key(reference), std::string("*")}) {
-      auto found = answers_.find({reference.source, key});
-      if (found == answers_.end() && reference.source == "vault")
-        found = answers_.find({reference.source, without_data(key)});
+      auto found = answers_.find({&kind, key});
+      if (found == answers_.end()) found = answers_.find({&kind, normal_key(kind, key)});
       if (found != answers_.end()) return found->second;
     }
     return {};
   }
 
   resolve::Result answer(const Reference& reference) const {
-    const Value value = find(reference);
+    const Kind& kind = kind_of(reference);
+    auto [key, value] = find(kind, reference);
     if (value.is_null()) {
       return Diagnostic{
           .summary = "the mock file has no such answer",
@@ -161,18 +151,16 @@ class MockSource final : public resolve::Source {
           .hint = "add it; 'inlay refs -mock-template FILE' lists all that a file needs",
           .cause = Cause::kAbsent};
     }
-    if (reference.source == "consul_tree") {
-      return resolve::Answer{
-          Value::map({value.entries().begin(), value.entries().end()}, MapKind::kMap, Type::string())};
+    if (kind.mock.shape == AnswerShape::kInstances) {
+      std::vector<Value> instances;
+      for (const Value& given : value.items()) instances.push_back(instance(reference.path, given.entries()));
+      value = Value::seq(std::move(instances));
     }
-    if (shape_of(reference.source) != Shape::kInstances) return resolve::Answer{value};
-    std::vector<Value> instances;
-    for (const Value& given : value.items()) instances.push_back(instance(reference.path, given.entries()));
-    return resolve::Answer{Value::seq(std::move(instances))};
+    return kind.mock.answer != nullptr ? kind.mock.answer(reference, key, value) : resolve::SourceAnswer{value};
   }
 
   std::string name_;
-  std::map<std::pair<std::string, std::string>, Value> answers_;
+  std::map<std::pair<const Kind*, std::string>, Entry> answers_;
 };
 
 YamlNode scalar(std::string_view text, YamlNode::Style style = YamlNode::Style::kAny) {
@@ -185,17 +173,18 @@ void add_pair(YamlNode& mapping, std::string_view key, YamlNode value) {
 }
 
 /// What the uses of one key need of its answer.
-struct Needs {
+struct PlaceholderNeeds {
   std::set<std::string> fields;
   size_t instances = 1;
 };
 
-YamlNode placeholder(const std::string& source, const Needs& needs) {
-  // Consul's values are often counts and ports, and "1" serves as a number too.
-  YamlNode text = source.starts_with("consul") ? scalar("1", YamlNode::Style::kDoubleQuoted) : scalar("stand-in");
-  if (shape_of(source) == Shape::kText) return text;
+YamlNode placeholder(const Kind& kind, const PlaceholderNeeds& needs) {
+  // Public values are often counts and ports, and "1" serves as a number too.
+  const bool is_public = kind.function.marking == call::Marking::kPublicAnswer;
+  YamlNode text = is_public ? scalar("1", YamlNode::Style::kDoubleQuoted) : scalar("stand-in");
+  if (kind.mock.shape == AnswerShape::kText) return text;
   YamlNode object{.kind = YamlNode::Kind::kMapping};
-  if (shape_of(source) == Shape::kInstances) {
+  if (kind.mock.shape == AnswerShape::kInstances) {
     add_pair(object, "address", scalar("192.0.2.1"));
     add_pair(object, "port", scalar("80"));
     return {.kind = YamlNode::Kind::kSequence, .children = std::vector(needs.instances, object)};
@@ -210,9 +199,9 @@ std::shared_ptr<resolve::Source> mock_source(const SourcePtr& file) { return std
 
 std::string mock_template(const std::map<Reference, std::set<std::string>>& fields_of) {
   constexpr size_t kMostInstances = 100;
-  std::map<std::string, std::map<std::string, Needs>> by_source;
+  std::map<std::string, std::map<std::string, PlaceholderNeeds>> by_source;
   for (const auto& [reference, fields] : fields_of) {
-    Needs& needs = by_source[reference.source][full_key(reference)];
+    PlaceholderNeeds& needs = by_source[reference.source][full_key(reference)];
     needs.fields.insert(fields.begin(), fields.end());
     const size_t least = number_from<size_t>(parameter(reference, "min")).value_or(0);
     needs.instances = std::clamp(least, needs.instances, kMostInstances);
@@ -221,7 +210,7 @@ std::string mock_template(const std::map<Reference, std::set<std::string>>& fiel
   add_pair(root, "version", scalar(kVersion));
   for (const auto& [source, keys] : by_source) {
     YamlNode answers{.kind = YamlNode::Kind::kMapping};
-    for (const auto& [key, needs] : keys) add_pair(answers, key, placeholder(source, needs));
+    for (const auto& [key, needs] : keys) add_pair(answers, key, placeholder(*find_kind(source), needs));
     add_pair(root, source, std::move(answers));
   }
   return formats::emit_yaml({&root, 1}, {.width = -1});

@@ -1,123 +1,101 @@
 #pragma once
-#include <array>
-#include <chrono>
-#include <optional>
+#include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "net/http.h"
+#include "base/source.h"
+#include "net/net.h"
 
-/// How to reach each service. Settings are filled key by key, under the names that they have in `inlay.hcl`.
 namespace inlay::sources {
 
-/// An `auth "METHOD"` block. A field named `..._file` is the path of a file that holds the value.
-struct VaultAuth {
-  enum class Method { kTokenFile, kAppRole, kJwt, kKubernetes, kCert };
+struct Service;
 
-  Method method = Method::kTokenFile;
-  /// Empty for the method's own name.
-  std::string mount;
-  std::string role;
-  std::string token_file;
-  std::string role_id;
-  std::string role_id_file;
-  std::string secret_id;
-  std::string secret_id_file;
-  /// The secret id is a response-wrapping token that holds the real one.
-  bool secret_id_wrapped = false;
-  std::string jwt;
-  std::string jwt_file;
-  /// The namespace of the login, when a call reads in another than its cluster's.
-  std::optional<std::string> name_space;
+enum class SettingType { kString, kPath, kBool, kInteger, kDuration, kList, kLabelledBlock };
 
-  bool operator==(const VaultAuth&) const = default;
+/// How inlay protects a setting that is a credential, or names one.
+struct CredentialRules {
+  /// The value is secret, so `config show` hides it.
+  bool is_hidden = false;
+  /// `exec` keeps the setting's variables from its program, once inlay has used the service.
+  bool is_withheld = false;
+  /// A value from the environment goes only to the address that the environment gives.
+  bool is_bound_to_address = false;
 };
 
-/// The labels of `auth` blocks, in the order of `VaultAuth::Method`.
-inline constexpr std::array<std::string_view, 5> kAuthMethods = {"token_file", "approle", "jwt", "kubernetes", "cert"};
+inline constexpr CredentialRules kToken = {.is_hidden = true, .is_withheld = true, .is_bound_to_address = true};
+inline constexpr CredentialRules kTokenFile = {.is_withheld = true, .is_bound_to_address = true};
+inline constexpr CredentialRules kPrivateKey = {.is_hidden = true, .is_withheld = true};
+inline constexpr CredentialRules kKeyFile = {.is_withheld = true};
 
-struct VaultSettings {
-  net::Connection connection = {.follow_redirects = true, .max_in_flight = 100};
-  /// `auth` wins over it.
-  std::string token;
-  std::string name_space;
-  /// More for every request, such as a gateway's.
-  net::Headers headers;
-  std::optional<VaultAuth> auth;
-
-  bool operator==(const VaultSettings&) const = default;
+/// One key of a service's block in `inlay.hcl`. The row drives the schema, the environment and what `exec` withholds.
+/// The keys `address`, `timeout`, `max_retries`, `proxy` and those of TLS fill `ServiceSettings::connection`.
+struct SettingRow {
+  /// A key of a labelled block follows that block's row, as `BLOCK.KEY`. It is empty for variables that set no key.
+  std::string_view key;
+  SettingType type = SettingType::kString;
+  /// The variables that set the key for the cluster named `default`, joined by spaces. The first that is set wins.
+  std::string_view variables;
+  CredentialRules credential;
+  /// The keys of one group say the same in different ways, so only those from the latest layer count.
+  std::string_view group;
+  /// The default. That of `address` is for the cluster named `default` alone.
+  std::string_view preset;
+  /// Throws for a value or a label that the type admits and the service does not.
+  void (*check)(const std::string& text) = nullptr;
 };
 
-struct ConsulSettings {
-  /// See `consul_address`.
-  net::Connection connection = {.max_in_flight = 32};
-  bool ssl = false;
-  std::string token;
-  /// Wins over `token` unless it is empty, as for the `consul` command.
-  std::string token_file;
-  std::string name_space;
-  std::string partition;
-  std::string datacenter;
-  /// Whether an answer counts from which Consul left out what the token may not read.
-  bool partial = false;
-};
-
-struct NomadSettings {
-  net::Connection connection;
-  std::string token;
-  std::string name_space;
-  std::string region;
-};
-
-struct KubernetesSettings {
-  /// Paths joined by `:`. Empty for `~/.kube/config`, or else the pod's own account.
-  std::string kubeconfig;
-  /// Empty for the current one.
-  std::string context;
-  /// The file that names `kubeconfig`, if that file may start no program.
-  std::string untrusted_file;
-  std::chrono::milliseconds timeout = net::Connection().timeout;
-  int max_retries = net::Connection().max_retries;
-};
-
-struct CommandSettings {
-  std::chrono::milliseconds timeout = std::chrono::seconds(60);
-};
-
-inline constexpr std::string_view kDefaultVaultAddress = "https://127.0.0.1:8200";
-inline constexpr std::string_view kDefaultConsulAddress = "127.0.0.1:8500";
-inline constexpr std::string_view kDefaultNomadAddress = "http://127.0.0.1:4646";
-
-net::Connection with_default_address(net::Connection connection, std::string_view address);
-
-/// With its scheme. As for Consul's own client, it has TLS if either `address` or `ssl` asks for it.
-std::string consul_address(std::string_view address, bool ssl);
-
-/// A setting that the environment gives, for the cluster named `default`.
+/// A value that the environment gives a setting.
 struct EnvironmentSetting {
   std::string_view key;
   std::string value;
-  /// `VAULT_ADDR`, or `~/.vault-token`.
+  /// Where the value comes from, such as `VAULT_ADDR` or `~/.vault-token`.
   std::string origin;
 };
 
-/// At most one for each key. Vault's come from `VAULT_*` or from OpenBao's `BAO_*`, the address and token from the
-/// same.
-std::vector<EnvironmentSetting> vault_environment();
-std::vector<EnvironmentSetting> consul_environment();
-std::vector<EnvironmentSetting> nomad_environment();
-std::vector<EnvironmentSetting> kubernetes_environment();
+/// The settings of one cluster, with every layer merged and every source read.
+struct ServiceSettings {
+  explicit ServiceSettings(const Service& owner);
 
-/// `text` is a string, a bool as Go reads one, a whole number, or a duration (`30s`, or seconds). Throws an Error with
-/// no place when it does not fit the key, or there is no such key.
-void set(VaultSettings& settings, std::string_view key, const std::string& text);
-void set(VaultAuth& auth, std::string_view key, const std::string& text);
-void set(ConsulSettings& settings, std::string_view key, const std::string& text);
-void set(NomadSettings& settings, std::string_view key, const std::string& text);
-void set(KubernetesSettings& settings, std::string_view key, const std::string& text);
+  /// Takes a string, a bool as Go reads one, a whole number, a duration (`30s`, or seconds) or a block's label. Throws
+  /// an Error with no place if `text` does not fit the key.
+  void set(std::string_view key, const std::string& text);
+  /// Gives an empty text for a key that is not set.
+  std::string text(std::string_view key) const;
+  /// Gives a whole number, or a duration in milliseconds.
+  int64_t number(std::string_view key, int64_t otherwise = 0) const;
+  bool is_true(std::string_view key, bool otherwise = false) const { return number(key, otherwise ? 1 : 0) != 0; }
+  /// Gives `connection`, with the default address in place of an empty one.
+  net::Connection addressed_connection() const;
 
-/// Throws unless `label` is one of `kAuthMethods`.
-VaultAuth::Method auth_method(std::string_view label);
+  bool operator==(const ServiceSettings&) const = default;
+
+  const Service* service;
+  net::Connection connection;
+  /// The keys that `connection` has no field for.
+  std::map<std::string, std::string, std::less<>> values;
+};
+
+/// The block of one cluster in the merged configuration. `config` implements it.
+class ClusterBlock {
+ public:
+  virtual ~ClusterBlock() = default;
+
+  virtual const Service& service() const = 0;
+  virtual std::string name() const = 0;
+  /// The place where a file sets `key`, or with no key the place of the block. There may be none.
+  virtual Range where(std::string_view key) const = 0;
+  /// Gives `inlay.hcl:3`, `VAULT_ADDR`, `-address` or `default`, or an empty text for a key that is not set.
+  virtual std::string origin(std::string_view key) const = 0;
+  /// Gives one string, and throws if that would read a source.
+  virtual std::string constant(std::string_view key) const = 0;
+  /// Gives one string, and reads only the sources that this key needs.
+  virtual std::string resolve(std::string_view key) const = 0;
+  /// Resolves every key. Throws if the environment's credentials would go to an address that only a file names.
+  virtual ServiceSettings settings() const = 0;
+};
+
+/// Whether the cluster has an address other than the built-in default.
+inline bool has_own_address(const ClusterBlock& block) { return block.origin("address") != "default"; }
 
 }  // namespace inlay::sources

@@ -1,14 +1,12 @@
 #include "sources/source_call.h"
 
 #include <algorithm>
-#include <tuple>
 
 #include "base/numbers.h"
 #include "base/strings.h"
 #include "base/suggest.h"
 #include "sources/exchange.h"
-#include "sources/foreign_spelling.h"
-#include "sources/vault_connection.h"
+#include "sources/sources.h"
 #include "typing/convert.h"
 #include "typing/number.h"
 #include "value/plain.h"
@@ -26,43 +24,20 @@ constexpr size_t kMostFieldsListed = 20;
                .hint = "give it a value of that type"});
 }
 
-std::string text_option(const std::string& name, const Value& value, const Range& where) {
-  if (!value.is_text() || value.as_text().empty()) refuse_option(name, "a string that is not empty", where);
-  return value.as_text();
-}
-
-bool bool_option(const std::string& name, const Value& value, const Range& where) {
-  if (value.is_bool()) return value.as_bool();
-  const std::string word = text_or_empty(value);
-  if (word != "true" && word != "false") refuse_option(name, "true or false", where);
-  return word == "true";
-}
-
-int64_t count_option(const std::string& name, const Value& value, const Range& where) {
-  const Value number = value.is_text() ? typing::parse_number(value.as_text()).value_or(Value()) : value;
-  const int64_t count = number.is_number() ? typing::to_int64(number).value_or(-1) : -1;
-  if (count < 0) refuse_option(name, "a whole number from 0 up", where);
-  return count;
-}
-
-/// Empty for a value that means the same as no option, so that both make one reference.
-std::string parameter_text(const std::string& name, const Value& value, const Range& where) {
-  if (name == "trim") return bool_option(name, value, where) ? "" : "false";
-  if (name == "partial") return bool_option(name, value, where) ? "true" : "false";
-  if (name != "version" && name != "min") return text_option(name, value, where);
-  const int64_t count = count_option(name, value, where);
-  return count == 0 ? "" : std::to_string(count);
-}
-
-CallConnection connection_option(const std::string& name, const Value& value, const Range& where) {
-  if (!value.is_map()) refuse_option(name, "an object", where);
-  CallConnection connection;
-  for (const auto& [key, setting] : value.entries()) {
-    if (setting.is_seq() || setting.is_map()) refuse_option(name, "strings, numbers and bools", where);
-    if (!setting.is_null()) connection[key] = typing::convert(setting, Type::string()).as_text();
+/// Gives the one spelling that an option's value has among the parameters of a reference.
+std::string option_text(const OptionRow& option, const Value& value, const Range& where) {
+  std::string text = text_or_empty(value);
+  if (option.type == OptionRow::Type::kBool) {
+    if (value.is_bool()) return value.as_bool() ? "true" : "false";
+    if (text != "true" && text != "false") refuse_option(option.name, "true or false", where);
+  } else if (option.type == OptionRow::Type::kCount) {
+    const Value number = value.is_text() ? typing::parse_number(text).value_or(Value()) : value;
+    const int64_t count = number.is_number() ? typing::to_int64(number).value_or(-1) : -1;
+    if (count < 0) refuse_option(option.name, "a whole number from 0 up", where);
+    return std::to_string(count);
   }
-  check_connection(connection);
-  return connection;
+  if (text.empty()) refuse_option(option.name, "a string that is not empty", where);
+  return text;
 }
 
 [[noreturn]] void refuse_field(const call::Call& call, const Reference& reference, const Value& answer,
@@ -79,6 +54,88 @@ CallConnection connection_option(const std::string& name, const Value& value, co
                .cause = Cause::kAbsent});
 }
 
+bool is_option_word(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, [](char c) {
+    return is_letter(c) || is_digit(c) || c == '-' || c == '_' || c == ',';
+  });
+}
+
+/// Takes consul-template's options out of a path, from its end to its start.
+class Respelling {
+ public:
+  explicit Respelling(Reference reference) : reference_(std::move(reference)) {
+    const std::string& source = reference_.source;
+    const bool is_service = source.ends_with("_service");
+    if (is_service) take_filters();
+    if (source.starts_with("consul_")) take_suffix('@', "datacenter");
+    if (source == "nomad_service" && cut('@')) unserved_.emplace_back("a region");
+    if (source == "nomad_var") take_namespace();
+    take_query();
+    if (is_service) take_tag();
+  }
+
+  const Reference& reference() const { return reference_; }
+  /// What the name asks for that is no option of the call.
+  const std::vector<std::string>& unserved() const { return unserved_; }
+
+ private:
+  /// Removes `sign` and the one word after it, and gives that word.
+  std::optional<std::string> cut(char sign) {
+    const size_t at = reference_.path.rfind(sign);
+    if (at == std::string::npos || at == 0 || !is_option_word(reference_.path.substr(at + 1))) return std::nullopt;
+    std::string word = reference_.path.substr(at + 1);
+    reference_.path.resize(at);
+    return word;
+  }
+
+  void take_suffix(char sign, const std::string& option) {
+    if (const std::optional<std::string> word = cut(sign)) reference_.params[option] = *word;
+  }
+
+  void take_filters() {
+    if (cut('|').value_or("passing") != "passing") unserved_.emplace_back("instances that are not healthy");
+    if (cut('~')) unserved_.emplace_back("an order by distance");
+  }
+
+  /// Reads `PATH@NAMESPACE.REGION`.
+  void take_namespace() {
+    if (reference_.path.find('@') < reference_.path.rfind('.') && reference_.path.find('.') != std::string::npos &&
+        cut('.')) {
+      unserved_.emplace_back("a region");
+    }
+    take_suffix('@', "namespace");
+  }
+
+  void take_query() {
+    const size_t at = reference_.path.find('?');
+    if (at == std::string::npos || reference_.path.find('=', at) == std::string::npos) return;
+    const std::string query = reference_.path.substr(at + 1);
+    reference_.path.resize(at);
+    for (const std::string_view pair : split(query, "&")) {
+      constexpr std::string_view kVersion = "version=";
+      if (reference_.source == "vault" && pair.starts_with(kVersion)) {
+        reference_.params["version"] = pair.substr(kVersion.size());
+      } else {
+        unserved_.emplace_back(pair);
+      }
+    }
+  }
+
+  /// Reads `TAG.NAME`, also with the ending that Consul's DNS gives it.
+  void take_tag() {
+    constexpr std::string_view kDomain = ".service.consul";
+    std::string& path = reference_.path;
+    if (path.ends_with(kDomain)) path.resize(path.size() - kDomain.size());
+    const size_t dot = path.rfind('.');
+    if (dot == std::string::npos || dot == 0 || dot + 1 == path.size()) return;
+    reference_.params["tag"] = path.substr(0, dot);
+    path.erase(0, dot + 1);
+  }
+
+  Reference reference_;
+  std::vector<std::string> unserved_;
+};
+
 }  // namespace
 
 std::string path_argument(const call::Call& call) {
@@ -93,42 +150,51 @@ std::string path_argument(const call::Call& call) {
   return std::string(path);
 }
 
-Options::Options(const call::Call& call, std::initializer_list<std::string_view> known) {
+Reference make_reference(const call::Call& call, const Kind& kind, std::string path) {
+  Reference reference{.source = std::string(kind.function.name()), .path = std::move(path)};
   const size_t last = call.size() - 1;
-  if (last == 0 || !call[last].is_map()) return;
-  given_ = call[last];
-  where_ = call.where(last);
-  for (const Entry& option : given_.entries()) {
-    if (std::ranges::find(known, option.key) != known.end()) continue;
-    throw Error({.summary = "no such option",
-                 .where = where_,
-                 .detail = fmt::format("\"{}\" is not one of {}", option.key, join(known, ", ")),
-                 .suggestion = suggest(option.key, known),
-                 .hint = "correct its name, or leave it out"});
-  }
-}
-
-Reference Options::reference(std::string source, std::string path) const {
-  Reference reference{.source = std::move(source), .path = std::move(path)};
-  for (const auto& [name, value] : entries_or_none(given_)) {
-    if (value.is_null() || take_shared_option(reference, name, value, where_)) continue;
-    if (name == "connection") {
-      reference.connection = connection_option(name, value, where_);
-    } else if (std::string text = parameter_text(name, value, where_); !text.empty()) {
-      reference.params[name] = std::move(text);
+  if (last == 0 || !call[last].is_map()) return reference;
+  for (const auto& [name, value] : call[last].entries()) {
+    const auto option = std::ranges::find(kind.options, name, &OptionRow::name);
+    if (option == kind.options.end()) {
+      std::vector<std::string_view> known;
+      for (const OptionRow& row : kind.options) known.push_back(row.name);
+      throw Error({.summary = "no such option",
+                   .where = call.where(last),
+                   .detail = fmt::format("\"{}\" is not one of {}", name, join(known, ", ")),
+                   .suggestion = suggest(name, known),
+                   .hint = "correct its name, or leave it out"});
     }
-  }
-  if (reference.connection.contains("address") && reference.cluster != kDefaultCluster) {
-    throw Error(
-        {.summary = "a call names both a cluster and an address", .where = where_, .hint = "leave one of them out"});
+    if (!value.is_null()) set_option(reference, *option, value, call.where(last));
   }
   return reference;
 }
 
-bool take_shared_option(Reference& reference, const std::string& name, const Value& value, const Range& where) {
-  if (name == "cluster") reference.cluster = text_option(name, value, where);
-  if (name == "watch") reference.freshness = bool_option(name, value, where) ? Freshness::kWatch : Freshness::kOnce;
-  return name == "cluster" || name == "watch";
+void set_option(Reference& reference, const OptionRow& option, const Value& value, const Range& where) {
+  if (option.type == OptionRow::Type::kConnection) {
+    if (!value.is_map()) refuse_option(option.name, "an object", where);
+    for (const auto& [key, setting] : value.entries()) {
+      if (setting.is_seq() || setting.is_map()) refuse_option(option.name, "strings, numbers and bools", where);
+      if (!setting.is_null()) reference.connection[key] = typing::convert(setting, Type::string()).as_text();
+    }
+  } else if (std::string text = option_text(option, value, where); option.name == kClusterOption.name) {
+    reference.cluster = std::move(text);
+  } else if (option.name == kWatchOption.name) {
+    reference.freshness = text == "true" ? Freshness::kWatch : Freshness::kOnce;
+  } else if (text != option.usual) {
+    reference.params[std::string(option.name)] = std::move(text);
+  }
+}
+
+std::optional<Diagnostic> foreign_spelling(const Reference& reference) {
+  const Respelling ours(reference);
+  if (ours.reference().path == reference.path) return std::nullopt;
+  Diagnostic failure{.summary = "nothing has this name, which is written as consul-template writes options",
+                     .detail = fmt::format("for \"{}\" write {}", reference.path, describe(ours.reference())),
+                     .hint = "inlay takes a name as it is, and options in a last argument",
+                     .cause = Cause::kUnavailable};
+  if (!ours.unserved().empty()) failure.notes = {"the call has no option for " + join(ours.unserved(), ", ")};
+  return failure;
 }
 
 Value read_by_name(const call::Call& call, const Reference& reference) {
@@ -164,7 +230,7 @@ Value read_field(const call::Call& call, const Reference& reference) {
 
 Value read_instances(const call::Call& call, const Reference& reference) {
   Value instances = read_by_name(call, reference);
-  // Nomad gives no service such a name. Consul may, so its source asks.
+  // Nomad gives no service a name in consul-template's spelling. Consul may, so its source asks the server.
   if (reference.source == "nomad_service" && instances.is_known() && instances.items().empty()) {
     if (const std::optional<Diagnostic> foreign = foreign_spelling(reference)) throw Error(*foreign);
   }
@@ -174,16 +240,6 @@ Value read_instances(const call::Call& call, const Reference& reference) {
                .detail = fmt::format("{} has {}, and min is {}", reference.path, instances.items().size(), least),
                .hint = "wait for them; a token that may not read the service or its nodes sees none either",
                .cause = Cause::kUnavailable});
-}
-
-Value in_stable_order(std::vector<Value> instances) {
-  for (const Value& instance : instances) {
-    if (!instance["address"].is_text()) throw Error({.summary = "an instance has no address"});
-  }
-  std::ranges::sort(instances, {}, [](const Value& instance) {
-    return std::tie(instance["node"].as_text(), instance["id"].as_text());
-  });
-  return Value::seq(std::move(instances));
 }
 
 }  // namespace inlay::sources

@@ -1,46 +1,30 @@
 #pragma once
-#include <initializer_list>
 #include <optional>
 #include <string>
-#include <string_view>
 
-#include "call/call.h"
+#include "sources/service.h"
 
 /// What the functions that read a source share.
 namespace inlay::sources {
 
-/// The first argument as a path: no slash at either end, and no empty, `.` or `..` part.
+/// Gives the first argument as a path with no slash at either end. Throws for an empty, `.` or `..` part.
 std::string path_argument(const call::Call& call);
 
-/// The last argument, when that is an object.
-class Options {
- public:
-  Options() = default;
-  /// Throws for a name that is not `known`.
-  Options(const call::Call& call, std::initializer_list<std::string_view> known);
+/// Gives the reference to `path`. If the last argument is an object, it holds options of `kind`: `cluster`,
+/// `connection` and `watch` go to their own fields, and the others become parameters.
+Reference make_reference(const call::Call& call, const Kind& kind, std::string path);
+/// Applies one option, whose value is not null.
+void set_option(Reference& reference, const OptionRow& option, const Value& value, const Range& where);
 
-  /// The reference to `path`. `cluster`, `connection` and `watch` go to their fields, and the other options become its
-  /// parameters.
-  Reference reference(std::string source, std::string path) const;
+/// consul-template writes options inside a name, as in `secret/a?version=1` and `http.web@dc2`. For a path that reads
+/// so, this gives the failure that shows inlay's spelling. It takes the place of an absence, which `try` would catch.
+std::optional<Diagnostic> foreign_spelling(const Reference& reference);
 
- private:
-  Value given_;
-  Range where_;
-};
-
-/// Sets the field of `reference` that the option `name` stands for, if it is `cluster` or `watch`; else gives false.
-bool take_shared_option(Reference& reference, const std::string& name, const Value& value, const Range& where);
-
-/// As `Call::read`, but a name in consul-template's spelling is never merely absent: see `foreign_spelling`.
+/// Reads as `Call::read` does, but a name in consul-template's spelling is never merely absent.
 Value read_by_name(const call::Call& call, const Reference& reference);
-
 /// Reads an object. If the second argument is a text, gives that field of it, whose lack is an absence.
 Value read_field(const call::Call& call, const Reference& reference);
-
-/// Reads a service's instances, and holds them against the option `min`.
+/// Reads a service's instances, and throws if there are fewer than the option `min` asks for.
 Value read_instances(const call::Call& call, const Reference& reference);
-
-/// Puts a service's instances in the order of their nodes, then their ids.
-Value in_stable_order(std::vector<Value> instances);
 
 }  // namespace inlay::sources

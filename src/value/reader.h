@@ -9,11 +9,21 @@
 
 namespace inlay {
 
+/// Which form of a source's answer a call takes. One fetch of a reference serves both.
+enum class AnswerView {
+  kPlain,  ///< What inlay's own function gives, such as the fields of a secret.
+  kRaw,    ///< The server's reply. The file of each kind of source says what that holds.
+};
+
 /// The call that asks for a reference.
 struct Site {
   Range where;
   /// Secret when an argument was: then the reference itself may not be shown.
   Mark arguments;
+  AnswerView view = AnswerView::kPlain;
+
+  /// Whether the reference may not be shown, since an argument is secret or the call stands in a decrypted file.
+  bool is_secret() const { return arguments.secret() || (where && where.file->secret()); }
 };
 
 /// An evaluator's only view of the outside world.

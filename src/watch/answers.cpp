@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "sources/services.h"
-#include "sources/table.h"
+#include "sources/vault/vault.h"
 #include "value/guard.h"
 
 namespace inlay::watch {
@@ -14,10 +13,11 @@ bool is_outage(const resolve::Result& result) {
   return failure != nullptr && failure->cause != Cause::kAbsent;
 }
 
-bool same_result(const resolve::Result& a, const resolve::Result& b) {
+bool same_result(const resolve::Result& a, const resolve::Result& b, bool compares_raw) {
   if (a.index() != b.index()) return false;
-  if (const auto* answer = std::get_if<resolve::Answer>(&a)) {
-    return same_data(answer->value, std::get<resolve::Answer>(b).value);
+  if (const auto* answer = std::get_if<resolve::SourceAnswer>(&a)) {
+    const auto& other = std::get<resolve::SourceAnswer>(b);
+    return same_data(answer->value, other.value) && (!compares_raw || same_data(answer->raw, other.raw));
   }
   return std::get<Diagnostic>(a).summary.view() == std::get<Diagnostic>(b).summary.view();
 }
@@ -31,7 +31,12 @@ Diagnostic at_site(const Diagnostic& failure, const Site& site) {
 
 }  // namespace
 
-bool is_local(const Reference& reference) { return sources::find_kind(reference.source) == nullptr; }
+std::map<std::pair<std::string, std::string>, std::vector<Reference>> by_source_and_cluster(
+    std::span<const Reference> references) {
+  std::map<std::pair<std::string, std::string>, std::vector<Reference>> batches;
+  for (const Reference& reference : references) batches[{reference.source, reference.cluster}].push_back(reference);
+  return batches;
+}
 
 bool same_data(const Value& a, const Value& b) {
   if (a.kind() != b.kind()) return false;
@@ -51,13 +56,6 @@ bool same_data(const Value& a, const Value& b) {
   }
 }
 
-resolve::Source& Answers::source_of(const Reference& reference) {
-  if (origins_.mocked || is_local(reference)) return origins_.sources.get(reference.source, reference.cluster);
-  std::shared_ptr<resolve::Source>& source = opened_[{reference.source, reference.cluster}];
-  if (!source) source = sources::find_kind(reference.source)->open(origins_.services, reference.cluster);
-  return *source;
-}
-
 std::vector<resolve::Result> Answers::fetch(std::span<const Reference> references) {
   std::vector<Reference> lacking;
   for (const Reference& reference : references) {
@@ -71,8 +69,8 @@ std::vector<resolve::Result> Answers::fetch(std::span<const Reference> reference
   std::vector<resolve::Result> results;
   results.reserve(references.size());
   for (const Reference& reference : references) {
-    auto* given = std::get_if<resolve::Answer>(&results.emplace_back(slots_.at(reference).result.value()));
-    if (const resolve::Lease* renewed = upkeep_.lease(reference); given != nullptr && renewed != nullptr) {
+    auto* given = std::get_if<resolve::SourceAnswer>(&results.emplace_back(slots_.at(reference).result.value()));
+    if (const resolve::Lease* renewed = leases_.lease(reference); given != nullptr && renewed != nullptr) {
       given->lease = *renewed;
     }
   }
@@ -81,16 +79,15 @@ std::vector<resolve::Result> Answers::fetch(std::span<const Reference> reference
 
 void Answers::read(std::span<const Reference> references, Changed& changed) {
   if (references.empty()) return;
+  const Reference& first = references.front();
   std::vector<resolve::Result> results;
   try {
-    results = source_of(references.front()).fetch(references);
+    results = from_.sources.get(first.source, first.cluster).fetch(references);
   } catch (const Error& error) {
-    Diagnostic failure = error.first();
-    failure.cause = Cause::kUnavailable;
-    results.assign(references.size(), failure);
+    results.assign(references.size(), resolve::unavailable(error));
   }
   // Opened anew, a source reads its token file or runs its login plugin again.
-  if (std::ranges::any_of(results, is_outage)) opened_.erase({references.front().source, references.front().cluster});
+  if (std::ranges::any_of(results, is_outage)) from_.sources.close(first.source, first.cluster);
   for (size_t i = 0; i < references.size(); ++i) {
     if (store(references[i], std::move(results.at(i)))) changed.insert(references[i]);
   }
@@ -99,51 +96,51 @@ void Answers::read(std::span<const Reference> references, Changed& changed) {
 bool Answers::store(const Reference& reference, resolve::Result result) {
   Slot& slot = slots_.at(reference);
   if (is_outage(result)) {
-    slot.retry = Clock::now() + slot.back_off.next();
+    slot.retry = TimerClock::now() + slot.back_off.next();
     // A file that no longer decrypts has changed, so what it held before is no stand-in.
-    if (slot.result && !is_outage(*slot.result) && !is_local(reference)) {
+    if (slot.result && !is_outage(*slot.result) && !sources::kind_of(reference).is_local()) {
       slot.outage = std::get<Diagnostic>(std::move(result));
       return false;
     }
   } else {
     slot.retry = kNever;
     slot.back_off = {};
-    const auto* given = std::get_if<resolve::Answer>(&result);
-    given != nullptr && given->lease ? upkeep_.track(reference, *given->lease) : upkeep_.forget(reference);
+    const auto* given = std::get_if<resolve::SourceAnswer>(&result);
+    given != nullptr && given->lease ? leases_.track(reference, *given->lease) : leases_.forget(reference);
   }
-  const bool differs = !slot.result || !same_result(*slot.result, result);
+  const bool differs = !slot.result || !same_result(*slot.result, result, slot.watches_raw_view);
   slot.result = std::move(result);
-  slot.stored = Clock::now();
+  slot.stored = TimerClock::now();
   slot.outage.reset();
   return differs;
 }
 
 Answers::Changed Answers::refresh(std::span<const Reference> references) {
   Changed changed;
-  std::map<std::pair<std::string_view, std::string_view>, std::vector<Reference>> batches;
+  std::vector<Reference> reads;
   for (const Reference& reference : std::set(references.begin(), references.end())) {
     const auto slot = slots_.find(reference);
     if (slot == slots_.end()) continue;
     if (reference.effect == Effect::kRead) {
-      batches[{slot->first.source, slot->first.cluster}].push_back(reference);
+      reads.push_back(reference);
       continue;
     }
     slot->second.result.reset();
     slot->second.retry = kNever;
     changed.insert(reference);
   }
-  for (const auto& [source, batch] : batches) read(batch, changed);
+  for (const auto& [source, batch] : by_source_and_cluster(reads)) read(batch, changed);
   return changed;
 }
 
-Answers::Changed Answers::settle(std::span<const Suspect> suspects) {
+Answers::Changed Answers::settle(std::span<const PossibleChange> changes) {
   Changed changed;
   std::vector<Reference> to_read;
-  for (const auto& [reference, value, asked] : suspects) {
+  for (const auto& [reference, value, asked] : changes) {
     const auto slot = slots_.find(reference);
     if (!value || slot == slots_.end() || slot->second.stored >= asked) {
       to_read.push_back(reference);
-    } else if (store(reference, resolve::Answer{*value})) {
+    } else if (store(reference, resolve::SourceAnswer{*value})) {
       changed.insert(reference);
     }
   }
@@ -151,9 +148,9 @@ Answers::Changed Answers::settle(std::span<const Suspect> suspects) {
   return changed;
 }
 
-Answers::Changed Answers::tend() {
-  std::vector<Reference> due = upkeep_.tend(origins_.services);
-  const Time now = Clock::now();
+Answers::Changed Answers::maintain() {
+  std::vector<Reference> due = leases_.maintain(from_.services);
+  const Time now = TimerClock::now();
   for (const auto& [reference, slot] : slots_) {
     if (slot.retry <= now) due.push_back(reference);
   }
@@ -161,7 +158,7 @@ Answers::Changed Answers::tend() {
 }
 
 Time Answers::next_due() const {
-  Time due = time_of(upkeep_.next_due());
+  Time due = time_of(leases_.next_due());
   for (const auto& [reference, slot] : slots_) due = std::min(due, slot.retry);
   return due;
 }
@@ -172,21 +169,25 @@ bool Answers::keep_only(const std::map<Reference, Site>& used) {
     if (const auto use = used.find(slot->first); use != used.end()) {
       (slot++)->second.site = use->second;
     } else {
-      upkeep_.forget(slot->first);
+      leases_.forget(slot->first);
       slot = slots_.erase(slot);
     }
   }
   return std::exchange(has_new_slots_, false) || slots_.size() != before;
 }
 
+void Answers::watch_raw_view(const Reference& reference) {
+  if (const auto slot = slots_.find(reference); slot != slots_.end()) slot->second.watches_raw_view = true;
+}
+
 void Answers::inherit(const Answers& before, const std::set<std::string>& clusters) {
-  upkeep_ = before.upkeep_;
-  upkeep_.keep_only(clusters);
+  leases_ = before.leases_;
+  leases_.keep_only(clusters);
   for (const auto& [reference, slot] : before.slots_) {
     if (reference.effect == Effect::kIssue && clusters.contains(reference.cluster)) {
       slots_.emplace(reference, slot);
     } else {
-      upkeep_.forget(reference);
+      leases_.forget(reference);
     }
   }
 }
@@ -198,20 +199,20 @@ std::vector<Reference> Answers::references() const {
   return all;
 }
 
-const resolve::Answer* Answers::answer(const Reference& reference) const {
+const resolve::SourceAnswer* Answers::answer(const Reference& reference) const {
   const auto slot = slots_.find(reference);
   if (slot == slots_.end() || slot->second.outage) return nullptr;
   const std::optional<resolve::Result>& result = slot->second.result;
-  return result ? std::get_if<resolve::Answer>(&*result) : nullptr;
+  return result ? std::get_if<resolve::SourceAnswer>(&*result) : nullptr;
 }
 
 const Value* Answers::value(const Reference& reference) const {
-  const resolve::Answer* given = answer(reference);
+  const resolve::SourceAnswer* given = answer(reference);
   return given != nullptr ? &given->value : nullptr;
 }
 
 std::vector<Diagnostic> Answers::problems() const {
-  std::vector<Diagnostic> found = upkeep_.problems();
+  std::vector<Diagnostic> found = leases_.problems();
   for (const auto& [reference, slot] : slots_) {
     if (slot.outage) found.push_back(at_site(*slot.outage, slot.site));
   }
@@ -221,7 +222,7 @@ std::vector<Diagnostic> Answers::problems() const {
 std::set<Reference> Answers::revocable() const {
   std::set<Reference> issues;
   for (const auto& [reference, slot] : slots_) {
-    const resolve::Answer* given = answer(reference);
+    const resolve::SourceAnswer* given = answer(reference);
     const bool is_leased = given != nullptr && given->lease && !given->lease->id.empty() && !given->lease->shared;
     if (is_leased && given->value.find("certificate") == nullptr) issues.insert(reference);
   }
@@ -230,13 +231,14 @@ std::set<Reference> Answers::revocable() const {
 
 std::vector<Diagnostic> Answers::revoke_all(const std::set<Reference>& issues) {
   for (const auto& [reference, slot] : slots_) {
-    const resolve::Lease* lease = upkeep_.lease(reference);
-    if (lease != nullptr && lease->bound_to_token && !issues.contains(reference)) origins_.services.keep_logins();
+    const resolve::Lease* lease = leases_.lease(reference);
+    if (lease != nullptr && lease->bound_to_token && !issues.contains(reference))
+      from_.services.shared<sources::VaultClients>().keep_logins();
   }
   std::vector<Diagnostic> warnings;
   for (const Reference& issue : issues) {
     try {
-      source_of(issue).revoke(issue, *answer(issue));
+      from_.sources.get(issue.source, issue.cluster).revoke(issue, *answer(issue));
     } catch (const Error& error) {
       warnings.push_back(at_site(error.first(), slots_.at(issue).site));
       warnings.back().hint = "let the token update sys/leases/revoke/PATH/*, or leave leases_on_exit at \"keep\"";

@@ -3,16 +3,16 @@
 #include "base/calendar.h"
 #include "base/file.h"
 #include "bundle/store.h"
-#include "sources/consul_client.h"
-#include "sources/services.h"
+#include "sources/consul/consul.h"
 #include "watch/log.h"
 
 namespace inlay::watch {
 
-BundleTask::BundleTask(Subscription subscription, sources::Services& services, secrets::Keyring& keys, Target& target)
+BundleTask::BundleTask(Subscription subscription, sources::Services& services, secrets::Keyring& keys,
+                       FileTarget& target)
     : subscription_(std::move(subscription)), services_(services), keys_(keys), target_(target) {
   read_file(subscription_.trust.signers_file);  // A wrong path is better told now than with the first bundle.
-  sources::ConsulClient consul(services_.settings().consul(subscription_.cluster));
+  sources::ConsulClient consul(services_.settings(services_.block(sources::kConsulService, subscription_.cluster)));
   head_ = {.source = "consul_key",
            .cluster = subscription_.cluster,
            .path = bundle::Store(consul, subscription_.address).head_key(subscription_.trust.host)};
@@ -22,23 +22,23 @@ files::Inputs BundleTask::inputs() const {
   return {.references = {{head_, {}}}, .paths = {subscription_.trust.signers_file}};
 }
 
-void BundleTask::update(const Changes& changes, Pass& pass) {
-  if (!changes.affect(inputs()) && standing_.due > Clock::now()) return;
+void BundleTask::update(const Changes& changes, RenderRun& run) {
+  if (!changes.affect(inputs()) && state_.due > TimerClock::now()) return;
   try {
-    apply(receive(pass));
+    apply(receive(run));
   } catch (const Error& error) {
-    standing_.problems = error.diagnostics();
+    state_.problems = error.diagnostics();
   }
-  if (standing_.problems.empty()) {
+  if (state_.problems.empty()) {
     back_off_ = {};
   } else {
-    standing_.due = Clock::now() + back_off_.next();
+    state_.due = TimerClock::now() + back_off_.next();
   }
 }
 
-bundle::Bundle BundleTask::receive(Pass& pass) {
+bundle::Bundle BundleTask::receive(RenderRun& run) {
   files::Inputs seen;
-  pass.settle_into(seen)([&](Reader& reader) {
+  run.settle_into(seen)([&](Reader& reader) {
     try {
       return reader.read(head_, {});
     } catch (Error& error) {
@@ -49,8 +49,8 @@ bundle::Bundle BundleTask::receive(Pass& pass) {
       throw;
     }
   });
-  // A client of its own, whose connections close with it: a fleet's hosts may share an address.
-  sources::ConsulClient consul(services_.settings().consul(subscription_.cluster));
+  // The client is new, so that its connections close with it: a fleet's hosts may share an address.
+  sources::ConsulClient consul(services_.settings(services_.block(sources::kConsulService, subscription_.cluster)));
   const auto bytes = bundle::Store(consul, subscription_.address).fetch(subscription_.trust.host);
   if (bytes) return bundle::open(*bytes, subscription_.trust, keys_);
   throw Error({.summary = "no bundle is published for this host",
@@ -63,16 +63,16 @@ void BundleTask::apply(const bundle::Bundle& bundle) {
   const std::optional<files::BundleRecord> before = target_.state.bundle;
   bundle::admit(bundle, target_.state);
   try {
-    standing_.problems = deliver(bundle.files, target_.others, target_);
+    state_.problems = deliver(bundle.files, target_.others, target_);
   } catch (const Error&) {
     target_.state.bundle = before;
     throw;
   }
-  standing_.files = bundle.files.size();
-  standing_.next_expiry = bundle.expires;
-  // It is then opened again, and its refusal shows that the publisher has stopped.
-  standing_.due = time_of(moment_after(bundle.expires + 1));
-  if (std::exchange(standing_.bundle_serial, bundle.serial) == bundle.serial) return;
+  state_.files = bundle.files.size();
+  state_.next_expiry = bundle.expires;
+  // The bundle is then opened again, and its refusal shows that the publisher has stopped.
+  state_.due = time_of(moment_after(bundle.expires + 1));
+  if (std::exchange(state_.bundle_serial, bundle.serial) == bundle.serial) return;
   target_.log.say({"bundle",
                    fmt::format("applied bundle {}, signed by {}", bundle.serial, bundle.signer),
                    {{"serial", Value::integer(bundle.serial)}, {"signer", Value::text(bundle.signer)}}});

@@ -3,17 +3,32 @@
 #include <algorithm>
 
 #include "base/calendar.h"
+#include "base/trace.h"
 #include "files/issues.h"
 #include "watch/answers.h"
 
 namespace inlay::watch {
 namespace {
 
-/// Parsed texts are kept by their content, so those that change pile up.
+/// Parsed texts are kept by their content, so those that change pile up unless all are dropped now and then.
 constexpr size_t kUpdatesBetweenSweeps = 64;
 
 bool same_recipe(const files::Wanted& a, const files::Wanted& b) {
   return a.source == b.source && a.pipe == b.pipe && a.block.label() == b.block.label() && same_data(a.each, b.each);
+}
+
+/// Says for the trace which input of a file has changed. A local file other than the template is not named, since a
+/// secret may have chosen it.
+std::string changed_input(const Changes& changes, const files::Inputs& inputs, const std::string& source) {
+  for (const Reference& reference : changes.references) {
+    const auto used = inputs.references.find(reference);
+    if (used == inputs.references.end()) continue;
+    // A command's words and an issue's parameters may hold a credential that was written in the open.
+    const bool is_plain =
+        sources::kind_of(reference).path_form == sources::PathForm::kName && reference.effect == Effect::kRead;
+    return is_plain ? sources::describe(reference, used->second) : reference.source + "(...)";
+  }
+  return changes.paths.contains(source) ? "its source" : "a local file that it reads";
 }
 
 bool is_recorded_as_done(const files::File& file, const files::State& state) {
@@ -23,46 +38,55 @@ bool is_recorded_as_done(const files::File& file, const files::State& state) {
 
 }  // namespace
 
-void FileTask::Trouble::set(std::shared_ptr<const Error> failure) {
-  error = std::move(failure);
-  retry = Clock::now() + back_off.next();
+void FileTask::Failure::set(std::shared_ptr<const Error> cause) {
+  error = std::move(cause);
+  retry = TimerClock::now() + back_off.next();
 }
 
 Time FileTask::Managed::due() const {
-  if (trouble.error || !inherited || !rendered.file.term) return trouble.retry;
+  if (failure.error || !inherited || !rendered.file.term) return failure.retry;
   return time_of(moment_after(rendered.file.term->due()));
 }
 
-void FileTask::update(const Changes& changes, Pass& pass) {
+void FileTask::Managed::make_stale(std::string_view reason) {
+  if (!std::exchange(stale, true)) trace("rendering {} again: {}", rendered.wanted.placement.path, reason);
+}
+
+void FileTask::update(const Changes& changes, RenderRun& run) {
   if (!changes.paths.empty() || ++updates_ % kUpdatesBetweenSweeps == 0) project_.workbench.forget();
   const bool has_new_data = Changes{.paths = changes.paths}.affect(data_inputs_);
-  if (changes.affect(list_inputs_) || list_trouble_.retry <= Clock::now()) relist(pass);
+  if (changes.affect(list_inputs_) || list_failure_.retry <= TimerClock::now()) relist(run);
   for (Managed& file : files_) {
-    const Time due = file.due();
-    file.stale = file.stale || has_new_data || changes.affect(file.inputs) || due <= Clock::now();
+    if (changes.affect(file.inputs)) {
+      file.make_stale(changed_input(changes, file.inputs, file.rendered.wanted.source) + " has changed");
+    } else if (has_new_data) {
+      file.make_stale("the host's data has changed");
+    } else if (file.due() <= TimerClock::now()) {
+      file.make_stale(file.failure.error ? "its last try failed" : "a credential in it is due to be replaced");
+    }
   }
-  std::vector<Group> ready = render_stale(pass);
-  std::erase_if(ready, [&](const Group& group) { return !issue(group, pass); });
+  std::vector<Group> ready = render_stale(run);
+  std::erase_if(ready, [&](const Group& group) { return !issue(group, run); });
   put_in_place(ready);
 }
 
-void FileTask::rehearse(Pass& pass) {
+void FileTask::dry_run(RenderRun& run) {
   files::Inputs seen;
-  const files::Settle settle = pass.settle_into(seen);
+  const files::Settle settle = run.settle_into(seen);
   const std::vector<files::Rendered> rendered = files::render_files(project_, list_(settle).files, settle);
   files::make_plan(files::files_of(rendered), files::Root(target_.root), target_.state, files::Others::kIgnore);
 }
 
-void FileTask::relist(Pass& pass) {
+void FileTask::relist(RenderRun& run) {
   files::Inputs seen;
   try {
-    files::Listing listing = list_(pass.settle_into(seen));
+    files::Listing listing = list_(run.settle_into(seen));
     add_inputs(list_inputs_ = {}, listing.inputs);
     data_inputs_ = seen;
-    list_trouble_ = {};
+    list_failure_ = {};
     take(std::move(listing.files));
   } catch (const Error& error) {
-    list_trouble_.set(std::make_shared<Error>(error));
+    list_failure_.set(std::make_shared<Error>(error));
     list_inputs_.references = data_inputs_.references;
   }
   add_inputs(list_inputs_, seen);
@@ -78,14 +102,14 @@ void FileTask::take(std::vector<files::Wanted> wanted) {
   for (files::Wanted& one : wanted) {
     const auto known = before.find(one.placement.path);
     Managed& file = files_.emplace_back(known == before.end() ? Managed{{.wanted = one}} : std::move(known->second));
-    file.stale = file.stale || !same_recipe(file.rendered.wanted, one);
+    if (!same_recipe(file.rendered.wanted, one)) file.make_stale("its block has changed");
     file.rendered.file.placement = one.placement;
     file.rendered.wanted = std::move(one);
   }
   owes_full_plan_ = true;
 }
 
-/// In the order of their first files.
+/// The groups are in the order of their first files.
 std::vector<FileTask::Group> FileTask::groups() {
   std::vector<const files::Inputs*> inputs;
   inputs.reserve(files_.size());
@@ -98,12 +122,12 @@ std::vector<FileTask::Group> FileTask::groups() {
   return all;
 }
 
-std::vector<FileTask::Group> FileTask::render_stale(Pass& pass) {
+std::vector<FileTask::Group> FileTask::render_stale(RenderRun& run) {
   Group stale;
   for (Managed& file : files_) {
     if (file.stale) stale.push_back(&file);
   }
-  render(stale, pass);
+  render(stale, run);
 
   // Only now is it known which issues they use, and so which other files go with them.
   std::vector<Group> whole;
@@ -111,59 +135,61 @@ std::vector<FileTask::Group> FileTask::render_stale(Pass& pass) {
     if (std::ranges::none_of(group, &Managed::stale)) continue;
     Group others = group;
     std::erase_if(others, [](const Managed* file) { return file->stale; });
-    render(others, pass);
-    const auto failed = std::ranges::find_if(group, [](const Managed* file) { return file->trouble.error != nullptr; });
+    for (Managed* file : others) file->make_stale("it shares a credential with a file that has changed");
+    render(others, run);
+    const auto failed = std::ranges::find_if(group, [](const Managed* file) { return file->failure.error != nullptr; });
     for (Managed* file : group) {
       file->stale = false;
-      if (failed != group.end() && !file->trouble.error) file->trouble.set((*failed)->trouble.error);
+      if (failed != group.end() && !file->failure.error) file->failure.set((*failed)->failure.error);
     }
     if (failed == group.end()) whole.push_back(std::move(group));
   }
   return whole;
 }
 
-/// All at once, so that they share their requests. After a failure each alone, from the same answers.
-void FileTask::render(const Group& files, Pass& pass) {
+/// Renders the files together, so that they share their requests. After a failure it renders each alone, from the same
+/// answers.
+void FileTask::render(const Group& files, RenderRun& run) {
   if (files.empty()) return;
   std::vector<files::Wanted> wanted;
   wanted.reserve(files.size());
   for (const Managed* file : files) wanted.push_back(file->rendered.wanted);
   files::Inputs seen;
   try {
-    std::vector<files::Rendered> rendered = files::render_files(project_, wanted, pass.settle_into(seen));
+    std::vector<files::Rendered> rendered = files::render_files(project_, wanted, run.settle_into(seen));
     target_.renders += files.size();
     for (size_t i = 0; i < files.size(); ++i) {
       Managed& file = *files[i];
       file.rendered = std::move(rendered[i]);
       add_inputs(file.inputs = {}, file.rendered.inputs);
       file.inherited = false;
-      file.trouble.error = nullptr;
+      file.failure.error = nullptr;
     }
   } catch (const Error& error) {
     if (files.size() > 1) {
-      for (Managed* file : files) render({file}, pass);
+      for (Managed* file : files) render({file}, run);
       return;
     }
     Managed& file = *files.front();
     add_inputs(file.inputs = std::move(seen), file.rendered.inputs);
-    file.trouble.set(std::make_shared<Error>(error));
+    file.failure.set(std::make_shared<Error>(error));
   }
 }
 
-bool FileTask::issue(const Group& group, Pass& pass) {
+bool FileTask::issue(const Group& group, RenderRun& run) {
   if (!group.front()->rendered.awaits_issue() && group.size() == 1) return true;
   std::vector<files::Rendered> rendered;
   rendered.reserve(group.size());
   bool is_ours = false;
   for (const Managed* file : group) {
     rendered.push_back(file->rendered);
-    for (const Reference& issue : files::issues_in(file->inputs)) is_ours = is_ours || pass.answers().knows(issue);
+    for (const Reference& issue : files::issues_in(file->inputs)) is_ours = is_ours || run.answers().knows(issue);
   }
   files::Inputs seen;
   try {
     if (!is_ours) files::keep_issued(rendered, files::Root(target_.root), target_.state);
     const bool inherited = std::ranges::none_of(rendered, &files::Rendered::awaits_issue);
-    files::issue_remaining(project_, rendered, &target_.state, pass.settle_into(seen));
+    files::issue_remaining(project_, rendered, &target_.state, run.settle_into(seen));
     for (size_t i = 0; i < group.size(); ++i) {
       group[i]->rendered = std::move(rendered[i]);
       group[i]->inherited = inherited;
@@ -174,24 +200,24 @@ bool FileTask::issue(const Group& group, Pass& pass) {
     const auto shared = std::make_shared<Error>(error);
     for (Managed* file : group) {
       add_inputs(file->inputs, seen);
-      file->trouble.set(shared);
+      file->failure.set(shared);
     }
     return false;
   }
 }
 
-/// All at once, so that a shared `on_change` runs once. If that is refused, each group on its own.
+/// Writes all files together, so that a shared `on_change` runs once. If that is refused, it writes each group alone.
 void FileTask::put_in_place(const std::vector<Group>& groups) {
   Group files;
   for (const Group& group : groups) files.insert(files.end(), group.begin(), group.end());
   if (owes_full_plan_) {
     files.clear();
     for (Managed& file : files_) {
-      if (!file.trouble.error) files.push_back(&file);
+      if (!file.failure.error) files.push_back(&file);
     }
   }
   std::ranges::sort(files);
-  const bool is_full = owes_full_plan_ && !list_trouble_.error && files.size() == files_.size();
+  const bool is_full = owes_full_plan_ && !list_failure_.error && files.size() == files_.size();
   if (files.empty() && !is_full) return;
   try {
     put(files, is_full ? target_.others : files::Others::kIgnore);
@@ -207,7 +233,7 @@ void FileTask::put_apart(const Group& files, const Error& refusal) {
   bool is_explained = false;
   const auto blame = [&](const Group& group, const Error& error) {
     const auto shared = std::make_shared<Error>(error);
-    for (Managed* file : group) file->trouble.set(shared);
+    for (Managed* file : group) file->failure.set(shared);
     is_explained = true;
   };
   if (apart.size() == 1) return blame(apart.front(), refusal);
@@ -218,7 +244,7 @@ void FileTask::put_apart(const Group& files, const Error& refusal) {
       blame(group, error);
     }
   }
-  if (!is_explained) list_trouble_.set(std::make_shared<Error>(refusal));
+  if (!is_explained) list_failure_.set(std::make_shared<Error>(refusal));
 }
 
 void FileTask::put(const Group& files, files::Others others) {
@@ -232,12 +258,12 @@ void FileTask::put(const Group& files, files::Others others) {
   const bool blames_all = error && std::ranges::all_of(files, is_done);
   for (Managed* file : files) {
     if (blames_all || (error && !is_done(file))) {
-      file->trouble.set(error);
+      file->failure.set(error);
     } else {
-      file->trouble = {};
+      file->failure = {};
     }
   }
-  if (error && files.empty()) list_trouble_.set(error);
+  if (error && files.empty()) list_failure_.set(error);
 }
 
 files::Inputs FileTask::inputs() const {
@@ -247,25 +273,25 @@ files::Inputs FileTask::inputs() const {
   return all;
 }
 
-Task::Standing FileTask::standing() const {
-  Standing standing{.files = files_.size(), .due = list_trouble_.retry};
+WatchTask::State FileTask::state() const {
+  State state{.files = files_.size(), .due = list_failure_.retry};
   std::set<const Error*> counted = {nullptr};
-  const auto count = [&](const Trouble& trouble) {
-    if (!counted.insert(trouble.error.get()).second) return;
-    std::ranges::copy(trouble.error->diagnostics(), std::back_inserter(standing.problems));
+  const auto count = [&](const Failure& failure) {
+    if (!counted.insert(failure.error.get()).second) return;
+    std::ranges::copy(failure.error->diagnostics(), std::back_inserter(state.problems));
   };
-  count(list_trouble_);
+  count(list_failure_);
   for (const Managed& file : files_) {
-    count(file.trouble);
-    standing.due = std::min(standing.due, file.due());
+    count(file.failure);
+    state.due = std::min(state.due, file.due());
     if (const std::optional<files::Term>& term = file.rendered.file.term; term && file.inherited) {
-      standing.next_expiry = std::min(standing.next_expiry.value_or(term->ends), term->ends);
+      state.next_expiry = std::min(state.next_expiry.value_or(term->ends), term->ends);
     }
   }
-  return standing;
+  return state;
 }
 
-void FileTask::disown(const std::set<Reference>& issues) {
+void FileTask::mark_revoked(const std::set<Reference>& issues) {
   const Changes ended{issues};
   for (const Managed& file : files_) {
     const auto record = target_.state.files.find(file.rendered.wanted.placement.path);

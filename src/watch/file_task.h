@@ -9,67 +9,69 @@
 namespace inlay::watch {
 
 /// The `file` blocks of a configuration. A file that fails holds back only those that share an issue with it.
-class FileTask final : public Task {
+class FileTask final : public WatchTask {
  public:
   using Lister = std::function<files::Listing(const files::Settle&)>;
 
-  FileTask(const files::Project& project, Lister list, Target& target)
+  FileTask(const files::Project& project, Lister list, FileTarget& target)
       : project_(project), list_(std::move(list)), target_(target) {}
 
-  void update(const Changes& changes, Pass& pass) override;
-  void rehearse(Pass& pass) override;
+  void update(const Changes& changes, RenderRun& run) override;
+  void dry_run(RenderRun& run) override;
   files::Inputs inputs() const override;
-  Standing standing() const override;
-  void disown(const std::set<Reference>& issues) override;
+  State state() const override;
+  void mark_revoked(const std::set<Reference>& issues) override;
 
  private:
   /// Why something is not as it should be, and when it is tried again.
-  struct Trouble {
-    /// Null when all is well. Those that failed together share it.
+  struct Failure {
+    /// The error is null when all is well. Files that failed together share it.
     std::shared_ptr<const Error> error;
     Time retry = kNever;
     BackOff back_off;
 
-    void set(std::shared_ptr<const Error> failure);
+    void set(std::shared_ptr<const Error> cause);
   };
 
   struct Managed {
-    /// As it was last rendered.
+    /// The file as it was last rendered.
     files::Rendered rendered;
-    /// Of that rendering, and of the last one if that failed.
+    /// The inputs of that rendering, and of the last try if that failed.
     files::Inputs inputs;
     bool stale = true;
-    /// Whether it holds what an earlier process was issued, which nothing renews.
+    /// Whether the file holds what an earlier process was issued, which nothing renews.
     bool inherited = false;
-    Trouble trouble;
+    Failure failure;
 
     Time due() const;
+    /// Has the file rendered again, and tells the trace why.
+    void make_stale(std::string_view reason);
   };
   /// Files that are written together or not at all.
   using Group = std::vector<Managed*>;
 
-  void relist(Pass& pass);
+  void relist(RenderRun& run);
   void take(std::vector<files::Wanted> wanted);
   std::vector<Group> groups();
   /// Gives the groups that were rendered whole.
-  std::vector<Group> render_stale(Pass& pass);
-  void render(const Group& files, Pass& pass);
-  /// Whether the group's content is now complete.
-  bool issue(const Group& group, Pass& pass);
+  std::vector<Group> render_stale(RenderRun& run);
+  void render(const Group& files, RenderRun& run);
+  /// Issues what the group lacks, and gives whether its content is now complete.
+  bool issue(const Group& group, RenderRun& run);
   void put_in_place(const std::vector<Group>& groups);
-  /// `files` are in order.
+  /// Writes each group of `files`, which are in order, on its own.
   void put_apart(const Group& files, const Error& refusal);
-  /// Throws when nothing has changed.
+  /// Writes the files. If it throws, nothing has changed.
   void put(const Group& files, files::Others others);
 
   const files::Project& project_;
   Lister list_;
-  Target& target_;
+  FileTarget& target_;
   std::vector<Managed> files_;
-  /// What decides the list, and of that the host's data, which every file sees.
+  /// The inputs that decide the list of files, and among them the host's data, which every file sees.
   files::Inputs list_inputs_;
   files::Inputs data_inputs_;
-  Trouble list_trouble_{.retry = Time()};
+  Failure list_failure_{.retry = Time()};
   /// Whether all files are yet to be planned together, which finds those that have left.
   bool owes_full_plan_ = false;
   size_t updates_ = 0;

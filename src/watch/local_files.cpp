@@ -19,13 +19,14 @@ namespace {
 constexpr uint32_t kEvents =
     IN_CREATE | IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB | IN_MOVE | IN_DELETE | IN_MOVE_SELF | IN_ONLYDIR;
 
-/// Not empty, even for an empty folder.
+/// The stamp is not empty, even for an empty folder.
 std::string stamp_of_folder(const std::string& folder) {
   const auto names = names_in_folder(folder);
   return names ? "/" + join(*names, "/") : "";
 }
 
-/// Empty when there is nothing. A folder's times would also count files that came and went.
+/// Gives a text that changes with `path`, and is empty if nothing is there. A folder's times would also count files
+/// that came and went.
 std::string stamp_of(const std::string& path) {
   if (path.empty()) return stamp_of_folder(".");
   struct stat status{};
@@ -53,7 +54,7 @@ LocalFiles::Seen LocalFiles::see(const std::string& path) {
     seen.places.emplace(id, name);
     return true;
   };
-  // It waits in the nearest folder that exists.
+  // A path is watched from the nearest folder above it that exists.
   const auto watch_above = [&](std::string inner) {
     while (!watch(folder_of(inner), inner.substr(inner.rfind('/') + 1)) && folder_of(inner) != inner) {
       inner = folder_of(inner);

@@ -14,15 +14,15 @@ class LocalFiles {
   /// Without inotify, changes are found only by `look`.
   LocalFiles();
 
-  /// Call it before reading `path`, which need not exist.
+  /// Watches a path. Call it before reading `path`, which need not exist.
   void add(const std::string& path);
   void keep_only(const std::set<std::string>& paths);
 
-  /// Can be read when there is something to take.
+  /// This descriptor is readable when there is something to take.
   int descriptor() const { return inotify_.get(); }
-  /// The paths that changed, as far as inotify has heard. A file that is being written is left until it is closed.
+  /// Gives the paths that inotify has heard of a change to. A file that is being written is left until it is closed.
   std::set<std::string> take_changes();
-  /// The same, by looking at them all: inotify hears nothing of other machines' writes.
+  /// Gives the paths that changed by looking at them all, since inotify hears nothing of other machines' writes.
   std::set<std::string> look();
 
  private:

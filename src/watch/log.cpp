@@ -8,7 +8,7 @@ namespace {
 constexpr size_t kMostRememberedWarnings = 10'000;
 constexpr size_t kMostReportedAtOnce = 20;
 
-/// Empty when it names none.
+/// Gives the address in a detail, or an empty text if it names none.
 std::string_view server_in(std::string_view detail) {
   for (const std::string_view word : split(detail, " ")) {
     if (word.find("://") != std::string_view::npos) return trim_end(word, ":,");
@@ -24,7 +24,7 @@ std::string identity_of(const Diagnostic& problem) {
   return fmt::format("{} {} {}", problem.summary.view(), problem.where.place(), subject);
 }
 
-/// It names no server, so it is taken for any other outage of its kind.
+/// An outage whose detail is withheld names no server, so it is taken for any other outage of its kind.
 bool is_withheld_outage(const Diagnostic& problem) {
   return problem.cause == Cause::kUnavailable && problem.detail.empty();
 }
@@ -33,9 +33,9 @@ bool is_withheld_outage(const Diagnostic& problem) {
 
 void Log::report(const Diagnostic& diagnostic) const {
   const bool is_error = diagnostic.severity == Severity::kError;
-  Event event{.name = is_error ? Literal("problem") : "warning",
-              .message = std::string(diagnostic.summary.view()),
-              .level = is_error ? Level::kError : Level::kWarning};
+  LogEvent event{.name = is_error ? Literal("problem") : "warning",
+                 .message = std::string(diagnostic.summary.view()),
+                 .level = is_error ? LogLevel::kError : LogLevel::kWarning};
   const auto add = [&](const char* name, std::string_view text) {
     if (!text.empty()) event.fields.push_back({name, Value::text(text)});
   };
@@ -73,7 +73,7 @@ size_t Log::set_problems(std::span<const Diagnostic> problems) {
   if (fresh > kMostReportedAtOnce) {
     say({.name = "problem",
          .message = fmt::format("and {} more", fresh - kMostReportedAtOnce),
-         .level = Level::kError});
+         .level = LogLevel::kError});
   }
   if (present.empty() && !problems_.empty()) say({.name = "recovered", .message = "all is well again"});
   problems_seen_ += fresh;

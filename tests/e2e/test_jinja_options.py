@@ -116,7 +116,7 @@ def test_an_empty_token_is_not_replaced_by_the_clusters(render, usual):
         (f"lookup('hashi_vault', '{READ}', role_id='r')", "role_id"),
         (f"lookup('hashi_vault', '{READ}', auth_method='approle')", "needs `role_id`"),
         (f"lookup('hashi_vault', '{READ} nmespace=a')", "nmespace"),
-        (f"lookup('hashi_vault', '{READ}', return_format='raw')", "return_format"),
+        (f"lookup('hashi_vault', '{READ}', return_format='values')", "return_format"),
         ("lookup('vault_kv1_get', 'a', version=1)", "version"),
         ("lookup('vault_read', 'a', engine_mount_point='kv')", "engine_mount_point"),
         ("lookup('env', 'A', defualt='x')", "defualt"),

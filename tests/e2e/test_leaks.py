@@ -31,6 +31,7 @@ from support.leak_cases import (
     write_job,
 )
 from support.leaks import Detector
+from support.watching import file_block
 
 # Each is valid in HCL and in Jinja.
 READS = [
@@ -138,6 +139,60 @@ def test_a_read(audit, read, command):
 @each("expression", {read: read for read in FAILED_READS + HCL_FAULTS} | {"all reads": in_hcl(FAILED_READS)})
 def test_a_failure(audit, expression, command):
     use_in(command, audit, expression, works=False)
+
+
+TRACED = {"INLAY_TRACE": "1"}
+# Each puts the secret in the path or the query of a request, and does not fail for it.
+SECRET_REQUESTS = [
+    f'try(vault("secret/${{{S}}}", "a"), "")',
+    f'try(consul_key({S}), "")',
+    f'try(consul_tree({S}).a, "")',
+    f'length(consul_service("leaks", {{ tag = {S} }}))',
+    f'try(nomad_var({S}, "a"), "")',
+    f'try(nomad_var("leaks", "a", {{ namespace = {S} }}), "")',
+    f"length(nomad_service({S}))",
+    f'try(kubernetes_secret("leaks/${{{S}}}", "a"), "")',
+]
+
+
+@drives()
+@each("command", list(USES))
+@each("works", [True, False])
+def test_the_trace(audit, works, command):
+    use_in(command, audit, in_hcl(READS + SECRET_REQUESTS if works else FAILED_READS), works=works, env=TRACED)
+
+
+@drives("eval")
+def test_the_trace_of_a_secret_setting(audit):
+    audit.inlay.write("c.hcl", f"nomad {{ namespace = {S} }}")
+    result = audit("eval", "-config", "c.hcl", 'try(nomad_var("leaks"), "")', env=TRACED)
+    assert "trace: GET (sensitive)" in result.err
+
+
+@drives("render")
+def test_the_trace_of_a_path_in_an_encrypted_template(audit, secret):
+    audit.inlay.write("plain.tftpl", f'${{try(consul_key("{WORD}"), "")}}')
+    secret("encrypt", *secret.keys["age"], "-out", "t.tftpl.age", "plain.tftpl")
+    assert "trace: GET (sensitive)" in audit("render", "t.tftpl.age", env=TRACED).err
+
+
+@drives("job plan")
+def test_the_trace_of_a_job_whose_id_is_secret(audit):
+    write_job(audit.inlay, "")
+    job = audit.inlay.folder / "web.nomad.hcl"
+    job.write_text(job.read_text().replace('type = "batch"', f"id = {S}"))
+    result = audit("job", "plan", "-secrets", "inline", *JOB, status=None, env=TRACED)
+    assert "trace: POST (sensitive)" in result.err
+
+
+def test_the_trace_of_a_watcher_that_follows_a_secret_key(seeded, audit, consul, watch):
+    consul.put(f"leak-trace/{WORD}", "one")
+    watcher = watch(file_block("a", f'consul_key("leak-trace/${{{S}}}")'), ready=False, env=TRACED)
+    watcher.until(lambda: '"ready"' in watcher.log.read_text(), "it to be ready")
+    consul.put(f"leak-trace/{WORD}", "two")
+    watcher.writes("a", "two")
+    assert "rendering /a again: consul_key(...) has changed" in watcher.log.read_text()
+    audit.search("the trace of watch", watcher.log.read_text())
 
 
 @drives("eval")

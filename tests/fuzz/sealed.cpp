@@ -2,9 +2,8 @@
 
 #include "formats/json.h"
 #include "hcl/functions/functions.h"
-#include "resolve/resolver.h"
-#include "sources/decrypt.h"
-#include "sources/table.h"
+#include "resolve/resolve.h"
+#include "sources/sources.h"
 
 namespace inlay::fuzz {
 namespace {
@@ -23,9 +22,10 @@ class FixedAnswers final : public resolve::Source {
   static resolve::Result answer(const Reference& reference) {
     if (reference.path == "absent") return Diagnostic{.summary = "no such thing", .cause = Cause::kAbsent};
     const std::string& source = reference.source;
-    if (source == "consul_key" || source.starts_with("decrypt")) return resolve::Answer{Value::text("hunter2")};
-    return resolve::Answer{formats::parse_json(source.ends_with("_service") ? R"([{"address": "10.0.0.1", "port": 80}])"
-                                                                            : R"({"a": "1", "password": "hunter2"})")};
+    if (source == "consul_key" || source.starts_with("decrypt")) return resolve::SourceAnswer{Value::text("hunter2")};
+    return resolve::SourceAnswer{formats::parse_json(source.ends_with("_service")
+                                                         ? R"([{"address": "10.0.0.1", "port": 80}])"
+                                                         : R"({"a": "1", "password": "hunter2"})")};
   }
 };
 
@@ -34,8 +34,7 @@ class FixedAnswers final : public resolve::Source {
 const call::Library& sealed_library() {
   static const std::vector<call::Function> rows = [] {
     std::vector<call::Group> groups = hcl::functions::standard_functions();
-    groups.push_back(sources::source_functions(sources::Commands::kRefused));
-    groups.push_back(sources::decrypt_functions());
+    for (const call::Group& group : sources::function_groups(sources::Commands::kRefused)) groups.push_back(group);
     std::vector<call::Function> kept;
     for (const call::Group& group : groups) {
       for (const call::Function& row : group.functions) {

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "sources/services.h"
+#include "sources/sources.h"
 
 namespace inlay::watch {
 namespace {
@@ -10,7 +10,7 @@ namespace {
 class Counter final : public resolve::Source {
  public:
   std::vector<resolve::Result> fetch(std::span<const Reference> references) override {
-    return {references.size(), resolve::Answer{Value::integer(++reads)}};
+    return {references.size(), resolve::SourceAnswer{Value::integer(++reads)}};
   }
 
   int reads = 0;
@@ -24,8 +24,8 @@ class Settling : public testing::Test {
   }
 
   int64_t after_hearing(int64_t value, Time asked) {
-    const Suspect suspect{key, Value::integer(value), asked};
-    answers.settle({&suspect, 1});
+    const PossibleChange change{key, Value::integer(value), asked};
+    answers.settle({&change, 1});
     return answers.value(key)->as_integer();
   }
 
@@ -37,12 +37,12 @@ class Settling : public testing::Test {
 };
 
 TEST_F(Settling, TakesAValueThatWasAskedForAfterTheLastReading) {
-  EXPECT_EQ(after_hearing(70, Clock::now() + std::chrono::seconds(1)), 70);
+  EXPECT_EQ(after_hearing(70, TimerClock::now() + std::chrono::seconds(1)), 70);
   EXPECT_EQ(counter->reads, 1);
 }
 
 TEST_F(Settling, ReadsAgainWhenTheValueCouldBeOlderThanTheOneHeld) {
-  EXPECT_EQ(after_hearing(70, Clock::now() - std::chrono::hours(1)), 2);
+  EXPECT_EQ(after_hearing(70, TimerClock::now() - std::chrono::hours(1)), 2);
 }
 
 }  // namespace

@@ -1,8 +1,8 @@
-#include "net/proxy.h"
-
 #include <gtest/gtest.h>
 
 #include <cstdlib>
+
+#include "net/net.h"
 
 namespace inlay::net {
 namespace {

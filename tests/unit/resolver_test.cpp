@@ -1,8 +1,7 @@
-#include "resolve/resolver.h"
-
 #include <gmock/gmock.h>
 
 #include "base/strings.h"
+#include "resolve/resolve.h"
 #include "value/unknown.h"
 
 namespace inlay::resolve {
@@ -22,14 +21,14 @@ class Echo final : public Source {
       if (reference.path.starts_with("absent")) {
         results.emplace_back(Diagnostic{.summary = "absent", .detail = reference.path, .cause = Cause::kAbsent});
       } else {
-        results.emplace_back(Answer{Value::text(reference.path + "+")});
+        results.emplace_back(SourceAnswer{Value::text(reference.path + "+")});
       }
     }
     batches.push_back(join(paths, " "));
     return results;
   }
 
-  void revoke(const Reference& reference, const Answer& /*answer*/) override {
+  void revoke(const Reference& reference, const SourceAnswer& /*answer*/) override {
     if (reference.path == "stuck") throw Error({.summary = "stuck", .detail = reference.path});
     revoked.push_back(reference.path);
   }

@@ -18,8 +18,8 @@
 #include "cli/variable_flags.h"
 #include "formats/time.h"
 #include "project/bundle_maker.h"
-#include "sources/consul_client.h"
-#include "sources/services.h"
+#include "sources/consul/consul.h"
+#include "sources/sources.h"
 
 namespace inlay::cli {
 namespace {
@@ -42,8 +42,10 @@ std::string describe(const bundle::Bundle& bundle) {
                      formats::rfc3339_text({bundle.expires}));
 }
 
-sources::ConsulSettings consul_settings(const Arguments& arguments, Session& session) {
-  return session.services().settings().consul(arguments.value("cluster").value_or(kDefaultCluster));
+sources::ServiceSettings consul_settings(const Arguments& arguments, Session& session) {
+  sources::Services& services = session.services();
+  return services.settings(
+      services.block(sources::kConsulService, arguments.value("cluster").value_or(kDefaultCluster)));
 }
 
 void make_with_progress(BundleMaker& maker, std::span<const size_t> chosen, BundleMaker::Deliver deliver) {

@@ -9,8 +9,6 @@
 #include "cli/terminal.h"
 #include "cli/variable_flags.h"
 #include "config/reader.h"
-#include "config/schema.h"
-#include "config/services.h"
 #include "formats/json.h"
 #include "nomad_agent/nomad_agent.h"
 

@@ -113,8 +113,9 @@ int show_data(const Arguments& arguments) {
 
   // A value that will be hidden is neither decrypted nor issued, unless a layer itself depends on it.
   bool is_loading = false;
-  Run run(session, [&](const Reference& reference) {
-    const bool is_costly = reference.source == "decrypt" || reference.effect == Effect::kIssue;
+  SourceReading run(session, [&](const Reference& reference) {
+    const bool is_costly =
+        sources::kind_of(reference).path_form == sources::PathForm::kCiphertext || reference.effect == Effect::kIssue;
     return is_costly && !reveals && !is_loading ? resolve::Handling::kLeave : resolve::Handling::kFetch;
   });
   std::vector<Diagnostic> failures;

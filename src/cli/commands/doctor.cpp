@@ -17,8 +17,9 @@
 namespace inlay::cli {
 namespace {
 
-using doctor::Chapter;
 using doctor::Check;
+using doctor::CheckGroup;
+using doctor::CheckStatus;
 
 constexpr Flag kDoctorFlags[] = {
     {"json", "", "Prints the checks as JSON"},
@@ -30,7 +31,7 @@ struct StatusWording {
   Style style;
 };
 
-const StatusWording& wording_of(Check::Status status) {
+const StatusWording& wording_of(CheckStatus status) {
   static constexpr std::array<StatusWording, 5> kWordings = {{
       {"ok", Style::kGreen},
       {"absent", Style::kDim},
@@ -41,14 +42,14 @@ const StatusWording& wording_of(Check::Status status) {
   return kWordings.at(static_cast<size_t>(status));
 }
 
-size_t count_with(const std::vector<Chapter>& chapters, Check::Status status) {
+size_t count_with(const std::vector<CheckGroup>& groups, CheckStatus status) {
   size_t count = 0;
-  for (const Chapter& chapter : chapters)
-    count += static_cast<size_t>(std::ranges::count(chapter.checks, status, &Check::status));
+  for (const CheckGroup& group : groups)
+    count += static_cast<size_t>(std::ranges::count(group.checks, status, &Check::status));
   return count;
 }
 
-/// `text` for a column that starts after `margin`. Only a terminal gets its lines wrapped.
+/// Lays `text` out for a column that starts after `margin`. Only a terminal gets its lines wrapped.
 std::string in_column(std::string_view text, const std::string& margin) {
   const size_t width = is_terminal(Stream::kOut) ? page_width() : std::string::npos;
   std::string lines;
@@ -56,14 +57,14 @@ std::string in_column(std::string_view text, const std::string& margin) {
   return lines.substr(margin.size());
 }
 
-std::string chapter_text(const Chapter& chapter) {
+std::string check_group_text(const CheckGroup& group) {
   constexpr size_t kStatusWidth = std::string_view("unchecked").size();
   size_t name_width = 0;
-  for (const Check& check : chapter.checks) name_width = std::max(name_width, count_code_points(check.name));
+  for (const Check& check : group.checks) name_width = std::max(name_width, count_code_points(check.name));
   const std::string margin(2 + kStatusWidth + 2 + name_width + 2, ' ');
 
-  std::string text = styled(Stream::kOut, Style::kBold, chapter.title) + "\n";
-  for (const Check& check : chapter.checks) {
+  std::string text = styled(Stream::kOut, Style::kBold, group.title) + "\n";
+  for (const Check& check : group.checks) {
     const auto& [word, style] = wording_of(check.status);
     text += fmt::format("  {}  {:<{}}  {}", styled(Stream::kOut, style, fmt::format("{:<{}}", word, kStatusWidth)),
                         printable(check.name), name_width, in_column(check.detail, margin));
@@ -73,11 +74,11 @@ std::string chapter_text(const Chapter& chapter) {
   return text + "\n";
 }
 
-Value checks_json(const std::vector<Chapter>& chapters) {
+Value checks_json(const std::vector<CheckGroup>& groups) {
   std::vector<Value> rows;
-  for (const Chapter& chapter : chapters) {
-    for (const Check& check : chapter.checks) {
-      rows.push_back(Value::map({{"kind", Value::text(chapter.kind)},
+  for (const CheckGroup& group : groups) {
+    for (const Check& check : group.checks) {
+      rows.push_back(Value::map({{"kind", Value::text(group.kind)},
                                  {"name", json_text(check.name)},
                                  {"status", Value::text(wording_of(check.status).word)},
                                  {"detail", json_text(check.detail)},
@@ -88,14 +89,14 @@ Value checks_json(const std::vector<Chapter>& chapters) {
 }
 
 int run_doctor(const Arguments& arguments) {
-  const std::vector<Chapter> chapters = doctor::examine([&] { return wary_session_options(arguments); });
-  const size_t errors = count_with(chapters, Check::Status::kError);
-  const size_t warnings = count_with(chapters, Check::Status::kWarning);
+  const std::vector<CheckGroup> groups = doctor::examine([&] { return wary_session_options(arguments); });
+  const size_t errors = count_with(groups, CheckStatus::kError);
+  const size_t warnings = count_with(groups, CheckStatus::kWarning);
   const bool ok = errors == 0 && (warnings == 0 || !arguments.is_set("strict"));
   if (arguments.is_set("json")) {
-    print(Stream::kOut, json_report({{"ok", Value::boolean(ok)}, {"checks", checks_json(chapters)}}));
+    print(Stream::kOut, json_report({{"ok", Value::boolean(ok)}, {"checks", checks_json(groups)}}));
   } else {
-    for (const Chapter& chapter : chapters) print(Stream::kOut, chapter_text(chapter));
+    for (const CheckGroup& group : groups) print(Stream::kOut, check_group_text(group));
     print(Stream::kOut, fmt::format("Found {} and {}.\n", counted(errors, "error"), counted(warnings, "warning")));
   }
   return ok ? 0 : 1;

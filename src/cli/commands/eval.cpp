@@ -24,7 +24,7 @@ int evaluate(const Arguments& arguments) {
   const hcl::Module module({}, variable_inputs(arguments, hcl::VariableInputs::Undeclared::kAccept));
 
   Session session(session_options(arguments));
-  Run run(session);
+  SourceReading run(session);
   const resolve::Outcome outcome = run.settle(
       [&](Reader& reader) { return hcl::Evaluator(module, session.functions(), reader).evaluate(*expression); });
 

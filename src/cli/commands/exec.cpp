@@ -1,3 +1,5 @@
+#include "exec/exec.h"
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -7,12 +9,10 @@
 #include "cli/project_flags.h"
 #include "cli/terminal.h"
 #include "cli/variable_flags.h"
-#include "config/keys.h"
-#include "exec/supervisor.h"
+#include "config/blocks.h"
 #include "formats/duration.h"
 #include "project/exec_values.h"
 #include "secrets/keys/keys.h"
-#include "sources/services.h"
 
 namespace inlay::cli {
 namespace {
@@ -42,7 +42,7 @@ constexpr const char* kInsideClient = "INLAY_CLIENT";
 /// The keys of the `exec` block, each under the flag of the same name.
 class Options {
  public:
-  Options(const Arguments& arguments, const config::Section& block) : arguments_(arguments), block_(block) {}
+  Options(const Arguments& arguments, const config::MergedBlock& block) : arguments_(arguments), block_(block) {}
 
   std::string text(const std::string& key) const { return arguments_.value(flag_of(key)).value_or(block_.text(key)); }
 
@@ -58,9 +58,9 @@ class Options {
 
   int signal(const std::string& key) const { return exec::signal_named(text(key), where(key)); }
 
-  exec::Output output() const {
-    if (!arguments_.value("mask") && block_.setting("mask")->origin() == "default") return exec::Output::kMaskedIfLog;
-    return arguments_.is_set("mask", block_.is_true("mask")) ? exec::Output::kMasked : exec::Output::kAsItIs;
+  exec::Masking masking() const {
+    if (!arguments_.value("mask") && block_.setting("mask")->origin() == "default") return exec::Masking::kIfLog;
+    return arguments_.is_set("mask", block_.is_true("mask")) ? exec::Masking::kOn : exec::Masking::kOff;
   }
 
   exec::OnExpiry on_expiry() const {
@@ -83,33 +83,29 @@ class Options {
   static std::string flag_of(const std::string& key) { return replace_all(key, "_", "-"); }
 
   const Arguments& arguments_;
-  config::Section block_;
+  config::MergedBlock block_;
 };
 
 int run_program(const Arguments& arguments) {
   exec::MemoryFiles files;
   Session session(session_options(arguments));
-  const config::Section block = *session.configuration().root().block("exec");
+  const config::MergedBlock block = *session.configuration().root().block("exec");
   const Options options(arguments, block);
   project::ExecValues values(session, {data_options(arguments), arguments.values("env-from"),
                                        arguments.values("export"), arguments.values("export-file")});
 
-  const auto has_used = [&](std::string_view source) {
-    return source == "vault" ? !session.services().vaults().empty() : session.sources().has_used(source);
-  };
-  exec::Task task{.argv = arguments.operands(),
-                  .evaluate = [&](Reader& reader) { return values.evaluate(reader); },
-                  .rules = exec::HandoverRules{.passed = options.list("pass_env", "pass-env"),
-                                               .has_used = has_used,
-                                               .output = options.output()},
-                  .on_expiry = options.on_expiry(),
-                  .reload_signal = options.signal("reload_signal"),
-                  .stop_signal = options.signal("stop_signal"),
-                  .stop_timeout = options.stop_timeout(),
-                  .warn = [](const Diagnostic& warning) { report(warning); },
-                  .forget_keys = [&] { session.forget_keys(); }};
+  exec::ExecRequest task{.argv = arguments.operands(),
+                         .evaluate = [&](Reader& reader) { return values.evaluate(reader); },
+                         .passed_credentials = options.list("pass_env", "pass-env"),
+                         .masking = options.masking(),
+                         .on_expiry = options.on_expiry(),
+                         .reload_signal = options.signal("reload_signal"),
+                         .stop_signal = options.signal("stop_signal"),
+                         .stop_timeout = options.stop_timeout(),
+                         .warn = [](const Diagnostic& warning) { report(warning); },
+                         .forget_keys = [&] { session.forget_keys(); }};
   for (const std::string& id : options.list("pass_keys", "pass-key")) {
-    task.rules.passwords.emplace_back(id, session.keyring().password(id));
+    task.passwords.emplace_back(id, session.keyring().password(id));
   }
   try {
     return exec::supervise(task, session.sources(), session.services(), files);

@@ -30,7 +30,7 @@ int plan(const Arguments& arguments) {
   Session session(session_options(arguments));
   ManagedFiles project(session, file_options(arguments));
   const files::State state(state_folder_of(arguments), files::State::Use::kRead);
-  Run run(session);
+  SourceReading run(session);
   const auto rendered =
       preview(arguments, project, state, [&](auto evaluate) { return run.resolver().settle(evaluate); });
   return show_plan(arguments, plan_of(arguments, rendered, state), state);
@@ -40,7 +40,7 @@ int apply(const Arguments& arguments) {
   Session session(session_options(arguments));
   ManagedFiles project(session, file_options(arguments));
   files::State state(state_folder_of(arguments), files::State::Use::kWrite);
-  Run run(session);
+  SourceReading run(session);
   const files::Settle settle = [&](auto evaluate) { return run.settle(evaluate); };
   std::vector<files::Rendered> rendered = preview(arguments, project, state, settle);
   // A destination that cannot be used is found before anything is issued.

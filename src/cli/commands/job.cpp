@@ -13,7 +13,8 @@
 #include "formats/json.h"
 #include "job/store.h"
 #include "project/job_input.h"
-#include "sources/services.h"
+#include "sources/nomad/nomad.h"
+#include "sources/sources.h"
 #include "value/plain.h"
 
 namespace inlay::cli {
@@ -212,7 +213,8 @@ int run(const Arguments& arguments) {
 
 int prune(const Arguments& arguments) {
   Session session(session_options(arguments));
-  job::Api api(session.services().nomad(), project::identity_of(session, job_options(arguments)));
+  job::Api api(session.services().shared<sources::NomadClient>(),
+               project::identity_of(session, job_options(arguments)));
   job::Store store(api);
   const job::Pruning pruning = arguments.is_set("old-versions") ? job::Pruning::kOldVersions : job::Pruning::kUnnamed;
   const bool dry = arguments.is_set("dry-run");

@@ -1,35 +1,43 @@
+#include "sources/refs.h"
+
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 #include "base/file.h"
 #include "base/strings.h"
 #include "cli/commands.h"
-#include "cli/commands/refs_report.h"
 #include "cli/config_flags.h"
+#include "cli/json_report.h"
 #include "cli/project_flags.h"
 #include "cli/terminal.h"
 #include "cli/variable_flags.h"
-#include "config/config.h"
-#include "config/services.h"
 #include "formats/json.h"
 #include "job/job_file.h"
 #include "job/job_scope.h"
 #include "job/needs.h"
-#include "sources/mock.h"
-#include "sources/nomad_acl.h"
-#include "sources/policy.h"
-#include "sources/services.h"
+#include "sources/nomad/nomad.h"
+#include "sources/sources.h"
+#include "value/plain.h"
 
 namespace inlay::cli {
 namespace {
 
-using sources::Mention;
+using sources::ListedCall;
+
+/// Gives the services that have a policy, joined by `|`.
+std::string policy_choices() {
+  std::vector<std::string_view> names;
+  for (const sources::Service* service : sources::all_services()) {
+    if (service->policy != nullptr) names.push_back(service->name);
+  }
+  return join(names, "|");
+}
 
 constexpr Flag kRefsFlags[] = {
-    {"policy", "vault|consul|nomad", "Prints the least policy for that service"},
     {"check", "", "Asks each service whether your token may read each reference, and run the job"},
     {"mock-template", "", "Prints a file for -mock, to fill in"},
     {"json", "", "Prints the list, or the check, as JSON"},
@@ -45,40 +53,38 @@ constexpr Flag kPolicyFlags[] = {
 };
 
 /// What a job or a template would do.
-struct Findings {
-  std::vector<Mention> mentions;
-  /// Nothing for a template.
+struct FileCalls {
+  std::vector<ListedCall> calls;
+  /// A template has no delivery.
   std::optional<job::Delivery> delivery;
-  /// Empty when the job names none.
+  /// The namespace is empty if the job names none.
   std::string job_namespace;
   sources::JobNeeds job_needs;
 
-  bool cluster_reads(const Mention& mention) const {
-    return delivery && job::cluster_reads(mention.reference, *delivery);
-  }
+  bool cluster_reads(const ListedCall& call) const { return delivery && job::cluster_reads(call.reference, *delivery); }
 };
 
-Findings examine_template(const Arguments& arguments, Session& session) {
+FileCalls examine_template(const Arguments& arguments, Session& session) {
   Templating templating(session, data_options(arguments));
   const std::string& path = arguments.operands().front();
-  std::vector<Mention> mentions = sources::survey([&](Reader& reader) { templating.render_file(path, reader); });
-  const auto is_the_file = [&](const Mention& mention) {
-    return mention.reference.source == "decrypt_file" && mention.reference.path == path;
+  std::vector<ListedCall> calls = sources::list_calls([&](Reader& reader) { templating.render_file(path, reader); });
+  const auto is_the_file = [&](const ListedCall& call) {
+    return sources::kind_of(call.reference).path_form == sources::PathForm::kLocalFile && call.reference.path == path;
   };
-  if (std::ranges::any_of(mentions, is_the_file)) {
+  if (std::ranges::any_of(calls, is_the_file)) {
     report({.summary = "the file is encrypted, so the references inside it are not listed",
             .detail = path,
             .hint = "to list them: inlay secret decrypt FILE | inlay refs -pipe LANGUAGE -",
             .severity = Severity::kWarning});
   }
-  return {std::move(mentions)};
+  return {std::move(calls)};
 }
 
-Findings examine_job(const Arguments& arguments, const Session& session, const SourcePtr& source) {
+FileCalls examine_job(const Arguments& arguments, const Session& session, const SourcePtr& source) {
   const job::Delivery delivery = delivery_of(arguments).value_or(job::Delivery::kVariables);
   const job::JobFile file(source, variable_inputs(arguments, hcl::VariableInputs::Undeclared::kIgnore));
   job::StaticJob tree;
-  std::vector<Mention> mentions = sources::survey([&](Reader& reader) {
+  std::vector<ListedCall> calls = sources::list_calls([&](Reader& reader) {
     // A mock file names each answer as the job file asks for it.
     const bool is_scoped = !arguments.is_set("mock-template");
     job::JobScope scope(
@@ -86,10 +92,10 @@ Findings examine_job(const Arguments& arguments, const Session& session, const S
         delivery);
     tree = file.evaluate(session.functions(), scope);
   });
-  return {std::move(mentions), delivery, job::identity_of(tree.root).name_space, job::needs_of(tree, delivery)};
+  return {std::move(calls), delivery, job::identity_of(tree.root).name_space, job::needs_of(tree, delivery)};
 }
 
-Findings examine(const Arguments& arguments, Session& session) {
+FileCalls examine(const Arguments& arguments, Session& session) {
   const std::string& path = arguments.operands().front();
   if (arguments.value("pipe") || render::without_pipe_endings(path) != path)
     return examine_template(arguments, session);
@@ -110,73 +116,31 @@ Findings examine(const Arguments& arguments, Session& session) {
   return examine_template(arguments, session);
 }
 
-void add_named_mounts(const Arguments& arguments, sources::Mounts& mounts) {
-  for (const auto& [flag, value] : arguments.given()) {
-    if (flag == "kv1" || flag == "kv2")
-      mounts.add({.path = fmt::format("{}/", trim(value, "/")), .versioned = flag == "kv2"});
-  }
-}
-
-/// Asks Vault about those that no flag names, if it has an address and answers.
-sources::Mounts mounts_of(const Arguments& arguments, Session& session, std::span<const Mention> mentions) {
-  sources::Mounts mounts;
-  add_named_mounts(arguments, mounts);
-  std::vector<Reference> unnamed;
-  for (const Mention& mention : mentions) {
-    if (mention.reference.source != "vault" || mounts.find(mention.reference.path) != nullptr) continue;
-    unnamed.push_back({.source = "vault", .path = mention.path_parts.front()});
-  }
-  std::erase_if(unnamed, [](const Reference& one) { return one.path.empty(); });
-  if (unnamed.empty()) return mounts;
-  const std::string cluster = arguments.value("cluster").value_or(kDefaultCluster);
-  try {
-    const std::optional<config::Section> vault = session.configuration().root().block("vault", cluster);
-    if (arguments.is_set("ask-mounts") || (vault && config::has_own_address(*vault))) {
-      mounts.discover(session.services().vault(cluster), unnamed);
-    }
-  } catch (const Error&) {
-    if (arguments.is_set("ask-mounts")) throw;
-  }
-  add_named_mounts(arguments, mounts);
-  return mounts;
-}
-
-sources::NomadUse nomad_use(const Arguments& arguments, const Session& session, const Findings& findings) {
-  const std::optional<config::Section> nomad = session.configuration().root().block("nomad");
-  const std::string own = findings.job_namespace.empty() && nomad ? nomad->text("namespace") : findings.job_namespace;
-  const std::string name_space = sources::one_namespace(own);
-  if (!findings.delivery || arguments.is_set("workload")) return {.name_space = name_space};
-  return {name_space, name_space, findings.job_needs};
-}
-
-int print_policy(const Arguments& arguments, Session& session, const Findings& findings) {
-  const std::string service = *arguments.value("policy");
-  const std::string cluster = arguments.value("cluster").value_or(kDefaultCluster);
-  std::vector<Mention> mentions;
-  std::set<std::string> other_clusters;
-  for (const Mention& mention : findings.mentions) {
-    if (!mention.reference.source.starts_with(service) ||
-        findings.cluster_reads(mention) != arguments.is_set("workload"))
-      continue;
-    if (mention.reference.cluster == cluster) {
-      mentions.push_back(mention);
-    } else {
-      other_clusters.insert(mention.reference.cluster);
-    }
-  }
-
-  sources::PolicyText policy;
-  if (service == "vault") {
-    policy = sources::vault_policy(mentions, mounts_of(arguments, session, mentions));
-  } else if (service == "consul") {
-    policy = sources::consul_policy(mentions);
-  } else if (service == "nomad") {
-    policy = sources::nomad_policy(mentions, nomad_use(arguments, session, findings));
-  } else {
+int print_policy(const Arguments& arguments, Session& session, const FileCalls& found) {
+  const std::string name = *arguments.value("policy");
+  const auto service = std::ranges::find(sources::all_services(), name, &sources::Service::name);
+  if (service == sources::all_services().end() || (*service)->policy == nullptr) {
     throw Error(
-        {.summary = "no policy can be written for that", .detail = service, .hint = "choose vault, consul or nomad"});
+        {.summary = "no policy can be written for that", .detail = name, .hint = "choose vault, consul or nomad"});
   }
-  print(Stream::kOut, policy.hcl.empty() ? "# No rule is needed.\n" : policy.hcl);
+  const bool is_workload = arguments.is_set("workload");
+  sources::PolicyRequest request{.services = session.services(),
+                                 .cluster = arguments.value("cluster").value_or(kDefaultCluster),
+                                 .job_namespace = found.job_namespace};
+  for (const auto& [flag, value] : arguments.given()) request.flags.emplace_back(flag, value);
+  if (found.delivery && !is_workload) request.job = found.job_needs;
+  std::set<std::string> other_clusters;
+  for (const ListedCall& call : found.calls) {
+    if (sources::kind_of(call.reference).service != *service || found.cluster_reads(call) != is_workload) continue;
+    if (call.reference.cluster == request.cluster) {
+      request.calls.push_back(call);
+    } else {
+      other_clusters.insert(call.reference.cluster);
+    }
+  }
+
+  const sources::PolicyText policy = (*service)->policy(request);
+  print(Stream::kOut, policy.text.empty() ? "# No rule is needed.\n" : policy.text);
   for (const Diagnostic& warning : policy.warnings) report(warning);
   if (!other_clusters.empty()) {
     report({.summary = "the file also reads other clusters",
@@ -187,27 +151,116 @@ int print_policy(const Arguments& arguments, Session& session, const Findings& f
   return 0;
 }
 
-int print_mock_template(const Findings& findings) {
+int print_mock_template(const FileCalls& found) {
   std::map<Reference, std::set<std::string>> fields_of;
-  for (const Mention& mention : findings.mentions) {
-    Reference reference = mention.reference;
-    if (!mention.path_known() || reference.cluster == "?") reference = {.source = reference.source, .path = "*"};
-    if (mention.dependent) reference.params.clear();
-    fields_of[reference].insert(mention.fields.begin(), mention.fields.end());
+  for (const ListedCall& call : found.calls) {
+    Reference reference = call.reference;
+    if (!call.path_known() || reference.cluster == "?") reference = {.source = reference.source, .path = "*"};
+    if (call.dependent) reference.params.clear();
+    fields_of[reference].insert(call.fields.begin(), call.fields.end());
   }
   print(Stream::kOut, sources::mock_template(fields_of));
   return 0;
 }
 
+/// A line of `inlay refs`.
+struct ReferenceRow {
+  sources::ListedCall call;
+  bool read_by_cluster = false;
+  /// There is no verdict without `-check`.
+  std::optional<resolve::ReadPermission> access;
+};
+
+std::string_view name_of(resolve::ReadPermission::Verdict verdict) {
+  static constexpr std::array<std::string_view, 3> kNames = {"allowed", "denied", "unknown"};
+  return kNames.at(static_cast<size_t>(verdict));
+}
+
+std::string notes_of(const ReferenceRow& row) {
+  std::vector<std::string> notes;
+  if (!row.call.fields.empty()) notes.push_back(join(row.call.fields, ", "));
+  if (row.call.dependent) notes.emplace_back("(depends on another answer)");
+  if (row.read_by_cluster) notes.emplace_back("(read by the cluster)");
+  if (row.access && !row.access->reason.empty()) notes.push_back("(" + row.access->reason + ")");
+  return join(notes, " ");
+}
+
+/// A file that is being reviewed must not steer the terminal, or forge a line.
+std::string on_one_line(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7F; }, ' ');
+  return text;
+}
+
+void add_access(const resolve::ReadPermission& access, std::vector<Entry>& entries) {
+  entries.push_back({"access", Value::text(name_of(access.verdict))});
+  entries.push_back({"reason", access.reason.empty() ? Value() : Value::text(access.reason)});
+}
+
+Value json_of(const ReferenceRow& row) {
+  const sources::ListedCall& call = row.call;
+  const Reference& reference = call.reference;
+  std::vector<Entry> params;
+  params.reserve(reference.params.size());
+  for (const auto& [name, text] : reference.params) params.push_back({name, Value::text(text)});
+
+  const Position position = call.where ? call.where.file->position(call.where.begin) : Position{};
+
+  std::vector<Entry> entries = {
+      {"source", Value::text(reference.source)},
+      {"cluster", Value::text(reference.cluster)},
+      {"path", Value::text(reference.path)},
+      {"params", Value::map(std::move(params))},
+      {"fields", list_of_texts({call.fields.begin(), call.fields.end()})},
+      {"watch", Value::boolean(reference.freshness == Freshness::kWatch)},
+      {"dependent", Value::boolean(call.dependent)},
+      {"read_by", Value::text(row.read_by_cluster ? "cluster" : "inlay")},
+      {"file", Value::text(call.where ? call.where.file->name() : "")},
+      {"line", Value::integer(static_cast<int64_t>(position.line))},
+      {"column", Value::integer(static_cast<int64_t>(position.column))},
+  };
+  if (row.access) add_access(*row.access, entries);
+  return Value::map(std::move(entries));
+}
+
+/// `job` says whether the token may run the job, if that was checked.
+std::string references_table(std::span<const ReferenceRow> rows, const std::optional<resolve::ReadPermission>& job) {
+  std::vector<std::vector<std::string>> table;
+  for (const ReferenceRow& row : rows) {
+    std::vector<std::string>& cells = table.emplace_back();
+    if (row.access) cells.emplace_back(name_of(row.access->verdict));
+    cells.push_back(row.call.where.place());
+    cells.push_back(on_one_line(sources::describe(row.call.reference)));
+    cells.push_back(on_one_line(notes_of(row)));
+  }
+  if (job) {
+    const std::string reason = job->reason.empty() ? "" : "(" + on_one_line(job->reason) + ")";
+    table.push_back({std::string(name_of(job->verdict)), "", "job run", reason});
+  }
+  return tabulate(table);
+}
+
+std::string references_json(std::span<const ReferenceRow> rows, const std::optional<resolve::ReadPermission>& job) {
+  std::vector<Value> references;
+  references.reserve(rows.size());
+  for (const ReferenceRow& row : rows) references.push_back(json_of(row));
+  std::vector<Entry> report = {{"references", Value::seq(std::move(references))}};
+  if (job) {
+    std::vector<Entry> entries;
+    add_access(*job, entries);
+    report.push_back({"job", Value::map(std::move(entries))});
+  }
+  return json_report(std::move(report));
+}
+
 /// Gives each row its verdict, and gives whether none is denied and every service answered.
 bool check(Session& session, std::vector<ReferenceRow>& rows) {
-  using Verdict = resolve::Access::Verdict;
+  using Verdict = resolve::ReadPermission::Verdict;
   std::map<std::pair<std::string, std::string>, std::vector<ReferenceRow*>> batches;
   for (ReferenceRow& row : rows) {
-    const Reference& reference = row.mention.reference;
+    const Reference& reference = row.call.reference;
     if (row.read_by_cluster) {
       row.access = {Verdict::kUnknown, "the workload's token reads it, not yours"};
-    } else if (!row.mention.path_known() || reference.cluster == "?") {
+    } else if (!row.call.path_known() || reference.cluster == "?") {
       row.access = {Verdict::kUnknown, "its path is not known yet"};
     } else {
       batches[{reference.source, reference.cluster}].push_back(&row);
@@ -217,8 +270,8 @@ bool check(Session& session, std::vector<ReferenceRow>& rows) {
   bool passed = true;
   for (const auto& [name, batch] : batches) {
     std::vector<Reference> references;
-    for (const ReferenceRow* row : batch) references.push_back(row->mention.reference);
-    std::vector<resolve::Access> verdicts;
+    for (const ReferenceRow* row : batch) references.push_back(row->call.reference);
+    std::vector<resolve::ReadPermission> verdicts;
     try {
       verdicts = session.sources().get(name.first, name.second).check(references);
     } catch (const Error& error) {
@@ -232,17 +285,6 @@ bool check(Session& session, std::vector<ReferenceRow>& rows) {
     }
   }
   return passed;
-}
-
-resolve::Access check_job(Session& session, const Findings& findings) {
-  using Verdict = resolve::Access::Verdict;
-  sources::NomadClient& nomad = session.services().nomad();
-  const std::string name_space = nomad.namespace_for(findings.job_namespace);
-  const sources::NomadAcl acl(nomad);
-  if (!acl.known()) return {Verdict::kUnknown, "Nomad does not show this token's policies"};
-  const std::vector<std::string> lacking = sources::lacking_to_run(acl, name_space, findings.job_needs);
-  if (lacking.empty()) return {Verdict::kAllowed};
-  return {Verdict::kDenied, fmt::format("in the namespace {}, needs {}", name_space, join(lacking, ", "))};
 }
 
 void refuse_mixed_modes(const Arguments& arguments) {
@@ -270,22 +312,23 @@ int refs(const Arguments& arguments) {
   project::SessionOptions options = session_options(arguments);
   options.calls = project::SessionOptions::Calls::kOnlyListed;
   Session session(std::move(options));
-  const Findings findings = examine(arguments, session);
-  if (arguments.value("policy")) return print_policy(arguments, session, findings);
-  if (arguments.is_set("mock-template")) return print_mock_template(findings);
+  const FileCalls found = examine(arguments, session);
+  if (arguments.value("policy")) return print_policy(arguments, session, found);
+  if (arguments.is_set("mock-template")) return print_mock_template(found);
 
   std::vector<ReferenceRow> rows;
-  rows.reserve(findings.mentions.size());
-  for (const Mention& mention : findings.mentions) rows.push_back({mention, findings.cluster_reads(mention)});
+  rows.reserve(found.calls.size());
+  for (const ListedCall& call : found.calls) rows.push_back({call, found.cluster_reads(call)});
   bool passed = !arguments.is_set("check") || check(session, rows);
-  std::optional<resolve::Access> job;
-  if (arguments.is_set("check") && findings.delivery) {
+  std::optional<resolve::ReadPermission> job;
+  if (arguments.is_set("check") && found.delivery) {
     try {
-      job = check_job(session, findings);
-      passed = passed && job->verdict != resolve::Access::Verdict::kDenied;
+      job = sources::check_job_run(session.services().shared<sources::NomadClient>(), found.job_namespace,
+                                   found.job_needs);
+      passed = passed && job->verdict != resolve::ReadPermission::Verdict::kDenied;
     } catch (const Error& error) {
       report(error);
-      job = {resolve::Access::Verdict::kUnknown, error.what()};
+      job = {resolve::ReadPermission::Verdict::kUnknown, error.what()};
       passed = false;
     }
   }
@@ -296,6 +339,12 @@ int refs(const Arguments& arguments) {
 }  // namespace
 
 std::vector<Command> refs_commands() {
+  static const std::string choices = policy_choices();
+  static const std::vector<Flag> flags = [] {
+    std::vector<Flag> all = {{"policy", choices, "Prints the least policy for that service"}};
+    all.insert(all.end(), std::begin(kRefsFlags), std::end(kRefsFlags));
+    return all;
+  }();
   return {{.name = "refs",
            .operands = {"FILE", 1, 1},
            .summary = "List what a job or a template would read, and the least policy for it",
@@ -307,7 +356,7 @@ denied. -policy vault asks Vault for its KV versions if it can.)",
            .example = R"(
 inlay refs web.nomad.hcl
 inlay refs -policy vault web.nomad.hcl | vault policy write web -)",
-           .flags = with_session_flags({{"Flags", kRefsFlags},
+           .flags = with_session_flags({{"Flags", flags},
                                         {"With -policy", kPolicyFlags},
                                         variable_flags(),
                                         pipe_flags(),

@@ -22,7 +22,7 @@ int render_command(const Arguments& arguments) {
   if (mode && out == "-") throw Error({.summary = "-mode is for the file that -out names", .hint = "add -out PATH"});
   Session session(session_options(arguments));
   Templating templating(session, data_options(arguments));
-  Run run(session);
+  SourceReading run(session);
   const Value result = run.settle([&](Reader& reader) { return templating.render_file(path, reader); }).value;
 
   const bool is_redacted = arguments.is_set("redact");

@@ -1,3 +1,5 @@
+#include "watch/watch.h"
+
 #include <algorithm>
 
 #include "base/strings.h"
@@ -8,7 +10,6 @@
 #include "cli/watch_log.h"
 #include "watch/bundle_task.h"
 #include "watch/file_task.h"
-#include "watch/watcher.h"
 
 namespace inlay::cli {
 namespace {
@@ -26,19 +27,19 @@ constexpr Flag kBundleFlags[] = {
     {"bundle", "consul://PREFIX", "Applies this host's bundles from Consul, in place of file blocks"},
 };
 
-class Setup final : public watch::Setup {
+class Setup final : public watch::WatchSetup {
  public:
   explicit Setup(const Arguments& arguments)
       : arguments_(arguments),
         session_(session_options(arguments)),
         settings_(config::watch_settings(session_.configuration())) {
-    watch::ration(session_.services());
+    session_.services().set_mode(sources::Services::Mode::kWatch);
     if (!arguments.value("bundle")) project_.emplace(session_, file_options(arguments));
   }
 
   std::string state_folder() const { return project_ ? state_folder_of(arguments_) : bundle_state_folder(arguments_); }
 
-  void aim_at(watch::Target& target) {
+  void aim_at(watch::FileTarget& target) {
     if (project_) {
       const auto list = [this, &log = target.log](const files::Settle& settle) {
         return project_->list(settle, [&](const Diagnostic& warning) { log.warn_once(warning); });
@@ -53,15 +54,17 @@ class Setup final : public watch::Setup {
   }
 
   const config::WatchSettings& settings() const override { return settings_; }
-  watch::Origins origins() override { return {session_.sources(), session_.services(), session_.mocked()}; }
-  watch::Task& task() override { return *task_; }
+  watch::AnswerSources answer_sources() override {
+    return {session_.sources(), session_.services(), session_.mocked()};
+  }
+  watch::WatchTask& task() override { return *task_; }
 
  private:
   const Arguments& arguments_;
   Session session_;
   config::WatchSettings settings_;
   std::optional<ManagedFiles> project_;
-  std::unique_ptr<watch::Task> task_;
+  std::unique_ptr<watch::WatchTask> task_;
 };
 
 int keep_fresh(const Arguments& arguments) {
@@ -69,9 +72,9 @@ int keep_fresh(const Arguments& arguments) {
     throw Error({.summary = "-signers and -cluster are for bundles", .hint = "add -bundle consul://PREFIX"});
   }
   auto first = std::make_unique<Setup>(arguments);
-  watch::Log log([format = first->settings().log_format](const watch::Event& event) { print_event(event, format); });
+  watch::Log log([format = first->settings().log_format](const watch::LogEvent& event) { print_event(event, format); });
   files::State state(first->state_folder(), files::State::Use::kWrite);
-  watch::Target target{root_of(arguments).folder(), state, others_of(arguments), disclosure_of(arguments), log};
+  watch::FileTarget target{root_of(arguments).folder(), state, others_of(arguments), disclosure_of(arguments), log};
   first->aim_at(target);
   const auto reload = [&] {
     auto next = std::make_unique<Setup>(arguments);

@@ -105,10 +105,11 @@ Slot for_each_term(const Call& call, FunctionRef<Slot(const Object&)> answer) {
   return Object::list(std::move(results));
 }
 
-Slot call_source(const Call& call, std::string_view name, Arguments arguments) {
+Slot call_source(const Call& call, std::string_view name, Arguments arguments, AnswerView view) {
   for (Slot& argument : arguments.positional) argument = argument.marked(meter.observed);
-  return make<SourceFunction>(call.interpreter().require_source(name))
-      ->call(call.interpreter(), arguments, call.place());
+  auto function = call.interpreter().require_source(name);
+  function.view = view;
+  return make<SourceFunction>(function)->call(call.interpreter(), arguments, call.place());
 }
 
 std::string take_inline_options(std::string_view term, Table& options) {

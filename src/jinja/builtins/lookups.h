@@ -1,5 +1,6 @@
 #pragma once
 #include "jinja/builtin.h"
+#include "value/reader.h"
 
 /// What the files of lookups share.
 namespace inlay::jinja {
@@ -10,7 +11,7 @@ Slot for_each_term(const Call& call, FunctionRef<Slot(const Object&)> answer);
 std::string take_inline_options(std::string_view term, Table& options);
 
 /// Calls a function of the library, with arguments that carry the marks of all that was looked at.
-Slot call_source(const Call& call, std::string_view name, Arguments arguments);
+Slot call_source(const Call& call, std::string_view name, Arguments arguments, AnswerView view = AnswerView::kPlain);
 /// The text of the file that a lookup finds under `name`, decrypted.
 Object content_of(const Call& call, const Object& name);
 Slot secret_text(const Call& call, std::string_view text);

@@ -7,7 +7,7 @@
 #include "base/strings.h"
 #include "jinja/builtins/lookups.h"
 #include "jinja/interpreter.h"
-#include "net/url.h"
+#include "net/net.h"
 #include "secrets/keys/ansible_settings.h"
 
 namespace inlay::jinja {

@@ -5,32 +5,12 @@
 #include "base/error.h"
 #include "base/strings.h"
 #include "crypto/encoding.h"
+#include "formats/ssh_wire.h"
 
 namespace inlay::secrets::age {
 namespace {
 
 constexpr size_t kEd25519Bytes = 32;
-
-/// Reads the fields of RFC 4251. Past the end, every field is empty.
-class WireReader {
- public:
-  explicit WireReader(std::string_view bytes) : rest_(bytes) {}
-
-  std::string_view take(size_t count) {
-    const std::string_view taken = count <= rest_.size() ? rest_.substr(0, count) : "";
-    rest_.remove_prefix(std::min(count, rest_.size()));
-    return taken;
-  }
-
-  std::string field() {
-    size_t size = 0;
-    for (const char byte : take(4)) size = size << 8 | static_cast<unsigned char>(byte);
-    return std::string(take(size));
-  }
-
- private:
-  std::string_view rest_;
-};
 
 std::string wire_field(std::string_view bytes) {
   std::string field;
@@ -50,7 +30,7 @@ std::string wire_of(const crypto::PrivateKey& key) {
 }
 
 std::optional<SshPublicKey> from_wire(const std::string& wire) {
-  WireReader reader(wire);
+  formats::SshWireReader reader(wire);
   const std::string type = reader.field();
   const std::string first = reader.field();
   const std::string second = reader.field();
@@ -63,7 +43,7 @@ std::optional<SshPublicKey> from_wire(const std::string& wire) {
 std::optional<SshPrivateKey> parse_openssh(std::string_view bytes) {
   using namespace std::string_view_literals;
   constexpr std::string_view kMagic = "openssh-key-v1\0"sv;
-  WireReader file(bytes);
+  formats::SshWireReader file(bytes);
   if (file.take(kMagic.size()) != kMagic) return std::nullopt;
   const std::string cipher = file.field();
   file.field();  // The name of the key derivation,
@@ -74,7 +54,7 @@ std::optional<SshPrivateKey> parse_openssh(std::string_view bytes) {
   if (cipher != "none") return SshPrivateKey{public_key, std::nullopt};
 
   const std::string section = file.field();
-  WireReader reader(section);
+  formats::SshWireReader reader(section);
   reader.take(8);  // Two check numbers,
   reader.field();  // the type,
   reader.field();  // and the Ed25519 public key or the RSA modulus.

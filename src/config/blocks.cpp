@@ -1,0 +1,252 @@
+#include "config/blocks.h"
+
+#include "config/reader.h"
+#include "formats/duration.h"
+#include "layers/layers.h"
+#include "layers/schema.h"
+
+namespace inlay::config {
+namespace {
+
+constexpr Row kKeyRows[] = {
+    {"key", Shape::kLabelledBlock},        secret({"key.*.password", Shape::kString}),
+    {"key.*.password_file", Shape::kPath}, secret({"key.*.identity", Shape::kString}),
+    {"key.*.identity_file", Shape::kPath},
+};
+
+/// A path that uses an unset variable takes the place of `key`, so that it fails only when that key is needed.
+std::string key_path(const MergedBlock& block, std::string_view name, std::optional<Setting>& key) {
+  const std::optional<Setting> path = block.setting(name);
+  if (!path || !path->unset_variable()) return block.text(name);
+  if (!key) key = path;
+  return "";
+}
+
+constexpr Row kHostRows[] = {
+    {"host", Shape::kLabelledBlock},
+    {"host.*.groups", Shape::kOneOrMore},
+    {"host.*.env", Shape::kString},
+    {"host.*.recipient", Shape::kString},
+    {"host.*.vars", Shape::kAny},
+    {"host.*.grains", Shape::kAny},
+
+    {"data", Shape::kRepeatedBlock},
+    {"data.*.role", Shape::kPath},
+    {"data.*.pillar", Shape::kPath},
+    {"data.*.saltenv", Shape::kString},
+    {"data.*.grains", Shape::kPath},
+    {"data.*.paths", Shape::kPathList},
+    {"data.*.pipe", Shape::kString},
+    {"data.*.values", Shape::kAny},
+    {"data.*.hosts", Shape::kOneOrMore},
+    {"data.*.groups", Shape::kOneOrMore},
+    {"data.*.env", Shape::kOneOrMore},
+
+    {"stage", Shape::kLabelledBlock},
+    {"stage.*.command", Shape::kList},
+    {"stage.*.timeout", Shape::kDuration, "5m"},
+    {"stage.*.sensitive", Shape::kBool, "false"},
+};
+
+std::vector<DataBlock::Path> paths_of(const MergedBlock& block) {
+  std::vector<DataBlock::Path> paths;
+  const std::optional<Setting> setting = block.setting("paths");
+  const std::string folder = setting ? setting->folder() : "";
+  for (const std::string& path : block.texts("paths")) {
+    const bool is_inside = !folder.empty() && path.starts_with(folder + "/");
+    paths.push_back({path, is_inside ? path.substr(folder.size() + 1) : path});
+  }
+  return paths;
+}
+
+constexpr Row kExecRows[] = {
+    {.path = "exec", .shape = Shape::kBlock, .names = "data"},
+    {"exec.env", Shape::kMap},
+    {"exec.files", Shape::kMap},
+    {"exec.env_from", Shape::kPathList},
+    {"exec.pass_keys", Shape::kOneOrMore},
+    {"exec.pass_env", Shape::kOneOrMore},
+    {"exec.mask", Shape::kBool, "true"},
+    {"exec.on_expiry", Shape::kString, "stop"},
+    {"exec.reload_signal", Shape::kString, "SIGHUP"},
+    {"exec.stop_signal", Shape::kString, "SIGTERM"},
+    {"exec.stop_timeout", Shape::kDuration, "30s"},
+};
+
+constexpr Row kFileRows[] = {
+    {.path = "file", .shape = Shape::kLabelledBlock, .names = "each host data"},
+    {"file.*.path", Shape::kString},
+    {"file.*.source", Shape::kPath},
+    {"file.*.content", Shape::kString},
+    {"file.*.pipe", Shape::kString},
+    {"file.*.vars", Shape::kOpenBlock},
+    {"file.*.for_each", Shape::kAny},
+    {"file.*.hosts", Shape::kOneOrMore},
+    {"file.*.groups", Shape::kOneOrMore},
+    {"file.*.env", Shape::kOneOrMore},
+    {"file.*.mode", Shape::kAny},
+    {"file.*.owner", Shape::kString},
+    {"file.*.group", Shape::kString},
+    {"file.*.folder_mode", Shape::kAny},
+    {"file.*.folder_owner", Shape::kString},
+    {"file.*.folder_group", Shape::kString},
+    {"file.*.validate", Shape::kList},
+    {"file.*.on_change", Shape::kList},
+    {"file.*.timeout", Shape::kDuration},
+    {"file.*.backup", Shape::kBool},
+    {"file.*.in_place", Shape::kBool},
+};
+
+void refuse_repeats(const Node& block, const Layers& layers) {
+  const std::vector<Origin>& openings = block.openings();
+  for (size_t i = 1; i < openings.size(); ++i) {
+    if (!openings[i - 1].where || !openings[i].where) continue;
+    if (layers.file_of(openings[i - 1].turn).path != layers.file_of(openings[i].turn).path) continue;
+    throw Error({.summary = "two file blocks have the same label",
+                 .where = openings[i].where,
+                 .detail = "the other is at " + openings[i - 1].where.place(),
+                 .hint = "to give other hosts other content, choose two labels and set path in both"});
+  }
+}
+
+using namespace std::chrono_literals;
+
+// The defaults are not presets, which would show a watch block in every configuration.
+constexpr Row kWatchRows[] = {
+    {"watch", Shape::kBlock},
+    {"watch.gather", Shape::kDuration},
+    {"watch.gather_max", Shape::kDuration},
+    {"watch.poll", Shape::kDuration},
+    {"watch.max_queries", Shape::kInteger},
+    {"watch.listen", Shape::kString},
+    {"watch.log_format", Shape::kString},
+    {"watch.leases_on_exit", Shape::kString},
+};
+
+[[noreturn]] void refuse_watch_setting(const Setting& setting, std::string_view key, std::string_view wanted) {
+  throw Error({.summary = "a setting of watch is not valid",
+               .where = setting.where(),
+               .detail = fmt::format("{}, from {}, must be {}", key, setting.origin(), wanted),
+               .hint = "correct it, or leave it out for the default"});
+}
+
+std::optional<std::chrono::nanoseconds> duration(const MergedBlock& block, std::string_view key,
+                                                 std::chrono::nanoseconds least) {
+  const std::optional<Setting> setting = block.setting(key);
+  if (!setting) return std::nullopt;
+  const auto given = formats::parse_duration(block.text(key));
+  if (!given || *given < least || *given > 24h) {
+    refuse_watch_setting(*setting, key, fmt::format("from {} to 24h", formats::duration_text(least)));
+  }
+  return given;
+}
+
+/// Reads a key that takes one of two words, of which `first` is the default.
+template <typename Enum>
+Enum choice(const MergedBlock& block, std::string_view key, std::string_view first, std::string_view second) {
+  const std::optional<Setting> setting = block.setting(key);
+  if (!setting || block.text(key) == first) return Enum(0);
+  if (block.text(key) == second) return Enum(1);
+  refuse_watch_setting(*setting, key, fmt::format("\"{}\" or \"{}\"", first, second));
+}
+
+}  // namespace
+
+const Key& inlay_schema() {
+  static const std::vector<Row> of_services = service_rows();
+  static const std::span<const Row> tables[] = {of_services, kKeyRows, kHostRows, kExecRows, kFileRows, kWatchRows};
+  static const Key schema = make_schema(tables);
+  return schema;
+}
+
+std::vector<KeyBlock> key_blocks(const Configuration& configuration) {
+  std::vector<KeyBlock> keys;
+  for (const MergedBlock& block : configuration.root().blocks("key")) {
+    KeyBlock& key = keys.emplace_back(KeyBlock{.id = block.label(),
+                                               .where = block.where(),
+                                               .password = block.setting("password"),
+                                               .identity = block.setting("identity")});
+    key.password_file = key_path(block, "password_file", key.password);
+    key.identity_file = key_path(block, "identity_file", key.identity);
+  }
+  return keys;
+}
+
+std::vector<HostBlock> host_blocks(const Configuration& configuration) {
+  std::vector<HostBlock> hosts;
+  for (const MergedBlock& block : configuration.root().blocks("host")) {
+    hosts.push_back({.name = block.label(),
+                     .where = block.where(),
+                     .groups = block.texts("groups"),
+                     .env = block.text("env"),
+                     .recipient = block.text("recipient"),
+                     .vars = block.setting("vars"),
+                     .grains = block.setting("grains")});
+  }
+  return hosts;
+}
+
+std::vector<DataBlock> data_blocks(const Configuration& configuration) {
+  std::vector<DataBlock> all;
+  for (const MergedBlock& block : configuration.root().blocks("data")) {
+    all.push_back({.where = block.where(),
+                   .role = block.text("role"),
+                   .pillar = block.text("pillar"),
+                   .saltenv = block.text("saltenv"),
+                   .grains = block.text("grains"),
+                   .paths = paths_of(block),
+                   .pipe = block.text("pipe"),
+                   .values = block.setting("values"),
+                   .hosts = block.texts("hosts"),
+                   .groups = block.texts("groups"),
+                   .envs = block.texts("env")});
+  }
+  return all;
+}
+
+std::vector<StageBlock> stage_blocks(const Configuration& configuration) {
+  std::vector<StageBlock> stages;
+  for (const MergedBlock& block : configuration.root().blocks("stage")) {
+    const std::optional<Setting> command = block.setting("command");
+    if (!command || block.texts("command").empty()) {
+      throw Error({.summary = "a stage has no command",
+                   .where = block.where(),
+                   .hint = R"(add one, like command = ["gunzip"])"});
+    }
+    const std::chrono::nanoseconds timeout =
+        formats::parse_duration(block.text("timeout")).value_or(std::chrono::nanoseconds());
+    stages.push_back({.name = block.label(),
+                      .where = block.where(),
+                      .command = block.texts("command"),
+                      .folder = command->folder(),
+                      .timeout = std::chrono::ceil<std::chrono::milliseconds>(timeout),
+                      .secrecy = block.is_true("sensitive") ? Secrecy::kSecret : Secrecy::kPublic});
+  }
+  return stages;
+}
+
+std::vector<MergedBlock> file_blocks(const Configuration& configuration) {
+  if (const Node* all = configuration.layers().root->find("file")) {
+    for (const auto& block : all->children()) refuse_repeats(*block, configuration.layers());
+  }
+  return configuration.root().blocks("file");
+}
+
+WatchSettings watch_settings(const Configuration& configuration) {
+  WatchSettings settings{.gather = 250ms, .gather_max = 1s, .poll = 30s, .max_queries = 32};
+  const std::optional<MergedBlock> block = configuration.root().block("watch");
+  if (!block) return settings;
+  settings.gather = duration(*block, "gather", 0s).value_or(settings.gather);
+  settings.gather_max = duration(*block, "gather_max", settings.gather).value_or(4 * settings.gather);
+  settings.poll = duration(*block, "poll", 100ms).value_or(settings.poll);
+  if (const std::optional<Setting> most = block->setting("max_queries")) {
+    if (most->constant().as_integer() < 0) refuse_watch_setting(*most, "max_queries", "0 or more");
+    settings.max_queries = static_cast<size_t>(most->constant().as_integer());
+  }
+  settings.listen = block->text("listen");
+  settings.log_format = choice<WatchSettings::LogFormat>(*block, "log_format", "text", "json");
+  settings.leases_on_exit = choice<WatchSettings::LeasesOnExit>(*block, "leases_on_exit", "keep", "revoke");
+  return settings;
+}
+
+}  // namespace inlay::config

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/config.h"
+
+/// The blocks of `inlay.hcl` other than those of the services, each as a plain struct.
+namespace inlay::config {
+
+/// A `key "ID" { }` block: an ansible-vault password under that vault id, an age or SSH identity, or both.
+struct KeyBlock {
+  std::string id;
+  Range where;
+  /// Both settings give a secret text. Resolve one only when it is needed, since it may read a source.
+  std::optional<Setting> password;
+  std::optional<Setting> identity;
+  /// A path is empty if it is not set.
+  std::string password_file;
+  std::string identity_file;
+};
+
+std::vector<KeyBlock> key_blocks(const Configuration& configuration);
+
+struct HostBlock {
+  std::string name;
+  Range where;
+  std::vector<std::string> groups;
+  std::string env;
+  std::string recipient;
+  /// Both settings give a map, and may read a source.
+  std::optional<Setting> vars;
+  std::optional<Setting> grains;
+};
+
+/// A `data` block. A field that is not set is empty.
+struct DataBlock {
+  struct Path {
+    std::string path;
+    /// The path from the folder of the file that holds the block.
+    std::string as_written;
+  };
+
+  Range where;
+  std::string role;
+  std::string pillar;
+  std::string saltenv;
+  std::string grains;
+  std::vector<Path> paths;
+  std::string pipe;
+  std::optional<Setting> values;
+  std::vector<std::string> hosts;
+  std::vector<std::string> groups;
+  std::vector<std::string> envs;
+};
+
+struct StageBlock {
+  std::string name;
+  Range where;
+  std::vector<std::string> command;
+  /// The folder of the file that holds the command.
+  std::string folder;
+  std::chrono::milliseconds timeout;
+  Secrecy secrecy;
+};
+
+std::vector<HostBlock> host_blocks(const Configuration& configuration);
+std::vector<DataBlock> data_blocks(const Configuration& configuration);
+std::vector<StageBlock> stage_blocks(const Configuration& configuration);
+
+/// Gives the `file` blocks, in order. Throws for a label that one `-config` path has twice: merged, such blocks would
+/// send the content of one to the hosts of the other.
+std::vector<MergedBlock> file_blocks(const Configuration& configuration);
+
+/// The `watch` block. docs/watch.md says what each key means.
+struct WatchSettings {
+  enum class LogFormat { kText, kJson };
+  enum class LeasesOnExit { kKeep, kRevoke };
+
+  std::chrono::nanoseconds gather;
+  std::chrono::nanoseconds gather_max;
+  std::chrono::nanoseconds poll;
+  size_t max_queries;
+  /// The address of the status endpoint, or an empty text for none.
+  std::string listen;
+  LogFormat log_format;
+  LeasesOnExit leases_on_exit;
+};
+
+WatchSettings watch_settings(const Configuration& configuration);
+
+}  // namespace inlay::config

@@ -1,0 +1,247 @@
+// `consul_key()` and `consul_tree()`. The raw view of a tree is Consul's listing, in which the function decodes and
+// marks each `Value`.
+#include <algorithm>
+#include <functional>
+#include <map>
+
+#include "base/credential_name.h"
+#include "base/strings.h"
+#include "crypto/encoding.h"
+#include "formats/json.h"
+#include "sources/cluster_read.h"
+#include "sources/consul/consul.h"
+#include "sources/exchange.h"
+#include "sources/source_call.h"
+#include "value/plain.h"
+
+namespace inlay::sources {
+namespace {
+
+/// Up to this many keys of a datacenter get a query each, which wakes for that key alone.
+constexpr size_t kMostSingleKeys = 8;
+
+std::string tree_prefix(const Reference& tree) { return tree.path + "/"; }
+std::string describe_tree(const Reference& tree) { return fmt::format("prefix \"{}\"", tree_prefix(tree)); }
+
+resolve::SourceAnswer key_answer(ConsulClient& consul, const Reference& key, const net::HttpResponse& response) {
+  if (ConsulClient::is_absence(response)) {
+    throw Error(absent_at(consul.http(), "no such key in Consul", key.path + " does not exist",
+                          "write it with 'consul kv put', or give a default with try(..., DEFAULT)"));
+  }
+  if (!response.ok()) throw Error(consul.failure(response, fmt::format("key \"{}\"", key.path)));
+  const Value entries = formats::parse_json(response.body);
+  if (entries.items().size() != 1 || !entries.items().front()["Key"].is_text()) {
+    throw Error({.summary = "it is not one key"});
+  }
+  return {decoded(entries.items().front()["Value"])};
+}
+
+std::vector<resolve::Result> fetch_keys(ServiceClient& client, References keys) {
+  auto& consul = client.as<ConsulClient>();
+  return exchange(
+      consul.http(), keys, [&](const Reference& key) { return consul.request(key, "kv/" + key.path); },
+      std::bind_front(key_answer, std::ref(consul)));
+}
+
+resolve::SourceAnswer tree_answer(ConsulClient& consul, const Reference& tree, const net::HttpResponse& response) {
+  const std::string prefix = tree_prefix(tree);
+  consul.expect_whole(tree, response, describe_tree(tree));
+  if (ConsulClient::is_absence(response)) {
+    throw Error(absent_at(consul.http(), "no such prefix in Consul", "no key begins with " + prefix,
+                          "if it may be empty, write try(consul_tree(...), {})"));
+  }
+  if (!response.ok()) throw Error(consul.failure(response, describe_tree(tree)));
+  const Value listing = formats::parse_json(response.body);
+  if (listing.items().empty()) throw Error({.summary = "it lists no key"});
+  std::vector<Entry> entries;
+  for (const Value& entry : listing.items()) {
+    const std::string& key = entry["Key"].as_text();
+    if (!key.starts_with(prefix) || key.ends_with('/')) continue;
+    entries.push_back({key.substr(prefix.size()), decoded(entry["Value"])});
+  }
+  return {.value = Value::map(std::move(entries), MapKind::kMap, Type::string()), .raw = listing};
+}
+
+std::vector<resolve::Result> fetch_trees(ServiceClient& client, References trees) {
+  auto& consul = client.as<ConsulClient>();
+  std::vector<resolve::Result> results = exchange(
+      consul.http(), trees,
+      [&](const Reference& tree) { return consul.request(tree, "kv/" + tree_prefix(tree), {{"recurse", "true"}}); },
+      std::bind_front(tree_answer, std::ref(consul)));
+  // An older Consul does not say that it filtered, so a forbidden tree looks absent. A plain read tells them apart.
+  for (size_t i = 0; i < trees.size(); ++i) {
+    const auto* failure = std::get_if<Diagnostic>(&results[i]);
+    if (failure == nullptr || failure->cause != Cause::kAbsent) continue;
+    const net::HttpResponse probe = consul.http().send(consul.request(trees[i], "kv/" + tree_prefix(trees[i])));
+    if (!probe.ok() && !ConsulClient::is_absence(probe)) results[i] = consul.failure(probe, describe_tree(trees[i]));
+  }
+  return results;
+}
+
+bool is_tree(const Reference& reference) { return reference.source == kConsulTreeKind.function.name(); }
+
+std::vector<resolve::ReadPermission> check_keys_or_trees(ServiceClient& client, References references) {
+  std::vector<ConsulClient::Resource> keys;
+  for (const Reference& one : references) keys.push_back({"key", is_tree(one) ? tree_prefix(one) : one.path});
+  return client.as<ConsulClient>().check(keys);
+}
+
+WatchReply read_listed_keys(const WatchQuery& query, const net::HttpResponse& response, const std::string& position) {
+  WatchReply reply = kConsulBlockingQuery.read(query, response, position);
+  const Value listing = response.ok() ? formats::parse_json(response.body) : Value();
+  std::map<std::string_view, const Value*> listed;
+  for (const Value& entry : items_or_none(listing)) listed[entry["Key"].as_text()] = &entry["Value"];
+  for (const Reference& key : query.references) {
+    const auto entry = listed.find(key.path);
+    reply.values.push_back(entry != listed.end() ? decoded(*entry->second) : Value());
+  }
+  return reply;
+}
+
+constexpr WatchProtocol kKeyListingQuery = {wait_beyond_index, read_listed_keys};
+
+std::string common_prefix(const std::string& a, const std::string& b) {
+  const std::string prefix(a.begin(), std::ranges::mismatch(a, b).in1);
+  return std::string(trim_end(prefix, "."));  // A URL cannot end in the segment `.` or `..`.
+}
+
+/// Consul allows an address few connections. So many keys share a query for each top folder, on the longest prefix that
+/// they have there. No query lists the whole store.
+std::vector<WatchQuery> watch_keys(ServiceClient& client, References keys) {
+  std::map<std::string, size_t> in_datacenter;
+  for (const Reference& key : keys) ++in_datacenter[parameter(key, "datacenter")];
+  std::map<std::pair<std::string, std::string>, std::vector<Reference>> groups;
+  for (const Reference& key : keys) {
+    const std::string datacenter = parameter(key, "datacenter");
+    const size_t slash = key.path.find('/');
+    const bool is_single = in_datacenter[datacenter] <= kMostSingleKeys || key.path.starts_with('.');
+    groups[{datacenter, is_single ? key.path : key.path.substr(0, slash == std::string::npos ? 1 : slash + 1)}]
+        .push_back(key);
+  }
+  std::vector<WatchQuery> queries;
+  for (auto& [top, group] : groups) {
+    const bool is_one = group.size() == 1;
+    const std::string path = is_one ? group.front().path : common_prefix(group.front().path, group.back().path);
+    queries.push_back(client.as<ConsulClient>().watch(std::move(group), "kv/" + path,
+                                                      {{"recurse", is_one ? "" : "true"}}, kKeyListingQuery));
+  }
+  return queries;
+}
+
+WatchQuery watch_tree(ServiceClient& client, const Reference& tree) {
+  return client.as<ConsulClient>().watch({tree}, "kv/" + tree_prefix(tree), {{"recurse", "true"}});
+}
+
+TemplateActions read_key_in_cluster(const std::string& variable, const Hole& hole) {
+  if (hole.path.size() != (is_tree(hole.reference) ? 1 : 0))
+    refuse_cluster_read(hole, "only the string of one key can be used");
+  const std::string key = hole.path.empty() ? hole.reference.path : tree_prefix(hole.reference) + hole.path.front();
+  return {
+      fmt::format("{} = key {}", variable, quoted_with_option(hole, plain_name(hole, key, "@?"), "@", "datacenter"))};
+}
+
+resolve::SourceAnswer mock_tree(const Reference& tree, const std::string& /*key*/, const Value& values) {
+  static const Value unlocked =
+      formats::parse_json(R"({"LockIndex": 0, "Flags": 0, "CreateIndex": 1, "ModifyIndex": 1})");
+  std::vector<Value> listing;
+  for (const Entry* entry : values.sorted_entries()) {
+    const Value named = with_entry(unlocked, "Key", Value::text(tree_prefix(tree) + entry->key));
+    listing.push_back(with_entry(named, "Value", Value::text(crypto::to_base64(text_or_empty(entry->value)))));
+  }
+  return {.value = Value::map({values.entries().begin(), values.entries().end()}, MapKind::kMap, Type::string()),
+          .raw = Value::seq(std::move(listing))};
+}
+
+/// Gives a key its mark. A value is public, unless its key names a credential or matches the setting `secret_keys`.
+class KeyMarker {
+ public:
+  /// A secret argument makes the whole result secret, and no mark may quote it.
+  KeyMarker(const call::Call& call, const Reference& reference)
+      : globs_(call.list_setting(kConsulService.name, reference.cluster, "secret_keys")),
+        where_(call.where()),
+        has_secret_argument_(std::ranges::any_of(call.arguments(), &Value::has_secret)) {}
+
+  Mark operator()(const std::string& key) const {
+    const auto matches = [&](const std::string& glob) { return glob_matches(std::string(trim_start(glob, "/")), key); };
+    if (has_secret_argument_ || (!names_credential(key) && std::ranges::none_of(globs_, matches))) return {};
+    return {Secrecy::kSecret, fmt::format("the secret Consul key \"{:.200}\"", key), where_};
+  }
+
+ private:
+  std::vector<std::string> globs_;
+  Range where_;
+  bool has_secret_argument_;
+};
+
+Value consul_key(const call::Call& call) {
+  const Reference key = make_reference(call, kConsulKeyKind, path_argument(call));
+  const Value value = read_by_name(call, key);
+  return value.is_pending() ? value : value.marked(KeyMarker(call, key)(key.path));
+}
+
+Value consul_tree(const call::Call& call) {
+  const Reference tree = make_reference(call, kConsulTreeKind, path_argument(call));
+  Value answer = read_by_name(call, tree);
+  if (answer.is_pending()) return answer;
+  const KeyMarker mark_of(call, tree);
+  const auto mark_of_member = [mark_of, prefix = tree_prefix(tree)](const std::string& name) {
+    return mark_of(prefix + name);
+  };
+  if (answer.is_unknown()) {
+    Unknown unread = answer.as_unknown();
+    for (auto& piece : unread.pieces) {
+      if (Hole* hole = std::get_if<Hole>(&piece)) hole->mark_of_member = mark_of_member;
+    }
+    return Value::unknown(std::move(unread));
+  }
+  if (answer.is_seq()) {
+    std::vector<Value> listing;
+    for (const Value& entry : answer.items()) {
+      listing.push_back(with_entry(entry, "Value", decoded(entry["Value"]).marked(mark_of(entry["Key"].as_text()))));
+    }
+    return Value::seq(std::move(listing));
+  }
+  std::vector<Entry> entries;
+  entries.reserve(answer.entries().size());
+  for (const auto& [name, value] : answer.entries()) entries.push_back({name, value.marked(mark_of_member(name))});
+  return Value::map(std::move(entries), answer.map_kind(), answer.declared_type());
+}
+
+constexpr OptionRow kKeyOptions[] = {kDatacenterOption, kClusterOption, kWatchOption};
+constexpr OptionRow kTreeOptions[] = {kDatacenterOption, kPartialOption, kClusterOption, kWatchOption};
+
+}  // namespace
+
+const Kind kConsulKeyKind = {
+    .function = {.signature = "consul_key(key: string, options?: object) -> string",
+                 .doc =
+                     "The value of a Consul key. It is secret if the key names a credential or matches `secret_keys`. "
+                     "Options: `datacenter`, `cluster`, `watch`.",
+                 .example = {R"(consul_key("web/count"))"},
+                 .run = consul_key,
+                 .marking = call::Marking::kPublicAnswer},
+    .service = &kConsulService,
+    .options = kKeyOptions,
+    .fetch = fetch_keys,
+    .check = check_keys_or_trees,
+    .watch = watch_keys,
+    .cluster_read = read_key_in_cluster,
+};
+
+const Kind kConsulTreeKind = {
+    .function = {.signature = "consul_tree(prefix: string, options?: object) -> map(string)",
+                 .doc = "Every Consul key below `prefix`, by the rest of its path. Each is secret or not as for "
+                        "`consul_key`. Options: `datacenter`, `partial`, `cluster`, `watch`.",
+                 .example = {R"(consul_tree("web/env"))"},
+                 .run = consul_tree,
+                 .marking = call::Marking::kPublicAnswer},
+    .service = &kConsulService,
+    .options = kTreeOptions,
+    .fetch = fetch_trees,
+    .check = check_keys_or_trees,
+    .watch = watch_each<watch_tree>,
+    .cluster_read = read_key_in_cluster,
+    .mock = {AnswerShape::kTexts, mock_tree},
+};
+
+}  // namespace inlay::sources

@@ -1,0 +1,15 @@
+#pragma once
+#include "sources/service.h"
+
+/// The sources on this machine: programs and encrypted data. They are two services, since `exec` withholds the keys
+/// only from a program for which something was decrypted. Other folders know only their rows.
+namespace inlay::sources {
+
+extern const Service kCommandService;
+extern const Kind kCommandKind;
+
+extern const Service kDecryptService;
+extern const Kind kDecryptKind;
+extern const Kind kDecryptFileKind;
+
+}  // namespace inlay::sources

@@ -1,0 +1,184 @@
+// The half of VaultClient that gets its token and gives it up.
+#include "base/file.h"
+#include "base/strings.h"
+#include "sources/exchange.h"
+#include "sources/vault/internal.h"
+#include "value/plain.h"
+
+namespace inlay::sources {
+namespace {
+
+std::string required(std::string value, std::string_view keys) {
+  if (!value.empty()) return value;
+  throw Error({.summary = "the auth block of a Vault cluster lacks a key",
+               .detail = fmt::format("set {}", keys),
+               .hint = "add it to the block"});
+}
+
+/// Joins the contents of a login's files. A file that cannot be read counts as empty.
+std::string credential_files(const ServiceSettings& settings) {
+  std::string contents;
+  for (const char* key : {"auth.token_file", "auth.role_id_file", "auth.secret_id_file", "auth.jwt_file"}) {
+    try {
+      if (settings.values.contains(key)) contents += credential_in(settings.text(key));
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a login reports it
+    }
+  }
+  return contents;
+}
+
+}  // namespace
+
+const std::string& VaultClient::token() {
+  if (login_failure_) throw Error(*login_failure_);
+  if (token_) return *token_;
+  if (login() == Login::kGiven) return token_.emplace(credential(settings_.text("token")));
+  try {
+    log_in_again();
+  } catch (const Error& error) {
+    login_failure_ = error;  // Vault locks a role after a few refusals.
+    throw;
+  }
+  return *token_;
+}
+
+VaultClient::Login VaultClient::login() const {
+  if (!settings_.values.contains("auth")) return Login::kGiven;
+  return settings_.text("auth") == "token_file" ? Login::kFromFile : Login::kByMethod;
+}
+
+bool VaultClient::has_new_credentials() const {
+  if (!credential_files_) return false;
+  const std::string contents = credential_files(settings_);
+  return !contents.empty() && contents != credential_files_;
+}
+
+bool VaultClient::risks_lockout() const { return login_refused_ && settings_.text("auth") == "approle"; }
+
+bool VaultClient::log_in_again() {
+  if (login() == Login::kGiven) return false;
+  const std::optional<std::string> before = token_;
+  try {
+    log_in();
+  } catch (Error& error) {
+    error.diagnostics().front().cause = Cause::kUnavailable;
+    if (login_failure_) login_failure_ = error;
+    throw;
+  }
+  if (token_ == before) return false;
+  login_failure_.reset();
+  return true;
+}
+
+void VaultClient::use_token(std::string token, TokenState state) {
+  if (token_ == token) return;
+  token_ = std::move(token);
+  token_state_ = std::move(state);
+}
+
+void VaultClient::log_in() {
+  credential_files_ = credential_files(settings_);
+  login_refused_ = false;
+  if (login() == Login::kFromFile) return use_token(required(login_credential("token"), "token_file"), {});
+  const std::string mount(trim(settings_.text(settings_.values.contains("auth.mount") ? "auth.mount" : "auth"), "/"));
+  const std::string path = fmt::format("{}{}/login", mount.starts_with("auth/") ? "" : "auth/", mount);
+  const net::HttpResponse response = send_login(path, "", login_body());
+  const Value granted = reply_in(response, path)["auth"];
+  expect_reply(http_, [&] {
+    TokenState state{.term = term_of(granted["lease_duration"], granted["renewable"]),
+                     .uses_left = uses_of(granted["num_uses"])};
+    if (granted["client_token"].as_text().empty()) {
+      throw Error(unavailable_at(
+          http_, "the login needs a second factor", path,
+          "run 'vault login' and use its token in place of the auth block, or exempt this role from MFA"));
+    }
+    use_token(granted["client_token"].as_text(), std::move(state));
+  });
+  logged_in_ = !is_from_cache(response);  // An earlier run has the same token, and may have leases under it.
+}
+
+/// Gives a key of the `auth` block, or else the content of the file that `KEY_file` names, or else that of
+/// `usual_file`.
+std::string VaultClient::login_credential(const std::string& key, const std::string& usual_file) const {
+  const std::string text = settings_.text("auth." + key);
+  std::string file = settings_.text("auth." + key + "_file");
+  if (file.empty()) file = usual_file;
+  if (!text.empty() || file.empty()) return credential(text);
+  if (std::string content = credential_in(file); !content.empty()) return content;
+  throw Error({.summary = "the file of a Vault login is empty",
+               .detail = file,
+               .hint = "check what should have written it, such as a Vault Agent"});
+}
+
+Value VaultClient::login_body() {
+  std::vector<Entry> fields;
+  const auto add = [&](const char* name, const std::string& value) {
+    if (!value.empty()) fields.push_back({name, Value::text(value)});
+  };
+  const std::string method = settings_.text("auth");
+  const std::string role = settings_.text("auth.role");
+  if (method == "approle") {
+    add("role_id", required(login_credential("role_id"), "role_id or role_id_file"));
+    const std::string secret_id = login_credential("secret_id");
+    const bool is_wrapped = settings_.is_true("auth.secret_id_wrapped");
+    add("secret_id", is_wrapped ? unwrap_secret_id(required(secret_id, "secret_id or secret_id_file")) : secret_id);
+  } else if (method == "jwt") {
+    add("role", role);
+    add("jwt", required(login_credential("jwt"), "jwt or jwt_file"));
+  } else if (method == "kubernetes") {
+    add("role", required(role, "role"));
+    add("jwt", login_credential("jwt", path_from(kPodAccountFolder, "token")));
+  } else {
+    required(settings_.connection.tls.cert_file + settings_.connection.tls.cert_bytes,
+             "cert_file and key_file in the vault block");
+    add("name", role);
+  }
+  return Value::map(std::move(fields));
+}
+
+std::string VaultClient::unwrap_secret_id(const std::string& wrapping_token) {
+  if (unwrapped_.first == wrapping_token) return unwrapped_.second;
+  constexpr std::string_view kPath = "sys/wrapping/unwrap";
+  const Value reply = reply_in(send_login(kPath, wrapping_token, Value::map({})), kPath);
+  if (reply["data"]["secret_id"].is_text()) {
+    unwrapped_ = {wrapping_token, reply["data"]["secret_id"].as_text()};
+    return unwrapped_.second;
+  }
+  throw Error({.summary = "the wrapping token holds no secret id",
+               .hint = "make one with: vault write -wrap-ttl=5m -f auth/approle/role/ROLE/secret-id"});
+}
+
+net::HttpResponse VaultClient::send_login(std::string_view path, const std::string& token, const Value& body) {
+  net::HttpRequest request = request_as(token, "POST", path, body);
+  request.repeat = net::Repeat::kNever;
+  if (settings_.values.contains("auth.namespace"))
+    request.headers["X-Vault-Namespace"] = settings_.text("auth.namespace");
+  net::HttpResponse response = http_.send(request);
+  login_refused_ = response.status == 400 || response.status == 403;
+  // Whatever the status, the server's message may repeat a credential.
+  if (!response.ok()) {
+    response.body = without_credential(std::move(response.body), token);
+    for (const char* field : {"secret_id", "jwt"}) {
+      response.body = without_credential(std::move(response.body), text_or_empty(body[field]));
+    }
+  }
+  const std::string errors = response.ok() ? "" : errors_of(response);
+  if (errors.empty() || response.status == 429 || response.status == 503) return response;
+  throw Error({.summary = "Vault refuses the login",
+               .detail = fmt::format("{} at {}: {}", path, address(), errors),
+               .hint = "check the auth block's mount, role and credentials; a wrapped secret id works only once"});
+}
+
+bool VaultClient::log_out() {
+  if (!logged_in_ || token_kept_) return false;
+  if (logged_out_) return true;
+  try {
+    call("POST", "auth/token/revoke-self", Value::map({}), net::Repeat::kNever);
+    logged_out_ = true;
+  } catch (const Error&) {
+    logged_in_ = false;  // The token may not revoke itself, or is a batch token. Either way it ends by itself.
+  }
+  return logged_out_;
+}
+
+}  // namespace inlay::sources
