@@ -5,10 +5,9 @@
 #include <string_view>
 
 /// The only home of the cryptographic libraries. This header has the symmetric ciphers and the derivation of keys;
-/// `digest.h`, `encoding.h`, `public_key.h`,  `random.h` and `shamir.h` have the rest.
+/// `digest.h`, `encoding.h`, `public_key.h`, `random.h` and `shamir.h` have the rest.
 ///
 /// Every cipher's key has 32 bytes. A sealed text ends in its tag, and opening gives nothing unless the tag is right.
-
 namespace inlay::crypto {
 
 inline constexpr size_t kKeyBytes = 32;

@@ -5,7 +5,6 @@
 #include <string_view>
 
 /// Digests, which are raw bytes (see `crypto/encoding.h`), and the hashes of passwords.
-
 namespace inlay::crypto {
 
 enum class Hash { kMd5, kSha1, kSha224, kSha256, kSha384, kSha512 };

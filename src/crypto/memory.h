@@ -5,7 +5,6 @@
 #include <string_view>
 
 /// The memory that C libraries work in: the views of a string that they want, and the stack that they leave behind.
-
 namespace inlay::crypto {
 
 inline const unsigned char* bytes_of(std::string_view text) {

@@ -4,7 +4,6 @@
 #include <string_view>
 
 /// Random bytes, and the UUIDs of RFC 9562.
-
 namespace inlay::crypto {
 
 /// Gives bytes from the kernel's generator, which are fit for keys.

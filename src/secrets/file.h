@@ -10,7 +10,6 @@
 ///
 /// Between paths, age works in bounded memory. `-` is standard input, and `/dev/stdout` standard output. A destination
 /// is as it was unless the whole of the source was read and found sound.
-
 namespace inlay::secrets {
 
 /// Opens `bytes` in the format that they show. It gives null when nothing in them is encrypted.

@@ -13,7 +13,6 @@
 
 /// What the formats share that turn bytes into one message: ansible-vault, OpenPGP and age. Each of them is a `Cipher`,
 /// and reports damage with the errors here.
-
 namespace inlay::secrets {
 
 /// Takes bytes as they are made.

@@ -13,7 +13,6 @@
 
 /// YAML, JSON, dotenv and INI as text that is changed in one place at a time, while every other byte stays.
 /// `parse_document` is the way in, and `key_path.h` finds, sets and removes one value.
-
 namespace inlay::secrets {
 
 struct TextEdit {

@@ -6,9 +6,10 @@
 
 #include "secrets/document/document.h"
 
+/// The parts of a YAML document: writing one scalar into text that is otherwise left as it is, and placing comments.
+///
 /// SOPS encrypts a comment under the path of the map that holds it, and may choose values by it. Its YAML library puts
 /// a comment in an unusual place into a map that nobody would expect, or drops it.
-
 namespace inlay::secrets {
 
 enum class Quoting { kAsNeeded, kSingle, kDouble };

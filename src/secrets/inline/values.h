@@ -9,7 +9,6 @@
 #include "secrets/keys/format.h"
 
 /// Finding the encrypted values in a text, and the checks that such a text passes before it is written.
-
 namespace inlay::secrets {
 
 inline constexpr std::string_view kVaultTag = "!vault";

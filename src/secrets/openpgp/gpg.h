@@ -11,7 +11,6 @@
 
 /// Running gpg, and what its keyring knows of public keys. A message names subkeys by id, and people name keys in many
 /// ways.
-
 namespace inlay::secrets::openpgp {
 
 /// One run of gpg, whose status lines (doc/DETAILS in GnuPG) say what happened.
