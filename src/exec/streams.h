@@ -54,7 +54,7 @@ class Streams {
 
  private:
   struct OutputRelay {
-    /// Those of our descriptors that lead to one place, so that their order is kept.
+    /// Our descriptors that lead to one place share a relay, so that their order is kept.
     std::vector<int> descriptors;
     Descriptor ours{-1};
     Descriptor theirs{-1};

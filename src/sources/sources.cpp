@@ -73,9 +73,12 @@ class KindSource final : public resolve::Source {
 
 std::span<const Service* const> all_services() {
   static const std::array services = {
-      INLAY_SERVICE(kVaultService),  //
-      INLAY_SERVICE(kConsulService),  INLAY_SERVICE(kNomadService),   INLAY_SERVICE(kKubernetesService),
-      INLAY_SERVICE(kCommandService), INLAY_SERVICE(kDecryptService),
+      INLAY_SERVICE(kVaultService),       //
+      INLAY_SERVICE(kConsulService),      //
+      INLAY_SERVICE(kNomadService),       //
+      INLAY_SERVICE(kKubernetesService),  //
+      INLAY_SERVICE(kCommandService),     //
+      INLAY_SERVICE(kDecryptService),     //
   };
   return services;
 }

@@ -18,7 +18,7 @@ struct Subscription {
 /// Applies each bundle that is published for this host.
 class BundleTask final : public WatchTask {
  public:
-  /// It contacts nothing, and throws for an address or a host name that is not valid.
+  /// The constructor contacts nothing, and throws for an address or a host name that is not valid.
   BundleTask(Subscription subscription, sources::Services& services, secrets::Keyring& keys, FileTarget& target);
 
   void update(const Changes& changes, RenderRun& run) override;

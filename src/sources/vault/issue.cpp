@@ -28,7 +28,7 @@ bool takes_lease(const Reference& reference) {
   return action_of(reference) == "creds" || action_of(reference) == "sts";
 }
 
-/// Of other issues than these, only the answer tells whether it expires.
+/// Knows the usual paths. For any other issue, only its answer tells whether it expires.
 bool will_expire(const Reference& reference) {
   const std::string_view action = action_of(reference);
   // Transit signs too, and its signatures last.
