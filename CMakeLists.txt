@@ -57,10 +57,10 @@ target_link_libraries(inlay_core PUBLIC PkgConfig::LINKED Threads::Threads ${CMA
 
 set_source_files_properties(src/cli/commands/about.cpp PROPERTIES COMPILE_DEFINITIONS INLAY_VERSION="${PROJECT_VERSION}")
 # dtl has a member that cannot compile. Nothing uses it, but Clang 19 checks it all the same.
-set_source_files_properties(src/formats/line_diff.cpp PROPERTIES
+set_source_files_properties(src/formats/diff.cpp PROPERTIES
                             COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-fdelayed-template-parsing>)
 
-add_executable(inlay src/cli/main.cpp)
+add_executable(inlay src/cli/commands/main.cpp)
 add_library(sanitizer_options OBJECT EXCLUDE_FROM_ALL tests/support/sanitizer_options.cpp)
 target_compile_definitions(sanitizer_options PRIVATE INLAY_REPORTS="${PROJECT_BINARY_DIR}/reports")
 find_library(RE2_ARCHIVE libre2.a)

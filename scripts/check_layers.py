@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks that a folder of src/ includes only the folders below it, and that each library has one home."""
+"""Checks that a folder of src/ includes only the folders below it and has a way in, and that a library has one home."""
 
 import re
 import sys
@@ -17,7 +17,8 @@ ROWS = [
     ["job", "exec", "watch"],
     ["bundle"],
     ["files"],
-    ["config", "nomad_agent", "data"],
+    ["config", "nomad_agent", "data/*"],
+    ["data"],
     ["layers", "render"],
     ["hcl/functions", "jinja/builtins", "sources/*"],
     ["hcl", "jinja", "sources"],
@@ -29,7 +30,7 @@ ROWS = [
     ["secrets/age", "secrets/openpgp", "secrets/ansible_vault", "secrets/document"],
     ["secrets/cipher"],
     ["secrets/keys"],
-    ["formats/hcl1", "net"],
+    ["formats/*", "net"],
     ["formats", "crypto"],
     ["typing"],
     ["value"],
@@ -71,9 +72,16 @@ def faults(path: Path) -> Iterator[str]:
                 yield f"includes <{header}>, which belongs to {home}/"
 
 
+def lacks_way_in(folder: Path) -> bool:
+    header = folder / f"{folder.name}.h"
+    return not header.exists() or not re.search(r"^///.*\n+namespace inlay", header.read_text(), re.MULTILINE)
+
+
 def main() -> int:
     paths = sorted([*SOURCE.rglob("*.h"), *SOURCE.rglob("*.cpp")])
     found = [f"{path.relative_to(SOURCE.parent)}: {fault}" for path in paths for fault in faults(path)]
+    for folder in filter(lacks_way_in, sorted({path.parent for path in paths})):
+        found.append(f"{folder.relative_to(SOURCE.parent)}: needs {folder.name}.h, with a /// comment on its namespace")
     for line in found:
         print(line, file=sys.stderr)
     return 1 if found else 0

@@ -11,6 +11,7 @@ import os
 import re
 import subprocess
 import sys
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -18,6 +19,9 @@ ROOT = Path(__file__).resolve().parent.parent
 INCLUDE_ROOTS = [ROOT / "src", ROOT / "tests", ROOT / "tests/unit"]
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "inlay/tidy"
 TIDY = "clang-tidy-19"
+
+# A check gives the command that checks one file.
+Check = Callable[[Path], list[str]]
 
 
 @functools.cache
@@ -32,15 +36,11 @@ def digest(path: Path) -> bytes:
     return result.digest()
 
 
-def passes(build: str, setup: bytes, path: Path) -> bool:
+def passes(check: Check, setup: bytes, path: Path) -> bool:
     stamp = PASSED / hashlib.sha256(setup + digest(path)).hexdigest()
     if stamp.exists():
         return True
-    # The flags are GCC's, and its build is where compiler warnings count.
-    command = [TIDY, "-p", build, f"--config-file={ROOT / '.clang-tidy'}", "--quiet", "--extra-arg=-w", str(path)]
-    if "<dtl/" in path.read_text():
-        command.append("--extra-arg=-fdelayed-template-parsing")  # See CMakeLists.txt.
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    result = subprocess.run(check(path), capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr, end="", flush=True)
         return False
@@ -48,14 +48,29 @@ def passes(build: str, setup: bytes, path: Path) -> bool:
     return True
 
 
+def count_failures(check: Check, setup: bytes, paths: list[Path]) -> int:
+    """Runs `check` on all cores, on each of `paths` that has not passed it with the same content and `setup`."""
+    PASSED.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return list(pool.map(functools.partial(passes, check, setup), paths)).count(False)
+
+
+def own_flags(path: Path) -> list[str]:
+    return ["-fdelayed-template-parsing"] if "<dtl/" in path.read_text() else []  # See CMakeLists.txt.
+
+
 def main() -> int:
     build, *named = sys.argv[1:]
     units = [unit["file"] for unit in json.loads(Path(build, "compile_commands.json").read_bytes())]
     paths = [Path(unit) for unit in units if not named or any(part in unit for part in named)]
     setup = subprocess.check_output([TIDY, "--version"]).splitlines()[0] + (ROOT / ".clang-tidy").read_bytes()
-    PASSED.mkdir(parents=True, exist_ok=True)
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        failures = list(pool.map(functools.partial(passes, build, setup), paths)).count(False)
+
+    def tidy(path: Path) -> list[str]:
+        # The flags are GCC's, and its build is where compiler warnings count.
+        extra = [f"--extra-arg={flag}" for flag in ["-w", *own_flags(path)]]
+        return [TIDY, "-p", build, f"--config-file={ROOT / '.clang-tidy'}", "--quiet", *extra, str(path)]
+
+    failures = count_failures(tidy, setup, paths)
     print(f"clang-tidy: {len(paths)} units, {failures} with findings")
     return 1 if failures else 0
 

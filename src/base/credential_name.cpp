@@ -10,7 +10,7 @@
 namespace inlay {
 namespace {
 
-/// These count even when they are run together with the word before, as in `PGPASSWORD` and `authtoken`.
+/// These endings count even when they are run together with the word before, as in `PGPASSWORD` and `authtoken`.
 constexpr auto kCredentialEndings = std::to_array<std::string_view>(
     {"password", "passwd", "passphrase", "secret", "token", "apikey", "privatekey", "privkey", "secretkey"});
 constexpr auto kCredentialWords = std::to_array<std::string_view>({"pw", "credential", "credentials"});
@@ -24,7 +24,7 @@ constexpr auto kNginxProtocols = std::to_array<std::string_view>({"fastcgi", "gr
 bool is_capital(char c) { return c >= 'A' && c <= 'Z'; }
 bool is_small_letter(char c) { return c >= 'a' && c <= 'z'; }
 
-/// Whether a word starts at the letter `at`: the `K` of `apiKey` or of `APIKey`.
+/// `starts_word` says whether a word starts at the letter `at`: the `K` of `apiKey` or of `APIKey`.
 bool starts_word(std::string_view name, size_t at) {
   if (at == 0 || !is_letter(name[at - 1])) return true;
   const bool precedes_small_letter = at + 1 < name.size() && is_small_letter(name[at + 1]);

@@ -72,6 +72,17 @@ class Error : public std::exception {
   std::vector<Diagnostic> diagnostics_;
 };
 
+/// Runs `body`, and gives `where` to each of its errors that has no place yet.
+template <typename Body>
+auto locating(const Range& where, const Body& body) {
+  try {
+    return body();
+  } catch (Error& error) {
+    error.locate(where);
+    throw;
+  }
+}
+
 /// Throws for a failed system call: `subject`, mostly a path, with the text of `errno`.
 [[noreturn]] void throw_errno(Literal summary, std::string_view subject, Literal hint = {});
 

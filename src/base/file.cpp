@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include <fcntl.h>
+#include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -76,6 +77,8 @@ std::string read_file(const std::string& path) {
   return *std::move(bytes);
 }
 
+std::string read_text(const std::string& path) { return make_source(path, read_file(path))->text(); }
+
 SourcePtr read_source(const std::string& path, Secrecy secrecy) {
   if (path == "-") return make_source("<stdin>", read_all(STDIN_FILENO, "standard input"), secrecy);
   return make_source(path, read_file(path), secrecy);
@@ -97,6 +100,75 @@ std::string clean_path(std::string_view path) {
   if (normal.empty()) return ".";
   const std::string_view trimmed = trim_end(normal, "/");
   return trimmed.empty() ? "/" : std::string(trimmed);
+}
+
+namespace fs = std::filesystem;
+
+std::optional<std::vector<std::string>> names_in_folder(const std::string& folder) {
+  std::vector<std::string> names;
+  std::error_code failure;
+  for (fs::directory_iterator entry(folder, failure); !failure && entry != fs::directory_iterator();
+       entry.increment(failure)) {
+    names.push_back(entry->path().filename());
+  }
+  if (failure) {
+    errno = failure.value();
+    return std::nullopt;
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+bool is_folder(const std::string& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored);
+}
+
+bool is_link(const std::string& path) {
+  std::error_code ignored;
+  return fs::is_symlink(path, ignored);
+}
+
+std::string working_folder() {
+  std::error_code failure;
+  std::string folder = fs::current_path(failure);
+  if (!failure) return folder;
+  throw Error({.summary = "cannot find the working directory",
+               .detail = failure.message(),
+               .hint = "change to a folder that exists"});
+}
+
+std::string absolute_path(const std::string& path) {
+  return clean_path(path.starts_with('/') ? path : path_from(working_folder(), path));
+}
+
+std::optional<std::string> state_home() {
+  if (const auto named = environment("XDG_STATE_HOME")) return path_from(*named, "inlay");
+  std::optional<std::string> home = environment("HOME");
+  if (const passwd* user = home ? nullptr : ::getpwuid(::geteuid())) home = user->pw_dir;
+  if (!home) return std::nullopt;
+  return path_from(*home, ".local/state/inlay");
+}
+
+std::optional<mode_t> parse_mode(std::string_view text) {
+  if (text.starts_with("0o")) text.remove_prefix(2);
+  const std::optional<mode_t> mode = number_from<mode_t>(text, 8);
+  if (text.size() < 3 || mode > 07777U) return std::nullopt;
+  return mode;
+}
+
+std::string mode_text(mode_t mode) { return fmt::format("{:04o}", mode); }
+
+std::optional<mode_t> mode_of_flag(const std::optional<std::string>& text) {
+  if (!text) return std::nullopt;
+  if (const std::optional<mode_t> mode = parse_mode(*text)) return mode;
+  throw Error({.summary = "not a mode", .detail = *text, .hint = "write it in octal, like -mode 0640"});
+}
+
+Diagnostic secret_readable_by_all(std::string_view path, mode_t mode, Literal hint) {
+  return {.summary = "a secret would go into a file that everyone may read",
+          .detail = fmt::format("{} has mode {}, and is left as it is", path, mode_text(mode & ALLPERMS)),
+          .hint = hint};
 }
 
 }  // namespace inlay

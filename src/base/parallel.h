@@ -1,7 +1,7 @@
 #pragma once
 #include <cstddef>
 
-#include "base/function_ref.h"
+#include "base/functional.h"
 
 namespace inlay {
 

@@ -99,14 +99,14 @@ pid_t spawn(const Process& process, const std::vector<Pipe>& pipes) {
                .cause = Cause::kUnavailable});
 }
 
-/// As `poll` wants it: -1 is for ever.
+/// `milliseconds_until` gives the time as `poll` takes it, where -1 means no deadline.
 int milliseconds_until(const Deadline& deadline) {
   if (!deadline) return -1;
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(*deadline - Clock::now()).count();
   return static_cast<int>(std::clamp<int64_t>(left, 0, INT_MAX));
 }
 
-/// Never outlives its owner's scope: one that is still running is killed.
+/// A running child process. The destructor kills it if it has not ended.
 class Child {
  public:
   explicit Child(pid_t id) : id_(id) {}
@@ -116,7 +116,7 @@ class Child {
     if (!ended_) kill();
   }
 
-  /// False if the deadline came first.
+  /// `wait` gives false if the deadline came first.
   bool wait(const Deadline& deadline) {
     while (!ended_ && milliseconds_until(deadline) != 0) {
       const pid_t found = ::waitpid(id_, &status_, deadline ? WNOHANG : 0);
@@ -135,7 +135,7 @@ class Child {
 
  private:
   pid_t id_;
-  /// A failure, should the real status never be had.
+  /// The status counts as a failure if the real one is never known.
   int status_ = SIGKILL;
   bool ended_ = false;
 };
@@ -166,7 +166,7 @@ void receive(Pipe& pipe) {
   ::explicit_bzero(buffer.data(), static_cast<size_t>(count));  // It may have been a key.
 }
 
-/// Moves bytes until every pipe is closed. False if the deadline came first.
+/// Moves bytes until every pipe is closed. It gives false if the deadline came first.
 bool exchange(std::vector<Pipe>& pipes, const Deadline& deadline) {
   std::vector<pollfd> watched(pipes.size());
   while (std::ranges::any_of(pipes, [](const Pipe& pipe) { return static_cast<bool>(pipe.ours); })) {

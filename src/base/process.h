@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
+
 namespace inlay {
 
 /// What one of a child's descriptors is joined to.
@@ -15,9 +17,9 @@ struct Channel {
   /// The child reads `bytes`, which must outlive the run, then the end of the file.
   static Channel feed(std::string_view bytes) { return {Kind::kFeed, bytes}; }
   static Channel capture() { return {Kind::kCapture, {}}; }
-  /// Our own descriptor of the same number.
+  /// The child shares our own descriptor of the same number.
   static Channel inherit() { return {Kind::kInherit, {}}; }
-  /// One of our own descriptors.
+  /// The child shares one of our own descriptors.
   static Channel to(int fd) { return {Kind::kShare, {}, fd}; }
 
   Kind kind;
@@ -26,7 +28,7 @@ struct Channel {
 };
 
 struct Process {
-  /// No shell reads these. The first is looked up on PATH unless it holds a slash.
+  /// No shell reads these words. The first is looked up on PATH unless it holds a slash.
   std::vector<std::string> argv;
   Channel in = Channel::feed({});
   Channel out = Channel::capture();
@@ -37,19 +39,19 @@ struct Process {
   std::map<std::string, std::optional<std::string>> environment;
   /// The working directory, if not ours.
   std::string folder;
-  /// Past it the child is killed.
+  /// The child is killed once this time has passed.
   std::optional<std::chrono::milliseconds> timeout;
-  /// Is told the child's process id once it runs.
+  /// `on_start` is called with the child's process id once it runs.
   void (*on_start)(int id) = nullptr;
 };
 
 struct ProcessResult {
-  /// As a shell gives it: 128 plus the number of the signal that ended the child.
+  /// The status is as a shell gives it: a signal that ended the child makes it 128 plus that signal's number.
   int status = 0;
   bool timed_out = false;
   std::string out;
   std::string err;
-  /// One for each of `Process::extra`.
+  /// `extra` holds one for each of `Process::extra`.
   std::vector<std::string> extra;
 
   bool succeeded() const { return status == 0 && !timed_out; }
@@ -67,8 +69,19 @@ std::optional<std::string> find_program(std::string_view name);
 /// An `argv` or `envp` that points into `texts`. Throws if one holds a NUL.
 std::vector<char*> pointers_to(std::vector<std::string>& texts);
 
-/// Why starting `program` in `folder` gave the error number `failure`. For a `#!` line that an editor has spoilt, the
-/// system's words would point elsewhere.
+/// `why_unrunnable` says why starting `program` in `folder` gave the error number `failure`. For a `#!` line that an
+/// editor has spoilt, the system's words would point elsewhere.
 std::string_view why_unrunnable(const std::string& program, int failure, std::string_view folder = {});
+
+inline constexpr Literal kFoundProgram = "a file that was merely found here runs no program without -allow-command";
+
+/// `refuse_found_program` throws because `file`, which nobody named, would run `program`. It protects commands that run
+/// in a folder that the user has not read, as git's do in a fresh clone.
+[[noreturn]] inline void refuse_found_program(std::string_view file, std::string_view program) {
+  throw Error({.summary = kFoundProgram,
+               .detail = fmt::format("{} would run {}", file, program),
+               .hint = "read the file, and pass that flag if you trust it",
+               .cause = Cause::kUnavailable});
+}
 
 }  // namespace inlay

@@ -5,7 +5,7 @@
 
 namespace inlay {
 
-/// Those by which a user or a supervisor ends a program.
+/// These are the signals by which a user or a supervisor ends a program.
 inline constexpr std::array kEndingSignals = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 /// Holds signals back from this thread for as long as it lives.

@@ -15,8 +15,12 @@ constexpr size_t kStride = 1024;
 
 }  // namespace
 
-SourceFile::SourceFile(std::string name, std::string text, Secrecy secrecy)
-    : name_(std::move(name)), text_(std::move(text)), secrecy_(secrecy), line_starts_{0} {
+SourceFile::SourceFile(std::string name, std::string bytes, Secrecy secrecy)
+    : name_(std::move(name)),
+      byte_order_mark_(bytes, 0, bytes.size() - without_byte_order_mark(bytes).size()),
+      text_(std::move(bytes.erase(0, byte_order_mark_.size()))),
+      secrecy_(secrecy),
+      line_starts_{0} {
   if (text_.size() > limits::kFileBytes) refuse_past_limit("the file is too large", limits::kFileBytes, "bytes");
   for (size_t at = text_.find('\n'); at != std::string::npos; at = text_.find('\n', at + 1)) {
     line_starts_.push_back(static_cast<uint32_t>(at + 1));
@@ -48,8 +52,8 @@ std::string_view SourceFile::line(size_t number) const {
   return rest;
 }
 
-SourcePtr make_source(std::string name, std::string text, Secrecy secrecy) {
-  return std::make_shared<const SourceFile>(std::move(name), std::move(text), secrecy);
+SourcePtr make_source(std::string name, std::string bytes, Secrecy secrecy) {
+  return std::make_shared<const SourceFile>(std::move(name), std::move(bytes), secrecy);
 }
 
 Range Range::of(SourcePtr file, size_t begin, size_t end) {
@@ -65,6 +69,8 @@ std::string Range::place() const {
   const Position start = file->position(begin);
   return fmt::format("{}:{}:{}", file->name(), start.line, start.column);
 }
+
+std::string Range::file_and_line() const { return fmt::format("{}:{}", file->name(), file->position(begin).line); }
 
 void refuse_utf16(const SourceFile& file) { refuse_wide_text(file.text(), file.name()); }
 

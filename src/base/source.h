@@ -10,29 +10,35 @@ namespace inlay {
 /// Whether messages may quote a text.
 enum class Secrecy { kPublic, kSecret };
 
-/// Both count from 1; a column counts characters.
+/// Lines and columns count from 1, and a column counts characters.
 struct Position {
   size_t line;
   size_t column;
 };
 
-/// A text that inlay parses, under the name that the user knows it by.
+/// A text that inlay parses, under the name that the user knows it by. This is where a file's bytes become text: a
+/// byte-order mark is no part of `text`, and no offset or column counts it.
 class SourceFile {
  public:
-  SourceFile(std::string name, std::string text, Secrecy secrecy);
+  SourceFile(std::string name, std::string bytes, Secrecy secrecy);
 
   const std::string& name() const { return name_; }
   const std::string& text() const { return text_; }
+  /// Gives the byte-order mark that the file starts with, or an empty string.
+  const std::string& byte_order_mark() const { return byte_order_mark_; }
+  /// Gives the file as it was read, for copying it unchanged.
+  std::string bytes() const { return byte_order_mark_ + text_; }
   bool secret() const { return secrecy_ == Secrecy::kSecret; }
 
   Position position(size_t offset) const;
-  /// Without its line end.
+  /// `line` gives a line without its line end.
   std::string_view line(size_t number) const;
 
  private:
   size_t characters_before(size_t offset) const;
 
   std::string name_;
+  std::string byte_order_mark_;
   std::string text_;
   Secrecy secrecy_;
   std::vector<uint32_t> line_starts_;
@@ -42,7 +48,7 @@ class SourceFile {
 
 using SourcePtr = std::shared_ptr<const SourceFile>;
 
-SourcePtr make_source(std::string name, std::string text, Secrecy secrecy = Secrecy::kPublic);
+SourcePtr make_source(std::string name, std::string bytes, Secrecy secrecy = Secrecy::kPublic);
 
 /// Bytes of a source file. The default names no place.
 struct Range {
@@ -54,15 +60,19 @@ struct Range {
 
   explicit operator bool() const { return file != nullptr; }
   std::string_view text() const;
-  /// From this range's start to the end of `last`.
+  /// `through` gives the range from this one's start to the end of `last`.
   Range through(const Range& last) const { return {file, begin, last.end}; }
   /// `file:line:column`, or nothing.
   std::string place() const;
+  /// Gives `file:line`. The range has a file.
+  std::string file_and_line() const;
+  /// `is_secret` says whether it lies in a file that messages may not quote.
+  bool is_secret() const { return file && file->secret(); }
 };
 
 /// Throws for a file that starts with the byte-order mark of UTF-16.
 void refuse_utf16(const SourceFile& file);
-/// For a syntax whose lines end in LF, where such a file would pass for one line or one comment.
+/// `refuse_cr_line_ends` throws for a file whose lines end in CR alone, which would pass for one line or one comment.
 void refuse_cr_line_ends(const SourceFile& file);
 
 }  // namespace inlay

@@ -16,7 +16,7 @@
 
 #include "base/cleanup.h"
 #include "base/error.h"
-#include "base/file_mode.h"
+#include "base/file.h"
 #include "base/signals.h"
 #include "base/strings.h"
 

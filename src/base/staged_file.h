@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "base/file.h"
-#include "base/function_ref.h"
+#include "base/functional.h"
 
 namespace inlay {
 

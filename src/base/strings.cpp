@@ -11,6 +11,20 @@ namespace inlay {
 
 bool is_digits(std::string_view text) { return !text.empty() && std::ranges::all_of(text, is_digit); }
 
+bool is_alphanumeric_or(std::string_view text, std::string_view others) {
+  return std::ranges::all_of(text, [&](char c) { return is_alphanumeric_or(c, others); });
+}
+
+std::string_view take_front(std::string_view& text, size_t size) {
+  const std::string_view taken = text.substr(0, size);
+  text.remove_prefix(taken.size());
+  return taken;
+}
+
+bool skip_prefix(std::string_view& text, std::string_view prefix) {
+  return text.starts_with(prefix) && !take_front(text, prefix.size()).empty();
+}
+
 std::string_view trim_start(std::string_view text, std::string_view bytes) {
   return text.substr(std::min(text.find_first_not_of(bytes), text.size()));
 }
@@ -24,7 +38,8 @@ std::string_view trim(std::string_view text, std::string_view bytes) {
 }
 
 std::string_view without_byte_order_mark(std::string_view text) {
-  return text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+  while (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  return text;
 }
 
 bool has_cr_line_ends(std::string_view text) {
@@ -63,7 +78,7 @@ size_t count_code_points(std::string_view text) {
 std::string percent_encoded(std::string_view text, std::string_view kept) {
   std::string encoded;
   for (const char c : text) {
-    if (is_letter(c) || is_digit(c) || kept.find(c) != std::string_view::npos) {
+    if (is_alphanumeric_or(c, kept)) {
       encoded += c;
     } else {
       constexpr std::string_view kDigits = "0123456789ABCDEF";

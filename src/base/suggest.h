@@ -10,7 +10,7 @@ class Suggester {
   explicit Suggester(std::string_view typed);
 
   void consider(std::string_view known);
-  /// Empty when nothing was close.
+  /// The result of `best` is empty when nothing was close.
   const std::string& best() const { return best_; }
 
  private:

@@ -10,7 +10,8 @@ namespace inlay {
 /// Prints one line, and is null while nothing is traced. `cli` sets it before any thread starts.
 inline void (*trace_output)(std::string_view line) = nullptr;
 
-/// True while this thread works on something that was made from a secret, so that a request's path may hold one.
+/// `trace_withholds_paths` is true while this thread works on something that was made from a secret, so that a
+/// request's path may hold one.
 inline thread_local bool trace_withholds_paths = false;
 
 template <typename... Arguments>

@@ -1,9 +1,10 @@
 #pragma once
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "files/file.h"
+#include "files/files.h"
 
 namespace inlay::files {
 class State;
@@ -12,19 +13,20 @@ namespace inlay::secrets {
 class Keyring;
 }
 
-/// One host's files, signed, and encrypted for that host alone. docs/bundles.md has the format.
+/// This folder makes and opens bundles, which carry one host's files. Start at `seal` and `open`. `store.h` keeps
+/// bundles in Consul.
 namespace inlay::bundle {
 
 struct Bundle {
   std::string host;
   /// The age or SSH public key that it is encrypted to.
   std::string recipient;
-  /// A host refuses a lower one than it has applied.
+  /// A host refuses a lower serial than it has applied.
   int64_t serial = 0;
   files::UnixTime created = 0;
   files::UnixTime expires = 0;
   std::vector<files::File> files;
-  /// Once opened: the name under which its signer is trusted.
+  /// Once the bundle is opened, this is the name under which its signer is trusted.
   std::string signer;
 };
 
@@ -32,11 +34,11 @@ struct Bundle {
 struct Trust {
   /// An OpenSSH allowed-signers file.
   std::string signers_file;
-  /// Empty takes any name, as long as the bundle was signed for one of our identities.
+  /// An empty host accepts any name, as long as the bundle was signed for one of our identities.
   std::string host;
 };
 
-/// Safe from any thread.
+/// `seal` is safe from any thread.
 std::string seal(const Bundle& bundle, const std::string& signing_key_file, secrets::Keyring& keys);
 
 /// Decrypts with the identities of `keys`, and checks signer, content, recipient, host name and expiry. Throws with the
@@ -52,5 +54,14 @@ std::string fingerprint(Bundle bundle, std::string_view secret);
 
 /// Throws unless `name` can be part of a file's name and of a Consul key.
 void check_host_name(const std::string& name);
+
+/// The JSON that is signed. It names each file's content by its SHA-256.
+std::string manifest_of(const Bundle& bundle);
+
+/// The name in the archive of the file at `path`.
+std::string member_name(std::string_view path);
+
+/// Takes a manifest whose signature is good. Throws unless `members` are exactly the files that it names.
+Bundle read_manifest(std::string_view manifest, const std::map<std::string, std::string_view>& members);
 
 }  // namespace inlay::bundle

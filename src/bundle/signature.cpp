@@ -44,7 +44,7 @@ std::string sign(std::string_view message, const std::string& key_file) {
 }
 
 std::string verify(std::string_view message, std::string_view signature, const std::string& signers_file) {
-  const std::string signers = replace_all(without_byte_order_mark(read_file(signers_file)), "\r\n", "\n");
+  const std::string signers = replace_all(read_text(signers_file), "\r\n", "\n");
   const auto ask = [&](std::vector<std::string> argv) {
     argv.insert(argv.end(), {"-s", "/dev/fd/3", "-f", "/dev/fd/4"});
     return run_process({.argv = std::move(argv),

@@ -45,7 +45,7 @@ std::optional<Head> head_in(const Value& object) {
   return head;
 }
 
-/// Nothing when it is damaged.
+/// `decode_head` gives nothing when it is damaged.
 std::optional<Head> decode_head(std::string_view text, const std::string& key) {
   int64_t version = 0;
   std::optional<Head> head;
@@ -145,14 +145,14 @@ std::optional<std::string> Store::fetch(const std::string& host) {
                .cause = Cause::kUnavailable});
 }
 
-std::map<std::string, Shelf> Store::survey(std::span<const std::string> hosts) {
+std::map<std::string, Published> Store::survey(std::span<const std::string> hosts) {
   std::vector<net::HttpRequest> requests;
   requests.reserve(hosts.size() + 1);
   for (const std::string& host : hosts) requests.push_back(request("GET", head_key(host)));
   requests.push_back(request("GET", hosts.size() == 1 ? prefix_ + hosts.front() + "/" : prefix_, {{"keys", "true"}}));
   const std::vector<net::HttpResponse> responses = send(requests, prefix_);
 
-  std::map<std::string, Shelf> shelves;
+  std::map<std::string, Published> by_host;
   std::set<std::string> keys;
   std::map<std::string, std::string> heads;
   sources::expect_reply(consul_.http(), [&] {
@@ -161,28 +161,28 @@ std::map<std::string, Shelf> Store::survey(std::span<const std::string> hosts) {
     for (size_t i = 0; i < hosts.size(); ++i) {
       const Value entries = responses[i].ok() ? formats::parse_json(responses[i].body) : Value();
       for (const Value& entry : items_or_none(entries)) {
-        shelves[hosts[i]].index = entry["ModifyIndex"].as_integer();
+        by_host[hosts[i]].index = entry["ModifyIndex"].as_integer();
         heads[hosts[i]] = sources::decoded(entry["Value"]).as_text();
       }
     }
   });
   for (const std::string& host : hosts) {
-    Shelf& shelf = shelves[host];
-    shelf.head = decode_head(heads[host], head_key(host));
-    for (size_t i = 0; shelf.head && i < shelf.head->parts; ++i) {
-      if (!keys.contains(parts_folder(host, shelf.head->id) + std::to_string(i))) shelf.head.reset();
+    Published& published = by_host[host];
+    published.head = decode_head(heads[host], head_key(host));
+    for (size_t i = 0; published.head && i < published.head->parts; ++i) {
+      if (!keys.contains(parts_folder(host, published.head->id) + std::to_string(i))) published.head.reset();
     }
     const std::string parts = prefix_ + host + "/parts/";
     for (auto key = keys.lower_bound(parts); key != keys.end() && key->starts_with(parts); ++key) {
       const size_t end = key->find('/', parts.size());
       if (end != std::string::npos && end > parts.size())
-        shelf.ids.insert(key->substr(parts.size(), end - parts.size()));
+        published.ids.insert(key->substr(parts.size(), end - parts.size()));
     }
   }
-  return shelves;
+  return by_host;
 }
 
-void Store::publish(const std::string& host, const Shelf& shelf, Head head, std::string_view bytes) {
+void Store::publish(const std::string& host, const Published& published, Head head, std::string_view bytes) {
   const std::string folder = prefix_ + host + "/";
   const auto removal = [&](const std::string& id) {
     return request("DELETE", parts_folder(host, id), {{"recurse", "true"}});
@@ -198,7 +198,7 @@ void Store::publish(const std::string& host, const Shelf& shelf, Head head, std:
 
   const std::string text = encode_head(head);
   const net::HttpResponse swap =
-      send(request("PUT", head_key(host), {{"cas", std::to_string(shelf.index)}}, text), folder);
+      send(request("PUT", head_key(host), {{"cas", std::to_string(published.index)}}, text), folder);
   // A write that was repeated after a broken connection loses against itself.
   if (trim(swap.body) != "true" && send(request("GET", head_key(host), {{"raw", "true"}}), folder).body != text) {
     send(removal(head.id), folder);
@@ -208,8 +208,8 @@ void Store::publish(const std::string& host, const Shelf& shelf, Head head, std:
                  .cause = Cause::kUnavailable});
   }
   std::vector<net::HttpRequest> removals;
-  for (const std::string& id : shelf.ids) {
-    if (serial_of(id) <= head.serial || (shelf.head && id == shelf.head->id)) removals.push_back(removal(id));
+  for (const std::string& id : published.ids) {
+    if (serial_of(id) <= head.serial || (published.head && id == published.head->id)) removals.push_back(removal(id));
   }
   send(removals, folder);
 }

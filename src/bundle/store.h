@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "files/file.h"
+#include "files/files.h"
 #include "net/net.h"
 
 namespace inlay::sources {
@@ -28,10 +28,10 @@ struct Head {
 };
 
 /// What a publisher finds for one host.
-struct Shelf {
-  /// Nothing when there is none, or it is damaged or lacks a part.
+struct Published {
+  /// `head` is unset when there is none, or it is damaged or lacks a part.
   std::optional<Head> head;
-  /// For check-and-set: 0 when the key is absent.
+  /// The index serves check-and-set, and is 0 when the key is absent.
   int64_t index = 0;
   /// The folders of parts that lie there.
   std::set<std::string> ids;
@@ -41,7 +41,7 @@ struct Shelf {
 /// is ever half visible.
 class Store {
  public:
-  /// Whether `text` is written as `consul://PREFIX`.
+  /// `is_address` says whether `text` is written as `consul://PREFIX`.
   static bool is_address(std::string_view text);
 
   /// `consul` must outlive the store. Throws unless `address` is `consul://PREFIX`.
@@ -49,14 +49,14 @@ class Store {
 
   /// The key that changes with each new bundle of `host`: the one to watch.
   std::string head_key(const std::string& host) const;
-  /// The bytes of the host's current bundle, for `open`. Nothing when none is published.
+  /// The bytes of the host's current bundle, for `open`. It gives nothing when none is published.
   std::optional<std::string> fetch(const std::string& host);
 
-  /// One for each host.
-  std::map<std::string, Shelf> survey(std::span<const std::string> hosts);
-  /// Makes `bytes` the host's current bundle, unless another publisher came first since `shelf` was seen, and removes
-  /// the older ones. It fills in the `id` and `parts` of `head`.
-  void publish(const std::string& host, const Shelf& shelf, Head head, std::string_view bytes);
+  /// `survey` gives one for each host.
+  std::map<std::string, Published> survey(std::span<const std::string> hosts);
+  /// Makes `bytes` the host's current bundle, unless another publisher came first since `published` was seen, and
+  /// removes the older ones. It fills in the `id` and `parts` of `head`.
+  void publish(const std::string& host, const Published& published, Head head, std::string_view bytes);
 
  private:
   std::string parts_folder(const std::string& host, const std::string& id) const;
@@ -67,7 +67,7 @@ class Store {
   net::HttpResponse send(const net::HttpRequest& request, const std::string& what);
 
   sources::ConsulClient& consul_;
-  /// With its final slash.
+  /// The prefix ends in a slash.
   std::string prefix_;
 };
 

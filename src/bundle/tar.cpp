@@ -59,7 +59,7 @@ size_t leading_number(std::string_view text, int base) {
   return number;
 }
 
-/// Empty when no record names one.
+/// The result of `path_in` is empty when no record names one.
 std::string_view path_in(std::string_view records) {
   while (!records.empty()) {
     const size_t length = leading_number(records, 10);

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-/// As much of POSIX tar as a bundle needs: plain files, with pax headers for long names.
+/// This is as much of POSIX tar as a bundle needs: plain files, with pax headers for long names.
 namespace inlay::bundle {
 
 class TarWriter {

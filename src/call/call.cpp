@@ -36,9 +36,7 @@ std::string origin_of(const Function& function, std::span<const Value> arguments
 
 Value mark_fields(const Value& answer, Mark mark) {
   if (!answer.is_map()) return answer.marked(mark);
-  std::vector<Entry> fields;
-  for (const Entry& field : answer.entries()) fields.push_back({field.key, field.value.marked(mark)});
-  return Value::map(std::move(fields), answer.map_kind(), answer.declared_type()).marked(answer.mark());
+  return answer.with_parts([&](const Value& field) { return field.marked(mark); }).marked(answer.mark());
 }
 
 Value finish(const Function& function, std::span<const Value> arguments, const Range& where, const Value& result) {
@@ -146,12 +144,7 @@ Value Library::call(const Function& function, std::vector<Value> arguments, std:
   const Call call(arguments, places, site, context, list_settings_);
   const auto run = [&] {
     for (size_t i = 0; i < arguments.size(); ++i) {
-      try {
-        arguments[i] = signature.parameter(i).accept(arguments[i]);
-      } catch (Error& error) {
-        error.locate(call.where(i));
-        throw;
-      }
+      locating(call.where(i), [&] { arguments[i] = signature.parameter(i).accept(arguments[i]); });
     }
     return function.run(call);
   };
@@ -169,11 +162,7 @@ Value Library::call(const Function& function, std::vector<Value> arguments, std:
 
 Value normalized(const Value& value) {
   if (is_normal(value)) return value;
-  if (value.is_seq()) {
-    std::vector<Value> items;
-    for (const Value& item : value.items()) items.push_back(normalized(item));
-    return Value::seq(std::move(items), value.seq_kind(), value.declared_type());
-  }
+  if (value.is_seq()) return value.with_parts([](const Value& item) { return normalized(item); });
   if (value.is_map()) {
     std::vector<Entry> entries;
     for (const Entry& entry : value.entries()) entries.push_back({formats::to_nfc(entry.key), normalized(entry.value)});

@@ -9,8 +9,8 @@
 #include "value/reader.h"
 #include "value/value.h"
 
-/// The rows that describe functions, and the wrapper that calls them for any language. It checks and converts the
-/// arguments, and runs the body under `guard`.
+/// This folder has the rows that describe functions, and the wrapper that calls them for any language. `Library::call`
+/// checks and converts the arguments, and runs the body under `guard`.
 namespace inlay::call {
 
 /// Gives a list of strings from the block of a service's cluster. A cluster that is not configured has an empty one.
@@ -39,7 +39,7 @@ class Call {
   /// See `Reader`: the answer may be Pending or Unknown.
   Value read(const Reference& reference) const { return context_.reader->read(reference, site_); }
   Value file(const std::string& path) const { return context_.reader->file(path); }
-  /// For random values: the same result for this call site, loop turn and arguments in every round.
+  /// `once` serves random values. It gives the same result for this call site, loop turn and arguments in every round.
   Value once(FunctionRef<Value()> make) const;
   std::vector<std::string> list_setting(std::string_view service, const std::string& cluster,
                                         std::string_view key) const {
@@ -67,7 +67,7 @@ enum class Marking {
 
 struct Example {
   std::string_view expression;
-  /// As `inlay eval` prints it. Empty when it needs a server or differs from run to run.
+  /// The result is written as `inlay eval` prints it. It is empty when it needs a server or differs from run to run.
   std::string_view result;
 };
 
@@ -78,7 +78,7 @@ struct Function {
   std::string_view signature;
   std::string_view doc;
   Example example;
-  /// Null for `try`, `can` and `convert`, which take expressions and belong to the evaluator.
+  /// `run` gives null for `try`, `can` and `convert`, which take expressions and belong to the evaluator.
   Value (*run)(const Call&) = nullptr;
   Marking marking = Marking::kWhole;
   /// The form in which `Call::read` gives answers. A copy of a source's row with `kRaw` gives the server's reply.

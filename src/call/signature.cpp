@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/strings.h"
-#include "typing/convert.h"
+#include "typing/typing.h"
 
 namespace inlay::call {
 namespace {

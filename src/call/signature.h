@@ -7,7 +7,7 @@
 namespace inlay::call {
 
 struct Parameter {
-  /// Checked, where a `type` would convert.
+  /// A shape is only checked, whereas a `type` converts the argument.
   enum class Shape { kAny, kObject, kSequence };
 
   std::string_view name;

@@ -3,10 +3,9 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/folders.h"
 #include "base/strings.h"
 #include "files/state.h"
-#include "formats/duration.h"
+#include "formats/go/duration.h"
 #include "secrets/age/age.h"
 
 namespace inlay::cli {
@@ -46,10 +45,10 @@ int64_t milliseconds_now() {
   return std::chrono::duration_cast<std::chrono::milliseconds>(since).count();
 }
 
-/// Its first line that is no comment.
+/// `recipient_in` gives the file's first line that is no comment.
 std::string recipient_in(const std::string& path) {
-  const std::string text = read_file(path);
-  for (const std::string_view line : split(without_byte_order_mark(text), "\n")) {
+  const std::string text = read_text(path);
+  for (const std::string_view line : split(text, "\n")) {
     if (!trim(line).empty() && !trim(line).starts_with('#')) return std::string(trim(line));
   }
   return {};

@@ -2,7 +2,7 @@
 #include <string>
 
 #include "bundle/bundle.h"
-#include "cli/command.h"
+#include "cli/cli.h"
 #include "project/bundle_maker.h"
 #include "project/templating.h"
 

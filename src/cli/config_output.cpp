@@ -4,8 +4,8 @@
 #include <array>
 
 #include "base/strings.h"
-#include "cli/json_report.h"
 #include "cli/terminal.h"
+#include "value/plain.h"
 #include "value/text.h"
 
 namespace inlay::cli {
@@ -13,24 +13,17 @@ namespace {
 
 using layers::Explanation;
 using layers::Step;
-using layers::Verdict;
-using Fate = Verdict::Fate;
+using layers::StepEffect;
+using Status = StepEffect::Status;
 
-/// Where origins start, unless a setting is longer.
+/// `kOriginColumn` says where origins start, unless a setting is longer.
 constexpr size_t kOriginColumn = 64;
 
-std::string text_of(const Value& value, Secrets secrets) {
-  return secrets == Secrets::kShown ? layers::one_line(value) : layers::safe_line(value);
+std::string text_of(const Value& value, Disclosure secrets) {
+  return secrets == Disclosure::kReveal ? layers::one_line(value) : layers::safe_line(value);
 }
 
 Value text_or_null(std::string_view text) { return text.empty() ? Value() : Value::text(text); }
-
-Value texts(const std::vector<std::string>& all) {
-  std::vector<Value> items;
-  items.reserve(all.size());
-  for (const std::string& text : all) items.push_back(Value::text(text));
-  return Value::seq(std::move(items));
-}
 
 void add_place(const Range& where, std::vector<Entry>& entries) {
   const Position position = where ? where.file->position(where.begin) : Position{};
@@ -41,37 +34,38 @@ void add_place(const Range& where, std::vector<Entry>& entries) {
 }
 
 size_t count_used(const Explanation& explanation) {
-  const auto fate = [](const Explanation::Line& line) { return line.verdict.fate; };
-  return static_cast<size_t>(std::ranges::count(explanation.lines, Fate::kUsed, fate));
+  const auto status = [](const Explanation::Line& line) { return line.effect.status; };
+  return static_cast<size_t>(std::ranges::count(explanation.lines, Status::kUsed, status));
 }
 
-std::string outcome(const Verdict& verdict, size_t used) {
-  const std::string_view unwritten = verdict.step->role == Step::Role::kForces ? " (not written there)" : "";
-  if (verdict.fate == Fate::kIgnored) return "ignored";
-  if (verdict.fate == Fate::kReplaced) return fmt::format("replaced by {}{}", verdict.by->origin.describe(), unwritten);
+std::string outcome(const StepEffect& effect, size_t used) {
+  const std::string_view unwritten = effect.step->role == Step::Role::kForces ? " (not written there)" : "";
+  if (effect.status == Status::kIgnored) return "ignored";
+  if (effect.status == Status::kReplaced)
+    return fmt::format("replaced by {}{}", effect.by->origin.describe(), unwritten);
   return fmt::format("{}{}", used > 1 ? "joined" : "wins", unwritten);
 }
 
 std::string reason(const Explanation& explanation) {
   if (explanation.differs()) return std::string(explanation.cause().fault->why.view());
   if (count_used(explanation) > 1) return "the lists of all layers are joined";
-  const Step& last = *explanation.lines.back().verdict.step;
+  const Step& last = *explanation.lines.back().effect.step;
   if (last.deferred && last.deferred->unset_variable)
     return "the last explicit value wins; it uses a variable that has no value";
   if (last.deferred) return "the last explicit value wins; it is read when it is needed";
-  return last.origin.layer == layers::Layer::kDefault ? "no layer sets it" : "the last explicit value wins";
+  return last.origin.layer == layers::LayerKind::kDefault ? "no layer sets it" : "the last explicit value wins";
 }
 
-Value layer_json(const Explanation::Line& line, Secrets secrets) {
+Value layer_json(const Explanation::Line& line, Disclosure secrets) {
   static constexpr std::array kLayers = {"default", "environment", "file", "flag"};
-  static constexpr std::array kFates = {"used", "replaced", "ignored"};
-  const Step& step = *line.verdict.step;
+  static constexpr std::array kStatuses = {"used", "replaced", "ignored"};
+  const Step& step = *line.effect.step;
   std::vector<Entry> entries = {{"layer", Value::text(kLayers.at(static_cast<size_t>(step.origin.layer)))},
                                 {"origin", Value::text(step.origin.describe())}};
   add_place(step.origin.where, entries);
-  entries.push_back({"value", visible(line.value, secrets)});
+  entries.push_back({"value", disclosed(line.value, secrets)});
   entries.push_back({"written", Value::boolean(step.role != Step::Role::kForces)});
-  entries.push_back({"outcome", Value::text(kFates.at(static_cast<size_t>(line.verdict.fate)))});
+  entries.push_back({"outcome", Value::text(kStatuses.at(static_cast<size_t>(line.effect.status)))});
   return Value::map(std::move(entries));
 }
 
@@ -100,9 +94,7 @@ std::string_view rule_of(const layers::Key& key) {
 
 }  // namespace
 
-Value visible(const Value& value, Secrets secrets) { return secrets == Secrets::kShown ? value : redacted(value); }
-
-std::string list_values(const std::vector<Explanation>& explanations, Secrets secrets) {
+std::string list_values(const std::vector<Explanation>& explanations, Disclosure secrets) {
   std::string text;
   for (const Explanation& explanation : explanations) {
     if (explanation.value.is_null() && !explanation.differs()) continue;
@@ -118,14 +110,14 @@ std::string list_values(const std::vector<Explanation>& explanations, Secrets se
   return text;
 }
 
-std::string explanation_text(const std::vector<Explanation>& explanations, Secrets secrets) {
+std::string explanation_text(const std::vector<Explanation>& explanations, Disclosure secrets) {
   std::vector<std::string> parts;
   for (const Explanation& explanation : explanations) {
     const size_t used = count_used(explanation);
     std::vector<std::vector<std::string>> rows;
     rows.reserve(explanation.lines.size());
-    for (const auto& [verdict, value] : explanation.lines) {
-      rows.push_back({verdict.step->origin.describe(), text_of(value, secrets), outcome(verdict, used)});
+    for (const auto& [effect, value] : explanation.lines) {
+      rows.push_back({effect.step->origin.describe(), text_of(value, secrets), outcome(effect, used)});
     }
     std::string text =
         styled(Stream::kOut, Style::kBold, explanation.key + " = " + text_of(explanation.value, secrets));
@@ -139,15 +131,15 @@ std::string explanation_text(const std::vector<Explanation>& explanations, Secre
   return join(parts, "\n");
 }
 
-std::string explanation_json(const std::vector<Explanation>& explanations, Secrets secrets) {
+std::string explanation_json(const std::vector<Explanation>& explanations, Disclosure secrets) {
   std::vector<Value> all;
   for (const Explanation& explanation : explanations) {
     std::vector<Value> layers;
     layers.reserve(explanation.lines.size());
     for (const Explanation::Line& line : explanation.lines) layers.push_back(layer_json(line, secrets));
     all.push_back(Value::map({{"key", Value::text(explanation.key)},
-                              {"value", visible(explanation.value, secrets)},
-                              {"intended", visible(explanation.intended, secrets)},
+                              {"value", disclosed(explanation.value, secrets)},
+                              {"intended", disclosed(explanation.intended, secrets)},
                               {"why", Value::text(reason(explanation))},
                               {"layers", Value::seq(std::move(layers))}}));
   }
@@ -159,7 +151,7 @@ std::string findings_json(const std::vector<layers::Finding>& findings, const st
   bool ok = true;
   for (const auto& [weight, key, diagnostic] : findings) {
     const bool is_error = diagnostic.severity == Severity::kError;
-    const bool quotable = !diagnostic.where || !diagnostic.where.file->secret();
+    const bool quotable = !diagnostic.where.is_secret();
     ok = ok && !is_error;
     std::vector<Entry> entries = {{"severity", Value::text(is_error ? "error" : "warning")},
                                   {"key", text_or_null(key)}};
@@ -168,10 +160,11 @@ std::string findings_json(const std::vector<layers::Finding>& findings, const st
     entries.push_back({"detail", quotable ? text_or_null(diagnostic.detail) : Value()});
     entries.push_back({"suggestion", quotable ? text_or_null(diagnostic.suggestion) : Value()});
     entries.push_back({"hint", text_or_null(diagnostic.hint.view())});
-    entries.push_back({"notes", texts(diagnostic.notes)});
+    entries.push_back({"notes", list_of_texts(diagnostic.notes)});
     all.push_back(Value::map(std::move(entries)));
   }
-  return json_report({{"ok", Value::boolean(ok)}, {"findings", Value::seq(std::move(all))}, {"notes", texts(notes)}});
+  return json_report(
+      {{"ok", Value::boolean(ok)}, {"findings", Value::seq(std::move(all))}, {"notes", list_of_texts(notes)}});
 }
 
 std::string keys_text(const layers::Key& schema) {
@@ -186,14 +179,13 @@ std::string keys_text(const layers::Key& schema) {
 }
 
 std::string keys_json(const layers::Key& schema) {
-  std::vector<Value> rows;
-  for (const layers::Key* key : all_keys(schema)) {
-    rows.push_back(Value::map({{"key", Value::text(key->row->path)},
-                               {"type", Value::text(describe(key->shape()))},
-                               {"default", preset_of(*key)},
-                               {"merge", Value::text(rule_of(*key))},
-                               {"secret", Value::boolean(key->secret())}}));
-  }
+  auto rows = vector_of<Value>(all_keys(schema), [&](const layers::Key* key) {
+    return Value::map({{"key", Value::text(key->row->path)},
+                       {"type", Value::text(describe(key->shape()))},
+                       {"default", preset_of(*key)},
+                       {"merge", Value::text(rule_of(*key))},
+                       {"secret", Value::boolean(key->secret())}});
+  });
   return json_report({{"keys", Value::seq(std::move(rows))}});
 }
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <array>
 
-#include "base/file_mode.h"
+#include "base/file.h"
 #include "base/strings.h"
-#include "cli/json_report.h"
+#include "cli/flags.h"
 #include "cli/terminal.h"
-#include "files/accounts.h"
-#include "files/difference.h"
+#include "files/apply.h"
+#include "files/plan.h"
 #include "value/plain.h"
 
 namespace inlay::cli {
@@ -59,7 +59,7 @@ struct DifferenceWording {
   std::string_view note;
 };
 
-const DifferenceWording& wording_of(files::Difference::Kind kind) {
+const DifferenceWording& wording_of(files::ContentDiff::Kind kind) {
   static constexpr std::array<DifferenceWording, 6> kWordings = {{
       {"same", ""},
       {"lines", ""},
@@ -73,7 +73,7 @@ const DifferenceWording& wording_of(files::Difference::Kind kind) {
 
 struct AttributeChange {
   std::string name;
-  /// Empty for a new file.
+  /// `before` is empty for a new file.
   std::string before;
   std::string after;
 };
@@ -94,7 +94,7 @@ std::vector<AttributeChange> attribute_changes(const files::Change& change) {
   return changes;
 }
 
-std::vector<std::string> notes_on(const files::Change& change, const files::Difference& difference) {
+std::vector<std::string> notes_on(const files::Change& change, const files::ContentDiff& difference) {
   std::vector<std::string> notes;
   if (!change.is_wanted()) notes.emplace_back("no longer in the configuration");
   for (const auto& [name, before, after] : attribute_changes(change)) {
@@ -129,15 +129,15 @@ std::string coloured(std::string_view hunks) {
 /// A plan, or as much of it as was carried out.
 struct Report {
   const files::Plan& plan;
-  /// One for each change, unless none was asked for.
-  std::vector<files::Difference> differences;
+  /// `differences` holds one for each change, unless none was asked for.
+  std::vector<files::ContentDiff> differences;
   std::optional<files::Applied> applied;
 
   std::span<const files::Change> changes() const {
     return std::span(plan.changes).first(applied ? applied->done : plan.changes.size());
   }
-  files::Difference difference(size_t index) const {
-    return differences.empty() ? files::Difference() : differences[index];
+  files::ContentDiff difference(size_t index) const {
+    return differences.empty() ? files::ContentDiff() : differences[index];
   }
   bool ran(const files::Reload& reload) const {
     return applied && std::ranges::find(applied->reloaded, reload.command) != applied->reloaded.end();
@@ -147,13 +147,10 @@ struct Report {
   }
 };
 
-std::vector<files::Difference> differences_of(const files::Plan& plan, const files::State& state,
-                                              files::Disclosure disclosure) {
-  std::vector<files::Difference> differences;
-  differences.reserve(plan.changes.size());
-  for (const files::Change& change : plan.changes)
-    differences.push_back(files::difference_of(change, state, disclosure));
-  return differences;
+std::vector<files::ContentDiff> differences_of(const files::Plan& plan, const files::State& state,
+                                               Disclosure disclosure) {
+  return vector_of<files::ContentDiff>(
+      plan.changes, [&](const files::Change& change) { return files::difference_of(change, state, disclosure); });
 }
 
 std::string summary_of(const Report& report) {
@@ -177,7 +174,7 @@ std::string text_of(const Report& report) {
     const files::Change& change = report.changes()[i];
     if (change.action == Action::kNone) continue;
     const Wording& wording = wording_of(change.action);
-    const files::Difference difference = report.difference(i);
+    const files::ContentDiff difference = report.difference(i);
     const std::string& path = change.file.placement.path;
     text += styled(Stream::kOut, wording.style,
                    fmt::format("{} {} ", wording.sign, report.applied ? wording.done : wording.planned));
@@ -195,7 +192,7 @@ std::string text_of(const Report& report) {
   return text + summary_of(report) + "\n";
 }
 
-Value json_of(const files::Change& change, const files::Difference& difference, bool has_difference) {
+Value json_of(const files::Change& change, const files::ContentDiff& difference, bool has_difference) {
   std::vector<Entry> entries = {{"path", Value::text(change.file.placement.path)},
                                 {"action", Value::text(wording_of(change.action).json)},
                                 {"drifted", Value::boolean(change.drifted)}};
@@ -249,10 +246,6 @@ files::Others others_of(const Arguments& arguments) {
   if (!arguments.is_set("forget")) return prunes ? files::Others::kPrune : files::Others::kReport;
   if (prunes) throw Error({.summary = "-prune removes the files that -forget would keep", .hint = "give one of them"});
   return files::Others::kForget;
-}
-
-files::Disclosure disclosure_of(const Arguments& arguments) {
-  return arguments.is_set("reveal") ? files::Disclosure::kReveal : files::Disclosure::kHide;
 }
 
 int show_plan(const Arguments& arguments, const files::Plan& plan, const files::State& state,

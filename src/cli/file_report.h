@@ -1,8 +1,8 @@
 #pragma once
 #include <span>
 
-#include "base/function_ref.h"
-#include "cli/command.h"
+#include "base/functional.h"
+#include "cli/cli.h"
 #include "files/apply.h"
 #include "files/plan.h"
 
@@ -18,7 +18,6 @@ FlagGroup apply_flags();
 
 files::Root root_of(const Arguments& arguments);
 files::Others others_of(const Arguments& arguments);
-files::Disclosure disclosure_of(const Arguments& arguments);
 
 /// Prints the plan and gives the exit status. `heading` holds more entries for `-json`.
 int show_plan(const Arguments& arguments, const files::Plan& plan, const files::State& state,

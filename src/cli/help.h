@@ -2,9 +2,11 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "cli/command.h"
+#include "cli/cli.h"
 
+/// These functions make the help, the man pages and the completion scripts from the command table.
 namespace inlay::cli {
 
 inline constexpr std::string_view kPurpose =
@@ -17,5 +19,17 @@ std::string flag_help(const Flag& flag);
 std::string overview(std::span<const Command> commands, std::string_view group);
 
 std::string help_page(const Command& command);
+
+struct ManPage {
+  /// `inlay-job-plan.1`
+  std::string file_name;
+  std::string roff;
+};
+
+/// `inlay.1`, and a page for each command.
+std::vector<ManPage> man_pages(std::span<const Command> commands);
+
+/// A completion script for `bash`, `zsh` or `fish`, made from the command table.
+std::string completion_script(std::span<const Command> commands, std::string_view shell);
 
 }  // namespace inlay::cli

@@ -1,5 +1,5 @@
 #pragma once
-#include "cli/command.h"
+#include "cli/cli.h"
 #include "secrets/document/document.h"
 #include "secrets/encrypted_file/readers.h"
 

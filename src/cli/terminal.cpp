@@ -8,12 +8,14 @@
 
 #include "base/file.h"
 #include "base/strings.h"
+#include "formats/json.h"
+#include "formats/unicode.h"
 
 namespace inlay::cli {
 namespace {
 
 constexpr size_t kMostReported = 50;
-/// How much of a long source line is shown on each side of the fault, in bytes.
+/// `kExcerptReach` says how much of a long source line is shown on each side of the fault, in bytes.
 constexpr size_t kExcerptReach = 100;
 
 Colour chosen_colour = Colour::kAuto;
@@ -52,8 +54,7 @@ void print(Stream stream, std::string_view text) {
 
 std::string printable(std::string_view text) {
   std::string shown(text);
-  const auto is_control = [](char c) { return (c >= 0 && c < ' ' && c != '\n') || c == '\x7F'; };
-  std::replace_if(shown.begin(), shown.end(), is_control, ' ');
+  std::ranges::replace_if(shown, [](char c) { return is_control(c) && c != '\n'; }, ' ');
   return shown;
 }
 
@@ -110,7 +111,7 @@ std::string tabulate(const std::vector<std::vector<std::string>>& rows, std::str
 void report(const Diagnostic& diagnostic) {
   const bool is_error = diagnostic.severity == Severity::kError;
   const Style style = is_error ? Style::kRed : Style::kYellow;
-  const bool quotable = !diagnostic.where || !diagnostic.where.file->secret();
+  const bool quotable = !diagnostic.where.is_secret();
 
   std::string text =
       err(style, is_error ? "error: " : "warning: ") + err(Style::kBold, diagnostic.summary.view()) + "\n";
@@ -133,10 +134,21 @@ void report(const Error& error) {
   }
   // The rest get a line each, so that one run still names them all.
   for (size_t i = kMostReported; i < all.size(); ++i) {
-    const bool quotable = !all[i].where || !all[i].where.file->secret();
+    const bool quotable = !all[i].where.is_secret();
     print(Stream::kErr, printable(fmt::format("error: {}: {} {}\n", all[i].summary.view(), all[i].where.place(),
                                               quotable ? all[i].detail : "")));
   }
+}
+
+std::string json_report(std::vector<Entry> fields) {
+  constexpr int64_t kVersion = 1;
+  fields.insert(fields.begin(), {"version", Value::integer(kVersion)});
+  return formats::to_json(Value::map(std::move(fields)), {.indent = 2}) + "\n";
+}
+
+Value json_text(std::string text) {
+  if (!formats::is_utf8(text)) std::ranges::replace_if(text, [](unsigned char byte) { return byte >= 0x80; }, '?');
+  return Value::text(std::move(text));
 }
 
 }  // namespace inlay::cli

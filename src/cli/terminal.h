@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "value/value.h"
 
 namespace inlay::cli {
 
@@ -12,7 +13,7 @@ enum class Stream { kOut = 1, kErr = 2 };
 
 enum class Style { kBold, kDim, kRed, kGreen, kYellow, kCyan };
 
-/// Unbuffered, and a failed write is an Error.
+/// `print` does not buffer, and a failed write is an Error.
 void print(Stream stream, std::string_view text);
 
 /// Keeps a file's or a server's bytes from steering the terminal.
@@ -26,7 +27,7 @@ void set_colour(Colour colour);
 
 std::string styled(Stream stream, Style style, std::string_view text);
 
-/// How many columns help may fill: those of the terminal, within what is easy to read.
+/// `page_width` says how many columns help may fill: those of the terminal, within what is easy to read.
 size_t page_width();
 
 /// The words of `text` in lines of up to `width` columns, each after `indent`. A longer word stays whole.
@@ -38,5 +39,12 @@ std::string tabulate(const std::vector<std::vector<std::string>>& rows, std::str
 /// Prints an error or a warning to `kErr`, with its source line unless the file is secret.
 void report(const Diagnostic& diagnostic);
 void report(const Error& error);
+
+/// `json_report` gives what `-json` prints of a report, as against the user's own data: one object, with `version`
+/// before `fields`.
+std::string json_report(std::vector<Entry> fields);
+
+/// JSON holds only UTF-8, so in other text each byte that is not ASCII becomes `?`.
+Value json_text(std::string text);
 
 }  // namespace inlay::cli

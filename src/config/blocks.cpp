@@ -1,7 +1,7 @@
 #include "config/blocks.h"
 
 #include "config/reader.h"
-#include "formats/duration.h"
+#include "formats/go/duration.h"
 #include "layers/layers.h"
 #include "layers/schema.h"
 

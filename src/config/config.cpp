@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "base/file.h"
-#include "base/override.h"
+#include "base/functional.h"
 #include "config/reader.h"
 #include "layers/layers.h"
 #include "layers/merge.h"

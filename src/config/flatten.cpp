@@ -4,7 +4,6 @@
 #include <set>
 
 #include "base/file.h"
-#include "base/folders.h"
 #include "base/strings.h"
 #include "config/reader.h"
 #include "formats/hcl1/hcl1.h"

@@ -1,9 +1,9 @@
 #include "formats/json.h"
 
-#include "base/function_ref.h"
+#include "base/functional.h"
 #include "config/reader.h"
 #include "formats/hcl1/hcl1.h"
-#include "hcl/parser.h"
+#include "hcl/hcl.h"
 
 namespace inlay::config {
 namespace {
@@ -19,7 +19,7 @@ hcl::ExprPtr make_expression(decltype(hcl::Expr::node) node, const Range& where)
 hcl::ExprPtr parse_string(const Term& term, hcl::ExprPtr (*parse)(const SourcePtr&)) {
   try {
     hcl::ExprPtr parsed = parse(make_source(term.where.file->name(), term.text));
-    auto* parts = std::get_if<hcl::Template>(&parsed->node);
+    auto* parts = std::get_if<hcl::TemplateExpr>(&parsed->node);
     if (parts != nullptr && parts->parts.size() == 1 && term.text.starts_with("${")) {
       return make_expression(hcl::Enclosed{std::move(parts->parts.front())}, term.where);
     }
@@ -43,7 +43,7 @@ hcl::ExprPtr expression(const Term& term) {
     for (const Term& element : term.elements) tuple.items.push_back(expression(element));
     return make_expression(std::move(tuple), term.where);
   }
-  hcl::Object object;
+  hcl::ObjectExpr object;
   for (const Item& item : term.items) {
     const formats::hcl1::Word& key = item.keys.front();
     object.items.push_back({make_expression(hcl::Constant{Value::text(key.text)}, key.where), expression(item.value)});

@@ -5,11 +5,11 @@
 #include <algorithm>
 
 #include "base/file.h"
+#include "base/functional.h"
 #include "base/strings.h"
 #include "formats/hcl1/hcl1.h"
-#include "hcl/evaluator.h"
+#include "hcl/hcl.h"
 #include "hcl/operators.h"
-#include "hcl/parser.h"
 #include "layers/masking.h"
 #include "value/guard.h"
 
@@ -26,11 +26,18 @@ class IdleReader : public Reader {
 
   Value read(const Reference& /*reference*/, const Site& /*site*/) override { return Value::pending(); }
   Value fail(const Error& error) override { throw Error::all(error.diagnostics()); }
-  Value file(const std::string& /*path*/) override { throw NeedsFile(); }
+  Value file(const std::string& /*path*/) override {
+    if (!is_validating) throw NeedsFile();
+    throw Error({.summary = "the validation of a variable cannot read a file",
+                 .hint = "make the condition from the variable alone",
+                 .cause = Cause::kMistake});
+  }
   Value once(const std::string& key, FunctionRef<Value()> make) override {
     if (!made_.contains(key)) made_.emplace(key, make());
     return made_.at(key);
   }
+
+  bool is_validating = false;
 
  private:
   std::map<std::string, Value> made_;
@@ -120,9 +127,9 @@ struct SettingExpression {
 };
 
 /// Gives the object if all its keys are written out, so that each entry can have its own origin and be read on its own.
-const hcl::Object* plain_object(const hcl::Expr& expression) {
-  const auto* object = expression.as<hcl::Object>();
-  const auto has_plain_key = [](const hcl::Object::Item& item) {
+const hcl::ObjectExpr* plain_object(const hcl::Expr& expression) {
+  const auto* object = expression.as<hcl::ObjectExpr>();
+  const auto has_plain_key = [](const hcl::ObjectExpr::Item& item) {
     const auto* key = item.key->as<hcl::Constant>();
     return key != nullptr && key->value.is_text();
   };
@@ -160,7 +167,9 @@ class BodyReader {
     const auto bound_later = [this](std::string_view name, auto /*keys*/, const Context& /*context*/) {
       return binds(attribute_, name) ? std::optional(hcl::Found{Value::pending()}) : std::nullopt;
     };
-    evaluator_ = std::make_unique<hcl::Evaluator>(module_, functions_, reader_, hcl::Dialect{.names = bound_later});
+    const Override validating(reader_.is_validating, true);
+    evaluator_ =
+        std::make_unique<hcl::Evaluator>(module_, functions_, reader_, hcl::EvaluatorOptions{.names = bound_later});
   }
 
   void attempt(const Node& block, const std::string& name, const Range& where, FunctionRef<void(const Key&)> action) {
@@ -200,7 +209,7 @@ class BodyReader {
     if (is_public && !may_hold_credentials(expression.where.text())) {
       layers_.quotable.push_back(expression.where);
     }
-    Step step = {.origin = Origin{.layer = Layer::kFile, .where = start.through(expression.where), .turn = turn},
+    Step step = {.origin = Origin{.layer = LayerKind::kFile, .where = start.through(expression.where), .turn = turn},
                  .value = Value::pending()};
     std::optional<Error> unset_variable;
     try {
@@ -225,9 +234,9 @@ class BodyReader {
   void read_attribute(const hcl::Attribute& attribute, const Key& key, Node& block, size_t turn) {
     if (key.is_block()) throw Error({.summary = "this is a block, not an attribute", .hint = "leave out the ="});
     Node& node = block.child(key, attribute.name);
-    const hcl::Object* object = key.shape() == Shape::kMap ? plain_object(*attribute.value) : nullptr;
+    const hcl::ObjectExpr* object = key.shape() == Shape::kMap ? plain_object(*attribute.value) : nullptr;
     if (object == nullptr) return assign(node, *attribute.value, attribute.where, turn);
-    for (const hcl::Object::Item& item : object->items) {
+    for (const hcl::ObjectExpr::Item& item : object->items) {
       assign(node, *item.value, item.key->where, turn, item.key->as<hcl::Constant>()->value.as_text());
     }
   }
@@ -246,7 +255,7 @@ class BodyReader {
       node = &node->instance(instance_name(block, *node));
       turn = layers_.next_turn();
     }
-    node->open({.layer = Layer::kFile, .where = block.where, .turn = turn});
+    node->open({.layer = LayerKind::kFile, .where = block.where, .turn = turn});
     read(block.body, *node, turn);
   }
 
@@ -311,7 +320,7 @@ void read_files(InlayLayers& layers, const Request& request, const call::Library
   layers.program = program;
   for (LoadedFile& file : layers.files) {
     // Unlike a job's, a heredoc here gives the same text however the file was saved.
-    file.source = make_source(file.source->name(), replace_all(file.source->text(), "\r\n", "\n"));
+    file.source = make_source(file.source->name(), replace_all(file.source->bytes(), "\r\n", "\n"));
     program->bodies.push_back(parse(layers, file.source));
   }
   try {
@@ -324,9 +333,6 @@ void read_files(InlayLayers& layers, const Request& request, const call::Library
     }
   } catch (const Error& error) {
     layers.report("", error);
-  } catch (const IdleReader::NeedsFile&) {
-    layers.report("", Error({.summary = "the validation of a variable cannot read a file",
-                             .hint = "make the condition from the variable alone"}));
   }
 }
 

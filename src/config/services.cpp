@@ -160,7 +160,8 @@ class ConfiguredCluster final : public sources::ClusterBlock {
   const Step* environment_credential() const {
     for (const SettingRow& row : service_.settings) {
       const Step* step = row.credential.is_bound_to_address ? last_step(block_, row.key) : nullptr;
-      if (step != nullptr && step->origin.layer == Layer::kEnvironment && !is_replaced(*block_.find(row.key), row, ""))
+      if (step != nullptr && step->origin.layer == LayerKind::kEnvironment &&
+          !is_replaced(*block_.find(row.key), row, ""))
         return step;
     }
     return nullptr;
@@ -180,9 +181,9 @@ class ConfiguredCluster final : public sources::ClusterBlock {
     }
     const std::vector<Step>& steps = block_.find("address")->steps();
     const auto given =
-        std::ranges::find(steps, Layer::kEnvironment, [](const Step& step) { return step.origin.layer; });
+        std::ranges::find(steps, LayerKind::kEnvironment, [](const Step& step) { return step.origin.layer; });
     const Step* credential = environment_credential();
-    if (credential == nullptr || given == steps.end() || winner->origin.layer != Layer::kFile || address.empty())
+    if (credential == nullptr || given == steps.end() || winner->origin.layer != LayerKind::kFile || address.empty())
       return;
 
     if (net::same_address(in_full(given->value.as_text()), in_full(address))) return;
@@ -204,7 +205,7 @@ class ConfiguredCluster final : public sources::ClusterBlock {
 /// Reports an address in a file that no request could go to.
 void check_address_form(Layers& layers, const Service& service, const Node& block) {
   const Step* step = last_step(block, "address");
-  if (step == nullptr || step->origin.layer != Layer::kFile || !step->value.is_text()) return;
+  if (step == nullptr || step->origin.layer != LayerKind::kFile || !step->value.is_text()) return;
   const std::string_view address = trim(step->value.as_text());
   const bool is_bare_host = service.full_address != nullptr && address.find("://") == std::string_view::npos;
   // The usual forms pass here, since parsing a URL loads libcurl.
@@ -247,7 +248,7 @@ void add_service_environment(Node& root) {
         // The service judges it when it is used: a variable for one tool must not stop a command that needs none.
         value = Value::text(text);
       }
-      attribute.add({.origin = {.layer = Layer::kEnvironment, .name = origin}, .value = value});
+      attribute.add({.origin = {.layer = LayerKind::kEnvironment, .name = origin}, .value = value});
     }
   }
 }

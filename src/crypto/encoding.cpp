@@ -3,6 +3,7 @@
 #include <nettle/base16.h>
 #include <nettle/base64.h>
 
+#include "base/strings.h"
 #include "crypto/memory.h"
 
 namespace inlay::crypto {
@@ -28,6 +29,18 @@ std::optional<std::string> from_base64(std::string_view text, Padding padding) {
   }
   if (base64_decode_final(&state) == 0) return std::nullopt;
   bytes.resize(size);
+  return bytes;
+}
+
+std::optional<std::string> from_go_base64(std::string_view text) {
+  std::string digits(text);
+  std::erase_if(digits, [](char c) { return c == '\r' || c == '\n'; });
+  const size_t padding = digits.size() - trim_end(digits, "=").size();
+  digits.replace(digits.size() - padding, padding, padding, 'A');
+  if (padding > 2 || digits.find_first_of("= \t\v\f") != std::string::npos) return std::nullopt;
+  auto bytes = from_base64(digits);
+  if (!bytes || digits.size() % 4 != 0) return std::nullopt;
+  bytes->resize(bytes->size() - padding);
   return bytes;
 }
 

@@ -11,6 +11,8 @@ enum class Padding { kPadded, kUnpadded };
 std::string to_base64(std::string_view bytes, Padding padding = Padding::kPadded);
 /// Skips whitespace. It gives nothing for any other stray character, wrong padding, or spare bits that are not zero.
 std::optional<std::string> from_base64(std::string_view text, Padding padding = Padding::kPadded);
+/// Reads base64 as Go does: it skips line breaks but no other space, and lets the spare bits be anything.
+std::optional<std::string> from_go_base64(std::string_view text);
 
 /// Writes lower case.
 std::string to_hex(std::string_view bytes);

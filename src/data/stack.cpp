@@ -15,14 +15,14 @@ Overlay::Slot* Overlay::find(const Data& key) {
   return nullptr;
 }
 
-void Overlay::add(const Data& map, Merge merge) {
+void Overlay::add(const Data& map, MergeDepth merge) {
   where_ = map.where();
   for (vars::Member& added : map.members()) {
     Slot* slot = find(added.key);
     if (slot == nullptr) {
       by_text_.emplace(added.key.text(), slots_.size());
       slots_.push_back({std::move(added)});
-    } else if (merge == Merge::kDeep && added.value.is_map() && slot->member.value.is_map()) {
+    } else if (merge == MergeDepth::kDeep && added.value.is_map() && slot->member.value.is_map()) {
       if (!slot->inner) {
         slot->inner = std::make_unique<Overlay>();
         slot->inner->add(slot->member.value, merge);
@@ -35,15 +35,14 @@ void Overlay::add(const Data& map, Merge merge) {
 }
 
 Data Overlay::data() const {
-  std::vector<vars::Member> members;
-  members.reserve(slots_.size());
-  for (const Slot& slot : slots_)
-    members.push_back({slot.member.key, slot.inner ? slot.inner->data() : slot.member.value});
+  const auto members = vector_of<vars::Member>(slots_, [&](const Slot& slot) {
+    return vars::Member{slot.member.key, slot.inner ? slot.inner->data() : slot.member.value};
+  });
   return Data::map(members, where_);
 }
 
-Stack::Stack(const Host& host, Value top, render::Workbench& workbench, Reader& reader)
-    : host_(host), top_(std::move(top)), workbench_(workbench), reader_(reader) {
+Stack::Stack(const Host& host, Value top, render::Runtime& runtime, Reader& reader)
+    : host_(host), top_(std::move(top)), runtime_(runtime), reader_(reader) {
   if (host.name.empty() && host.groups.empty()) return;
   std::vector<std::string> groups = host.groups;
   std::erase(groups, "all");
@@ -58,14 +57,14 @@ Stack::Stack(const Host& host, Value top, render::Workbench& workbench, Reader& 
   add_grains(Data::map({member("id", text_data(host.name))}));
 }
 
-void Stack::add(const Part& part, Merge merge) {
+void Stack::add(const Part& part, MergeDepth merge) {
   data_.add(part.data, merge);
   names_.add(part.data, merge);
   parts_.push_back(part);
 }
 
 void Stack::add_pillar(const Part& part) {
-  data_.add(part.data, Merge::kDeep);
+  data_.add(part.data, MergeDepth::kDeep);
   parts_.push_back(part);
 }
 

@@ -6,11 +6,11 @@
 #include <string_view>
 #include <vector>
 
-#include "data/layers.h"
+#include "data/data.h"
 
 namespace inlay::data {
 
-enum class Merge {
+enum class MergeDepth {
   kTopLevel,  ///< As Ansible: a key of the later layer replaces all that was under it.
   kDeep,      ///< As Salt: maps merge at every depth.
 };
@@ -18,13 +18,13 @@ enum class Merge {
 /// Maps laid one over another. Adding one costs no more than its own keys.
 class Overlay {
  public:
-  void add(const vars::Data& map, Merge merge);
+  void add(const vars::Data& map, MergeDepth merge);
   vars::Data data() const;
 
  private:
   struct Slot {
     vars::Member member;
-    /// Set once a second map has been merged into the member's.
+    /// `inner` is set once a second map has been merged into the member's.
     std::unique_ptr<Overlay> inner;
   };
 
@@ -39,34 +39,36 @@ class Overlay {
 class Stack {
  public:
   /// `top` is laid on by `finish`, but templates among the layers see it too.
-  Stack(const Host& host, Value top, render::Workbench& workbench, Reader& reader);
+  Stack(const Host& host, Value top, render::Runtime& runtime, Reader& reader);
 
   const Host& host() const { return host_; }
   Reader& reader() const { return reader_; }
-  render::Workbench& workbench() const { return workbench_; }
+  render::Runtime& runtime() const { return runtime_; }
 
   /// Data whose keys are names in every template.
-  void add(const Part& part, Merge merge);
+  void add(const Part& part, MergeDepth merge);
   /// Data that Salt's templates find under `pillar`.
   void add_pillar(const Part& part);
-  void add_grains(const vars::Data& grains) { grains_.add(grains, Merge::kDeep); }
+  void add_grains(const vars::Data& grains) { grains_.add(grains, MergeDepth::kDeep); }
   /// A name that Ansible or Salt would supply, and that is no part of the data.
   void supply(const std::string& name, const vars::Data& value);
-  /// The later is searched first.
+  /// A folder that is added later is searched first.
   void search(const std::string& folder) { folders_.insert(folders_.begin(), folder); }
   void use_salt() { dialect_ = vars::Dialect::kSalt; }
   void note_env() { knows_env_ = true; }
 
-  /// The map that `payload` holds, with null as an empty one. Nothing if it is Pending or Unknown, which is noted.
+  /// The map that `payload` holds, with null as an empty one. It gives nothing if it is Pending or Unknown, which is
+  /// noted.
   std::optional<vars::Data> map_in(const render::Payload& payload, const std::string& name);
-  /// The same for a block's values.
+  /// This form takes a block's values.
   std::optional<vars::Data> map_in(const Value& values, const Range& where);
-  /// False for Pending and Unknown, which make all the data so.
+  /// `is_known` gives false for Pending and Unknown, which make all the data so.
   bool is_known(const Value& value);
 
-  /// What a template would see if no more were added.
+  /// `variables` gives what a template would see if no more were added.
   render::Variables variables() const;
-  /// For a file that Ansible's rules read. Only one that `path` shows to be a template gets the data so far.
+  /// `variables_for` gives the variables for a file that Ansible's rules read. Only a file that `path` shows to be a
+  /// template gets the data so far.
   render::Variables variables_for(const std::string& path, std::string_view pipe) const;
   HostData finish() &&;
 
@@ -75,7 +77,7 @@ class Stack {
 
   const Host& host_;
   Value top_;
-  render::Workbench& workbench_;
+  render::Runtime& runtime_;
   Reader& reader_;
   Overlay data_;
   Overlay names_;

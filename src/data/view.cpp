@@ -14,16 +14,12 @@ namespace {
 
 using vars::Data;
 
-std::string line_of(const Range& where) {
-  return fmt::format("{}:{}", where.file->name(), where.file->position(where.begin).line);
-}
-
 std::string path_to(const std::string& path, const std::string& key) {
   if (!hcl::is_identifier(key)) return fmt::format("{}[\"{}\"]", path, key);
   return path.empty() ? key : fmt::format("{}.{}", path, key);
 }
 
-/// How much of `rest` names `key`, or 0.
+/// `length_naming` says how much of `rest` names `key`, or 0.
 size_t length_naming(std::string_view rest, const std::string& key) {
   for (const std::string& bracketed :
        {fmt::format("[\"{}\"]", key), fmt::format("['{}']", key), fmt::format("[{}]", key)}) {
@@ -61,11 +57,12 @@ class StandInReader final : public Reader {
   Reader& real_;
 };
 
-/// For a template that gave `unknown`: its text with only the secret parts hidden, where that can be told.
+/// `partly_hidden` gives the text of a template that gave `unknown`, with only the secret parts hidden, where that can
+/// be told.
 Value partly_hidden(const Data& data, const Value& unknown, render::Renderer& renderer) {
   StandInReader reader(renderer.reader());
   try {
-    const Value text = render::Renderer(renderer.workbench(), renderer.variables(), reader).evaluate(data);
+    const Value text = render::Renderer(renderer.runtime(), renderer.variables(), reader).evaluate(data);
     return text.is_text() && text.has_secret() ? text : in_place_of(unknown);
   } catch (const Error&) {
     return in_place_of(unknown);
@@ -74,7 +71,7 @@ Value partly_hidden(const Data& data, const Value& unknown, render::Renderer& re
 
 }  // namespace
 
-View::View(const HostData& host, render::Renderer& renderer, std::string_view path)
+Selection::Selection(const HostData& host, render::Renderer& renderer, std::string_view path)
     : renderer_(renderer), data_(host.variables.data), value_(host.variables.unresolved) {
   history_.reserve(host.parts.size());
   for (const Part& part : host.parts) history_.push_back({part.data, part.origin});
@@ -84,7 +81,7 @@ View::View(const HostData& host, render::Renderer& renderer, std::string_view pa
 }
 
 /// The longest key wins, so that `ssh:key.gpg` needs no quotes.
-void View::step(std::string_view& rest) {
+void Selection::step(std::string_view& rest) {
   if (data_.is_deferred()) {
     value_ = renderer_.evaluate(data_);
     if (!value_.is_known()) return;
@@ -116,7 +113,7 @@ void View::step(std::string_view& rest) {
   rest = trim_start(rest.substr(length_naming(rest, best->first)), ".:");
 }
 
-Value View::evaluate(const Data& data) {
+Value Selection::evaluate(const Data& data) {
   try {
     Value whole = renderer_.evaluate(data);
     if (whole.is_wholly_known()) return whole;
@@ -128,33 +125,32 @@ Value View::evaluate(const Data& data) {
       return Value::text("(error)");
     }
   }
-  std::vector<Value> items;
-  for (const Data& item : data.items()) items.push_back(evaluate(item));
+  auto items = vector_of<Value>(data.items(), [&](const Data& item) { return evaluate(item); });
   std::vector<Entry> entries;
   for (const vars::Member& each : data.members()) entries.push_back({each.key.text(), evaluate(each.value)});
   return data.is_list() ? Value::seq(std::move(items))
                         : Value::map(std::move(entries)).marked(vars::mark_of_keys(data));
 }
 
-std::map<std::string, View::History> View::by_key(const History& history) {
+std::map<std::string, Selection::History> Selection::by_key(const History& history) {
   std::map<std::string, History> inner;
   for (const auto& [data, origin] : history) {
     for (const auto& [name, value] : data.members()) {
       const std::string shown = vars::mark_of_key(name).secret() ? std::string(kHidden) : name.text();
-      inner[shown].push_back({value, name.where() ? line_of(name.where()) : origin});
+      inner[shown].push_back({value, name.where() ? name.where().file_and_line() : origin});
     }
   }
   return inner;
 }
 
-std::vector<Explanation> View::explain() const {
-  std::vector<Explanation> all;
+std::vector<ValueOrigin> Selection::explain() const {
+  std::vector<ValueOrigin> all;
   explain(path_, value_, history_, all);
   return all;
 }
 
-std::vector<Explanation::Replaced> View::replaced_in(const History& history, size_t count) const {
-  std::vector<Explanation::Replaced> replaced;
+std::vector<ValueOrigin::Replaced> Selection::replaced_in(const History& history, size_t count) const {
+  std::vector<ValueOrigin::Replaced> replaced;
   replaced.reserve(count);
   for (size_t i = count; i-- > 0;) {
     const Data& data = history[i].data;
@@ -164,8 +160,8 @@ std::vector<Explanation::Replaced> View::replaced_in(const History& history, siz
   return replaced;
 }
 
-void View::explain(const std::string& path, const Value& value, const History& history,
-                   std::vector<Explanation>& all) const {
+void Selection::explain(const std::string& path, const Value& value, const History& history,
+                        std::vector<ValueOrigin>& all) const {
   const bool shows_keys = path.empty() || !value.mark().secret();
   const bool has_keys = value.is_map() && shows_keys && !history.empty() && history.back().data.is_map();
   if (!has_keys || (value.entries().empty() && !path.empty())) {

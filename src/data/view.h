@@ -5,40 +5,40 @@
 #include <string_view>
 #include <vector>
 
-#include "data/layers.h"
+#include "data/data.h"
 
 namespace inlay::data {
 
 /// One value and the lower ones that it replaced.
-struct Explanation {
+struct ValueOrigin {
   struct Replaced {
-    /// Nothing when it is a collection, a template or encrypted: none of those is evaluated.
+    /// `value` is unset when it is a collection, a template or encrypted: none of those is evaluated.
     std::optional<Value> value;
     std::string origin;
   };
 
   /// `db.users[0]`, or `ssh["key.gpg"]`.
   std::string path;
-  /// Nothing for a key that went with the map that held it.
+  /// `value` is unset for a key that went with the map that held it.
   std::optional<Value> value;
   /// `file:line`.
   std::string origin;
-  /// The highest first.
+  /// The highest value comes first.
   std::vector<Replaced> replaced;
 };
 
 /// A part of a host's data, for people to look at. Values keep their marks. An Unknown comes as a secret text, and a
 /// value that fails as the text `(error)`, so that the rest can still be seen.
-class View {
+class Selection {
  public:
   /// `path` is keys joined by `.` or `:`, with `[0]` for an item and `["a.b"]` for any key. Throws if nothing is there.
-  View(const HostData& host, render::Renderer& renderer, std::string_view path);
+  Selection(const HostData& host, render::Renderer& renderer, std::string_view path);
 
-  /// May be Pending.
+  /// The result may be Pending.
   const Value& value() const { return value_; }
   const std::vector<Diagnostic>& failures() const { return failures_; }
-  /// One for each value that is not a map with keys. Only once `value` is not Pending.
-  std::vector<Explanation> explain() const;
+  /// `explain` gives one for each value that is not a map with keys. Only once `value` is not Pending.
+  std::vector<ValueOrigin> explain() const;
 
  private:
   struct Written {
@@ -49,17 +49,17 @@ class View {
   using History = std::vector<Written>;
 
   static std::map<std::string, History> by_key(const History& history);
-  std::vector<Explanation::Replaced> replaced_in(const History& history, size_t count) const;
+  std::vector<ValueOrigin::Replaced> replaced_in(const History& history, size_t count) const;
   void step(std::string_view& rest);
   Value evaluate(const vars::Data& data);
   void explain(const std::string& path, const Value& value, const History& history,
-               std::vector<Explanation>& all) const;
+               std::vector<ValueOrigin>& all) const;
 
   render::Renderer& renderer_;
   vars::Data data_;
   History history_;
   std::string path_;
-  /// Of the values that the path led through.
+  /// This is the mark of the values that the path led through.
   Mark mark_;
   Value value_;
   std::vector<Diagnostic> failures_;

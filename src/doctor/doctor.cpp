@@ -6,7 +6,6 @@
 #include <set>
 
 #include "base/file.h"
-#include "base/found_program.h"
 #include "base/process.h"
 #include "config/config.h"
 #include "project/project.h"

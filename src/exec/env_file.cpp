@@ -58,7 +58,7 @@ using formats::EnvVariable;
 
 /// Names such as `prod.enc` say nothing, so the first line that is no comment decides: `A=` or `A:`.
 bool is_dotenv(std::string_view text) {
-  for (const std::string_view line : split(without_byte_order_mark(text), "\n")) {
+  for (const std::string_view line : split(text, "\n")) {
     if (trim(line).empty() || trim(line).starts_with('#')) continue;
     const size_t first = line.find_first_of("=:{");
     return first != std::string_view::npos ? line[first] == '=' : !line.starts_with("---");
@@ -108,7 +108,7 @@ Value read_env_file(render::Renderer& renderer, const render::Input& file) {
                  .hint = "take yaml, json or dotenv out of that line: the file's name gives its syntax"});
   }
   const Mark mark = opened.text.deep_mark();
-  const SourcePtr source = renderer.workbench().source(file.name, opened.text.as_text(), Secrecy::kSecret);
+  const SourcePtr source = renderer.runtime().source(file.name, opened.text.as_text(), Secrecy::kSecret);
   const auto dialect = opened.sops.is_null() ? formats::DotenvDialect::kCommon : formats::DotenvDialect::kSops;
 
   std::vector<Entry> entries;

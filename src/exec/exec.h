@@ -6,7 +6,7 @@
 
 #include "exec/child.h"
 #include "exec/memory_files.h"
-#include "render/renderer.h"
+#include "render/render.h"
 #include "resolve/resolve.h"
 #include "sources/sources.h"
 

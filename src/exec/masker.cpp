@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/strings.h"
-#include "formats/json_string.h"
+#include "formats/json.h"
 #include "formats/unicode.h"
 #include "value/text.h"
 

@@ -6,13 +6,15 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <stdexcept>
 
 #include "base/process.h"
 #include "base/signals.h"
 #include "base/strings.h"
 #include "files/staging.h"
-#include "formats/duration.h"
+#include "formats/diff.h"
+#include "formats/go/duration.h"
 #include "value/text.h"
 
 namespace inlay::files {
@@ -20,11 +22,11 @@ namespace {
 
 constexpr off_t kMostQuotedBytes = 4000;
 
-struct Invocation {
+struct CommandRun {
   Argv argv;
   std::chrono::milliseconds timeout;
   std::string root;
-  /// Whether its output could quote a secret that is not to be shown.
+  /// `withheld` says whether its output could quote a secret that is not to be shown.
   bool withheld;
 };
 
@@ -37,7 +39,7 @@ std::string end_of_output(int output) {
 
 /// Says how the command failed, or nothing. Its output goes to memory and not to a pipe, which a daemon that it starts
 /// would hold open.
-std::optional<std::string> failure_of(const Invocation& invocation) {
+std::optional<std::string> failure_of(const CommandRun& invocation) {
   const Descriptor output(::memfd_create("output", MFD_CLOEXEC | MFD_ALLOW_SEALING));
   if (!output) throw_errno("cannot run a program", "memfd_create", "check the limits on processes and open files");
   ProcessResult result;
@@ -77,7 +79,7 @@ void validate(const Plan& plan, const Staging& staging, const State& state, Disc
   for (size_t i = 0; i < plan.changes.size(); ++i) {
     const File& file = plan.changes[i].file;
     if (!plan.changes[i].writes_content() || file.placement.validate.empty()) continue;
-    Invocation check{file.placement.validate, file.placement.timeout, plan.root,
+    CommandRun check{file.placement.validate, file.placement.timeout, plan.root,
                      others_have_secrets || (disclosure == Disclosure::kHide && file.content.has_secret())};
     for (std::string& word : check.argv) word = replace_all(word, "%s", staging.candidate(i));
     if (const auto failure = failure_of(check)) {
@@ -184,13 +186,65 @@ void forget_departed(const Plan& plan, State& state) {
   }
 }
 
+using Kind = ContentDiff::Kind;
+using formats::DiffLine;
+
+constexpr std::string_view kHiddenLine = "(hidden)\n";
+/// A shorter secret is in too many lines by chance.
+constexpr size_t kShortestSought = 4;
+/// Past this many searches, old lines are hidden without a search.
+constexpr size_t kMostSearches = 1'000'000;
+
+/// Says nothing of the line end of a final secret, which may be inside it.
+std::string hunks_of(const std::vector<DiffLine>& lines) {
+  return replace_all(formats::unified_hunks(lines), "(sensitive)\n\\ No newline at end of file\n", "(sensitive)\n");
+}
+
+/// The lines of the secrets in `content`.
+std::set<std::string_view> secret_lines(const Value& content) {
+  std::set<std::string_view> lines;
+  for (const Segment& segment : segments(content)) {
+    if (!segment.mark.secret()) continue;
+    for (const std::string_view line : split(segment.bytes, "\n")) {
+      if (trim(line).size() >= kShortestSought) lines.insert(trim(line));
+    }
+  }
+  return lines;
+}
+
+/// Both sides are free of secrets, but for a value that has only now become one.
+ContentDiff between_known(std::string_view before, const std::string& after, const Value& content) {
+  if (before == after) return {Kind::kSecretOnly};
+  std::vector<DiffLine> lines = formats::diff_texts(before, after);
+  const std::set<std::string_view> secrets = secret_lines(content);
+  const bool too_many = secrets.size() * lines.size() > kMostSearches;
+  for (DiffLine& line : lines) {
+    const auto is_in_line = [&](std::string_view secret) { return line.text.find(secret) != std::string_view::npos; };
+    if (line.sign == '-' && (too_many || std::ranges::any_of(secrets, is_in_line))) line.text = kHiddenLine;
+  }
+  return {Kind::kLines, hunks_of(lines)};
+}
+
+/// An old line shows only if the new side has it too.
+ContentDiff from_unknown(std::string_view before, const std::string& after) {
+  std::vector<DiffLine> lines = formats::diff_texts(before, after);
+  for (DiffLine& line : lines) {
+    if (line.sign == '-') line.text = kHiddenLine;
+  }
+  // How many lines a secret has is no one's business either.
+  const auto repeats =
+      std::ranges::unique(lines, [](const DiffLine& a, const DiffLine& b) { return a.sign == '-' && b.sign == '-'; });
+  lines.erase(repeats.begin(), repeats.end());
+  return {Kind::kOldLinesHidden, hunks_of(lines)};
+}
+
 }  // namespace
 
 Applied apply(const Plan& plan, State& state, Disclosure disclosure) {
   const auto is_unknown = [](const Change& change) { return change.is_wanted() && !change.file.content.is_text(); };
   if (std::ranges::any_of(plan.changes, is_unknown)) throw std::logic_error("a file to apply has no content");
   Applied applied;
-  sweep_leftovers(plan);
+  remove_stale_candidates(plan);
   {
     Staging staging(plan);
     staging.prepare();
@@ -205,6 +259,28 @@ Applied apply(const Plan& plan, State& state, Disclosure disclosure) {
   }
   save(state, applied);
   return applied;
+}
+
+ContentDiff difference_of(const Change& change, const State& state, Disclosure disclosure) {
+  if (!change.writes_content()) return {};
+  if (!change.file.content.is_text()) return {Kind::kUnknown};
+  const bool reveals = disclosure == Disclosure::kReveal;
+  const Value content = reveals ? change.file.content.revealed() : change.file.content;
+  const std::string after = redacted_text(content);
+  const bool creates = change.action == Action::kCreate;
+  const std::string before = creates ? "" : read_file(change.destination.path);
+  if (!is_showable(after)) return {Kind::kBinary};
+  if (creates) return {Kind::kLines, hunks_of(formats::diff_texts("", after))};
+
+  const Record* record = state.record(change.file.placement.path);
+  if (!reveals && record != nullptr && record->redacted && !change.drifted) {
+    return between_known(*record->redacted, after, content);
+  }
+  if (!is_showable(before)) return {Kind::kBinary};
+  // The record says nothing of what was written since, so that shows only where everyone may read it anyway.
+  const bool was_public = record != nullptr && !record->secret && (!change.drifted || change.destination.is_public());
+  if (reveals || (was_public && !content.has_secret())) return between_known(before, after, content);
+  return from_unknown(before, after);
 }
 
 }  // namespace inlay::files

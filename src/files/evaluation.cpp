@@ -17,32 +17,32 @@ Value host_object(const data::Host& host) {
 
 }  // namespace
 
-Value Tracker::read(const Reference& reference, const Site& site) {
+Value InputTracker::read(const Reference& reference, const Site& site) {
   if (reference.effect != Effect::kIssue) return note_and_read(reference, site);
   Reference own = reference;
   own.holder = host_;
   return note_and_read(own, site);
 }
 
-Value Tracker::note_and_read(const Reference& reference, const Site& site) {
+Value InputTracker::note_and_read(const Reference& reference, const Site& site) {
   ++reads_;
   const bool is_first = inputs_.references.try_emplace(reference, site).second;
   if (is_left(reference, issues_))
-    return Value::unknown({.pieces = {Hole{.reference = reference, .where = site.where}}});
+    return Value::unknown({.pieces = {Placeholder{.reference = reference, .where = site.where}}});
   Value answer = reader_.read(reference, site);
   settled_ = settled_ && !answer.is_pending();
   if (is_first || site.view == AnswerView::kRaw) answers_.push_back(answer);
   return answer;
 }
 
-Value Tracker::fail(const Error& error) {
+Value InputTracker::fail(const Error& error) {
   settled_ = false;
   Error named = error;
   if (!subject_.empty()) named.note("for " + subject_);
   return reader_.fail(named);
 }
 
-Value Tracker::file(const std::string& path) {
+Value InputTracker::file(const std::string& path) {
   ++reads_;
   const bool is_first = inputs_.paths.insert(path).second;
   Value bytes = reader_.file(path);
@@ -50,14 +50,14 @@ Value Tracker::file(const std::string& path) {
   return bytes;
 }
 
-void Tracker::include(const Tracker& other) {
+void InputTracker::include(const InputTracker& other) {
   inputs_.references.insert(other.inputs_.references.begin(), other.inputs_.references.end());
   inputs_.paths.insert(other.inputs_.paths.begin(), other.inputs_.paths.end());
   answers_.insert(answers_.end(), other.answers_.begin(), other.answers_.end());
   settled_ = settled_ && other.settled_;
 }
 
-void Tracker::attempt(FunctionRef<void()> work) {
+void InputTracker::attempt(FunctionRef<void()> work) {
   try {
     work();
   } catch (const Error& error) {
@@ -77,8 +77,8 @@ void replay(const Inputs& inputs, Issues issues, Reader& reader) {
 
 BlockEvaluator::BlockEvaluator(const Project& project, const data::Host& host, render::Variables variables,
                                Reader& reader)
-    : renderer_(project.workbench, std::move(variables), reader),
-      evaluator_(project.configuration.module(), project.functions, reader, renderer_.hcl_dialect()),
+    : renderer_(project.runtime, std::move(variables), reader),
+      evaluator_(project.configuration.module(), project.functions, reader, renderer_.hcl_options()),
       host_{"host", host_object(host)} {}
 
 Value BlockEvaluator::evaluate(const config::MergedBlock& block, std::string_view attribute, const Value& each) {

@@ -3,8 +3,8 @@
 #include <string_view>
 #include <vector>
 
-#include "files/project.h"
-#include "hcl/evaluator.h"
+#include "files/inputs.h"
+#include "hcl/hcl.h"
 
 /// What listing and rendering share.
 namespace inlay::files {
@@ -12,9 +12,10 @@ namespace inlay::files {
 enum class Issues { kLeave, kMake };
 
 /// Passes reads on, and notes them. Each issue becomes that of one host, so that no two hosts share a credential.
-class Tracker final : public Reader {
+class InputTracker final : public Reader {
  public:
-  Tracker(Reader& reader, Issues issues, std::string host) : reader_(reader), issues_(issues), host_(std::move(host)) {}
+  InputTracker(Reader& reader, Issues issues, std::string host)
+      : reader_(reader), issues_(issues), host_(std::move(host)) {}
 
   Value read(const Reference& reference, const Site& site) override;
   Value fail(const Error& error) override;
@@ -22,16 +23,16 @@ class Tracker final : public Reader {
   Value once(const std::string& key, FunctionRef<Value()> make) override { return reader_.once(key, make); }
 
   /// Counts what `other` read as read here too.
-  void include(const Tracker& other);
+  void include(const InputTracker& other);
   void note_folder(const std::string& path) { inputs_.paths.insert(path); }
   /// Names what is being made, for failures.
   void set_subject(std::string subject) { subject_ = std::move(subject); }
   /// Runs `work`, and hands an Error to the round, which goes on to find the others.
   void attempt(FunctionRef<void()> work);
 
-  /// Whether nothing was pending and nothing failed.
+  /// `is_settled` says whether nothing was pending and nothing failed.
   bool is_settled() const { return settled_; }
-  /// Of references and files, repeats too.
+  /// `reads` counts the reads of references and files, with repeats.
   size_t reads() const { return reads_; }
   const Inputs& inputs() const { return inputs_; }
   /// Every answer and file, in the order of first reading.
@@ -58,7 +59,7 @@ class BlockEvaluator {
  public:
   BlockEvaluator(const Project& project, const data::Host& host, render::Variables variables, Reader& reader);
 
-  /// Null when it is not set. `each` is null without `for_each`.
+  /// `evaluate` gives null when it is not set. `each` is null without `for_each`.
   Value evaluate(const config::MergedBlock& block, std::string_view attribute, const Value& each);
 
  private:

@@ -1,16 +1,36 @@
 #pragma once
+#include <sys/types.h>
+
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "base/error.h"
-#include "files/file.h"
+#include "files/files.h"
 #include "files/root.h"
 #include "files/state.h"
 
-/// Step three: rendered files against a root and a state.
 namespace inlay::files {
+
+/// This machine's users and groups. A name is looked up once.
+class Accounts {
+ public:
+  /// Each takes a name or a number, gives nothing for an empty text, and throws for an unknown name.
+  std::optional<uid_t> user(const std::string& name);
+  std::optional<gid_t> group(const std::string& name);
+
+ private:
+  std::map<std::string, uid_t> users_;
+  std::map<std::string, gid_t> groups_;
+};
+
+/// The number, if it has no name.
+std::string user_name(uid_t id);
+std::string group_name(gid_t id);
+
+// Step three: rendered files against a root and a state.
 
 enum class Action {
   kNone,
@@ -34,18 +54,18 @@ struct Change {
   /// For a file that left the configuration, only its placement is set.
   File file;
   Destination destination;
-  /// What the file will have.
+  /// `access` holds what the file will have.
   Access access;
   Access folder_access;
-  /// Whether it was changed or removed since the last apply.
+  /// `drifted` says whether it was changed or removed since the last apply.
   bool drifted = false;
-  /// Whether its `on_change` is still owed from an earlier run.
+  /// `owed` says whether its `on_change` is still owed from an earlier run.
   bool owed = false;
 
   bool is_wanted() const { return action != Action::kRemove && action != Action::kLeave; }
   bool writes_content() const { return action == Action::kCreate || action == Action::kUpdate; }
   bool touches_file() const { return action != Action::kNone && action != Action::kLeave; }
-  /// For a file that exists: whether its mode, owner and group stay as they are.
+  /// `keeps_access` says whether the mode, owner and group of a file that exists stay as they are.
   bool keeps_access() const;
 };
 
@@ -54,15 +74,15 @@ struct Reload {
   Argv command;
   std::chrono::milliseconds timeout{};
   std::vector<std::string> paths;
-  /// Whether an earlier run left it owed.
+  /// `owed` says whether an earlier run left it owed.
   bool owed = false;
 };
 
 struct Plan {
   std::string root;
-  /// One for each file in order, then those that left.
+  /// `changes` holds one for each file in order, then those that left.
   std::vector<Change> changes;
-  /// In the order of their first files.
+  /// The reloads are in the order of their first files.
   std::vector<Reload> reloads;
   /// Files that left the configuration and need no record any more.
   std::vector<std::string> forgotten;
@@ -80,7 +100,7 @@ enum class Others {
   kForget,  ///< It stays, and is no longer reported.
 };
 
-/// Only reads. Throws one Error with every destination that cannot be used.
+/// `make_plan` only reads. It throws one Error with every destination that cannot be used.
 Plan make_plan(std::span<const File> files, const Root& root, const State& state, Others others);
 
 }  // namespace inlay::files

@@ -5,7 +5,7 @@
 
 #include "crypto/digest.h"
 #include "files/evaluation.h"
-#include "files/issues.h"
+#include "files/inputs.h"
 #include "formats/json.h"
 #include "layers/layers.h"
 #include "value/unknown.h"
@@ -43,9 +43,9 @@ class Fingerprint {
     bytes_ += ';';
   }
 
-  void add(const Hole& hole) {
-    add(hole.reference);
-    for (const std::string& key : hole.path) add(key);
+  void add(const Placeholder& placeholder) {
+    add(placeholder.reference);
+    for (const std::string& key : placeholder.path) add(key);
     bytes_ += ';';
   }
 
@@ -56,13 +56,13 @@ class Fingerprint {
 };
 
 /// Content that only joins issued parts with text says all by itself. For any other, every input counts.
-std::string recipe_of(const Project& project, const Wanted& wanted, const Value& content, const Tracker& tracker) {
+std::string recipe_of(const Project& project, const Wanted& wanted, const Value& content, const InputTracker& tracker) {
   Fingerprint recipe;
   recipe.add(content);
   if (!content.as_unknown().opaque()) return recipe.finish();
   for (const auto& [reference, site] : tracker.inputs().references) recipe.add(reference);
   for (const Value& answer : tracker.answers()) recipe.add(answer);
-  for (const layers::LoadedFile& file : project.configuration.layers().files) recipe.add(file.source->text());
+  for (const layers::LoadedFile& file : project.configuration.layers().files) recipe.add(file.source->bytes());
   recipe.add(project.configuration.module().variables());
   recipe.add(project.flags);
   recipe.add(wanted.host->name);
@@ -88,7 +88,7 @@ Value content_of(const Project& project, const Wanted& wanted, const Body& body,
   if (wanted.source.empty() && wanted.pipe.empty()) return body.content;
 
   const Value each = wanted.each.is_null() ? Value() : Value::map({{"each", wanted.each}});
-  render::Renderer renderer(project.workbench, variables.with(each).with(body.vars), reader);
+  render::Renderer renderer(project.runtime, variables.with(each).with(body.vars), reader);
   const Range where = place_of(wanted.block, wanted.pipe.empty() ? "source" : "pipe");
   if (!wanted.source.empty()) return renderer.render(renderer.file(wanted.source, wanted.pipe, where));
   const std::string name = fmt::format("{} (the content of a file block)", where ? where.file->name() : "");
@@ -105,13 +105,13 @@ class HostRound {
 
   bool is_for(const Wanted& wanted) const { return wanted.host.get() == &host_; }
 
-  /// False while it lacks something.
+  /// `render` gives false while it lacks something.
   bool render(Rendered& rendered) {
     if (!variables_) return false;
     const Wanted& wanted = rendered.wanted;
     const std::string subject =
         fmt::format("the file {}{}{}", wanted.placement.path, host_.name.empty() ? "" : " of ", host_.name);
-    Tracker tracker(reader_, issues_, host_.name);
+    InputTracker tracker(reader_, issues_, host_.name);
     tracker.set_subject(subject);
     Value content = Value::pending();
     tracker.attempt([&] {
@@ -141,7 +141,7 @@ class HostRound {
     }
 
     std::string label;
-    Tracker tracker;
+    InputTracker tracker;
     BlockEvaluator evaluator;
   };
 
@@ -168,7 +168,7 @@ class HostRound {
   const data::Host& host_;
   Issues issues_;
   Reader& reader_;
-  Tracker data_tracker_;
+  InputTracker data_tracker_;
   std::optional<render::Variables> variables_;
   std::unique_ptr<Evaluation> last_;
 };
@@ -200,7 +200,7 @@ std::optional<File> present_file(const Rendered& rendered, const Root& root, con
   const std::string& path = rendered.file.placement.path;
   const Record* record = state.record(path);
   if (record == nullptr) return std::nullopt;
-  const std::optional<Term>& term = record->term;
+  const std::optional<Lifetime>& term = record->term;
   if (!term || term->recipe != state.digest(rendered.recipe) || term->due() <= now()) return std::nullopt;
   const std::optional<std::string> bytes = read_file_if_present(root.find(path).path);
   if (!bytes || state.digest(*bytes) != record->digest) return std::nullopt;
@@ -221,10 +221,9 @@ bool reads_more(const Inputs& after, const Inputs& before) {
 std::vector<Rendered> render_files(const Project& project, std::span<const Wanted> wanted, const Settle& settle) {
   std::vector<Rendered> rendered;
   rendered.reserve(wanted.size());
-  std::vector<Rendered*> all;
-  all.reserve(wanted.size());
-  for (const Wanted& one : wanted)
-    all.push_back(&rendered.emplace_back(Rendered{.wanted = one, .file = {one.placement}}));
+  const auto all = vector_of<Rendered*>(wanted, [&](const Wanted& one) {
+    return &rendered.emplace_back(Rendered{.wanted = one, .file = {one.placement}});
+  });
   render_all(project, all, Issues::kLeave, settle);
   return rendered;
 }
@@ -272,15 +271,12 @@ void issue_remaining(const Project& project, std::span<Rendered> files, const St
       first_end = std::min(first_end.value_or(ends[issue]), ends[issue]);
     if (state == nullptr || first_end.value_or(0) <= 0) continue;
     const std::string recipe = rendered->recipe_is_whole ? state->digest(rendered->recipe) : "";
-    rendered->file.term = Term{recipe, begins, first_end.value_or(0)};
+    rendered->file.term = Lifetime{recipe, begins, first_end.value_or(0)};
   }
 }
 
 std::vector<File> files_of(std::span<const Rendered> rendered) {
-  std::vector<File> files;
-  files.reserve(rendered.size());
-  for (const Rendered& one : rendered) files.push_back(one.file);
-  return files;
+  return vector_of<File>(rendered, [](const Rendered& one) { return one.file; });
 }
 
 }  // namespace inlay::files

@@ -15,16 +15,18 @@ struct Rendered {
   Wanted wanted;
   File file;
   Inputs inputs;
-  /// For a file that needs an issue: a plain digest of all else that decides its content. It must not be stored.
+  /// For a file that needs an issue, this is a plain digest of all else that decides its content. It must not be
+  /// stored.
   std::string recipe;
-  /// False once the issue has led the template to a source or a file that `recipe` does not know of.
+  /// `recipe_is_whole` is false once the issue has led the template to a source or a file that `recipe` does not know
+  /// of.
   bool recipe_is_whole = true;
 
   bool awaits_issue() const { return !file.content.is_text(); }
 };
 
-/// One for each, in order. It issues nothing: the content of a file that needs an issue is Unknown. Throws one Error
-/// with every file's failure.
+/// `render_files` renders each of `wanted`, in order. It issues nothing: the content of a file that needs an issue is
+/// Unknown. Throws one Error with every file's failure.
 std::vector<Rendered> render_files(const Project& project, std::span<const Wanted> wanted, const Settle& settle);
 
 /// Gives the files that await an issue their present content, if that was made by the same recipe, has not drifted and
@@ -34,7 +36,7 @@ void keep_issued(std::span<Rendered> files, const Root& root, const State& state
 /// Renders the files that still await an issue. With a `state`, they get the terms that `keep_issued` goes by.
 void issue_remaining(const Project& project, std::span<Rendered> files, const State* state, const Settle& settle);
 
-/// For `make_plan`.
+/// `files_of` gives the files as `make_plan` takes them.
 std::vector<File> files_of(std::span<const Rendered> rendered);
 
 }  // namespace inlay::files

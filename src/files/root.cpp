@@ -9,7 +9,6 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/folders.h"
 #include "base/strings.h"
 
 namespace inlay::files {
@@ -25,7 +24,7 @@ class Walk {
   const std::string& path() const { return path_; }
   const std::optional<struct stat>& status() const { return status_; }
 
-  /// True if `name` is a symbolic link.
+  /// `step` gives true if `name` is a symbolic link.
   bool step(std::string_view name) {
     if (name.empty() || name == ".") return false;
     if (name == "..") {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "files/file.h"
+#include "files/files.h"
 
 namespace inlay::files {
 
@@ -13,31 +13,31 @@ namespace inlay::files {
 struct Destination {
   /// With the root before it, and no symbolic link in it.
   std::string path;
-  /// Nothing when there is no such file yet.
+  /// `status` is unset when there is no such file yet.
   std::optional<struct stat> status;
   /// The folders that it lacks, outermost first.
   std::vector<std::string> missing_folders;
-  /// Whether the managed path's last name is a symbolic link.
+  /// `is_link` says whether the managed path's last name is a symbolic link.
   bool is_link = false;
 
-  /// Whether everyone may read what is there.
+  /// `is_public` says whether everyone may read what is there.
   bool is_public() const { return status && (status->st_mode & S_IROTH) != 0; }
 };
 
 /// The folder that stands for `/`. Symbolic links are followed as if it were, so no path leads out of it.
 class Root {
  public:
-  /// It need not exist.
+  /// The folder need not exist.
   explicit Root(const std::string& folder = "/");
 
-  /// Absolute.
+  /// The folder's path is absolute.
   std::string folder() const { return prefix_.empty() ? "/" : prefix_; }
 
   /// Throws for a link to nothing, for another user's link to what is not theirs, and for anything but a plain file.
   Destination find(const std::string& path) const;
 
  private:
-  /// Empty for `/`.
+  /// `prefix_` is empty for `/`.
   std::string prefix_;
   std::vector<std::string> missing_folders_;
 };

@@ -8,7 +8,7 @@
 #include <ranges>
 #include <set>
 
-#include "base/folders.h"
+#include "base/file.h"
 #include "base/parallel.h"
 #include "base/staged_file.h"
 #include "base/strings.h"
@@ -23,7 +23,7 @@ namespace {
 constexpr std::string_view kStagedPrefix = ".inlay-";
 constexpr size_t kTagDigits = 12;
 constexpr size_t kLongestEnding = 16;
-/// They mostly wait for the disk, which can then sync many files at once.
+/// The writers mostly wait for the disk, which can then sync many files at once.
 constexpr size_t kWriters = 8;
 constexpr auto kUnchanged = static_cast<id_t>(-1);
 
@@ -42,11 +42,9 @@ constexpr auto kUnchanged = static_cast<id_t>(-1);
               "run as root; in_place = true can write a file that is another user's");
 }
 
-std::string_view name_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
-/// How the names of a destination's candidates begin.
+/// `staged_stem` says how the names of a destination's candidates begin.
 std::string staged_stem(const std::string& destination) {
-  const std::string tag = crypto::to_hex(crypto::digest(crypto::Hash::kSha256, name_of(destination)));
+  const std::string tag = crypto::to_hex(crypto::digest(crypto::Hash::kSha256, last_name(destination)));
   return std::string(kStagedPrefix) + tag.substr(0, kTagDigits);
 }
 
@@ -54,10 +52,10 @@ std::string staged_path(const std::string& destination) {
   return path_from(folder_of(destination), staged_stem(destination) + "-" + crypto::to_hex(crypto::random_bytes(6)));
 }
 
-/// A validator may go by it.
+/// A candidate keeps its destination's ending, since a validator may go by that.
 std::string_view ending_of(std::string_view path) {
-  const size_t dot = name_of(path).rfind('.');
-  const std::string_view ending = dot == std::string_view::npos ? "" : name_of(path).substr(dot);
+  const size_t dot = last_name(path).rfind('.');
+  const std::string_view ending = dot == std::string_view::npos ? "" : last_name(path).substr(dot);
   return ending.size() <= kLongestEnding ? ending : "";
 }
 
@@ -163,7 +161,7 @@ void move(const std::string& from, const std::string& to) {
   throw_unwritable(to);
 }
 
-void sweep_folder(const std::string& folder, const std::set<std::string>& stems) {
+void remove_stale_in(const std::string& folder, const std::set<std::string>& stems) {
   for (const std::string& name : names_in_folder(folder).value_or(std::vector<std::string>())) {
     if (stems.contains(name.substr(0, kStagedPrefix.size() + kTagDigits))) ::unlink(path_from(folder, name).c_str());
   }
@@ -199,7 +197,7 @@ void Staging::remove_uncommitted() const {
     if (!slot.candidate.empty()) ::unlink(slot.candidate.c_str());
     if (!slot.backup.empty()) ::unlink(slot.backup.c_str());
   }
-  // One that got its file is not empty, and stays.
+  // A folder that got its file is not empty, and stays.
   for (const auto& folder : std::views::reverse(new_folders_)) ::rmdir(folder.first.c_str());
 }
 
@@ -270,12 +268,12 @@ void Staging::sync_folders() const {
   for (const std::string& folder : folders) sync_folder(folder);
 }
 
-void sweep_leftovers(const Plan& plan) {
+void remove_stale_candidates(const Plan& plan) {
   std::map<std::string, std::set<std::string>> stems;
   for (const Change& change : plan.changes) {
     stems[folder_of(change.destination.path)].insert(staged_stem(change.destination.path));
   }
-  for (const auto& [folder, of_folder] : stems) sweep_folder(folder, of_folder);
+  for (const auto& [folder, of_folder] : stems) remove_stale_in(folder, of_folder);
 }
 
 }  // namespace inlay::files

@@ -21,7 +21,7 @@ class Staging {
 
   /// Writes and syncs every candidate, and tries all else that could make a commit fail.
   void prepare();
-  /// Where the new content of the plan's change `index` lies, if it is to be validated.
+  /// `candidate` says where the new content of the plan's change `index` lies, if it is to be validated.
   const std::string& candidate(size_t index) const { return slots_[index].candidate; }
   /// Carries out that change.
   void commit(size_t index);
@@ -36,17 +36,17 @@ class Staging {
   };
 
   void prepare(const Change& change, const Slot& slot) const;
-  /// Safe in a forked child.
+  /// `remove_uncommitted` is safe in a forked child.
   void remove_uncommitted() const;
 
   const Plan& plan_;
   std::vector<Slot> slots_;
-  /// Outermost first.
+  /// The outermost folder comes first.
   std::map<std::string, Access> new_folders_;
   std::optional<CleanupProcess> cleanup_;
 };
 
 /// Removes the candidates of the plan's files that a crash of the whole machine or service left behind.
-void sweep_leftovers(const Plan& plan);
+void remove_stale_candidates(const Plan& plan);
 
 }  // namespace inlay::files

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "base/folders.h"
+#include "base/file.h"
 #include "base/limits.h"
 #include "base/staged_file.h"
 #include "base/strings.h"
@@ -42,13 +42,14 @@ void make_folders(const std::string& path, mode_t mode) {
   if (::mkdir(path.c_str(), mode) != 0 && errno != EEXIST) throw_unusable(path);
 }
 
-Value encode_term(const Term& term) {
+Value encode_term(const Lifetime& term) {
   return Value::map({{"recipe", Value::text(term.recipe)},
                      {"begins", Value::integer(term.begins)},
                      {"ends", Value::integer(term.ends)}});
 }
 
-/// Null unless the text fits in `room`, from which it then takes the most that its JSON can need.
+/// `encode_redacted` gives null unless the text fits in `room`, from which it then takes the most that its JSON can
+/// need.
 Value encode_redacted(const std::optional<std::string>& text, size_t& room) {
   if (!text) return {};
   const auto is_escaped = [](unsigned char byte) { return byte < ' ' || byte == '"' || byte == '\\'; };
@@ -81,7 +82,7 @@ Record decode_record(const Value& object) {
   if (record.digest.empty()) throw Error({.summary = "a digest is empty"});
   if (const Value* redacted = object.find("redacted")) record.redacted = redacted->as_text();
   if (const Value* term = object.find("term")) {
-    record.term = Term{(*term)["recipe"].as_text(), (*term)["begins"].as_integer(), (*term)["ends"].as_integer()};
+    record.term = Lifetime{(*term)["recipe"].as_text(), (*term)["begins"].as_integer(), (*term)["ends"].as_integer()};
     if (record.term->begins < 0 || record.term->ends < 0) throw Error({.summary = "a term lies before 1970"});
   }
   return record;

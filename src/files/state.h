@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "files/file.h"
+#include "files/files.h"
 
 namespace inlay::files {
 
@@ -16,15 +16,15 @@ struct Record {
   /// `State::digest` of the content.
   std::string digest;
   bool secret = false;
-  /// For a text that holds a secret: its redacted form.
+  /// A text that holds a secret is remembered in its redacted form.
   std::optional<std::string> redacted;
   Argv on_change;
   std::chrono::milliseconds timeout = kDefaultTimeout;
-  /// Whether `on_change` has yet to succeed for the present content.
+  /// `owed` says whether `on_change` has yet to succeed for the present content.
   bool owed = false;
   bool backup = false;
   /// Clear it after revoking what the file holds, so that the next run issues anew.
-  std::optional<Term> term;
+  std::optional<Lifetime> term;
 };
 
 /// The last bundle that was applied.
@@ -45,22 +45,22 @@ class State {
   State(std::string folder, Use use);
 
   const std::string& folder() const { return folder_; }
-  /// Whether there was no state to read.
+  /// `is_new` says whether there was no state to read.
   bool is_new() const { return origin_ != Origin::kRead; }
   bool was_damaged() const { return origin_ == Origin::kDamaged; }
   /// The warning that says what starting empty has reset.
   Diagnostic reset_warning() const;
 
-  /// In hex, keyed with this folder's own random key.
+  /// The digest is in hex, and keyed with this folder's own random key.
   std::string digest(std::string_view bytes) const;
 
-  /// Null when the file has none.
+  /// `record` gives null when the file has none.
   const Record* record(const std::string& path) const;
 
-  /// Atomic and synced. Does nothing when nothing has changed.
+  /// `save` writes atomically and syncs. It does nothing when nothing has changed.
   void save();
 
-  /// By `Placement::path`.
+  /// The records are kept by `Placement::path`.
   std::map<std::string, Record> files;
   std::optional<BundleRecord> bundle;
 

@@ -1,6 +1,5 @@
 #include "formats/csv.h"
 
-#include "base/budget.h"
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/strings.h"
@@ -10,7 +9,7 @@ namespace {
 
 class CsvReader {
  public:
-  explicit CsvReader(SourcePtr source) : source_(std::move(source)), rest_(without_byte_order_mark(source_->text())) {}
+  explicit CsvReader(SourcePtr source) : source_(std::move(source)), rest_(source_->text()) {}
 
   std::vector<CsvRecord> records() {
     std::vector<CsvRecord> all;
@@ -23,11 +22,7 @@ class CsvReader {
  private:
   size_t offset() const { return source_->text().size() - rest_.size(); }
 
-  bool take(std::string_view wanted) {
-    const bool found = rest_.starts_with(wanted);
-    if (found) rest_.remove_prefix(wanted.size());
-    return found;
-  }
+  bool take(std::string_view wanted) { return skip_prefix(rest_, wanted); }
 
   bool take_line_end() { return rest_.empty() || take("\n") || take("\r\n") || (rest_ == "\r" && take("\r")); }
 

@@ -11,7 +11,7 @@ struct CsvRecord {
   Range where;
 };
 
-/// RFC 4180 as Go reads it: empty lines are skipped, and CRLF is LF even inside quotes. A byte-order mark is dropped.
+/// RFC 4180 as Go reads it: empty lines are skipped, and CRLF is LF even inside quotes.
 /// An error never quotes the text.
 std::vector<CsvRecord> parse_csv(const SourcePtr& source);
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/budget.h"
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/strings.h"
 
 namespace inlay::formats {
@@ -48,10 +48,7 @@ std::optional<std::string> wholly_quoted(std::string_view written) {
 class DotenvParser {
  public:
   DotenvParser(const SourcePtr& source, DotenvDialect dialect)
-      : source_(source),
-        dialect_(dialect),
-        rest_(without_byte_order_mark(source->text())),
-        cr_ends_lines_(has_cr_line_ends(rest_)) {}
+      : source_(source), dialect_(dialect), rest_(source->text()), cr_ends_lines_(has_cr_line_ends(rest_)) {}
 
   std::vector<WrittenVariable> parse() && {
     std::vector<WrittenVariable> all;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/budget.h"
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/strings.h"
 #include "formats/unicode.h"
 
@@ -52,8 +52,7 @@ bool starts_an_item(std::string_view line) {
 
 class IniParser {
  public:
-  IniParser(const SourcePtr& source, IniDialect dialect)
-      : source_(source), dialect_(dialect), rest_(without_byte_order_mark(source->text())) {}
+  IniParser(const SourcePtr& source, IniDialect dialect) : source_(source), dialect_(dialect), rest_(source->text()) {}
 
   std::vector<IniItem> parse() {
     while (!rest_.empty()) {

@@ -5,14 +5,14 @@
 
 #include <array>
 
-#include "base/numbers.h"
+#include "base/strings.h"
 
 namespace inlay::formats {
 namespace {
 
 IpBits ones(int count) { return count == 128 ? ~IpBits{0} : (IpBits{1} << count) - 1; }
 
-/// Not inet_ntop, which ends some addresses in dotted form: `::1:0` would be `::0.1.0.0`.
+/// inet_ntop does not serve here, since it ends some addresses in dotted form: `::1:0` would be `::0.1.0.0`.
 std::string v6_text(IpBits bits) {
   constexpr int kGroups = 8;
   const auto group = [&](int index) { return static_cast<uint16_t>(bits >> (16 * (kGroups - 1 - index))); };

@@ -23,7 +23,7 @@ struct IpPrefix {
   IpAddress address;
   int length = 0;
 
-  /// Ones in the host bits, which is also the number of the last address.
+  /// The mask has ones in the host bits, which is also the number of the last address.
   IpBits host_mask() const;
   IpAddress netmask() const;
   IpAddress first() const { return {address.family, address.bits & ~host_mask()}; }

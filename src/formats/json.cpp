@@ -1,9 +1,11 @@
 #include "formats/json.h"
 
+#include <algorithm>
+#include <array>
 #include <limits>
 #include <nlohmann/json.hpp>
+#include <utility>
 
-#include "base/budget.h"
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/strings.h"
@@ -12,6 +14,26 @@
 
 namespace inlay::formats {
 namespace {
+
+constexpr size_t kLongestEscape = std::string_view("\\ud83d\\ude00").size();
+
+bool needs_escape(char32_t c, JsonEscapes escapes) {
+  if (escapes == JsonEscapes::kHtml && (c == '<' || c == '>' || c == '&' || c == 0x2028 || c == 0x2029)) return true;
+  return c < ' ' || (escapes == JsonEscapes::kAscii && c > '~');
+}
+
+/// Gives the end of what it wrote.
+char* put_escape(char* to, char32_t c) {
+  if (c > 0xFFFF) return put_escape(put_escape(to, 0xD800 + ((c - 0x10000) >> 10U)), 0xDC00 + (c & 0x3FFU));
+  *to++ = '\\';
+  if (const size_t simple = std::u32string_view(U"\b\f\n\r\t").find(c); simple != std::u32string_view::npos) {
+    *to++ = "bfnrt"[simple];
+    return to;
+  }
+  *to++ = 'u';
+  for (int shift = 12; shift >= 0; shift -= 4) *to++ = "0123456789abcdef"[(c >> shift) & 0xFU];
+  return to;
+}
 
 using Json = nlohmann::json;
 
@@ -201,6 +223,29 @@ class Writer {
 
 }  // namespace
 
+void append_json_escaped(std::string& out, std::string_view text, JsonEscapes escapes) {
+  // Appending byte by byte would take several times as long.
+  std::array<char, 1024> piece;
+  while (!text.empty()) {
+    char* to = piece.data();
+    while (!text.empty() && to < piece.end() - kLongestEscape) {
+      const auto byte = static_cast<unsigned char>(text.front());
+      const CodePoint point = byte < 0x80 ? CodePoint{byte, 1, true} : first_code_point(text);
+      if (needs_escape(point.value, escapes)) {
+        to = put_escape(to, point.value);
+      } else if (point.size == 1) {
+        if (byte == '"' || byte == '\\') *to++ = '\\';
+        *to++ = text.front();
+      } else {
+        to += text.copy(to, point.size);
+      }
+      text.remove_prefix(point.size);
+    }
+    out.append(piece.data(), static_cast<size_t>(to - piece.data()));
+    if (out.size() > limits::kFileBytes) refuse_past_limit("the JSON is too long", limits::kFileBytes, "bytes");
+  }
+}
+
 Value parse_json(const SourcePtr& source) { return ValueBuilder(source).build(source->text()); }
 
 Value parse_json(std::string_view text) { return ValueBuilder(nullptr).build(text); }
@@ -211,6 +256,41 @@ std::string to_json(const Value& value, const JsonStyle& style) {
   Writer writer(style);
   writer.write(value);
   return writer.take();
+}
+
+JsonCursor::JsonCursor(const SourcePtr& source) : text_(source->text()) {
+  check_json(source);  // From here on the text is known to be valid.
+}
+
+char JsonCursor::next() {
+  while (is_space(text_[offset_]) || text_[offset_] == ',' || text_[offset_] == ':') ++offset_;
+  return text_[offset_];
+}
+
+bool JsonCursor::take_end() {
+  const char token = next();
+  if (token != '}' && token != ']') return false;
+  take_bracket();
+  return true;
+}
+
+std::string_view JsonCursor::take_quoted() {
+  const auto is_escaped = [&](size_t quote) { return (quote - text_.find_last_not_of('\\', quote - 1)) % 2 == 0; };
+  size_t close = text_.find('"', offset_ + 1);
+  while (is_escaped(close)) close = text_.find('"', close + 1);
+  const size_t open = std::exchange(offset_, close + 1);
+  return text_.substr(open, offset_ - open);
+}
+
+std::string JsonCursor::unquoted(std::string_view quoted) {
+  if (quoted.find('\\') != std::string_view::npos) return parse_json(quoted).as_text();
+  return std::string(quoted.substr(1, quoted.size() - 2));
+}
+
+std::string JsonCursor::take_word() {
+  const size_t begin = offset_;
+  offset_ = std::min(text_.find_first_of(",]} \t\r\n", begin), text_.size());
+  return std::string(text_.substr(begin, offset_ - begin));
 }
 
 }  // namespace inlay::formats

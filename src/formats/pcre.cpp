@@ -97,7 +97,7 @@ class Pcre::Search {
     return groups;
   }
 
-  /// Of the last match.
+  /// This is where the last match ends.
   size_t end = 0;
 
  private:

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/budget.h"
-#include "base/function_ref.h"
+#include "base/functional.h"
+#include "base/limits.h"
 
 namespace inlay::formats {
 
@@ -19,13 +19,13 @@ class Pcre {
     bool ignore_case;
     bool multiline;
   };
-  /// Python's `search`, `match` and `fullmatch`.
+  /// These stand for Python's `search`, `match` and `fullmatch`.
   enum class Anchor { kAnywhere, kStart, kWhole };
 
   /// Recent patterns are compiled only once. Throws an Error with no place.
   explicit Pcre(std::string_view pattern, Flags flags = {});
 
-  /// These throw for text that is not UTF-8.
+  /// The searches throw for text that is not UTF-8.
   std::optional<Groups> find(std::string_view text, Anchor anchor = Anchor::kAnywhere);
   /// Each match in turn, as Python finds them, for as long as `visit` gives true.
   void find_each(std::string_view text, FunctionRef<bool(const Groups&)> visit);

@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "base/limits.h"
-#include "base/numbers.h"
 #include "base/strings.h"
 #include "formats/unicode.h"
 

@@ -17,15 +17,15 @@ class Regex {
   /// Recent patterns are compiled only once. Throws an Error with no place.
   explicit Regex(std::string_view pattern);
 
-  /// Whether it matches anywhere in `text`.
+  /// `search` says whether it matches anywhere in `text`.
   bool search(std::string_view text) const;
-  /// Whether it matches all of `text`.
+  /// `matches` says whether it matches all of `text`.
   bool matches(std::string_view text) const;
   /// The first match that starts at byte `from` or later.
   std::optional<Groups> find(std::string_view text, size_t from = 0) const;
 
-  /// Go's ReplaceAllString: `$1`, `${1}`, `$name` and `${name}` are groups, and `$$` is a dollar sign. The result stays
-  /// within `limits::kTextBytes`.
+  /// `replace_all` is Go's ReplaceAllString: `$1`, `${1}`, `$name` and `${name}` are groups, and `$$` is a dollar sign.
+  /// The result stays within `limits::kTextBytes`.
   std::string replace_all(std::string_view text, std::string_view replacement) const;
 
  private:

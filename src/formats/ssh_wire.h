@@ -32,7 +32,7 @@ class SshWireReader {
     for (size_t i = 0; i < count; ++i) take(number(4));
   }
 
-  /// Whether a read went past the end.
+  /// `is_cut_short` says whether a read went past the end.
   bool is_cut_short() const { return is_cut_short_; }
 
  private:

@@ -11,7 +11,7 @@ namespace inlay::formats {
 struct Timestamp {
   int64_t unix_seconds = 0;
   int32_t nanoseconds = 0;
-  /// East of UTC.
+  /// The offset counts east of UTC.
   int32_t offset_minutes = 0;
 };
 
@@ -27,18 +27,18 @@ struct CivilTime {
   int weekday = 4;
 };
 
-/// For the C library, with the day of the week and of the year filled in.
+/// `to_tm` converts a time for the C library, with the day of the week and of the year filled in.
 std::tm to_tm(const CivilTime& civil);
 CivilTime from_tm(const std::tm& parts);
 
-/// At the timestamp's own offset.
+/// `to_civil` gives the time at the timestamp's own offset.
 CivilTime to_civil(const Timestamp& time);
-/// Nothing when there is no such date or time of day.
+/// `to_timestamp` gives nothing when there is no such date or time of day.
 std::optional<Timestamp> to_timestamp(const CivilTime& civil, int32_t offset_minutes = 0);
 
 /// `2024-03-01T12:00:00Z`, with an optional fraction, and `+01:00` in place of `Z`.
 std::optional<Timestamp> parse_rfc3339(std::string_view text);
-/// In whole seconds.
+/// `rfc3339_text` writes the time in whole seconds.
 std::string rfc3339_text(const Timestamp& time);
 
 /// `+01:00`, with `separator` for the colon.

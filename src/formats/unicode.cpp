@@ -24,7 +24,7 @@ utf8proc_int32_t number_of(char32_t code_point) { return static_cast<utf8proc_in
 
 bool is_ascii_byte(char byte) { return static_cast<unsigned char>(byte) < 0x80; }
 
-/// How many bytes at the start are ASCII.
+/// `ascii_run` says how many bytes at the start are ASCII.
 size_t ascii_run(std::string_view text) {
   size_t size = 0;
   for (uint64_t word = 0; size + sizeof word <= text.size(); size += sizeof word) {

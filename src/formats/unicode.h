@@ -2,7 +2,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/function_ref.h"
+#include "base/functional.h"
 
 namespace inlay::formats {
 
@@ -13,7 +13,7 @@ bool is_utf8(std::string_view text);
 
 /// Bytes that are not UTF-8 come back unchanged.
 std::string to_nfc(std::string_view text);
-/// Whether `to_nfc` leaves `text` as it is.
+/// `is_nfc` says whether `to_nfc` leaves `text` as it is.
 bool is_nfc(std::string_view text);
 
 /// A surrogate, or a number past U+10FFFF, is written as the replacement character.
@@ -21,9 +21,9 @@ void append_utf8(std::string& text, char32_t code_point);
 
 struct CodePoint {
   char32_t value;
-  /// In bytes.
+  /// The size counts bytes.
   size_t size;
-  /// If not, it is one byte and reads as the replacement character.
+  /// A code point that is not valid takes one byte and reads as the replacement character.
   bool valid;
 };
 
@@ -33,7 +33,8 @@ CodePoint last_code_point(std::string_view text);
 std::u32string code_points(std::string_view text);
 std::string to_utf8(std::u32string_view code_points);
 
-/// What a reader takes for one character: an extended grapheme cluster. Empty only when `text` is.
+/// `first_grapheme` gives what a reader takes for one character: an extended grapheme cluster. Empty only when `text`
+/// is.
 std::string_view first_grapheme(std::string_view text);
 size_t count_graphemes(std::string_view text);
 /// The first `count` graphemes, or all of a shorter text.

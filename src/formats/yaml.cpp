@@ -35,7 +35,7 @@ Style style_of(yaml_scalar_style_t style) {
 /// libyaml's events, one at a time, with places in bytes.
 class Events {
  public:
-  explicit Events(SourcePtr source) : source_(std::move(source)), text_(without_byte_order_mark(source_->text())) {
+  explicit Events(SourcePtr source) : source_(std::move(source)), text_(source_->text()) {
     refuse_utf16(*source_);
     if (yaml_parser_initialize(&parser_) == 0) throw std::bad_alloc();
     yaml_parser_set_input_string(&parser_, reinterpret_cast<const unsigned char*>(text_.data()), text_.size());
@@ -57,16 +57,11 @@ class Events {
 
   Range where() {
     const size_t begin = byte_of(event_.start_mark);
-    return range(begin, byte_of(event_.end_mark));
+    return Range::of(source_, begin, byte_of(event_.end_mark));
   }
 
  private:
-  Range range(size_t begin, size_t end) const {
-    const size_t skipped = source_->text().size() - text_.size();
-    return Range::of(source_, skipped + begin, skipped + end);
-  }
-
-  /// Marks count characters. They come nearly in order, so walking from the one before is linear over a file.
+  /// libyaml's marks count characters. They come nearly in order, so walking from the one before is linear over a file.
   size_t byte_of(const yaml_mark_t& mark) {
     const auto inside_character = [&] { return byte_ < text_.size() && (text_[byte_] & 0xC0) == 0x80; };
     for (; character_ < mark.index && byte_ < text_.size(); ++character_) {
@@ -84,7 +79,7 @@ class Events {
     const bool encoding = parser_.error == YAML_READER_ERROR;
     const size_t at = encoding ? std::min(parser_.problem_offset, text_.size()) : byte_of(parser_.problem_mark);
     Diagnostic diagnostic{.summary = "not valid YAML",
-                          .where = range(at, at),
+                          .where = Range::of(source_, at, at),
                           .detail = parser_.problem,
                           .hint = "check the indentation, and quote text that holds `: ` or starts with a symbol"};
     if (parser_.context != nullptr) {
@@ -130,7 +125,7 @@ class TreeBuilder {
   };
 
   struct Anchor {
-    /// Null until the anchored node has ended.
+    /// `node` is null until the anchored node has ended.
     std::shared_ptr<const YamlNode> node;
     Size size;
     size_t height = 0;
@@ -227,7 +222,7 @@ class TreeBuilder {
   Events events_;
   std::map<std::string, Anchor> anchors_;
   Size total_;
-  /// What the anchors' own copies hold.
+  /// This is the size of the anchors' own copies.
   Size copied_;
   /// The greatest depth reached inside the node being read.
   size_t deepest_ = 0;

@@ -9,7 +9,7 @@
 
 namespace inlay::formats {
 
-/// What `!!` stands for.
+/// This prefix is what `!!` stands for.
 inline constexpr std::string_view kYamlTagPrefix = "tag:yaml.org,2002:";
 
 /// YAML as it was written. Scalars are untyped and `<<` is a key like any other, since dialects differ on both.
@@ -30,16 +30,17 @@ struct YamlNode {
   Style style = Style::kAny;
   /// A scalar's content, with quotes, escapes and folding undone.
   std::string text;
-  /// In full, such as `!vault` or `tag:yaml.org,2002:str`. Empty when none is written.
+  /// The tag is written in full, such as `!vault` or `tag:yaml.org,2002:str`. It is empty when none is written.
   std::string tag;
   /// The name that the node defines, or the one that an alias uses.
   std::string anchor;
   /// A sequence's items, or a mapping's keys and values in turn.
   std::vector<YamlNode> children;
-  /// What an alias stands for: one object for all aliases of an anchor, and never an alias itself.
+  /// `target` holds what an alias stands for: one object for all aliases of an anchor, and never an alias itself.
   std::shared_ptr<const YamlNode> target;
-  /// From the tag or anchor, if any, to the end of the content. A `|` or `>` scalar takes in its last line break and
-  /// the blank lines after it. A block collection ends with its last child. An omitted value is an empty range.
+  /// The range runs from the tag or anchor, if any, to the end of the content. A `|` or `>` scalar takes in its last
+  /// line break and the blank lines after it. A block collection ends with its last child. An omitted value is an empty
+  /// range.
   Range where;
 
   bool is_scalar() const { return kind == Kind::kScalar; }
@@ -52,7 +53,8 @@ struct YamlNode {
   size_t pair_count() const { return children.size() / 2; }
   const YamlNode& key(size_t pair) const { return children[2 * pair]; }
   const YamlNode& value(size_t pair) const { return children[2 * pair + 1]; }
-  /// The value, as written, of the last pair whose key has this text. Null if there is none, or this is no mapping.
+  /// The value, as written, of the last pair whose key has this text. It gives null if there is none, or this is no
+  /// mapping.
   const YamlNode* find(std::string_view key_text) const;
 };
 
@@ -62,15 +64,15 @@ std::vector<YamlNode> parse_yaml(const SourcePtr& source);
 
 /// The value under YAML 1.2's core schema, with `<<` merged. A key is its text as written. An unknown tag is an error.
 Value yaml_core_value(const YamlNode& node);
-/// The same for a file of one document. An empty file is null.
+/// `parse_yaml_value` does that for a file of one document. An empty file is null.
 Value parse_yaml_value(const SourcePtr& source);
 
 struct YamlStyle {
-  /// From 2 to 9.
+  /// The indent is from 2 to 9.
   int indent = 2;
-  /// Where long scalars are folded; -1 for never.
+  /// `width` says where long scalars are folded; -1 for never.
   int width = 80;
-  /// Whether each document has its `---`, and its `...`.
+  /// `explicit_start` says whether each document has its `---`, and its `...`.
   bool explicit_start = false;
   bool explicit_end = false;
 };

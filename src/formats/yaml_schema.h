@@ -8,11 +8,11 @@
 /// What YAML's dialects share, and the places where each says how it differs.
 namespace inlay::formats {
 
-/// Whether `text` is one of `words` in one of YAML's three spellings: `true`, `True` or `TRUE`.
+/// `is_yaml_word` says whether `text` is one of `words` in one of YAML's three spellings: `true`, `True` or `TRUE`.
 bool is_yaml_word(std::string_view text, std::initializer_list<std::string_view> words);
 /// `.inf`, `-.inf` and `.nan`.
 std::optional<double> parse_yaml_infinity_or_nan(std::string_view text);
-/// Any other number of YAML 1.2: decimal, `0x` or `0o`.
+/// `parse_yaml_number` reads the other numbers of YAML 1.2: decimal, `0x` or `0o`.
 std::optional<Value> parse_yaml_number(std::string_view text);
 /// The shortest digits, with the point that YAML 1.1 needs in every float.
 std::string yaml_float_text(double number);
@@ -29,7 +29,7 @@ struct YamlSchema {
   };
 
   Value (*scalar)(const YamlNode& node);
-  /// That of a collection, as `yaml_tag_name` gives it.
+  /// `tag` gives the tag of a collection, as `yaml_tag_name` gives it.
   std::string_view (*tag)(const YamlNode& node);
   /// These two get the key as written, which may be an alias.
   std::string (*key)(const YamlNode& key);
@@ -44,9 +44,9 @@ Value read_yaml_value(const YamlNode& node, const YamlSchema& schema);
 struct YamlSpelling {
   enum class Keys { kAsInserted, kSorted };
 
-  /// Keys too.
+  /// `text` spells strings and keys.
   YamlNode (*text)(const std::string& text);
-  /// Null, a bool or a number.
+  /// `other` gives null, a bool or a number.
   YamlNode (*other)(const Value& scalar);
   Keys keys;
 };

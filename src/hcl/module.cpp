@@ -6,14 +6,12 @@
 #include "base/suggest.h"
 #include "call/call.h"
 #include "formats/json.h"
-#include "hcl/conceal.h"
-#include "hcl/evaluator.h"
+#include "hcl/hcl.h"
 #include "hcl/operators.h"
-#include "hcl/parser.h"
 #include "hcl/print.h"
-#include "hcl/shape.h"
-#include "hcl/type_expression.h"
-#include "typing/convert.h"
+#include "hcl/scanner.h"
+#include "hcl/schema.h"
+#include "typing/typing.h"
 
 namespace inlay::hcl {
 namespace {
@@ -35,7 +33,7 @@ constexpr Literal kNoValue = "a variable has no value";
 
 struct Variable {
   Range where;
-  /// As declared, or else that of the default. With neither, a flag gives a string.
+  /// The type is the declared one, or else that of the default. With neither, a flag gives a string.
   std::optional<Type> type;
   Mark mark;
   std::optional<Value> value;
@@ -91,7 +89,7 @@ class Variables {
     if (std::ranges::any_of(all_, [](const auto& entry) { return entry.second.mark.secret(); })) {
       file = concealed({file}).file;
     }
-    if (trim_start(without_byte_order_mark(file->text())).starts_with('{')) {
+    if (trim_start(file->text()).starts_with('{')) {
       const Value object = formats::parse_json(file);
       for (const Entry& entry : object.entries()) {
         if (entry.key != "//") set_from_file(entry.key, {file}, [&] { return entry.value; });
@@ -173,7 +171,7 @@ class Variables {
   void set_from_text(const VariableInputs::Assignment& given, Variable& variable, const std::string& origin) {
     const SourcePtr source = make_source("<" + origin + ">", given.value);
     const bool is_literal = !variable.type || variable.type == Type::string() || variable.type == Type::number();
-    assign(given.name, variable, Range::of(source, 0, given.value.size()),
+    assign(given.name, variable, Range::of(source, 0, source->text().size()),
            [&] { return is_literal ? Value::text(given.value) : evaluate_constant(*parse_expression(source)); });
   }
 
@@ -247,8 +245,7 @@ Diagnostic Module::Unset::failure() const {
 bool Module::is_for_unset(const Error& error) { return error.first().summary.view() == kNoValue.view(); }
 
 std::vector<std::string> Module::variable_names() const {
-  std::vector<std::string> names;
-  for (const Entry& entry : variables_.entries()) names.push_back(entry.key);
+  auto names = vector_of<std::string>(variables_.entries(), [&](const Entry& entry) { return entry.key; });
   for (const Unset& variable : unset_) names.push_back(variable.name);
   return names;
 }

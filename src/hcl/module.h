@@ -59,10 +59,10 @@ class Module {
   /// blocks are left to the caller.
   Module(std::span<const Body* const> bodies, const VariableInputs& inputs);
 
-  /// Whether `block` is one of the three kinds that a Module reads.
+  /// `declares` says whether `block` is one of the three kinds that a Module reads.
   static bool declares(const Block& block);
 
-  /// Whether `error` comes from a use of an unset variable.
+  /// `is_for_unset` says whether `error` comes from a use of an unset variable.
   static bool is_for_unset(const Error& error);
 
   /// The object `var`, less the unset ones.
@@ -70,10 +70,10 @@ class Module {
   /// `variables` has the same names as the present ones.
   void replace_variables(Value variables) { variables_ = std::move(variables); }
   const std::vector<Unset>& unset_variables() const { return unset_; }
-  /// Of all variables, set or not.
+  /// `variable_names` names all variables, set or not.
   std::vector<std::string> variable_names() const;
   const std::vector<Validation>& validations() const { return validations_; }
-  /// In the order written. A name may come more than once.
+  /// The locals are in the order written. A name may come more than once.
   const std::vector<const Attribute*>& locals() const { return locals_; }
   /// The position of the definition that `name` means at position `from`: as in Nomad, the last one before it, or else
   /// the last of all.

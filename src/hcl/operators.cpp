@@ -1,8 +1,8 @@
 #include "hcl/operators.h"
 
 #include "base/suggest.h"
-#include "typing/convert.h"
 #include "typing/number.h"
+#include "typing/typing.h"
 #include "value/guard.h"
 #include "value/unknown.h"
 
@@ -71,17 +71,17 @@ Value apply(Operator op, const Value& left, const Value& right, const Range& whe
   });
 }
 
-Value look_up(const Value& collection, const Value& key, const Step& step) {
+Value look_up(const Value& collection, const Value& key, const TraversalStep& step) {
   if (collection.is_unknown() && (key.is_text() || key.is_integer()) && !key.has_secret()) {
     return unknown_member(collection, typing::convert(key, Type::string()).as_text(), step.where);
   }
   const auto find = [&] {
     if (collection.is_map()) return member(collection, require(key, Type::string(), step.where).as_text());
-    if (collection.is_seq() && step.kind == Step::Kind::kIndex) {
+    if (collection.is_seq() && step.kind == TraversalStep::Kind::kIndex) {
       return element(collection, require(key, Type::number(), step.where));
     }
-    throw Error({.summary = step.kind == Step::Kind::kIndex ? Literal("this value has no elements")
-                                                            : "this value has no attributes",
+    throw Error({.summary = step.kind == TraversalStep::Kind::kIndex ? Literal("this value has no elements")
+                                                                     : "this value has no attributes",
                  .where = step.where,
                  .detail = fmt::format("it is {}", describe(collection.kind())),
                  .hint = collection.is_seq() ? Literal("pick one element with [0], or all with [*]")

@@ -8,14 +8,11 @@ Value apply(Operator op, const Value& operand, const Range& where);
 Value apply(Operator op, const Value& left, const Value& right, const Range& where);
 
 /// `collection.name` and `collection[key]`.
-Value look_up(const Value& collection, const Value& key, const Step& step);
+Value look_up(const Value& collection, const Value& key, const TraversalStep& step);
 
-/// Null passes, and so do Pending and Unknown.
+/// `convert_at` lets null pass unchanged, and also Pending and Unknown.
 Value convert_at(const Value& value, const Type& type, const Range& where);
-/// As `convert_at`, but null is an error.
+/// `require` works as `convert_at`, but null is an error.
 Value require(const Value& value, const Type& type, const Range& where);
-
-/// `mark`, if it is secret: what a condition passes on to what it chose.
-inline Mark secret_only(Mark mark) { return mark.secret() ? mark : Mark(); }
 
 }  // namespace inlay::hcl

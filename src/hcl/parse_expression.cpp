@@ -1,7 +1,7 @@
 #include <utility>
 
 #include "base/strings.h"
-#include "hcl/grammar.h"
+#include "hcl/scanner.h"
 #include "typing/number.h"
 
 namespace inlay::hcl {
@@ -138,7 +138,7 @@ ExprPtr read_object(Scanner& scanner, size_t begin) {
   const Scanner::Level level(scanner, Newlines::kMatter);
   scanner.take_newlines();
   if (scanner.take_keyword("for")) return read_for(scanner, begin, For::Yield::kObject);
-  Object object;
+  ObjectExpr object;
   while (!scanner.sees("}") && !scanner.at_end()) {
     ExprPtr key = read_key(scanner);
     if (!scanner.take(":")) scanner.expect("=", "expected = after the key", "write it like { key = value }");
@@ -168,32 +168,33 @@ ExprPtr read_primary(Scanner& scanner) {
 bool take_dot(Scanner& scanner) { return !scanner.sees("...") && scanner.take("."); }
 
 /// `.name` or `.0`, after the dot.
-Step read_dotted_step(Scanner& scanner, size_t begin) {
+TraversalStep read_dotted_step(Scanner& scanner, size_t begin) {
   if (sees_digit(scanner)) {
     ExprPtr index = read_number(scanner);
     if (index->where.text().find('.') != std::string_view::npos) {
       throw Error({.summary = "two indexes in a row need brackets", .where = index->where, .hint = "write [0][1]"});
     }
-    return {.kind = Step::Kind::kIndex, .key = std::move(index), .where = scanner.since(begin)};
+    return {.kind = TraversalStep::Kind::kIndex, .key = std::move(index), .where = scanner.since(begin)};
   }
   const std::string_view name = scanner.take_identifier();
   if (name.empty()) scanner.fail("expected a name after the dot", "write other keys in brackets: [\"a b\"]");
   const Range where = scanner.since(begin);
-  return {.kind = Step::Kind::kAttribute, .key = make_expr(Constant{Value::text(name)}, where), .where = where};
+  return {
+      .kind = TraversalStep::Kind::kAttribute, .key = make_expr(Constant{Value::text(name)}, where), .where = where};
 }
 
 /// `[key]` or `[*]`, after the bracket.
-Step read_bracketed_step(Scanner& scanner, size_t begin) {
+TraversalStep read_bracketed_step(Scanner& scanner, size_t begin) {
   const Scanner::Level level(scanner, Newlines::kIgnored);
   ExprPtr key = scanner.take("*") ? nullptr : read_expression(scanner);
   scanner.expect("]", "expected ]", "close the index");
-  const Step::Kind kind = key ? Step::Kind::kIndex : Step::Kind::kSplat;
+  const TraversalStep::Kind kind = key ? TraversalStep::Kind::kIndex : TraversalStep::Kind::kSplat;
   return {.kind = kind, .key = std::move(key), .where = scanner.since(begin)};
 }
 
 /// `[*]` reaches to the end of the traversal, and `.*` over the dotted steps that follow it.
-std::vector<Step> read_steps(Scanner& scanner) {
-  std::vector<Step> steps;
+std::vector<TraversalStep> read_steps(Scanner& scanner) {
+  std::vector<TraversalStep> steps;
   std::vector<size_t> full_splats;
   size_t dotted_splat = 0;
   bool in_dotted_splat = false;
@@ -202,13 +203,13 @@ std::vector<Step> read_steps(Scanner& scanner) {
     if (scanner.take("[")) {
       in_dotted_splat = false;
       steps.push_back(read_bracketed_step(scanner, begin));
-      if (steps.back().kind == Step::Kind::kSplat) full_splats.push_back(steps.size() - 1);
+      if (steps.back().kind == TraversalStep::Kind::kSplat) full_splats.push_back(steps.size() - 1);
     } else if (!take_dot(scanner)) {
       break;
     } else if (!in_dotted_splat && scanner.take("*")) {
       dotted_splat = steps.size();
       in_dotted_splat = true;
-      steps.push_back({.kind = Step::Kind::kSplat, .where = scanner.since(begin)});
+      steps.push_back({.kind = TraversalStep::Kind::kSplat, .where = scanner.since(begin)});
     } else {
       steps.push_back(read_dotted_step(scanner, begin));
       if (in_dotted_splat) ++steps[dotted_splat].reach;
@@ -228,7 +229,7 @@ ExprPtr read_operand(Scanner& scanner) {
     return make_expr(Unary{negates ? Operator::kNegate : Operator::kNot, std::move(operand)}, scanner.since(begin));
   }
   ExprPtr root = read_primary(scanner);
-  std::vector<Step> steps = read_steps(scanner);
+  std::vector<TraversalStep> steps = read_steps(scanner);
   if (steps.empty()) return root;
   return make_expr(Traversal{std::move(root), std::move(steps)}, scanner.since(begin));
 }
@@ -279,7 +280,7 @@ For read_loop_header(Scanner& scanner) {
 
 size_t static_steps(const Traversal& traversal) {
   size_t count = 0;
-  for (const Step& step : traversal.steps) {
+  for (const TraversalStep& step : traversal.steps) {
     if (!step.key || step.key->as<Constant>() == nullptr) break;
     ++count;
   }

@@ -5,7 +5,7 @@
 #include "base/limits.h"
 #include "base/strings.h"
 #include "formats/unicode.h"
-#include "hcl/grammar.h"
+#include "hcl/scanner.h"
 
 namespace inlay::hcl {
 namespace {
@@ -16,9 +16,9 @@ struct Piece {
 
   Kind kind;
   Range where;
-  /// At most one line of a heredoc or a file: that is as far as `~` strips.
+  /// The text is at most one line of a heredoc or a file, since that is as far as `~` strips.
   std::string text;
-  /// What is interpolated, the condition, or a For with no value yet.
+  /// `expression` holds what is interpolated, the condition, or a For with no value yet.
   ExprPtr expression;
 };
 
@@ -90,7 +90,7 @@ class PieceReader {
     close_text();
   }
 
-  /// One sequence, or text up to the next of `stops`.
+  /// `read_some` reads one sequence, or text up to the next of `stops`.
   void read_some(std::string_view stops) {
     const std::string_view rest = scanner_.rest();
     if (rest.starts_with("${") || rest.starts_with("%{")) {
@@ -173,7 +173,7 @@ class PieceReader {
   Pieces pieces_;
 };
 
-/// For `<<-`: takes the smallest indentation off every line. Blank lines do not count and stay as they are.
+/// For `<<-`, `unindent` takes the smallest indentation off every line. Blank lines do not count and stay as they are.
 void unindent(Pieces& pieces) {
   std::vector<std::string*> lines;
   size_t smallest = std::numeric_limits<size_t>::max();
@@ -220,7 +220,7 @@ class TreeBuilder {
   /// The parts up to a directive that closes something.
   ExprPtr sequence(const Range& where, size_t depth) {
     if (depth > limits::kNesting) refuse_past_limit("the text is nested too deeply", limits::kNesting, "levels", where);
-    Template joined;
+    TemplateExpr joined;
     while (next_ < pieces_.size()) {
       Piece& piece = pieces_[next_];
       if (take(Piece::Kind::kText)) {

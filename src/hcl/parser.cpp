@@ -1,9 +1,7 @@
-#include "hcl/parser.h"
-
 #include <map>
 
-#include "hcl/conceal.h"
-#include "hcl/grammar.h"
+#include "hcl/hcl.h"
+#include "hcl/scanner.h"
 
 namespace inlay::hcl {
 namespace {

@@ -1,6 +1,7 @@
 #include "hcl/print.h"
 
 #include "base/error.h"
+#include "base/strings.h"
 #include "formats/unicode.h"
 #include "hcl/scanner.h"
 #include "typing/number.h"
@@ -33,9 +34,8 @@ std::string quote(std::string_view text) {
   quoted.reserve(text.size() + 2);
   char previous = ' ';
   for (const char c : text) {
-    const bool is_control = (c >= 0 && c < ' ') || c == '\x7F';
     if (c == '{' && (previous == '$' || previous == '%')) quoted += previous;
-    if (!is_control && c != '"' && c != '\\') {
+    if (!is_control(c) && c != '"' && c != '\\') {
       quoted += c;
     } else if (const size_t known = kEscaped.find(c); known != std::string_view::npos) {
       quoted += {'\\', kLetters[known]};

@@ -36,10 +36,7 @@ Scanner::Level::~Level() {
   scanner_.newlines_ = outer_;
 }
 
-Scanner::Scanner(SourcePtr source) : source_(std::move(source)), text_(source_->text()) {
-  check_encoding(source_);
-  if (text_.starts_with(kByteOrderMark)) advance(kByteOrderMark.size());
-}
+Scanner::Scanner(SourcePtr source) : source_(std::move(source)), text_(source_->text()) { check_encoding(source_); }
 
 void Scanner::skip_line_comment() { at_ = std::min(text_.find('\n', at_), text_.size()); }
 

@@ -19,7 +19,7 @@ struct Constant {
 };
 
 /// Parts that are joined as a string.
-struct Template {
+struct TemplateExpr {
   std::vector<ExprPtr> parts;
 };
 
@@ -32,7 +32,7 @@ struct Name {
   std::string name;
 };
 
-struct Step {
+struct TraversalStep {
   enum class Kind {
     kAttribute,  ///< `.name`: the key is a Constant.
     kIndex,      ///< `[key]` or `.0`
@@ -47,7 +47,7 @@ struct Step {
 
 struct Traversal {
   ExprPtr root;
-  std::vector<Step> steps;
+  std::vector<TraversalStep> steps;
 };
 
 struct FunctionCall {
@@ -102,7 +102,7 @@ struct Tuple {
   std::vector<ExprPtr> items;
 };
 
-struct Object {
+struct ObjectExpr {
   struct Item {
     /// A bare name is a Constant here.
     ExprPtr key;
@@ -116,20 +116,20 @@ struct For {
   enum class Yield { kTuple, kObject, kGroups, kText };
 
   Yield yield = Yield::kTuple;
-  /// Empty when the loop names only the value.
+  /// `key_name` is empty when the loop names only the value.
   std::string key_name;
   std::string value_name;
   ExprPtr collection;
-  /// Only for objects and groups.
+  /// Only objects and groups have a key.
   ExprPtr key;
   ExprPtr value;
-  /// May be null.
+  /// `filter` may be null.
   ExprPtr filter;
 };
 
 struct Expr {
-  std::variant<Constant, Template, Enclosed, Name, Traversal, FunctionCall, Unary, Chain, Conditional, Tuple, Object,
-               For>
+  std::variant<Constant, TemplateExpr, Enclosed, Name, Traversal, FunctionCall, Unary, Chain, Conditional, Tuple,
+               ObjectExpr, For>
       node;
   Range where;
 
@@ -141,7 +141,7 @@ struct Expr {
 
 struct Attribute {
   std::string name;
-  /// Of the name.
+  /// The range covers the name.
   Range where;
   ExprPtr value;
 };
@@ -164,7 +164,7 @@ struct Body {
 struct Block {
   std::string type;
   std::vector<std::string> labels;
-  /// Of the type and the labels.
+  /// The range covers the type and the labels.
   Range where;
   Body body;
 };

@@ -1,8 +1,8 @@
 #include "base/file.h"
 #include "hcl/operators.h"
-#include "hcl/type_expression.h"
+#include "hcl/schema.h"
 #include "hcl/walker.h"
-#include "value/authorship.h"
+#include "value/text.h"
 #include "value/unknown.h"
 
 namespace inlay::hcl {
@@ -67,13 +67,13 @@ Value Walker::walk(const FunctionCall& node, const Range& where, const Scope* sc
     if (!arguments.back().is_known()) {
       return arguments.back().is_pending() ? arguments.back() : opaque_from(arguments.back(), where);
     }
-    count_mark = secret_only(arguments.back().mark());
+    count_mark = arguments.back().mark().if_secret();
     expand_last(arguments, places.back());
   }
   if (function->marking != call::Marking::kElements) {
     for (const Value& argument : arguments) ValueBudget::spend_on_bytes(bytes_to_read(argument));
   }
-  if (dialect_.paths == Dialect::Paths::kFromSourceFile) context_.folder = folder_of(where.file->name());
+  if (options_.paths == EvaluatorOptions::Paths::kFromSourceFile) context_.folder = folder_of(where.file->name());
   return chosen_by(library_->call(*function, std::move(arguments), places, where, context_), count_mark);
 }
 
@@ -90,7 +90,7 @@ Value Walker::attempt(const FunctionCall& node, const Range& where, const Scope*
       return opaque_from(value, where);
     } catch (const Error& error) {
       if (!error.catchable()) throw;
-      failed_on = secret_only(seen_);
+      failed_on = seen_.if_secret();
     }
   }
   return chosen_by(evaluate(*node.arguments.back(), scope), failed_on);
@@ -101,10 +101,10 @@ Value Walker::succeeds(const FunctionCall& node, const Range& where, const Scope
   try {
     Value value = evaluate(*node.arguments.front(), scope);
     if (!value.is_wholly_known()) return value.is_pending() ? value : opaque_from(value, where);
-    return Value::boolean(true).marked(secret_only(seen_));
+    return Value::boolean(true).marked(seen_.if_secret());
   } catch (const Error& error) {
     if (!error.catchable()) throw;
-    return Value::boolean(false).marked(secret_only(seen_));
+    return Value::boolean(false).marked(seen_.if_secret());
   }
 }
 

@@ -1,9 +1,8 @@
 #include "base/limits.h"
 #include "call/call.h"
 #include "hcl/operators.h"
-#include "hcl/shape.h"
+#include "hcl/schema.h"
 #include "hcl/walker.h"
-#include "value/authorship.h"
 #include "value/guard.h"
 #include "value/text.h"
 #include "value/unknown.h"
@@ -12,23 +11,23 @@ namespace inlay::hcl {
 namespace {
 
 /// What the turns of a `for` gave.
-struct Harvest {
+struct LoopResults {
   std::vector<Value> keys;
   std::vector<Value> values;
   TextBuilder text;
 };
 
-Value collect_map(const For& loop, const Harvest& harvest) {
+Value collect_map(const For& loop, const LoopResults& results) {
   std::map<std::string, std::vector<Value>> groups;
-  for (size_t i = 0; i < harvest.keys.size(); ++i) {
-    std::vector<Value>& group = groups[harvest.keys[i].as_text()];
+  for (size_t i = 0; i < results.keys.size(); ++i) {
+    std::vector<Value>& group = groups[results.keys[i].as_text()];
     if (!group.empty() && loop.yield == For::Yield::kObject) {
       throw Error({.summary = "two turns of the loop give the same key",
                    .where = loop.key->where,
-                   .detail = fmt::format("the key is \"{:.200}\"", harvest.keys[i].as_text()),
+                   .detail = fmt::format("the key is \"{:.200}\"", results.keys[i].as_text()),
                    .hint = "write ... after the value to gather a list for each key"});
     }
-    group.push_back(harvest.values[i]);
+    group.push_back(results.values[i]);
   }
   std::vector<Entry> entries;
   entries.reserve(groups.size());
@@ -38,10 +37,10 @@ Value collect_map(const For& loop, const Harvest& harvest) {
   return Value::map(std::move(entries));
 }
 
-Value collect(const For& loop, Harvest harvest, const Range& where) {
-  if (loop.yield == For::Yield::kTuple) return Value::seq(std::move(harvest.values));
-  if (loop.yield == For::Yield::kText) return call::normalized(std::move(harvest.text).finish());
-  return guard(harvest.keys, Reach::kCopying, where, [&] { return collect_map(loop, harvest); });
+Value collect(const For& loop, LoopResults results, const Range& where) {
+  if (loop.yield == For::Yield::kTuple) return Value::seq(std::move(results.values));
+  if (loop.yield == For::Yield::kText) return call::normalized(std::move(results.text).finish());
+  return guard(results.keys, Reach::kCopying, where, [&] { return collect_map(loop, results); });
 }
 
 const Block& content_of(const Block& dynamic) {
@@ -105,24 +104,24 @@ Value Walker::walk(const For& node, const Range& where, const Scope* scope) {
   Value collection = evaluate(*node.collection, scope);
   if (collection.is_pending()) return collection;
 
-  Harvest harvest;
-  const auto reap = [&](const Scope* inner) {
-    if (node.key) harvest.keys.push_back(evaluate_required(Type::string(), *node.key, inner));
+  LoopResults results;
+  const auto add_results = [&](const Scope* inner) {
+    if (node.key) results.keys.push_back(evaluate_required(Type::string(), *node.key, inner));
     if (node.yield == For::Yield::kText) {
-      harvest.text.append(evaluate_required(Type::string(), *node.value, inner));
+      results.text.append(evaluate_required(Type::string(), *node.value, inner));
     } else {
-      harvest.values.push_back(evaluate(*node.value, inner));
+      results.values.push_back(evaluate(*node.value, inner));
     }
   };
   // What decides which elements the result has.
-  std::vector<Value> deciders = {Value().marked(secret_only(collection.mark()))};
+  std::vector<Value> deciders = {Value().marked(collection.mark().if_secret())};
   const auto turn = [&](const Value& key, const Value& value) {
     const Scope key_scope{node.key_name, key, scope};
     const Scope inner{node.value_name, value, &key_scope};
     const Value wanted = node.filter ? evaluate_required(Type::boolean(), *node.filter, &inner) : Value::boolean(true);
     if (!wanted.is_known() || wanted.has_secret()) deciders.push_back(wanted);
-    if (wanted.is_unknown()) explore([&] { reap(&inner); });
-    if (wanted.is_bool() && wanted.as_bool()) reap(&inner);
+    if (wanted.is_unknown()) explore([&] { add_results(&inner); });
+    if (wanted.is_bool() && wanted.as_bool()) add_results(&inner);
   };
 
   if (collection.is_unknown()) {
@@ -132,7 +131,7 @@ Value Walker::walk(const For& node, const Range& where, const Scope* scope) {
   }
   iterate(collection, node.collection->where, turn);
   Value result = guard(deciders, Reach::kDeep, where, [] { return Value(); });
-  return result.is_known() ? chosen_by(collect(node, std::move(harvest), where), result.mark()) : result;
+  return result.is_known() ? chosen_by(collect(node, std::move(results), where), result.mark()) : result;
 }
 
 Value Walker::expand(const Block& block, const Scope* scope, FunctionRef<void(const BlockInstance&)> visit) {

@@ -2,10 +2,10 @@
 
 #include "base/strings.h"
 #include "base/suggest.h"
-#include "hcl/grammar.h"
 #include "hcl/operators.h"
+#include "hcl/scanner.h"
 #include "hcl/walker.h"
-#include "typing/convert.h"
+#include "typing/typing.h"
 #include "value/unknown.h"
 
 namespace inlay::hcl {
@@ -27,9 +27,9 @@ std::string run_time_name(const Range& where) {
 }
 
 /// The keys of the first steps, as far as they are strings.
-std::vector<std::string> names_in(std::span<const Step> constant_steps) {
+std::vector<std::string> names_in(std::span<const TraversalStep> constant_steps) {
   std::vector<std::string> names;
-  for (const Step& step : constant_steps) {
+  for (const TraversalStep& step : constant_steps) {
     const Value& key = step.key->as<Constant>()->value;
     if (!key.is_text()) break;
     names.push_back(key.as_text());
@@ -37,7 +37,7 @@ std::vector<std::string> names_in(std::span<const Step> constant_steps) {
   return names;
 }
 
-const Value* first_name(std::span<const Step> constant_steps) {
+const Value* first_name(std::span<const TraversalStep> constant_steps) {
   const Value* key = constant_steps.empty() ? nullptr : &constant_steps.front().key->as<Constant>()->value;
   return key != nullptr && key->is_text() ? key : nullptr;
 }
@@ -79,7 +79,7 @@ Value Walker::walk(const Name& node, const Range& where, const Scope* scope) {
 }
 
 Value Walker::walk(const Traversal& node, const Range& /*where*/, const Scope* scope) {
-  const std::span<const Step> steps = node.steps;
+  const std::span<const TraversalStep> steps = node.steps;
   const auto* name = node.root->as<Name>();
   const bool is_local = module_ != nullptr && name != nullptr && name->name == "local";
   if (is_local && steps.front().key && static_steps(node) == 0 && find_binding("local", scope) == nullptr) {
@@ -90,7 +90,7 @@ Value Walker::walk(const Traversal& node, const Range& /*where*/, const Scope* s
   return follow(root.value, steps.subspan(root.keys_taken), scope);
 }
 
-Found Walker::find_root(const Name& name, const Range& where, std::span<const Step> constant_steps,
+Found Walker::find_root(const Name& name, const Range& where, std::span<const TraversalStep> constant_steps,
                         const Scope* scope) {
   if (const Scope* bound = find_binding(name.name, scope)) return {bound->value};
   if (module_ == nullptr) {
@@ -102,16 +102,16 @@ Found Walker::find_root(const Name& name, const Range& where, std::span<const St
   if (name.name == "var") refuse_unset_variable(*module_, key, where);
   const bool is_declared =
       name.name == "var" && (key == nullptr || module_->variables().find(key->as_text()) != nullptr);
-  if (dialect_.names && !is_declared && name.name != "local") {
-    if (std::optional<Found> found = dialect_.names(name.name, names_in(constant_steps), context_)) return *found;
+  if (options_.names && !is_declared && name.name != "local") {
+    if (std::optional<Found> found = options_.names(name.name, names_in(constant_steps), context_)) return *found;
   }
   if (name.name == "var" || name.name == "local") return find_in_module(name, constant_steps);
-  if (dialect_.undefined_names == Dialect::UndefinedNames::kRefuse) refuse_name(name, where, scope, *module_);
+  if (options_.undefined_names == EvaluatorOptions::UndefinedNames::kRefuse) refuse_name(name, where, scope, *module_);
   const Range whole = constant_steps.empty() ? where : where.through(constant_steps.back().where);
   return {Value::text(run_time_name(whole)), constant_steps.size()};
 }
 
-Found Walker::find_in_module(const Name& name, std::span<const Step> constant_steps) {
+Found Walker::find_in_module(const Name& name, std::span<const TraversalStep> constant_steps) {
   const Value* key = first_name(constant_steps);
   const bool is_variable = name.name == "var";
   if (key == nullptr) return {is_variable ? module_->variables() : all_locals()};
@@ -141,11 +141,11 @@ Value Walker::all_locals() {
   return Value::map(std::move(all));
 }
 
-Value Walker::pick_local(const Step& step, const Scope* scope) {
+Value Walker::pick_local(const TraversalStep& step, const Scope* scope) {
   const Value key = evaluate_required(Type::string(), *step.key, scope);
   if (key.is_unknown()) explore([&] { all_locals(); });
   const std::optional<size_t> position = key.is_text() ? module_->find_local(key.as_text(), defining_) : std::nullopt;
-  if (position) return local(*position).marked(secret_only(key.deep_mark()));
+  if (position) return local(*position).marked(key.deep_mark().if_secret());
   // The lookup fails, or waits, as in any object that has these names.
   std::vector<Entry> names;
   names.reserve(module_->locals().size());
@@ -187,11 +187,11 @@ void Walker::check_unused_locals() {
   }
 }
 
-Value Walker::follow(Value value, std::span<const Step> steps, const Scope* scope) {
+Value Walker::follow(Value value, std::span<const TraversalStep> steps, const Scope* scope) {
   for (size_t i = 0; i < steps.size(); ++i) {
-    const Step& step = steps[i];
+    const TraversalStep& step = steps[i];
     seen_ |= value.mark();
-    if (step.kind == Step::Kind::kSplat) {
+    if (step.kind == TraversalStep::Kind::kSplat) {
       value = splat(value, step, steps.subspan(i + 1, step.reach), scope);
       i += step.reach;
     } else {
@@ -201,7 +201,8 @@ Value Walker::follow(Value value, std::span<const Step> steps, const Scope* scop
   return value;
 }
 
-Value Walker::splat(const Value& value, const Step& step, std::span<const Step> each, const Scope* scope) {
+Value Walker::splat(const Value& value, const TraversalStep& step, std::span<const TraversalStep> each,
+                    const Scope* scope) {
   if (!value.is_known()) return value.is_pending() ? value : opaque_from(value, step.where);
   const Descent descent(*this, step.where);
   if (value.is_null()) {

@@ -2,9 +2,9 @@
 
 #include "base/limits.h"
 #include "call/call.h"
+#include "hcl/hcl.h"
 #include "hcl/operators.h"
-#include "typing/convert.h"
-#include "value/authorship.h"
+#include "typing/typing.h"
 #include "value/guard.h"
 #include "value/text.h"
 #include "value/unknown.h"
@@ -41,8 +41,8 @@ Walker::Descent::Descent(Walker& walker, const Range& where)
   if (walker.depth_ > kDeepest) refuse_past_limit("expressions are nested too deeply", kDeepest, "levels", where);
 }
 
-Walker::Walker(const Module* module, const call::Library* library, Reader* reader, Dialect dialect)
-    : module_(module), library_(library), dialect_(std::move(dialect)), context_{reader}, dry_reader_(reader) {}
+Walker::Walker(const Module* module, const call::Library* library, Reader* reader, EvaluatorOptions options)
+    : module_(module), library_(library), options_(std::move(options)), context_{reader}, dry_reader_(reader) {}
 
 Value Walker::evaluate(const Expr& expression, const Scope* scope) {
   if (const auto* constant = expression.as<Constant>()) return constant->value;
@@ -87,7 +87,7 @@ void Walker::explore(FunctionRef<void()> step) const {
 
 Value Walker::walk(const Constant& node, const Range& /*where*/, const Scope* /*scope*/) { return node.value; }
 
-Value Walker::walk(const Template& node, const Range& /*where*/, const Scope* scope) {
+Value Walker::walk(const TemplateExpr& node, const Range& /*where*/, const Scope* scope) {
   TextBuilder text;
   for (const ExprPtr& part : node.parts) text.append(evaluate_required(Type::string(), *part, scope));
   return call::normalized(std::move(text).finish());
@@ -125,20 +125,17 @@ Value Walker::walk(const Conditional& node, const Range& where, const Scope* sco
   if (taken.is_known()) {
     // A template is a string, even one that would fail.
     const std::optional<Value> other =
-        untaken.as<Template>() != nullptr ? Value::text("") : evaluate_dry(untaken, scope);
+        untaken.as<TemplateExpr>() != nullptr ? Value::text("") : evaluate_dry(untaken, scope);
     if (other) taken = unify_arms(taken, *other, where);
   }
-  return chosen_by(taken, secret_only(condition.mark()));
+  return chosen_by(taken, condition.mark().if_secret());
 }
 
 Value Walker::walk(const Tuple& node, const Range& /*where*/, const Scope* scope) {
-  std::vector<Value> items;
-  items.reserve(node.items.size());
-  for (const ExprPtr& item : node.items) items.push_back(evaluate(*item, scope));
-  return Value::seq(std::move(items));
+  return Value::seq(vector_of<Value>(node.items, [&](const ExprPtr& item) { return evaluate(*item, scope); }));
 }
 
-Value Walker::walk(const Object& node, const Range& where, const Scope* scope) {
+Value Walker::walk(const ObjectExpr& node, const Range& where, const Scope* scope) {
   std::vector<Value> keys;
   std::vector<Value> values;
   for (const auto& [key, value] : node.items) {
@@ -151,6 +148,39 @@ Value Walker::walk(const Object& node, const Range& where, const Scope* scope) {
     for (const Value& key : keys) entries.push_back({key.as_text(), std::move(values[entries.size()])});
     return Value::map(std::move(entries));
   });
+}
+
+Evaluator::Evaluator(const Module& module, const call::Library& library, Reader& reader, EvaluatorOptions options)
+    : walker_(std::make_unique<Walker>(&module, &library, &reader, std::move(options))) {
+  std::vector<Diagnostic> faults;
+  for (const auto& [variable, condition, message] : module.validations()) {
+    const Value holds = require(evaluate(*condition), Type::boolean(), condition->where);
+    if (!holds.is_known() || holds.as_bool()) continue;
+    faults.push_back({.summary = "a variable's value fails its validation",
+                      .where = condition->where,
+                      .detail = require(evaluate_constant(*message), Type::string(), message->where).as_text(),
+                      .hint = "give it another value with -var or -var-file",
+                      .notes = {fmt::format("the variable is \"{}\"", variable)}});
+  }
+  if (!faults.empty()) throw Error::all(std::move(faults));
+}
+
+Evaluator::~Evaluator() = default;
+
+Value Evaluator::evaluate(const Expr& expression, const Scope* scope) { return walker_->evaluate(expression, scope); }
+
+Value Evaluator::evaluate_as(const Type& type, const Expr& expression, const Scope* scope) {
+  return convert_at(evaluate(expression, scope), type, expression.where);
+}
+
+Value Evaluator::expand(const Block& block, const Scope* scope, FunctionRef<void(const BlockInstance&)> visit) {
+  return walker_->expand(block, scope, visit);
+}
+
+void Evaluator::check_unused_locals() { walker_->check_unused_locals(); }
+
+Value evaluate_constant(const Expr& expression) {
+  return Walker(nullptr, nullptr, nullptr, {}).evaluate(expression, nullptr);
 }
 
 }  // namespace inlay::hcl

@@ -3,10 +3,9 @@
 #include <optional>
 #include <utility>
 
-#include "base/budget.h"
+#include "base/functional.h"
 #include "base/limits.h"
-#include "base/override.h"
-#include "hcl/evaluator.h"
+#include "hcl/hcl.h"
 #include "value/budget.h"
 
 namespace inlay::hcl {
@@ -29,7 +28,7 @@ class DryReader final : public Reader {
 class Walker {
  public:
   /// With no module, library and reader, it evaluates constants only.
-  Walker(const Module* module, const call::Library* library, Reader* reader, Dialect dialect);
+  Walker(const Module* module, const call::Library* library, Reader* reader, EvaluatorOptions options);
 
   Value evaluate(const Expr& expression, const Scope* scope);
   Value expand(const Block& block, const Scope* scope, FunctionRef<void(const BlockInstance&)> visit);
@@ -55,17 +54,18 @@ class Walker {
 
   // walker.cpp
   static Value walk(const Constant& node, const Range& where, const Scope* scope);
-  Value walk(const Template& node, const Range& where, const Scope* scope);
+  Value walk(const TemplateExpr& node, const Range& where, const Scope* scope);
   Value walk(const Enclosed& node, const Range& where, const Scope* scope);
   Value walk(const Unary& node, const Range& where, const Scope* scope);
   Value walk(const Chain& node, const Range& where, const Scope* scope);
   Value walk(const Conditional& node, const Range& where, const Scope* scope);
   Value walk(const Tuple& node, const Range& where, const Scope* scope);
-  Value walk(const Object& node, const Range& where, const Scope* scope);
-  /// For a value that decides whether an operation succeeds.
+  Value walk(const ObjectExpr& node, const Range& where, const Scope* scope);
+  /// `evaluate_input` also notes the value's mark, since the value decides whether an enclosing `try` or `can`
+  /// succeeds.
   Value evaluate_input(const Expr& expression, const Scope* scope);
   Value evaluate_required(const Type& type, const Expr& expression, const Scope* scope);
-  /// Nothing if the expression is faulty. It fetches nothing.
+  /// `evaluate_dry` gives nothing if the expression is faulty. It fetches nothing.
   std::optional<Value> evaluate_dry(const Expr& expression, const Scope* scope);
   /// Runs `step` only for a reader that lists references, and drops its errors.
   void explore(FunctionRef<void()> step) const;
@@ -73,15 +73,16 @@ class Walker {
   // walk_names.cpp
   Value walk(const Name& node, const Range& where, const Scope* scope);
   Value walk(const Traversal& node, const Range& where, const Scope* scope);
-  Found find_root(const Name& name, const Range& where, std::span<const Step> constant_steps, const Scope* scope);
-  Found find_in_module(const Name& name, std::span<const Step> constant_steps);
+  Found find_root(const Name& name, const Range& where, std::span<const TraversalStep> constant_steps,
+                  const Scope* scope);
+  Found find_in_module(const Name& name, std::span<const TraversalStep> constant_steps);
   /// The object `local`. Inside a local, it holds those that come before.
   Value all_locals();
   /// `local[key]` with a computed key, which must not read what the other locals would.
-  Value pick_local(const Step& step, const Scope* scope);
+  Value pick_local(const TraversalStep& step, const Scope* scope);
   Value local(size_t position);
-  Value follow(Value value, std::span<const Step> steps, const Scope* scope);
-  Value splat(const Value& value, const Step& step, std::span<const Step> each, const Scope* scope);
+  Value follow(Value value, std::span<const TraversalStep> steps, const Scope* scope);
+  Value splat(const Value& value, const TraversalStep& step, std::span<const TraversalStep> each, const Scope* scope);
 
   // walk_calls.cpp
   Value walk(const FunctionCall& node, const Range& where, const Scope* scope);
@@ -95,7 +96,7 @@ class Walker {
 
   const Module* module_;
   const call::Library* library_;
-  Dialect dialect_;
+  EvaluatorOptions options_;
   Context context_;
   DryReader dry_reader_;
   /// A local may come out differently for each reader and each way of treating absence.

@@ -59,7 +59,7 @@ std::string slice_text(std::string_view text, const Stride& stride) {
     text.remove_prefix(first_characters(text, stride[0]).size());
     return std::string(first_characters(text, static_cast<size_t>(stride.count)));
   }
-  const Pieces all = characters(text);
+  const TextParts all = characters(text);
   std::string picked;
   for (int64_t turn = 0; turn < stride.count; ++turn) picked += all[stride[turn]];
   return picked;
@@ -100,7 +100,7 @@ size_t length(const Object& object) {
 }
 
 std::optional<Slot> find_attribute(const Object& object, std::string_view name) {
-  if (const Builtin* method = find_method(object, name)) return make_special<Function>(*method, object);
+  if (const Builtin* method = find_method(object, name)) return make_special<BuiltinFunction>(*method, object);
   if (auto* special = object.special<Special>()) return special->attribute(name);
   return find_group_part(object, name);
 }
@@ -129,18 +129,12 @@ Object slice(const Object& object, const Object& start, const Object& stop, cons
 
 Items pairs_of(const Table& table) {
   spend(table.size());
-  Items pairs;
-  pairs.reserve(table.size());
-  for (const Pair& pair : table) pairs.emplace_back(Object::tuple({pair.key, pair.value}));
-  return pairs;
+  return vector_of<Slot>(table, [&](const Pair& pair) { return Object::tuple({pair.key, pair.value}); });
 }
 
 Items values_of(const Table& table) {
   spend(table.size());
-  Items values;
-  values.reserve(table.size());
-  for (const Pair& pair : table) values.push_back(pair.value);
-  return values;
+  return vector_of<Slot>(table, [&](const Pair& pair) { return pair.value; });
 }
 
 void update(Table& table, const Object& other) {

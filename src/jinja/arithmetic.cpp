@@ -14,31 +14,31 @@ namespace {
   throw Error({.summary = "division by zero", .hint = "check the divisor first, with an if"});
 }
 
-/// Nothing when the result needs more than 64 bits.
-std::optional<int64_t> calculate_small(Operator operation, int64_t a, int64_t b) {
+/// `calculate_small` gives nothing when the result needs more than 64 bits.
+std::optional<int64_t> calculate_small(Arithmetic operation, int64_t a, int64_t b) {
   int64_t result = 0;
   switch (operation) {
-    case Operator::kAdd: return __builtin_add_overflow(a, b, &result) ? std::nullopt : std::optional(result);
-    case Operator::kSubtract: return __builtin_sub_overflow(a, b, &result) ? std::nullopt : std::optional(result);
-    case Operator::kMultiply: return __builtin_mul_overflow(a, b, &result) ? std::nullopt : std::optional(result);
-    case Operator::kFloorDivide:
-    case Operator::kModulo: {
+    case Arithmetic::kAdd: return __builtin_add_overflow(a, b, &result) ? std::nullopt : std::optional(result);
+    case Arithmetic::kSubtract: return __builtin_sub_overflow(a, b, &result) ? std::nullopt : std::optional(result);
+    case Arithmetic::kMultiply: return __builtin_mul_overflow(a, b, &result) ? std::nullopt : std::optional(result);
+    case Arithmetic::kFloorDivide:
+    case Arithmetic::kModulo: {
       if (b == -1) return std::nullopt;
       const bool rounded_up = a % b != 0 && (a < 0) != (b < 0);
-      if (operation == Operator::kModulo) return rounded_up ? a % b + b : a % b;
+      if (operation == Arithmetic::kModulo) return rounded_up ? a % b + b : a % b;
       return rounded_up ? a / b - 1 : a / b;
     }
     default: return std::nullopt;
   }
 }
 
-typing::BigOperation big_operation(Operator operation) {
+typing::BigOperation big_operation(Arithmetic operation) {
   switch (operation) {
-    case Operator::kAdd: return typing::BigOperation::kAdd;
-    case Operator::kSubtract: return typing::BigOperation::kSubtract;
-    case Operator::kMultiply: return typing::BigOperation::kMultiply;
-    case Operator::kFloorDivide: return typing::BigOperation::kFloorDivide;
-    case Operator::kModulo: return typing::BigOperation::kFloorModulo;
+    case Arithmetic::kAdd: return typing::BigOperation::kAdd;
+    case Arithmetic::kSubtract: return typing::BigOperation::kSubtract;
+    case Arithmetic::kMultiply: return typing::BigOperation::kMultiply;
+    case Arithmetic::kFloorDivide: return typing::BigOperation::kFloorDivide;
+    case Arithmetic::kModulo: return typing::BigOperation::kFloorModulo;
     default: return typing::BigOperation::kPower;
   }
 }
@@ -59,23 +59,23 @@ double real_power(double a, double b) {
   return result;
 }
 
-double calculate_real(Operator operation, double a, double b) {
+double calculate_real(Arithmetic operation, double a, double b) {
   switch (operation) {
-    case Operator::kAdd: return a + b;
-    case Operator::kSubtract: return a - b;
-    case Operator::kMultiply: return a * b;
-    case Operator::kDivide: return a / b;
-    case Operator::kFloorDivide: return std::round((a - floored_modulo(a, b)) / b);
-    case Operator::kModulo: return floored_modulo(a, b);
+    case Arithmetic::kAdd: return a + b;
+    case Arithmetic::kSubtract: return a - b;
+    case Arithmetic::kMultiply: return a * b;
+    case Arithmetic::kDivide: return a / b;
+    case Arithmetic::kFloorDivide: return std::round((a - floored_modulo(a, b)) / b);
+    case Arithmetic::kModulo: return floored_modulo(a, b);
     default: return real_power(a, b);
   }
 }
 
-Object calculate_numbers(Operator operation, const Object& a, const Object& b) {
+Object calculate_numbers(Arithmetic operation, const Object& a, const Object& b) {
   const bool divides =
-      operation == Operator::kDivide || operation == Operator::kFloorDivide || operation == Operator::kModulo;
+      operation == Arithmetic::kDivide || operation == Arithmetic::kFloorDivide || operation == Arithmetic::kModulo;
   if (divides && !truth(b)) throw_zero_division();
-  const bool fraction = operation == Operator::kDivide || (operation == Operator::kPower && b.as_real() < 0);
+  const bool fraction = operation == Arithmetic::kDivide || (operation == Arithmetic::kPower && b.as_real() < 0);
   if (fraction || a.is_float() || b.is_float())
     return Object::real(calculate_real(operation, a.as_real(), b.as_real()));
   if (a.is_small_whole() && b.is_small_whole()) {
@@ -99,28 +99,28 @@ Object repeat(const Object& sequence, int64_t count) {
   return like(sequence, std::move(items));
 }
 
-std::optional<Object> calculate_others(Operator operation, const Object& a, const Object& b) {
-  if (operation == Operator::kAdd && a.is_text() && b.is_text()) {
+std::optional<Object> calculate_others(Arithmetic operation, const Object& a, const Object& b) {
+  if (operation == Arithmetic::kAdd && a.is_text() && b.is_text()) {
     if (a.is_markup() || b.is_markup()) return Object::markup(html_escaped(a) + html_escaped(b));
     return Object::text(str(a) + str(b));
   }
-  if (operation == Operator::kAdd && a.is_sequence() && a.kind() == b.kind()) {
+  if (operation == Arithmetic::kAdd && a.is_sequence() && a.kind() == b.kind()) {
     Items items = a.items();
     items.insert(items.end(), b.items().begin(), b.items().end());
     return like(a, std::move(items));
   }
-  if (operation == Operator::kMultiply) {
+  if (operation == Arithmetic::kMultiply) {
     if ((a.is_text() || a.is_sequence()) && b.is_whole()) return repeat(a, b.as_integer());
     if ((b.is_text() || b.is_sequence()) && a.is_whole()) return repeat(b, a.as_integer());
   }
-  if (operation == Operator::kModulo && a.is_text()) return Object::text(percent_format(a.as_text(), b));
+  if (operation == Arithmetic::kModulo && a.is_text()) return Object::text(percent_format(a.as_text(), b));
   return calculate_times(operation, a, b);
 }
 
 }  // namespace
 
-Slot calculate(Operator operation, const Slot& left, const Slot& right) {
-  if (operation == Operator::kAdd) {
+Slot calculate(Arithmetic operation, const Slot& left, const Slot& right) {
+  if (operation == Arithmetic::kAdd) {
     const Object a = force(left);
     const Object b = force(right);
     if (a.is_text() && b.is_text() && !a.is_markup() && !b.is_markup()) {
@@ -143,7 +143,7 @@ Slot calculate(Operator operation, const Slot& left, const Slot& right) {
 
 Object negated(const Object& number) {
   if (!number.is_whole()) return Object::real(-number.as_real());
-  return calculate_numbers(Operator::kSubtract, Object::integer(0), number);
+  return calculate_numbers(Arithmetic::kSubtract, Object::integer(0), number);
 }
 
 Object whole_part(double number) {

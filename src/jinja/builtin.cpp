@@ -9,7 +9,7 @@
 
 namespace inlay::jinja {
 
-struct Call::Parameters {
+struct BuiltinCall::Parameters {
   explicit Parameters(std::string_view signature) {
     const size_t open = signature.find('(');
     for (const std::string_view name : split(signature.substr(open + 1, signature.size() - open - 2), ", ")) {
@@ -39,7 +39,8 @@ struct Call::Parameters {
   bool takes_options = false;
 };
 
-Call::Call(Interpreter& interpreter, const Builtin& builtin, const Arguments& arguments, const Place& place)
+BuiltinCall::BuiltinCall(Interpreter& interpreter, const Builtin& builtin, const CallArguments& arguments,
+                         const Place& place)
     : interpreter_(interpreter),
       builtin_(builtin),
       parameters_(Parameters::of(builtin)),
@@ -48,7 +49,7 @@ Call::Call(Interpreter& interpreter, const Builtin& builtin, const Arguments& ar
   check();
 }
 
-void Call::check() const {
+void BuiltinCall::check() const {
   const auto fail = [&](const std::string& fault, std::string suggestion = {}) {
     const std::string_view parameters = builtin_.signature.substr(builtin_.signature.find('('));
     throw Error({.summary = "the arguments do not fit",
@@ -73,25 +74,25 @@ void Call::check() const {
   }
 }
 
-Dialect Call::dialect() const { return interpreter_.dialect(); }
+Dialect BuiltinCall::dialect() const { return interpreter_.dialect(); }
 
-const Slot* Call::find(size_t index) const {
+const Slot* BuiltinCall::find(size_t index) const {
   if (index >= parameters_.names.size()) return nullptr;
   if (index < arguments_.positional.size()) return &arguments_.positional[index];
   return arguments_.named.find(parameters_.names[index]);
 }
 
-const Slot& Call::slot(size_t index) const {
+const Slot& BuiltinCall::slot(size_t index) const {
   static const Slot none;
   const Slot* found = find(index);
   return found != nullptr ? *found : none;
 }
 
-std::span<const Slot> Call::rest() const {
+std::span<const Slot> BuiltinCall::rest() const {
   return std::span(arguments_.positional).subspan(std::min(parameters_.names.size(), arguments_.positional.size()));
 }
 
-Table Call::options() const {
+Table BuiltinCall::options() const {
   Table options;
   for (const Pair& pair : arguments_.named) {
     if (parameters_.position(pair.key.as_text()) == parameters_.names.size()) options.add(pair.key, pair.value);
@@ -99,14 +100,14 @@ Table Call::options() const {
   return options;
 }
 
-std::string Call::random_bytes(size_t count) const { return interpreter_.random_bytes(count, place_); }
+std::string BuiltinCall::random_bytes(size_t count) const { return interpreter_.random_bytes(count, place_); }
 
-Slot Function::call(Interpreter& interpreter, Arguments& arguments, const Place& place) {
+Slot BuiltinFunction::call(Interpreter& interpreter, CallArguments& arguments, const Place& place) {
   if (subject) arguments.positional.insert(arguments.positional.begin(), *subject);
   return interpreter.run(builtin, arguments, place);
 }
 
-Slot apply(const Call& caller, const Builtin& builtin, const Arguments& arguments) {
+Slot apply(const BuiltinCall& caller, const Builtin& builtin, const CallArguments& arguments) {
   const Descent descent;
   return caller.interpreter().run(builtin, arguments, caller.place());
 }
@@ -140,10 +141,7 @@ void throw_unserved_option(std::string detail) {
 }
 
 Object text_list(std::span<const std::string_view> texts) {
-  Items items;
-  items.reserve(texts.size());
-  for (const std::string_view text : texts) items.emplace_back(Object::text(text));
-  return Object::list(std::move(items));
+  return Object::list(vector_of<Slot>(texts, [&](const std::string_view text) { return Object::text(text); }));
 }
 
 }  // namespace inlay::jinja

@@ -9,12 +9,12 @@ namespace inlay::jinja {
 
 using vars::Dialect;
 
-struct Arguments {
+struct CallArguments {
   Items positional;
   Table named;
 };
 
-class Call;
+class BuiltinCall;
 
 /// A row of a table of filters, tests, methods, functions or lookups.
 struct Builtin {
@@ -29,7 +29,7 @@ struct Builtin {
   /// `name|alias(required, optional?, *, **)`. A filter's or method's subject is its first parameter. `*` takes further
   /// arguments and `**` further names. A parameter in `<>` leaves its name free for `**`.
   std::string_view signature;
-  Slot (*run)(const Call&);
+  Slot (*run)(const BuiltinCall&);
   Trait trait = Trait::kPlain;
 
   std::string_view name() const { return signature.substr(0, signature.find_first_of("|(")); }
@@ -38,26 +38,26 @@ struct Builtin {
 using Builtins = std::span<const Builtin>;
 
 /// The arguments of a builtin, by the position of their parameter. Each accessor but `slot` looks.
-class Call {
+class BuiltinCall {
  public:
   /// Throws unless the arguments fit the signature.
-  Call(Interpreter& interpreter, const Builtin& builtin, const Arguments& arguments, const Place& place);
+  BuiltinCall(Interpreter& interpreter, const Builtin& builtin, const CallArguments& arguments, const Place& place);
 
   Interpreter& interpreter() const { return interpreter_; }
   const Place& place() const { return place_; }
   Dialect dialect() const;
 
   bool passed(size_t index) const { return find(index) != nullptr; }
-  /// Passed, and not None.
+  /// `given` says whether the argument was passed and is not None.
   bool given(size_t index) const { return passed(index) && !(*this)[index].is_none(); }
-  /// None when it was not passed.
+  /// `slot` gives none when it was not passed.
   const Slot& slot(size_t index) const;
   Object operator[](size_t index) const { return look(slot(index)); }
 
   /// The view lives as long as the call.
   std::string_view text(size_t index) const { return (*this)[index].as_text(); }
   std::string_view text(size_t index, std::string_view fallback) const { return given(index) ? text(index) : fallback; }
-  /// Any value, as `str` prints it.
+  /// `printed` gives an argument of any type as `str` prints it.
   std::string printed(size_t index) const { return str((*this)[index]); }
   int64_t integer(size_t index) const { return (*this)[index].as_integer(); }
   int64_t integer(size_t index, int64_t fallback) const { return given(index) ? integer(index) : fallback; }
@@ -65,9 +65,9 @@ class Call {
   bool flag(size_t index, bool fallback = false) const { return passed(index) ? truth((*this)[index]) : fallback; }
   Items items(size_t index) const { return iterate((*this)[index]); }
 
-  /// What `*` took.
+  /// `rest` gives what `*` took.
   std::span<const Slot> rest() const;
-  /// What `**` took.
+  /// `options` gives what `**` took.
   Table options() const;
 
   /// Random bytes that stay the same, at this call and loop turn, in every round.
@@ -82,18 +82,19 @@ class Call {
   Interpreter& interpreter_;
   const Builtin& builtin_;
   const Parameters& parameters_;
-  const Arguments& arguments_;
+  const CallArguments& arguments_;
   const Place& place_;
 };
 
 /// A builtin as a value: a global function, or a method with its subject.
-class Function final : public Special {
+class BuiltinFunction final : public Special {
  public:
-  explicit Function(const Builtin& row, std::optional<Object> bound = {}) : builtin(row), subject(std::move(bound)) {}
+  explicit BuiltinFunction(const Builtin& row, std::optional<Object> bound = {})
+      : builtin(row), subject(std::move(bound)) {}
 
   std::string_view type_name() const override { return "function"; }
   bool callable() const override { return true; }
-  Slot call(Interpreter& interpreter, Arguments& arguments, const Place& place) override;
+  Slot call(Interpreter& interpreter, CallArguments& arguments, const Place& place) override;
   void clear() override { subject.reset(); }
 
   const Builtin& builtin;
@@ -102,18 +103,18 @@ class Function final : public Special {
 
 enum class Role { kFilter, kTest, kFunction, kLookup };
 
-/// Null when there is none. It knows the collection names, such as `ansible.builtin.`.
+/// `find_builtin` gives null when there is none. It knows the collection names, such as `ansible.builtin.`.
 const Builtin* find_builtin(Role role, Dialect dialect, std::string_view name);
-/// As `find_builtin`, but it throws, with a suggestion.
+/// `require_builtin` works as `find_builtin`, but it throws, with a suggestion.
 const Builtin& require_builtin(Role role, Dialect dialect, std::string_view name);
 const Builtin* find_method(const Object& object, std::string_view name);
-/// Whether a method of this name, on any type, changes its subject.
+/// `is_mutating_method` says whether a method of this name, on any type, changes its subject.
 bool is_mutating_method(std::string_view name);
-/// Whether a string, list or dict has a method of this name.
+/// `is_known_method` says whether a string, list or dict has a method of this name.
 bool is_known_method(std::string_view name);
 
 /// Runs a filter or a test for another builtin. The result may be Undefined or Pending.
-Slot apply(const Call& caller, const Builtin& builtin, const Arguments& arguments);
+Slot apply(const BuiltinCall& caller, const Builtin& builtin, const CallArguments& arguments);
 
 /// A named argument that `**` took, or None.
 Object option(const Table& options, std::string_view name);

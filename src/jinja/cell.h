@@ -2,7 +2,6 @@
 #include <cstdint>
 #include <utility>
 
-#include "base/budget.h"
 #include "base/limits.h"
 #include "value/mark.h"
 

@@ -25,9 +25,7 @@ class DeferredDatum final : public Lazy {
 };
 
 Object list_object(const Datum& list, Interpreter* interpreter, std::string_view name) {
-  Items items;
-  items.reserve(list.size);
-  for (const Datum& item : list.parts()) items.emplace_back(to_object(item, interpreter, name));
+  auto items = vector_of<Slot>(list.parts(), [&](const Datum& item) { return to_object(item, interpreter, name); });
   Object object = Object::list(std::move(items));
   object.as_list().provenance = Provenance::kVariable;
   return object;
@@ -103,9 +101,7 @@ Object stored_copy(const Object& result) {
   spend(1);
   Object copy;
   if (result.is_sequence()) {
-    Items items;
-    items.reserve(result.items().size());
-    for (const Slot& item : result.items()) items.push_back(stored_slot(item));
+    auto items = vector_of<Slot>(result.items(), [&](const Slot& item) { return stored_slot(item); });
     copy = result.is_list() ? Object::list(std::move(items)) : Object::tuple(std::move(items));
     copy.as_list().provenance = Provenance::kVariable;
   } else if (result.is_dict()) {

@@ -12,7 +12,8 @@ using vars::Datum;
 Object to_object(const Datum& datum, Interpreter* interpreter, std::string_view name = {});
 /// `to_object`, put off until it is looked at.
 Slot deferred(const Datum& datum, Interpreter& interpreter, std::string_view name);
-/// What a `!vault` value, or another armored one, was written as. It opens nothing, and so needs no key.
+/// `ciphertext_of` gives what a `!vault` value, or another armored one, was written as. It opens nothing, and so needs
+/// no key.
 std::optional<std::string_view> ciphertext_of(const Slot& slot);
 
 /// A copy of a template's result that shares no collection with it.

@@ -41,7 +41,7 @@ class Duration final : public Special {
   }
 
   std::span<const Builtin> methods() const override {
-    static constexpr Builtin kMethods[] = {{"total_seconds(duration)", [](const Call& call) -> Slot {
+    static constexpr Builtin kMethods[] = {{"total_seconds(duration)", [](const BuiltinCall& call) -> Slot {
                                               const int64_t span = call[0].special<Duration>()->microseconds;
                                               return Object::real(static_cast<double>(span) / kSecond);
                                             }}};
@@ -64,11 +64,11 @@ class Duration final : public Special {
   int64_t rest() const { return microseconds - days() * kDay; }
 };
 
-const Moment& moment_of(const Call& call) { return call[0].special<Date>()->moment; }
+const Moment& moment_of(const BuiltinCall& call) { return call[0].special<Date>()->moment; }
 
 int64_t weekday(const Moment& moment) { return (formats::to_tm(moment.civil).tm_wday + 6) % 7; }
 
-Slot timestamp(const Call& call) {
+Slot timestamp(const BuiltinCall& call) {
   const Moment& moment = moment_of(call);
   if (moment.offset_minutes) return Object::real(static_cast<double>(moment.microseconds()) / kSecond);
   std::tm parts = formats::to_tm(moment.civil);
@@ -76,17 +76,17 @@ Slot timestamp(const Call& call) {
   return Object::real(static_cast<double>(std::mktime(&parts)) + static_cast<double>(moment.microsecond) / kSecond);
 }
 
-Slot date_part(const Call& call) {
+Slot date_part(const BuiltinCall& call) {
   const formats::CivilTime& civil = moment_of(call).civil;
   return make_special<Date>(Moment{.civil = {civil.year, civil.month, civil.day}, .has_time = false});
 }
 
 constexpr Builtin kDateMethods[] = {
     {"strftime(date, format)",
-     [](const Call& call) -> Slot { return Object::text(format_time(moment_of(call), call.text(1))); }},
-    {"isoformat(date)", [](const Call& call) -> Slot { return Object::text(moment_of(call).iso_text('T')); }},
-    {"weekday(date)", [](const Call& call) -> Slot { return Object::integer(weekday(moment_of(call))); }},
-    {"isoweekday(date)", [](const Call& call) -> Slot { return Object::integer(weekday(moment_of(call)) + 1); }},
+     [](const BuiltinCall& call) -> Slot { return Object::text(format_time(moment_of(call), call.text(1))); }},
+    {"isoformat(date)", [](const BuiltinCall& call) -> Slot { return Object::text(moment_of(call).iso_text('T')); }},
+    {"weekday(date)", [](const BuiltinCall& call) -> Slot { return Object::integer(weekday(moment_of(call))); }},
+    {"isoweekday(date)", [](const BuiltinCall& call) -> Slot { return Object::integer(weekday(moment_of(call)) + 1); }},
     {"timestamp(date)", timestamp},
     {"date(date)", date_part},
 };
@@ -158,16 +158,16 @@ std::optional<std::strong_ordering> order_times(const Object& a, const Object& b
   return a.special<Duration>()->microseconds <=> b.special<Duration>()->microseconds;
 }
 
-std::optional<Object> calculate_times(Operator operation, const Object& a, const Object& b) {
-  if ((operation != Operator::kAdd && operation != Operator::kSubtract) || !is_time(a) || !is_time(b))
+std::optional<Object> calculate_times(Arithmetic operation, const Object& a, const Object& b) {
+  if ((operation != Arithmetic::kAdd && operation != Arithmetic::kSubtract) || !is_time(a) || !is_time(b))
     return std::nullopt;
   const Date* date = a.special<Date>();
   if (const Date* other = b.special<Date>()) {
-    if (date == nullptr && operation == Operator::kAdd) return calculate_times(operation, b, a);
-    if (date == nullptr || operation == Operator::kAdd) return std::nullopt;
+    if (date == nullptr && operation == Arithmetic::kAdd) return calculate_times(operation, b, a);
+    if (date == nullptr || operation == Arithmetic::kAdd) return std::nullopt;
     return make_special<Duration>(date->moment.microseconds() - other->moment.microseconds());
   }
-  const int64_t change = b.special<Duration>()->microseconds * (operation == Operator::kAdd ? 1 : -1);
+  const int64_t change = b.special<Duration>()->microseconds * (operation == Arithmetic::kAdd ? 1 : -1);
   if (date == nullptr) return make_special<Duration>(a.special<Duration>()->microseconds + change);
   Moment moved = moment_from(date->moment.microseconds() + change, date->moment.offset_minutes);
   moved.has_time = date->moment.has_time;

@@ -26,13 +26,13 @@ class Date final : public Special {
   Moment moment;
 };
 
-/// Whether it is a date or a duration.
+/// `is_time` says whether it is a date or a duration.
 bool is_time(const Object& object);
-/// Nothing unless both are dates, or both durations.
+/// `order_times` gives nothing unless both are dates, or both durations.
 std::optional<std::strong_ordering> order_times(const Object& a, const Object& b);
-std::optional<Object> calculate_times(Operator operation, const Object& a, const Object& b);
+std::optional<Object> calculate_times(Arithmetic operation, const Object& a, const Object& b);
 
-/// `strftime`
+/// `format_time` is Python's `strftime`.
 std::string format_time(const Moment& moment, std::string_view format);
 /// The zone is this machine's.
 Moment local_moment(double unix_seconds);

@@ -1,6 +1,6 @@
 #include "jinja/data_objects.h"
+#include "jinja/guard.h"
 #include "jinja/interpreter.h"
-#include "jinja/recipe.h"
 
 namespace inlay::jinja {
 namespace {
@@ -8,7 +8,7 @@ namespace {
 /// An argument that is evaluated only if it is used, so that a fallback is never fetched on a guess.
 class OnDemand final : public Lazy {
  public:
-  OnDemand(Interpreter& interpreter, const Expression& expression, Scope& scope)
+  OnDemand(Interpreter& interpreter, const Expression& expression, Frame& scope)
       : interpreter_(interpreter), expression_(expression), scope_(&scope) {}
 
  private:
@@ -16,7 +16,7 @@ class OnDemand final : public Lazy {
 
   Interpreter& interpreter_;
   const Expression& expression_;
-  Ref<Scope> scope_;
+  Ref<Frame> scope_;
 };
 
 bool holds(Expression::Comparison comparison, const Object& a, const Object& b) {
@@ -39,7 +39,7 @@ Object truth_of(const Object& value, const Place& place) {
 }
 
 /// The variable, key or item that `expression` names, not yet looked at.
-std::optional<Slot> find_named(Interpreter& interpreter, const Expression& expression, Scope& scope) {
+std::optional<Slot> find_named(Interpreter& interpreter, const Expression& expression, Frame& scope) {
   if (expression.kind == Expression::Kind::kName) return interpreter.find_name(expression.name, scope);
   if (expression.mutates ||
       (expression.kind != Expression::Kind::kAttribute && expression.kind != Expression::Kind::kItem))
@@ -57,7 +57,7 @@ std::optional<Slot> find_named(Interpreter& interpreter, const Expression& expre
 
 /// The value of `expression`, but an encrypted one stays closed. One that `set` or another variable has passed on is
 /// known by its cell among `values`.
-Slot evaluate_closed(Interpreter& interpreter, const Expression& expression, Scope& scope,
+Slot evaluate_closed(Interpreter& interpreter, const Expression& expression, Frame& scope,
                      const std::unordered_map<const Datum*, std::optional<Object>>& values) {
   if (const std::optional<Slot> named = find_named(interpreter, expression, scope); named && ciphertext_of(*named)) {
     return *named;
@@ -79,7 +79,7 @@ Object make_dict(const Items& keys_and_values) {
   return Object::dict(std::move(table));
 }
 
-void spread(const Object& collection, Argument::Passing passing, Arguments& arguments) {
+void spread(const Object& collection, Argument::Passing passing, CallArguments& arguments) {
   if (passing == Argument::Passing::kSpreadList) {
     for (const Slot& item : iterate(collection)) arguments.positional.push_back(item.marked(collection.mark()));
     return;
@@ -107,7 +107,7 @@ bool lacks(const Object& object, Undefined::Reason reason) {
 
 }  // namespace
 
-Object Interpreter::evaluate(const Expression& expression, Scope& scope) {
+Object Interpreter::evaluate(const Expression& expression, Frame& scope) {
   const Descent descent;
   spend(1);
   switch (expression.kind) {
@@ -131,11 +131,11 @@ Object Interpreter::evaluate(const Expression& expression, Scope& scope) {
   }
 }
 
-Object Interpreter::decide(const Expression& condition, Scope& scope) {
+Object Interpreter::decide(const Expression& condition, Frame& scope) {
   return truth_of(evaluate(condition, scope), condition.place);
 }
 
-Object Interpreter::evaluate_name(const Expression& expression, Scope& scope) {
+Object Interpreter::evaluate_name(const Expression& expression, Frame& scope) {
   place_ = expression.place;
   if (const std::optional<Slot> found = find_name(expression.name, scope)) return force(*found);
   Object missing = undefined(Undefined::Reason::kNoVariable, Object::view(expression.name));
@@ -143,16 +143,15 @@ Object Interpreter::evaluate_name(const Expression& expression, Scope& scope) {
   return missing;
 }
 
-Object Interpreter::evaluate_collection(const Expression& expression, Scope& scope) {
-  Items items;
-  items.reserve(expression.operands.size());
-  for (const Expression* operand : expression.operands) items.emplace_back(evaluate(*operand, scope));
+Object Interpreter::evaluate_collection(const Expression& expression, Frame& scope) {
+  auto items =
+      vector_of<Slot>(expression.operands, [&](const Expression* operand) { return evaluate(*operand, scope); });
   if (expression.kind == Expression::Kind::kList) return Object::list(std::move(items));
   if (expression.kind == Expression::Kind::kTuple) return Object::tuple(std::move(items));
   return guard(expression.place, OnUndefined::kThrow, [&] { return make_dict(items); });
 }
 
-Object Interpreter::evaluate_member(const Expression& expression, const Object& subject, Scope& scope) {
+Object Interpreter::evaluate_member(const Expression& expression, const Object& subject, Frame& scope) {
   const OnUndefined on_undefined = is_absence(subject) ? OnUndefined::kPassOn : chaining();
   const auto operand = [&](size_t index) { return evaluate(*expression.operands[index], scope); };
   const auto take = [&](FunctionRef<Slot()> body) {
@@ -161,7 +160,7 @@ Object Interpreter::evaluate_member(const Expression& expression, const Object& 
   };
   const Object first = expression.kind == Expression::Kind::kAttribute ? expression.literal : operand(1);
   if (expression.kind != Expression::Kind::kSlice && subject.is_unresolved()) {
-    if (std::optional<Object> member = recipe_member(subject, first)) return *std::move(member);
+    if (std::optional<Object> member = member_of_unknown(subject, first)) return *std::move(member);
   }
   if (expression.kind == Expression::Kind::kAttribute) return take([&] { return get_attribute(look(subject), first); });
   if (expression.kind == Expression::Kind::kItem) return take([&] { return get_item(look(subject), look(first)); });
@@ -170,7 +169,7 @@ Object Interpreter::evaluate_member(const Expression& expression, const Object& 
   return take([&] { return slice(look(subject), look(first), look(stop), look(step)); });
 }
 
-Object Interpreter::evaluate_operator(const Expression& expression, Scope& scope) {
+Object Interpreter::evaluate_operator(const Expression& expression, Frame& scope) {
   const Object first = evaluate(*expression.operands[0], scope);
   const auto apply = [&](FunctionRef<Slot()> body) { return guard(expression.place, OnUndefined::kThrow, body); };
   if (expression.kind == Expression::Kind::kNot) return apply([&] { return Object::boolean(!truth(look(first))); });
@@ -188,10 +187,10 @@ Object Interpreter::evaluate_operator(const Expression& expression, Scope& scope
     text.append_printed(parts.emplace_back(evaluate(*part, scope)));
   }
   const Object joined = std::move(text).finish();
-  return recipe_of_joined(joined, parts).value_or(joined);
+  return joined_unknown(joined, parts).value_or(joined);
 }
 
-Object Interpreter::evaluate_comparison(const Expression& expression, Scope& scope) {
+Object Interpreter::evaluate_comparison(const Expression& expression, Frame& scope) {
   Object left = evaluate(*expression.operands[0], scope);
   Object result;
   for (size_t i = 0; i < expression.comparisons.size(); ++i) {
@@ -208,7 +207,7 @@ Object Interpreter::evaluate_comparison(const Expression& expression, Scope& sco
   return result;
 }
 
-Object Interpreter::evaluate_choice(const Expression& expression, Scope& scope) {
+Object Interpreter::evaluate_choice(const Expression& expression, Frame& scope) {
   const std::span<const Expression* const> operands = expression.operands;
   Object first = evaluate(*operands[0], scope);
   const Object decision = truth_of(first, operands[0]->place);
@@ -225,7 +224,7 @@ Object Interpreter::evaluate_choice(const Expression& expression, Scope& scope) 
   return result;
 }
 
-std::optional<Object> Interpreter::add_arguments(const Expression& call, Scope& scope, Arguments& arguments) {
+std::optional<Object> Interpreter::add_arguments(const Expression& call, Frame& scope, CallArguments& arguments) {
   const bool on_demand = call.builtin != nullptr && call.builtin->trait == Builtin::Trait::kOnDemand;
   std::optional<Object> obstacle;
   for (const Argument& argument : call.arguments) {
@@ -249,8 +248,8 @@ std::optional<Object> Interpreter::add_arguments(const Expression& call, Scope& 
   return obstacle;
 }
 
-Object Interpreter::evaluate_builtin(const Expression& expression, Scope& scope) {
-  Arguments arguments;
+Object Interpreter::evaluate_builtin(const Expression& expression, Frame& scope) {
+  CallArguments arguments;
   arguments.positional.reserve(expression.arguments.size() + 1);
   if (expression.builtin != nullptr && expression.builtin->trait == Builtin::Trait::kTakesCiphertext) {
     arguments.positional.push_back(evaluate_closed(*this, *expression.operands[0], scope, values_));
@@ -274,17 +273,17 @@ Object Interpreter::evaluate_builtin(const Expression& expression, Scope& scope)
   return result;
 }
 
-Object Interpreter::run(const Builtin& builtin, const Arguments& arguments, const Place& place) {
+Object Interpreter::run(const Builtin& builtin, const CallArguments& arguments, const Place& place) {
   place_ = place;
   if (builtin.trait == Builtin::Trait::kAsksAbout && dialect() == Dialect::kSalt && !arguments.positional.empty()) {
     const Object subject = force(arguments.positional[0]);
     if (subject.is_undefined() && !is_absence(subject)) return Object::boolean(false).marked(subject.mark());
   }
   if (builtin.trait != Builtin::Trait::kMutates) {
-    return guard(place, chaining(), [&] { return builtin.run(Call(*this, builtin, arguments, place)); });
+    return guard(place, chaining(), [&] { return builtin.run(BuiltinCall(*this, builtin, arguments, place)); });
   }
   const Object result = guard(place, OnUndefined::kThrow, [&] {
-    const Call call(*this, builtin, arguments, place);
+    const BuiltinCall call(*this, builtin, arguments, place);
     const Object subject = call[0];
     if (sharing_variables_ && subject.is_variable()) {
       throw Error({.summary = "a value can change a variable only by naming the method",
@@ -298,9 +297,9 @@ Object Interpreter::run(const Builtin& builtin, const Arguments& arguments, cons
   return result;
 }
 
-Object Interpreter::evaluate_call(const Expression& expression, Scope& scope, const Object* caller) {
+Object Interpreter::evaluate_call(const Expression& expression, Frame& scope, const Object* caller) {
   const Expression& written = *expression.operands[0];
-  Arguments arguments;
+  CallArguments arguments;
   const Builtin* method = nullptr;
   Object callee;
   if (written.kind == Expression::Kind::kAttribute) {
@@ -309,7 +308,7 @@ Object Interpreter::evaluate_call(const Expression& expression, Scope& scope, co
     if (method != nullptr) {
       arguments.positional.emplace_back(std::move(subject));
     } else {
-      callee = evaluate_member(written, without_recipe(subject), scope);
+      callee = evaluate_member(written, made_opaque(subject), scope);
       // Whether `x.get` or `none.name` is there depends on the data.
       const bool is_misspelt = !subject.is_undefined() && !subject.is_none() && !is_known_method(written.name);
       if (is_misspelt && lacks(callee, Undefined::Reason::kNoMember)) refuse_unknown_callee(written, "");

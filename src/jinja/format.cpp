@@ -15,7 +15,7 @@ namespace {
 /// One field of either of Python's two format languages.
 struct Field {
   std::string_view fill = " ";
-  /// One of `<>^=`; 0 for the type's own habit.
+  /// The alignment is one of `<>^=`, or 0 for the type's default.
   char align = 0;
   char sign = '-';
   bool alternate = false;
@@ -35,10 +35,7 @@ bool is_one_of(char c, std::string_view set) { return set.find(c) != std::string
 
 /// The first character if it is in `set`, else 0.
 char take_one_of(std::string_view& text, std::string_view set) {
-  if (text.empty() || !is_one_of(text.front(), set)) return 0;
-  const char taken = text.front();
-  text.remove_prefix(1);
-  return taken;
+  return !text.empty() && is_one_of(text.front(), set) ? take_front(text, 1).front() : '\0';
 }
 
 int64_t take_number(std::string_view& text) {
@@ -310,9 +307,7 @@ class BraceFormatter {
   }
 
   static std::string_view take_until(std::string_view& text, std::string_view ends) {
-    const std::string_view taken = text.substr(0, text.find_first_of(ends));
-    text.remove_prefix(taken.size());
-    return taken;
+    return take_front(text, text.find_first_of(ends));
   }
 
   static Object key_of(std::string_view name) {

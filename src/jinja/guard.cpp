@@ -4,8 +4,8 @@
 
 #include "base/limits.h"
 #include "jinja/python.h"
-#include "jinja/recipe.h"
 #include "value/guard.h"
+#include "value/text.h"
 #include "value/unknown.h"
 
 namespace inlay::jinja {
@@ -54,10 +54,7 @@ Object unmarked_object(const Value& value) {
     }
     case Value::Kind::kText: return Object::text(value.as_text(), value.runs());
     case Value::Kind::kSeq: {
-      Items items;
-      items.reserve(value.items().size());
-      for (const Value& item : value.items()) items.emplace_back(from_value(item));
-      return Object::list(std::move(items));
+      return Object::list(vector_of<Slot>(value.items(), [&](const Value& item) { return from_value(item); }));
     }
     case Value::Kind::kMap: {
       Table table;
@@ -65,7 +62,7 @@ Object unmarked_object(const Value& value) {
       return Object::dict(std::move(table));
     }
     case Value::Kind::kPending: return Object::pending();
-    case Value::Kind::kUnknown: return with_recipe(value);
+    case Value::Kind::kUnknown: return unknown_object(value);
     default: return {};
   }
 }
@@ -101,7 +98,7 @@ class ValueMaker {
       case Object::Kind::kDict: return map(object, mark);
       case Object::Kind::kSpecial: return make(printed(object), mark);
       case Object::Kind::kPending: return Value::pending();
-      case Object::Kind::kUnknown: return recipe_of(object);
+      case Object::Kind::kUnknown: return unknown_value(object);
       default: return {};
     }
   }
@@ -125,6 +122,16 @@ class ValueMaker {
 
   size_t count_ = 0;
 };
+
+struct UnknownCell final : Cell {
+  explicit UnknownCell(Value value) : unknown(std::move(value)) {}
+
+  Value unknown;
+};
+
+const UnknownCell* find_recipe(const Object& object) {
+  return object.kind() == Object::Kind::kUnknown ? dynamic_cast<const UnknownCell*>(object.cell()) : nullptr;
+}
 
 }  // namespace
 
@@ -158,9 +165,7 @@ Object look_if_defined(const Slot& slot) {
 }
 
 std::vector<Object> look_at_all(std::span<const Slot> slots) {
-  std::vector<Object> objects;
-  objects.reserve(slots.size());
-  for (const Slot& slot : slots) objects.push_back(force(slot));
+  auto objects = vector_of<Object>(slots, [&](const Slot& slot) { return force(slot); });
   for (Object& object : objects) object = look(object);
   return objects;
 }
@@ -179,7 +184,7 @@ Object guard(const Place& place, OnUndefined on_undefined, FunctionRef<Slot()> b
   try {
     return placed(force(body()), place);
   } catch (const Unresolved& unresolved) {
-    return without_recipe(unresolved.value).marked(meter.observed);
+    return made_opaque(unresolved.value).marked(meter.observed);
   } catch (UndefinedUse& use) {
     use.value = placed(use.value, place);
     if (on_undefined == OnUndefined::kThrow) throw;
@@ -205,7 +210,7 @@ void Concatenation::append(std::string_view bytes, Mark mark) {
 
 void Concatenation::append(const Object& text) {
   if (text.is_unresolved()) {
-    if (!unresolved_ || text.kind() == Object::Kind::kPending) unresolved_ = without_recipe(text);
+    if (!unresolved_ || text.kind() == Object::Kind::kPending) unresolved_ = made_opaque(text);
   } else if (text.runs().empty()) {
     append(text.as_text(), text.overall_mark());
   } else {
@@ -245,5 +250,34 @@ Object from_value(const Value& value) {
 }
 
 Value to_value(const Slot& slot) { return ValueMaker().make(force(slot), {}); }
+
+Object unknown_object(const Value& unknown) {
+  return Object::holding(Object::Kind::kUnknown, new UnknownCell(unknown)).marked(unknown.deep_mark());
+}
+
+Value unknown_value(const Object& unknown) {
+  const UnknownCell* recipe = find_recipe(unknown);
+  return recipe != nullptr ? recipe->unknown : Value::unknown({});
+}
+
+Object made_opaque(const Object& unresolved) {
+  return find_recipe(unresolved) != nullptr ? Object::unknown().marked(unresolved.mark()) : unresolved;
+}
+
+std::optional<Object> member_of_unknown(const Object& subject, const Object& key) {
+  const UnknownCell* recipe = find_recipe(subject);
+  if (recipe == nullptr || !key.is_text() || key.mark().secret()) return std::nullopt;
+  return unknown_object(unknown_member(recipe->unknown, std::string(key.as_text()), {})).marked(subject.mark());
+}
+
+std::optional<Object> joined_unknown(const Object& joined, std::span<const Object> parts) {
+  if (joined.kind() != Object::Kind::kUnknown) return std::nullopt;
+  TextBuilder text;
+  for (const Object& part : parts) {
+    if (!part.is_text() && part.kind() != Object::Kind::kUnknown) return std::nullopt;
+    text.append(to_value(part));
+  }
+  return unknown_object(std::move(text).finish());
+}
 
 }  // namespace inlay::jinja

@@ -1,6 +1,8 @@
 #pragma once
+#include <span>
+
 #include "base/error.h"
-#include "base/function_ref.h"
+#include "base/functional.h"
 #include "jinja/object.h"
 
 /// How marks, Pending and Undefined pass through filters and operators whose bodies never mention them.
@@ -42,7 +44,7 @@ Object undefined(Undefined::Reason reason, Object key = {}, Object owner = {});
 Object undefined(Diagnostic diagnostic);
 inline Undefined& as_undefined(const Object& object) { return *static_cast<Undefined*>(object.cell()); }
 
-/// Whether it stands for a source's answer that there is no such thing.
+/// `is_absence` says whether it stands for a source's answer that there is no such thing.
 inline bool is_absence(const Object& object) {
   return object.is_undefined() && as_undefined(object).diagnostic.cause == Cause::kAbsent;
 }
@@ -87,9 +89,9 @@ inline Object look(const Slot& slot) {
   return object.kind() < Object::Kind::kUndefined ? object : usable(object);
 }
 
-/// As `look`, but it may give Undefined.
+/// `look_if_defined` works as `look`, but it may give Undefined.
 Object look_if_defined(const Slot& slot);
-/// As `look` on each. All that they lack is asked for in the same round.
+/// `look_at_all` works as `look` on each. All that they lack is asked for in the same round.
 std::vector<Object> look_at_all(std::span<const Slot> slots);
 /// Runs `read`, which looks at all of `object`. If that meets Pending, the rest is asked for in the same round.
 void reading_all_of(const Object& object, FunctionRef<void()> read);
@@ -107,7 +109,7 @@ class Concatenation {
   void append(std::string_view bytes, Mark mark = {});
   /// Takes a text, Pending or Unknown.
   void append(const Object& text);
-  /// Anything, as Python's `str` prints it.
+  /// `append_printed` appends any value as Python's `str` prints it.
   void append_printed(const Slot& slot);
 
   Object finish() &&;
@@ -120,9 +122,24 @@ class Concatenation {
   std::optional<Object> unresolved_;
 };
 
-/// With its marks. The result is never a template.
+/// `from_value` converts a value with its marks. The result is never a template.
 Object from_value(const Value& value);
-/// Deeply, with its marks. It observes nothing.
+/// `to_value` converts a value at every depth, with its marks. It observes nothing.
 Value to_value(const Slot& slot);
+
+// An Unknown remembers which answer it stands for while only members are taken from it and `~` joins it, so that
+// `refs` can name the fields that a template uses and the known parts of a path.
+
+Object unknown_object(const Value& unknown);
+/// The result of `unknown_value` is opaque if `unknown` has none.
+Value unknown_value(const Object& unknown);
+/// `made_opaque` drops the pieces of an Unknown, as any other use of it does.
+Object made_opaque(const Object& unresolved);
+
+/// `member_of_unknown` gives nothing unless `subject` still has its pieces and `key` is a public text.
+std::optional<Object> member_of_unknown(const Object& subject, const Object& key);
+/// `joined_unknown` gives nothing unless `joined`, which is what `parts` make together, is Unknown and each part is a
+/// text or an Unknown.
+std::optional<Object> joined_unknown(const Object& joined, std::span<const Object> parts);
 
 }  // namespace inlay::jinja

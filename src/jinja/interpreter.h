@@ -1,39 +1,38 @@
 #pragma once
 #include <unordered_map>
 
-#include "base/budget.h"
+#include "base/functional.h"
 #include "base/limits.h"
-#include "base/override.h"
 #include "jinja/data_objects.h"
-#include "jinja/engine.h"
+#include "jinja/jinja.h"
 #include "jinja/output.h"
 #include "jinja/syntax.h"
 
 namespace inlay::jinja {
 
 /// The names that `set`, a loop or a macro's parameters give.
-class Scope : public Container {
+class Frame : public Container {
  public:
-  explicit Scope(Ref<Scope> outer = {}) : parent(std::move(outer)) {}
+  explicit Frame(Ref<Frame> outer = {}) : parent(std::move(outer)) {}
   void clear() override {
     names.clear();
     parent = {};
   }
 
   Table names;
-  Ref<Scope> parent;
-  /// If so, `names` is this template's own copy of the variables that it has used.
+  Ref<Frame> parent;
+  /// If this is true, `names` is this template's own copy of the variables that it has used.
   bool holds_variables = false;
 };
 
 /// The outermost scope of a template, shared with those that it extends.
-class Page final : public Scope {
+class TemplateFrame final : public Frame {
  public:
-  using Scope::Scope;
+  using Frame::Frame;
 
   /// Each block's definitions, that of the extending template first.
   std::unordered_map<std::string_view, std::vector<const Statement*>> blocks;
-  /// Set by `extends`.
+  /// `extended` is set by `extends`.
   const Template* extended = nullptr;
 };
 
@@ -45,7 +44,7 @@ class Interpreter {
   Dialect dialect() const { return environment_.dialect; }
   const Environment& environment() const { return environment_; }
 
-  // engine.cpp
+  // jinja.cpp
 
   Value render(const SourcePtr& source);
   Value evaluate(const Data& data);
@@ -57,18 +56,19 @@ class Interpreter {
 
   // variables.cpp
 
-  /// Nothing when no scope, variable or function has the name.
-  std::optional<Slot> find_name(std::string_view name, Scope& scope);
-  /// What a call of `name` runs, if that is a macro or a function. Sources have names that roles give to variables,
-  /// such as `vault` and `command`, so they exist only here.
-  std::optional<Object> find_callee(std::string_view name, Scope& scope);
+  /// `find_name` gives nothing when no scope, variable or function has the name.
+  std::optional<Slot> find_name(std::string_view name, Frame& scope);
+  /// `find_callee` gives what a call of `name` runs, if that is a macro or a function. Sources have names that roles
+  /// give to variables, such as `vault` and `command`, so they exist only here.
+  std::optional<Object> find_callee(std::string_view name, Frame& scope);
   /// The closest name of a source, if one is close.
   std::string suggest_source(std::string_view name) const;
-  /// Whether it is an Unknown of a run that only lists references.
+  /// `explores` says whether it is an Unknown of a run that only lists references.
   bool explores(const Object& unresolved) const;
   /// A variable of the environment, whatever the scopes hold.
   std::optional<Slot> find_variable(std::string_view name);
-  /// As `find_variable`, but a template gets the same copy each time, so that it can change it.
+  /// `find_kept_variable` works as `find_variable`, but a template gets the same copy each time, so that it can change
+  /// it.
   std::optional<Slot> find_kept_variable(std::string_view name);
   Table all_variables();
   /// The value of a template or of encrypted text.
@@ -87,25 +87,25 @@ class Interpreter {
   Object load_file(const std::string& path);
   /// Renders a file by itself, with `names` above the variables.
   Object render_file(const std::string& path, const Table& names, const Syntax& syntax);
-  Object call_block(Page& page, std::string_view name, size_t level, Scope& scope);
+  Object call_block(TemplateFrame& page, std::string_view name, size_t level, Frame& scope);
 
   // expressions.cpp
 
-  Object evaluate(const Expression& expression, Scope& scope);
+  Object evaluate(const Expression& expression, Frame& scope);
   /// A bool with the mark of what decided it; or Pending or Unknown.
-  Object decide(const Expression& condition, Scope& scope);
-  Object run(const Builtin& builtin, const Arguments& arguments, const Place& place);
+  Object decide(const Expression& condition, Frame& scope);
+  Object run(const Builtin& builtin, const CallArguments& arguments, const Place& place);
 
-  // statements.cpp, loops.cpp, macros.cpp
+  // statements.cpp, loops.cpp
 
-  void assign(const Expression& target, const Slot& value, Scope& scope);
-  void run_loop(const Statement& statement, const Object& subject, size_t depth, Scope& scope, Output& out);
-  Object call_macro(const Statement& macro, Scope& closure, const Arguments& arguments, const Place& place);
+  void assign(const Expression& target, const Slot& value, Frame& scope);
+  void run_loop(const Statement& statement, const Object& subject, size_t depth, Frame& scope, Output& out);
+  Object call_macro(const Statement& macro, Frame& closure, const CallArguments& arguments, const Place& place);
 
   // skipping.cpp
 
   /// Ends the round unless the loop only prints.
-  void check_skippable(const Object& unresolved, const Statement& loop, Scope& scope);
+  void check_skippable(const Object& unresolved, const Statement& loop, Frame& scope);
 
  private:
   enum class Flow { kNext, kBreak, kContinue };
@@ -113,7 +113,7 @@ class Interpreter {
   Value conclude(FunctionRef<Value()> body);
   Error describe_undefined(const Object& undefined) const;
 
-  static Ref<Scope> fresh_variables();
+  static Ref<Frame> fresh_variables();
   std::optional<Slot> find_global(std::string_view name);
   Object run_value(const Datum& datum, std::string_view name);
   Object decrypt(std::string_view ciphertext, const Range& where);
@@ -121,45 +121,46 @@ class Interpreter {
 
   Object render_source(const SourcePtr& source, const Table& names, const Syntax& syntax);
   const Template& parse_file(const SourcePtr& source, Template::Use use, const Syntax& syntax);
-  Object render_whole(const Template& source, Scope& outer);
-  void run_page(const Template& source, Page& page, Output& out);
+  Object render_whole(const Template& source, Frame& outer);
+  void run_page(const Template& source, TemplateFrame& page, Output& out);
   const Template* load_template(const Statement& statement, const Object& names);
-  const Template* find_template(const Statement& statement, Scope& scope, Object& choice);
-  Ref<Page> page_for(const Statement& statement, Scope& scope);
-  void execute_extends(const Statement& statement, Scope& scope, Output& out);
-  void execute_include(const Statement& statement, Scope& scope, Output& out);
-  void execute_import(const Statement& statement, Scope& scope);
-  void execute_block(const Statement& statement, Scope& scope, Output& out);
+  const Template* find_template(const Statement& statement, Frame& scope, Object& choice);
+  Ref<TemplateFrame> page_for(const Statement& statement, Frame& scope);
+  void execute_extends(const Statement& statement, Frame& scope, Output& out);
+  void execute_include(const Statement& statement, Frame& scope, Output& out);
+  void execute_import(const Statement& statement, Frame& scope);
+  void execute_block(const Statement& statement, Frame& scope, Output& out);
 
   OnUndefined chaining() const { return dialect() == Dialect::kAnsible ? OnUndefined::kPassOn : OnUndefined::kThrow; }
-  Object evaluate_name(const Expression& expression, Scope& scope);
-  Object evaluate_collection(const Expression& expression, Scope& scope);
-  Object evaluate_member(const Expression& expression, const Object& subject, Scope& scope);
-  Object evaluate_operator(const Expression& expression, Scope& scope);
-  Object evaluate_comparison(const Expression& expression, Scope& scope);
-  Object evaluate_choice(const Expression& expression, Scope& scope);
-  Object evaluate_builtin(const Expression& expression, Scope& scope);
-  Object evaluate_call(const Expression& expression, Scope& scope, const Object* caller = nullptr);
+  Object evaluate_name(const Expression& expression, Frame& scope);
+  Object evaluate_collection(const Expression& expression, Frame& scope);
+  Object evaluate_member(const Expression& expression, const Object& subject, Frame& scope);
+  Object evaluate_operator(const Expression& expression, Frame& scope);
+  Object evaluate_comparison(const Expression& expression, Frame& scope);
+  Object evaluate_choice(const Expression& expression, Frame& scope);
+  Object evaluate_builtin(const Expression& expression, Frame& scope);
+  Object evaluate_call(const Expression& expression, Frame& scope, const Object* caller = nullptr);
   /// Gives the Pending or Unknown that keeps a `*` or `**` from being spread.
-  std::optional<Object> add_arguments(const Expression& call, Scope& scope, Arguments& arguments);
+  std::optional<Object> add_arguments(const Expression& call, Frame& scope, CallArguments& arguments);
 
-  Flow execute(const Body& body, Scope& scope, Output& out);
-  Flow execute(const Statement& statement, Scope& scope, Output& out);
-  Flow execute_if(const Statement& statement, Scope& scope, Output& out);
-  Flow execute_with(const Statement& statement, Scope& scope, Output& out);
-  void execute_print(const Statement& statement, Scope& scope, Output& out);
-  void execute_capture(const Statement& statement, Scope& scope, Output& out);
-  void run_turns(const Statement& statement, const Object& loop, Scope& scope, Output& out);
+  Flow execute(const Statements& body, Frame& scope, Output& out);
+  Flow execute(const Statement& statement, Frame& scope, Output& out);
+  Flow execute_if(const Statement& statement, Frame& scope, Output& out);
+  Flow execute_with(const Statement& statement, Frame& scope, Output& out);
+  void execute_print(const Statement& statement, Frame& scope, Output& out);
+  void execute_capture(const Statement& statement, Frame& scope, Output& out);
+  void run_turns(const Statement& statement, const Object& loop, Frame& scope, Output& out);
 
   /// Does nothing if `code` is being explored already: no Unknown would ever end a recursion.
   void explore(const void* code, FunctionRef<void()> body);
-  /// These stand in for code that Pending or Unknown keeps from running. They end the round unless it only prints.
-  Object skip(const Object& unresolved, std::span<const Expression* const> expressions, Scope& scope);
-  void skip(const Object& unresolved, std::span<const Branch> branches, Scope& scope);
-  void skip_loop(const Object& unresolved, const Statement& loop, Scope& scope);
+  /// These functions stand in for code that Pending or Unknown keeps from running. They end the round unless it only
+  /// prints.
+  Object skip(const Object& unresolved, std::span<const Expression* const> expressions, Frame& scope);
+  void skip(const Object& unresolved, std::span<const Branch> branches, Frame& scope);
+  void skip_loop(const Object& unresolved, const Statement& loop, Frame& scope);
   void skip_change(const Object& unresolved) const;
   /// Marks the variables that other branches would have set, since their staying the same tells of the condition.
-  void mark_assigned(const Statement& statement, Mark mark, Scope& scope);
+  void mark_assigned(const Statement& statement, Mark mark, Frame& scope);
 
   // The heap comes first, so that it ends last.
   Heap heap_;
@@ -167,28 +168,28 @@ class Interpreter {
   std::unordered_map<std::string_view, const Datum*> variables_;
   std::vector<Data> evaluated_;
   std::deque<Template> templates_;
-  /// By path, with the syntax that each was given.
+  /// The parsed files are kept by path, with the syntax that each was given.
   std::unordered_multimap<std::string, std::pair<Syntax, const Template*>> parsed_;
-  /// By the template that names it, and that name.
+  /// An included template is found by the template that names it, and by that name.
   std::unordered_map<std::string, const Template*> included_;
-  /// Nothing while the value is being computed.
+  /// An entry is unset while its value is being computed.
   std::unordered_map<const Datum*, std::optional<Object>> values_;
-  /// The variables as all values see them that change none.
-  Ref<Scope> shared_variables_;
+  /// All values that change no variable share this copy of the variables.
+  Ref<Frame> shared_variables_;
   std::unordered_map<std::string, size_t> draws_;
   std::vector<const void*> explored_;
 
   /// The variables of the file that is being rendered.
-  Ref<Scope> own_variables_;
+  Ref<Frame> own_variables_;
   /// The file that is being rendered, whose folder is searched last.
   SourcePtr file_;
   /// The latest place that may have used a variable.
   Place place_;
-  /// The marks of all that decided that the current code runs.
+  /// These are the marks of all that decided that the current code runs.
   Mark control_;
-  /// Of those, the marks of conditions around a `break` or `continue`. They last until their loop ends.
+  /// These are the marks of the conditions around a `break` or `continue`. They last until their loop ends.
   Mark jumps_;
-  /// What `Expression::Kind::kCaptured` stands for.
+  /// `captured_` holds what `Expression::Kind::kCaptured` stands for.
   Object captured_;
   size_t open_calls_ = 0;
   size_t open_values_ = 0;
@@ -199,22 +200,22 @@ class Interpreter {
 /// `{% macro %}`, and the `caller` of a call block.
 class Macro final : public Special {
  public:
-  Macro(const Statement& written, Ref<Scope> outer) : definition(written), closure(std::move(outer)) {}
+  Macro(const Statement& written, Ref<Frame> outer) : definition(written), closure(std::move(outer)) {}
 
   std::string_view type_name() const override { return "Macro"; }
   std::optional<Slot> attribute(std::string_view name) override;
   bool callable() const override { return true; }
-  Slot call(Interpreter& interpreter, Arguments& arguments, const Place& place) override;
+  Slot call(Interpreter& interpreter, CallArguments& arguments, const Place& place) override;
   void clear() override { closure = {}; }
 
   const Statement& definition;
-  Ref<Scope> closure;
+  Ref<Frame> closure;
 };
 
 /// Named attributes: what `namespace()` makes, and an imported template.
-class Attributes : public Special {
+class NamedAttributes : public Special {
  public:
-  explicit Attributes(Table content) : table(std::move(content)) {}
+  explicit NamedAttributes(Table content) : table(std::move(content)) {}
 
   std::optional<Slot> attribute(std::string_view name) override {
     const Slot* found = table.find(name);
@@ -226,9 +227,9 @@ class Attributes : public Special {
 };
 
 /// The one thing whose attributes `set` can change.
-class Namespace final : public Attributes {
+class Namespace final : public NamedAttributes {
  public:
-  using Attributes::Attributes;
+  using NamedAttributes::NamedAttributes;
   std::string_view type_name() const override { return "Namespace"; }
 };
 
@@ -239,7 +240,7 @@ class SourceFunction final : public Special {
 
   std::string_view type_name() const override { return "function"; }
   bool callable() const override { return true; }
-  Slot call(Interpreter& interpreter, Arguments& arguments, const Place& place) override;
+  Slot call(Interpreter& interpreter, CallArguments& arguments, const Place& place) override;
   void clear() override {}
 
  private:
@@ -247,6 +248,6 @@ class SourceFunction final : public Special {
 };
 
 /// The variable `self`, whose attributes are the page's blocks.
-Object blocks_of(Page& page);
+Object blocks_of(TemplateFrame& page);
 
 }  // namespace inlay::jinja

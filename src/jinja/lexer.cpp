@@ -39,11 +39,11 @@ class Lexer {
     for (Opener& opener : openers_) opener.at = find(opener);
   }
 
-  std::vector<Token> run() && {
+  std::vector<JinjaToken> run() && {
     while (const Opener* opener = next_opener()) open(*opener);
     add_text(text_.substr(at_));
     at_ = text_.size();
-    add(Token::Kind::kEnd, 0);
+    add(JinjaToken::Kind::kEnd, 0);
     return std::move(tokens_);
   }
 
@@ -53,7 +53,7 @@ class Lexer {
   struct Opener {
     Opening opening;
     std::string_view text;
-    /// Its next occurrence.
+    /// This is where the opener occurs next.
     size_t at = 0;
   };
 
@@ -63,7 +63,7 @@ class Lexer {
     throw Error({.summary = summary, .where = source_.range(begin, begin + size), .hint = hint});
   }
 
-  /// Whether only blanks stand between the start of the line and `position`.
+  /// `starts_line` says whether only blanks stand between the start of the line and `position`.
   bool starts_line(size_t position) const {
     const std::string_view before = trim_end(text_.substr(0, position), " \t\v\f");
     return before.empty() || before.ends_with('\n');
@@ -91,9 +91,9 @@ class Lexer {
     return best;
   }
 
-  void add(Token::Kind kind, size_t size) { add(kind, size, text_.substr(at_, size)); }
+  void add(JinjaToken::Kind kind, size_t size) { add(kind, size, text_.substr(at_, size)); }
 
-  void add(Token::Kind kind, size_t size, std::string_view meaning) {
+  void add(JinjaToken::Kind kind, size_t size, std::string_view meaning) {
     if (tokens_.size() == kMostTokens) {
       refuse_past_limit("a template is too long", kMostTokens, "names, values and symbols", source_.range(at_, at_));
     }
@@ -106,7 +106,7 @@ class Lexer {
   }
 
   void add_text(std::string_view text) {
-    if (!text.empty()) add(Token::Kind::kText, text.size(), with_newlines(text));
+    if (!text.empty()) add(JinjaToken::Kind::kText, text.size(), with_newlines(text));
   }
 
   /// Adds the text up to the opener at `position`, less what that strips. Gives the opener's size with its sign.
@@ -134,7 +134,7 @@ class Lexer {
     }
     if (opener.opening == Opening::kTag && read_raw(opener, size)) return;
     const size_t begin = at_;
-    add(opener.opening == Opening::kPrint ? Token::Kind::kPrintBegin : Token::Kind::kTagBegin, size);
+    add(opener.opening == Opening::kPrint ? JinjaToken::Kind::kPrintBegin : JinjaToken::Kind::kTagBegin, size);
     brackets_.clear();
     while (!brackets_.empty() || !close(opener.opening)) {
       if (at_ == text_.size())
@@ -164,7 +164,7 @@ class Lexer {
       const std::string_view blank = rest().substr(0, rest().find_first_not_of(kWhitespace));
       const size_t newline = blank.rfind('\n');
       if (blank.size() < rest().size() && newline == kNowhere) return false;
-      add(Token::Kind::kTagEnd, blank.size() == rest().size() ? blank.size() : newline + 1);
+      add(JinjaToken::Kind::kTagEnd, blank.size() == rest().size() ? blank.size() : newline + 1);
       return true;
     }
     const bool tag = opening == Opening::kTag;
@@ -172,7 +172,7 @@ class Lexer {
     const size_t size = closer_size(rest(), closer, tag ? "+-" : "-");
     if (size == 0) return false;
     const char sign = size > closer.size() ? text_[at_] : '\0';
-    add(tag ? Token::Kind::kTagEnd : Token::Kind::kPrintEnd, size);
+    add(tag ? JinjaToken::Kind::kTagEnd : JinjaToken::Kind::kPrintEnd, size);
     strip_after(sign, tag && syntax_.trim_blocks);
     return true;
   }
@@ -188,7 +188,7 @@ class Lexer {
     strip_after(sign, syntax_.trim_blocks);
   }
 
-  /// Where a tag ends whose inside starts at `position` and is only `word`.
+  /// `end_of_lone_word` says where a tag ends whose inside starts at `position` and is only `word`.
   size_t end_of_lone_word(size_t position, std::string_view word) const {
     std::string_view inside = trim_start(text_.substr(position));
     if (!inside.starts_with(word)) return kNowhere;
@@ -240,7 +240,7 @@ class Lexer {
       if (!formats::is_identifier_continue(next.value)) break;
       size += next.size;
     }
-    add(Token::Kind::kName, size);
+    add(JinjaToken::Kind::kName, size);
   }
 
   char peek(size_t position) const { return position < text_.size() ? text_[position] : '\0'; }
@@ -252,7 +252,7 @@ class Lexer {
 
   void read_number() {
     if (peek(at_) == '0' && std::string_view("xXoObB").find(peek(at_ + 1)) != kNowhere) {
-      return add(Token::Kind::kInteger,
+      return add(JinjaToken::Kind::kInteger,
                  std::min(rest().find_first_not_of("0123456789abcdefABCDEF_", 2), rest().size()));
     }
     const size_t whole = past_digits(at_);
@@ -266,7 +266,7 @@ class Lexer {
     if (end == whole && peek(at_) == '0' && !trim_start(rest().substr(0, end - at_), "0_").empty()) {
       fail("a number cannot start with 0", at_, end - at_, "write a file mode as a string, such as '0644'");
     }
-    add(end == whole ? Token::Kind::kInteger : Token::Kind::kFloat, end - at_);
+    add(end == whole ? JinjaToken::Kind::kInteger : JinjaToken::Kind::kFloat, end - at_);
   }
 
   void read_string(Opening opening) {
@@ -281,12 +281,12 @@ class Lexer {
       error.locate(source_.range(at_, end + 1));
       throw;
     }
-    add(Token::Kind::kString, end + 1 - at_, content);
+    add(JinjaToken::Kind::kString, end + 1 - at_, content);
   }
 
   void read_symbol(size_t character_size) {
     for (const std::string_view pair : {"**", "//", "==", "!=", "<=", ">="}) {
-      if (rest().starts_with(pair)) return add(Token::Kind::kSymbol, 2);
+      if (rest().starts_with(pair)) return add(JinjaToken::Kind::kSymbol, 2);
     }
     const char symbol = text_[at_];
     if (const size_t opens = std::string_view("([{").find(symbol); opens != kNowhere) {
@@ -300,7 +300,7 @@ class Lexer {
       fail("this character cannot stand in an expression", at_, character_size,
            "put text that only looks like Jinja inside {% raw %}");
     }
-    add(Token::Kind::kSymbol, 1);
+    add(JinjaToken::Kind::kSymbol, 1);
   }
 
   Template& source_;
@@ -310,12 +310,12 @@ class Lexer {
   std::array<Opener, 5> openers_;
   /// The closers that are awaited.
   std::string brackets_;
-  std::vector<Token> tokens_;
+  std::vector<JinjaToken> tokens_;
 };
 
 }  // namespace
 
-std::vector<Token> tokenize(Template& source) { return Lexer(source).run(); }
+std::vector<JinjaToken> tokenize(Template& source) { return Lexer(source).run(); }
 
 std::string unescaped(std::string_view content) {
   constexpr std::string_view kLetters = "\\'\"abfnrtv";

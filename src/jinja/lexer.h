@@ -6,7 +6,7 @@
 
 namespace inlay::jinja {
 
-struct Token {
+struct JinjaToken {
   enum class Kind {
     kText,
     kPrintBegin,
@@ -22,14 +22,14 @@ struct Token {
   };
 
   Kind kind;
-  /// As written; for text and strings, what they stand for. It lives as long as the template.
+  /// This is the token as written, or what it stands for if it is text or a string. It lives as long as the template.
   std::string_view text;
   uint32_t begin;
   uint32_t end;
 };
 
 /// Applies whitespace control, and drops comments. The last token is kEnd.
-std::vector<Token> tokenize(Template& source);
+std::vector<JinjaToken> tokenize(Template& source);
 
 /// The content of a Python string literal. An unknown escape keeps its backslash.
 std::string unescaped(std::string_view content);

@@ -18,12 +18,12 @@ void prefetch_after(const Items& items, size_t position) {
 /// what earlier turns have changed. The cell's mark covers all that has decided which items there are.
 class Loop final : public Special {
  public:
-  Loop(Interpreter& interpreter, const Statement& statement, Object subject, size_t depth, Scope& scope)
+  Loop(Interpreter& interpreter, const Statement& statement, Object subject, size_t depth, Frame& scope)
       : interpreter_(interpreter), statement_(statement), subject_(std::move(subject)), depth_(depth), scope_(&scope) {
     mark = subject_.mark();
   }
 
-  /// Nothing past the end. Throws Unresolved when a condition on the way is.
+  /// `item` gives nothing past the end. Throws Unresolved when a condition on the way is.
   std::optional<Slot> item(size_t position) {
     if (statement_.condition != nullptr) {
       while (accepted_.size() <= position && tried_ < subject_.items().size()) try_next();
@@ -45,7 +45,7 @@ class Loop final : public Special {
     return value;
   }
 
-  Slot call(Interpreter& interpreter, Arguments& arguments, const Place& place) override {
+  Slot call(Interpreter& interpreter, CallArguments& arguments, const Place& place) override {
     if (!callable())
       throw Error({.summary = "this loop cannot be called", .hint = "end its `for` tag with `recursive`"});
     if (arguments.positional.size() != 1 || !arguments.named.empty())
@@ -73,7 +73,7 @@ class Loop final : public Special {
     interpreter_.count_turn();
     prefetch_after(subject_.items(), tried_);
     const Slot candidate = subject_.items()[tried_++];
-    const Ref<Scope> inner = make<Scope>(scope_);
+    const Ref<Frame> inner = make<Frame>(scope_);
     interpreter_.assign(*statement_.target, candidate.marked(subject_.mark()), *inner);
     const Object decision = interpreter_.decide(*statement_.condition, *inner);
     mark |= decision.mark();
@@ -104,12 +104,12 @@ class Loop final : public Special {
     return name == "previtem" && index > 0 ? item(index - 1) : std::nullopt;
   }
 
-  static Slot cycle(const Call& call) {
+  static Slot cycle(const BuiltinCall& call) {
     if (call.rest().empty()) throw_bad_argument("cycle() needs values to go through");
     return call.rest()[call[0].special<Loop>()->index % call.rest().size()];
   }
 
-  static Slot changed(const Call& call) {
+  static Slot changed(const BuiltinCall& call) {
     std::optional<Object>& last = call[0].special<Loop>()->last_seen_;
     const Object now = Object::tuple({call.rest().begin(), call.rest().end()});
     const bool differs = !last || !equal(*last, now);
@@ -125,7 +125,7 @@ class Loop final : public Special {
   /// A list or a tuple. Items that a turn appends get their turn too.
   Object subject_;
   size_t depth_;
-  Ref<Scope> scope_;
+  Ref<Frame> scope_;
   size_t tried_ = 0;
   Items accepted_;
   std::optional<Object> obstacle_;
@@ -134,7 +134,7 @@ class Loop final : public Special {
 
 }  // namespace
 
-void Interpreter::run_loop(const Statement& statement, const Object& subject, size_t depth, Scope& scope, Output& out) {
+void Interpreter::run_loop(const Statement& statement, const Object& subject, size_t depth, Frame& scope, Output& out) {
   Object items = guard(statement.value->place, OnUndefined::kThrow, [&] {
     const Object object = look(subject);
     return object.is_sequence() ? object : Object::list(iterate(object));
@@ -149,7 +149,7 @@ void Interpreter::run_loop(const Statement& statement, const Object& subject, si
   out.print(items, statement.place);
 }
 
-void Interpreter::run_turns(const Statement& statement, const Object& loop, Scope& scope, Output& out) {
+void Interpreter::run_turns(const Statement& statement, const Object& loop, Frame& scope, Output& out) {
   Loop& state = *loop.special<Loop>();
   const Override control(control_, control_);
   const Override jumps(jumps_, {});
@@ -162,14 +162,14 @@ void Interpreter::run_turns(const Statement& statement, const Object& loop, Scop
     count_turn();
     path.back() = state.index = turns++;
     control_ |= state.mark;
-    const Ref<Scope> inner = make<Scope>(&scope);
+    const Ref<Frame> inner = make<Frame>(&scope);
     inner->names.reserve(4);
     assign(*statement.target, *item, *inner);
     inner->names.set("loop", loop);
     if (execute(statement.body, *inner, out) == Flow::kBreak) break;
   }
   control_ |= state.mark;
-  if (turns == 0) execute(statement.otherwise, *make<Scope>(&scope), out);
+  if (turns == 0) execute(statement.otherwise, *make<Frame>(&scope), out);
   if (out.count() == printed_before && !state.mark.empty()) out.note_silence(state.mark);
 }
 

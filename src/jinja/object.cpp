@@ -209,7 +209,7 @@ void Dict::grown() {
 
 std::span<const Builtin> Special::methods() const { return {}; }
 
-Slot Special::call(Interpreter& /*interpreter*/, Arguments& /*arguments*/, const Place& /*place*/) {
+Slot Special::call(Interpreter& /*interpreter*/, CallArguments& /*arguments*/, const Place& /*place*/) {
   throw Error({.summary = "this cannot be called",
                .detail = fmt::format("it is of type {}", type_name()),
                .hint = "take the ( ) away, or check the name before it"});

@@ -90,32 +90,32 @@ class Object {
   bool is_omit() const { return kind() == Kind::kOmit; }
   bool is_undefined() const { return kind() == Kind::kUndefined; }
   bool is_unresolved() const { return kind() == Kind::kPending || kind() == Kind::kUnknown; }
-  /// Whether it is a list or a dict of `Provenance::kVariable`.
+  /// `is_variable` says whether it is a list or a dict of `Provenance::kVariable`.
   bool is_variable() const;
 
   // Asking for the wrong kind throws an Error that quotes no data.
   int64_t as_integer() const;
-  /// Of any number.
+  /// `as_real` takes any number.
   double as_real() const;
-  /// Of any whole number.
+  /// `as_digits` takes any whole number.
   std::string as_digits() const;
   std::string_view as_text() const;
-  /// Of a list or a tuple.
+  /// `as_list` takes a list or a tuple.
   List& as_list() const;
   Dict& as_dict() const;
   const Items& items() const;
   const Table& table() const;
-  /// Null unless this holds a `T`.
+  /// `special` gives null unless this holds a `T`.
   template <typename T>
   T* special() const {
     return kind() == Kind::kSpecial ? dynamic_cast<T*>(payload_.cell) : nullptr;
   }
-  /// Null for a value that lives inside the Object.
+  /// `cell` gives null for a value that lives inside the Object.
   Cell* cell() const { return head_.counted ? payload_.cell : nullptr; }
 
-  /// Covers all of a text, and the keys and size of a collection. An item has this mark besides its own.
+  /// The mark covers all of a text, and the keys and size of a collection. An item has this mark besides its own.
   Mark mark() const { return head_.counted ? mark_ | payload_.cell->mark : mark_; }
-  /// What covers every byte of a text, besides its `runs`.
+  /// `overall_mark` gives what covers every byte of a text, besides its `runs`.
   Mark overall_mark() const { return mark_; }
   std::span<const Run> runs() const;
   void add_mark(Mark mark) { mark_ |= mark; }
@@ -130,7 +130,7 @@ class Object {
     Kind kind = Kind::kNone;
     bool counted = false;
     bool markup = false;
-    /// Of a view.
+    /// This is the length of a view.
     uint32_t size = 0;
   };
   union Payload {
@@ -156,7 +156,7 @@ class Slot {
   Slot(Object object) : object_(std::move(object)) {}
 
   Slot marked(Mark mark) const { return object_.marked(mark); }
-  /// For the engine's own bookkeeping, which must carry the mark itself. It may be lazy.
+  /// `unobserved` is for the engine's own bookkeeping, which must carry the mark itself. It may be lazy.
   const Object& unobserved() const { return object_; }
 
  private:
@@ -192,7 +192,7 @@ class Table {
   void index(size_t position) const;
 
   std::vector<Pair> pairs_;
-  /// Positions plus one, open addressed. Built by the first search of a large table.
+  /// This open-addressed index holds positions plus one. The first search of a large table builds it.
   mutable std::vector<uint32_t> buckets_;
 };
 
@@ -219,7 +219,7 @@ struct Dict final : Container {
   Provenance provenance = Provenance::kComputed;
 };
 
-struct Arguments;
+struct CallArguments;
 struct Builtin;
 class Interpreter;
 struct Place;
@@ -231,8 +231,8 @@ class Special : public Container {
   virtual std::optional<Slot> attribute(std::string_view /*name*/) { return std::nullopt; }
   virtual std::span<const Builtin> methods() const;
   virtual bool callable() const { return false; }
-  virtual Slot call(Interpreter& interpreter, Arguments& arguments, const Place& place);
-  /// Python's `str` and `repr`. Most specials refuse to print, since that is a mistake in the template.
+  virtual Slot call(Interpreter& interpreter, CallArguments& arguments, const Place& place);
+  /// These are Python's `str` and `repr`. Most specials refuse to print, since that is a mistake in the template.
   virtual std::string text() const;
   virtual std::string representation() const { return text(); }
 };
@@ -257,7 +257,7 @@ class Lazy : public Container {
   std::optional<Object> value_;
 };
 
-/// Python's name for the type: `str`, `NoneType`.
+/// `type_name` gives Python's name for the type: `str`, `NoneType`.
 std::string_view type_name(const Object& object);
 [[noreturn]] void throw_wrong_type(std::string_view expected, const Object& found);
 

@@ -16,12 +16,12 @@ class Output {
   void print(const Object& value, const Place& place);
   /// Records that something with this mark chose to print nothing here.
   void note_silence(Mark mark);
-  /// How many values and texts it has taken.
+  /// `count` says how many values and texts it has taken.
   size_t count() const { return count_; }
 
   Object finish() &&;
 
-  /// Set while a template that extends another runs: only its blocks print.
+  /// `muted` is set while a template that extends another runs: only its blocks print.
   bool muted = false;
 
  private:

@@ -10,7 +10,7 @@ using Comparison = Expression::Comparison;
 
 struct Infix {
   std::string_view symbol;
-  Operator operation;
+  Arithmetic operation;
   size_t precedence;
 };
 
@@ -19,13 +19,13 @@ constexpr size_t kSums = 0;
 constexpr size_t kProducts = 1;
 constexpr size_t kPowers = 2;
 constexpr Infix kInfixes[] = {
-    {"+", Operator::kAdd, kSums},
-    {"-", Operator::kSubtract, kSums},
-    {"*", Operator::kMultiply, kProducts},
-    {"/", Operator::kDivide, kProducts},
-    {"//", Operator::kFloorDivide, kProducts},
-    {"%", Operator::kModulo, kProducts},
-    {"**", Operator::kPower, kPowers},
+    {"+", Arithmetic::kAdd, kSums},
+    {"-", Arithmetic::kSubtract, kSums},
+    {"*", Arithmetic::kMultiply, kProducts},
+    {"/", Arithmetic::kDivide, kProducts},
+    {"//", Arithmetic::kFloorDivide, kProducts},
+    {"%", Arithmetic::kModulo, kProducts},
+    {"**", Arithmetic::kPower, kPowers},
 };
 
 constexpr std::pair<std::string_view, Comparison> kComparisons[] = {
@@ -34,12 +34,12 @@ constexpr std::pair<std::string_view, Comparison> kComparisons[] = {
     {"in", Comparison::kIn},
 };
 
-std::string described(const Token& token) {
+std::string described(const JinjaToken& token) {
   switch (token.kind) {
-    case Token::Kind::kEnd: return "the end of the template";
-    case Token::Kind::kString: return "a string";
-    case Token::Kind::kText: return "text";
-    case Token::Kind::kTagEnd: return "the end of the tag";
+    case JinjaToken::Kind::kEnd: return "the end of the template";
+    case JinjaToken::Kind::kString: return "a string";
+    case JinjaToken::Kind::kText: return "text";
+    case JinjaToken::Kind::kTagEnd: return "the end of the tag";
     default: return fmt::format("`{}`", token.text);
   }
 }
@@ -54,15 +54,15 @@ ExpressionParser::Level::Level(ExpressionParser& parser) : parser_(parser) {
   ++parser.depth_;
 }
 
-const Token& ExpressionParser::take() {
-  const Token& token = peek();
-  if (token.kind != Token::Kind::kEnd) ++next_;
+const JinjaToken& ExpressionParser::take() {
+  const JinjaToken& token = peek();
+  if (token.kind != JinjaToken::Kind::kEnd) ++next_;
   return token;
 }
 
 bool ExpressionParser::at(std::string_view word, size_t ahead) const {
-  const Token& token = peek(ahead);
-  return (token.kind == Token::Kind::kName || token.kind == Token::Kind::kSymbol) && token.text == word;
+  const JinjaToken& token = peek(ahead);
+  return (token.kind == JinjaToken::Kind::kName || token.kind == JinjaToken::Kind::kSymbol) && token.text == word;
 }
 
 bool ExpressionParser::skip(std::string_view word) {
@@ -75,7 +75,7 @@ void ExpressionParser::expect(std::string_view word) {
   if (!skip(word)) throw_unexpected(fmt::format("`{}`", word));
 }
 
-const Token& ExpressionParser::expect(Token::Kind kind, std::string_view described) {
+const JinjaToken& ExpressionParser::expect(JinjaToken::Kind kind, std::string_view described) {
   if (peek().kind != kind) throw_unexpected(described);
   return take();
 }
@@ -86,7 +86,7 @@ void ExpressionParser::throw_unexpected(std::string_view wanted) const {
       .where = source_.range(peek().begin, peek().end),
       .detail = fmt::format("expected {}, found {}", wanted, described(peek())),
       .hint = "look for a missing quote, bracket or operator; put text that is no Jinja inside {% raw %}"};
-  if (at(".") && next_ > 0 && tokens_[next_ - 1].kind == Token::Kind::kPrintBegin) {
+  if (at(".") && next_ > 0 && tokens_[next_ - 1].kind == JinjaToken::Kind::kPrintBegin) {
     diagnostic.hint = "put a Go template such as {{ .Name }} inside {% raw %} and {% endraw %}";
   }
   throw Error(std::move(diagnostic));
@@ -114,7 +114,8 @@ const Expression* ExpressionParser::expressions(Inline mode) {
   if (!at(",")) return first;
   std::vector<const Expression*> items{first};
   while (skip(",")) {
-    if (peek().kind == Token::Kind::kPrintEnd || peek().kind == Token::Kind::kTagEnd || at(")") || at("recursive"))
+    if (peek().kind == JinjaToken::Kind::kPrintEnd || peek().kind == JinjaToken::Kind::kTagEnd || at(")") ||
+        at("recursive"))
       break;
     items.push_back(expression(mode));
   }
@@ -190,7 +191,7 @@ const Expression* ExpressionParser::concatenation() {
 const Expression* ExpressionParser::signed_operand() {
   if (!at("-") && !at("+")) return postfixed(primary());
   const Level level(*this);
-  const Token& sign = take();
+  const JinjaToken& sign = take();
   return node(sign.text == "-" ? Expression::Kind::kNegate : Expression::Kind::kPositive, sign.begin,
               {signed_operand()});
 }
@@ -242,8 +243,8 @@ const Expression* ExpressionParser::test(const Expression* subject) {
   Expression* result = node(Expression::Kind::kTest, begin, {subject});
   result->name = name;
   result->builtin = find_builtin(Role::kTest, source_.dialect, name);
-  const Token::Kind next = peek().kind;
-  const bool starts_value = (next >= Token::Kind::kName && next <= Token::Kind::kFloat) || at("[") || at("{");
+  const JinjaToken::Kind next = peek().kind;
+  const bool starts_value = (next >= JinjaToken::Kind::kName && next <= JinjaToken::Kind::kFloat) || at("[") || at("{");
   if (at("(")) {
     read_arguments(*result);
   } else if (starts_value && !at("else") && !at("or") && !at("and") && !at("if")) {
@@ -255,7 +256,7 @@ const Expression* ExpressionParser::test(const Expression* subject) {
 const Expression* ExpressionParser::postfixed(const Expression* subject) {
   while (true) {
     if (skip(".")) {
-      const bool index = peek().kind == Token::Kind::kInteger;
+      const bool index = peek().kind == JinjaToken::Kind::kInteger;
       subject = index ? node(Expression::Kind::kItem, subject->place.begin, {subject, number()}) : attribute(subject);
     } else if (skip("[")) {
       subject = subscript(subject);
@@ -298,7 +299,7 @@ const Expression* ExpressionParser::call(const Expression* callee) {
 Argument ExpressionParser::argument() {
   if (skip("*")) return {Argument::Passing::kSpreadList, {}, expression()};
   if (skip("**")) return {Argument::Passing::kSpreadDict, {}, expression()};
-  if (peek().kind != Token::Kind::kName || !at("=", 1)) return {.value = expression()};
+  if (peek().kind != JinjaToken::Kind::kName || !at("=", 1)) return {.value = expression()};
   const std::string_view name = take().text;
   take();
   return {Argument::Passing::kByName, name, expression()};
@@ -330,16 +331,16 @@ const Expression* ExpressionParser::literal(Object value, uint32_t begin) {
 }
 
 const Expression* ExpressionParser::string() {
-  const Token& first = take();
-  if (peek().kind != Token::Kind::kString) return literal(Object::view(first.text), first.begin);
+  const JinjaToken& first = take();
+  if (peek().kind != JinjaToken::Kind::kString) return literal(Object::view(first.text), first.begin);
   std::string joined(first.text);
-  while (peek().kind == Token::Kind::kString) joined += take().text;
+  while (peek().kind == JinjaToken::Kind::kString) joined += take().text;
   return literal(Object::view(source_.keep(std::move(joined))), first.begin);
 }
 
 const Expression* ExpressionParser::number() {
-  const Token& token = take();
-  if (token.kind == Token::Kind::kFloat) return literal(Object::real(*parse_float(token.text)), token.begin);
+  const JinjaToken& token = take();
+  if (token.kind == JinjaToken::Kind::kFloat) return literal(Object::real(*parse_float(token.text)), token.begin);
   const std::optional<Object> whole = parse_int(token.text, 0);
   if (!whole)
     throw Error({.summary = "this is not a number",
@@ -349,7 +350,7 @@ const Expression* ExpressionParser::number() {
 }
 
 const Expression* ExpressionParser::name() {
-  const Token& token = expect(Token::Kind::kName, "a name");
+  const JinjaToken& token = expect(JinjaToken::Kind::kName, "a name");
   Expression* result = node(Expression::Kind::kName, token.begin);
   result->name = token.text;
   names_.push_back(token.text);
@@ -372,13 +373,13 @@ const Expression* ExpressionParser::collection(Expression::Kind kind, std::strin
 }
 
 const Expression* ExpressionParser::primary() {
-  const Token& token = peek();
-  if (token.kind == Token::Kind::kString) return string();
-  if (token.kind == Token::Kind::kInteger || token.kind == Token::Kind::kFloat) return number();
+  const JinjaToken& token = peek();
+  if (token.kind == JinjaToken::Kind::kString) return string();
+  if (token.kind == JinjaToken::Kind::kInteger || token.kind == JinjaToken::Kind::kFloat) return number();
   if (skip("true") || skip("True")) return literal(Object::boolean(true), token.begin);
   if (skip("false") || skip("False")) return literal(Object::boolean(false), token.begin);
   if (skip("none") || skip("None")) return literal({}, token.begin);
-  if (token.kind == Token::Kind::kName) return name();
+  if (token.kind == JinjaToken::Kind::kName) return name();
   if (at("[")) return collection(Expression::Kind::kList, "]");
   if (at("{")) return collection(Expression::Kind::kDict, "}");
   if (at("(") && at(")", 1)) return collection(Expression::Kind::kTuple, ")");

@@ -17,28 +17,28 @@ class StatementParser : ExpressionParser {
     std::string_view name;
     void (StatementParser::*read)(Statement&);
     Statement::Kind kind;
-    /// Set for a tag that only one dialect has.
+    /// `dialect` is set for a tag that only one dialect has.
     std::optional<Dialect> dialect;
   };
 
   static const Tag kTags[];
 
-  Statement& add(Statement::Kind kind, const Token& first) {
+  Statement& add(Statement::Kind kind, const JinjaToken& first) {
     return source_.statements.emplace_back(Statement{.kind = kind, .place = {&source_, first.begin, first.end}});
   }
 
   /// Stops at the name of one of the tags `ends`, or at the end of the template if there are none.
-  Body body_until(std::initializer_list<std::string_view> ends, const Statement* opener) {
+  Statements body_until(std::initializer_list<std::string_view> ends, const Statement* opener) {
     const Level level(*this);
-    Body body;
+    Statements body;
     while (true) {
-      const Token& token = take();
-      if (token.kind == Token::Kind::kEnd) break;
-      if (token.kind == Token::Kind::kText) {
+      const JinjaToken& token = take();
+      if (token.kind == JinjaToken::Kind::kEnd) break;
+      if (token.kind == JinjaToken::Kind::kText) {
         Statement& text = add(Statement::Kind::kText, token);
         text.name = token.text;
         body.push_back(&text);
-      } else if (token.kind == Token::Kind::kPrintBegin) {
+      } else if (token.kind == JinjaToken::Kind::kPrintBegin) {
         body.push_back(&print(token));
       } else if (std::ranges::any_of(ends, [&](std::string_view end) { return at(end); })) {
         return body;
@@ -53,30 +53,30 @@ class StatementParser : ExpressionParser {
                  .hint = "add its closing tag"});
   }
 
-  /// From the end of an opening tag to the name of the next of `ends`.
-  Body inside(const Statement& opener, std::initializer_list<std::string_view> ends) {
+  /// `inside` reads from the end of an opening tag to the name of the next of `ends`.
+  Statements inside(const Statement& opener, std::initializer_list<std::string_view> ends) {
     skip(":");
-    expect(Token::Kind::kTagEnd, "the end of the tag");
+    expect(JinjaToken::Kind::kTagEnd, "the end of the tag");
     return body_until(ends, &opener);
   }
 
-  Body closed_by(const Statement& opener, std::string_view end) {
-    Body body = inside(opener, {end});
+  Statements closed_by(const Statement& opener, std::string_view end) {
+    Statements body = inside(opener, {end});
     take();
     return body;
   }
 
-  const Statement& print(const Token& opener) {
+  const Statement& print(const JinjaToken& opener) {
     Statement& statement = add(Statement::Kind::kPrint, opener);
     statement.value = expressions();
     if (escaping_) statement.value = filter_named("escape", statement.value);
-    expect(Token::Kind::kPrintEnd, fmt::format("`{}`", source_.syntax.variable_end));
+    expect(JinjaToken::Kind::kPrintEnd, fmt::format("`{}`", source_.syntax.variable_end));
     statement.place = since(opener.begin);
     return statement;
   }
 
   const Statement& tag(std::initializer_list<std::string_view> awaited);
-  [[noreturn]] void throw_unknown_tag(const Token& word, std::initializer_list<std::string_view> awaited) const;
+  [[noreturn]] void throw_unknown_tag(const JinjaToken& word, std::initializer_list<std::string_view> awaited) const;
 
   const Expression* single_target() {
     if (skip("(")) {
@@ -130,9 +130,9 @@ class StatementParser : ExpressionParser {
   }
 
   /// The body of a macro, block or capture, which no `break` can leave.
-  Body sealed_by(const Statement& opener, std::string_view end) {
+  Statements sealed_by(const Statement& opener, std::string_view end) {
     const size_t outer = std::exchange(open_loops_, 0);
-    Body body = closed_by(opener, end);
+    Statements body = closed_by(opener, end);
     open_loops_ = outer;
     return body;
   }
@@ -158,7 +158,7 @@ class StatementParser : ExpressionParser {
   void read_filter(Statement& statement) { read_capture(statement, filter(captured()), "endfilter"); }
 
   void read_with(Statement& statement) {
-    while (peek().kind != Token::Kind::kTagEnd) {
+    while (peek().kind != JinjaToken::Kind::kTagEnd) {
       if (!statement.bindings.empty()) expect(",");
       const Expression* bound = target();
       expect("=");
@@ -183,7 +183,7 @@ class StatementParser : ExpressionParser {
   void read_parameters(Statement& statement) {
     expect("(");
     while (!at(")")) {
-      Parameter parameter{expect_name()};
+      MacroParameter parameter{expect_name()};
       if (skip("=")) parameter.fallback = expression();
       statement.parameters.push_back(parameter);
       if (!skip(",")) break;
@@ -329,19 +329,19 @@ const StatementParser::Tag StatementParser::kTags[] = {
 };
 
 const Statement& StatementParser::tag(std::initializer_list<std::string_view> awaited) {
-  const Token& word = expect(Token::Kind::kName, "the name of a tag");
+  const JinjaToken& word = expect(JinjaToken::Kind::kName, "the name of a tag");
   const Tag* row = std::ranges::find(kTags, word.text, &Tag::name);
   if (row != std::end(kTags) && row->dialect.value_or(source_.dialect) == source_.dialect) {
     Statement& statement = add(row->kind, word);
     statement.name = word.text;
     (this->*row->read)(statement);
-    expect(Token::Kind::kTagEnd, "the end of the tag");
+    expect(JinjaToken::Kind::kTagEnd, "the end of the tag");
     return statement;
   }
   throw_unknown_tag(word, awaited);
 }
 
-void StatementParser::throw_unknown_tag(const Token& word, std::initializer_list<std::string_view> awaited) const {
+void StatementParser::throw_unknown_tag(const JinjaToken& word, std::initializer_list<std::string_view> awaited) const {
   Diagnostic diagnostic{.summary = "unexpected tag",
                         .where = since(word.begin).range(),
                         .detail = fmt::format("`{}` means nothing here", word.text),
@@ -360,7 +360,7 @@ void StatementParser::throw_unknown_tag(const Token& word, std::initializer_list
 
 }  // namespace
 
-void parse_statements(Template& source, std::vector<Token> tokens) {
+void parse_statements(Template& source, std::vector<JinjaToken> tokens) {
   StatementParser(source, std::move(tokens)).parse();
 }
 

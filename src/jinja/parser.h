@@ -7,12 +7,12 @@
 namespace inlay::jinja {
 
 /// Fills the `body` and `blocks` of `source`.
-void parse_statements(Template& source, std::vector<Token> tokens);
+void parse_statements(Template& source, std::vector<JinjaToken> tokens);
 
 /// The grammar of expressions, and the cursor that the grammar of statements shares.
 class ExpressionParser {
  public:
-  ExpressionParser(Template& source, std::vector<Token> tokens) : source_(source), tokens_(std::move(tokens)) {}
+  ExpressionParser(Template& source, std::vector<JinjaToken> tokens) : source_(source), tokens_(std::move(tokens)) {}
 
  protected:
   /// Whether `a if b else c` is read, or `if` is left for the statement.
@@ -30,24 +30,24 @@ class ExpressionParser {
     ExpressionParser& parser_;
   };
 
-  const Token& peek(size_t ahead = 0) const { return tokens_[std::min(next_ + ahead, tokens_.size() - 1)]; }
-  const Token& take();
-  /// Of a name or a symbol.
+  const JinjaToken& peek(size_t ahead = 0) const { return tokens_[std::min(next_ + ahead, tokens_.size() - 1)]; }
+  const JinjaToken& take();
+  /// `at` says whether a token is this name or symbol.
   bool at(std::string_view word, size_t ahead = 0) const;
   bool skip(std::string_view word);
   void expect(std::string_view word);
-  const Token& expect(Token::Kind kind, std::string_view described);
-  std::string_view expect_name() { return expect(Token::Kind::kName, "a name").text; }
+  const JinjaToken& expect(JinjaToken::Kind kind, std::string_view described);
+  std::string_view expect_name() { return expect(JinjaToken::Kind::kName, "a name").text; }
   [[noreturn]] void throw_unexpected(std::string_view wanted) const;
-  /// From `begin` to the end of the last token taken, and never less than that token.
+  /// `since` gives the place from `begin` to the end of the last token taken, and never less than that token.
   Place since(uint32_t begin) const {
     return {&source_, std::min(begin, tokens_[next_ - 1].begin), tokens_[next_ - 1].end};
   }
 
   const Expression* expression(Inline mode = Inline::kWithIf);
-  /// One expression, or a tuple of several without brackets.
+  /// `expressions` reads one expression, or a tuple of several without brackets.
   const Expression* expressions(Inline mode = Inline::kWithIf);
-  /// After the `|`.
+  /// `filter` starts after the `|`.
   const Expression* filter(const Expression* subject);
   const Expression* filter_named(std::string_view name, const Expression* subject);
   Expression* node(Expression::Kind kind, uint32_t begin, std::vector<const Expression*> operands = {});
@@ -80,7 +80,7 @@ class ExpressionParser {
   void read_arguments(Expression& call);
   Argument argument();
 
-  std::vector<Token> tokens_;
+  std::vector<JinjaToken> tokens_;
   size_t next_ = 0;
   size_t depth_ = 0;
 };

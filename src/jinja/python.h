@@ -23,7 +23,7 @@ bool contains(const Object& collection, const Object& item);
 
 std::string str(const Object& object);
 std::string repr(const Object& object);
-/// What Ansible prints for `{{ object }}`: as `str`, with tuples as lists and `omit` dropped.
+/// `ansible_str` gives what Ansible prints for `{{ object }}`: as `str`, with tuples as lists and `omit` dropped.
 std::string ansible_str(const Object& object);
 using vars::float_repr;
 /// `repr` of a value that an error quotes, cut short.
@@ -41,14 +41,14 @@ std::string brace_format(std::string_view pattern, std::span<const Slot> positio
 
 // arithmetic.cpp
 
-enum class Operator { kAdd, kSubtract, kMultiply, kDivide, kFloorDivide, kModulo, kPower };
+enum class Arithmetic { kAdd, kSubtract, kMultiply, kDivide, kFloorDivide, kModulo, kPower };
 
 /// Adding two strings keeps their runs.
-Slot calculate(Operator operation, const Slot& left, const Slot& right);
+Slot calculate(Arithmetic operation, const Slot& left, const Slot& right);
 Object negated(const Object& number);
-/// Towards zero. Throws for an infinity or NaN.
+/// `whole_part` rounds towards zero. It throws for an infinity or NaN.
 Object whole_part(double number);
-/// Python's `int(text, base)` and `float(text)`.
+/// These are Python's `int(text, base)` and `float(text)`.
 std::optional<Object> parse_int(std::string_view text, int base);
 std::optional<double> parse_float(std::string_view text);
 
@@ -69,7 +69,7 @@ Object slice(const Object& object, const Object& start, const Object& stop, cons
 /// A dict's keys and values as tuples.
 Items pairs_of(const Table& table);
 Items values_of(const Table& table);
-/// Python's `dict.update`: `other` is a dict, or a list of pairs.
+/// `update` is Python's `dict.update`: `other` is a dict, or a list of pairs.
 void update(Table& table, const Object& other);
 
 }  // namespace inlay::jinja

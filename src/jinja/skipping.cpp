@@ -11,7 +11,7 @@ namespace {
 /// Proves that code changes nothing but the names of its own scope.
 class Prover {
  public:
-  Prover(Interpreter& interpreter, Scope& scope) : interpreter_(interpreter), scope_(&scope) {}
+  Prover(Interpreter& interpreter, Frame& scope) : interpreter_(interpreter), scope_(&scope) {}
 
   bool only_prints(const Expression* expression) {
     if (expression == nullptr) return true;
@@ -26,7 +26,7 @@ class Prover {
 
   bool only_prints(const Branch& branch) { return only_prints(branch.condition) && only_prints(branch.body); }
 
-  bool only_prints(const Body& body) {
+  bool only_prints(const Statements& body) {
     const Descent descent;
     return std::ranges::all_of(body, [&](const Statement* statement) { return only_prints(*statement); });
   }
@@ -42,7 +42,8 @@ class Prover {
            std::ranges::all_of(statement.branches, [&](const Branch& branch) { return only_prints(branch); }) &&
            std::ranges::all_of(statement.bindings,
                                [&](const Binding& binding) { return only_prints(binding.value); }) &&
-           std::ranges::all_of(statement.parameters, [&](const Parameter& one) { return only_prints(one.fallback); });
+           std::ranges::all_of(statement.parameters,
+                               [&](const MacroParameter& one) { return only_prints(one.fallback); });
   }
 
  private:
@@ -67,25 +68,26 @@ class Prover {
       root = root->operands[0];
     if (interpreter_.dialect() == Dialect::kSalt && root->name == "salt") return true;
     const Object owner = named(*callee.operands[0]);
-    if (auto* attributes = owner.special<Attributes>()) {
+    if (auto* attributes = owner.special<NamedAttributes>()) {
       return is_harmless(or_none(attributes->attribute(callee.name)));
     }
     return is_known_method(callee.name) || callee.name == "cycle";
   }
 
   bool is_harmless(const Object& callee) {
-    if (const auto* function = callee.special<Function>()) return function->builtin.trait != Builtin::Trait::kMutates;
+    if (const auto* function = callee.special<BuiltinFunction>())
+      return function->builtin.trait != Builtin::Trait::kMutates;
     const auto* macro = callee.special<Macro>();
     if (macro == nullptr) return callee.special<SourceFunction>() != nullptr;
     if (!entered_.insert(macro).second) return true;
     const Override scope(scope_, macro->closure.get());
     return only_prints(macro->definition.body) &&
            std::ranges::all_of(macro->definition.parameters,
-                               [&](const Parameter& one) { return only_prints(one.fallback); });
+                               [&](const MacroParameter& one) { return only_prints(one.fallback); });
   }
 
   Interpreter& interpreter_;
-  Scope* scope_;
+  Frame* scope_;
   size_t open_loops_ = 0;
   std::set<const Macro*> entered_;
 };
@@ -139,7 +141,7 @@ void Interpreter::skip_change(const Object& unresolved) const {
   if (!explores(unresolved)) throw RoundOver{unresolved};
 }
 
-Object Interpreter::skip(const Object& unresolved, std::span<const Expression* const> expressions, Scope& scope) {
+Object Interpreter::skip(const Object& unresolved, std::span<const Expression* const> expressions, Frame& scope) {
   Prover prover(*this, scope);
   for (const Expression* expression : expressions) {
     if (explores(unresolved)) {
@@ -151,14 +153,14 @@ Object Interpreter::skip(const Object& unresolved, std::span<const Expression* c
   return unresolved;
 }
 
-void Interpreter::skip(const Object& unresolved, std::span<const Branch> branches, Scope& scope) {
+void Interpreter::skip(const Object& unresolved, std::span<const Branch> branches, Frame& scope) {
   Prover prover(*this, scope);
   for (const Branch& branch : branches) {
     const Expression* condition = &branch == branches.data() ? nullptr : branch.condition;
     if (explores(unresolved)) {
       Output unused(dialect());
       if (condition != nullptr) explore(condition, [&] { evaluate(*condition, scope); });
-      explore(&branch.body, [&] { execute(branch.body, *make<Scope>(&scope), unused); });
+      explore(&branch.body, [&] { execute(branch.body, *make<Frame>(&scope), unused); });
     } else if (!prover.only_prints(condition) || !prover.only_prints(branch.body)) {
       skip_change(unresolved);
     }
@@ -166,24 +168,24 @@ void Interpreter::skip(const Object& unresolved, std::span<const Branch> branche
   for_each_assigned(branches, [&](std::string_view name) { scope.names.set(name, unresolved); });
 }
 
-void Interpreter::check_skippable(const Object& unresolved, const Statement& loop, Scope& scope) {
+void Interpreter::check_skippable(const Object& unresolved, const Statement& loop, Frame& scope) {
   if (!Prover(*this, scope).only_prints(loop)) skip_change(unresolved);
 }
 
-void Interpreter::skip_loop(const Object& unresolved, const Statement& loop, Scope& scope) {
+void Interpreter::skip_loop(const Object& unresolved, const Statement& loop, Frame& scope) {
   if (!explores(unresolved)) return check_skippable(unresolved, loop, scope);
   Output unused(dialect());
   explore(&loop.body, [&] {
-    const Ref<Scope> inner = make<Scope>(&scope);
+    const Ref<Frame> inner = make<Frame>(&scope);
     assign(*loop.target, unresolved, *inner);
     inner->names.set("loop", unresolved);
     if (loop.condition != nullptr) evaluate(*loop.condition, *inner);
     execute(loop.body, *inner, unused);
   });
-  explore(&loop.otherwise, [&] { execute(loop.otherwise, *make<Scope>(&scope), unused); });
+  explore(&loop.otherwise, [&] { execute(loop.otherwise, *make<Frame>(&scope), unused); });
 }
 
-void Interpreter::mark_assigned(const Statement& statement, Mark mark, Scope& scope) {
+void Interpreter::mark_assigned(const Statement& statement, Mark mark, Frame& scope) {
   for_each_assigned(statement.branches, [&](std::string_view name) {
     if (const std::optional<Slot> value = find_name(name, scope)) scope.names.set(name, value->marked(mark));
   });

@@ -19,7 +19,7 @@ Object unpacked(const Slot& value, size_t count, const Place& place) {
   });
 }
 
-/// Whether it holds a `break` or `continue` of the loop around it.
+/// `may_jump` says whether it holds a `break` or `continue` of the loop around it.
 bool may_jump(const Statement* statement) {
   spend(1);
   if (statement->kind == Statement::Kind::kBreak || statement->kind == Statement::Kind::kContinue) return true;
@@ -28,9 +28,54 @@ bool may_jump(const Statement* statement) {
                              [](const Branch& branch) { return std::ranges::any_of(branch.body, may_jump); });
 }
 
+[[noreturn]] void throw_misfit(const Statement& macro, const std::string& fault) {
+  throw Error({.summary = "the arguments do not fit the macro",
+               .detail = fmt::format("`{}` {}", macro.name, fault),
+               .hint = "compare the call with the macro's definition"});
+}
+
+bool has_parameter(const Statement& macro, std::string_view name) {
+  return std::ranges::find(macro.parameters, name, &MacroParameter::name) != macro.parameters.end();
+}
+
+/// Sets the parameters that were passed, and `varargs`, `kwargs` and `caller`.
+void bind_arguments(const Statement& macro, const CallArguments& arguments, Table& names) {
+  const size_t count = std::min(macro.parameters.size(), arguments.positional.size());
+  for (size_t i = 0; i < count; ++i) names.set(macro.parameters[i].name, arguments.positional[i]);
+  Items rest(arguments.positional.begin() + static_cast<ptrdiff_t>(count), arguments.positional.end());
+  if (macro.takes_rest && !has_parameter(macro, "varargs")) {
+    names.set("varargs", Object::tuple(std::move(rest)));
+  } else if (!rest.empty()) {
+    throw_misfit(macro, fmt::format("takes at most {}, and is given {}", count, arguments.positional.size()));
+  }
+
+  Table options;
+  for (const Pair& pair : arguments.named) {
+    const std::string_view name = look(pair.key).as_text();
+    if (has_parameter(macro, name) || (macro.takes_caller && name == "caller")) {
+      if (names.find(name) != nullptr) throw_misfit(macro, fmt::format("is given `{}` twice", name));
+      names.add(pair.key, pair.value);
+    } else if (macro.takes_options) {
+      options.add(pair.key, pair.value);
+    } else {
+      throw_misfit(macro, fmt::format("takes no `{}`", name));
+    }
+  }
+  if (macro.takes_options && !has_parameter(macro, "kwargs")) {
+    names.set("kwargs", Object::dict(std::move(options)).marked(meter.observed));
+  }
+}
+
+Object not_passed(std::string_view name, const Place& place) {
+  return undefined({.summary = "an argument is missing",
+                    .where = place.range(),
+                    .detail = fmt::format("the macro uses `{}`, which this call does not pass", name),
+                    .hint = "pass it, or give it a default in the macro"});
+}
+
 }  // namespace
 
-Interpreter::Flow Interpreter::execute(const Body& body, Scope& scope, Output& out) {
+Interpreter::Flow Interpreter::execute(const Statements& body, Frame& scope, Output& out) {
   const Descent descent;
   for (const Statement* statement : body) {
     try {
@@ -46,7 +91,7 @@ Interpreter::Flow Interpreter::execute(const Body& body, Scope& scope, Output& o
   return Flow::kNext;
 }
 
-Interpreter::Flow Interpreter::execute(const Statement& statement, Scope& scope, Output& out) {
+Interpreter::Flow Interpreter::execute(const Statement& statement, Frame& scope, Output& out) {
   switch (statement.kind) {
     case Statement::Kind::kText:
       if (!out.muted) out.write(statement.name, control_);
@@ -72,7 +117,7 @@ Interpreter::Flow Interpreter::execute(const Statement& statement, Scope& scope,
   return Flow::kNext;
 }
 
-void Interpreter::execute_print(const Statement& statement, Scope& scope, Output& out) {
+void Interpreter::execute_print(const Statement& statement, Frame& scope, Output& out) {
   if (out.muted) return;
   try {
     Object value;
@@ -91,7 +136,7 @@ void Interpreter::execute_print(const Statement& statement, Scope& scope, Output
   }
 }
 
-Interpreter::Flow Interpreter::execute_if(const Statement& statement, Scope& scope, Output& out) {
+Interpreter::Flow Interpreter::execute_if(const Statement& statement, Frame& scope, Output& out) {
   const Override control(control_, control_);
   const size_t printed_before = out.count();
   Mark deciding;
@@ -117,16 +162,16 @@ Interpreter::Flow Interpreter::execute_if(const Statement& statement, Scope& sco
   return flow;
 }
 
-Interpreter::Flow Interpreter::execute_with(const Statement& statement, Scope& scope, Output& out) {
-  const Ref<Scope> inner = make<Scope>(&scope);
+Interpreter::Flow Interpreter::execute_with(const Statement& statement, Frame& scope, Output& out) {
+  const Ref<Frame> inner = make<Frame>(&scope);
   for (const Binding& binding : statement.bindings) assign(*binding.target, evaluate(*binding.value, scope), *inner);
   return execute(statement.body, *inner, out);
 }
 
-void Interpreter::execute_capture(const Statement& statement, Scope& scope, Output& out) {
+void Interpreter::execute_capture(const Statement& statement, Frame& scope, Output& out) {
   if (statement.target == nullptr && out.muted) return;
   Output inner(dialect());
-  execute(statement.body, *make<Scope>(&scope), inner);
+  execute(statement.body, *make<Frame>(&scope), inner);
   const Override captured(captured_, std::move(inner).finish());
   const Object value = evaluate(*statement.value, scope);
   if (statement.target != nullptr) {
@@ -136,7 +181,7 @@ void Interpreter::execute_capture(const Statement& statement, Scope& scope, Outp
   }
 }
 
-void Interpreter::assign(const Expression& target, const Slot& value, Scope& scope) {
+void Interpreter::assign(const Expression& target, const Slot& value, Frame& scope) {
   if (target.kind == Expression::Kind::kName) return scope.names.set(target.name, value.marked(control_));
   if (target.kind == Expression::Kind::kTuple) {
     const Object parts = unpacked(value, target.operands.size(), target.place);
@@ -156,6 +201,43 @@ void Interpreter::assign(const Expression& target, const Slot& value, Scope& sco
     return Object();
   });
   if (result.is_unresolved()) skip_change(result);
+}
+
+std::optional<Slot> Macro::attribute(std::string_view name) {
+  if (name == "name") return Object::view(definition.name);
+  if (name == "catch_varargs") return Object::boolean(definition.takes_rest);
+  if (name == "catch_kwargs") return Object::boolean(definition.takes_options);
+  if (name == "caller") return Object::boolean(definition.takes_caller);
+  if (name != "arguments") return std::nullopt;
+  return Object::tuple(vector_of<Slot>(definition.parameters,
+                                       [&](const MacroParameter& parameter) { return Object::view(parameter.name); }));
+}
+
+Slot Macro::call(Interpreter& interpreter, CallArguments& arguments, const Place& place) {
+  observe(definition.place.source->mark);
+  return interpreter.call_macro(definition, *closure, arguments, place);
+}
+
+Object Interpreter::call_macro(const Statement& macro, Frame& closure, const CallArguments& arguments,
+                               const Place& place) {
+  const Ref<Frame> scope = make<Frame>(&closure);
+  bind_arguments(macro, arguments, scope->names);
+  const Override control(control_, control_ | macro.place.source->mark);
+  const auto describe = [&] { return fmt::format("in the macro called at {}", place.range().place()); };
+  return within(describe, [&] {
+    for (const MacroParameter& parameter : macro.parameters) {
+      if (scope->names.find(parameter.name) != nullptr) continue;
+      const bool has_default = parameter.fallback != nullptr;
+      scope->names.set(parameter.name,
+                       has_default ? evaluate(*parameter.fallback, *scope) : not_passed(parameter.name, place));
+    }
+    if (macro.takes_caller && macro.kind == Statement::Kind::kMacro && scope->names.find("caller") == nullptr) {
+      scope->names.set("caller", not_passed("caller", place));
+    }
+    Output out(dialect());
+    execute(macro.body, *scope, out);
+    return std::move(out).finish();
+  });
 }
 
 }  // namespace inlay::jinja

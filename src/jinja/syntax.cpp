@@ -73,12 +73,8 @@ size_t read_header(Template& parsed, std::string_view source) {
     return 0;
   }
   const std::string_view line = source.substr(0, source.find('\n'));
-  try {
-    apply_header(parsed.syntax, line.substr(vars::kJinjaHeader.size()));
-  } catch (Error& error) {
-    error.locate(parsed.range(0, trim_end(line).size()));
-    throw;
-  }
+  locating(parsed.range(0, trim_end(line).size()),
+           [&] { apply_header(parsed.syntax, line.substr(vars::kJinjaHeader.size())); });
   return std::min(line.size() + 1, source.size());
 }
 
@@ -97,7 +93,6 @@ void normalise_line_ends(Template& parsed, std::string_view source) {
 
 Template::Template(std::string_view source, Range where, Use how, Dialect whose, Syntax inherited)
     : origin(std::move(where)), use(how), dialect(whose), syntax(std::move(inherited)), mark(mark_of(origin.file)) {
-  if (use != Use::kValue) source = without_byte_order_mark(source);
   if (const size_t at = origin ? origin.text().find(source) : std::string_view::npos; at != std::string_view::npos) {
     offset = origin.begin + at;
   }

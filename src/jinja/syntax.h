@@ -70,28 +70,28 @@ struct Expression {
   std::vector<const Expression*> operands;
   std::string_view name;
   Object literal;
-  Operator operation = Operator::kAdd;
+  Arithmetic operation = Arithmetic::kAdd;
   std::vector<Comparison> comparisons;
   std::vector<Argument> arguments;
-  /// Of a filter or a test; null for an unknown one, which is an error only if it is reached.
+  /// This is the row of a filter or a test. It is null for an unknown one, which is an error only if it is reached.
   const Builtin* builtin = nullptr;
-  /// Whether a method that changes its subject is named anywhere inside.
+  /// `mutates` says whether a method that changes its subject is named anywhere inside.
   bool mutates = false;
 };
 
 struct Statement;
-using Body = std::vector<const Statement*>;
+using Statements = std::vector<const Statement*>;
 
 /// A name with an optional value: a parameter and its default.
-struct Parameter {
+struct MacroParameter {
   std::string_view name;
   const Expression* fallback = nullptr;
 };
 
 struct Branch {
-  /// Null for `else`.
+  /// `condition` is null for `else`.
   const Expression* condition = nullptr;
-  Body body;
+  Statements body;
 };
 
 struct Binding {
@@ -131,18 +131,18 @@ struct Statement {
   const Expression* target = nullptr;
   const Expression* value = nullptr;
   const Expression* condition = nullptr;
-  Body body;
-  Body otherwise;
+  Statements body;
+  Statements otherwise;
   std::vector<Branch> branches;
   std::vector<Binding> bindings;
-  std::vector<Parameter> parameters;
+  std::vector<MacroParameter> parameters;
   std::vector<ImportedName> imported;
   bool recursive = false;
   bool scoped = false;
   bool required = false;
   bool ignore_missing = false;
   bool with_context = false;
-  /// Whether a macro's body names `varargs`, `kwargs` and `caller`, without which it refuses them.
+  /// `takes_rest` says whether a macro's body names `varargs`, `kwargs` and `caller`, without which it refuses them.
   bool takes_rest = false;
   bool takes_options = false;
   bool takes_caller = false;
@@ -161,7 +161,7 @@ struct Template {
   Template(const Template&) = delete;
   Template& operator=(const Template&) = delete;
 
-  /// Of bytes of `text`.
+  /// `range` gives the place in the file of some bytes of `text`.
   Range range(size_t begin, size_t end) const;
   std::string_view keep(std::string made) { return strings.emplace_back(std::move(made)); }
 
@@ -169,20 +169,20 @@ struct Template {
   Use use;
   Dialect dialect;
   Syntax syntax;
-  /// Secret when the source was decrypted.
+  /// The mark is secret when the source was decrypted.
   Mark mark;
   /// The source without its header, and with `\n` for each line end.
   std::string text;
-  /// Where `text` starts in the file; nothing when a YAML scalar does not hold it verbatim.
+  /// `offset` says where `text` starts in the file; nothing when a YAML scalar does not hold it verbatim.
   std::optional<size_t> offset;
   /// The positions in `text` at which a CR was dropped.
   std::vector<uint32_t> dropped;
-  /// How many line ends the source finishes with.
+  /// `final_newlines` says how many line ends the source finishes with.
   size_t final_newlines = 0;
 
-  Body body;
+  Statements body;
   std::vector<const Statement*> blocks;
-  /// Whether it names a method that changes its subject.
+  /// `mutates` says whether it names a method that changes its subject.
   bool mutates = false;
 
   std::deque<Expression> expressions;

@@ -14,16 +14,16 @@ bool is_file(const std::string& path) {
   return path.find('\0') == std::string::npos && stat(path.c_str(), &status) == 0 && !S_ISDIR(status.st_mode);
 }
 
-Page& page_of(Scope& scope) {
-  Scope* outer = &scope;
-  while (dynamic_cast<Page*>(outer) == nullptr) outer = outer->parent.get();
-  return static_cast<Page&>(*outer);
+TemplateFrame& page_of(Frame& scope) {
+  Frame* outer = &scope;
+  while (dynamic_cast<TemplateFrame*>(outer) == nullptr) outer = outer->parent.get();
+  return static_cast<TemplateFrame&>(*outer);
 }
 
 /// A block as a function: `self.name` and `super`.
 class Block final : public Special {
  public:
-  Block(Page& page, std::string_view name, size_t level, Scope& scope)
+  Block(TemplateFrame& page, std::string_view name, size_t level, Frame& scope)
       : page_(&page), name_(name), level_(level), scope_(&scope) {}
 
   std::string_view type_name() const override { return "BlockReference"; }
@@ -32,7 +32,7 @@ class Block final : public Special {
     return make_special<Block>(*page_, name_, level_ + 1, *scope_);
   }
   bool callable() const override { return true; }
-  Slot call(Interpreter& interpreter, Arguments& /*arguments*/, const Place& /*place*/) override {
+  Slot call(Interpreter& interpreter, CallArguments& /*arguments*/, const Place& /*place*/) override {
     return interpreter.call_block(*page_, name_, level_, *scope_);
   }
   void clear() override {
@@ -41,15 +41,15 @@ class Block final : public Special {
   }
 
  private:
-  Ref<Page> page_;
+  Ref<TemplateFrame> page_;
   std::string_view name_;
   size_t level_;
-  Ref<Scope> scope_;
+  Ref<Frame> scope_;
 };
 
 class Blocks final : public Special {
  public:
-  explicit Blocks(Page& page) : page_(&page) {}
+  explicit Blocks(TemplateFrame& page) : page_(&page) {}
 
   std::string_view type_name() const override { return "TemplateReference"; }
   std::optional<Slot> attribute(std::string_view name) override {
@@ -60,13 +60,13 @@ class Blocks final : public Special {
   void clear() override { page_ = {}; }
 
  private:
-  Ref<Page> page_;
+  Ref<TemplateFrame> page_;
 };
 
 /// An imported template: its macros and variables, and what it printed.
-class Module final : public Attributes {
+class Module final : public NamedAttributes {
  public:
-  Module(Table names, Object body) : Attributes(std::move(names)), body_(std::move(body)) {}
+  Module(Table names, Object body) : NamedAttributes(std::move(names)), body_(std::move(body)) {}
 
   std::string_view type_name() const override { return "TemplateModule"; }
   std::string text() const override { return str(look(body_)); }
@@ -96,7 +96,7 @@ Object with_final_newlines(const Object& result, const Template& source) {
 
 }  // namespace
 
-Object blocks_of(Page& page) { return make_special<Blocks>(page); }
+Object blocks_of(TemplateFrame& page) { return make_special<Blocks>(page); }
 
 std::vector<std::string> Interpreter::search_folders(std::string_view subfolder) const {
   std::vector<std::string> roots = environment_.folders;
@@ -150,12 +150,12 @@ Object Interpreter::render_source(const SourcePtr& source, const Table& names, c
   spend_on_bytes(source->text().size());
   refuse_utf16(*source);  // Its marks would not be found, and it would be printed unrendered.
   if (dialect() == Dialect::kAnsible && syntax == default_syntax(dialect()) &&
-      !vars::has_template_marks(without_byte_order_mark(source->text()))) {
-    return Object::text(source->text()).marked(mark_of(source));
+      !vars::has_template_marks(source->text())) {
+    return Object::text(source->bytes()).marked(mark_of(source));
   }
   const Override file(file_, source);
   const Override variables(own_variables_, fresh_variables());
-  const Ref<Scope> scope = make<Scope>(own_variables_);
+  const Ref<Frame> scope = make<Frame>(own_variables_);
   scope->names = names;
   return render_whole(parse_file(source, Template::Use::kFile, syntax), *scope);
 }
@@ -177,13 +177,13 @@ const Template& Interpreter::parse_file(const SourcePtr& source, Template::Use u
   return parsed;
 }
 
-Object Interpreter::render_whole(const Template& source, Scope& outer) {
+Object Interpreter::render_whole(const Template& source, Frame& outer) {
   Output out(dialect());
-  run_page(source, *make<Page>(&outer), out);
+  run_page(source, *make<TemplateFrame>(&outer), out);
   return with_final_newlines(std::move(out).finish(), source);
 }
 
-void Interpreter::run_page(const Template& source, Page& page, Output& out) {
+void Interpreter::run_page(const Template& source, TemplateFrame& page, Output& out) {
   const Override control(control_, control_ | source.mark);
   for (const Statement* block : source.blocks) page.blocks[block->name].push_back(block);
   const size_t printed_before = out.count();
@@ -230,7 +230,7 @@ const Template* Interpreter::load_template(const Statement& statement, const Obj
 }
 
 // `choice` gets the mark of the name; it is Pending or Unknown if the name or the file is.
-const Template* Interpreter::find_template(const Statement& statement, Scope& scope, Object& choice) {
+const Template* Interpreter::find_template(const Statement& statement, Frame& scope, Object& choice) {
   const Object names = evaluate(*statement.value, scope);
   const Template* found = nullptr;
   choice = guard(statement.value->place, OnUndefined::kThrow, [&] {
@@ -241,14 +241,14 @@ const Template* Interpreter::find_template(const Statement& statement, Scope& sc
   return found;
 }
 
-Ref<Page> Interpreter::page_for(const Statement& statement, Scope& scope) {
-  if (statement.with_context) return make<Page>(&scope);
+Ref<TemplateFrame> Interpreter::page_for(const Statement& statement, Frame& scope) {
+  if (statement.with_context) return make<TemplateFrame>(&scope);
   // Salt makes its variables globals, which an import sees with context or without.
-  return make<Page>(dialect() == Dialect::kSalt ? own_variables_ : Ref<Scope>());
+  return make<TemplateFrame>(dialect() == Dialect::kSalt ? own_variables_ : Ref<Frame>());
 }
 
-void Interpreter::execute_extends(const Statement& statement, Scope& scope, Output& out) {
-  Page& page = page_of(scope);
+void Interpreter::execute_extends(const Statement& statement, Frame& scope, Output& out) {
+  TemplateFrame& page = page_of(scope);
   if (&page != &scope || page.extended != nullptr) {
     throw Error({.summary = "a template extends one other, outside any loop, macro or block",
                  .hint = "keep one extends, at the top of the file"});
@@ -260,7 +260,7 @@ void Interpreter::execute_extends(const Statement& statement, Scope& scope, Outp
   out.muted = true;
 }
 
-void Interpreter::execute_include(const Statement& statement, Scope& scope, Output& out) {
+void Interpreter::execute_include(const Statement& statement, Frame& scope, Output& out) {
   Object choice;
   const Template* source = find_template(statement, scope, choice);
   if (choice.is_unresolved()) return out.print(choice, statement.place);
@@ -273,13 +273,13 @@ void Interpreter::execute_include(const Statement& statement, Scope& scope, Outp
          });
 }
 
-void Interpreter::execute_import(const Statement& statement, Scope& scope) {
+void Interpreter::execute_import(const Statement& statement, Frame& scope) {
   Object module;
   if (const Template* source = find_template(statement, scope, module)) {
     const Override control(control_, control_ | module.mark());
     module = within([&] { return fmt::format("imported at {}", statement.place.range().place()); },
                     [&] {
-                      const Ref<Page> page = page_for(statement, scope);
+                      const Ref<TemplateFrame> page = page_for(statement, scope);
                       Output out(dialect());
                       run_page(*source, *page, out);
                       Object body = printed(std::move(out).finish(), dialect(), statement.place);
@@ -294,13 +294,13 @@ void Interpreter::execute_import(const Statement& statement, Scope& scope) {
   for (const Binding& binding : statement.bindings) assign(*binding.target, evaluate(*binding.value, scope), scope);
 }
 
-void Interpreter::execute_block(const Statement& statement, Scope& scope, Output& out) {
+void Interpreter::execute_block(const Statement& statement, Frame& scope, Output& out) {
   if (out.muted) return;
-  Page& page = page_of(scope);
+  TemplateFrame& page = page_of(scope);
   out.print(call_block(page, statement.name, 0, statement.scoped ? scope : page).marked(control_), statement.place);
 }
 
-Object Interpreter::call_block(Page& page, std::string_view name, size_t level, Scope& scope) {
+Object Interpreter::call_block(TemplateFrame& page, std::string_view name, size_t level, Frame& scope) {
   const std::vector<const Statement*>& definitions = page.blocks[name];
   if (level >= definitions.size())
     throw Error(
@@ -311,7 +311,7 @@ Object Interpreter::call_block(Page& page, std::string_view name, size_t level, 
                  .where = block.place.range(),
                  .hint = "render a template that extends this one and defines the block"});
   const Override control(control_, control_ | block.place.source->mark);
-  const Ref<Scope> inner = make<Scope>(&scope);
+  const Ref<Frame> inner = make<Frame>(&scope);
   inner->names.set("super", make_special<Block>(page, name, level + 1, scope));
   Output out(dialect());
   return within([&] { return fmt::format("in the block at {}", block.place.range().place()); },

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/function_ref.h"
+#include "base/functional.h"
 #include "base/strings.h"
 #include "formats/unicode.h"
 #include "jinja/cell.h"
@@ -37,10 +37,10 @@ bool is_all(std::string_view text, bool (*wanted)(char32_t), bool (*other)(char3
 
 }  // namespace
 
-Pieces characters(std::string_view text) {
+TextParts characters(std::string_view text) {
   check_item_count(static_cast<double>(character_count(text)));
   spend(text.size());
-  Pieces pieces;
+  TextParts pieces;
   for (; !text.empty(); text.remove_prefix(pieces.back().size())) pieces.push_back(text.substr(0, first_size(text)));
   return pieces;
 }
@@ -96,8 +96,8 @@ std::string_view stripped(std::string_view text, Side side, std::string_view set
   return stripped_of(text, side, [&](std::string_view c) { return set.find(c) != std::string_view::npos; });
 }
 
-Pieces split_lines(std::string_view text, LineEnds ends) {
-  Pieces lines;
+TextParts split_lines(std::string_view text, LineEnds ends) {
+  TextParts lines;
   size_t start = 0;
   for (size_t at = 0; at < text.size();) {
     const formats::CodePoint point = formats::first_code_point(text.substr(at));

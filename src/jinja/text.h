@@ -7,15 +7,15 @@
 /// Python's view of a string: a row of code points. A byte that is not UTF-8 counts as one.
 namespace inlay::jinja {
 
-using Pieces = std::vector<std::string_view>;
+using TextParts = std::vector<std::string_view>;
 
-Pieces characters(std::string_view text);
+TextParts characters(std::string_view text);
 size_t character_count(std::string_view text);
 /// The first `count` characters, or all of a shorter text.
 std::string_view first_characters(std::string_view text, size_t count);
 
 bool is_python_space(char32_t code_point);
-/// `\w`
+/// `is_word_character` says whether `\w` matches the character.
 bool is_word_character(char32_t code_point);
 bool is_upper_case(char32_t code_point);
 bool is_lower_case(char32_t code_point);
@@ -23,7 +23,7 @@ bool is_lower_case(char32_t code_point);
 std::string upper(std::string_view text);
 std::string lower(std::string_view text);
 std::string capitalized(std::string_view text);
-/// Python's `islower` and `isupper`.
+/// These are Python's `islower` and `isupper`.
 bool is_all_lower(std::string_view text);
 bool is_all_upper(std::string_view text);
 
@@ -34,11 +34,11 @@ std::string_view stripped(std::string_view text, Side side, std::string_view set
 
 enum class LineEnds { kDropped, kKept };
 
-Pieces split_lines(std::string_view text, LineEnds ends = LineEnds::kDropped);
+TextParts split_lines(std::string_view text, LineEnds ends = LineEnds::kDropped);
 
-/// At most `count` times, unless that is negative.
+/// `replaced` replaces at most `count` times, unless that is negative.
 std::string replaced(std::string_view text, std::string_view from, std::string_view to, int64_t count = -1);
-/// Nothing for a count below one.
+/// `repeated` gives nothing for a count below one.
 std::string repeated(std::string_view text, int64_t count);
 /// `side` is where the fill goes.
 std::string padded(std::string_view text, int64_t width, Side side, std::string_view fill = " ");

@@ -1,5 +1,4 @@
 #include "base/file.h"
-#include "base/folders.h"
 #include "base/strings.h"
 #include "formats/unicode.h"
 #include "jinja/builtin.h"
@@ -34,16 +33,16 @@ Object ansible_version() {
 
 }  // namespace
 
-Ref<Scope> Interpreter::fresh_variables() {
-  Ref<Scope> scope = make<Scope>();
+Ref<Frame> Interpreter::fresh_variables() {
+  Ref<Frame> scope = make<Frame>();
   scope->holds_variables = true;
   return scope;
 }
 
-std::optional<Slot> Interpreter::find_name(std::string_view name, Scope& scope) {
-  for (Scope* outer = &scope; outer != nullptr; outer = outer->parent.get()) {
+std::optional<Slot> Interpreter::find_name(std::string_view name, Frame& scope) {
+  for (Frame* outer = &scope; outer != nullptr; outer = outer->parent.get()) {
     if (const Slot* found = outer->names.find(name)) return *found;
-    if (Page* page = name == "self" ? dynamic_cast<Page*>(outer) : nullptr) return blocks_of(*page);
+    if (TemplateFrame* page = name == "self" ? dynamic_cast<TemplateFrame*>(outer) : nullptr) return blocks_of(*page);
     if (!outer->holds_variables) continue;
     if (const auto variable = variables_.find(name); variable != variables_.end()) {
       Object object = to_object(*variable->second, this, variable->first);
@@ -54,13 +53,13 @@ std::optional<Slot> Interpreter::find_name(std::string_view name, Scope& scope) 
   return find_global(name);
 }
 
-std::optional<Object> Interpreter::find_callee(std::string_view name, Scope& scope) {
+std::optional<Object> Interpreter::find_callee(std::string_view name, Frame& scope) {
   const std::optional<Slot> named = find_name(name, scope);
   if (named && (named->unobserved().kind() == Object::Kind::kSpecial || named->unobserved().is_unresolved())) {
     return named->unobserved();
   }
   if (const Builtin* function = find_builtin(Role::kFunction, dialect(), name))
-    return make_special<Function>(*function);
+    return make_special<BuiltinFunction>(*function);
   const call::Function* source = environment_.functions != nullptr ? environment_.functions->find(name) : nullptr;
   if (source != nullptr && is_for_templates(*source)) return make_special<SourceFunction>(*source);
   return std::nullopt;
@@ -74,7 +73,7 @@ std::string Interpreter::suggest_source(std::string_view name) const {
 
 std::optional<Slot> Interpreter::find_global(std::string_view name) {
   const auto function = [&](std::string_view known) { return find_builtin(Role::kFunction, dialect(), known); };
-  if (function(name) != nullptr && is_global_in(dialect(), name)) return make_special<Function>(*function(name));
+  if (function(name) != nullptr && is_global_in(dialect(), name)) return make_special<BuiltinFunction>(*function(name));
   if (dialect() == Dialect::kSalt) return name == "salt" ? std::optional(salt_modules()) : std::nullopt;
   if (name == "omit") return Object::omit();
   if (name == "vars") return Object::dict(all_variables());
@@ -202,14 +201,12 @@ Object Interpreter::open_salt_armor(const Datum& datum) {
 }
 
 // Arguments with names are the options that HCL passes as a last object.
-Slot SourceFunction::call(Interpreter& interpreter, Arguments& arguments, const Place& place) {
+Slot SourceFunction::call(Interpreter& interpreter, CallArguments& arguments, const Place& place) {
   if (!arguments.named.empty()) {
     for (const Pair& pair : arguments.named) look(pair.key);
     arguments.positional.emplace_back(Object::dict(arguments.named).marked(meter.observed));
   }
-  std::vector<Value> values;
-  values.reserve(arguments.positional.size());
-  for (const Slot& argument : arguments.positional) values.push_back(to_value(argument));
+  auto values = vector_of<Value>(arguments.positional, [&](const Slot& argument) { return to_value(argument); });
   return interpreter.call_source(function_, std::move(values), place.range());
 }
 

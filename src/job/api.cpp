@@ -1,14 +1,45 @@
 #include "job/api.h"
 
+#include <array>
+#include <charconv>
+
+#include "base/process.h"
 #include "base/strings.h"
 #include "formats/json.h"
 #include "sources/exchange.h"
+#include "value/plain.h"
 
 namespace inlay::job {
 namespace {
 
 void require_member(const Value& object, std::string_view member) {
   if (object.find(member) == nullptr) throw Error({.summary = "it is not what Nomad answers"});
+}
+
+using VersionNumbers = std::array<int, 3>;
+
+/// `text` has a version such as `1.11.3` at its first digit.
+Release release_named(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_of("0123456789"), text.size()));
+  const std::vector<std::string_view> parts = split(text, ".");
+  VersionNumbers version{};
+  if (parts.size() < version.size()) {
+    throw Error(
+        {.summary = "Nomad names no version", .hint = "check that NOMAD_ADDR and the nomad on PATH are Nomad's"});
+  }
+  for (size_t i = 0; i < version.size(); ++i) {
+    std::from_chars(parts[i].data(), parts[i].data() + parts[i].size(), version.at(i));
+  }
+  return {.limits_retries = version >= VersionNumbers{1, 9, 7},
+          .has_once = version >= VersionNumbers{1, 10, 2},
+          .has_secret_blocks = version >= VersionNumbers{1, 11, 0}};
+}
+
+bool parses_in_a_task(Api& api, std::string_view block) {
+  const std::string text = fmt::format("job \"j\" {{\ngroup \"g\" {{\ntask \"t\" {{\n{}\n}}\n}}\n}}\n", block);
+  const net::HttpResponse response = api.parse(text);
+  if (!response.ok() && response.status != 400) throw Error(api.client().failure(response, "the parsing of the job"));
+  return response.ok();
 }
 
 }  // namespace
@@ -78,13 +109,32 @@ Value Api::list(std::string_view path, std::string_view member, std::string_view
 Diagnostic Api::failure(const net::HttpResponse& response, std::string_view what) const {
   constexpr size_t kLongestReason = 200;
   Diagnostic failure = client_.failure(response, what);
-  // Such as "No path to region". A GET gives Nomad no secret to quote.
+  // The body has a reason such as "No path to region". A GET gives Nomad no secret to quote.
   if (response.status == 500 && response.body.size() <= kLongestReason) failure.notes.emplace_back(trim(response.body));
   return failure;
 }
 
 bool is_absence(const net::HttpResponse& response) {
   return response.status == 404 && response.headers.contains("x-nomad-index");
+}
+
+Release release_of_server(Api& api) {
+  const net::HttpResponse response = api.client().send(api.request("GET", "agent/self"));
+  if (!response.ok()) {
+    if (parses_in_a_task(api, "secret \"s\" {\nprovider = \"nomad\"\npath = \"p\"\n}")) return {};
+    return {.has_once = parses_in_a_task(api, "template { once = true }"), .has_secret_blocks = false};
+  }
+  const Value config = api.object_in(response, "config")["config"];
+  Release release = release_named(text_or_empty(config["Version"]["Version"]));
+  if (const int64_t kept = integer_or_zero(config["Server"]["JobTrackedVersions"]);
+      kept > 0 && bool_or_false(config["Server"]["Enabled"])) {
+    release.kept_versions = static_cast<size_t>(kept);
+  }
+  return release;
+}
+
+Release release_of_program(const std::string& path) {
+  return release_named(run_process({.argv = {path, "version"}}).out);
 }
 
 }  // namespace inlay::job

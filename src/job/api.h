@@ -1,4 +1,5 @@
 #pragma once
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -29,7 +30,7 @@ class Api {
   // the thing in an Error.
   Value object_in(const net::HttpResponse& response, std::string_view member) const;
   Value get(std::string_view path, std::string_view member, std::string_view what, net::UrlQuery query = {});
-  /// Null when Nomad says that there is no such thing.
+  /// `find` gives null when Nomad says that there is no such thing.
   Value find(std::string_view path, std::string_view member, std::string_view what);
   /// A list of such objects.
   Value list(std::string_view path, std::string_view member, std::string_view what, net::UrlQuery query = {});
@@ -43,5 +44,22 @@ class Api {
 
 /// A 404 without the index comes from something other than Nomad's state.
 bool is_absence(const net::HttpResponse& response);
+
+/// What inlay needs to know of a release of Nomad. The default is the newest.
+struct Release {
+  /// From 1.9.7, a template fails when its servers stay away. Before, it tries for ever by default.
+  bool limits_retries = true;
+  /// Templates have `once` from 1.10.2.
+  bool has_once = true;
+  /// Tasks have `secret` blocks from 1.11.
+  bool has_secret_blocks = true;
+  /// The server's `job_tracked_versions`, if it shows that.
+  std::optional<size_t> kept_versions;
+};
+
+/// Asks the agent for its version. If the token may not read that, what the agent can parse tells.
+Release release_of_server(Api& api);
+
+Release release_of_program(const std::string& path);
 
 }  // namespace inlay::job

@@ -15,7 +15,7 @@ std::string_view name_of(Delivery delivery);
 
 enum class ReadingPurpose { kPreview, kDeploy };
 
-/// Whether the Nomad client reads `reference`, and keeps it fresh, in place of the submitter.
+/// `cluster_reads` says whether the Nomad client reads `reference`, and keeps it fresh, in place of the submitter.
 bool cluster_reads(const Reference& reference, Delivery delivery);
 
 /// Gives the policy that leaves what the cluster reads and, in a preview, all that would be issued.

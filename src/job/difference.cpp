@@ -6,14 +6,29 @@
 
 #include "base/credential_name.h"
 #include "base/strings.h"
+#include "formats/diff.h"
 #include "formats/json.h"
-#include "formats/line_diff.h"
-#include "job/readable.h"
+#include "job/go_template.h"
+#include "job/task_secrets.h"
+#include "job/template_writer.h"
 #include "value/plain.h"
 #include "value/text.h"
 
 namespace inlay::job {
 namespace {
+
+std::string_view stand_in_for(std::string_view variable) {
+  return variable.starts_with(kWatchedPublicPrefix) ? kWatchedStandIn : kHidden;
+}
+
+std::string without_config_variables(std::string_view text) {
+  const std::vector<std::string_view> parts = split(text, fmt::format("${{{}", kConfigVariablePrefix));
+  std::string shown(parts.front());
+  for (const std::string_view part : std::span(parts).subspan(1)) {
+    shown.append(kHidden).append(part.substr(part.find('}') + 1));
+  }
+  return shown;
+}
 
 using Change = Difference::Change;
 using Lines = std::vector<std::string_view>;
@@ -46,7 +61,7 @@ bool is_our_template(const Value& object) {
          });
 }
 
-/// Whether a field or an object only relays items to the task's templates.
+/// `is_relay_part` says whether a field or an object only relays items to the task's templates.
 bool is_relay_part(const Value& diff) {
   const std::string name = text_or_empty(diff["Name"]);
   const auto names_relay = [](const Value& field) {
@@ -78,7 +93,7 @@ bool is_count_or_switch(std::string_view text) {
   return text == "true" || text == "false" || std::ranges::all_of(text, is_digit);
 }
 
-/// How many more of an object's lines name a secret than before.
+/// `gain_in_stand_ins` says how many more of an object's lines name a secret than before.
 int64_t gain_in_stand_ins(const Value& diff) {
   const auto count = [](const Value& side) {
     const std::string text = text_or_empty(side);
@@ -112,10 +127,10 @@ void join_new_values(std::vector<Difference>& lines, std::string_view note) {
 /// inline secrets, and, in a job that has secrets now, where one may have been pasted before.
 class Differ {
  public:
-  Differ(const Plan& plan, const Concealer& concealer, const DifferenceOptions& options)
-      : concealer_(concealer),
+  Differ(const JobPlan& plan, const Redactor& redactor, const DifferenceOptions& options)
+      : redactor_(redactor),
         credentials_(options.credentials),
-        hides_(options.secrets == Secrets::kHidden),
+        hides_(options.secrets == Disclosure::kHide),
         is_mocked_(options.is_mocked),
         old_is_inline_(plan.replaces_inline_secrets) {
     collect_delivering(plan.answer["Diff"]);
@@ -157,16 +172,14 @@ class Differ {
     return notes;
   }
 
-  std::string shown(std::string_view text) const {
-    return hides_ ? concealer_.conceal_if_held(text) : std::string(text);
-  }
+  std::string shown(std::string_view text) const { return hides_ ? redactor_.redact_if_held(text) : std::string(text); }
 
-  /// For a value, or a line of one.
+  /// `text` is a value, or a line of one.
   std::string without_open_credentials(std::string_view text) const {
-    return hides_ ? credentials_.conceal_if_held(text) : std::string(text);
+    return hides_ ? credentials_.redact_if_held(text) : std::string(text);
   }
 
-  bool has_secrets() const { return concealer_.has_secrets() || credentials_.has_secrets(); }
+  bool has_secrets() const { return redactor_.has_secrets() || credentials_.has_secrets(); }
 
   Difference group(const Value& diff) const {
     Difference node = object(diff, "Task Group: " + in_quotes(shown(text_or_empty(diff["Name"]))), {});
@@ -272,11 +285,11 @@ class Differ {
   }
 
   bool may_hold_secret(std::string_view old) const {
-    return old_is_inline_ || credentials_.conceal(concealer_.conceal(old)) != old;
+    return old_is_inline_ || credentials_.redact(redactor_.redact(old)) != old;
   }
 
-  const Concealer& concealer_;
-  const Concealer& credentials_;
+  const Redactor& redactor_;
+  const Redactor& credentials_;
   bool hides_;
   bool is_mocked_;
   bool old_is_inline_;
@@ -286,8 +299,52 @@ class Differ {
 
 }  // namespace
 
-Difference difference_of(const Plan& plan, const Concealer& concealer, const DifferenceOptions& options) {
-  return Differ(plan, concealer, options).job(plan.answer["Diff"]);
+bool is_declaration(std::string_view line) {
+  const size_t variable = line.find(kVariablePrefix);
+  return variable != std::string::npos &&
+         line.substr(std::min(line.find(' ', variable), line.size())).starts_with(R"( := "" )");
+}
+
+bool has_stand_in(std::string_view text) {
+  return text.find(kVariablePrefix) != std::string::npos || text.find(kConfigVariablePrefix) != std::string::npos;
+}
+
+std::string readable(std::string_view text) {
+  std::string shown;
+  for (size_t begin = text.find(kVariablePrefix); begin != std::string::npos; begin = text.find(kVariablePrefix)) {
+    const size_t end = std::min(text.find_first_of(" )", begin), text.size());
+    const std::string_view stand_in = stand_in_for(text.substr(begin));
+    std::string_view before = text.substr(0, begin);
+    text.remove_prefix(end);
+    for (const std::string_view close : {" }}", " | toJSON }}"}) {
+      if (!before.ends_with("{{ ") || !text.starts_with(close)) continue;
+      before.remove_suffix(3);
+      text.remove_prefix(close.size());
+    }
+    shown.append(before).append(stand_in);
+  }
+  return without_config_variables(shown.append(text));
+}
+
+std::string readable_assignment(std::string_view line) {
+  const size_t equals = line.find('=');
+  if (equals == std::string::npos) return std::string(line);
+  std::string value;
+  bool at_run_time_name = false;
+  for (const go::Token& token : go::scan(line.substr(equals + 1), {})) {
+    if (token.text == "envOrDefault") {
+      at_run_time_name = true;  // Its default, which follows, is the name as the user wrote it.
+    } else if (token.kind == go::Token::Kind::kString && !std::exchange(at_run_time_name, false)) {
+      value += token.contents();
+    } else if (token.text.starts_with(kVariablePrefix)) {
+      value += stand_in_for(token.text);
+    }
+  }
+  return fmt::format("{} = \"{}\"", line.substr(0, equals), value);
+}
+
+Difference difference_of(const JobPlan& plan, const Redactor& redactor, const DifferenceOptions& options) {
+  return Differ(plan, redactor, options).job(plan.answer["Diff"]);
 }
 
 }  // namespace inlay::job

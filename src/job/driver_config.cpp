@@ -1,8 +1,7 @@
-#include "job/driver_config.h"
-
 #include <algorithm>
 
 #include "formats/unicode.h"
+#include "job/task_secrets.h"
 #include "value/text.h"
 
 namespace inlay::job {
@@ -11,15 +10,15 @@ namespace {
 /// The client evaluates each string of a driver's `config` as an HCL template.
 class ConfigMover {
  public:
-  ConfigMover(const Cutter& cutter, Exposure& exposure, Findings& findings)
-      : cutter_(cutter), exposure_(exposure), findings_(findings) {}
+  ConfigMover(const Splitter& splitter, Exposure& exposure, Findings& findings)
+      : splitter_(splitter), exposure_(exposure), findings_(findings) {}
 
-  void move(Block& config) {
-    for (Attribute& attribute : config.attributes) {
+  void move(JobBlock& config) {
+    for (JobAttribute& attribute : config.attributes) {
       in_login_ = is_registry_login(attribute.name);
       move(attribute);
     }
-    for (Block& inner : config.blocks) {
+    for (JobBlock& inner : config.blocks) {
       in_login_ = is_registry_login(inner.type);
       move_all(inner);
     }
@@ -28,12 +27,12 @@ class ConfigMover {
   ConfigVariables take_variables() { return std::move(variables_); }
 
  private:
-  void move_all(Block& block) {
-    for (Attribute& attribute : block.attributes) move(attribute);
-    for (Block& inner : block.blocks) move_all(inner);
+  void move_all(JobBlock& block) {
+    for (JobAttribute& attribute : block.attributes) move(attribute);
+    for (JobBlock& inner : block.blocks) move_all(inner);
   }
 
-  void move(Attribute& attribute) {
+  void move(JobAttribute& attribute) {
     if (is_plain(attribute.value)) return;
     where_ = attribute.where();
     if (!findings_.attempt(where_, [&] { attribute.value = moved(attribute.value); })) attribute.value = {};
@@ -41,25 +40,16 @@ class ConfigMover {
 
   Value moved(const Value& value) {
     if (is_plain(value) || value.is_null()) return value;
-    if (value.is_seq()) {
-      std::vector<Value> items;
-      for (const Value& item : value.items()) items.push_back(moved(item));
-      return Value::seq(std::move(items)).marked(secrecy_of(value));
+    if (value.is_seq() || value.is_map()) {
+      return value.with_parts([&](const Value& part) { return moved(part); }).marked(value.mark().if_secret());
     }
-    if (value.is_map()) {
-      std::vector<Entry> entries;
-      for (const Entry& entry : value.entries()) entries.push_back({entry.key, moved(entry.value)});
-      return Value::map(std::move(entries)).marked(secrecy_of(value));
-    }
-    const Pieces pieces = cutter_.cut(value);
+    const Pieces pieces = splitter_.to_pieces(value);
     if (value.has_secret() && !in_login_) exposure_.in_arguments(where_, value.deep_mark());
     if (const auto warning = unfilled_name(pieces, where_)) findings_.warn(*warning);
     if (value.is_known() && !value.is_text() && std::ranges::none_of(pieces, &Piece::needs_template)) return value;
     check_normalised(pieces, value.deep_mark());
     return joined(pieces);
   }
-
-  static Mark secrecy_of(const Value& collection) { return collection.mark().secret() ? collection.mark() : Mark(); }
 
   static void check_normalised(const Pieces& pieces, Mark mark) {
     std::string whole;
@@ -77,7 +67,7 @@ class ConfigMover {
       if (piece.needs_template()) {
         text.append("${" + variable_for(piece) + "}");
       } else {
-        text.append(shielded(piece, &piece == &pieces.back()), piece.mark.secret() ? piece.mark : Mark());
+        text.append(shielded(piece, &piece == &pieces.back()), piece.mark.if_secret());
       }
     }
     return std::move(text).finish();
@@ -99,7 +89,8 @@ class ConfigMover {
   }
 
   const std::string& variable_for(const Piece& piece) {
-    const auto [entry, is_new] = names_.try_emplace({piece.bytes, piece.hole ? watched_variable(*piece.hole) : ""});
+    const auto [entry, is_new] =
+        names_.try_emplace({piece.bytes, piece.placeholder ? watched_variable(*piece.placeholder) : ""});
     if (is_new) {
       entry->second = fmt::format("{}{}", kConfigVariablePrefix, names_.size());
       check_fits_environment(entry->second, std::span(&piece, 1));
@@ -109,7 +100,7 @@ class ConfigMover {
     return entry->second;
   }
 
-  const Cutter& cutter_;
+  const Splitter& splitter_;
   Exposure& exposure_;
   Findings& findings_;
   Range where_;
@@ -120,9 +111,9 @@ class ConfigMover {
 
 }  // namespace
 
-ConfigVariables move_config_secrets(Block& task, const Cutter& cutter, Exposure& exposure, Findings& findings) {
-  ConfigMover mover(cutter, exposure, findings);
-  for (Block& block : task.blocks) {
+ConfigVariables move_config_secrets(JobBlock& task, const Splitter& splitter, Exposure& exposure, Findings& findings) {
+  ConfigMover mover(splitter, exposure, findings);
+  for (JobBlock& block : task.blocks) {
     if (block.type == "config") mover.move(block);
   }
   return mover.take_variables();

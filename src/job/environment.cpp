@@ -1,10 +1,9 @@
-#include "job/environment.h"
-
 #include <algorithm>
 #include <set>
 
 #include "base/strings.h"
 #include "formats/unicode.h"
+#include "job/task_secrets.h"
 
 namespace inlay::job {
 namespace {
@@ -19,13 +18,14 @@ struct Variable {
 bool is_open_map(const Value& value) { return value.is_map() && !value.mark().secret(); }
 
 /// `env` is a block or an attribute.
-std::vector<Variable> variables_of(const Block& task) {
+std::vector<Variable> variables_of(const JobBlock& task) {
   std::vector<Variable> variables;
-  for (const Block& block : task.blocks) {
+  for (const JobBlock& block : task.blocks) {
     if (block.type != "env") continue;
-    for (const Attribute& own : block.attributes) variables.push_back({std::string(own.name), own.value, own.where()});
+    for (const JobAttribute& own : block.attributes)
+      variables.push_back({std::string(own.name), own.value, own.where()});
   }
-  for (const Attribute& attribute : task.attributes) {
+  for (const JobAttribute& attribute : task.attributes) {
     if (attribute.name != "env" || !is_open_map(attribute.value)) continue;
     for (const Entry& entry : attribute.value.entries())
       variables.push_back({entry.key, entry.value, attribute.where()});
@@ -34,15 +34,15 @@ std::vector<Variable> variables_of(const Block& task) {
   return variables;
 }
 
-void remove_variables(Block& task, const MovedVariables& removed) {
-  for (Block& block : task.blocks) {
+void remove_variables(JobBlock& task, const MovedVariables& removed) {
+  for (JobBlock& block : task.blocks) {
     if (block.type == "env")
-      std::erase_if(block.attributes, [&](const Attribute& own) { return removed.contains(own.name); });
+      std::erase_if(block.attributes, [&](const JobAttribute& own) { return removed.contains(own.name); });
   }
-  std::erase_if(task.blocks, [](const Block& block) {
+  std::erase_if(task.blocks, [](const JobBlock& block) {
     return block.type == "env" && block.attributes.empty() && block.blocks.empty() && block.labels.empty();
   });
-  for (Attribute& attribute : task.attributes) {
+  for (JobAttribute& attribute : task.attributes) {
     if (attribute.name != "env" || !is_open_map(attribute.value)) continue;
     std::vector<Entry> entries;
     for (const Entry& entry : attribute.value.entries()) {
@@ -53,8 +53,7 @@ void remove_variables(Block& task, const MovedVariables& removed) {
 }
 
 void check_name(const std::string& name) {
-  const auto allowed = [](char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '.'; };
-  if (!name.empty() && (is_letter(name[0]) || name[0] == '_') && std::ranges::all_of(name, allowed)) return;
+  if (!name.empty() && (is_letter(name[0]) || name[0] == '_') && is_alphanumeric_or(name, "_.")) return;
   throw Error({.summary = "Nomad cannot set an environment variable of this name from a template",
                .detail = fmt::format("\"{}\" needs one, to get its value unseen and unchanged", name),
                .hint = "rename it: use letters, digits, _ and . only, and start with a letter or _"});
@@ -74,9 +73,9 @@ Pieces with_run_time_names(Pieces pieces) {
 
 class EnvironmentMover {
  public:
-  EnvironmentMover(Block& task, const Cutter& cutter, Findings& findings)
+  EnvironmentMover(JobBlock& task, const Splitter& splitter, Findings& findings)
       : task_(task),
-        cutter_(cutter),
+        splitter_(splitter),
         findings_(findings),
         variables_(variables_of(task)),
         names_(variable_names(task)) {}
@@ -85,7 +84,7 @@ class EnvironmentMover {
     for (const Variable& variable : variables_) {
       if (is_plain(variable.value)) continue;
       attempt(variable, [&] {
-        Pieces pieces = with_run_time_names(cutter_.cut(variable.value));
+        Pieces pieces = with_run_time_names(splitter_.to_pieces(variable.value));
         if (const auto warning = unfilled_name(pieces, variable.where)) findings_.warn(*warning);
         if (must_move(variable.value, pieces)) moved_[variable.name] = std::move(pieces);
       });
@@ -116,7 +115,7 @@ class EnvironmentMover {
     if (value.is_unknown() || std::ranges::any_of(pieces, &Piece::needs_template)) return true;
     if (!value.is_text()) return false;
     // Even a secret that left no byte in the value must not show by the place that the value has.
-    if (value.has_secret() && cutter_.delivery() != Delivery::kInline) return true;
+    if (value.has_secret() && splitter_.delivery() != Delivery::kInline) return true;
     return !formats::is_utf8(value.as_text()) || !formats::is_nfc(value.as_text()) || fetched_name(value, names_);
   }
 
@@ -127,7 +126,7 @@ class EnvironmentMover {
 
   Pieces pieces_of(const Variable& variable) const {
     const auto found = moved_.find(variable.name);
-    return found != moved_.end() ? found->second : with_run_time_names(cutter_.cut(variable.value));
+    return found != moved_.end() ? found->second : with_run_time_names(splitter_.to_pieces(variable.value));
   }
 
   void fill_in(const Variable& variable, const MovedVariables& direct) {
@@ -166,8 +165,8 @@ class EnvironmentMover {
     }
   }
 
-  Block& task_;
-  const Cutter& cutter_;
+  JobBlock& task_;
+  const Splitter& splitter_;
   Findings& findings_;
   std::vector<Variable> variables_;
   std::set<std::string> names_;
@@ -203,14 +202,14 @@ class UseChecker {
   UseChecker(const MovedVariables& moved, Exposure& exposure, Findings& findings)
       : moved_(moved), exposure_(exposure), findings_(findings) {}
 
-  void check(const Block& block) {
-    for (const Attribute& attribute : block.attributes) {
+  void check(const JobBlock& block) {
+    for (const JobAttribute& attribute : block.attributes) {
       const bool is_command = attribute.name == "command" || attribute.name == "args";
       if (is_command && block.type == "check") check_arguments(attribute);
       // Other scripts run in the task's environment as they are, and in a template's data `${NAME}` is only text.
       if (!is_command && attribute.name != "data" && attribute.name != "env") check_published(attribute);
     }
-    for (const Block& inner : block.blocks) {
+    for (const JobBlock& inner : block.blocks) {
       if (inner.type == "config") {
         check_config(inner);
       } else if (inner.type != "env") {
@@ -220,7 +219,7 @@ class UseChecker {
   }
 
   /// Nomad fills the names, and so puts the values on a command line.
-  void check_arguments(const Attribute& attribute) {
+  void check_arguments(const JobAttribute& attribute) {
     const auto is_secret = [](const Piece& piece) { return piece.mark.secret(); };
     for (const auto* variable : named_in(attribute.value)) {
       const auto secret = std::ranges::find_if(variable->second, is_secret);
@@ -229,16 +228,16 @@ class UseChecker {
   }
 
  private:
-  void check_config(const Block& block) {
-    for (const Attribute& attribute : block.attributes) {
+  void check_config(const JobBlock& block) {
+    for (const JobAttribute& attribute : block.attributes) {
       if (block.type != "config" || !is_registry_login(attribute.name)) check_arguments(attribute);
     }
-    for (const Block& inner : block.blocks) {
+    for (const JobBlock& inner : block.blocks) {
       if (block.type != "config" || !is_registry_login(inner.type)) check_config(inner);
     }
   }
 
-  void check_published(const Attribute& attribute) {
+  void check_published(const JobAttribute& attribute) {
     for (const auto* variable : named_in(attribute.value)) {
       findings_.refuse(
           {.summary = "this names an environment variable that only the task itself may see",
@@ -262,37 +261,37 @@ class UseChecker {
 
 }  // namespace
 
-std::set<std::string> variable_names(const Block& task) {
+std::set<std::string> variable_names(const JobBlock& task) {
   std::set<std::string> names;
   for (const Variable& variable : variables_of(task)) names.insert(variable.name);
   return names;
 }
 
-MovedVariables move_environment(Block& task, const Cutter& cutter, Findings& findings) {
-  return EnvironmentMover(task, cutter, findings).move();
+MovedVariables move_environment(JobBlock& task, const Splitter& splitter, Findings& findings) {
+  return EnvironmentMover(task, splitter, findings).move();
 }
 
 void check_uses_of_moved(const Task& task, const MovedVariables& moved, Exposure& exposure, Findings& findings) {
   if (moved.empty()) return;
   UseChecker checker(moved, exposure, findings);
   checker.check(task.block);
-  for (const Block& service : task.group.blocks) {
+  for (const JobBlock& service : task.group.blocks) {
     if (service.type != "service") continue;
-    for (const Block& check : service.blocks) {
+    for (const JobBlock& check : service.blocks) {
       if (check.text("task", service.text("task")) != task.block.name()) continue;
-      for (const Attribute& attribute : check.attributes) checker.check_arguments(attribute);
+      for (const JobAttribute& attribute : check.attributes) checker.check_arguments(attribute);
     }
   }
 }
 
-void add_variables(Block& task, const std::vector<Entry>& added) {
+void add_variables(JobBlock& task, const std::vector<Entry>& added) {
   if (added.empty()) return;
   std::vector<Entry> entries = added;
   // Only an attribute can have names that inlay makes up, so a block becomes one.
-  if (const auto block = std::ranges::find(task.blocks, "env", &Block::type); block != task.blocks.end()) {
-    for (const Attribute& own : block->attributes) entries.push_back({std::string(own.name), own.value});
+  if (const auto block = std::ranges::find(task.blocks, "env", &JobBlock::type); block != task.blocks.end()) {
+    for (const JobAttribute& own : block->attributes) entries.push_back({std::string(own.name), own.value});
     task.blocks.erase(block);
-  } else if (const auto own = std::ranges::find(task.attributes, "env", &Attribute::name);
+  } else if (const auto own = std::ranges::find(task.attributes, "env", &JobAttribute::name);
              own != task.attributes.end()) {
     if (!is_open_map(own->value) && !own->value.is_null()) return;
     if (own->value.is_map()) entries.insert(entries.end(), own->value.entries().begin(), own->value.entries().end());

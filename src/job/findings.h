@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/function_ref.h"
+#include "base/functional.h"
+#include "job/tree.h"
 
 namespace inlay::job {
 
@@ -27,5 +28,34 @@ class Findings {
   std::vector<Diagnostic> errors_;
   std::vector<Diagnostic> warnings_;
 };
+
+/// Reports the places where more than its task can read a secret.
+class Exposure {
+ public:
+  enum class Handling {
+    kRefuse,
+    kWarn,    ///< The job itself holds its secrets.
+    kAccept,  ///< `-allow-exposed` names the task.
+  };
+
+  Exposure(std::string task, Handling handling, Findings& findings)
+      : task_(std::move(task)), handling_(handling), findings_(findings) {}
+
+  /// `in_arguments` reports a secret in a driver's `config`, or in the command of a check.
+  void in_arguments(const Range& where, Mark mark);
+  /// `in_file` checks a `template` block that writes a secret.
+  void in_file(const JobBlock& block);
+
+ private:
+  void report(Diagnostic exposed);
+
+  std::string task_;
+  Handling handling_;
+  Findings& findings_;
+};
+
+/// `is_registry_login` says whether a block or an attribute of a driver's `config` holds a registry's credentials,
+/// which have no other place.
+inline bool is_registry_login(std::string_view name) { return name == "auth"; }
 
 }  // namespace inlay::job

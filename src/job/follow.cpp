@@ -5,10 +5,38 @@
 #include <set>
 #include <thread>
 
+#include "base/strings.h"
 #include "value/plain.h"
 
 namespace inlay::job {
 namespace {
+
+std::string nodes(const Value& count) { return counted(integer_or_zero(count), "node"); }
+
+std::vector<std::string> reasons_of(const Value& metrics) {
+  std::vector<std::string> reasons;
+  if (integer_or_zero(metrics["NodesEvaluated"]) == 0) reasons.emplace_back("no node was eligible");
+  for (const auto& [datacenter, count] : entries_or_none(metrics["NodesAvailable"])) {
+    if (integer_or_zero(count) == 0)
+      reasons.push_back(fmt::format("no node is available in the datacenter \"{}\"", datacenter));
+  }
+  for (const auto& [name, count] : entries_or_none(metrics["ClassFiltered"])) {
+    reasons.push_back(fmt::format("{} of the class \"{}\" excluded", nodes(count), name));
+  }
+  for (const auto& [constraint, count] : entries_or_none(metrics["ConstraintFiltered"])) {
+    reasons.push_back(fmt::format("{} excluded by the constraint \"{}\"", nodes(count), constraint));
+  }
+  for (const auto& [name, count] : entries_or_none(metrics["ClassExhausted"])) {
+    reasons.push_back(fmt::format("the class \"{}\" is exhausted on {}", name, nodes(count)));
+  }
+  for (const auto& [resource, count] : entries_or_none(metrics["DimensionExhausted"])) {
+    reasons.push_back(fmt::format("\"{}\" is exhausted on {}", resource, nodes(count)));
+  }
+  for (const Value& quota : items_or_none(metrics["QuotaExhausted"])) {
+    reasons.push_back(fmt::format("the quota \"{}\" is used up", text_or_empty(quota)));
+  }
+  return reasons;
+}
 
 /// The replicas of a task mostly fail alike.
 constexpr size_t kMostFailedAllocations = 3;
@@ -16,8 +44,8 @@ constexpr auto kLeastPause = std::chrono::milliseconds(100);
 
 class Follower {
  public:
-  Follower(Api& api, const Concealer& concealer, Progress& progress)
-      : api_(api), concealer_(concealer), progress_(progress) {}
+  Follower(Api& api, const Redactor& redactor, Progress& progress)
+      : api_(api), redactor_(redactor), progress_(progress) {}
 
   Ending follow(std::string evaluation_id) {
     bool placed = true;
@@ -55,7 +83,7 @@ class Follower {
       status = state["Status"].as_text();
     }
     Evaluation evaluation{
-        .id = id, .status = status, .failures = placement_failures(state["FailedTGAllocs"], concealer_)};
+        .id = id, .status = status, .failures = placement_failures(state["FailedTGAllocs"], redactor_)};
     const Value allocations = api_.list(path + "/allocations", "ID", "the list of allocations");
     for (const Value& allocation : items_or_none(allocations)) evaluation.allocations.push_back(summary(allocation));
     progress_.evaluated(evaluation);
@@ -128,7 +156,7 @@ class Follower {
   }
 
   Allocation summary(const Value& allocation) const {
-    return {text_or_empty(allocation["ID"]), concealer_.conceal_if_held(text_or_empty(allocation["TaskGroup"])),
+    return {text_or_empty(allocation["ID"]), redactor_.redact_if_held(text_or_empty(allocation["TaskGroup"])),
             text_or_empty(allocation["NodeName"])};
   }
 
@@ -138,7 +166,7 @@ class Follower {
                           .status = state["Status"].as_text(),
                           .description = text_or_empty(state["StatusDescription"])};
     for (const auto& [name, group] : entries_or_none(state["TaskGroups"])) {
-      deployment.groups.push_back({concealer_.conceal_if_held(name), integer_or_zero(group["DesiredTotal"]),
+      deployment.groups.push_back({redactor_.redact_if_held(name), integer_or_zero(group["DesiredTotal"]),
                                    integer_or_zero(group["PlacedAllocs"]), integer_or_zero(group["HealthyAllocs"]),
                                    integer_or_zero(group["UnhealthyAllocs"])});
     }
@@ -146,7 +174,7 @@ class Follower {
   }
 
   TaskEvents events_of(const Value& allocation, const std::string& name, const Value& task) const {
-    TaskEvents all{.allocation = summary(allocation), .task = concealer_.conceal_if_held(name)};
+    TaskEvents all{.allocation = summary(allocation), .task = redactor_.redact_if_held(name)};
     for (const Value& event : items_or_none(task["Events"])) {
       const auto time =
           std::chrono::floor<std::chrono::seconds>(std::chrono::nanoseconds(integer_or_zero(event["Time"])));
@@ -162,15 +190,15 @@ class Follower {
     const bool from_driver = type.starts_with("Driver") || type == "Failed Validation";
     const bool from_function = message.find("error calling ") != std::string::npos &&
                                message.find("error calling sprig_fail") == std::string::npos;
-    const bool may_quote = (from_driver && concealer_.config_may_have_secrets()) || from_function;
-    if (may_quote && (concealer_.has_unknown_secrets() || is_rolling_back_)) {
+    const bool may_quote = (from_driver && redactor_.config_may_have_secrets()) || from_function;
+    if (may_quote && (redactor_.has_unknown_secrets() || is_rolling_back_)) {
       return "(withheld, since it may quote a secret: 'nomad alloc status' shows it)";
     }
-    return concealer_.conceal(message);
+    return redactor_.redact(message);
   }
 
   Api& api_;
-  const Concealer& concealer_;
+  const Redactor& redactor_;
   Progress& progress_;
   std::set<std::string> told_;
   bool is_rolling_back_ = false;
@@ -178,8 +206,18 @@ class Follower {
 
 }  // namespace
 
-Ending follow(Api& api, const std::string& evaluation, const Concealer& concealer, Progress& progress) {
-  return Follower(api, concealer, progress).follow(evaluation);
+std::vector<PlacementFailure> placement_failures(const Value& by_group, const Redactor& redactor) {
+  std::vector<PlacementFailure> failures;
+  for (const auto& [group, metrics] : entries_or_none(by_group)) {
+    failures.push_back(
+        {redactor.redact_if_held(group), integer_or_zero(metrics["CoalescedFailures"]) + 1, reasons_of(metrics)});
+    for (std::string& reason : failures.back().reasons) reason = redactor.redact_if_held(reason);
+  }
+  return failures;
+}
+
+Ending follow(Api& api, const std::string& evaluation, const Redactor& redactor, Progress& progress) {
+  return Follower(api, redactor, progress).follow(evaluation);
 }
 
 }  // namespace inlay::job

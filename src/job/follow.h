@@ -1,12 +1,23 @@
 #pragma once
+#include <cstdint>
 #include <string>
 #include <vector>
 
 #include "job/api.h"
-#include "job/concealer.h"
-#include "job/placement.h"
+#include "job/redactor.h"
+#include "value/value.h"
 
 namespace inlay::job {
+
+/// Allocations of one group for which the scheduler found no node.
+struct PlacementFailure {
+  std::string group;
+  int64_t allocations = 0;
+  std::vector<std::string> reasons;
+};
+
+/// Reads the `FailedTGAllocs` of a plan or an evaluation.
+std::vector<PlacementFailure> placement_failures(const Value& by_group, const Redactor& redactor);
 
 struct Allocation {
   std::string id;
@@ -59,7 +70,7 @@ class Progress {
   virtual ~Progress() = default;
 
   virtual void evaluated(const Evaluation& evaluation) = 0;
-  /// Called for each change.
+  /// `deploying` is called for each change.
   virtual void deploying(const Deployment& deployment) = 0;
   /// A task has not started, since a template waits for what its one event says.
   virtual void waiting(const TaskEvents& task) = 0;
@@ -69,6 +80,6 @@ class Progress {
 enum class Ending { kSucceeded, kNotPlaced, kFailed };
 
 /// Follows an evaluation, its deployment and any rollback to their end, as `nomad job run` does.
-Ending follow(Api& api, const std::string& evaluation, const Concealer& concealer, Progress& progress);
+Ending follow(Api& api, const std::string& evaluation, const Redactor& redactor, Progress& progress);
 
 }  // namespace inlay::job

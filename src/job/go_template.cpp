@@ -7,7 +7,7 @@
 namespace inlay::job::go {
 namespace {
 
-bool in_word(char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '.' || c == '$'; }
+bool in_word(char c) { return is_alphanumeric_or(c, "_.$"); }
 
 /// The size of the quoted text at the start of `rest`; nothing when it is not closed.
 size_t quoted_size(std::string_view rest) {

@@ -26,7 +26,7 @@ struct Token {
   Kind kind;
   std::string_view text;
 
-  /// What stands between a string's quotes, with its escapes.
+  /// `contents` gives what stands between a string's quotes, with its escapes.
   std::string_view contents() const { return text.substr(1, text.size() - 2); }
 };
 

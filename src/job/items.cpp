@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/function_ref.h"
-#include "base/numbers.h"
+#include "base/functional.h"
 #include "base/strings.h"
 #include "crypto/encoding.h"
 #include "crypto/random.h"
@@ -20,7 +19,7 @@ void for_each_name(std::string_view text, FunctionRef<void(std::string_view, siz
   for (size_t begin = text.find(kNameStart); begin != std::string_view::npos;) {
     size_t end = begin + kNameStart.size();
     if (format_of(text.substr(begin))) {
-      while (end < text.size() && (is_letter(text[end]) || is_digit(text[end]) || text[end] == '_')) ++end;
+      while (end < text.size() && is_alphanumeric_or(text[end], "_")) ++end;
       visit(text.substr(begin, end - begin), begin);
     }
     begin = text.find(kNameStart, end);
@@ -69,7 +68,7 @@ std::string with_item_names(std::string_view text, const std::map<std::string, s
   return replaced.append(text.substr(done));
 }
 
-size_t size_of(const Items& items) {
+size_t size_of(const VariableItems& items) {
   size_t size = 0;
   for (const auto& [name, value] : items) size += name.size() + value.size();
   return size;

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/strings.h"
-#include "job/job_file.h"
+#include "job/job.h"
 #include "value/plain.h"
 #include "value/unknown.h"
 
@@ -17,34 +17,35 @@ bool is_stored(const Value& value, Delivery delivery) {
   if (value.is_seq()) return std::ranges::any_of(value.items(), stored);
   if (value.is_map()) return std::ranges::any_of(value.entries(), stored, &Entry::value);
   if (!value.is_unknown()) return true;
-  return std::ranges::any_of(outline_of(value), [&](const std::variant<Value, Hole>& piece) {
-    const Hole* hole = std::get_if<Hole>(&piece);
-    if (hole == nullptr) return stored(std::get<Value>(piece));
-    return hole->mark.secret() && !cluster_reads(hole->reference, delivery);
+  return std::ranges::any_of(outline_of(value), [&](const std::variant<Value, Placeholder>& piece) {
+    const Placeholder* placeholder = std::get_if<Placeholder>(&piece);
+    if (placeholder == nullptr) return stored(std::get<Value>(piece));
+    return placeholder->mark.secret() && !cluster_reads(placeholder->reference, delivery);
   });
 }
 
-bool stores(const Block& block, Delivery delivery) {
-  return std::ranges::any_of(block.attributes, [&](const Attribute& own) { return is_stored(own.value, delivery); }) ||
-         std::ranges::any_of(block.blocks, [&](const Block& inner) { return stores(inner, delivery); });
+bool stores(const JobBlock& block, Delivery delivery) {
+  return std::ranges::any_of(block.attributes,
+                             [&](const JobAttribute& own) { return is_stored(own.value, delivery); }) ||
+         std::ranges::any_of(block.blocks, [&](const JobBlock& inner) { return stores(inner, delivery); });
 }
 
 /// Covers the tasks of earlier versions too, whose items a run removes.
-std::string variable_pattern(const Block& job) {
+std::string variable_pattern(const JobBlock& job) {
   const std::string id = identity_of(job).id;
   return fmt::format("nomad/jobs/{}/*/*", id.empty() ? "*" : id);
 }
 
 /// To Nomad, a mount that propagates back to the host writes to its volume.
-bool propagates(const Task& task, const Block& volume) {
-  return std::ranges::any_of(task.block.blocks, [&](const Block& mount) {
+bool propagates(const Task& task, const JobBlock& volume) {
+  return std::ranges::any_of(task.block.blocks, [&](const JobBlock& mount) {
     return mount.type == "volume_mount" && mount.text("volume") == volume.name() &&
            mount.text("propagation_mode") == "bidirectional";
   });
 }
 
 void add_volumes(const Task& task, sources::JobNeeds& needs) {
-  for (const Block& volume : task.group.blocks) {
+  for (const JobBlock& volume : task.group.blocks) {
     if (volume.type != "volume") continue;
     if (volume.text("type") == "csi") {
       needs.mounts_csi_volumes = true;
@@ -95,7 +96,7 @@ sources::JobNeeds needs_of_json(const Value& job) {
 
 sources::JobNeeds needs_of(StaticJob& job, Delivery delivery) {
   sources::JobNeeds needs;
-  const Block* last_group = nullptr;
+  const JobBlock* last_group = nullptr;
   for (const Task& task : tasks_of(job.root)) {
     if (delivery != Delivery::kInline && stores(task.block, delivery)) {
       needs.variables = variable_pattern(job.root);

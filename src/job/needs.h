@@ -5,9 +5,9 @@
 
 namespace inlay::job {
 
-/// What `job run` needs of a Nomad token for a job, which may hold Unknowns.
+/// `needs_of` gives what `job run` needs of a Nomad token for a job, which may hold Unknowns.
 sources::JobNeeds needs_of(StaticJob& job, Delivery delivery);
-/// The same for a job in JSON.
+/// `needs_of_json` does the same for a job in JSON.
 sources::JobNeeds needs_of_json(const Value& job);
 
 }  // namespace inlay::job

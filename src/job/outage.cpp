@@ -4,7 +4,7 @@
 #include <array>
 
 #include "base/strings.h"
-#include "job/environment.h"
+#include "job/task_secrets.h"
 #include "sources/sources.h"
 
 namespace inlay::job {
@@ -50,23 +50,22 @@ Watches watches_of(const go::Token& token) {
 }
 
 /// A `secret` block parses the whole variable as a dotenv file, and one item that is no line of that fails the task.
-bool suits_secret_block(const Items::value_type& item) {
-  const auto in_name = [](char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '.'; };
+bool suits_secret_block(const VariableItems::value_type& item) {
   const auto in_value = [](unsigned char c) { return c >= ' ' && c != 0x7F && c != '"' && c != '\''; };
-  return std::ranges::all_of(item.first, in_name) && std::ranges::all_of(item.second, in_value);
+  return is_alphanumeric_or(item.first, "_.") && std::ranges::all_of(item.second, in_value);
 }
 
-/// Whether `wanted` fits beside `stored`, whose values it may share.
-bool fits_beside(const Items& stored, Items wanted) {
+/// `fits_beside` says whether `wanted` fits beside `stored`, whose values it may share.
+bool fits_beside(const VariableItems& stored, VariableItems wanted) {
   std::erase_if(wanted, [&](const auto& item) {
-    return std::ranges::count(stored, item.second, &Items::value_type::second) > 0;
+    return std::ranges::count(stored, item.second, &VariableItems::value_type::second) > 0;
   });
   return size_of(stored) + size_of(wanted) + kRelayMargin <= kVariableBytes;
 }
 
 void choose_relay(Protection& protection, const TaskItems& items, const ClusterFacts& cluster) {
   const auto found = cluster.stored.find(items.path());
-  const Items stored = found != cluster.stored.end() ? found->second : Items();
+  const VariableItems stored = found != cluster.stored.end() ? found->second : VariableItems();
   const auto unsuited = std::ranges::find_if_not(stored, suits_secret_block);
   if (!cluster.release.has_secret_blocks) {
     protection.obstacle = "beside templates that watch Consul or Vault, only Nomad 1.11 and later can avoid that";
@@ -87,16 +86,16 @@ void choose_relay(Protection& protection, const TaskItems& items, const ClusterF
   }
 }
 
-bool is_relay(const Block& block) { return block.type == "secret" && block.name() == kRelayBlock; }
+bool is_relay(const JobBlock& block) { return block.type == "secret" && block.name() == kRelayBlock; }
 
 }  // namespace
 
-TemplateRole role_of(const Block& block, const TemplateWriter* writer) {
+TemplateRole role_of(const JobBlock& block, const TemplateWriter* writer) {
   TemplateRole role{.reads_items = writer != nullptr && writer->reads_items(),
                     .sets_variables = block.text("env") == "true",
                     .is_once = block.text("once") == "true",
                     .reacts = block.text("change_mode") != "noop"};
-  const Block* script = block.find("change_script");
+  const JobBlock* script = block.find("change_script");
   if (!block.text("source").empty() || (script != nullptr && script->text("run_on_first_render") == "true")) {
     role.watches = Watches::kOthers;
   }
@@ -104,14 +103,14 @@ TemplateRole role_of(const Block& block, const TemplateWriter* writer) {
   for (const go::Token& token : go::scan(text, delimiters_of(block)))
     role.watches = std::max(role.watches, watches_of(token));
   if (writer == nullptr) return role;
-  for (const auto& hole : writer->watched()) {
-    role.watches = std::max(role.watches,
-                            sources::kind_of(hole->reference).service->runs_jobs ? Watches::kNomad : Watches::kOthers);
+  for (const auto& placeholder : writer->watched()) {
+    role.watches = std::max(
+        role.watches, sources::kind_of(placeholder->reference).service->runs_jobs ? Watches::kNomad : Watches::kOthers);
   }
   return role;
 }
 
-void Protection::apply(Block& block, const TemplateRole& role) const {
+void Protection::apply(JobBlock& block, const TemplateRole& role) const {
   if (role.is_once || role.watches != Watches::kNothing || !(covers_all || role.reads_items)) return;
   if (setting == Setting::kOnce) block.set("once", Value::boolean(true));
   if (setting == Setting::kNoop) block.set("change_mode", Value::text("noop"));
@@ -146,7 +145,7 @@ Protection protection_for(std::span<const TemplateRole> templates, const TaskIte
   return protection;
 }
 
-void add_relay(Block& task, const TaskItems& items) {
+void add_relay(JobBlock& task, const TaskItems& items) {
   std::vector<Entry> variables;
   for (const auto& [item, variable] : items.relays()) {
     variables.push_back(
@@ -158,14 +157,14 @@ void add_relay(Block& task, const TaskItems& items) {
                          .attributes = {{"provider", Value::text("nomad")}, {"path", Value::text(items.path())}}});
 }
 
-void hand_down_secret_blocks(Block& group) {
-  const auto relays = [](const Block& task) { return std::ranges::any_of(task.blocks, is_relay); };
+void hand_down_secret_blocks(JobBlock& group) {
+  const auto relays = [](const JobBlock& task) { return std::ranges::any_of(task.blocks, is_relay); };
   if (std::ranges::none_of(group.blocks, relays)) return;
-  const auto is_shared = [](const Block& block) { return block.type == "secret"; };
-  std::vector<Block> shared;
+  const auto is_shared = [](const JobBlock& block) { return block.type == "secret"; };
+  std::vector<JobBlock> shared;
   std::ranges::copy_if(group.blocks, std::back_inserter(shared), is_shared);
   std::erase_if(group.blocks, is_shared);
-  for (Block& task : group.blocks) {
+  for (JobBlock& task : group.blocks) {
     if (task.type == "task") task.blocks.insert(task.blocks.end(), shared.begin(), shared.end());
   }
 }

@@ -3,7 +3,7 @@
 #include <span>
 #include <string_view>
 
-#include "job/release.h"
+#include "job/api.h"
 #include "job/template_writer.h"
 #include "job/tree.h"
 
@@ -15,7 +15,7 @@ namespace inlay::job {
 struct ClusterFacts {
   Release release;
   /// The variables of the job's tasks.
-  Variables stored;
+  NomadVariables stored;
   /// The variables of the tasks that relay their items in a version that Nomad keeps.
   std::set<std::string> relaying;
 };
@@ -28,12 +28,12 @@ struct TemplateRole {
   bool reads_items = false;
   bool sets_variables = false;
   bool is_once = false;
-  /// Whether its `change_mode` is other than `noop`.
+  /// `reacts` says whether its `change_mode` is other than `noop`.
   bool reacts = false;
 };
 
 /// `writer` wrote the block's data, or is null if inlay leaves that alone.
-TemplateRole role_of(const Block& block, const TemplateWriter* writer);
+TemplateRole role_of(const JobBlock& block, const TemplateWriter* writer);
 
 struct Protection {
   enum class Setting {
@@ -44,15 +44,16 @@ struct Protection {
 
   ItemAccess access = ItemAccess::kPlain;
   Setting setting = Setting::kNone;
-  /// Whether the setting is for all templates that watch nothing, and not only for those that read items.
+  /// `covers_all` says whether the setting is for all templates that watch nothing, and not only for those that read
+  /// items.
   bool covers_all = false;
-  /// Whether the task has no other reason to need the servers.
+  /// `is_needed` says whether the task has no other reason to need the servers.
   bool is_needed = false;
-  /// Why it is needed and cannot be had; else empty.
+  /// `obstacle` says why a protection that is needed cannot be had. Otherwise it is empty.
   std::string_view obstacle;
 
   /// Gives a template its setting, if it is to have one.
-  void apply(Block& block, const TemplateRole& role) const;
+  void apply(JobBlock& block, const TemplateRole& role) const;
 };
 
 Protection protection_for(std::span<const TemplateRole> templates, const TaskItems& items, const ClusterFacts& cluster);
@@ -61,10 +62,10 @@ Protection protection_for(std::span<const TemplateRole> templates, const TaskIte
 inline constexpr std::string_view kRelayBlock = "inlay_items";
 
 /// Adds that block, and the environment variables that hand its items on.
-void add_relay(Block& task, const TaskItems& items);
+void add_relay(JobBlock& task, const TaskItems& items);
 
 /// Nomad refuses a task that has a `secret` block beside one of its group. So where a task relays, each task of the
 /// group gets the group's blocks as its own.
-void hand_down_secret_blocks(Block& group);
+void hand_down_secret_blocks(JobBlock& group);
 
 }  // namespace inlay::job

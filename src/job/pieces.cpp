@@ -6,12 +6,12 @@
 
 #include "base/strings.h"
 #include "job/tree.h"
-#include "typing/convert.h"
+#include "typing/typing.h"
 #include "value/text.h"
 
 namespace inlay::job {
 
-Cutter::Cutter(Delivery delivery, std::span<const resolve::Use> used) : delivery_(delivery) {
+Splitter::Splitter(Delivery delivery, std::span<const resolve::Use> used) : delivery_(delivery) {
   for (const resolve::Use& use : used) {
     if (use.handling != resolve::Handling::kLeave) continue;
     const bool watched = cluster_reads(use.reference, delivery);
@@ -25,10 +25,10 @@ Cutter::Cutter(Delivery delivery, std::span<const resolve::Use> used) : delivery
   }
 }
 
-Pieces Cutter::cut(const Value& value, std::string_view opener) const {
+Pieces Splitter::to_pieces(const Value& value, std::string_view opener) const {
   Pieces pieces;
   if (is_scalar(value)) {
-    cut_text(typing::convert(value, Type::string()), opener, pieces);
+    add_text(typing::convert(value, Type::string()), opener, pieces);
     return pieces;
   }
   if (value.as_unknown().opaque()) {
@@ -36,32 +36,32 @@ Pieces Cutter::cut(const Value& value, std::string_view opener) const {
     return {unissued(value.as_unknown().lost_at.place(), value.deep_mark())};
   }
   for (const auto& part : pieces_of(value)) {
-    const Hole* hole = std::get_if<Hole>(&part);
-    if (hole == nullptr) {
-      cut_text(std::get<Value>(part), opener, pieces);
-    } else if (cluster_reads(hole->reference, delivery_)) {
-      pieces.push_back({Piece::Kind::kWatched, "", hole->mark, std::make_shared<Hole>(*hole)});
+    const Placeholder* placeholder = std::get_if<Placeholder>(&part);
+    if (placeholder == nullptr) {
+      add_text(std::get<Value>(part), opener, pieces);
+    } else if (cluster_reads(placeholder->reference, delivery_)) {
+      pieces.push_back({Piece::Kind::kWatched, "", placeholder->mark, std::make_shared<Placeholder>(*placeholder)});
     } else {
-      pieces.push_back(unissued(hole->where.place() + join(hole->path, "."), hole->mark));
+      pieces.push_back(unissued(placeholder->where.place() + join(placeholder->path, "."), placeholder->mark));
     }
   }
   return pieces;
 }
 
-bool Cutter::is_unissued(const Value& unknown) const {
+bool Splitter::is_unissued(const Value& unknown) const {
   // An opaque value no longer says what it came from. If it may be either kind, the run itself decides.
   if (unknown.as_unknown().opaque()) return leaves_issues_ && (!leaves_watches_ || unknown.has_secret());
-  return std::ranges::none_of(unknown.as_unknown().pieces, [&](const std::variant<Value, Hole>& part) {
-    const Hole* hole = std::get_if<Hole>(&part);
-    return hole != nullptr && cluster_reads(hole->reference, delivery_);
+  return std::ranges::none_of(unknown.as_unknown().pieces, [&](const std::variant<Value, Placeholder>& part) {
+    const Placeholder* placeholder = std::get_if<Placeholder>(&part);
+    return placeholder != nullptr && cluster_reads(placeholder->reference, delivery_);
   });
 }
 
-void Cutter::cut_text(const Value& text, std::string_view opener, Pieces& pieces) const {
+void Splitter::add_text(const Value& text, std::string_view opener, Pieces& pieces) const {
   const std::vector<Segment> all = segments_by_author(text);
   for (auto next = all.begin(); next != all.end();) {
     const auto written = std::find_if(next, all.end(), [](const Segment& one) { return one.mark.empty(); });
-    cut_marked({next, written}, opener, pieces);
+    add_marked({next, written}, opener, pieces);
     if (written == all.end()) break;
     pieces.push_back({Piece::Kind::kWritten, std::string(written->bytes)});
     next = written + 1;
@@ -69,7 +69,7 @@ void Cutter::cut_text(const Value& text, std::string_view opener, Pieces& pieces
 }
 
 /// What a function made of the user's text and of data is all data, unless Nomad has to interpret some of it.
-void Cutter::cut_marked(std::span<const Segment> marked, std::string_view opener, Pieces& pieces) const {
+void Splitter::add_marked(std::span<const Segment> marked, std::string_view opener, Pieces& pieces) const {
   const auto opened_by = [&](Author author) {
     return std::ranges::find_if(marked, [&](const Segment& one) {
       return one.author == author && one.bytes.find(opener) != std::string_view::npos;
@@ -91,7 +91,7 @@ void Cutter::cut_marked(std::span<const Segment> marked, std::string_view opener
   }
 }
 
-Piece Cutter::unissued(const std::string& identity, Mark mark) const {
+Piece Splitter::unissued(const std::string& identity, Mark mark) const {
   const bool stored = mark.secret() && delivery_ != Delivery::kInline;
   return {stored ? Piece::Kind::kStored : Piece::Kind::kData, "(not issued yet: " + identity + ")", mark};
 }
@@ -112,12 +112,11 @@ std::string origin_note(Mark mark) {
 }
 
 Pieces split_run_time_names(std::string_view written) {
-  const auto in_name = [](char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '-' || c == '.'; };
   Pieces pieces;
   size_t done = 0;
   for (size_t open = written.find("${"); open != std::string_view::npos; open = written.find("${", open + 2)) {
     size_t close = open + 2;
-    while (close < written.size() && in_name(written[close])) ++close;
+    while (close < written.size() && is_alphanumeric_or(written[close], "_-.")) ++close;
     if (close == open + 2 || !written.substr(close).starts_with('}')) continue;
     if (open > done) pieces.push_back({Piece::Kind::kWritten, std::string(written.substr(done, open - done))});
     pieces.push_back({Piece::Kind::kRunTime, std::string(written.substr(open + 2, close - open - 2))});

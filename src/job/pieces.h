@@ -18,16 +18,16 @@ struct Piece {
     kWritten,  ///< The user wrote it, so Nomad may interpret it.
     kData,     ///< It stands in the job, and must stay text: public data, or an inline secret.
     kStored,   ///< It goes into the task's Nomad Variable.
-    kWatched,  ///< The Nomad client reads `hole`.
+    kWatched,  ///< The Nomad client reads `placeholder`.
     kRunTime,  ///< `${NAME}` in an environment value; `bytes` is the name.
   };
 
   Kind kind;
   std::string bytes;
   Mark mark;
-  std::shared_ptr<const Hole> hole;
+  std::shared_ptr<const Placeholder> placeholder;
 
-  /// Whether only a template can bring it to the task.
+  /// `needs_template` says whether only a template can bring it to the task.
   bool needs_template() const { return kind == Kind::kStored || kind == Kind::kWatched; }
 };
 
@@ -36,22 +36,22 @@ using Pieces = std::vector<Piece>;
 inline bool is_plain(const Value& value) { return value.deep_mark().empty() && value.is_wholly_known(); }
 
 /// Takes the values of one run apart.
-class Cutter {
+class Splitter {
  public:
   /// Throws if a reference that the cluster reads is itself secret.
-  Cutter(Delivery delivery, std::span<const resolve::Use> used);
+  Splitter(Delivery delivery, std::span<const resolve::Use> used);
 
   Delivery delivery() const { return delivery_; }
 
   /// `value` is a scalar or an Unknown, for a place where Nomad interprets what starts with `opener`. Throws for one
   /// that the Nomad client cannot work out, or in which the user's own `opener` cannot be told from data.
-  Pieces cut(const Value& value, std::string_view opener = "${") const;
-  /// Whether an Unknown is so only because a preview issues nothing.
+  Pieces to_pieces(const Value& value, std::string_view opener = "${") const;
+  /// `is_unissued` says whether an Unknown is so only because a preview issues nothing.
   bool is_unissued(const Value& unknown) const;
 
  private:
-  void cut_text(const Value& text, std::string_view opener, Pieces& pieces) const;
-  void cut_marked(std::span<const Segment> marked, std::string_view opener, Pieces& pieces) const;
+  void add_text(const Value& text, std::string_view opener, Pieces& pieces) const;
+  void add_marked(std::span<const Segment> marked, std::string_view opener, Pieces& pieces) const;
   Piece unissued(const std::string& identity, Mark mark) const;
 
   Delivery delivery_;
@@ -68,7 +68,7 @@ std::string origin_note(Mark mark);
 /// A text with each `${NAME}` that a Nomad client would look up as a piece of its own.
 Pieces split_run_time_names(std::string_view written);
 
-/// Whether a run-time name tells of the allocation or its node.
+/// `is_nomads_own_name` says whether a run-time name tells of the allocation or its node.
 bool is_nomads_own_name(std::string_view name);
 
 /// A `${NAME}` whose `${` the user did not write, or may not have.

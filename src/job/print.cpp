@@ -1,11 +1,11 @@
-#include "job/print.h"
+#include "hcl/print.h"
 
 #include <algorithm>
 
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/strings.h"
-#include "hcl/print.h"
+#include "job/job.h"
 #include "value/text.h"
 
 namespace inlay::job {
@@ -16,23 +16,25 @@ constexpr std::string_view kHeredocEnd = "EOT";
 constexpr std::string_view kUnfitForHeredoc[] = {kHeredocEnd, kByteOrderMark, "$$",  "%%", "$%",
                                                  "%$",        "$\n",          "%\n", "%{", "${~"};
 
-/// Whether a heredoc gives `text` back. Nomad's scanner has quirks there for `$` and `%`, so only plain uses pass.
+/// `fits_heredoc` says whether a heredoc gives `text` back. Nomad's scanner has quirks there for `$` and `%`, so only
+/// plain uses pass.
 bool fits_heredoc(std::string_view text) {
-  const auto is_control = [](char c) { return (c >= 0 && c < ' ' && c != '\n' && c != '\t') || c == '\x7F'; };
+  const auto is_unfit = [](char c) { return is_control(c) && c != '\n' && c != '\t'; };
   const auto has = [&](std::string_view part) { return text.find(part) != std::string_view::npos; };
-  return text.ends_with('\n') && text.find('\n') + 1 < text.size() && std::ranges::none_of(text, is_control) &&
+  return text.ends_with('\n') && text.find('\n') + 1 < text.size() && std::ranges::none_of(text, is_unfit) &&
          std::ranges::none_of(kUnfitForHeredoc, has);
 }
 
 class Printer {
  public:
   /// `sought_line` is 0 when no origin is wanted.
-  Printer(Secrets secrets, size_t sought_line) : secrets_(secrets), sought_line_(sought_line) {}
+  Printer(Disclosure secrets, size_t sought_line) : secrets_(secrets), sought_line_(sought_line) {}
 
-  void block(const Block& printed, size_t indent, bool free_form) {
+  void block(const JobBlock& printed, size_t indent, bool free_form) {
     starts(printed);
     text_.append(indent, ' ').append(printed.type);
-    for (const Value& label : printed.labels) text_.append(" ").append(hcl::quote(shown(label).as_text()));
+    for (const Value& label : printed.labels)
+      text_.append(" ").append(hcl::quote(disclosed(label, secrets_).as_text()));
     if (printed.attributes.empty() && printed.blocks.empty()) {
       text_ += " {}\n";
       return;
@@ -46,10 +48,10 @@ class Printer {
   const Range& origin() const { return origin_; }
 
  private:
-  void body(const Block& printed, size_t indent, bool free_form) {
+  void body(const JobBlock& printed, size_t indent, bool free_form) {
     size_t width = 0;
-    for (const Attribute& attribute : printed.attributes) width = std::max(width, attribute.name.size());
-    for (const Attribute& attribute : printed.attributes) {
+    for (const JobAttribute& attribute : printed.attributes) width = std::max(width, attribute.name.size());
+    for (const JobAttribute& attribute : printed.attributes) {
       starts(attribute);
       text_.append(indent, ' ').append(attribute.name).append(width - attribute.name.size(), ' ').append(" = ");
       value(attribute, indent, free_form);
@@ -58,14 +60,14 @@ class Printer {
         refuse_past_limit("the job is too large", limits::kFileBytes, "bytes", attribute.where());
       }
     }
-    for (const Block& inner : printed.blocks) {
+    for (const JobBlock& inner : printed.blocks) {
       if (!printed.attributes.empty() || &inner != printed.blocks.data()) text_ += '\n';
       block(inner, indent, free_form);
     }
   }
 
-  void value(const Attribute& attribute, size_t indent, bool free_form) {
-    const Value printed = shown(attribute.value);
+  void value(const JobAttribute& attribute, size_t indent, bool free_form) {
+    const Value printed = disclosed(attribute.value, secrets_);
     if (printed.is_text() && fits_heredoc(printed.as_text())) {
       text_.append("<<")
           .append(kHeredocEnd)
@@ -75,16 +77,11 @@ class Printer {
       return;
     }
     // In a free-form block Nomad makes a list of one from `{ ... }`, but not from any other expression.
-    const bool computed_map = free_form && printed.is_map() && attribute.source->as<hcl::Object>() == nullptr;
-    try {
+    const bool computed_map = free_form && printed.is_map() && attribute.source->as<hcl::ObjectExpr>() == nullptr;
+    locating(attribute.where(), [&] {
       text_.append(computed_map ? "(" : "").append(hcl::print(printed, indent)).append(computed_map ? ")" : "");
-    } catch (Error& error) {
-      error.locate(attribute.where());
-      throw;
-    }
+    });
   }
-
-  Value shown(const Value& value) const { return secrets_ == Secrets::kHidden ? redacted(value) : value; }
 
   template <typename Node>
   void starts(const Node& node) {
@@ -94,7 +91,7 @@ class Printer {
     if (line_ <= sought_line_) origin_ = node.where();
   }
 
-  Secrets secrets_;
+  Disclosure secrets_;
   std::string text_;
   size_t sought_line_;
   size_t line_ = 1;
@@ -103,14 +100,14 @@ class Printer {
 
 }  // namespace
 
-std::string print(const Block& job, Secrets secrets) {
+std::string print(const JobBlock& job, Disclosure secrets) {
   Printer printer(secrets, 0);
   printer.block(job, 0, false);
   return printer.take_text();
 }
 
-Range origin_of_line(const Block& job, size_t line) {
-  Printer printer(Secrets::kShown, line);
+Range origin_of_line(const JobBlock& job, size_t line) {
+  Printer printer(Disclosure::kReveal, line);
   printer.block(job, 0, false);
   return printer.origin();
 }

@@ -4,25 +4,23 @@
 
 #include "base/strings.h"
 #include "base/suggest.h"
-#include "job/driver_config.h"
-#include "job/environment.h"
 #include "job/item_loops.h"
-#include "job/leftovers.h"
+#include "job/task_secrets.h"
 #include "sources/nomad/nomad.h"
 
 namespace inlay::job {
 namespace {
 
-bool is_all_plain(const Block& block) {
-  return std::ranges::all_of(block.attributes, is_plain, &Attribute::value) &&
+bool is_all_plain(const JobBlock& block) {
+  return std::ranges::all_of(block.attributes, is_plain, &JobAttribute::value) &&
          std::ranges::all_of(block.blocks, is_all_plain);
 }
 
-bool is_once(const Block& block) { return block.type == "template" && block.text("once") == "true"; }
-bool is_ongoing(const Block& block) { return block.type == "template" && !is_once(block); }
+bool is_once(const JobBlock& block) { return block.type == "template" && block.text("once") == "true"; }
+bool is_ongoing(const JobBlock& block) { return block.type == "template" && !is_once(block); }
 
-Attribute setting(std::string_view name, std::string_view text) { return {name, Value::text(text)}; }
-Attribute flag(std::string_view name, bool on) { return {name, Value::boolean(on)}; }
+JobAttribute setting(std::string_view name, std::string_view text) { return {name, Value::text(text)}; }
+JobAttribute flag(std::string_view name, bool on) { return {name, Value::boolean(on)}; }
 
 Exposure::Handling exposure_handling(const Task& task, const RewriteOptions& options) {
   if (std::ranges::count(options.exposed_tasks, task.block.name()) > 0) return Exposure::Handling::kAccept;
@@ -32,7 +30,7 @@ Exposure::Handling exposure_handling(const Task& task, const RewriteOptions& opt
 /// What the rewrites of a job's tasks share.
 struct JobRewrite {
   const RewriteOptions& options;
-  const Cutter& cutter;
+  const Splitter& splitter;
   Rewritten& result;
   Findings& findings;
   size_t item_count = 0;
@@ -43,17 +41,17 @@ class TaskRewriter {
   TaskRewriter(const Task& task, JobRewrite& job)
       : task_(task),
         cluster_(job.options.cluster),
-        cutter_(job.cutter),
+        splitter_(job.splitter),
         items_(task.variable_path(), job.item_count),
         result_(job.result),
         findings_(job.findings),
         exposure_(shown_name(), exposure_handling(task, job.options), job.findings) {}
 
   void run() {
-    moved_ = move_environment(task_.block, cutter_, findings_);
+    moved_ = move_environment(task_.block, splitter_, findings_);
     check_uses_of_moved(task_, moved_, exposure_, findings_);
-    const ConfigVariables for_config = move_config_secrets(task_.block, cutter_, exposure_, findings_);
-    for (Block& block : task_.block.blocks) {
+    const ConfigVariables for_config = move_config_secrets(task_.block, splitter_, exposure_, findings_);
+    for (JobBlock& block : task_.block.blocks) {
       if (block.type == "template") splice_template(block);
     }
     moved_.insert(for_config.all.begin(), for_config.all.end());
@@ -68,20 +66,20 @@ class TaskRewriter {
 
  private:
   struct OwnTemplate {
-    Block* block;
-    /// Nothing if its data stays as it is.
+    JobBlock* block;
+    /// `writer` is unset if its data stays as it is.
     std::optional<TemplateWriter> writer;
   };
 
   void attempt(FunctionRef<void()> step) { findings_.attempt(task_.block.where(), step); }
-  std::string shown_name() const { return result_.concealer.conceal_if_held(task_.block.name()); }
+  std::string shown_name() const { return result_.redactor.redact_if_held(task_.block.name()); }
 
   void remark(std::string_view predicate) {
     result_.remarks.push_back(fmt::format(R"(Task "{}" of group "{}" {}.)", shown_name(),
-                                          result_.concealer.conceal_if_held(task_.group.name()), predicate));
+                                          result_.redactor.redact_if_held(task_.group.name()), predicate));
   }
 
-  void splice_template(Block& block) {
+  void splice_template(JobBlock& block) {
     OwnTemplate& own = own_templates_.emplace_back(OwnTemplate{&block});
     if (!moved_.empty() && !block.text("source").empty()) {
       findings_.refuse({.summary = "this template may read a secret environment variable, and would find it empty",
@@ -92,18 +90,18 @@ class TaskRewriter {
                             "write data = file(...) in place of source, or set the secret from a template of your own "
                             "with env = true"});
     }
-    const auto data = std::ranges::find(block.attributes, "data", &Attribute::name);
+    const auto data = std::ranges::find(block.attributes, "data", &JobAttribute::name);
     if (data == block.attributes.end() || (!is_scalar(data->value) && !data->value.is_unknown())) return;
     if (moved_.empty() && is_plain(data->value)) return;
     findings_.attempt(data->where(), [&] { own.writer.emplace(spliced(block, *data)); });
     data->value = {};
   }
 
-  TemplateWriter spliced(const Block& block, const Attribute& data) {
+  TemplateWriter spliced(const JobBlock& block, const JobAttribute& data) {
     const bool sets_environment = block.text("env") == "true";
     const go::Delimiters delimiters = delimiters_of(block);
     const UserTemplate source{
-        .data = cutter_.cut(data.value, delimiters.left),
+        .data = splitter_.to_pieces(data.value, delimiters.left),
         .delimiters = delimiters,
         .output = sets_environment ? UserTemplate::Output::kEnvironment : UserTemplate::Output::kFile,
         .where = data.where()};
@@ -115,9 +113,10 @@ class TaskRewriter {
   }
 
   void note_watched(const TemplateWriter& writer, const std::string& change_mode) {
-    for (const auto& hole : writer.watched()) {
-      result_.change_modes[hole->reference].insert(change_mode);
-      watched_clusters_[sources::kind_of(hole->reference).service->name].emplace(hole->reference.cluster, hole->where);
+    for (const auto& placeholder : writer.watched()) {
+      result_.change_modes[placeholder->reference].insert(change_mode);
+      watched_clusters_[sources::kind_of(placeholder->reference).service->name].emplace(placeholder->reference.cluster,
+                                                                                        placeholder->where);
     }
   }
 
@@ -135,7 +134,7 @@ class TaskRewriter {
   void finish_templates() {
     TemplateWriter writer = environment_writer();
     const char* change_mode = writer.watched().empty() ? "noop" : "restart";
-    Block environment{.type = "template", .attributes = {flag("env", true), setting("change_mode", change_mode)}};
+    JobBlock environment{.type = "template", .attributes = {flag("env", true), setting("change_mode", change_mode)}};
 
     std::vector<TemplateRole> roles;
     roles.reserve(own_templates_.size() + 1);
@@ -165,8 +164,8 @@ class TaskRewriter {
 
   /// Nomad runs the templates that have `once` apart from the others, and each set replaces the variables of the other.
   /// So ours joins each set that the task has, ahead of the user's own, which go on winning over `env`.
-  void add_environment_templates(const Block& environment) {
-    std::vector<Block>& blocks = task_.block.blocks;
+  void add_environment_templates(const JobBlock& environment) {
+    std::vector<JobBlock>& blocks = task_.block.blocks;
     const auto once = std::ranges::find_if(blocks, is_once);
     const bool has_once = once != blocks.end();
     if (has_once && environment.text("change_mode") != "noop") {
@@ -174,18 +173,18 @@ class TaskRewriter {
                    .where = once->where(),
                    .hint = R"(write change_mode = "noop" in place of once = true)"});
     }
-    const auto add = [&](std::string_view destination) -> Block& {
+    const auto add = [&](std::string_view destination) -> JobBlock& {
       check_destination_is_free(destination);
-      Block& added = *blocks.insert(std::ranges::find(blocks, "template", &Block::type), environment);
+      JobBlock& added = *blocks.insert(std::ranges::find(blocks, "template", &JobBlock::type), environment);
       added.attributes.insert(added.attributes.begin(), setting("destination", destination));
       return added;
     };
     const bool has_two_sets = has_once && std::ranges::any_of(blocks, is_ongoing);
-    Block& first = add(kEnvironmentFile);
+    JobBlock& first = add(kEnvironmentFile);
     if (has_once) (has_two_sets ? add(kOnceEnvironmentFile) : first).set("once", Value::boolean(true));
   }
 
-  void check_loops_over_items(const Block& block, const std::string& data) {
+  void check_loops_over_items(const JobBlock& block, const std::string& data) {
     if (!lists_all_items(data, delimiters_of(block), items_.path())) return;
     findings_.refuse(
         {.summary = "this template goes through the task's Nomad Variable, and would write inlay's items too",
@@ -203,8 +202,8 @@ class TaskRewriter {
                       protection.obstacle));
       return;
     }
-    const auto renders_again = [](const Block& outer, std::string_view otherwise) {
-      const Block* restart = outer.find("restart");
+    const auto renders_again = [](const JobBlock& outer, std::string_view otherwise) {
+      const JobBlock* restart = outer.find("restart");
       return restart != nullptr ? restart->text("render_templates", otherwise) : std::string(otherwise);
     };
     if (renders_again(task_.block, renders_again(task_.group, "false")) != "true") return;
@@ -214,14 +213,14 @@ class TaskRewriter {
           "restart block has render_templates");
       return;
     }
-    std::vector<Block>& blocks = task_.block.blocks;
-    const auto own = std::ranges::find(blocks, "restart", &Block::type);
-    (own != blocks.end() ? *own : blocks.emplace_back(Block{.type = "restart"}))
+    std::vector<JobBlock>& blocks = task_.block.blocks;
+    const auto own = std::ranges::find(blocks, "restart", &JobBlock::type);
+    (own != blocks.end() ? *own : blocks.emplace_back(JobBlock{.type = "restart"}))
         .set("render_templates", Value::boolean(false));
   }
 
   void check_destination_is_free(std::string_view destination) const {
-    for (const Block& block : task_.block.blocks) {
+    for (const JobBlock& block : task_.block.blocks) {
       if (block.type != "template" || block.text("destination") != destination) continue;
       throw Error({.summary = "inlay needs this template's destination for the task's secrets",
                    .where = block.where(),
@@ -230,7 +229,7 @@ class TaskRewriter {
   }
 
   void check_poststop() const {
-    const Block* lifecycle = task_.block.find("lifecycle");
+    const JobBlock* lifecycle = task_.block.find("lifecycle");
     if (lifecycle == nullptr || lifecycle->text("hook") != "poststop" ||
         (items_.empty() && !watched_clusters_.contains("nomad")))
       return;
@@ -246,9 +245,9 @@ class TaskRewriter {
 
   void grant_access() {
     const Inherited present = task_.inherited.within(task_.block);
-    std::optional<Block> vault = missing_block("vault", present.vault, watched_clusters_["vault"]);
+    std::optional<JobBlock> vault = missing_block("vault", present.vault, watched_clusters_["vault"]);
     // Without this block, templates get no Consul token of the workload's own.
-    std::optional<Block> consul = missing_block("consul", present.consul, watched_clusters_["consul"]);
+    std::optional<JobBlock> consul = missing_block("consul", present.consul, watched_clusters_["consul"]);
     if (vault) {
       vault->attributes.insert(vault->attributes.end(), {flag("env", false), flag("disable_file", true)});
       task_.block.blocks.push_back(std::move(*vault));
@@ -257,8 +256,8 @@ class TaskRewriter {
   }
 
   /// The `vault` or `consul` block that the task needs, unless it has one. Its templates can reach just one cluster.
-  static std::optional<Block> missing_block(std::string_view type, const Block* own,
-                                            const std::map<std::string, Range>& clusters) {
+  static std::optional<JobBlock> missing_block(std::string_view type, const JobBlock* own,
+                                               const std::map<std::string, Range>& clusters) {
     if (clusters.empty()) return std::nullopt;
     const std::string chosen = own != nullptr ? own->text("cluster", kDefaultCluster) : clusters.begin()->first;
     for (const auto& [cluster, where] : clusters) {
@@ -270,13 +269,13 @@ class TaskRewriter {
                    .hint = "read one of them in another task, or at submission: -secrets variables, no watch"});
     }
     if (own != nullptr) return std::nullopt;
-    Block block{.type = type};
+    JobBlock block{.type = type};
     if (chosen != kDefaultCluster) block.attributes.push_back(setting("cluster", chosen));
     return block;
   }
 
   void store_items(ItemAccess access) {
-    Items items = items_.items(access);
+    VariableItems items = items_.items(access);
     if (items.empty()) return;
     check_path();
     if (size_of(items) > kVariableBytes) {
@@ -292,28 +291,26 @@ class TaskRewriter {
     if (!has_slash && sources::is_variable_path(path)) return;
     throw Error({.summary = "this task can have no Nomad Variable of its own for its secrets",
                  .detail = fmt::format("the path \"{}\" may have up to {} letters, digits, -, _ and ~",
-                                       result_.concealer.conceal(path), sources::kLongestVariablePath),
+                                       result_.redactor.redact(path), sources::kLongestVariablePath),
                  .hint = "rename the job, group or task, or let the cluster read the secrets: -secrets cluster"});
   }
 
   const Task& task_;
   const ClusterFacts& cluster_;
-  const Cutter& cutter_;
+  const Splitter& splitter_;
   TaskItems items_;
   Rewritten& result_;
   Findings& findings_;
   Exposure exposure_;
   MovedVariables moved_;
-  /// Their blocks move when one is added to the task.
+  /// These point at the task's blocks, and so are not valid once a block is added.
   std::vector<OwnTemplate> own_templates_;
   /// The clusters that the task's templates read, by service, each with the first call that names it.
   std::map<std::string_view, std::map<std::string, Range>> watched_clusters_;
 };
 
 void check_exposed_tasks(const std::vector<Task>& tasks, const std::vector<std::string>& exposed) {
-  std::vector<std::string> names;
-  names.reserve(tasks.size());
-  for (const Task& task : tasks) names.push_back(task.block.name());
+  const auto names = vector_of<std::string>(tasks, [&](const Task& task) { return task.block.name(); });
   for (const std::string& name : exposed) {
     if (std::ranges::count(names, name) > 0) continue;
     throw Error({.summary = "-allow-exposed names no task of the job",
@@ -326,25 +323,25 @@ void check_exposed_tasks(const std::vector<Task>& tasks, const std::vector<std::
 }  // namespace
 
 Rewritten rewrite(StaticJob job, const RewriteOptions& options, std::span<const resolve::Use> used) {
-  Rewritten result{.concealer = Concealer(options.delivery)};
-  result.concealer.learn(job.root);
-  const Cutter cutter(options.delivery, used);
+  Rewritten result{.redactor = Redactor(options.delivery)};
+  result.redactor.learn(job.root);
+  const Splitter splitter(options.delivery, used);
   Findings findings;
-  JobRewrite shared{options, cutter, result, findings};
+  JobRewrite shared{options, splitter, result, findings};
   const std::vector<Task> tasks = tasks_of(job.root);
   check_exposed_tasks(tasks, options.exposed_tasks);
   for (const Task& task : tasks) {
     if (!is_all_plain(task.block)) TaskRewriter(task, shared).run();
   }
-  for (Block& group : job.root.blocks) hand_down_secret_blocks(group);
-  if (const Block* regions = job.root.find("multiregion"); regions != nullptr && !result.variables.empty()) {
+  for (JobBlock& group : job.root.blocks) hand_down_secret_blocks(group);
+  if (const JobBlock* regions = job.root.find("multiregion"); regions != nullptr && !result.variables.empty()) {
     findings.refuse({.summary = "Nomad Variables do not reach the other regions of a multiregion job",
                      .where = regions->where(),
                      .hint = "let each cluster read the secrets: -secrets cluster"});
   }
-  check_leftovers(job, cutter, findings);
-  if (result.concealer.job_holds_secrets()) {
-    result.concealer.learn(job.root);
+  check_rewritten_job(job, splitter, findings);
+  if (result.redactor.job_holds_secrets()) {
+    result.redactor.learn(job.root);
     findings.warn({.summary = "with -secrets inline, the job itself holds its secrets",
                    .detail = "anyone with read-job in its namespace can read them, in this version and in its history",
                    .hint = "leave -secrets out to keep them in a Nomad Variable that only the task reads"});

@@ -5,26 +5,26 @@
 #include <string>
 #include <vector>
 
-#include "job/concealer.h"
 #include "job/delivery.h"
 #include "job/items.h"
 #include "job/outage.h"
+#include "job/redactor.h"
 #include "job/tree.h"
 
 namespace inlay::job {
 
-/// Where the template that inlay adds to a task is rendered.
+/// `kEnvironmentFile` says where the template that inlay adds to a task is rendered.
 inline constexpr std::string_view kEnvironmentFile = "secrets/inlay.env";
 inline constexpr std::string_view kOnceEnvironmentFile = "secrets/inlay-once.env";
 
 /// A job that is ready for Nomad, but for the names of its items.
 struct Rewritten {
-  Block job;
-  /// What must be stored, under stand-in names.
-  Variables variables;
+  JobBlock job;
+  /// `variables` holds what must be stored, under stand-in names.
+  NomadVariables variables;
   /// For each reference that the cluster reads, the `change_mode` of the templates that read it.
   std::map<Reference, std::set<std::string>> change_modes;
-  Concealer concealer{Delivery::kVariables};
+  Redactor redactor{Delivery::kVariables};
   std::vector<Diagnostic> warnings;
   /// Sentences for the end of a plan: what the tasks hold or depend on that the job file does not show.
   std::vector<std::string> remarks;

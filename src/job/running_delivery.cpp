@@ -3,19 +3,20 @@
 #include <algorithm>
 
 #include "base/strings.h"
-#include "job/readable.h"
+#include "job/difference.h"
 #include "value/plain.h"
 
 namespace inlay::job {
 namespace {
 
-/// Whether `-secrets cluster` decides who reads a reference, if that does not ask to be watched.
+/// `follows_mode` says whether `-secrets cluster` decides who reads a reference, if that does not ask to be watched.
 bool follows_mode(Reference reference) {
   reference.freshness = Freshness::kOnce;
   return cluster_reads(reference, Delivery::kCluster);
 }
 
-/// What the templates that inlay wrote read from Vault and Nomad: each path, with what follows it on its line.
+/// `reads_of` gives what the templates that inlay wrote read from Vault and Nomad: each path, with what follows it on
+/// its line.
 std::vector<std::string> reads_of(const Value& job) {
   std::vector<std::string> reads;
   const auto add = [&](std::string_view line) {
@@ -43,7 +44,7 @@ bool is_watched_by(const sources::ListedCall& call, const std::string& read) {
 }  // namespace
 
 std::string_view delivery_marker(Delivery delivery, const Rewritten& job) {
-  if (job.concealer.job_holds_secrets()) return name_of(Delivery::kInline);
+  if (job.redactor.job_holds_secrets()) return name_of(Delivery::kInline);
   const bool watches = std::ranges::any_of(job.change_modes, [](const auto& read) { return follows_mode(read.first); });
   return delivery == Delivery::kCluster || watches ? name_of(delivery) : "";
 }

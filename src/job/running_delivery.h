@@ -2,7 +2,7 @@
 #include <span>
 #include <string_view>
 
-#include "base/function_ref.h"
+#include "base/functional.h"
 #include "job/api.h"
 #include "job/rewrite.h"
 #include "sources/refs.h"

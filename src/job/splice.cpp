@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "base/strings.h"
-#include "formats/go_literals.h"
+#include "formats/go/literals.h"
 #include "formats/unicode.h"
 
 namespace inlay::job {
@@ -45,7 +45,8 @@ size_t operand_size(Tokens tokens) {
   return size;
 }
 
-/// Whether `data` has an action that starts with one of the usual words. Braces alone occur in passwords.
+/// `looks_like_a_template` says whether `data` has an action that starts with one of the usual words. Braces alone
+/// occur in passwords.
 bool looks_like_a_template(std::string_view data, const go::Delimiters& delimiters) {
   constexpr std::string_view kUsualWords[] = {"if", "range", "with", "key", "keyOrDefault", "file"};
   const std::vector<Token> tokens = go::scan(data, delimiters);
@@ -156,7 +157,7 @@ class Splicer {
     writer_.write(fmt::format("{} {}{}", quoted ? " | toJSON" : "", source_.delimiters.right, quote));
   }
 
-  /// Whether a piece means itself when it is written bare.
+  /// `is_inert` says whether a piece means itself when it is written bare.
   bool is_inert(const Piece& piece, bool quoted) const {
     if (piece.kind != Piece::Kind::kData || piece.mark.secret() || piece.bytes.empty() || !survives_hcl_) return false;
     const auto is_safe_edge = [&](char c) { return !is_space(c) && left_.find(c) == std::string::npos; };

@@ -1,11 +1,34 @@
 #include "job/store.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "formats/json.h"
+#include "job/outage.h"
 #include "value/plain.h"
 
 namespace inlay::job {
 namespace {
+
+bool has_ended(const Value& allocation) {
+  const std::string status = text_or_empty(allocation["ClientStatus"]);
+  return status == "complete" || status == "failed" || status == "lost";
+}
+
+bool launches_children(const Value& job) { return !job["Periodic"].is_null() || !job["ParameterizedJob"].is_null(); }
+
+bool is_stable(const Value& job) { return job["Stable"].as_bool(); }
+
+void collect_relaying(const Value& job, std::set<std::string>& paths) {
+  const auto is_relay = [](const Entry& variable) { return variable.key.starts_with(kRelayVariablePrefix); };
+  for (const Value& group : items_or_none(job["TaskGroups"])) {
+    for (const Value& task : items_or_none(group["Tasks"])) {
+      if (std::ranges::none_of(entries_or_none(task["Env"]), is_relay)) continue;
+      paths.insert(
+          fmt::format("nomad/jobs/{}/{}/{}", job["ID"].as_text(), group["Name"].as_text(), task["Name"].as_text()));
+    }
+  }
+}
 
 constexpr int kMostConflicts = 50;
 
@@ -14,7 +37,7 @@ std::string described(const std::string& path) { return fmt::format("the variabl
 using Content = std::pair<ItemFormat, std::string_view>;
 
 /// For each value, the best name under which it is stored and may still be used.
-std::map<Content, std::string> reusable_names(const Items& stored, const History& history) {
+std::map<Content, std::string> reusable_names(const VariableItems& stored, const History& history) {
   std::map<Content, std::string> names;
   for (const auto& [name, value] : stored) {
     const std::optional<int64_t> index = written_at(name);
@@ -35,12 +58,12 @@ Diagnostic variable_is_full(const std::string& path) {
           .hint = "drop those with 'inlay job prune -old-versions', or use -secrets cluster"};
 }
 
-size_t size_at(const Variables& variables, const std::string& path) {
+size_t size_at(const NomadVariables& variables, const std::string& path) {
   const auto found = variables.find(path);
   return found != variables.end() ? size_of(found->second) : 0;
 }
 
-Variables filtered(Variables variables, FunctionRef<bool(const std::string& name)> keeps) {
+NomadVariables filtered(NomadVariables variables, FunctionRef<bool(const std::string& name)> keeps) {
   for (auto& [path, items] : variables) std::erase_if(items, [&](const auto& item) { return !keeps(item.first); });
   std::erase_if(variables, [](const auto& variable) { return variable.second.empty(); });
   return variables;
@@ -48,22 +71,83 @@ Variables filtered(Variables variables, FunctionRef<bool(const std::string& name
 
 }  // namespace
 
-std::set<std::string> paths_of(const Variables& variables) {
+History::History(Api& api, Scope scope) {
+  const Value answer = api.find(api.job_path("/versions"), "Versions", fmt::format("the job \"{}\"", api.job().id));
+  all_ = answer["Versions"];
+  const std::span<const Value> all = items_or_none(all_);
+  if (all.empty()) return;
+
+  current_ = all.front();
+  index_ = integer_or_zero(current_["JobModifyIndex"]);
+  may_have_children_ = std::ranges::any_of(all, launches_children);
+  collect_item_names(formats::to_json(current_), named_by_current_);
+  const auto stable = std::ranges::find_if(all, is_stable);
+  for (auto version = all.begin(); version != all.end(); ++version) {
+    if (scope.versions == Versions::kInUse && version != all.begin() && version != stable) continue;
+    if (scope.without == integer_or_zero((*version)["Version"])) continue;
+    collect_item_names(formats::to_json(*version), named_);
+    collect_relaying(*version, relaying_);
+    versions_.insert(integer_or_zero((*version)["Version"]));
+  }
+}
+
+std::optional<int64_t> History::next_dropped(std::optional<size_t> kept) const {
+  constexpr size_t kKeptByDefault = 6;
+  std::vector<Value> untagged;
+  std::ranges::copy_if(items_or_none(all_), std::back_inserter(untagged),
+                       [](const Value& job) { return job["VersionTag"].is_null(); });
+  const size_t count = untagged.size();
+  // Where Nomad has dropped a version already, and has spared none for its tag, it keeps as many as it has.
+  const bool shows_limit =
+      count == items_or_none(all_).size() && std::cmp_greater_equal(integer_or_zero(current_["Version"]), count);
+  if (count < 2 || count != kept.value_or(shows_limit ? count : kKeptByDefault)) return std::nullopt;
+  // Nomad spares the latest stable version.
+  const bool spares_oldest = std::ranges::find_if(untagged, is_stable) == untagged.end() - 1;
+  return integer_or_zero(untagged[count - (spares_oldest ? 2 : 1)]["Version"]);
+}
+
+void History::add_running(Api& api) {
+  const Value allocations =
+      api.list(api.job_path("/allocations"), "ID", "the list of the job's allocations", {{"all", "true"}});
+  for (const Value& allocation : items_or_none(allocations)) {
+    if (has_ended(allocation)) continue;
+    // A job that was purged and registered again counts its versions anew.
+    const bool of_this_job =
+        integer_or_zero(allocation["CreateIndex"]) >= integer_or_zero(current_["CreateIndex"]) && index_ != 0;
+    if (of_this_job && versions_.contains(integer_or_zero(allocation["JobVersion"]))) continue;
+    const Value found =
+        api.find("allocation/" + net::escape(text_or_empty(allocation["ID"])), "Job", "an allocation of the job");
+    collect_item_names(formats::to_json(found), named_);
+    if (of_this_job && !found.is_null()) versions_.insert(integer_or_zero(allocation["JobVersion"]));
+  }
+  if (may_have_children_) add_children(api);
+}
+
+void History::add_children(Api& api) {
+  const Value jobs = api.list("jobs", "ID", "the list of the job's children", {{"prefix", api.job().id + "/"}});
+  for (const Value& job : items_or_none(jobs)) {
+    if (text_or_empty(job["ParentID"]) != api.job().id || text_or_empty(job["Status"]) == "dead") continue;
+    const Value child = api.find("job/" + net::escape(text_or_empty(job["ID"])), "ID", "a child of the job");
+    collect_item_names(formats::to_json(child), named_);
+  }
+}
+
+std::set<std::string> paths_of(const NomadVariables& variables) {
   std::set<std::string> paths;
   for (const auto& [path, items] : variables) paths.insert(path);
   return paths;
 }
 
-Variables Store::contents(const std::set<std::string>& paths) {
-  Variables variables;
+NomadVariables VariableStore::contents(const std::set<std::string>& paths) {
+  NomadVariables variables;
   for (auto& [path, variable] : read(paths)) variables[path] = std::move(variable.items);
   return variables;
 }
 
-Staging Store::stage(const Variables& wanted, std::optional<size_t> kept_versions) {
+StagedItems VariableStore::stage(const NomadVariables& wanted, std::optional<size_t> kept_versions) {
   // The job is read first, so that all that it names is found. If it changes meanwhile, the registration fails.
-  Staging staging{.history = History(api_)};
-  const Variables stored = contents(paths_of(wanted));
+  StagedItems staging{.history = History(api_)};
+  const NomadVariables stored = contents(paths_of(wanted));
   for (const auto& [path, items] : wanted) {
     const auto reusable = reusable_names(stored.at(path), staging.history);
     for (const auto& [stand_in, value] : items) {
@@ -79,7 +163,7 @@ Staging Store::stage(const Variables& wanted, std::optional<size_t> kept_version
   return staging;
 }
 
-void Store::find_room(Staging& staging, const Variables& stored, std::optional<size_t> kept_versions) {
+void VariableStore::find_room(StagedItems& staging, const NomadVariables& stored, std::optional<size_t> kept_versions) {
   const auto full_paths = [&] {
     std::set<std::string> full;
     for (const auto& [path, items] : staging.added) {
@@ -102,12 +186,12 @@ void Store::find_room(Staging& staging, const Variables& stored, std::optional<s
   if (const auto full = full_paths(); !full.empty()) throw Error(variable_is_full(*full.begin()));
 }
 
-void Store::write(const Staging& staging) {
+void VariableStore::write(const StagedItems& staging) {
   remove(staging.displaced, {History::Versions::kAll, staging.dropped_version});
   ensure(staging.needed);
 }
 
-bool Store::restore(const Staging& staging) {
+bool VariableStore::restore(const StagedItems& staging) {
   if (!staging.dropped_version) return true;
   try {
     const History history(api_);
@@ -118,14 +202,14 @@ bool Store::restore(const Staging& staging) {
   }
 }
 
-void Store::ensure(const Variables& items) {
-  update(items, [](const std::string& path, Items& stored, const Items& given) {
+void VariableStore::ensure(const NomadVariables& items) {
+  update(items, [](const std::string& path, VariableItems& stored, const VariableItems& given) {
     stored.insert(given.begin(), given.end());
     if (size_of(stored) > kVariableBytes) throw Error(variable_is_full(path));
   });
 }
 
-void Store::withdraw(const Staging& staging) {
+void VariableStore::withdraw(const StagedItems& staging) {
   try {
     // Another run may have found these items, and registered first.
     const History history(api_);
@@ -137,7 +221,7 @@ void Store::withdraw(const Staging& staging) {
   }
 }
 
-std::set<std::string> Store::list_paths() {
+std::set<std::string> VariableStore::list_paths() {
   const std::string prefix = fmt::format("nomad/jobs/{}/", api_.job().id);
   const Value listed = api_.list("vars", "Path", "the list of the job's variables", {{"prefix", prefix}});
   std::set<std::string> paths;
@@ -149,13 +233,13 @@ std::set<std::string> Store::list_paths() {
   return paths;
 }
 
-Variables Store::unused(const std::set<std::string>& paths, Pruning pruning) {
+NomadVariables VariableStore::unused(const std::set<std::string>& paths, Pruning pruning) {
   return unused(paths, pruning, versions_kept(pruning));
 }
 
-Variables Store::unused(const std::set<std::string>& paths, Pruning pruning, History::Scope kept) {
+NomadVariables VariableStore::unused(const std::set<std::string>& paths, Pruning pruning, History::Scope kept) {
   // Variables are read before the job, so that no item is newer than the history that it is judged by.
-  Variables candidates = contents(paths);
+  NomadVariables candidates = contents(paths);
   candidates = filtered(std::move(candidates), [](const std::string& name) { return written_at(name).has_value(); });
   if (candidates.empty()) return {};
 
@@ -169,13 +253,13 @@ Variables Store::unused(const std::set<std::string>& paths, Pruning pruning, His
   return filtered(std::move(candidates), is_unused);
 }
 
-Variables Store::prune(const std::set<std::string>& paths, Pruning pruning) {
+NomadVariables VariableStore::prune(const std::set<std::string>& paths, Pruning pruning) {
   return remove(unused(paths, pruning), versions_kept(pruning));
 }
 
-Variables Store::remove(const Variables& items, History::Scope kept) {
+NomadVariables VariableStore::remove(const NomadVariables& items, History::Scope kept) {
   if (items.empty()) return {};
-  update(items, [](const std::string& /*path*/, Items& stored, const Items& given) {
+  update(items, [](const std::string& /*path*/, VariableItems& stored, const VariableItems& given) {
     for (const auto& [name, value] : given) stored.erase(name);
   });
   const History history(api_, kept);
@@ -183,7 +267,7 @@ Variables Store::remove(const Variables& items, History::Scope kept) {
   return filtered(items, [&](const std::string& name) { return !history.names(name); });
 }
 
-std::map<std::string, Store::Stored> Store::read(const std::set<std::string>& paths) {
+std::map<std::string, VariableStore::Stored> VariableStore::read(const std::set<std::string>& paths) {
   const std::vector<std::string> ordered(paths.begin(), paths.end());
   std::vector<net::HttpRequest> requests;
   requests.reserve(ordered.size());
@@ -209,7 +293,7 @@ std::map<std::string, Store::Stored> Store::read(const std::set<std::string>& pa
   return variables;
 }
 
-void Store::update(const Variables& items, Edit edit) {
+void VariableStore::update(const NomadVariables& items, Edit edit) {
   std::set<std::string> left = paths_of(items);
   for (int conflicts = 0; !left.empty(); ++conflicts) {
     if (conflicts == kMostConflicts) {
@@ -242,7 +326,7 @@ void Store::update(const Variables& items, Edit edit) {
   }
 }
 
-net::HttpRequest Store::write_request(const std::string& path, const Stored& variable) const {
+net::HttpRequest VariableStore::write_request(const std::string& path, const Stored& variable) const {
   std::vector<Entry> entries;
   entries.reserve(variable.items.size());
   for (const auto& [name, value] : variable.items) entries.push_back({name, Value::text(value)});

@@ -18,7 +18,7 @@ namespace {
 constexpr int kMostAttempts = 20;
 /// Nomad drops a longer source, with a warning.
 constexpr size_t kLongestSource = 1'000'000;
-/// What a server's errors, and the nomad program's, call the text that they were given.
+/// `kParsedByServer` holds what a server's errors, and the nomad program's, call the text that they were given.
 constexpr std::string_view kParsedByServer = "input.hcl:";
 constexpr std::string_view kParsedByProgram = "stdin:";
 constexpr std::string_view kStaleIndex = "Enforcing job modify index";
@@ -46,7 +46,7 @@ Diagnostic job_has_changed(int64_t expected) {
 }
 
 /// Nomad's parser names lines of the static job, which the user has never seen.
-std::vector<Diagnostic> located(const Diagnostic& refusal, std::string_view parsed_name, const Block& job) {
+std::vector<Diagnostic> located(const Diagnostic& refusal, std::string_view parsed_name, const JobBlock& job) {
   constexpr size_t kMostLocated = 10;
   const std::vector<std::string_view> faults = split(refusal.detail, parsed_name);
   std::vector<Diagnostic> all;
@@ -66,11 +66,9 @@ std::vector<Diagnostic> located(const Diagnostic& refusal, std::string_view pars
 
 }  // namespace
 
-std::string Prepared::text(Secrets secrets) const {
-  return json ? std::string(without_byte_order_mark(source->text())) : print(rewritten.job, secrets);
-}
+std::string Prepared::text(Disclosure secrets) const { return json ? source->text() : print(rewritten.job, secrets); }
 
-bool Plan::changes_allocations() const {
+bool JobPlan::changes_allocations() const {
   // The scheduler would place a periodic or a finished job anew, though registering it again places nothing.
   if (text_or_empty(answer["Diff"]["Type"]) == "None") return false;
   return std::ranges::any_of(entries_or_none(answer["Annotations"]["DesiredTGUpdates"]), [](const Entry& group) {
@@ -79,7 +77,7 @@ bool Plan::changes_allocations() const {
   });
 }
 
-Value Submitter::output(Secrets secrets) {
+Value Submitter::output(Disclosure secrets) {
   const std::string text = job_.text(secrets);
   const std::optional<std::string> program = find_program("nomad");
   if (!program || job_.is_parsed()) return parse(text);
@@ -94,10 +92,10 @@ Value Submitter::output(Secrets secrets) {
   throw unparsed(refusal("the nomad program cannot parse the job", result.err), kParsedByProgram);
 }
 
-Plan Submitter::plan() {
-  std::string text = job_.text(Secrets::kShown);
+JobPlan Submitter::plan() {
+  std::string text = job_.text(Disclosure::kReveal);
   if (!job_.rewritten.variables.empty()) {
-    text = with_item_names(text, Store(api_).stage(job_.rewritten.variables, job_.release.kept_versions).names);
+    text = with_item_names(text, VariableStore(api_).stage(job_.rewritten.variables, job_.release.kept_versions).names);
   }
   const Value body = Value::map({{"Job", parse(text)},
                                  {"Diff", Value::boolean(true)},
@@ -105,20 +103,20 @@ Plan Submitter::plan() {
   const net::HttpResponse response = api_.client().send(api_.request("POST", api_.job_path("/plan"), {}, body));
   if (!response.ok()) throw Error(refusal(response, "Nomad cannot plan the job", "a plan of the job"));
 
-  Plan plan{.answer = api_.object_in(response, "JobModifyIndex")};
+  JobPlan plan{.answer = api_.object_in(response, "JobModifyIndex")};
   const std::string marker = fmt::format("Meta[{}]", kDeliveryMetaKey);
   for (const Value& field : items_or_none(plan.answer["Diff"]["Fields"])) {
     if (text_or_empty(field["Name"]) == marker)
       plan.replaces_inline_secrets = text_or_empty(field["Old"]) == name_of(Delivery::kInline);
   }
   // A marker that stays is in no diff.
-  if (job_.rewritten.concealer.job_holds_secrets()) plan.replaces_inline_secrets = true;
+  if (job_.rewritten.redactor.job_holds_secrets()) plan.replaces_inline_secrets = true;
   return plan;
 }
 
 Registration Submitter::run(FunctionRef<void()> in_use) {
-  const Variables& wanted = job_.rewritten.variables;
-  const std::string with_stand_ins = job_.text(Secrets::kShown);
+  const NomadVariables& wanted = job_.rewritten.variables;
+  const std::string with_stand_ins = job_.text(Disclosure::kReveal);
   if (wanted.empty()) {
     const Value job = parse(with_stand_ins);
     const net::HttpResponse response = send_job(with_stand_ins, job, options_.check_index);
@@ -126,9 +124,9 @@ Registration Submitter::run(FunctionRef<void()> in_use) {
     return registered(response, job);
   }
 
-  Store store(api_);
+  VariableStore store(api_);
   for (int attempt = 1;; ++attempt) {
-    const Staging staging = store.stage(wanted, job_.release.kept_versions);
+    const StagedItems staging = store.stage(wanted, job_.release.kept_versions);
     const int64_t index = staging.history.index();
     if (options_.check_index.value_or(index) != index) throw Error(job_has_changed(*options_.check_index));
     const std::string text = with_item_names(with_stand_ins, staging.names);
@@ -163,7 +161,8 @@ Registration Submitter::run(FunctionRef<void()> in_use) {
   }
 }
 
-/// Whether Nomad itself failed, and now says that the job is still at `index`. A proxy's failure settles nothing.
+/// `is_not_taken` says whether Nomad itself failed, and now says that the job is still at `index`. A proxy's failure
+/// settles nothing.
 bool Submitter::is_not_taken(const net::HttpResponse& response, int64_t index) {
   try {
     return response.status == 500 && History(api_).index() == index;
@@ -173,7 +172,7 @@ bool Submitter::is_not_taken(const net::HttpResponse& response, int64_t index) {
 }
 
 void Submitter::clean_up() {
-  Store store(api_);
+  VariableStore store(api_);
   const std::set<std::string> present = paths_of(job_.rewritten.variables);
   store.prune(present, Pruning::kAfterRun);
   try {
@@ -215,7 +214,7 @@ net::HttpResponse Submitter::send_job(const std::string& text, const Value& job,
                              {"PolicyOverride", Value::boolean(options_.policy_override)},
                              {"PreserveCounts", Value::boolean(options_.preserve_counts)},
                              {"PreserveResources", Value::boolean(options_.preserve_resources)}};
-  if (!job_.rewritten.concealer.job_holds_secrets() && text.size() <= kLongestSource) {
+  if (!job_.rewritten.redactor.job_holds_secrets() && text.size() <= kLongestSource) {
     const Value format = Value::text(job_.json ? "json" : "hcl2");
     body.push_back({"Submission", Value::map({{"Source", Value::text(text)}, {"Format", format}})});
   }
@@ -234,7 +233,7 @@ Registration Submitter::registered(const net::HttpResponse& response, const Valu
   }
   const std::string evaluation = text_or_empty(answer["EvalID"]);
   return {.evaluation = evaluation,
-          .warnings = job_.rewritten.concealer.conceal_if_held(text_or_empty(answer["Warnings"])),
+          .warnings = job_.rewritten.redactor.redact_if_held(text_or_empty(answer["Warnings"])),
           .can_be_followed = !evaluation.empty() && job["Multiregion"].is_null()};
 }
 
@@ -245,7 +244,7 @@ Diagnostic Submitter::refusal(const net::HttpResponse& response, Literal summary
 
 Diagnostic Submitter::refusal(Literal summary, std::string_view reason) const {
   return {.summary = summary,
-          .detail = job_.rewritten.concealer.conceal_if_held(trim(reason)),
+          .detail = job_.rewritten.redactor.redact_if_held(trim(reason)),
           .hint = "'inlay job render' shows the job as Nomad gets it"};
 }
 

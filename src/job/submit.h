@@ -2,10 +2,9 @@
 #include <optional>
 #include <string>
 
-#include "base/function_ref.h"
+#include "base/functional.h"
 #include "job/api.h"
-#include "job/job_file.h"
-#include "job/print.h"
+#include "job/job.h"
 #include "job/rewrite.h"
 
 namespace inlay::job {
@@ -20,13 +19,13 @@ struct Prepared {
   /// See `delivery_marker`.
   std::string_view delivery_marker;
 
-  /// Whether the file is already in the form that Nomad's API takes.
+  /// `is_parsed` says whether the file is already in the form that Nomad's API takes.
   bool is_parsed() const { return json && !json->api_job.is_null(); }
-  /// With stand-in item names.
-  std::string text(Secrets secrets) const;
+  /// The text has stand-in item names.
+  std::string text(Disclosure secrets) const;
 };
 
-/// As the flags of the same names in `nomad job run`.
+/// These options mean what the flags of the same names mean in `nomad job run`.
 struct SubmitOptions {
   std::optional<int64_t> check_index;
   int64_t eval_priority = 0;
@@ -37,21 +36,21 @@ struct SubmitOptions {
   std::string vault_namespace;
 };
 
-struct Plan {
+struct JobPlan {
   /// Nomad's answer.
   Value answer;
-  /// Whether the job that runs now was submitted with `-secrets inline`.
+  /// `replaces_inline_secrets` says whether the job that runs now was submitted with `-secrets inline`.
   bool replaces_inline_secrets = false;
 
-  /// Whether any would be created or destroyed.
+  /// `changes_allocations` says whether any would be created or destroyed.
   bool changes_allocations() const;
 };
 
 struct Registration {
-  /// Empty for a job that starts nothing by itself.
+  /// `evaluation` is empty for a job that starts nothing by itself.
   std::string evaluation;
   std::string warnings;
-  /// Whether there is one evaluation to follow, in this region.
+  /// `can_be_followed` says whether there is one evaluation to follow, in this region.
   bool can_be_followed = false;
   /// A version whose items made room, and that Nomad has kept after all.
   std::optional<int64_t> version_without_items;
@@ -63,9 +62,9 @@ class Submitter {
       : api_(api), job_(job), options_(std::move(options)) {}
 
   /// The job as Nomad's API takes it, with stand-in item names. Needs no server if the nomad program is on PATH.
-  Value output(Secrets secrets);
+  Value output(Disclosure secrets);
   /// Writes nothing.
-  Plan plan();
+  JobPlan plan();
   /// Stores the secrets and registers the job. Calls `in_use` as soon as Nomad may have taken it.
   Registration run(FunctionRef<void()> in_use);
   /// Removes the items that nothing can name again.

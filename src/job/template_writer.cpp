@@ -6,7 +6,7 @@
 #include "base/strings.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
-#include "formats/go_literals.h"
+#include "formats/go/literals.h"
 #include "formats/json.h"
 #include "formats/unicode.h"
 #include "sources/nomad/nomad.h"
@@ -45,20 +45,20 @@ sources::TemplateActions read_stored_item(const std::string& variable, std::stri
   return actions;
 }
 
-/// Reads what `hole` stands for, and throws if a template cannot ask for that.
-sources::TemplateActions read_hole(const std::string& variable, const Hole& hole) {
-  return sources::kind_of(hole.reference).cluster_read(variable, hole);
+/// Reads what `placeholder` stands for, and throws if a template cannot ask for that.
+sources::TemplateActions read_placeholder(const std::string& variable, const Placeholder& placeholder) {
+  return sources::kind_of(placeholder.reference).cluster_read(variable, placeholder);
 }
 
 }  // namespace
 
-std::string watched_variable(const Hole& hole) {
-  const std::string read = hole.reference.cluster + "\n" + join(read_hole("", hole), "\n");
+std::string watched_variable(const Placeholder& placeholder) {
+  const std::string read = placeholder.reference.cluster + "\n" + join(read_placeholder("", placeholder), "\n");
   const std::string digest = crypto::to_hex(crypto::digest(crypto::Hash::kSha256, read));
-  return fmt::format("{}{:.12}", hole.mark.secret() ? kWatchedSecretPrefix : kWatchedPublicPrefix, digest);
+  return fmt::format("{}{:.12}", placeholder.mark.secret() ? kWatchedSecretPrefix : kWatchedPublicPrefix, digest);
 }
 
-go::Delimiters delimiters_of(const Block& block) {
+go::Delimiters delimiters_of(const JobBlock& block) {
   return {block.text("left_delimiter", "{{"), block.text("right_delimiter", "}}")};
 }
 
@@ -68,8 +68,8 @@ std::string TaskItems::name_for(const std::string& secret) {
   return stand_in_name(ItemFormat::kPlain, entry->second.in_job);
 }
 
-Items TaskItems::items(ItemAccess access) const {
-  Items items;
+VariableItems TaskItems::items(ItemAccess access) const {
+  VariableItems items;
   for (const auto& [secret, numbers] : numbers_by_secret_) {
     const ItemFormat format = format_for(secret, access);
     items.emplace(stand_in_name(format, numbers.in_job),
@@ -103,7 +103,7 @@ void TemplateWriter::write_operand(const Piece& piece) {
     case Piece::Kind::kData: {
       const std::string quoted = formats::go_quote(piece.bytes);
       write("\"");
-      write(std::string_view(quoted).substr(1, quoted.size() - 2), piece.mark.secret() ? piece.mark : Mark());
+      write(std::string_view(quoted).substr(1, quoted.size() - 2), piece.mark.if_secret());
       write("\"");
       break;
     }
@@ -115,9 +115,9 @@ void TemplateWriter::write_operand(const Piece& piece) {
       break;
     }
     case Piece::Kind::kWatched: {
-      const std::string variable = watched_variable(*piece.hole);
-      declare(variable, read_hole(variable, *piece.hole));
-      watched_.push_back(piece.hole);
+      const std::string variable = watched_variable(*piece.placeholder);
+      declare(variable, read_placeholder(variable, *piece.placeholder));
+      watched_.push_back(piece.placeholder);
       write(variable);
       break;
     }

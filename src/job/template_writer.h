@@ -16,20 +16,21 @@
 
 namespace inlay::job {
 
-/// How the variables that inlay declares in a template begin. Those of stored secrets are named as their items.
+/// The variables that inlay declares in a template begin like this. Those of stored secrets are named as their items.
 inline constexpr std::string_view kVariablePrefix = "$inlay";
 inline constexpr std::string_view kWatchedPublicPrefix = "$inlay_watched_";
 inline constexpr std::string_view kWatchedSecretPrefix = "$inlay_secret_";
-/// How the environment variables begin that hand items from a `secret` block on to templates.
+/// The environment variables that hand items from a `secret` block on to templates begin like this.
 inline constexpr std::string_view kRelayVariablePrefix = "INLAY_ITEM_";
-/// What a relay's value starts with, so that an empty secret differs from a variable that has been cleared.
+/// `kRelayedValuePrefix` holds what a relay's value starts with, so that an empty secret differs from a variable that
+/// has been cleared.
 inline constexpr std::string_view kRelayedValuePrefix = ":";
 
 /// The template's variable that holds a watched piece. Its name changes with what is read.
-std::string watched_variable(const Hole& hole);
+std::string watched_variable(const Placeholder& placeholder);
 
-/// Those of a `template` block.
-go::Delimiters delimiters_of(const Block& block);
+/// `delimiters_of` gives the delimiters of a `template` block.
+go::Delimiters delimiters_of(const JobBlock& block);
 
 /// How a task's items are stored and read.
 enum class ItemAccess {
@@ -48,7 +49,7 @@ class TaskItems {
   bool empty() const { return numbers_by_secret_.empty(); }
   /// The stand-in name of the item in its plain format.
   std::string name_for(const std::string& secret);
-  Items items(ItemAccess access) const;
+  VariableItems items(ItemAccess access) const;
   /// The stand-in name under `access` for each that `name_for` gave.
   std::map<std::string, std::string> names(ItemAccess access) const;
   /// The environment variable that relays each item, by the item's name in base64.
@@ -79,17 +80,17 @@ class TemplateWriter {
   /// Says that what follows sees no earlier variable, as after `define`.
   void start_scope() { sections_.emplace_back(); }
 
-  const std::vector<std::shared_ptr<const Hole>>& watched() const { return watched_; }
+  const std::vector<std::shared_ptr<const Placeholder>>& watched() const { return watched_; }
   bool writes_secrets() const { return writes_secrets_; }
   bool reads_items() const { return reads_items_; }
-  /// What was written, without the lines that read.
+  /// `body` gives what was written, without the lines that read.
   std::string body() const;
   Value finish(ItemAccess access) const;
 
  private:
   struct Declaration {
     std::string variable;
-    /// Empty for a stored item, whose actions depend on its access.
+    /// `actions` is empty for a stored item, whose actions depend on its access.
     sources::TemplateActions actions;
   };
 
@@ -101,7 +102,7 @@ class TemplateWriter {
   std::vector<TextBuilder> sections_{1};
   std::set<std::string> declared_;
   std::vector<Declaration> declarations_;
-  std::vector<std::shared_ptr<const Hole>> watched_;
+  std::vector<std::shared_ptr<const Placeholder>> watched_;
   bool writes_secrets_ = false;
   bool reads_items_ = false;
 };

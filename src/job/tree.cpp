@@ -4,34 +4,34 @@
 
 #include <algorithm>
 
-#include "typing/convert.h"
+#include "typing/typing.h"
 
 namespace inlay::job {
 
-std::string Block::name() const { return labels.size() == 1 && labels[0].is_text() ? labels[0].as_text() : ""; }
+std::string JobBlock::name() const { return labels.size() == 1 && labels[0].is_text() ? labels[0].as_text() : ""; }
 
-const Block* Block::find(std::string_view block_type) const {
-  const auto found = std::ranges::find(blocks, block_type, &Block::type);
+const JobBlock* JobBlock::find(std::string_view block_type) const {
+  const auto found = std::ranges::find(blocks, block_type, &JobBlock::type);
   return found != blocks.end() ? &*found : nullptr;
 }
 
-std::string Block::text(std::string_view attribute, std::string_view otherwise) const {
-  const auto found = std::ranges::find(attributes, attribute, &Attribute::name);
+std::string JobBlock::text(std::string_view attribute, std::string_view otherwise) const {
+  const auto found = std::ranges::find(attributes, attribute, &JobAttribute::name);
   if (found == attributes.end() || !is_scalar(found->value)) return std::string(otherwise);
   const Value converted = typing::convert(found->value, Type::string());
   return converted.as_text().empty() ? std::string(otherwise) : converted.as_text();
 }
 
-void Block::set(std::string_view attribute, Value value) {
-  const auto found = std::ranges::find(attributes, attribute, &Attribute::name);
+void JobBlock::set(std::string_view attribute, Value value) {
+  const auto found = std::ranges::find(attributes, attribute, &JobAttribute::name);
   if (found != attributes.end()) {
     found->value = std::move(value);
   } else {
-    attributes.insert(std::ranges::find(attributes, "data", &Attribute::name), {attribute, std::move(value)});
+    attributes.insert(std::ranges::find(attributes, "data", &JobAttribute::name), {attribute, std::move(value)});
   }
 }
 
-Identity identity_of(const Block& job) {
+Identity identity_of(const JobBlock& job) {
   return {job.text("id", job.name()), job.text("namespace"), job.text("region")};
 }
 
@@ -39,20 +39,20 @@ std::string Task::variable_path() const {
   return fmt::format("nomad/jobs/{}/{}/{}", job.text("id", job.name()), group.name(), block.name());
 }
 
-Inherited Inherited::within(const Block& inner) const {
-  const Block* own_vault = inner.find("vault");
-  const Block* own_consul = inner.find("consul");
+Inherited Inherited::within(const JobBlock& inner) const {
+  const JobBlock* own_vault = inner.find("vault");
+  const JobBlock* own_consul = inner.find("consul");
   return {own_vault != nullptr ? own_vault : vault, own_consul != nullptr ? own_consul : consul};
 }
 
-std::vector<Task> tasks_of(Block& job) {
+std::vector<Task> tasks_of(JobBlock& job) {
   const Inherited from_job = Inherited().within(job);
   std::vector<Task> tasks;
-  for (Block& outer : job.blocks) {
+  for (JobBlock& outer : job.blocks) {
     if (outer.type == "task") tasks.push_back({job, outer, outer, from_job});
     if (outer.type != "group") continue;
     const Inherited from_group = from_job.within(outer);
-    for (Block& inner : outer.blocks) {
+    for (JobBlock& inner : outer.blocks) {
       if (inner.type == "task") tasks.push_back({job, outer, inner, from_group});
     }
   }

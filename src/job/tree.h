@@ -9,28 +9,28 @@
 /// A job with every expression evaluated and every `dynamic` block expanded. It points into the JobFile that made it.
 namespace inlay::job {
 
-struct Attribute {
+struct JobAttribute {
   std::string_view name;
   Value value;
-  /// Null for one that inlay added.
+  /// `source` is null for one that inlay added.
   const hcl::Expr* source = nullptr;
 
   Range where() const { return source != nullptr ? source->where : Range{}; }
 };
 
-struct Block {
+struct JobBlock {
   std::string_view type;
   std::vector<Value> labels;
-  std::vector<Attribute> attributes;
-  std::vector<Block> blocks;
-  /// Null for one that inlay added.
+  std::vector<JobAttribute> attributes;
+  std::vector<JobBlock> blocks;
+  /// `source` is null for one that inlay added.
   const hcl::Block* source = nullptr;
 
   Range where() const { return source != nullptr ? source->where : Range{}; }
   /// Its one label; empty when that is not known.
   std::string name() const;
   /// The first block of a type, or null.
-  const Block* find(std::string_view block_type) const;
+  const JobBlock* find(std::string_view block_type) const;
   /// An attribute as a string; `otherwise` when it is absent, empty, not known or no scalar.
   std::string text(std::string_view attribute, std::string_view otherwise = {}) const;
   /// Replaces an attribute, or adds it ahead of a template's `data`.
@@ -38,9 +38,9 @@ struct Block {
 };
 
 struct StaticJob {
-  Block root;
+  JobBlock root;
   /// The `for_each` collections that are secret or unknown, and so make the number of blocks so.
-  std::vector<Attribute> hidden_collections;
+  std::vector<JobAttribute> hidden_collections;
 };
 
 /// What names a job in a cluster. Where the job leaves the namespace or the region empty, the client's setting holds.
@@ -50,31 +50,32 @@ struct Identity {
   std::string region;
 };
 
-Identity identity_of(const Block& job);
+Identity identity_of(const JobBlock& job);
 
 /// The blocks of a job or group that its tasks take over when they have none of their own. Each may be null.
 struct Inherited {
-  const Block* vault = nullptr;
-  const Block* consul = nullptr;
+  const JobBlock* vault = nullptr;
+  const JobBlock* consul = nullptr;
 
-  /// With the blocks of `inner` in place of these.
-  Inherited within(const Block& inner) const;
+  /// `within` gives a copy with the blocks of `inner` in place of these.
+  Inherited within(const JobBlock& inner) const;
 };
 
 /// A task with the blocks around it. One that stands directly in the job is its own group.
 struct Task {
-  const Block& job;
-  const Block& group;
-  Block& block;
+  const JobBlock& job;
+  const JobBlock& group;
+  JobBlock& block;
   Inherited inherited;
 
   /// The Nomad Variable that this task, and no other, reads with no policy.
   std::string variable_path() const;
 };
 
-std::vector<Task> tasks_of(Block& job);
+std::vector<Task> tasks_of(JobBlock& job);
 
-/// Whether Nomad takes a block's contents without a schema, so that their syntax decides their shape.
+/// `is_free_form` says whether Nomad takes a block's contents without a schema, so that their syntax decides their
+/// shape.
 inline bool is_free_form(std::string_view block_type) { return block_type == "config" || block_type == "policy"; }
 
 inline bool is_scalar(const Value& value) { return value.is_text() || value.is_number() || value.is_bool(); }

@@ -11,7 +11,7 @@
 namespace inlay::layers {
 namespace {
 
-using Fate = Verdict::Fate;
+using Status = StepEffect::Status;
 using Path = std::vector<std::string>;
 
 constexpr Fault kRepeatAppends = {"Nomad joins the lists of a key that one file gives twice", "give it once"};
@@ -48,20 +48,20 @@ Value at(Value value, const Path& path) {
 /// The entries of a map merge one by one, so each has a history of its own.
 void add_entries(const Node& attribute, View view, std::vector<Explanation>& all) {
   std::map<Path, std::vector<Explanation::Line>> lines;
-  for (const Verdict& verdict : judge(attribute, view)) {
+  for (const StepEffect& effect : effects_of(attribute, view)) {
     Path path;
-    each_leaf(displayed(attribute, *verdict.step), path,
-              [&](const Value& leaf) { lines[path].push_back({verdict, leaf}); });
+    each_leaf(displayed(attribute, *effect.step), path,
+              [&](const Value& leaf) { lines[path].push_back({effect, leaf}); });
   }
   const Value value = displayed(attribute, view);
   const Value intended = displayed(attribute, View::kIntended);
   for (auto& [path, history] : lines) {
     const Step* later = nullptr;
     for (size_t i = history.size(); i-- > 0;) {
-      Verdict& verdict = history[i].verdict;
-      if (verdict.fate != Fate::kUsed) continue;
-      if (later != nullptr) verdict = {verdict.step, Fate::kReplaced, later};
-      later = verdict.step;
+      StepEffect& effect = history[i].effect;
+      if (effect.status != Status::kUsed) continue;
+      if (later != nullptr) effect = {effect.step, Status::kReplaced, later};
+      later = effect.step;
     }
     if (path.empty()) continue;
     all.push_back({&attribute, attribute.path() + "." + join(path, "."), at(value, path), at(intended, path),
@@ -69,13 +69,13 @@ void add_entries(const Node& attribute, View view, std::vector<Explanation>& all
   }
 }
 
-void add_accounts(const Node& node, View view, std::vector<Explanation>& all) {
-  for (const Node* child : in_schema_order(node)) add_accounts(*child, view, all);
+void add_explanations(const Node& node, View view, std::vector<Explanation>& all) {
+  for (const Node* child : in_schema_order(node)) add_explanations(*child, view, all);
   if (node.steps().empty()) return;
   if (node.key().is_keyed()) return add_entries(node, view, all);
   Explanation explanation = {&node, node.path(), displayed(node, view), displayed(node, View::kIntended)};
-  for (const Verdict& verdict : judge(node, view))
-    explanation.lines.push_back({verdict, displayed(node, *verdict.step)});
+  for (const StepEffect& effect : effects_of(node, view))
+    explanation.lines.push_back({effect, displayed(node, *effect.step)});
   all.push_back(std::move(explanation));
 }
 
@@ -89,25 +89,25 @@ bool Explanation::differs() const {
   return !same_value(value, intended);
 }
 
-Verdict Explanation::cause() const {
+StepEffect Explanation::cause() const {
   for (size_t i = lines.size(); i-- > 0;) {
-    const Verdict& verdict = lines[i].verdict;
-    if (verdict.fault != nullptr && verdict.step->role != Step::Role::kForces) return verdict;
+    const StepEffect& effect = lines[i].effect;
+    if (effect.fault != nullptr && effect.step->role != Step::Role::kForces) return effect;
   }
-  return {.step = lines.back().verdict.step, .fault = &kRepeatAppends};
+  return {.step = lines.back().effect.step, .fault = &kRepeatAppends};
 }
 
 std::string Explanation::origins() const {
   std::vector<std::string> used;
   for (const Line& line : lines) {
-    if (line.verdict.fate == Fate::kUsed) used.push_back(line.verdict.step->origin.describe());
+    if (line.effect.status == Status::kUsed) used.push_back(line.effect.step->origin.describe());
   }
   return join(used, ", ");
 }
 
 std::vector<Explanation> explanations(const Node& node, View view) {
   std::vector<Explanation> all;
-  add_accounts(node, view, all);
+  add_explanations(node, view, all);
   return all;
 }
 
@@ -141,9 +141,7 @@ Value nested_value(const Node& node, View view) {
 }
 
 std::vector<const Node*> in_schema_order(const Node& node) {
-  std::vector<const Node*> children;
-  children.reserve(node.children().size());
-  for (const auto& child : node.children()) children.push_back(child.get());
+  auto children = vector_of<const Node*>(node.children(), [&](const auto& child) { return child.get(); });
   std::ranges::stable_sort(children, {}, [](const Node* child) { return &child->key(); });
   return children;
 }

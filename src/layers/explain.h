@@ -11,31 +11,31 @@ namespace inlay::layers {
 /// How one value came about: that of an attribute, or of one entry of a map.
 struct Explanation {
   struct Line {
-    Verdict verdict;
-    /// What the step gave for this key.
+    StepEffect effect;
+    /// `value` holds what the step gave for this key.
     Value value;
   };
 
   const Node* attribute;
-  /// Dotted.
+  /// The key is a dotted path.
   std::string key;
-  /// Null when not set.
+  /// `value` is null when not set.
   Value value;
   Value intended;
-  /// Lowest layer first.
+  /// The lowest layer comes first.
   std::vector<Line> lines;
 
-  /// Whether Nomad's value is not the intended one. Zero and "not set" are the same to it.
+  /// `differs` says whether Nomad's value is not the intended one. Zero and "not set" are the same to it.
   bool differs() const;
-  /// The verdict that makes it differ.
-  Verdict cause() const;
+  /// `cause` gives the effect that makes the value differ.
+  StepEffect cause() const;
   /// The layers that make up the value.
   std::string origins() const;
 };
 
-/// For all that is inside `node`, in the order of the schema.
+/// `explanations` covers all that is inside `node`, in the order of the schema.
 std::vector<Explanation> explanations(const Node& node, View view);
-/// For one key, or for all inside one block. Throws for a key that the schema lacks.
+/// This form covers one key, or all inside one block. It throws for a key that the schema lacks.
 std::vector<Explanation> explanations(const Node& root, std::string_view dotted, View view);
 
 /// Nested like the files, with labelled and named blocks keyed by name and repeated blocks in a list.
@@ -44,9 +44,9 @@ Value nested_value(const Node& node, View view);
 /// The children of a block in the order of the schema; those of a set of blocks as they came.
 std::vector<const Node*> in_schema_order(const Node& node);
 
-/// On one line, in the way of JSON, with secrets as they are.
+/// `one_line` writes a value on one line, much as JSON does, with secrets as they are.
 std::string one_line(const Value& value);
-/// The same, with secrets hidden.
+/// `safe_line` does the same, with secrets hidden.
 std::string safe_line(const Value& value);
 
 }  // namespace inlay::layers

@@ -5,7 +5,7 @@
 
 namespace inlay::layers {
 
-/// Whether a file or a flag sets an attribute.
+/// `is_explicit` says whether a file or a flag sets an attribute.
 bool is_explicit(const Node& attribute);
 
 /// Writes one file in place of all the layers, with its secrets in plain text. It lays out the blocks, and a syntax

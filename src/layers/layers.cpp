@@ -1,15 +1,67 @@
 #include "layers/layers.h"
 
-#include <algorithm>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
+#include <algorithm>
+#include <cerrno>
+#include <optional>
+#include <string>
+
+#include "base/error.h"
 #include "base/file.h"
-#include "base/folders.h"
 #include "base/strings.h"
-#include "layers/found_file.h"
 #include "layers/masking.h"
 
 namespace inlay::layers {
 namespace {
+
+// A configuration can run programs, so one that nobody named is read only if no other user could have written it.
+
+/// `id` is that of a user or a group. `sudo_variable` holds the id of whoever ran `sudo`.
+bool is_trusted_id(id_t id, id_t own, const char* sudo_variable) {
+  return id == own || id == 0 || environment(sudo_variable) == std::to_string(id);
+}
+
+/// The result of `other_writers` is empty if nobody else could have written it.
+std::string other_writers(const struct stat& status) {
+  if (!is_trusted_id(status.st_uid, ::geteuid(), "SUDO_UID"))
+    return fmt::format("belongs to the user {}", status.st_uid);
+  if (S_ISLNK(status.st_mode)) return "";
+  const std::string mode = mode_text(status.st_mode & ALLPERMS);
+  if ((status.st_mode & S_IWOTH) != 0) return fmt::format("has mode {}, so everyone may write it", mode);
+  // Where each user has a group of their own, the usual umask lets that group write.
+  if ((status.st_mode & S_IWGRP) == 0 || is_trusted_id(status.st_gid, ::getegid(), "SUDO_GID")) return "";
+  return fmt::format("has mode {}, so the group {} may write it", mode, status.st_gid);
+}
+
+void refuse_other_writers(const std::string& path, const struct stat& status) {
+  const std::string why = other_writers(status);
+  if (why.empty()) return;
+  throw Error({.summary = "the configuration in this folder is not trusted",
+               .detail = fmt::format("{} {}, and a configuration can run programs as you", path, why),
+               .hint = "read it, then name it with -config or INLAY_CONFIG; -config /dev/null does without it"});
+}
+
+/// Throws unless we, root or the user behind `sudo` own `path` and what it links to, and others cannot write it.
+void require_trusted(const std::string& path) {
+  struct stat status{};
+  if (::lstat(path.c_str(), &status) == 0) refuse_other_writers(path, status);
+  if (::stat(path.c_str(), &status) == 0) refuse_other_writers(path, status);
+}
+
+/// `read_trusted_file` works as `read_file_if_present`, with that check made on the very file that is read.
+std::optional<std::string> read_trusted_file(const std::string& path) {
+  require_trusted(path);
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file && errno == ENOENT) return std::nullopt;
+  struct stat status{};
+  if (!file || ::fstat(file.get(), &status) != 0)
+    throw_errno("cannot read a file", path, "check the path, and that you may read the file");
+  refuse_other_writers(path, status);
+  return read_all(file.get(), path);
+}
 
 using Weight = Finding::Weight;
 
@@ -38,7 +90,7 @@ SourcePtr configuration_source(const std::string& path, std::optional<std::strin
                .hint = "check the path, which -config, INLAY_CONFIG or an argument gives"});
 }
 
-void apply(Node& root, const Override& given, size_t turn) {
+void apply(Node& root, const FlagValue& given, size_t turn) {
   const Address address = parse_address(root, given.key);
   if (address.key->is_block() || (address.key->is_keyed() && address.inside.empty())) {
     throw Error({.summary = "a flag sets one value, not a block", .hint = "name a key inside it"});
@@ -49,7 +101,7 @@ void apply(Node& root, const Override& given, size_t turn) {
   }
   Value value = parse_setting(address.key->shape(), given.value);
   if (address.key->is_keyed()) value = nested({&address.inside, 1}, value);
-  node->add({.origin = {.layer = Layer::kFlag, .name = given.flag, .turn = turn}, .value = value});
+  node->add({.origin = {.layer = LayerKind::kFlag, .name = given.flag, .turn = turn}, .value = value});
 }
 
 }  // namespace
@@ -79,8 +131,8 @@ void Layers::gather(const std::vector<std::string>& paths) {
   }
 }
 
-void Layers::override_with(const std::vector<Override>& overrides) {
-  for (const Override& given : overrides) {
+void Layers::override_with(const std::vector<FlagValue>& overrides) {
+  for (const FlagValue& given : overrides) {
     try {
       apply(*root, given, next_turn());
     } catch (Error& error) {

@@ -9,19 +9,19 @@ namespace inlay::hcl {
 struct VariableInputs;
 }
 
-/// Merges configuration from defaults, the environment, files and flags, and remembers where each value came from. It
-/// knows no schema: `config` brings inlay's own, and `nomad_agent` that of a Nomad agent.
+/// This folder merges configuration from defaults, the environment, files and flags, and remembers where each value
+/// came from. It knows no schema: `config` brings inlay's own, and `nomad_agent` that of a Nomad agent.
 ///
-/// A schema is rows (`schema.h`). A reader adds what each layer says to a tree (`tree.h`), `merge.h` works out the
-/// values, and `explain.h` says how each came about.
+/// Start with `Layers`. A schema is rows (`schema.h`). A reader adds what each layer says to a tree (`tree.h`),
+/// `merge.h` works out the values, and `explain.h` says how each came about.
 namespace inlay::layers {
 
 /// A value from the command line: the top layer.
-struct Override {
-  /// Dotted: `nomad.address`.
+struct FlagValue {
+  /// The key is a dotted path, such as `nomad.address`.
   std::string key;
   std::string value;
-  /// How the user spelled it: `-address`.
+  /// `flag` says how the user spelled it: `-address`.
   std::string flag;
 };
 
@@ -29,8 +29,8 @@ struct Override {
 struct Request {
   /// Files and folders, lowest first. With none, `./inlay.hcl` if it exists.
   std::vector<std::string> paths;
-  std::vector<Override> overrides;
-  /// Asked only when a file declares a variable.
+  std::vector<FlagValue> overrides;
+  /// `fill_variables` is called only when a file declares a variable.
   std::function<void(hcl::VariableInputs&)> fill_variables;
 };
 
@@ -43,16 +43,16 @@ struct Finding {
   };
 
   Weight weight;
-  /// Empty when it concerns no one key.
+  /// `key` is empty when it concerns no one key.
   std::string key;
   Diagnostic diagnostic;
 };
 
 struct LoadedFile {
   SourcePtr source;
-  /// Which path of the request led to it.
+  /// `path` says which path of the request led to it.
   size_t path = 0;
-  /// Its own turn. Those of its blocks follow, up to the next file's.
+  /// This is the file's own turn. The turns of its blocks follow, up to the next file's.
   size_t turn = 0;
 };
 
@@ -63,7 +63,7 @@ struct Layers {
   /// Reads the files and folders of `paths` into `files`, in Nomad's order.
   void gather(const std::vector<std::string>& paths);
   /// Lays the command line's values on top.
-  void override_with(const std::vector<Override>& overrides);
+  void override_with(const std::vector<FlagValue>& overrides);
 
   size_t next_turn() { return ++turns; }
   /// The file in which a turn lies.
@@ -80,7 +80,7 @@ struct Layers {
 
   std::unique_ptr<Node> root;
   std::vector<LoadedFile> files;
-  /// Whether `files` were found in the working directory, since the request named none.
+  /// `was_found` says whether `files` were found in the working directory, since the request named none.
   bool was_found = false;
   size_t turns = 0;
   std::vector<Finding> findings;

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::string_view kEndOfWord = " \t\r,(){}[]\"=";
 
-/// Where the string that opens at `quote` closes, or the line's end.
+/// `end_of_string` says where the string that opens at `quote` closes, or the line's end.
 size_t end_of_string(std::string_view line, size_t quote) {
   size_t at = quote + 1;
   while (at < line.size() && line[at] != '"') at += line[at] == '\\' ? 2 : 1;
@@ -110,25 +110,11 @@ Value protect_item(const Value& item, FunctionRef<Mark()> mark) {
   return marked_in(item, login.empty() ? assigned : login, mark);
 }
 
-/// A list or a map of the same kind, with each part replaced. The items of a list have no name.
-Value with_each_part(const Value& collection, FunctionRef<Value(std::string_view name, const Value&)> replace) {
-  if (collection.is_seq()) {
-    std::vector<Value> items;
-    items.reserve(collection.items().size());
-    for (const Value& item : collection.items()) items.push_back(replace("", item));
-    return Value::seq(std::move(items), collection.seq_kind(), collection.declared_type());
-  }
-  std::vector<Entry> entries;
-  entries.reserve(collection.entries().size());
-  for (const auto& [name, inner] : collection.entries()) entries.push_back({name, replace(name, inner)});
-  return Value::map(std::move(entries), collection.map_kind(), collection.declared_type());
-}
-
-/// What stands under a secret's name. Keys and switches, such as `allow_token = true`, stay readable.
+/// `protect_all` marks what stands under a secret's name. Keys and switches, such as `allow_token = true`, stay
+/// readable.
 Value protect_all(const Value& value, FunctionRef<Mark()> mark) {
   if (value.is_text() || value.is_number()) return value.marked(mark());
-  if (!value.is_seq() && !value.is_map()) return value;
-  return with_each_part(value, [&](std::string_view /*name*/, const Value& part) { return protect_all(part, mark); });
+  return value.with_parts([&](const Value& part) { return protect_all(part, mark); });
 }
 
 }  // namespace
@@ -146,8 +132,7 @@ SourcePtr mask_values(const SourceFile& file, std::span<const Range> quotable) {
 Value protect_credentials(const Value& value, FunctionRef<Mark()> mark) {
   if (value.mark().secret()) return value;
   if (value.is_text()) return marked_in(value, login_in_url(value.as_text()), mark);
-  if (!value.is_seq() && !value.is_map()) return value;
-  return with_each_part(value, [&](std::string_view name, const Value& part) {
+  return value.with_keyed_parts([&](std::string_view name, const Value& part) {
     if (value.is_seq()) return protect_item(part, mark);
     return names_a_secret(name) ? protect_all(part, mark) : protect_credentials(part, mark);
   });

@@ -2,7 +2,7 @@
 #include <span>
 #include <string_view>
 
-#include "base/function_ref.h"
+#include "base/functional.h"
 #include "base/source.h"
 #include "value/value.h"
 
@@ -12,13 +12,13 @@ namespace inlay::layers {
 /// star. It works on files that do not parse, where nothing tells a token from an address.
 SourcePtr mask_values(const SourceFile& file, std::span<const Range> quotable);
 
-// Secrets in settings that no schema calls secret, told by what they look like.
+// The next two find secrets in settings that no schema calls secret, by what they look like.
 
 /// Marks the `user:password` of a URL, a map's entry that is named like a secret, and such a `name=value` in an item of
 /// a list, as in Nomad's `retry_join = ["provider=aws secret_access_key=..."]`.
 Value protect_credentials(const Value& value, FunctionRef<Mark()> mark);
 
-/// For source text that gave no value to mark.
+/// `may_hold_credentials` checks source text that gave no value to mark.
 bool may_hold_credentials(std::string_view text);
 
 }  // namespace inlay::layers

@@ -6,7 +6,7 @@
 namespace inlay::layers {
 namespace {
 
-using Fate = Verdict::Fate;
+using Status = StepEffect::Status;
 
 constexpr Fault kFalseIgnored = {"Nomad ignores false for this key once it is true",
                                  "remove the earlier true; a default of true cannot be switched off"};
@@ -26,88 +26,88 @@ bool accumulates(const Key& key) {
   return key.is_keyed() || key.merge() == Merge::kAppend || key.merge() == Merge::kAppendUnique;
 }
 
-/// Keeps the verdicts, and which of them stand so far.
-class Court {
+/// Keeps the effects of the steps, and which of those steps still count.
+class EffectList {
  public:
   void use(const Step& step) {
-    standing_.push_back(verdicts_.size());
-    verdicts_.push_back({.step = &step});
+    standing_.push_back(effects_.size());
+    effects_.push_back({.step = &step});
   }
   void replace_with(const Step& step, const Fault* fault) {
-    for (const size_t index : standing_) verdicts_[index] = {verdicts_[index].step, Fate::kReplaced, &step, fault};
+    for (const size_t index : standing_) effects_[index] = {effects_[index].step, Status::kReplaced, &step, fault};
     standing_.clear();
   }
-  void record(const Verdict& verdict) { verdicts_.push_back(verdict); }
+  void record(const StepEffect& effect) { effects_.push_back(effect); }
   bool holds_nonzero(Shape shape) const {
-    return std::ranges::any_of(standing_, [&](size_t index) { return !is_zero(shape, verdicts_[index].step->value); });
+    return std::ranges::any_of(standing_, [&](size_t index) { return !is_zero(shape, effects_[index].step->value); });
   }
-  std::vector<Verdict> verdicts() && { return std::move(verdicts_); }
+  std::vector<StepEffect> effects() && { return std::move(effects_); }
 
  private:
-  std::vector<Verdict> verdicts_;
+  std::vector<StepEffect> effects_;
   std::vector<size_t> standing_;
 };
 
-std::vector<Verdict> judge_intended(const Node& attribute) {
-  Court court;
+std::vector<StepEffect> intended_effects(const Node& attribute) {
+  EffectList list;
   for (const Step& step : attribute.steps()) {
     if (step.role == Step::Role::kForces) continue;
-    if (!accumulates(attribute.key())) court.replace_with(step, nullptr);
-    court.use(step);
+    if (!accumulates(attribute.key())) list.replace_with(step, nullptr);
+    list.use(step);
   }
-  return std::move(court).verdicts();
+  return std::move(list).effects();
 }
 
-const Fault* reason_to_ignore(const Key& key, std::span<const Step> turn, const Court& court) {
+const Fault* reason_to_ignore(const Key& key, std::span<const Step> turn, const EffectList& list) {
   const bool zero = std::ranges::all_of(turn, [&](const Step& step) { return is_zero(key.shape(), step.value); });
   switch (key.merge()) {
-    case Merge::kTrueWins: return zero && court.holds_nonzero(key.shape()) ? &kFalseIgnored : nullptr;
+    case Merge::kTrueWins: return zero && list.holds_nonzero(key.shape()) ? &kFalseIgnored : nullptr;
     case Merge::kPositiveWins:
       if (is_negative(turn.back().value)) return &kNegativeIgnored;
       [[fallthrough]];
-    case Merge::kNonzeroWins: return zero && court.holds_nonzero(key.shape()) ? &kZeroIgnored : nullptr;
-    case Merge::kFirstWins: return court.holds_nonzero(key.shape()) ? &kFirstStays : nullptr;
+    case Merge::kNonzeroWins: return zero && list.holds_nonzero(key.shape()) ? &kZeroIgnored : nullptr;
+    case Merge::kFirstWins: return list.holds_nonzero(key.shape()) ? &kFirstStays : nullptr;
     case Merge::kIgnored: return &kNeverUsed;
     default: return nullptr;
   }
 }
 
 /// Within one turn Nomad only decodes: the last scalar stays, and lists and maps gather.
-void judge_turn(const Key& key, std::span<const Step> turn, Court& court) {
+void apply_turn(const Key& key, std::span<const Step> turn, EffectList& list) {
   if (!key.is_list() && !key.is_keyed()) {
-    for (const Step& step : turn.first(turn.size() - 1)) court.record({&step, Fate::kReplaced, &turn.back()});
+    for (const Step& step : turn.first(turn.size() - 1)) list.record({&step, Status::kReplaced, &turn.back()});
     turn = turn.last(1);
   }
-  if (const Fault* fault = reason_to_ignore(key, turn, court)) {
-    for (const Step& step : turn) court.record({&step, Fate::kIgnored, nullptr, fault});
+  if (const Fault* fault = reason_to_ignore(key, turn, list)) {
+    for (const Step& step : turn) list.record({&step, Status::kIgnored, nullptr, fault});
     return;
   }
   if (key.shape() == Shape::kOpenBlock) {
-    court.replace_with(turn.front(), &kReplacedWhole);
+    list.replace_with(turn.front(), &kReplacedWhole);
   } else if (!accumulates(key)) {
-    court.replace_with(turn.front(), nullptr);
+    list.replace_with(turn.front(), nullptr);
   }
-  for (const Step& step : turn) court.use(step);
+  for (const Step& step : turn) list.use(step);
 }
 
-std::vector<Verdict> judge_as_nomad(const Node& attribute) {
-  Court court;
+std::vector<StepEffect> effects_in_nomad(const Node& attribute) {
+  EffectList list;
   for (std::span<const Step> rest = attribute.steps(); !rest.empty();) {
     const Step& step = rest.front();
     size_t taken = 1;
     if (step.role == Step::Role::kDropped) {
-      court.record({&step, Fate::kIgnored, nullptr, step.fault});
+      list.record({&step, Status::kIgnored, nullptr, step.fault});
     } else if (step.role == Step::Role::kForces || step.origin.turn == 0) {
-      court.replace_with(step, step.fault);
-      court.use(step);
+      list.replace_with(step, step.fault);
+      list.use(step);
     } else {
       while (taken < rest.size() && rest[taken].origin.turn == step.origin.turn && rest[taken].role == step.role)
         ++taken;
-      judge_turn(attribute.key(), rest.first(taken), court);
+      apply_turn(attribute.key(), rest.first(taken), list);
     }
     rest = rest.subspan(taken);
   }
-  return std::move(court).verdicts();
+  return std::move(list).effects();
 }
 
 Value join_lists(const Key& key, std::span<const Value> lists) {
@@ -143,14 +143,14 @@ Value merge_maps(std::span<const Value> maps) {
   return Value::map(std::move(entries));
 }
 
-std::vector<Verdict> judge(const Node& attribute, View view) {
-  return view == View::kIntended ? judge_intended(attribute) : judge_as_nomad(attribute);
+std::vector<StepEffect> effects_of(const Node& attribute, View view) {
+  return view == View::kIntended ? intended_effects(attribute) : effects_in_nomad(attribute);
 }
 
 std::vector<const Step*> steps_used(const Node& attribute, View view) {
   std::vector<const Step*> used;
-  for (const Verdict& verdict : judge(attribute, view)) {
-    if (verdict.fate == Fate::kUsed) used.push_back(verdict.step);
+  for (const StepEffect& effect : effects_of(attribute, view)) {
+    if (effect.status == Status::kUsed) used.push_back(effect.step);
   }
   return used;
 }
@@ -166,8 +166,7 @@ Value combine(const Key& key, std::span<const Value> values) {
 }
 
 Value value_of(const Node& attribute, View view) {
-  std::vector<Value> values;
-  for (const Step* step : steps_used(attribute, view)) values.push_back(step->value);
+  const auto values = vector_of<Value>(steps_used(attribute, view), [&](const Step* step) { return step->value; });
   return combine(attribute.key(), values);
 }
 

@@ -4,7 +4,7 @@
 
 #include "layers/tree.h"
 
-/// From the history of a key to its value.
+/// These functions work out a key's value from its history.
 namespace inlay::layers {
 
 enum class View {
@@ -13,32 +13,32 @@ enum class View {
 };
 
 /// What became of one step.
-struct Verdict {
-  enum class Fate { kUsed, kReplaced, kIgnored };
+struct StepEffect {
+  enum class Status { kUsed, kReplaced, kIgnored };
 
   const Step* step;
-  Fate fate = Fate::kUsed;
+  Status status = Status::kUsed;
   /// The step that replaced it.
   const Step* by = nullptr;
-  /// Why it was ignored or replaced, where the intended result would not do so.
+  /// `fault` says why the step was ignored or replaced, where the intended result would not do so.
   const Fault* fault = nullptr;
 };
 
-/// A verdict for each step of an attribute that counts in `view`, in order.
-std::vector<Verdict> judge(const Node& attribute, View view);
+/// `effects_of` gives the effect of each step of an attribute that counts in `view`, in order.
+std::vector<StepEffect> effects_of(const Node& attribute, View view);
 /// The steps that make up the value.
 std::vector<const Step*> steps_used(const Node& attribute, View view);
 
-/// The value of `key` from those of its used steps. Null for none.
+/// The value of `key` from those of its used steps. It gives null for none.
 Value combine(const Key& key, std::span<const Value> values);
 
 /// Key by key at every depth; the later wins. `maps` is not empty.
 Value merge_maps(std::span<const Value> maps);
 
-/// Null for an attribute that is not set, and Pending for one that reads a source.
+/// `value_of` gives null for an attribute that is not set, and Pending for one that reads a source.
 Value value_of(const Node& attribute, View view);
 
-/// Whether Go would take it for unset: null, false, 0, "", "0s", [] or {}.
+/// `is_zero` says whether Go would take it for unset: null, false, 0, "", "0s", [] or {}.
 bool is_zero(Shape shape, const Value& value);
 bool same_value(const Value& a, const Value& b);
 

@@ -5,11 +5,10 @@
 #include <stdexcept>
 
 #include "base/error.h"
-#include "base/numbers.h"
 #include "base/strings.h"
 #include "base/suggest.h"
-#include "formats/duration.h"
-#include "formats/go_literals.h"
+#include "formats/go/duration.h"
+#include "formats/go/literals.h"
 
 namespace inlay::layers {
 namespace {

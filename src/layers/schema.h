@@ -47,10 +47,10 @@ enum class Merge {
 
 /// One key of a schema. A block's row comes before the rows inside it.
 struct Row {
-  /// Dotted, with `*` for each label, name or position: `vault.*.address`. A last `*` takes any key.
+  /// The path is dotted, with `*` for each label, name or position: `vault.*.address`. A last `*` takes any key.
   std::string_view path;
   Shape shape;
-  /// The default, as `-set` would give it. Empty for none.
+  /// The default, as `-set` would give it. It is empty for none.
   std::string_view preset;
   Merge merge = Merge::kReplace;
   Secrecy secrecy = Secrecy::kPublic;
@@ -77,9 +77,9 @@ struct Key {
   bool is_list() const { return shape() >= Shape::kList && shape() <= Shape::kPathList; }
   bool is_keyed() const { return shape() == Shape::kMap || shape() == Shape::kOpenBlock; }
   bool is_block() const { return shape() >= Shape::kBlock; }
-  /// Whether a label, name or position comes between the block and its keys.
+  /// `has_instances` says whether a label, name or position comes between the block and its keys.
   bool has_instances() const { return shape() >= Shape::kLabelledBlock; }
-  /// Null when the block has no such key.
+  /// `find` gives null when the block has no such key.
   const Key* find(std::string_view child) const;
   /// The closest name inside the block, if one is close.
   std::string suggest(std::string_view typed) const;

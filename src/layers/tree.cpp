@@ -14,8 +14,8 @@ bool has_presets(const Key& key) {
 }
 
 std::string_view take_word(std::string_view& dotted, size_t length) {
-  const std::string_view word = dotted.substr(0, length);
-  dotted.remove_prefix(std::min(word.size() + 1, dotted.size()));
+  const std::string_view word = take_front(dotted, length);
+  take_front(dotted, 1);
   return word;
 }
 
@@ -35,8 +35,8 @@ std::string_view take_label(const Key& key, const Node* blocks, std::string_view
 }  // namespace
 
 std::string Origin::describe() const {
-  if (layer == Layer::kFile) return fmt::format("{}:{}", where.file->name(), where.file->position(where.begin).line);
-  return layer == Layer::kDefault ? "default" : name;
+  if (layer == LayerKind::kFile) return where.file_and_line();
+  return layer == LayerKind::kDefault ? "default" : name;
 }
 
 Node::Node(const Key& key, Kind kind, std::string name, const Node* parent)

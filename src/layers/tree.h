@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/function_ref.h"
+#include "base/functional.h"
 #include "layers/schema.h"
 #include "value/reader.h"
 
@@ -20,11 +20,11 @@ struct Scope;
 /// All that the layers say, before any of it is merged: a tree shaped like the schema, with a history at each leaf.
 namespace inlay::layers {
 
-enum class Layer { kDefault, kEnvironment, kFile, kFlag };
+enum class LayerKind { kDefault, kEnvironment, kFile, kFlag };
 
 struct Origin {
-  Layer layer = Layer::kDefault;
-  /// For a file.
+  LayerKind layer = LayerKind::kDefault;
+  /// Only a file gives a place.
   Range where;
   /// The variable or the flag.
   std::string name;
@@ -45,12 +45,13 @@ struct Fault {
 /// An expression that reads a source or a file, and so waits until its value is needed.
 struct Deferred {
   std::function<Value(hcl::Evaluator&, const hcl::Scope*)> evaluate;
-  /// For a caller that has no Evaluator of its own.
+  /// `evaluate_alone` is for a caller that has no Evaluator of its own.
   std::function<Value(Reader&)> evaluate_alone;
   Range where;
-  /// Set when the expression is that of one entry of a map. `evaluate` still gives a map.
+  /// `entry` is set when the expression is that of one entry of a map. `evaluate` still gives a map.
   std::optional<std::string> entry;
-  /// Set when the expression waits because it uses a variable that has no value: what evaluating it throws.
+  /// `unset_variable` is set when the expression waits because it uses a variable that has no value: what evaluating it
+  /// throws.
   std::optional<Error> unset_variable;
 };
 
@@ -63,7 +64,7 @@ struct Step {
   };
 
   Origin origin;
-  /// Pending when `deferred` gives it.
+  /// `value` is Pending when `deferred` gives it.
   Value value;
   Role role = Role::kSets;
   const Fault* fault = nullptr;
@@ -82,21 +83,21 @@ class Node {
   Kind kind() const { return kind_; }
   const std::string& name() const { return name_; }
   const Node* parent() const { return parent_; }
-  /// Dotted: `vault.default.address`.
+  /// `path` gives a dotted path, such as `vault.default.address`.
   std::string path() const;
 
-  /// In the order in which they were made.
+  /// The children are in the order in which they were made.
   const std::vector<std::unique_ptr<Node>>& children() const { return children_; }
-  /// Null when no layer has touched it.
+  /// `find` gives null when no layer has touched it.
   Node* find(std::string_view name) const;
-  /// As `find`, along a dotted path of names that hold no dots.
+  /// `descend` works as `find`, along a dotted path of names that hold no dots.
   Node* descend(std::string_view path) const;
   const Node* follow(std::span<const std::string> names) const;
   /// The child for `key`, made if need be. `name` is for a key that takes any name.
   Node& child(const Key& key, std::string_view name = {});
   /// The child of that name, which the schema has.
   Node& child(std::string_view name);
-  /// Of a set of blocks: the one with that label, made if need be.
+  /// In a set of blocks, `instance` gives the one with that label, and makes it if need be.
   Node& instance(std::string_view label);
 
   /// An attribute's history, lowest layer first.
@@ -130,7 +131,7 @@ struct Address {
   /// The name of each node on the way, with `default` put in where a cluster's name was left out.
   std::vector<std::string> names;
   const Key* key;
-  /// What follows a map or an open block.
+  /// `inside` holds what follows a map or an open block.
   std::string inside;
 };
 

@@ -7,10 +7,9 @@
 #include <list>
 #include <optional>
 
-#include "base/back_off.h"
 #include "base/error.h"
-#include "base/numbers.h"
 #include "base/strings.h"
+#include "base/time.h"
 #include "net/transfer.h"
 
 namespace inlay::net {

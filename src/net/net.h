@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/function_ref.h"
+#include "base/functional.h"
 
 /// HTTP through libcurl. A `Client` is the way in, and `LongRequests` serves those who wait for a server's news.
 /// libcurl is loaded when the first address is parsed.

@@ -9,7 +9,6 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/folders.h"
 #include "base/strings.h"
 #include "base/trace.h"
 #include "net/net.h"

@@ -36,7 +36,7 @@ void add_variable(Node& block, const Variable& variable) {
   if (!text) return;
   Node& attribute = block.child(variable.key);
   try {
-    attribute.add({.origin = Origin{.layer = Layer::kEnvironment, .name = variable.name},
+    attribute.add({.origin = Origin{.layer = LayerKind::kEnvironment, .name = variable.name},
                    .value = parse_setting(attribute.key().shape(), *text)});
   } catch (const Error&) {
     return;  // Nomad passes over a value that is no bool.
@@ -58,7 +58,7 @@ void restore_defaults(Node& cluster, const Origin& opening, size_t turn, const F
     const auto from_file = std::ranges::find_if(steps, [](const Step& step) { return step.origin.turn > 0; });
     if (attribute->name() == "name" || from_file == steps.begin() || from_file == steps.end()) continue;
     if (from_file->origin.turn >= turn) continue;
-    force(*attribute, {.layer = Layer::kFile, .where = opening.where, .turn = turn}, (from_file - 1)->value, fault);
+    force(*attribute, {.layer = LayerKind::kFile, .where = opening.where, .turn = turn}, (from_file - 1)->value, fault);
   }
 }
 
@@ -90,7 +90,7 @@ void add_cluster_token(Node& cluster) {
   add_variable(cluster, {name.c_str(), "token"});
   for (const Origin& opening : cluster.openings()) {
     if (has_step_in(token, opening.turn)) continue;
-    force(token, {.layer = Layer::kEnvironment, .where = opening.where, .name = name, .turn = opening.turn},
+    force(token, {.layer = LayerKind::kEnvironment, .where = opening.where, .name = name, .turn = opening.turn},
           Value::text(*text), kTokenVariable);
   }
 }
@@ -124,7 +124,7 @@ void drop_lone_wait_bounds(Node& templates) {
   for (const auto& bound : bounds->children()) {
     for (size_t i = 0; i < bound->steps().size(); ++i) {
       const Origin& origin = bound->steps()[i].origin;
-      if (origin.layer == Layer::kFile && !turns_with_more.contains(origin.turn)) bound->drop(i, kLoneWaitBounds);
+      if (origin.layer == LayerKind::kFile && !turns_with_more.contains(origin.turn)) bound->drop(i, kLoneWaitBounds);
     }
   }
 }

@@ -4,15 +4,14 @@
 #include "base/strings.h"
 #include "layers/masking.h"
 #include "layers/merge.h"
-#include "nomad_agent/leftovers.h"
+#include "nomad_agent/decoding.h"
 #include "nomad_agent/nomad_agent.h"
-#include "nomad_agent/values.h"
 
 namespace inlay::nomad_agent {
 namespace {
 
 using formats::hcl1::Term;
-using Members = std::vector<Member>;
+using Members = std::vector<BlockItem>;
 using Weight = Finding::Weight;
 
 constexpr Fault kIdentityInLaterBlock = {"Nomad drops an identity in a file's second block of the same cluster",
@@ -22,45 +21,43 @@ constexpr Fault kLoneIdentity = {"Nomad drops an identity that is all there is i
                                  "add another key beside it, such as \"name\": \"default\""};
 
 /// What holds for all that is inside a block.
-struct Surroundings {
+struct BlockContext {
   size_t turn;
   Typing typing = Typing::kWeak;
-  /// Set when Nomad never sees it.
+  /// `dropped` is set when Nomad never sees it.
   const Fault* dropped = nullptr;
-  /// Set when Nomad does not see the identities in it.
+  /// `drops_identities` is set when Nomad does not see the identities in it.
   const Fault* drops_identities = nullptr;
 };
 
 Members members_of(const std::vector<formats::hcl1::Item>& items) {
-  Members members;
-  members.reserve(items.size());
-  for (const formats::hcl1::Item& item : items) members.push_back({item.keys, &item.value});
-  return members;
+  return vector_of<BlockItem>(items,
+                              [&](const formats::hcl1::Item& item) { return BlockItem{item.keys, &item.value}; });
 }
 
-bool is_block(const Member& member) { return member.keys.size() > 1 || member.value->kind == Term::Kind::kObject; }
+bool is_block(const BlockItem& member) { return member.keys.size() > 1 || member.value->kind == Term::Kind::kObject; }
 
-/// What a program that writes JSON makes of no blocks.
-bool is_empty_list(const Member& member) {
+/// A program that writes JSON writes an empty list where there are no blocks.
+bool is_empty_list(const BlockItem& member) {
   return member.keys.size() == 1 && member.value->kind == Term::Kind::kList && member.value->elements.empty();
 }
 
-/// What stands inside a member, after its first key.
-Members inside(const Member& member) {
+/// `inside` gives what stands inside a member, after its first key.
+Members inside(const BlockItem& member) {
   if (member.keys.size() > 1) return {{member.keys.subspan(1), member.value}};
   if (is_block(member)) return members_of(member.value->items);
   throw Error({.summary = "a value has the wrong type", .hint = "write a block, like name { key = \"value\" }"});
 }
 
-using Emit = FunctionRef<void(const Member&, const Value&)>;
+using Emit = FunctionRef<void(const BlockItem&, const Value&)>;
 
-Value open_value(const Member& member);
+Value open_value(const BlockItem& member);
 
 /// Gives each value of a block without a schema, under the keys that lead to it. Repeated blocks are a list.
 void each_open_value(const Members& members, std::vector<std::string> path, Emit emit) {
   std::map<std::string_view, Members> by_key;
-  for (const Member& member : members) by_key[member.key().text].push_back(member);
-  for (const Member& member : members) {
+  for (const BlockItem& member : members) by_key[member.key().text].push_back(member);
+  for (const BlockItem& member : members) {
     const Members& same = by_key[member.key().text];
     if (same.back().value != member.value) continue;
     path.push_back(member.key().text);
@@ -77,17 +74,15 @@ void each_open_value(const Members& members, std::vector<std::string> path, Emit
   }
 }
 
-Value open_value(const Member& member) {
+Value open_value(const BlockItem& member) {
   if (is_block(member)) {
     std::vector<Value> parts = {Value::map({})};
-    each_open_value(inside(member), {}, [&](const Member&, const Value& part) { parts.push_back(part); });
+    each_open_value(inside(member), {}, [&](const BlockItem&, const Value& part) { parts.push_back(part); });
     return merge_maps(parts);
   }
   if (member.value->is_scalar()) return decode_any(*member.value);
-  std::vector<Value> items;
-  items.reserve(member.value->elements.size());
-  for (const Term& element : member.value->elements) items.push_back(open_value({member.keys, &element}));
-  return Value::seq(std::move(items));
+  return Value::seq(vector_of<Value>(member.value->elements,
+                                     [&](const Term& element) { return open_value({member.keys, &element}); }));
 }
 
 /// The path of a key called `name` at any depth, for one that was put too high.
@@ -104,7 +99,7 @@ std::string_view find_inside(const Key& block, std::string_view name) {
 /// The last `name` attribute among `members`, or nothing.
 std::string name_in(const Members& members, Typing typing) {
   std::string name;
-  for (const Member& member : members) {
+  for (const BlockItem& member : members) {
     const bool is_name = ascii_lower(member.key().text) == "name" && member.value->is_scalar();
     if (is_name) name = decode_string(*member.value, typing).as_text();
   }
@@ -119,22 +114,23 @@ class FileReader {
  public:
   FileReader(Layers& layers, const LoadedFile& file) : layers_(layers), file_(file) {}
 
-  void read(const Members& members, Node& block, const Surroundings& around) {
-    Leftovers leftovers(block.key());
-    std::map<const Key*, const Member*> seen;
-    for (const Member& member : members) {
+  void read(const Members& members, Node& block, const BlockContext& around) {
+    UnexpectedKeys unexpected(block.key());
+    std::map<const Key*, const BlockItem*> seen;
+    for (const BlockItem& member : members) {
       const Key* key = find_key(block.key(), member.key().text);
       if (key == nullptr) {
-        report_unknown(block, member, leftovers.excuse(member.key().text));
+        report_unknown(block, member, unexpected.lets_pass(member.key().text));
         continue;
       }
       const std::string_view name = key->name == "*" ? member.key().text : key->name;
       const auto [first, is_first] = seen.emplace(key, &member);
-      Surroundings inner = around;
+      BlockContext inner = around;
       if (key->name.ends_with("_identity")) inner.dropped = is_first ? around.drops_identities : &kSecondIdentity;
       try {
-        if (!is_first && !key->has_instances() && !leftovers.excuse(member.key().text)) refuse_repeat(*first->second);
-        check_labels(*key, member, leftovers);
+        if (!is_first && !key->has_instances() && !unexpected.lets_pass(member.key().text))
+          refuse_repeat(*first->second);
+        check_labels(*key, member, unexpected);
 
         read_member(member, block.child(*key, name), inner);
       } catch (const Error& error) {
@@ -151,36 +147,36 @@ class FileReader {
   }
 
   /// The detail of `fault` is what follows the key's path.
-  void report(const std::string& path, const Member& member, const Surroundings& around, Diagnostic fault) {
+  void report(const std::string& path, const BlockItem& member, const BlockContext& around, Diagnostic fault) {
     fault.detail.insert(0, path);
     if (!fault.where) fault.where = is_block(member) ? member.key().where : member.value->where;
     layers_.report(around.dropped == nullptr ? Weight::kUnreadable : Weight::kError, path, std::move(fault));
   }
 
-  void report_unknown(const Node& block, const Member& member, bool excused) {
+  void report_unknown(const Node& block, const BlockItem& member, bool is_passed) {
     const std::string path = path_in(block, member.key().text);
     const std::string word = ascii_lower(member.key().text);
     std::string suggestion = replace_all(find_inside(block.key(), word), ".*", "");
     if (suggestion.empty()) suggestion = block.key().suggest(word);
-    layers_.report(excused ? Weight::kWarning : Weight::kUnreadable, path,
-                   {.summary = excused ? Literal("Nomad ignores this key") : "unknown key",
+    layers_.report(is_passed ? Weight::kWarning : Weight::kUnreadable, path,
+                   {.summary = is_passed ? Literal("Nomad ignores this key") : "unknown key",
                     .where = member.key().where,
                     .detail = path,
                     .suggestion = suggestion,
                     .hint = "correct it or take it out: 'inlay config keys -schema nomad' lists the keys"});
   }
 
-  [[noreturn]] static void refuse_repeat(const Member& first) {
+  [[noreturn]] static void refuse_repeat(const BlockItem& first) {
     throw Error({.summary = "a key is given twice in one file",
                  .hint = "join the two, or move one to a later file; Nomad calls the second an unexpected key",
                  .notes = {"the first is at " + first.key().where.place()}});
   }
 
-  void check_labels(const Key& key, const Member& member, Leftovers& leftovers) const {
-    if (key.row->path == "plugin") leftovers.allow("config");
+  void check_labels(const Key& key, const BlockItem& member, UnexpectedKeys& unexpected) const {
+    if (key.row->path == "plugin") unexpected.allow("config");
     const size_t own_words = key.shape() == Shape::kLabelledBlock ? 2 : 1;
     for (const formats::hcl1::Word& word : member.keys.subspan(std::min(own_words, member.keys.size()))) {
-      if (leftovers.excuse(word.text)) continue;
+      if (unexpected.lets_pass(word.text)) continue;
       Diagnostic fault = {.summary = "this block takes no such label",
                           .where = word.where,
                           .detail = fmt::format(" is followed by \"{}\"", word.text),
@@ -195,7 +191,7 @@ class FileReader {
     }
   }
 
-  void read_member(const Member& member, Node& node, const Surroundings& around) {
+  void read_member(const BlockItem& member, Node& node, const BlockContext& around) {
     switch (node.key().shape()) {
       case Shape::kBlock: node.open(origin(member.key().where, around)); return read(inside(member), node, around);
       case Shape::kNamedBlock: return read_cluster(member, node);
@@ -203,7 +199,7 @@ class FileReader {
         if (node.name() != "keyring" && is_empty_list(member)) return;
         if (node.name() == "keyring" && inside(member).empty())
           throw Error({.summary = "this block needs a label", .hint = "put a name in quotes before the {"});
-        for (const Member& labelled : inside(member)) read_labelled(labelled, node);
+        for (const BlockItem& labelled : inside(member)) read_labelled(labelled, node);
         return;
       case Shape::kMap: return read_map(member, node, around);
       case Shape::kOpenBlock: return read_open(member, node, around);
@@ -211,18 +207,18 @@ class FileReader {
     }
   }
 
-  void read_cluster(const Member& member, Node& clusters) {
+  void read_cluster(const BlockItem& member, Node& clusters) {
     const Members members = inside(member);
     const std::string name = name_in(members, Typing::kLoose);
     Node& cluster = clusters.instance(name.empty() ? kDefaultCluster : name);
-    Surroundings around = {.turn = layers_.next_turn(), .typing = Typing::kLoose};
+    BlockContext around = {.turn = layers_.next_turn(), .typing = Typing::kLoose};
     if (!clusters_.insert(&cluster).second) around.drops_identities = &kIdentityInLaterBlock;
     if (member.keys.size() > 1) around.drops_identities = &kLoneIdentity;
     cluster.open(origin(member.key().where, around));
     read(members, cluster, around);
   }
 
-  void read_labelled(const Member& labelled, Node& blocks) {
+  void read_labelled(const BlockItem& labelled, Node& blocks) {
     if (!is_block(labelled)) {
       layers_.report(Weight::kWarning, blocks.path(),
                      {.summary = "this block has no label, so Nomad takes its key for one",
@@ -234,13 +230,13 @@ class FileReader {
     // Keyrings are told apart by provider and name together.
     const std::string name = blocks.name() == "keyring" ? name_in(members, Typing::kWeak) : "";
     Node& block = blocks.instance(name.empty() ? labelled.key().text : labelled.key().text + "." + name);
-    const Surroundings around = {.turn = layers_.next_turn()};
+    const BlockContext around = {.turn = layers_.next_turn()};
     block.open(origin(labelled.key().where, around));
     read(members, block, around);
   }
 
-  void read_map(const Member& member, Node& node, const Surroundings& around) {
-    for (const Member& entry : inside(member)) {
+  void read_map(const BlockItem& member, Node& node, const BlockContext& around) {
+    for (const BlockItem& entry : inside(member)) {
       if (entry.keys.size() > 1 || !entry.value->is_scalar()) {
         throw Error({.summary = "a value has the wrong type",
                      .where = entry.key().where,
@@ -251,12 +247,12 @@ class FileReader {
     }
   }
 
-  void read_open(const Member& member, Node& node, const Surroundings& around) {
+  void read_open(const BlockItem& member, Node& node, const BlockContext& around) {
     if (node.key().merge() == Merge::kIgnored) return report_unknown(*node.parent(), member, true);
-    each_open_value(inside(member), {}, [&](const Member& at, const Value& value) { add(node, at, value, around); });
+    each_open_value(inside(member), {}, [&](const BlockItem& at, const Value& value) { add(node, at, value, around); });
   }
 
-  void read_attribute(const Member& member, Node& node, const Surroundings& around) {
+  void read_attribute(const BlockItem& member, Node& node, const BlockContext& around) {
     const Term& term = *member.value;
     const bool is_text = term.kind == Term::Kind::kString || term.kind == Term::Kind::kHeredoc;
     try {
@@ -275,7 +271,7 @@ class FileReader {
     }
   }
 
-  void add(Node& node, const Member& member, const Value& value, const Surroundings& around) {
+  void add(Node& node, const BlockItem& member, const Value& value, const BlockContext& around) {
     const Step& step = node.add({.origin = origin(member.where(), around),
                                  .value = value,
                                  .role = around.dropped == nullptr ? Step::Role::kSets : Step::Role::kDropped,
@@ -283,21 +279,21 @@ class FileReader {
     if (!step.value.has_secret()) layers_.quotable.push_back(member.value->where);
   }
 
-  static Origin origin(const Range& where, const Surroundings& around) {
-    return {.layer = Layer::kFile, .where = where, .turn = around.turn};
+  static Origin origin(const Range& where, const BlockContext& around) {
+    return {.layer = LayerKind::kFile, .where = where, .turn = around.turn};
   }
 
   Layers& layers_;
   const LoadedFile& file_;
-  /// Those that this file has had a block for.
+  /// `clusters_` holds the clusters that this file has had a block for.
   std::set<const Node*> clusters_;
 };
 
 void read_one_file(Layers& layers, const LoadedFile& file) {
   try {
-    const formats::hcl1::Document document = formats::hcl1::parse(file.source);
-    for (const Diagnostic& slip : document.slips) {
-      layers.report(slip.severity == Severity::kWarning ? Weight::kWarning : Weight::kError, "", slip);
+    const formats::hcl1::ParsedFile document = formats::hcl1::parse(file.source);
+    for (const Diagnostic& mistake : document.mistakes) {
+      layers.report(mistake.severity == Severity::kWarning ? Weight::kWarning : Weight::kError, "", mistake);
     }
     FileReader(layers, file).read(members_of(document.items), *layers.root, {.turn = file.turn});
   } catch (const Error& error) {

@@ -13,7 +13,7 @@ struct BundleOptions {
   std::string signing_key;
   int64_t serial;
   int64_t seconds_valid;
-  /// Each with its recipient.
+  /// Each host has its recipient.
   std::vector<data::Host> hosts;
 };
 
@@ -25,7 +25,7 @@ class BundleMaker {
 
   const std::vector<std::string>& hosts() const { return names_; }
   int64_t serial() const { return options_.serial; }
-  /// For each host: it stays the same while the host's bundle would.
+  /// `fingerprints` gives a digest for each host, which stays the same while the host's bundle would.
   std::vector<std::string> fingerprints() const;
 
   struct Made {
@@ -33,9 +33,9 @@ class BundleMaker {
     size_t host;
     const bundle::Bundle& bundle;
     std::string_view sealed;
-    /// False if an issue led a template to read more than the host's fingerprint knows of.
+    /// `fits_fingerprint` is false if an issue led a template to read more than the host's fingerprint knows of.
     bool fits_fingerprint;
-    /// How many have been delivered before it.
+    /// `earlier` says how many have been delivered before it.
     size_t earlier;
   };
   /// One call is made at a time, from any thread.
@@ -45,9 +45,9 @@ class BundleMaker {
 
  private:
   resolve::Outcome settle(FunctionRef<Value(Reader&)> evaluate);
-  /// Without its files.
+  /// `empty_bundle` gives the host's bundle without its files.
   bundle::Bundle empty_bundle(size_t host) const;
-  /// It expires no later than anything in it.
+  /// The bundle expires no later than anything in it.
   bundle::Bundle bundle_of(size_t host, std::span<const files::Rendered> rendered) const;
 
   Session& session_;
@@ -56,7 +56,7 @@ class BundleMaker {
   BundleOptions options_;
   files::UnixTime created_ = files::now();
   std::vector<std::string> names_;
-  /// By host.
+  /// The files are kept by host.
   std::vector<std::vector<files::Rendered>> files_;
   std::map<Reference, files::UnixTime> lease_ends_;
 };

@@ -1,7 +1,7 @@
 #include "project/exec_values.h"
 
 #include "exec/exec.h"
-#include "hcl/parser.h"
+#include "hcl/hcl.h"
 
 namespace inlay::project {
 namespace {
@@ -55,7 +55,7 @@ std::vector<ExecValues::Export> ExecValues::parse_exports(const std::vector<std:
 }
 
 std::vector<Value> ExecValues::read_files(const std::vector<std::string>& paths, const Range& where, Reader& reader) {
-  render::Renderer renderer(templating_.workbench(), {}, reader);
+  render::Renderer renderer(templating_.runtime(), {}, reader);
   std::vector<Value> maps;
   maps.reserve(paths.size());
   for (const std::string& path : paths) {
@@ -73,15 +73,15 @@ Value ExecValues::evaluate(Reader& reader) {
   std::optional<render::Renderer> renderer;
   const auto load = [&] {
     if (!renderer)
-      renderer.emplace(templating_.workbench(), templating_.load(templating_.chosen_host(), reader).variables, reader);
+      renderer.emplace(templating_.runtime(), templating_.load(templating_.chosen_host(), reader).variables, reader);
   };
   if (templating_.options().env) load();
   const auto names = [&](std::string_view name, std::span<const std::string> keys, const Context& context) {
     load();
-    return renderer->hcl_dialect().names(name, keys, context);
+    return renderer->hcl_options().names(name, keys, context);
   };
-  const render::Workbench& workbench = templating_.workbench();
-  hcl::Evaluator evaluator(workbench.module(), workbench.functions(), reader, {.names = names});
+  const render::Runtime& runtime = templating_.runtime();
+  hcl::Evaluator evaluator(runtime.module(), runtime.functions(), reader, {.names = names});
 
   const auto of_block = [&](std::string_view key) {
     const std::optional<config::Setting> setting = block_.setting(key);

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "config/config.h"
-#include "hcl/evaluator.h"
+#include "hcl/hcl.h"
 #include "project/templating.h"
 
 namespace inlay::project {

@@ -21,7 +21,7 @@ hcl::VariableInputs job_variables(hcl::VariableInputs inputs, const Session& ses
   return inputs;
 }
 
-/// Whether `-var` or `-var-file` sets a variable that the configuration does not declare.
+/// `sets_job_variables` says whether `-var` or `-var-file` sets a variable that the configuration does not declare.
 bool sets_job_variables(hcl::VariableInputs inputs, const Session& session) {
   const std::vector<std::string> declared = session.configuration().module().variable_names();
   inputs.undeclared = hcl::VariableInputs::Undeclared::kAccept;
@@ -49,7 +49,7 @@ void refuse_stand_ins(const SourcePtr& source) {
   }
 }
 
-/// It reads no more sources than the job's ID, namespace and region need.
+/// `evaluate_identity` reads no more sources than the job's ID, namespace and region need.
 job::Identity evaluate_identity(const job::JobFile& file, Session& session, SourceReading& run,
                                 job::Delivery delivery) {
   job::StaticJob job;
@@ -59,7 +59,7 @@ job::Identity evaluate_identity(const job::JobFile& file, Session& session, Sour
   });
   const job::Rewritten identity = job::rewrite(std::move(job), {.delivery = delivery}, outcome.used);
   // The job's ID and namespace are in the paths of all later requests.
-  if (identity.concealer.job_holds_secrets()) trace_withholds_paths = true;
+  if (identity.redactor.job_holds_secrets()) trace_withholds_paths = true;
   return job::identity_of(identity.job);
 }
 
@@ -147,7 +147,7 @@ void JobInput::rewrite(job::StaticJob evaluated, job::RewriteOptions options) {
         program ? job::release_of_program(*program) : job::release_of_server(api);
     if (use_ != JobUse::kOutput) {
       options.cluster.relaying = job::History(api).relaying();
-      options.cluster.stored = job::Store(api).contents(job::paths_of(prepared_.rewritten.variables));
+      options.cluster.stored = job::VariableStore(api).contents(job::paths_of(prepared_.rewritten.variables));
     }
   }
   prepared_.rewritten = job::rewrite(std::move(evaluated), options, used_);
@@ -162,7 +162,7 @@ job::Api JobInput::connect() {
   return {session_.services().shared<sources::NomadClient>(), prepared_.json ? prepared_.json->identity : identity_};
 }
 
-job::Concealer JobInput::open_credentials() {
+job::Redactor JobInput::open_credentials() {
   const Mark mark(Secrecy::kSecret, "a variable that is named as a credential");
   std::optional<job::StaticJob> marked;
   run_.resolver().settle([&](Reader& reader) {
@@ -170,7 +170,7 @@ job::Concealer JobInput::open_credentials() {
     if (file_) marked = file_->evaluate_marking_credentials(mark, session_.functions(), scope);
     return Value();
   });
-  return marked ? job::Concealer::of_open_values(mark, marked->root) : job::Concealer(job::Delivery::kInline);
+  return marked ? job::Redactor::of_open_values(mark, marked->root) : job::Redactor(job::Delivery::kInline);
 }
 
 std::vector<std::string> JobInput::remarks() const {

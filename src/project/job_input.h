@@ -22,7 +22,7 @@ struct JobOptions {
   /// The job's file. For `identity_of`, it may be the job's ID.
   std::string path;
   hcl::VariableInputs variables;
-  /// Nothing when the command line names none.
+  /// `delivery` is unset when the command line names none.
   std::optional<job::Delivery> delivery;
   std::vector<std::string> exposed_tasks;
   bool must_be_json = false;
@@ -37,7 +37,7 @@ class JobInput {
   bool is_mocked() const { return session_.mocked(); }
   job::Api connect();
   /// Knows the values of the job's variables that are named as credentials, and are not sensitive.
-  job::Concealer open_credentials();
+  job::Redactor open_credentials();
   /// Lets what was issued for the job outlive the command.
   void keep_leases() { run_.keep(); }
   job::Delivery delivery() const { return delivery_; }

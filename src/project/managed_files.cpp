@@ -26,7 +26,7 @@ ManagedFiles::ManagedFiles(Session& session, FileOptions options)
       templating_(session, std::move(options.data)),
       project_{.configuration = session.configuration(),
                .functions = session.trusted_functions(),
-               .workbench = templating_.workbench(),
+               .runtime = templating_.runtime(),
                .variables = [this](const data::Host& host,
                                    Reader& reader) { return templating_.load(host, reader).variables; },
                .flags = std::move(options.flags)} {

@@ -1,7 +1,7 @@
 #pragma once
 #include <string>
 
-#include "base/function_ref.h"
+#include "base/functional.h"
 #include "files/listing.h"
 #include "project/project.h"
 #include "project/templating.h"

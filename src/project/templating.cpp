@@ -15,20 +15,16 @@ std::function<Value(Reader&)> reading(const std::optional<config::Setting>& sett
 }
 
 std::vector<render::Program> programs_of(const config::Configuration& configuration) {
-  std::vector<render::Program> programs;
-  for (const config::StageBlock& block : config::stage_blocks(configuration)) {
-    programs.push_back({block.name, block.command, block.folder, block.timeout, block.secrecy, block.where});
-  }
-  return programs;
+  return vector_of<render::Program>(config::stage_blocks(configuration), [&](const config::StageBlock& block) {
+    return render::Program{block.name, block.command, block.folder, block.timeout, block.secrecy, block.where};
+  });
 }
 
 std::vector<data::Host> hosts_of(const config::Configuration& configuration) {
-  std::vector<data::Host> hosts;
-  for (const config::HostBlock& block : config::host_blocks(configuration)) {
-    hosts.push_back({block.name, block.groups, block.env, block.recipient, reading(block.vars), reading(block.grains),
-                     block.where});
-  }
-  return hosts;
+  return vector_of<data::Host>(config::host_blocks(configuration), [&](const config::HostBlock& block) {
+    return data::Host{block.name,          block.groups,          block.env,  block.recipient,
+                      reading(block.vars), reading(block.grains), block.where};
+  });
 }
 
 void add_layers(std::vector<data::Layer>& layers, const config::DataBlock& block) {
@@ -67,13 +63,13 @@ Value given_variables(const hcl::VariableInputs& inputs, const hcl::Module& decl
 Templating::Templating(Session& session, DataOptions options)
     : session_(session),
       options_(std::move(options)),
-      workbench_(session.functions(), session.configuration().module(), programs_of(session.configuration())),
+      runtime_(session.functions(), session.configuration().module(), programs_of(session.configuration())),
       hosts_(hosts_of(session.configuration())),
       layers_(layers_of(options_.layers, session.configuration())),
       given_variables_(given_variables(options_.variables, session.configuration().module())) {
-  if (const std::optional<std::string>& pipe = options_.pipe) workbench_.stages().parse(*pipe);
+  if (const std::optional<std::string>& pipe = options_.pipe) runtime_.stages().parse(*pipe);
   for (const data::Layer& layer : layers_) {
-    if (!layer.pipe.empty()) workbench_.stages().parse(layer.pipe, layer.where);
+    if (!layer.pipe.empty()) runtime_.stages().parse(layer.pipe, layer.where);
   }
   if (const std::optional<std::string>& env = options_.env) {
     env_is_accepted_ = std::ranges::count(hosts_, *env, &data::Host::env) > 0 && !env->empty();
@@ -93,7 +89,7 @@ data::Host Templating::host(const std::string& name) const {
 data::Host Templating::chosen_host() const { return host(options_.host.value_or("")); }
 
 data::HostData Templating::load(const data::Host& host, Reader& reader) {
-  data::HostData loaded = data::load(layers_, given_variables_, host, workbench_, reader);
+  data::HostData loaded = load_data(layers_, given_variables_, host, runtime_, reader);
   const std::optional<std::string>& env = options_.env;
   if (!env || env_is_accepted_ || loaded.knows_env || !loaded.variables.unresolved.is_null()) return loaded;
   throw Error(
@@ -103,9 +99,9 @@ data::HostData Templating::load(const data::Host& host, Reader& reader) {
 }
 
 Value Templating::render_file(const std::string& path, Reader& reader) {
-  render::Renderer renderer(workbench_, load(chosen_host(), reader).variables, reader);
+  render::Renderer renderer(runtime_, load(chosen_host(), reader).variables, reader);
   const std::string pipe = options_.pipe.value_or("");
-  if (path == "-" && standard_input_.is_null()) standard_input_ = Value::text(read_source(path)->text());
+  if (path == "-" && standard_input_.is_null()) standard_input_ = Value::text(read_source(path)->bytes());
   const render::Input input = path == "-"
                                   ? render::Input{"<stdin>", standard_input_, render::Input::Kind::kStream, pipe}
                                   : renderer.file(path, pipe);

@@ -22,7 +22,7 @@ void append_part(TextBuilder& builder, const std::vector<Segment>& parts, size_t
   }
 }
 
-Payload open_whole(const Step& step, const Payload& payload, Format format) {
+Payload open_whole(const StageCall& step, const Payload& payload, Format format) {
   const std::optional<Format> wanted = secrets::format_named(step.stage.name);
   if (wanted && *wanted != format) {
     throw Error({.summary = "the text is encrypted in another format than the stage reads",
@@ -38,24 +38,27 @@ Payload open_whole(const Step& step, const Payload& payload, Format format) {
           .sops = format == Format::kSops ? payload.text : Value()};
 }
 
-Payload open_spans(const Step& step, const Payload& payload, const std::vector<secrets::Span>& spans) {
+Payload open_spans(const StageCall& step, const Payload& payload, const std::vector<secrets::Span>& spans) {
   const std::string& text = payload.text.as_text();
   const SourcePtr source = step.source(payload, "\n");
-  const size_t shift = source->text().size() - text.size();
+  // The source may lack a byte-order mark or have one more line, so offsets agree only from the end.
+  const auto in_source = [&](size_t at) {
+    return source->text().size() - std::min(text.size() - at, source->text().size());
+  };
   const std::vector<Segment> parts = segments(payload.text);
   TextBuilder builder;
   size_t done = 0;
   for (const auto [begin, end] : spans) {
     append_part(builder, parts, done, begin);
     builder.append(step.renderer.call("decrypt", Value::text(text.substr(begin, end - begin)),
-                                      Range::of(source, begin + shift, end + shift)));
+                                      Range::of(source, in_source(begin), in_source(end))));
     done = end;
   }
   append_part(builder, parts, done, text.size());
   return {.text = std::move(builder).finish(), .lacks_first_line = payload.lacks_first_line};
 }
 
-Payload open_text(const Step& step, Payload payload) {
+Payload open_text(const StageCall& step, Payload payload) {
   const std::string& text = payload.text.as_text();
   if (const std::optional<Format> format = secrets::format_of(text); format && is_wholly_encrypted(text)) {
     return open_whole(step, payload, *format);
@@ -77,14 +80,14 @@ Payload open_text(const Step& step, Payload payload) {
                .hint = "check that the file is whole, or leave the stage out"});
 }
 
-Payload run_cipher(const Step& step, Payload payload) {
+Payload run_cipher(const StageCall& step, Payload payload) {
   if (!payload.data) return open_text(step, std::move(payload));
   const std::string& text = payload.source->text();
   if (text.find("-----BEGIN") == std::string::npos && text.find("$ANSIBLE_VAULT") == std::string::npos) return payload;
   const vars::Dialect dialect = step.renderer.variables().dialect;
   const std::string how = fmt::format("{} {} opened", payload.syntax, static_cast<int>(dialect));
-  payload.data = step.renderer.workbench().data(payload.source, how,
-                                                [&] { return vars::with_armor_opened(*payload.data, dialect); });
+  payload.data = step.renderer.runtime().data(payload.source, how,
+                                              [&] { return vars::with_armor_opened(*payload.data, dialect); });
   return payload;
 }
 
@@ -113,7 +116,7 @@ void refuse_wide_ciphertext(std::string_view bytes, std::string_view name) {
                                          "ENC[AES256_GCM,"};
   const std::optional<WideText> wide = as_wide_text(bytes);
   if (!wide) return;
-  const auto is_in_it = [&](std::string_view sign) { return wide->ascii.find(sign) != std::string::npos; };
+  const auto is_in_it = [&](std::string_view sign) { return wide->text.find(sign) != std::string::npos; };
   if (std::ranges::any_of(kSigns, is_in_it)) refuse_wide_text(bytes, fmt::format("{} holds encrypted data", name));
 }
 

@@ -39,13 +39,16 @@ Data with_clear_values(const Data& plain, const Data& stored) {
 }
 
 /// Marks the keys that an earlier stage made of a secret. One that the file itself spells out stays public.
-Data with_secret_keys(const Step& step, const Payload& payload, const SourcePtr& source, const Data& data) {
+Data with_secret_keys(const StageCall& step, const Payload& payload, const SourcePtr& source, const Data& data) {
   if (payload.kind != Input::Kind::kValue || !source->secret()) return data;
   std::vector<Run> secrets;
-  size_t done = source->text().size() - payload.text.as_text().size();
+  // The source may lack a byte-order mark or have one more line, so offsets agree only from the end.
+  size_t left = payload.text.as_text().size();
+  const auto offset = [&] { return source->text().size() - std::min(left, source->text().size()); };
   for (const Segment& part : segments(payload.text)) {
-    const size_t begin = std::exchange(done, done + part.bytes.size());
-    if (part.mark.secret() && begin < done) secrets.push_back({begin, done, part.mark});
+    const size_t begin = offset();
+    left -= part.bytes.size();
+    if (part.mark.secret() && begin < offset()) secrets.push_back({begin, offset(), part.mark});
   }
   size_t last_found = 0;
   const auto is_written = [&](std::string_view key) {
@@ -62,13 +65,13 @@ Data with_secret_keys(const Step& step, const Payload& payload, const SourcePtr&
 
 /// As in Ansible, a blank file holds no variables.
 Data read_json_or_blank(const SourcePtr& source, Dialect dialect) {
-  return trim(without_byte_order_mark(source->text())).empty() ? Data() : vars::read_json(source, dialect);
+  return trim(source->text()).empty() ? Data() : vars::read_json(source, dialect);
 }
 
 Data read_dotenv(const SourcePtr& source, DotenvDialect dialect, Mark of_values) {
   const auto document = std::make_shared<vars::Document>();
   const vars::Datum whole = document->at({source});
-  const vars::Origin* marked = document->at({source}, of_values).origin;
+  const vars::DatumSource* marked = document->at({source}, of_values).origin;
   std::vector<vars::Datum> parts;
   for (const auto& [name, value, where] : formats::parse_dotenv(source, dialect)) {
     for (const auto& [origin, text] : {std::pair{whole.origin, &name}, std::pair{marked, &value}}) {
@@ -79,7 +82,7 @@ Data read_dotenv(const SourcePtr& source, DotenvDialect dialect, Mark of_values)
   return finish(document, document->map(whole, parts));
 }
 
-Payload parse(const Step& step, const Payload& payload, Read read) {
+Payload parse(const StageCall& step, const Payload& payload, Read read) {
   const Dialect dialect = step.renderer.variables().dialect;
   if (dialect == Dialect::kAnsible) step.refuse_live_values(payload, {"{{", "{%", "{#"});
   const SourcePtr source = step.source(payload, "\n");
@@ -89,20 +92,20 @@ Payload parse(const Step& step, const Payload& payload, Read read) {
     return with_clear_values(plain, read(step.source({.text = payload.sops}, ""), dialect));
   };
   const std::string how = fmt::format("{} {}", step.stage.name, static_cast<int>(dialect));
-  return {.data = step.renderer.workbench().data(source, how, read_all), .source = source, .syntax = step.stage.name};
+  return {.data = step.renderer.runtime().data(source, how, read_all), .source = source, .syntax = step.stage.name};
 }
 
-Payload run_yaml(const Step& step, Payload payload) { return parse(step, payload, vars::read_yaml); }
+Payload run_yaml(const StageCall& step, Payload payload) { return parse(step, payload, vars::read_yaml); }
 
-Payload run_json(const Step& step, Payload payload) { return parse(step, payload, read_json_or_blank); }
+Payload run_json(const StageCall& step, Payload payload) { return parse(step, payload, read_json_or_blank); }
 
-Payload run_dotenv(const Step& step, Payload payload) {
+Payload run_dotenv(const StageCall& step, Payload payload) {
   const SourcePtr source = step.source(payload, "\n");
   const auto read = [&] {
     const DotenvDialect dialect = payload.sops.is_null() ? DotenvDialect::kCommon : DotenvDialect::kSops;
     return with_secret_keys(step, payload, source, read_dotenv(source, dialect, payload.text.deep_mark()));
   };
-  return {.data = step.renderer.workbench().data(source, "dotenv", read), .source = source, .syntax = step.stage.name};
+  return {.data = step.renderer.runtime().data(source, "dotenv", read), .source = source, .syntax = step.stage.name};
 }
 
 constexpr Stage kDataStages[] = {

@@ -1,6 +1,5 @@
 #include "base/process.h"
 #include "base/strings.h"
-#include "base/wide_text.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
 #include "render/stages.h"
@@ -15,11 +14,12 @@ Payload replaced(const Payload& payload, const Value& bytes) {
           .kind = payload.kind == Input::Kind::kValue ? Input::Kind::kValue : Input::Kind::kStream};
 }
 
-Value output_of(const Step& step, const Program& program, const Value& input) {
-  ProcessResult result = run_process({.argv = program.command,
-                                      .in = Channel::feed(input.as_text()),
-                                      .folder = program.folder,
-                                      .timeout = program.timeout});
+Value output_of(const StageCall& step, const Program& program, const Value& input) {
+  const Process process{.argv = program.command,
+                        .in = Channel::feed(input.as_text()),
+                        .folder = program.folder,
+                        .timeout = program.timeout};
+  ProcessResult result = locating(program.where, [&] { return run_process(process); });
   if (result.succeeded()) return Value::text(std::move(result.out));
 
   Diagnostic failure{
@@ -38,26 +38,26 @@ Value output_of(const Step& step, const Program& program, const Value& input) {
   throw Error(std::move(failure));
 }
 
-Payload run_raw(const Step& /*step*/, Payload payload) { return payload; }
+Payload run_raw(const StageCall& /*step*/, Payload payload) { return payload; }
 
-Payload run_base64(const Step& step, Payload payload) {
-  const std::string_view text = without_byte_order_mark(payload.text.as_text());
+Payload run_base64(const StageCall& step, Payload payload) {
+  const std::string_view text = step.source(payload, "")->text();
   const bool is_padded = text.find('=') != std::string_view::npos;
   std::optional<std::string> bytes =
       crypto::from_base64(text, is_padded ? crypto::Padding::kPadded : crypto::Padding::kUnpadded);
   if (bytes) return replaced(payload, Value::text(std::move(*bytes)));
-  refuse_wide_text(text, step.input.name);
+
   throw Error({.summary = "the text is not base64",
                .where = step.input.where,
                .detail = step.describe(),
                .hint = "the stage base64 decodes; to-base64 encodes"});
 }
 
-Payload run_to_base64(const Step& /*step*/, Payload payload) {
+Payload run_to_base64(const StageCall& /*step*/, Payload payload) {
   return replaced(payload, Value::text(crypto::to_base64(payload.text.as_text())));
 }
 
-Payload run_program(const Step& step, Payload payload) {
+Payload run_program(const StageCall& step, Payload payload) {
   Reader& reader = step.renderer.reader();
   if (reader.explores()) return {.text = Value::unknown({.lost_at = step.stage.program->where})};
   const Program& program = *step.stage.program;

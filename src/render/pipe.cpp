@@ -94,7 +94,6 @@ Pipe Stages::parse(std::string_view text, const Range& where) const {
 }
 
 std::optional<Pipe> Stages::of_first_line(std::string_view text, const Range& where) const {
-  text = without_byte_order_mark(text);
   if (!text.starts_with("#!")) return std::nullopt;
   const std::string_view line = trim(text.substr(0, text.find('\n')).substr(2));
   if (line.find_first_of("/\\{$") != std::string_view::npos) return std::nullopt;

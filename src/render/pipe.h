@@ -10,7 +10,7 @@
 namespace inlay::render {
 
 struct Payload;
-struct Step;
+struct StageCall;
 
 /// What flows from one stage to the next.
 enum class Form {
@@ -23,10 +23,10 @@ enum class Form {
 struct Program {
   std::string name;
   std::vector<std::string> command;
-  /// Its working directory, if not ours.
+  /// This is the program's working directory, or empty for ours.
   std::string folder;
   std::chrono::milliseconds timeout{};
-  /// Whether its output is secret even when its input is not.
+  /// `secrecy` says whether its output is secret even when its input is not.
   Secrecy secrecy = Secrecy::kPublic;
   Range where;
 };
@@ -45,7 +45,7 @@ struct Stage {
   Form gives;
   /// The endings of file names that call for it, joined by spaces.
   std::string_view endings;
-  Payload (*run)(const Step&, Payload);
+  Payload (*run)(const StageCall&, Payload);
   const Program* program = nullptr;
 };
 
@@ -62,9 +62,9 @@ class Stages {
 
   /// `gpg | jinja`. Throws for an unknown stage or a wrong order.
   Pipe parse(std::string_view text, const Range& where = {}) const;
-  /// The pipe of a `#!a|b` first line. Nothing for any other line, such as `#!/bin/sh` or `#!ipxe`.
+  /// The pipe of a `#!a|b` first line. It gives nothing for any other line, such as `#!/bin/sh` or `#!ipxe`.
   std::optional<Pipe> of_first_line(std::string_view text, const Range& where) const;
-  /// By the endings, from the outside in.
+  /// `of_name` chooses a pipe by the name's endings, from the outside in.
   Pipe of_name(std::string_view name) const;
 
   const Stage* find(std::string_view name) const;
@@ -77,11 +77,11 @@ class Stages {
 /// `a.conf` for `a.conf.j2.gpg`.
 std::string_view without_pipe_endings(std::string_view name);
 
-/// Whether the name says that the file is a template in a language that inlay does not run, as `a.ctmpl.age` does.
-/// `a.ctmpl.j2` is Jinja that gives such a template.
+/// `names_foreign_template` says whether the name says that the file is a template in a language that inlay does not
+/// run, as `a.ctmpl.age` does. `a.ctmpl.j2` is Jinja that gives such a template.
 bool names_foreign_template(std::string_view name);
 
-/// The last ending of a file's name in lower case, with its dot. Empty if it has none.
+/// The last ending of a file's name in lower case, with its dot. The result is empty if it has none.
 std::string ending_of(std::string_view name);
 
 }  // namespace inlay::render

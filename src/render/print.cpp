@@ -1,5 +1,3 @@
-#include "render/print.h"
-
 #include <algorithm>
 
 #include "base/error.h"
@@ -8,13 +6,14 @@
 #include "formats/json.h"
 #include "formats/unicode.h"
 #include "formats/yaml_schema.h"
+#include "render/render.h"
 
 namespace inlay::render {
 namespace {
 
 using formats::YamlNode;
 
-/// Errs towards yes: a needless quote does no harm.
+/// `may_read_as_another_type` errs towards yes, since a needless quote does no harm.
 bool may_read_as_another_type(const std::string& text) {
   constexpr std::string_view kWords[] = {"",  "~", "null", "true", "false", "yes",  "no",    "on",   "off",
                                          "y", "n", "=",    "<<",   ".nan",  ".inf", "-.inf", "+.inf"};

@@ -14,7 +14,7 @@ std::string_view closer_of(std::string_view opener) {
   return opener == "{#" ? "#}" : "}";
 }
 
-/// Of the first marked bytes that open a tag, or lie inside one.
+/// `first_mark_in_tags` gives the mark of the first marked bytes that open a tag, or lie inside one.
 Mark first_mark_in_tags(const Value& text, std::string_view opener) {
   const std::string_view bytes = text.as_text();
   const std::string_view closer = closer_of(opener);
@@ -35,15 +35,15 @@ Mark first_mark_in_tags(const Value& text, std::string_view opener) {
 
 }  // namespace
 
-SourcePtr Step::source(const Payload& payload, std::string_view blank_line) const {
+SourcePtr StageCall::source(const Payload& payload, std::string_view blank_line) const {
   const Secrecy secrecy = payload.text.has_secret() ? Secrecy::kSecret : Secrecy::kPublic;
   const std::string& text = payload.text.as_text();
   refuse_wide_text(text, input.name);
-  if (!payload.lacks_first_line) return renderer.workbench().source(input.name, text, secrecy);
-  return renderer.workbench().source(input.name, std::string(blank_line) + text, secrecy);
+  if (!payload.lacks_first_line) return renderer.runtime().source(input.name, text, secrecy);
+  return renderer.runtime().source(input.name, std::string(blank_line) + text, secrecy);
 }
 
-void Step::refuse_live_values(const Payload& payload, std::initializer_list<std::string_view> openers) const {
+void StageCall::refuse_live_values(const Payload& payload, std::initializer_list<std::string_view> openers) const {
   if (payload.kind != Input::Kind::kValue) return;
   for (const std::string_view opener : openers) {
     const Mark mark = first_mark_in_tags(payload.text, opener);
@@ -56,6 +56,6 @@ void Step::refuse_live_values(const Payload& payload, std::initializer_list<std:
   }
 }
 
-std::string Step::describe() const { return fmt::format("{}, at the stage {}", input.name, stage.name); }
+std::string StageCall::describe() const { return fmt::format("{}, at the stage {}", input.name, stage.name); }
 
 }  // namespace inlay::render

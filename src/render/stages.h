@@ -2,17 +2,17 @@
 #include <initializer_list>
 #include <span>
 
-#include "render/renderer.h"
+#include "render/render.h"
 
 /// What the stages share. Each gets a payload that is known, and of a form that it takes.
 namespace inlay::render {
 
 /// One stage at work on one input.
-struct Step {
+struct StageCall {
   Renderer& renderer;
   const Input& input;
   const Stage& stage;
-  /// The input as its author wrote it: decrypted, and with no value put in. Empty for an input that is a value.
+  /// The input as its author wrote it: decrypted, and with no value put in. It is empty for an input that is a value.
   std::string_view written;
 
   /// The payload's text, to be parsed. `blank_line` is a line of its language that gives nothing.
@@ -34,7 +34,7 @@ StageRows filter_stages();
 /// The row for a user's own stage. `program` must outlive it.
 Stage stage_of(const Program& program);
 
-/// Whether `text` is one encrypted message and nothing else.
+/// `is_wholly_encrypted` says whether `text` is one encrypted message and nothing else.
 bool is_wholly_encrypted(std::string_view text);
 /// Throws for encrypted data that was saved as UTF-16 or UTF-32, which would otherwise pass for a plain file.
 void refuse_wide_ciphertext(std::string_view bytes, std::string_view name);

@@ -1,8 +1,8 @@
 #include "base/file.h"
 #include "base/strings.h"
 #include "base/suggest.h"
-#include "hcl/evaluator.h"
-#include "jinja/engine.h"
+#include "hcl/hcl.h"
+#include "jinja/jinja.h"
 #include "render/stages.h"
 #include "value/unknown.h"
 #include "vars/vars.h"
@@ -28,7 +28,7 @@ void refuse_go_template(const SourcePtr& source) {
   }
 }
 
-bool is_hcl_by_tpl_ending(const Step& step, const Payload& payload) {
+bool is_hcl_by_tpl_ending(const StageCall& step, const Payload& payload) {
   const std::string endings = ascii_lower(step.input.name.substr(without_pipe_endings(step.input.name).size()));
   return step.input.pipe.empty() && !payload.lacks_first_line && endings.find(".tpl") != std::string::npos;
 }
@@ -38,7 +38,7 @@ bool is_hcl_by_tpl_ending(const Step& step, const Payload& payload) {
   for (const vars::Member& each : renderer.variables().names.members()) {
     if (!vars::mark_of_key(each.key).secret()) suggester.consider(each.key.text());
   }
-  const bool is_local = renderer.workbench().module().find_local(name).has_value();
+  const bool is_local = renderer.runtime().module().find_local(name).has_value();
   throw Error({.summary = "undefined name",
                .detail = fmt::format("`{}` is not set", name),
                .suggestion = is_local ? fmt::format("local.{}", name) : suggester.best(),
@@ -46,8 +46,8 @@ bool is_hcl_by_tpl_ending(const Step& step, const Payload& payload) {
 }
 
 /// In a template a bare name is a variable, so a missing one is not text that lacks its quotes.
-hcl::Dialect template_dialect(Renderer& renderer) {
-  return {.names = [&renderer, names = renderer.hcl_dialect().names](
+hcl::EvaluatorOptions template_options(Renderer& renderer) {
+  return {.names = [&renderer, names = renderer.hcl_options().names](
                        std::string_view name, std::span<const std::string> keys, const Context& context) {
     std::optional<hcl::Found> found = names(name, keys, context);
     if (!found && name != "var") refuse_name(name, renderer);
@@ -55,7 +55,7 @@ hcl::Dialect template_dialect(Renderer& renderer) {
   }};
 }
 
-Payload run_jinja_in(vars::Dialect dialect, const Step& step, const Payload& payload) {
+Payload run_jinja_in(vars::Dialect dialect, const StageCall& step, const Payload& payload) {
   step.refuse_live_values(payload, {"{{", "{%", "{#"});
   const Value& unresolved = step.renderer.variables().unresolved;
   if (unresolved.is_pending()) return {.text = unresolved};
@@ -71,17 +71,17 @@ Payload run_jinja_in(vars::Dialect dialect, const Step& step, const Payload& pay
   }
 }
 
-Payload run_hcl(const Step& step, Payload payload) {
+Payload run_hcl(const StageCall& step, Payload payload) {
   step.refuse_live_values(payload, {"${", "%{"});
   const SourcePtr source = step.source(payload, "${\"\"\n}");
   if (is_hcl_by_tpl_ending(step, payload)) refuse_go_template(source);
 
-  Workbench& workbench = step.renderer.workbench();
+  Runtime& runtime = step.renderer.runtime();
   const Mark mark = source->secret() ? payload.text.deep_mark() : Mark();
   try {
-    const hcl::Expr& parsed = workbench.hcl_template(source);
-    hcl::Evaluator evaluator(workbench.module(), workbench.functions(), step.renderer.reader(),
-                             template_dialect(step.renderer));
+    const hcl::Expr& parsed = runtime.hcl_template(source);
+    hcl::Evaluator evaluator(runtime.module(), runtime.functions(), step.renderer.reader(),
+                             template_options(step.renderer));
     const Value text = evaluator.evaluate_as(Type::string(), parsed);
     return {.text = text.marked(mark)};
   } catch (Error& error) {
@@ -90,11 +90,13 @@ Payload run_hcl(const Step& step, Payload payload) {
   }
 }
 
-Payload run_jinja(const Step& step, Payload payload) {
+Payload run_jinja(const StageCall& step, Payload payload) {
   return run_jinja_in(step.renderer.variables().dialect, step, payload);
 }
 
-Payload run_salt_jinja(const Step& step, Payload payload) { return run_jinja_in(vars::Dialect::kSalt, step, payload); }
+Payload run_salt_jinja(const StageCall& step, Payload payload) {
+  return run_jinja_in(vars::Dialect::kSalt, step, payload);
+}
 
 constexpr Stage kTemplateStages[] = {
     {"hcl", Stage::Kind::kParser, Form::kText, Form::kText, ".tpl .tftpl", run_hcl},

@@ -5,11 +5,11 @@
 #include <set>
 #include <thread>
 
-#include "base/counted.h"
 #include "base/file.h"
 #include "base/limits.h"
+#include "base/strings.h"
 #include "base/trace.h"
-#include "formats/duration.h"
+#include "formats/go/duration.h"
 #include "formats/time.h"
 #include "value/guard.h"
 #include "value/unknown.h"
@@ -103,7 +103,7 @@ class Resolver::Round final : public Reader {
   Value read(const Reference& reference, const Site& site) override {
     if (run_.policy_ && run_.policy_(reference) == Handling::kLeave) {
       use({reference, site, Handling::kLeave});
-      return Value::unknown({.pieces = {Hole{.reference = reference, .where = site.where}}});
+      return Value::unknown({.pieces = {Placeholder{.reference = reference, .where = site.where}}});
     }
     Reference fetched = as_fetched(reference);
     if (trace_output != nullptr && (site.is_secret() || trace_withholds_paths)) {

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <set>
 
-#include "base/folders.h"
+#include "base/file.h"
 #include "base/process.h"
 #include "base/strings.h"
 

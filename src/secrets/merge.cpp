@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/strings.h"
+#include "formats/diff.h"
 #include "formats/json.h"
-#include "formats/line_diff.h"
 #include "secrets/file.h"
 #include "secrets/inline/inline.h"
 #include "secrets/secrets.h"

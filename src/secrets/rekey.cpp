@@ -5,7 +5,7 @@
 #include <mutex>
 #include <ranges>
 
-#include "base/folders.h"
+#include "base/file.h"
 #include "base/staged_file.h"
 #include "base/strings.h"
 #include "crypto/digest.h"

@@ -48,7 +48,7 @@ std::optional<Format> format_of(std::string_view bytes) {
 
 void refuse_wide_ciphertext(std::string_view bytes, const std::string& name) {
   const std::optional<WideText> wide = as_wide_text(bytes);
-  if (wide && (format_of(wide->ascii) || has_inline_values(wide->ascii, name))) refuse_wide_text(bytes, name);
+  if (wide && (format_of(wide->text) || has_inline_values(wide->text, name))) refuse_wide_text(bytes, name);
 }
 
 std::string decrypt(std::string_view bytes, const std::string& name, Keyring& keys) {

@@ -8,7 +8,6 @@
 #include <set>
 
 #include "base/file.h"
-#include "base/folders.h"
 #include "base/strings.h"
 #include "base/wide_text.h"
 #include "secrets/age/age.h"
@@ -160,7 +159,7 @@ std::optional<std::string> read_candidate(const FoundFile& file, const std::stri
   const std::string start = read_start(content);
   if (cipher_of(start) == nullptr) {
     const std::optional<WideText> wide = as_wide_text(start);
-    const std::string_view text = wide ? wide->ascii : start;
+    const std::string_view text = wide ? wide->text : start;
     if (!wide && start.find('\0') != std::string::npos) return std::nullopt;
     // SOPS makes JSON of a whole text.
     if (file.is_prose() && cipher_of(text) == nullptr && !text_start(text).starts_with('{')) return std::nullopt;

@@ -3,25 +3,24 @@
 #include <algorithm>
 #include <map>
 
-#include "base/numbers.h"
 #include "base/strings.h"
-#include "formats/go_literals.h"
+#include "formats/go/literals.h"
 #include "sources/exchange.h"
 
 namespace inlay::sources {
 
-void refuse_cluster_read(const Hole& hole, std::string why) {
+void refuse_cluster_read(const Placeholder& hole, std::string why) {
   throw Error({.summary = "the cluster cannot read this for the task",
                .where = hole.where,
                .detail = std::move(why),
                .hint = "write a template block for it, or read it at submission: -secrets variables, no watch"});
 }
 
-void expect_field(const Hole& hole) {
+void expect_field(const Placeholder& hole) {
   if (hole.path.empty()) refuse_cluster_read(hole, "the whole answer is not a string: take one field of it");
 }
 
-std::string plain_name(const Hole& hole, const std::string& name, std::string_view special) {
+std::string plain_name(const Placeholder& hole, const std::string& name, std::string_view special) {
   const size_t found = name.find_first_of(special);
   if (found != std::string::npos)
     refuse_cluster_read(hole, fmt::format("a Nomad template cannot name what has {} in it", name[found]));
@@ -29,7 +28,7 @@ std::string plain_name(const Hole& hole, const std::string& name, std::string_vi
   return name;
 }
 
-std::string quoted_with_option(const Hole& hole, const std::string& name, std::string_view separator,
+std::string quoted_with_option(const Placeholder& hole, const std::string& name, std::string_view separator,
                                const std::string& option) {
   const std::string value = parameter(hole.reference, option);
   return formats::go_quote(value.empty() ? name : fmt::format("{}{}{}", name, separator, value));
@@ -37,7 +36,7 @@ std::string quoted_with_option(const Hole& hole, const std::string& name, std::s
 
 std::string fail_action(std::string_view message) { return "sprig_fail " + formats::go_quote(message); }
 
-TemplateActions read_instance_field(const std::string& variable, const Hole& hole, std::string_view function) {
+TemplateActions read_instance_field(const std::string& variable, const Placeholder& hole, std::string_view function) {
   expect_field(hole);
   static const std::map<std::string, std::string> fields = {
       {"address", "Address"}, {"port", "Port"}, {"id", "ID"}, {"name", "Name"}, {"node", "Node"}};

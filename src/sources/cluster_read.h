@@ -10,20 +10,20 @@
 namespace inlay::sources {
 
 /// Says that a Nomad template cannot ask for `hole`, and why.
-[[noreturn]] void refuse_cluster_read(const Hole& hole, std::string why);
+[[noreturn]] void refuse_cluster_read(const Placeholder& hole, std::string why);
 /// Throws if `hole` is a whole answer and no field of one.
-void expect_field(const Hole& hole);
+void expect_field(const Placeholder& hole);
 
 /// Gives `name` back, or refuses one that has any of `special` in it. A template's functions take options after those
 /// characters, and have no escape for them.
-std::string plain_name(const Hole& hole, const std::string& name, std::string_view special);
+std::string plain_name(const Placeholder& hole, const std::string& name, std::string_view special);
 /// Gives `name` as a string constant, followed by `separator` and the value of `option` if the call has that option.
-std::string quoted_with_option(const Hole& hole, const std::string& name, std::string_view separator,
+std::string quoted_with_option(const Placeholder& hole, const std::string& name, std::string_view separator,
                                const std::string& option);
 /// The action that fails the task with `message`.
 std::string fail_action(std::string_view message);
 
 /// Reads a field of one instance with the template function `function`.
-TemplateActions read_instance_field(const std::string& variable, const Hole& hole, std::string_view function);
+TemplateActions read_instance_field(const std::string& variable, const Placeholder& hole, std::string_view function);
 
 }  // namespace inlay::sources

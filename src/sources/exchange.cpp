@@ -5,7 +5,6 @@
 #include <tuple>
 
 #include "base/file.h"
-#include "base/numbers.h"
 #include "base/strings.h"
 #include "crypto/encoding.h"
 #include "formats/json.h"

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/function_ref.h"
+#include "base/functional.h"
 #include "net/net.h"
 #include "sources/service.h"
 

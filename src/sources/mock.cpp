@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <set>
 
-#include "base/numbers.h"
 #include "base/strings.h"
 #include "base/suggest.h"
 #include "formats/json.h"

@@ -88,7 +88,7 @@ class CallLister final : public Reader {
     if (site.arguments.secret() || kind_of(reference).path_form == PathForm::kCiphertext) conceal(call);
     Fields fields = note(call);
     if (site.view == AnswerView::kRaw) fields = nullptr;  // The keys of a raw reply are not the secret's fields.
-    return Value::unknown({.pieces = {Hole{.reference = reference, .where = site.where, .keys_taken = fields}}});
+    return Value::unknown({.pieces = {Placeholder{.reference = reference, .where = site.where, .keys_taken = fields}}});
   }
 
   void note_dependent(std::string_view function, std::span<const Value> arguments, const Site& site) override {

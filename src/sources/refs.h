@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/function_ref.h"
+#include "base/functional.h"
 #include "value/reader.h"
 
 /// What `inlay refs` works from: the calls of a file, and the policies that they need.

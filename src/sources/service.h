@@ -10,7 +10,7 @@
 #include "sources/settings.h"
 
 namespace inlay {
-struct Hole;
+struct Placeholder;
 }
 
 /// The rows that a service's folder defines. All other code loops over them.
@@ -99,7 +99,7 @@ struct Kind {
   std::vector<WatchQuery> (*watch)(ServiceClient& client, References references) = nullptr;
   /// Gives the actions by which a Nomad template sets `variable` to the string of `hole`, or throws. Null if a Nomad
   /// client cannot read this kind.
-  TemplateActions (*cluster_read)(const std::string& variable, const Hole& hole) = nullptr;
+  TemplateActions (*cluster_read)(const std::string& variable, const Placeholder& hole) = nullptr;
   const IssueRules* issue = nullptr;
   MockRules mock;
   PathForm path_form = PathForm::kName;

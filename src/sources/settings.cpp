@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <chrono>
 
-#include "base/numbers.h"
 #include "base/strings.h"
-#include "formats/duration.h"
-#include "formats/go_literals.h"
+#include "formats/go/duration.h"
+#include "formats/go/literals.h"
 #include "sources/service.h"
 
 namespace inlay::sources {

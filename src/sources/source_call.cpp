@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
-#include "base/numbers.h"
 #include "base/strings.h"
 #include "base/suggest.h"
 #include "sources/exchange.h"
 #include "sources/sources.h"
-#include "typing/convert.h"
 #include "typing/number.h"
+#include "typing/typing.h"
 #include "value/plain.h"
 #include "value/unknown.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "base/override.h"
+#include "base/functional.h"
 #include "base/strings.h"
 #include "base/suggest.h"
 #include "base/trace.h"

@@ -75,7 +75,7 @@ std::strong_ordering compare_big_integers(const std::string& a, const std::strin
 }
 
 std::optional<std::string> parse_big_integer(const std::string& digits, int base) {
-  if (!std::ranges::all_of(digits, [](char c) { return is_digit(c) || is_letter(c); })) return std::nullopt;
+  if (!is_alphanumeric_or(digits, "")) return std::nullopt;
   Integer number;
   if (mpz_set_str(number, digits.c_str(), base) != 0) return std::nullopt;
   if (mpz_sizeinbase(number, 2) > kBigIntegerBits) refuse_size();

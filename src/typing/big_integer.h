@@ -3,10 +3,10 @@
 #include <optional>
 #include <string>
 
-/// Python's whole numbers, held as decimal digits with an optional minus sign.
+/// Python's whole numbers are held as decimal digits with an optional minus sign.
 namespace inlay::typing {
 
-/// The most that Python itself converts to or from text.
+/// This is the most digits that Python itself converts to or from text.
 inline constexpr size_t kBigIntegerDigits = 4300;
 
 enum class BigOperation { kAdd, kSubtract, kMultiply, kFloorDivide, kFloorModulo, kPower };
@@ -15,9 +15,9 @@ enum class BigOperation { kAdd, kSubtract, kMultiply, kFloorDivide, kFloorModulo
 std::string calculate_big_integer(BigOperation operation, const std::string& a, const std::string& b);
 std::strong_ordering compare_big_integers(const std::string& a, const std::string& b);
 
-/// From bare digits in a base from 2 to 36.
+/// `parse_big_integer` reads bare digits in a base from 2 to 36.
 std::optional<std::string> parse_big_integer(const std::string& digits, int base);
-/// In lower case.
+/// `big_integer_in_base` writes its digits in lower case.
 std::string big_integer_in_base(const std::string& number, int base);
 
 }  // namespace inlay::typing

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <limits>
 
@@ -16,12 +15,12 @@ namespace inlay::typing {
 namespace {
 
 constexpr mpfr_prec_t kBits = 512;
-/// Enough to tell any two floats of that size apart.
+/// This many digits tell any two floats of that size apart.
 constexpr size_t kMostDigits = 156;
-/// In bits. Numbers print with no exponent, so this bounds their text.
+/// This exponent is a power of two. Numbers print with no exponent, so this bounds their text.
 constexpr mpfr_exp_t kLargestExponent = 33'000;
 
-/// 0.DIGITS times ten to `exponent`. Zero has no digits.
+/// The number 0.DIGITS times ten to `exponent`. Zero has no digits.
 struct Digits {
   bool negative = false;
   std::string digits;
@@ -141,11 +140,8 @@ std::string scientific(const Digits& number) {
 }
 
 std::optional<int64_t> small_integer(std::string_view text, int base) {
-  int64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);
-  const bool negative_zero = value == 0 && text.starts_with('-');
-  if (error != std::errc() || end != text.data() + text.size() || negative_zero) return std::nullopt;
-  return value;
+  const std::optional<int64_t> value = number_from<int64_t>(text, base);
+  return value == 0 && text.starts_with('-') ? std::nullopt : value;
 }
 
 Value compute(int (*operation)(mpfr_ptr, mpfr_srcptr, mpfr_srcptr, mpfr_rnd_t), const Value& a, const Value& b) {

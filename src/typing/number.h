@@ -21,7 +21,7 @@ std::string integer_text(const Value& whole, int base);
 /// printf's `e`, `f` or `g`. With no precision, the shortest digits, as Go prints them.
 std::string float_text(const Value& number, char verb, std::optional<int> precision);
 
-/// Nothing unless the number is whole and fits.
+/// `to_int64` gives nothing unless the number is whole and fits.
 std::optional<int64_t> to_int64(const Value& number);
 double to_double(const Value& number);
 bool is_whole(const Value& number);
@@ -33,7 +33,7 @@ Value add(const Value& a, const Value& b);
 Value subtract(const Value& a, const Value& b);
 Value multiply(const Value& a, const Value& b);
 Value divide(const Value& a, const Value& b);
-/// Has the sign of `a`.
+/// The remainder has the sign of `a`.
 Value modulo(const Value& a, const Value& b);
 Value negate(const Value& number);
 Value round_down(const Value& number);

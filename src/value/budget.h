@@ -1,5 +1,4 @@
 #pragma once
-#include "base/budget.h"
 #include "base/limits.h"
 
 namespace inlay {
@@ -30,11 +29,11 @@ class ValueBudget {
     ~Weight();
 
    private:
-    /// 0 if no budget was in force.
+    /// `bytes_` is 0 if no budget was in force.
     size_t bytes_ = 0;
   };
 
-  /// These throw past the limit, and do nothing when no budget is in force.
+  /// These two throw past the limit, and do nothing when no budget is in force.
   static void spend(size_t steps);
   static void spend_on_bytes(size_t bytes);
 
@@ -43,7 +42,8 @@ class ValueBudget {
   Budget live_bytes_{limits::kLiveBytes, "an evaluation holds too much in memory", "bytes"};
 };
 
-/// What going through `value` once costs, as bytes for `spend_on_bytes`. It looks only at the outermost level.
+/// `bytes_to_read` gives what going through `value` once costs, as bytes for `spend_on_bytes`. It looks only at the
+/// outermost level.
 size_t bytes_to_read(const Value& value);
 
 }  // namespace inlay

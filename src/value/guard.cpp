@@ -1,6 +1,6 @@
 #include "value/guard.h"
 
-#include "value/authorship.h"
+#include "value/text.h"
 #include "value/unknown.h"
 
 namespace inlay {

@@ -2,7 +2,7 @@
 #include <span>
 
 #include "base/error.h"
-#include "base/function_ref.h"
+#include "base/functional.h"
 #include "value/value.h"
 
 namespace inlay {

@@ -15,6 +15,8 @@ class Mark {
 
   bool empty() const { return origin_ == nullptr; }
   bool secret() const { return origin_ != nullptr && origin_->secret; }
+  /// Gives this mark if it is secret, and otherwise none. That is what a condition passes on to what it chose.
+  Mark if_secret() const { return secret() ? *this : Mark(); }
   /// `vault("secret/web") at web.hcl:7:31`
   std::string describe() const;
 

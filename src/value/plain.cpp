@@ -17,16 +17,11 @@ std::span<const Entry> entries_or_none(const Value& value) {
 }
 
 std::vector<std::string> texts_or_none(const Value& list) {
-  std::vector<std::string> texts;
-  for (const Value& item : items_or_none(list)) texts.push_back(item.as_text());
-  return texts;
+  return vector_of<std::string>(items_or_none(list), [&](const Value& item) { return item.as_text(); });
 }
 
 Value list_of_texts(const std::vector<std::string>& texts) {
-  std::vector<Value> items;
-  items.reserve(texts.size());
-  for (const std::string& text : texts) items.push_back(Value::text(text));
-  return Value::seq(std::move(items));
+  return Value::seq(vector_of<Value>(texts, [&](const std::string& text) { return Value::text(text); }));
 }
 
 Value sparse_object(std::vector<Entry> entries) {

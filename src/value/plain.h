@@ -10,7 +10,7 @@
 /// left out. Any other wrong kind throws, as it does for `Value`.
 namespace inlay {
 
-/// Empty for all that is no text.
+/// The result of `text_or_empty` is empty for all that is no text.
 std::string text_or_empty(const Value& value);
 int64_t integer_or_zero(const Value& value);
 bool bool_or_false(const Value& value);

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/function_ref.h"
+#include "base/functional.h"
 #include "value/reference.h"
 #include "value/value.h"
 
@@ -18,11 +18,12 @@ enum class AnswerView {
 /// The call that asks for a reference.
 struct Site {
   Range where;
-  /// Secret when an argument was: then the reference itself may not be shown.
+  /// This mark is secret when an argument was, and then the reference itself may not be shown.
   Mark arguments;
   AnswerView view = AnswerView::kPlain;
 
-  /// Whether the reference may not be shown, since an argument is secret or the call stands in a decrypted file.
+  /// `is_secret` says whether the reference may not be shown, since an argument is secret or the call stands in a
+  /// decrypted file.
   bool is_secret() const { return arguments.secret() || (where && where.file->secret()); }
 };
 
@@ -31,8 +32,8 @@ class Reader {
  public:
   virtual ~Reader() = default;
 
-  /// Never blocks: gives Pending until `reference` is fetched, then the same unmarked answer, or the same Error, for
-  /// the rest of the run. Gives an Unknown for what this run does not read.
+  /// `read` never blocks. It gives Pending until `reference` is fetched, then the same unmarked answer, or the same
+  /// Error, for the rest of the run. Gives an Unknown for what this run does not read.
   virtual Value read(const Reference& reference, const Site& site) = 0;
 
   /// Takes a failure that nothing may catch and gives Pending, so that the round goes on and finds the others.
@@ -41,11 +42,11 @@ class Reader {
   /// The bytes of a file as the run first saw them.
   virtual Value file(const std::string& path) = 0;
 
-  /// What `make` first gave under `key`. It keeps the clock and random values the same in every round.
+  /// `once` gives what `make` first gave under `key`. It keeps the clock and random values the same in every round.
   virtual Value once(const std::string& key, FunctionRef<Value()> make) = 0;
 
-  /// True for a reader that lists references and reads none. Evaluators then enter every branch and loop body that an
-  /// Unknown decides, and drop the errors that they meet there.
+  /// `explores` gives true for a reader that lists references and reads none. Evaluators then enter every branch and
+  /// loop body that an Unknown decides, and drop the errors that they meet there.
   virtual bool explores() const { return false; }
 
   /// Tells of a call to a source that could not be made, because an argument is or holds an Unknown.
@@ -62,7 +63,7 @@ enum class Absence {
 /// What a call needs to know of the evaluation around it.
 struct Context {
   Reader* reader;
-  /// Where relative paths start; empty for the working directory.
+  /// `folder` says where relative paths start; empty for the working directory.
   std::string folder;
   Absence absence = Absence::kReported;
   /// The turn of each enclosing loop. With the call site it is the identity of a random value.

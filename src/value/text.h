@@ -1,5 +1,6 @@
 #pragma once
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,7 +10,7 @@
 
 namespace inlay {
 
-/// What stands in place of a secret.
+/// This text stands in place of a secret.
 inline constexpr std::string_view kHidden = "(sensitive)";
 
 /// A stretch of a text with one mark, or with none.
@@ -36,13 +37,13 @@ class TextBuilder {
 
   std::string bytes_;
   std::vector<Run> runs_;
-  Recipe pieces_;
+  UnknownParts pieces_;
   std::optional<Value> unresolved_;
 };
 
-/// All of `text`, in order. The views live as long as the text.
+/// `segments` gives all of `text`, in order, cut where the mark changes. The views live as long as the text.
 std::vector<Segment> segments(const Value& text);
-/// As `segments`, but it also cuts where the author changes, and says who that is.
+/// `segments_by_author` works as `segments`, but it also cuts where the author changes, and says who that is.
 std::vector<Segment> segments_by_author(const Value& text);
 
 /// Goes through a text from its start, and copies bytes with their marks. The text must outlive it.
@@ -55,7 +56,7 @@ class TextCursor {
   Mark skip(size_t size);
 
  private:
-  /// At most `size` bytes, which it takes from `size`.
+  /// `take` gives at most `size` bytes, and subtracts their number from `size`.
   Segment take(size_t& size);
 
   std::vector<Segment> segments_;
@@ -67,5 +68,30 @@ std::string redacted_text(const Value& text);
 
 /// A copy that is safe to print: each secret stretch, scalar or collection becomes `kHidden`.
 Value redacted(const Value& value);
+
+/// Whether output shows secrets, as it does under `-reveal`.
+enum class Disclosure { kHide, kReveal };
+
+inline Value disclosed(const Value& value, Disclosure disclosure) {
+  return disclosure == Disclosure::kReveal ? value : redacted(value);
+}
+
+// Marked bytes are data, and an operation marks its whole result. But a Nomad job also has text that the client
+// interprets, such as `${NOMAD_PORT_http}` and a template's actions, and the user may pass that through an operation
+// together with a secret. These functions mark as `Value::marked` does, and note who wrote such text.
+
+/// `has_run_time_syntax` says whether bytes that the user wrote, or may have, open a run-time name or an action with
+/// one of the usual delimiters.
+bool has_run_time_syntax(const Value& value);
+
+/// `chosen_by` marks a value that was only picked or moved. A secret choice makes it secret, since it would show what
+/// was chosen.
+Value chosen_by(const Value& value, Mark mark);
+
+/// `joined_with` marks a text in which the user wrote every byte that has no mark yet.
+Value joined_with(const Value& text, Mark mark);
+
+/// `computed_from` gives `result` the marks of `inputs`, any of whose bytes may be anywhere in it.
+Value computed_from(const Value& result, std::span<const Value> inputs);
 
 }  // namespace inlay

@@ -27,11 +27,11 @@ class Type {
   bool is_collection() const { return kind_ == Kind::kList || kind_ == Kind::kSet || kind_ == Kind::kMap; }
 
   const Type& element() const { return members().front(); }
-  /// Those of a tuple or object, or a collection's one element type.
+  /// `members` gives the types inside a tuple or an object, or a collection's one element type.
   std::span<const Type> members() const;
   std::span<const std::string> names() const;
 
-  /// As a user writes it: `list(string)`.
+  /// `describe` spells the type as a user writes it: `list(string)`.
   std::string describe() const;
   bool operator==(const Type& other) const;
 

@@ -5,8 +5,8 @@ namespace inlay {
 Mark Unknown::deep_mark() const {
   Mark mark;
   for (const auto& piece : pieces) {
-    const Hole* hole = std::get_if<Hole>(&piece);
-    mark |= hole != nullptr ? hole->mark : std::get<Value>(piece).deep_mark();
+    const Placeholder* placeholder = std::get_if<Placeholder>(&piece);
+    mark |= placeholder != nullptr ? placeholder->mark : std::get<Value>(piece).deep_mark();
   }
   return mark;
 }
@@ -18,19 +18,19 @@ Value opaque_from(const Value& input, const Range& where) {
 
 Value unknown_member(const Value& unknown, const std::string& key, const Range& where) {
   auto pieces = pieces_of(unknown);
-  Hole* hole = pieces.size() == 1 ? std::get_if<Hole>(&pieces.front()) : nullptr;
-  if (hole == nullptr) return opaque_from(unknown, where);
-  if (hole->keys_taken && hole->path.empty()) hole->keys_taken->insert(key);
-  if (hole->mark_of_member && hole->path.empty()) hole->mark |= hole->mark_of_member(key);
-  hole->path.push_back(key);
+  Placeholder* placeholder = pieces.size() == 1 ? std::get_if<Placeholder>(&pieces.front()) : nullptr;
+  if (placeholder == nullptr) return opaque_from(unknown, where);
+  if (placeholder->keys_taken && placeholder->path.empty()) placeholder->keys_taken->insert(key);
+  if (placeholder->mark_of_member && placeholder->path.empty()) placeholder->mark |= placeholder->mark_of_member(key);
+  placeholder->path.push_back(key);
   return Value::unknown({.pieces = std::move(pieces)});
 }
 
-Recipe pieces_of(const Value& unknown) {
+UnknownParts pieces_of(const Value& unknown) {
   auto pieces = unknown.as_unknown().pieces;
   for (auto& piece : pieces) {
-    if (Hole* hole = std::get_if<Hole>(&piece)) {
-      hole->mark |= unknown.mark();
+    if (Placeholder* placeholder = std::get_if<Placeholder>(&piece)) {
+      placeholder->mark |= unknown.mark();
     } else {
       piece = std::get<Value>(piece).marked(unknown.mark());
     }
@@ -38,12 +38,12 @@ Recipe pieces_of(const Value& unknown) {
   return pieces;
 }
 
-Recipe outline_of(const Value& unknown) {
+UnknownParts outline_of(const Value& unknown) {
   const Unknown& parts = unknown.as_unknown();
   if (!parts.opaque()) return pieces_of(unknown);
   // A mark that came later than the joining covers all of the text.
   const bool marked_since = unknown.has_secret() && !Unknown{.pieces = parts.outline}.deep_mark().secret();
-  if (parts.outline.empty() || marked_since) return {Hole{.mark = unknown.deep_mark()}};
+  if (parts.outline.empty() || marked_since) return {Placeholder{.mark = unknown.deep_mark()}};
   return parts.outline;
 }
 

@@ -12,7 +12,7 @@ namespace inlay {
 
 static_assert(sizeof(Value) <= 32);
 
-/// What the allocator and a shared pointer add to each string and collection.
+/// `kBookkeepingBytes` holds what the allocator and a shared pointer add to each string and collection.
 constexpr size_t kBookkeepingBytes = 48;
 
 struct Value::Text {
@@ -69,9 +69,7 @@ struct Value::Map {
 namespace {
 
 std::vector<const Entry*> sort_by_key(const std::vector<Entry>& entries) {
-  std::vector<const Entry*> sorted;
-  sorted.reserve(entries.size());
-  for (const Entry& entry : entries) sorted.push_back(&entry);
+  auto sorted = vector_of<const Entry*>(entries, [&](const Entry& entry) { return &entry; });
   std::sort(sorted.begin(), sorted.end(), [](const Entry* a, const Entry* b) {
     const int order = a->key.compare(b->key);
     return order != 0 ? order < 0 : a < b;
@@ -200,19 +198,15 @@ std::vector<Run> Value::runs() const {
   return {{0, text.bytes.size(), mark_}};
 }
 
-template <typename Change>
-Value Value::with_each_part(const Change& change) const {
-  if (is_seq()) {
-    std::vector<Value> changed;
-    changed.reserve(items().size());
-    for (const Value& item : items()) changed.push_back(change(item));
-    return seq(std::move(changed), seq_kind(), declared_type());
-  }
-  if (!is_map()) return *this;
-  std::vector<Entry> changed;
-  changed.reserve(entries().size());
-  for (const Entry& entry : entries()) changed.push_back({entry.key, change(entry.value)});
-  return map(std::move(changed), map_kind(), declared_type());
+Value Value::with_parts(FunctionRef<Value(const Value&)> change) const {
+  return with_keyed_parts([&](std::string_view /*key*/, const Value& part) { return change(part); });
+}
+
+Value Value::with_keyed_parts(FunctionRef<Value(std::string_view, const Value&)> change) const {
+  const auto change_item = [&](const Value& item) { return change("", item); };
+  const auto change_entry = [&](const Entry& entry) { return Entry{entry.key, change(entry.key, entry.value)}; };
+  if (is_seq()) return seq(vector_of<Value>(items(), change_item), seq_kind(), declared_type());
+  return is_map() ? map(vector_of<Entry>(entries(), change_entry), map_kind(), declared_type()) : *this;
 }
 
 Value Value::marked(Mark mark) const {
@@ -223,7 +217,7 @@ Value Value::marked(Mark mark) const {
 }
 
 Value Value::marked(Mark mark, FunctionRef<Value(const Value&)> mark_part) const {
-  Value result = with_each_part(mark_part);
+  Value result = with_parts(mark_part);
   result.mark_ |= mark;
   return result;
 }
@@ -236,7 +230,7 @@ Value Value::revealed() const {
     for (Run& run : shown) run.mark = run.mark.secret() ? data : run.mark;
     return text(as_text(), std::move(shown));
   }
-  Value result = with_each_part([](const Value& part) { return part.revealed(); });
+  Value result = with_parts([](const Value& part) { return part.revealed(); });
   result.mark_ = data;
   return result;
 }

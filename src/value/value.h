@@ -7,17 +7,20 @@
 #include <variant>
 #include <vector>
 
-#include "base/function_ref.h"
+#include "base/functional.h"
 #include "value/mark.h"
 #include "value/type.h"
 
+/// This folder has the data that every language and source shares. Start with `Value` here, and then read `mark.h`,
+/// which says where bytes came from, and `guard.h`, which carries marks through an operation. `reader.h` is an
+/// evaluator's view of the outside world.
 namespace inlay {
 
 struct Entry;
 struct Unknown;
 class Value;
 
-/// Who wrote a marked stretch. `value/authorship.h` says why that matters.
+/// Who wrote a marked stretch. `value/text.h` says why that matters.
 enum class Author {
   kSource,
   kUser,     ///< The user did, and an operation put it together with marked bytes.
@@ -32,11 +35,11 @@ struct Run {
   Author author = Author::kSource;
 };
 
-/// HCL tells these apart; everything else makes tuples and objects. `typing/convert.h` makes the others.
+/// HCL tells these apart; everything else makes tuples and objects. `typing/typing.h` makes the others.
 enum class SeqKind { kTuple, kList, kSet };
 enum class MapKind { kObject, kMap };
 
-/// Immutable and cheap to copy. It has no equality, order, truth or printing: each language brings its own.
+/// A Value is immutable and cheap to copy. It has no equality, order, truth or printing: each language brings its own.
 ///
 /// What is inside a marked collection is marked too, so taking a part out never loses a mark. A collection's own mark
 /// covers its keys and its size. A collection with a Pending in it is Pending.
@@ -95,14 +98,14 @@ class Value {
 
   std::span<const Value> items() const;
   SeqKind seq_kind() const;
-  /// In the order of insertion.
+  /// The entries are in the order of insertion.
   std::span<const Entry> entries() const;
-  /// By the bytes of their keys.
+  /// These entries are sorted by the bytes of their keys.
   std::span<const Entry* const> sorted_entries() const;
   MapKind map_kind() const;
-  /// Null when there is no such key, or this is no map.
+  /// `find` gives null when there is no such key, or this is no map.
   const Value* find(std::string_view key) const;
-  /// As `find`, with a null Value in place of nothing, so that lookups chain.
+  /// This gives a null Value for a missing key, so that lookups chain.
   const Value& operator[](std::string_view key) const;
   /// A null's own type, or the type of what a list, set or map holds.
   const Type& declared_type() const;
@@ -118,6 +121,11 @@ class Value {
   Value marked(Mark mark) const;
   /// Adds `mark` to a collection whose parts `mark_part` marks.
   Value marked(Mark mark, FunctionRef<Value(const Value&)> mark_part) const;
+  /// Gives a collection of the same kind, without its own mark, that holds what `change` makes of each part. Any other
+  /// value comes back as it is.
+  Value with_parts(FunctionRef<Value(const Value&)> change) const;
+  /// Works as `with_parts`, and also passes each part's key, which is empty for the items of a list.
+  Value with_keyed_parts(FunctionRef<Value(std::string_view key, const Value&)> change) const;
   /// Makes every secret part public.
   Value revealed() const;
 
@@ -134,8 +142,6 @@ class Value {
   explicit Value(T data) : data_(std::in_place_type<T>, std::move(data)) {}
   template <Kind kKind>
   const auto& expect() const;
-  template <typename Change>
-  Value with_each_part(const Change& change) const;
   const Contents* contents() const;
 
   std::variant<Ref<Type>, bool, int64_t, double, Ref<std::string>, Ref<Text>, Ref<Seq>, Ref<Map>, Pending, Ref<Unknown>>
@@ -148,7 +154,7 @@ struct Entry {
   Value value;
 };
 
-/// For messages: "a string", "a list".
+/// `describe` names a kind for a message, such as "a string" or "a list".
 std::string_view describe(Value::Kind kind);
 
 }  // namespace inlay

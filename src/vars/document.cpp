@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <unordered_map>
 
-#include "base/numbers.h"
+#include "base/strings.h"
 
 namespace inlay::vars {
 namespace {

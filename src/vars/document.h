@@ -8,8 +8,8 @@
 /// The inside of `Data`.
 namespace inlay::vars {
 
-/// What many data share.
-struct Origin {
+/// The file and the mark that many data share.
+struct DatumSource {
   SourcePtr file;
   Mark mark;
 };
@@ -34,11 +34,11 @@ struct Datum {
   };
 
   Kind kind = Kind::kNull;
-  /// Of `bytes`, or of `parts`.
+  /// This is the length of `bytes` or of `parts`.
   uint32_t size = 0;
   uint32_t begin = 0;
   uint32_t end = 0;
-  const Origin* origin = nullptr;
+  const DatumSource* origin = nullptr;
   union {
     int64_t integer = 0;
     double real;
@@ -49,7 +49,7 @@ struct Datum {
 
   bool is_collection() const { return kind == Kind::kList || kind == Kind::kMap; }
   bool is_deferred() const { return kind >= Kind::kTemplate; }
-  /// Empty for a kind that has none.
+  /// The result of `bytes` is empty for a kind that has none.
   std::string_view bytes() const;
   /// A list's items, or a map's keys and values in turn.
   std::span<const Datum> parts() const {
@@ -63,7 +63,7 @@ struct Datum {
 struct Document {
   /// A null at `where`, to be filled in.
   Datum at(const Range& where, Mark mark = {});
-  /// These give `place` with a content, which they copy.
+  /// These functions give `place` with a copy of the content in it.
   Datum text(Datum place, Datum::Kind kind, std::string_view bytes);
   Datum list(Datum place, std::span<const Datum> items);
   /// A repeated key keeps its first place and its last value.
@@ -72,9 +72,9 @@ struct Document {
   Datum number(Datum place, const Value& number);
 
   std::pmr::monotonic_buffer_resource memory;
-  std::deque<Origin> origins;
+  std::deque<DatumSource> origins;
   std::deque<Value> values;
-  /// Others that its data point into.
+  /// These are the other documents that its data point into.
   std::vector<std::shared_ptr<const Document>> kept;
 };
 

@@ -3,11 +3,9 @@
 #include <set>
 
 #include "base/error.h"
-#include "base/numbers.h"
 #include "base/strings.h"
 #include "crypto/encoding.h"
 #include "formats/json.h"
-#include "formats/json_cursor.h"
 #include "formats/yaml.h"
 #include "vars/document.h"
 #include "vars/scalars.h"
@@ -31,15 +29,15 @@ class DocumentReader {
         structure_(document_->at({source}).origin),
         content_(document_->at({source}, mark_of(source)).origin) {}
 
-  /// For keys and collections, which are public even in a decrypted file.
+  /// `structure` gives the place of keys and collections, which are public even in a decrypted file.
   Datum structure(uint32_t begin, uint32_t end) const { return {.begin = begin, .end = end, .origin = structure_}; }
   Datum content(uint32_t begin, uint32_t end) const { return {.begin = begin, .end = end, .origin = content_}; }
 
   std::shared_ptr<Document> document_;
 
  private:
-  const Origin* structure_;
-  const Origin* content_;
+  const DatumSource* structure_;
+  const DatumSource* content_;
 };
 
 class YamlReader : DocumentReader {
@@ -57,7 +55,8 @@ class YamlReader : DocumentReader {
     fail("this YAML tag is unknown, or does not fit its value", node, "put a string that starts with ! in quotes");
   }
 
-  /// Without the `!!`; empty for none, and for one that only says whether strings are templates.
+  /// `core_tag` gives the tag without its `!!`. It is empty for no tag, and for one that only says whether strings are
+  /// templates.
   std::string_view core_tag(const YamlNode& node) const {
     if (node.tag.empty() || node.tag == "!" || is_unsafe(node)) return {};
     if (!node.tag.starts_with(formats::kYamlTagPrefix)) fail_on_tag(node);
@@ -236,14 +235,14 @@ class JsonReader final : DocumentReader {
 
   formats::JsonCursor cursor_;
   Strings strings_;
-  /// Those of the collections that are open.
+  /// `parts_` holds the parts of the collections that are open.
   std::vector<Datum> parts_;
 };
 
 Strings strings_of(Dialect dialect) { return dialect == Dialect::kAnsible ? Strings::kTemplates : Strings::kLiteral; }
 
 std::optional<Data> read_if_json(const SourcePtr& source) {
-  const std::string_view text = trim_start(without_byte_order_mark(source->text()));
+  const std::string_view text = trim_start(source->text());
   if (!text.starts_with('{') && !text.starts_with('[')) return std::nullopt;
   try {
     return read_json(source, Dialect::kAnsible);
@@ -273,10 +272,7 @@ Data read_yaml(const SourcePtr& source, Dialect dialect) {
 std::vector<Data> read_plain_yaml(const SourcePtr& source, Dialect dialect) {
   YamlReader reader(source, dialect);
   const std::vector<YamlNode> roots = formats::parse_yaml(source);
-  std::vector<Data> documents;
-  documents.reserve(roots.size());
-  for (const YamlNode& root : roots) documents.push_back(reader.read(root, Strings::kLiteral));
-  return documents;
+  return vector_of<Data>(roots, [&](const YamlNode& root) { return reader.read(root, Strings::kLiteral); });
 }
 
 }  // namespace inlay::vars

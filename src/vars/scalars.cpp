@@ -5,7 +5,6 @@
 #include <cstdlib>
 
 #include "base/error.h"
-#include "base/numbers.h"
 #include "base/strings.h"
 #include "formats/regex.h"
 #include "formats/yaml_schema.h"
@@ -38,7 +37,7 @@ std::optional<std::string> without_underscores(std::string_view text, bool (*is_
   return digits;
 }
 
-/// 0 unless `text` starts with `0x`, `0o` or `0b`.
+/// `prefixed_base` gives 0 unless `text` starts with `0x`, `0o` or `0b`.
 int prefixed_base(std::string_view text) {
   const std::string prefix = ascii_lower(text.substr(0, 2));
   if (prefix == "0x") return 16;

@@ -45,7 +45,7 @@ std::optional<Datum::Kind> armor_in(std::string_view text, Dialect dialect) {
   return whole || !secrets::armored_spans(text).empty() ? std::optional(Datum::Kind::kSaltArmor) : std::nullopt;
 }
 
-/// Nothing when there is no armor in it, so that the rest is shared.
+/// `opened` gives nothing when there is no armor in it, so that the rest is shared.
 std::optional<Datum> opened(Document& document, const Datum& datum, Dialect dialect) {
   if (datum.kind == Datum::Kind::kText || datum.kind == Datum::Kind::kMarkedText) {
     const std::optional<Datum::Kind> kind = armor_in(datum.bytes(), dialect);
@@ -92,9 +92,7 @@ Data Data::encrypted(std::string_view ciphertext, const Range& where) {
 
 Data Data::list(const std::vector<Data>& items, const Range& where) {
   const auto document = std::make_shared<Document>();
-  std::vector<Datum> parts;
-  parts.reserve(items.size());
-  for (const Data& item : items) parts.push_back(borrowed(*document, item));
+  const auto parts = vector_of<Datum>(items, [&](const Data& item) { return borrowed(*document, item); });
   return finish(document, document->list(document->at(where), parts));
 }
 

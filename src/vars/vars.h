@@ -5,12 +5,12 @@
 #include <string_view>
 #include <vector>
 
-#include "base/function_ref.h"
+#include "base/functional.h"
 #include "base/source.h"
 #include "value/value.h"
 
-/// Variables as they were written, for any template language. `Data` is the model, and `document.h` its inside. The
-/// readers type a file as Ansible's and Salt's loaders do, with the rules of `scalars.h`.
+/// This folder holds variables as they were written, for any template language. Start with `Data`, whose storage is in
+/// `document.h`. The readers type a file as Ansible's and Salt's loaders do, with the rules of `scalars.h`.
 namespace inlay::vars {
 
 /// Whose rules hold: for whitespace, tags, filters, undefined names and the types of YAML scalars.
@@ -24,7 +24,7 @@ struct Member;
 /// wait until they are used. Immutable and cheap to copy. `jinja::Engine::evaluate` gives the value.
 class Data {
  public:
-  /// Null.
+  /// The default is null.
   Data();
   Data(std::shared_ptr<const Document> owner, const Datum* datum) : owner_(std::move(owner)), datum_(datum) {}
 
@@ -39,20 +39,20 @@ class Data {
   bool is_null() const;
   bool is_list() const;
   bool is_map() const;
-  /// Whether this is a template or an encrypted value.
+  /// `is_deferred` says whether this is a template or an encrypted value.
   bool is_deferred() const;
   Range where() const;
 
-  /// Empty unless this is a list.
+  /// The result of `items` is empty unless this is a list.
   std::vector<Data> items() const;
-  /// Empty unless this is a map.
+  /// The result of `members` is empty unless this is a map.
   std::vector<Member> members() const;
   /// The value under a key that is a string.
   std::optional<Data> find(std::string_view key) const;
   /// A scalar as Python prints it; a template or an encrypted value as it was written. It carries no mark, and
   /// says nothing of what a collection holds.
   std::string text() const;
-  /// Whether both are the same key of a map: `1` and `"1"` are not.
+  /// `same_key` says whether both are the same key of a map: `1` and `"1"` are not.
   bool same_key(const Data& other) const;
 
   const Datum& datum() const { return *datum_; }
@@ -68,9 +68,9 @@ struct Member {
   Data value;
 };
 
-/// One YAML document, typed as that tool's loader types it; an empty one is null. For Ansible, text that is valid JSON
-/// is read as JSON, strings are templates, and `!vault` and `!unsafe` are known. The values of a secret source are
-/// secret; its keys are not.
+/// `read_yaml` reads one YAML document, typed as that tool's loader types it; an empty one is null. For Ansible, text
+/// that is valid JSON is read as JSON, strings are templates, and `!vault` and `!unsafe` are known. The values of a
+/// secret source are secret; its keys are not.
 Data read_yaml(const SourcePtr& source, Dialect dialect);
 Data read_json(const SourcePtr& source, Dialect dialect);
 /// Each document of a YAML text. No string in it is a template.
@@ -85,7 +85,7 @@ Data with_armor_opened(const Data& data, Dialect dialect);
 Data with_keys_marked(const Data& data, FunctionRef<Mark(const Range&)> mark_at);
 
 Mark mark_of_key(const Data& key);
-/// Of its own keys; none for what is not a map.
+/// `mark_of_keys` gives the strongest mark on a map's own keys, and none for other data.
 Mark mark_of_keys(const Data& map);
 
 }  // namespace inlay::vars

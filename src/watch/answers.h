@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
-#include "base/back_off.h"
-#include "base/function_ref.h"
+#include "base/functional.h"
+#include "base/time.h"
 #include "sources/sources.h"
 #include "sources/vault/leases.h"
 #include "value/reader.h"

@@ -1,7 +1,7 @@
 #include "watch/bundle_task.h"
 
-#include "base/calendar.h"
 #include "base/file.h"
+#include "base/time.h"
 #include "bundle/store.h"
 #include "sources/consul/consul.h"
 #include "watch/log.h"

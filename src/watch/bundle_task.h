@@ -1,7 +1,7 @@
 #pragma once
 #include <string>
 
-#include "base/back_off.h"
+#include "base/time.h"
 #include "bundle/bundle.h"
 #include "watch/task.h"
 

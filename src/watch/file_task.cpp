@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "base/calendar.h"
+#include "base/time.h"
 #include "base/trace.h"
-#include "files/issues.h"
+#include "files/inputs.h"
 #include "watch/answers.h"
 
 namespace inlay::watch {
@@ -53,7 +53,7 @@ void FileTask::Managed::make_stale(std::string_view reason) {
 }
 
 void FileTask::update(const Changes& changes, RenderRun& run) {
-  if (!changes.paths.empty() || ++updates_ % kUpdatesBetweenSweeps == 0) project_.workbench.forget();
+  if (!changes.paths.empty() || ++updates_ % kUpdatesBetweenSweeps == 0) project_.runtime.forget();
   const bool has_new_data = Changes{.paths = changes.paths}.affect(data_inputs_);
   if (changes.affect(list_inputs_) || list_failure_.retry <= TimerClock::now()) relist(run);
   for (Managed& file : files_) {
@@ -284,7 +284,7 @@ WatchTask::State FileTask::state() const {
   for (const Managed& file : files_) {
     count(file.failure);
     state.due = std::min(state.due, file.due());
-    if (const std::optional<files::Term>& term = file.rendered.file.term; term && file.inherited) {
+    if (const std::optional<files::Lifetime>& term = file.rendered.file.term; term && file.inherited) {
       state.next_expiry = std::min(state.next_expiry.value_or(term->ends), term->ends);
     }
   }

@@ -2,7 +2,7 @@
 #include <functional>
 #include <vector>
 
-#include "base/back_off.h"
+#include "base/time.h"
 #include "files/rendering.h"
 #include "watch/task.h"
 

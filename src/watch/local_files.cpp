@@ -10,7 +10,7 @@
 #include <climits>
 #include <cstdlib>
 
-#include "base/folders.h"
+#include "base/file.h"
 #include "base/strings.h"
 
 namespace inlay::watch {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "base/override.h"
+#include "base/functional.h"
 #include "base/trace.h"
 #include "watch/log.h"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/back_off.h"
+#include "base/time.h"
 #include "net/net.h"
 #include "sources/watch_query.h"
 #include "watch/answers.h"

@@ -9,7 +9,6 @@
 #include <array>
 
 #include "base/error.h"
-#include "base/numbers.h"
 #include "base/signals.h"
 #include "base/strings.h"
 

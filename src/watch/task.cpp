@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/strings.h"
-#include "data/folder.h"
+#include "data/data.h"
 #include "value/plain.h"
 #include "watch/answers.h"
 #include "watch/local_files.h"

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "files/apply.h"
-#include "files/project.h"
+#include "files/inputs.h"
 #include "resolve/resolve.h"
 #include "watch/answers.h"
 
@@ -53,7 +53,7 @@ struct FileTarget {
   files::State& state;
   /// What becomes of files that have left the configuration.
   files::Others others;
-  files::Disclosure disclosure;
+  Disclosure disclosure;
   Log& log;
   size_t renders = 0;
   size_t writes = 0;

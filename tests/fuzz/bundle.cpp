@@ -1,8 +1,9 @@
 // An input is what lies behind a bundle's encryption and its signature: a tar archive, or else a manifest, a path, and
 // the content of the file there, whose digest takes the place of each THE_DIGEST.
 
+#include "bundle/bundle.h"
+
 #include "base/strings.h"
-#include "bundle/manifest.h"
 #include "bundle/tar.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"

@@ -2,7 +2,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/function_ref.h"
+#include "base/functional.h"
 #include "secrets/encrypted_file/encrypted_file.h"
 #include "secrets/file.h"
 #include "secrets/secrets.h"

@@ -26,7 +26,7 @@ void show_and_flatten(layers::Layers& layers, const std::string& key) {
   may_refuse([&] {
     const auto explanations = key.empty() ? layers::explanations(*layers.root, layers::View::kNomad)
                                           : layers::explanations(*layers.root, key, layers::View::kNomad);
-    cli::explanation_text(explanations, cli::Secrets::kHidden);
+    cli::explanation_text(explanations, Disclosure::kHide);
   });
   const SourcePtr flat = make_source("flat", nomad_agent::flattened(layers));
   expect(may_refuse([&] { formats::hcl1::parse(flat); }), "a flattened configuration parses");

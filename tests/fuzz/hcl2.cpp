@@ -1,7 +1,6 @@
 #include "fuzz/sealed.h"
 #include "fuzz/targets.h"
-#include "hcl/evaluator.h"
-#include "hcl/parser.h"
+#include "hcl/hcl.h"
 #include "hcl/print.h"
 #include "value/text.h"
 
@@ -29,7 +28,7 @@ void evaluate_file(const hcl::Body& body) {
   const hcl::Module module(bodies, {});
   settle_sealed([&](Reader& reader) {
     hcl::Evaluator evaluator(module, sealed_library(), reader,
-                             {.undefined_names = hcl::Dialect::UndefinedNames::kRunTime});
+                             {.undefined_names = hcl::EvaluatorOptions::UndefinedNames::kRunTime});
     evaluate_body(evaluator, body, nullptr);
     evaluator.check_unused_locals();
     return Value();

@@ -1,10 +1,11 @@
 // The parts of an input: a template, its variables as YAML, and the text of the file `other`.
 
+#include "jinja/jinja.h"
+
 #include <fstream>
 
 #include "fuzz/sealed.h"
 #include "fuzz/targets.h"
-#include "jinja/engine.h"
 #include "value/text.h"
 
 namespace inlay::fuzz {

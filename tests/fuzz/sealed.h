@@ -1,5 +1,5 @@
 #pragma once
-#include "base/function_ref.h"
+#include "base/functional.h"
 #include "call/call.h"
 #include "value/reader.h"
 

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "base/error.h"
-#include "base/function_ref.h"
+#include "base/functional.h"
 
 namespace inlay::fuzz {
 

@@ -1,6 +1,6 @@
-#include "base/calendar.h"
-
 #include <gtest/gtest.h>
+
+#include "base/time.h"
 
 namespace inlay {
 namespace {

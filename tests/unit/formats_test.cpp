@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "base/error.h"
-#include "formats/duration.h"
+#include "formats/go/duration.h"
 #include "formats/json.h"
 #include "formats/yaml.h"
 

@@ -139,7 +139,7 @@ TEST_F(Resolving, NeverFetchesWhatThePolicyLeaves) {
 
   const Outcome outcome = leaving.settle([](Reader& reader) { return read(reader, issue("user")); });
 
-  EXPECT_EQ(std::get<Hole>(outcome.value.as_unknown().pieces.at(0)).reference, issue("user"));
+  EXPECT_EQ(std::get<Placeholder>(outcome.value.as_unknown().pieces.at(0)).reference, issue("user"));
   EXPECT_THAT(echo->batches, IsEmpty());
 }
 

@@ -1,8 +1,7 @@
 #include "base/file.h"
 #include "base/staged_file.h"
-#include "cli/commands.h"
-#include "cli/completion.h"
-#include "cli/man_page.h"
+#include "cli/commands/commands.h"
+#include "cli/help.h"
 #include "cli/terminal.h"
 
 namespace inlay::cli {

@@ -4,18 +4,14 @@
 #include <cerrno>
 #include <numeric>
 
-#include "base/counted.h"
 #include "base/staged_file.h"
 #include "base/strings.h"
 #include "bundle/store.h"
 #include "cli/bundle_flags.h"
-#include "cli/commands.h"
-#include "cli/config_flags.h"
+#include "cli/commands/commands.h"
 #include "cli/file_report.h"
-#include "cli/key_flags.h"
-#include "cli/project_flags.h"
+#include "cli/flags.h"
 #include "cli/terminal.h"
-#include "cli/variable_flags.h"
 #include "formats/time.h"
 #include "project/bundle_maker.h"
 #include "sources/consul/consul.h"
@@ -85,11 +81,11 @@ int make(const Arguments& arguments) {
 }
 
 /// The indices of the hosts whose bundle differs, or has passed half its life.
-std::vector<size_t> hosts_due(const BundleMaker& maker, const std::map<std::string, bundle::Shelf>& shelves,
+std::vector<size_t> hosts_due(const BundleMaker& maker, const std::map<std::string, bundle::Published>& by_host,
                               std::span<const std::string> fingerprints) {
   std::vector<size_t> due;
   for (size_t i = 0; i < maker.hosts().size(); ++i) {
-    const std::optional<bundle::Head>& head = shelves.at(maker.hosts()[i]).head;
+    const std::optional<bundle::Head>& head = by_host.at(maker.hosts()[i]).head;
     if (head && head->fingerprint == fingerprints[i] && files::now() < std::midpoint(head->created, head->expires))
       continue;
     if (head && head->serial > maker.serial()) {
@@ -109,17 +105,17 @@ int publish(const Arguments& arguments) {
   bundle::Store store(consul, arguments.operands().front());
   ManagedFiles managed(session, file_options(arguments));
   BundleMaker maker(session, managed.project(), bundle_options(arguments, managed.templating()));
-  const std::map<std::string, bundle::Shelf> shelves = store.survey(maker.hosts());
+  const std::map<std::string, bundle::Published> by_host = store.survey(maker.hosts());
   const std::vector<std::string> fingerprints = maker.fingerprints();
   std::vector<size_t> due(maker.hosts().size());
   std::iota(due.begin(), due.end(), 0);
-  if (!arguments.is_set("force")) due = hosts_due(maker, shelves, fingerprints);
+  if (!arguments.is_set("force")) due = hosts_due(maker, by_host, fingerprints);
 
   make_with_progress(maker, due, [&](const BundleMaker::Made& made) {
     const bundle::Bundle& bundle = made.bundle;
     // Without a fingerprint the host is never skipped.
     const std::string fingerprint = made.fits_fingerprint ? fingerprints[made.host] : "";
-    store.publish(bundle.host, shelves.at(bundle.host), {bundle.serial, bundle.created, bundle.expires, fingerprint},
+    store.publish(bundle.host, by_host.at(bundle.host), {bundle.serial, bundle.created, bundle.expires, fingerprint},
                   made.sealed);
     print(Stream::kOut, fmt::format("{}: {}\n", bundle.host, describe(bundle)));
   });

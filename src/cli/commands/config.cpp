@@ -1,13 +1,11 @@
 #include <algorithm>
 
-#include "base/counted.h"
 #include "base/staged_file.h"
-#include "cli/commands.h"
-#include "cli/config_flags.h"
+#include "base/strings.h"
+#include "cli/commands/commands.h"
 #include "cli/config_output.h"
-#include "cli/project_flags.h"
+#include "cli/flags.h"
 #include "cli/terminal.h"
-#include "cli/variable_flags.h"
 #include "config/reader.h"
 #include "formats/json.h"
 #include "nomad_agent/nomad_agent.h"
@@ -61,10 +59,6 @@ View view_of(const Arguments& arguments) {
   return schema_of(arguments) == Schema::kNomad && !arguments.is_set("intended") ? View::kNomad : View::kIntended;
 }
 
-Secrets secrets_of(const Arguments& arguments) {
-  return arguments.is_set("reveal") ? Secrets::kShown : Secrets::kHidden;
-}
-
 /// Under `-strict` every finding is an error.
 std::vector<Finding> findings_of(const Layers& layers, const Arguments& arguments) {
   std::vector<Finding> findings = layers.printable_findings();
@@ -91,10 +85,10 @@ int show(const Arguments& arguments) {
   if (schema_of(arguments) == Schema::kInlay) config::check_services(layers);
   layers.expect_readable();
   if (arguments.is_set("json")) {
-    const Value merged = visible(layers::nested_value(*layers.root, view_of(arguments)), secrets_of(arguments));
+    const Value merged = disclosed(layers::nested_value(*layers.root, view_of(arguments)), disclosure_of(arguments));
     print(Stream::kOut, formats::to_json(merged, {.indent = 2}) + "\n");
   } else {
-    print(Stream::kOut, list_values(layers::explanations(*layers.root, view_of(arguments)), secrets_of(arguments)));
+    print(Stream::kOut, list_values(layers::explanations(*layers.root, view_of(arguments)), disclosure_of(arguments)));
   }
   return 0;
 }
@@ -105,10 +99,10 @@ int explain(const Arguments& arguments) {
   const std::string& key = arguments.operands().front();
   const std::vector<layers::Explanation> explanations = layers::explanations(*layers.root, key, view_of(arguments));
   if (arguments.is_set("json")) {
-    print(Stream::kOut, explanation_json(explanations, secrets_of(arguments)));
+    print(Stream::kOut, explanation_json(explanations, disclosure_of(arguments)));
   } else {
     print(Stream::kOut, explanations.empty() ? key + " is not set: no layer touches it, and it has no default\n"
-                                             : explanation_text(explanations, secrets_of(arguments)));
+                                             : explanation_text(explanations, disclosure_of(arguments)));
   }
   return 0;
 }

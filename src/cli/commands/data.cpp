@@ -1,14 +1,12 @@
 #include "base/strings.h"
-#include "cli/commands.h"
-#include "cli/json_report.h"
-#include "cli/project_flags.h"
+#include "cli/commands/commands.h"
+#include "cli/flags.h"
 #include "cli/terminal.h"
-#include "cli/variable_flags.h"
 #include "crypto/encoding.h"
 #include "data/view.h"
 #include "formats/json.h"
 #include "formats/unicode.h"
-#include "render/print.h"
+#include "render/render.h"
 #include "value/text.h"
 
 namespace inlay::cli {
@@ -25,15 +23,7 @@ Value fit_for_json(const Value& value) {
   if (value.is_text() && !formats::is_utf8(value.as_text())) {
     return Value::map({{"base64", Value::text(crypto::to_base64(value.as_text()))}});
   }
-  if (value.is_seq()) {
-    std::vector<Value> items;
-    for (const Value& item : value.items()) items.push_back(fit_for_json(item));
-    return Value::seq(std::move(items));
-  }
-  if (!value.is_map()) return value;
-  std::vector<Entry> entries;
-  for (const Entry& entry : value.entries()) entries.push_back({entry.key, fit_for_json(entry.value)});
-  return Value::map(std::move(entries));
+  return value.with_parts([](const Value& part) { return fit_for_json(part); });
 }
 
 class Printer {
@@ -50,7 +40,7 @@ class Printer {
     return value.as_text() + (is_exact || value.as_text().ends_with('\n') ? "" : "\n");
   }
 
-  std::string explanation(const std::vector<data::Explanation>& all) const {
+  std::string explanation(const std::vector<data::ValueOrigin>& all) const {
     return is_json_ ? as_json(all) : as_table(all);
   }
 
@@ -67,7 +57,7 @@ class Printer {
     return count_code_points(text) <= kLongest ? text : fmt::format("{:.{}}...", text, kLongest - 3);
   }
 
-  std::string as_table(const std::vector<data::Explanation>& all) const {
+  std::string as_table(const std::vector<data::ValueOrigin>& all) const {
     std::vector<std::vector<std::string>> rows;
     for (const auto& [path, value, origin, replaced] : all) {
       rows.push_back({value ? fmt::format("{} = {}", path, brief(*value)) : path + " is dropped", origin});
@@ -87,12 +77,11 @@ class Printer {
     return entries;
   }
 
-  std::string as_json(const std::vector<data::Explanation>& all) const {
+  std::string as_json(const std::vector<data::ValueOrigin>& all) const {
     std::vector<Value> keys;
     for (const auto& [path, value, origin, replaced] : all) {
-      std::vector<Value> lower;
-      lower.reserve(replaced.size());
-      for (const auto& old : replaced) lower.push_back(Value::map(fields(old.value, old.origin)));
+      auto lower =
+          vector_of<Value>(replaced, [&](const auto& old) { return Value::map(fields(old.value, old.origin)); });
       std::vector<Entry> entries = fields(value, origin);
       entries.push_back({"replaced", Value::seq(std::move(lower))});
       entries.insert(entries.begin(), {"key", Value::text(path)});
@@ -123,8 +112,8 @@ int show_data(const Arguments& arguments) {
     is_loading = true;
     const data::HostData host = templating.load(templating.chosen_host(), reader);
     is_loading = false;
-    render::Renderer renderer(templating.workbench(), host.variables, reader);
-    const data::View view(host, renderer, arguments.operands().empty() ? "" : arguments.operands().front());
+    render::Renderer renderer(templating.runtime(), host.variables, reader);
+    const data::Selection view(host, renderer, arguments.operands().empty() ? "" : arguments.operands().front());
     if (view.value().is_pending()) return view.value();
     failures = view.failures();
     if (!failures.empty() && view.value().is_text()) return Value::text("");

@@ -3,15 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "base/counted.h"
 #include "base/strings.h"
-#include "cli/commands.h"
-#include "cli/config_flags.h"
-#include "cli/json_report.h"
-#include "cli/key_flags.h"
-#include "cli/project_flags.h"
+#include "cli/commands/commands.h"
+#include "cli/flags.h"
 #include "cli/terminal.h"
-#include "cli/variable_flags.h"
 #include "layers/layers.h"
 
 namespace inlay::cli {

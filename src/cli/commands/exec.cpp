@@ -4,13 +4,11 @@
 #include <cstdlib>
 
 #include "base/strings.h"
-#include "cli/commands.h"
-#include "cli/config_flags.h"
-#include "cli/project_flags.h"
+#include "cli/commands/commands.h"
+#include "cli/flags.h"
 #include "cli/terminal.h"
-#include "cli/variable_flags.h"
 #include "config/blocks.h"
-#include "formats/duration.h"
+#include "formats/go/duration.h"
 #include "project/exec_values.h"
 #include "secrets/keys/keys.h"
 
@@ -34,9 +32,10 @@ constexpr Flag kClientFlags[] = {
     {"vault-id", "ID", "The label of the key block (default: default)"},
 };
 
-/// What Ansible takes to mean that a client has no such id.
+/// `kUnknownId` holds what Ansible takes to mean that a client has no such id.
 constexpr int kUnknownId = 2;
-/// Set for the programs that a client runs, since ansible.cfg may name the client as a source of its own passwords.
+/// `kInsideClient` is set for the programs that a client runs, since ansible.cfg may name the client as a source of its
+/// own passwords.
 constexpr const char* kInsideClient = "INLAY_CLIENT";
 
 /// The keys of the `exec` block, each under the flag of the same name.

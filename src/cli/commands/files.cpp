@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "cli/file_report.h"
-#include "cli/project_flags.h"
+#include "cli/flags.h"
 #include "cli/terminal.h"
 #include "files/rendering.h"
 

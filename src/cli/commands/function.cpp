@@ -1,11 +1,115 @@
-#include "cli/commands.h"
-#include "cli/function_pages.h"
-#include "cli/json_report.h"
-#include "cli/project_flags.h"
+#include <string>
+
+#include "base/strings.h"
+#include "call/call.h"
+#include "cli/commands/commands.h"
+#include "cli/flags.h"
 #include "cli/terminal.h"
 
 namespace inlay::cli {
 namespace {
+
+// What `inlay functions` prints, all made from the function table.
+
+using call::Function;
+using call::Group;
+using call::Marking;
+
+constexpr size_t kPageWidth = 120;
+
+constexpr std::string_view kIntroduction = R"(# Functions
+
+<!-- Made by `inlay functions -markdown > docs/functions.md`. Edit the function table, not this page. -->
+
+inlay has all of Nomad's HCL functions, with Nomad's meanings, and adds those that read a source or mark a secret.
+`inlay functions NAME` prints one entry, and `inlay eval EXPR` tries an expression.
+
+A result is secret if any part of an argument is, unless the entry says otherwise. An error about a secret argument
+says where the secret came from, and quotes nothing.
+
+In a signature, `name?` may be left out and `name...` repeats. A `sequence` is a list, a tuple or a set, and an `object`
+is an object or a map. Numbers and bools convert to strings, and back. Only a parameter marked `| null` takes null.
+)";
+
+constexpr std::string_view kDepartures = R"(
+## Differences from Nomad
+
+| Call | Nomad | inlay |
+|---|---|---|
+| `bcrypt` with a cost above 18, or a NUL in the password | computes it | an error |
+| `cidrsubnet` with a negative argument | a network outside the given one | an error |
+| `cidrhost` and `cidrsubnet` with an IPv4-mapped prefix (`::ffff:10.0.0.0/104`) | mixes the two families | IPv6 throughout |
+| `cidrsubnets` from `0.0.0.0` | an error | the subnets |
+| `csvdecode` of text with a byte-order mark | keeps it in the first column's name | drops it |
+| `fileset` with `*`, `?`, `[` or `{` in the folder | reads it as a pattern | reads it as a name |
+| `fileset` and `abspath` with a leading `~` | reads it as a name | your home folder |
+| `fileset` with a pattern that leaves its folder and comes back (`../conf/*`) | the shortest paths | paths as the pattern spells them |
+| `fileset` over a folder that cannot be read | leaves its files out | an error |
+| `jsondecode` of a byte-order mark, or of a key repeated with another type | an error | the value |
+| `jsondecode` of a lone surrogate, a number past 1e308, or a stray `]` or `}` at the end | a value | an error |
+| `merge(null, [])` | `{}` | an error |
+| `pow` with a fractional exponent | Go's `exp` | the C library's, so the last digit may differ |
+| `rsadecrypt` with a PKCS #8 key | an error | the plaintext |
+| `yamldecode` of `%YAML 1.2`, `\/`, `?` inside `[ ]`, an anchor or alias as a key, or hexadecimal past 64 bits | an error | the value |
+)";
+
+std::string_view secrecy_note(Marking marking) {
+  switch (marking) {
+    case Marking::kElements: return " A secret element does not make the rest secret.";
+    case Marking::kSecret:
+    case Marking::kSecretAnswer: return " The result is secret.";
+    default: return "";
+  }
+}
+
+std::string description(const Function& function, size_t width) {
+  const std::string text = fmt::format("{}{}", function.doc, secrecy_note(function.marking));
+  return wrapped(text, width);
+}
+
+std::string example_line(const call::Example& example) {
+  if (example.result.empty()) return std::string(example.expression);
+  return fmt::format("{}  # {}", example.expression, example.result);
+}
+
+std::string index_row(const Group& group) {
+  std::vector<std::string> links;
+  links.reserve(group.functions.size());
+  for (const Function& function : group.functions) links.push_back(fmt::format("[{0}](#{0})", function.name()));
+  return fmt::format("| {} | {} |\n", group.title, join(links, ", "));
+}
+
+/// The names, by group.
+std::string function_list(const call::Library& library) {
+  std::string page;
+  for (const Group& group : library.groups()) {
+    std::vector<std::string_view> names;
+    names.reserve(group.functions.size());
+    for (const Function& function : group.functions) names.push_back(function.name());
+    page += fmt::format("{}\n{}\n", styled(Stream::kOut, Style::kBold, group.title),
+                        wrapped(join(names, " "), page_width(), "  "));
+  }
+  return page + "Run 'inlay functions NAME' for what one does, and an example.\n";
+}
+
+std::string function_help(const Function& function) {
+  return fmt::format("{}\n\n{}\nExample\n  {}\n", styled(Stream::kOut, Style::kBold, function.signature),
+                     description(function, page_width()), example_line(function.example));
+}
+
+/// docs/functions.md
+std::string function_reference(const call::Library& library) {
+  std::string page = fmt::format("{}\n| Group | Functions |\n|---|---|\n", kIntroduction);
+  for (const Group& group : library.groups()) page += index_row(group);
+  for (const Group& group : library.groups()) {
+    page += fmt::format("\n## {}\n", group.title);
+    for (const Function& function : group.functions) {
+      page += fmt::format("\n### {}\n\n`{}`\n\n{}\n```hcl\n{}\n```\n", function.name(), function.signature,
+                          description(function, kPageWidth), example_line(function.example));
+    }
+  }
+  return page.append(kDepartures);
+}
 
 using call::Function;
 

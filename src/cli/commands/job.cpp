@@ -1,15 +1,10 @@
 #include <algorithm>
 
-#include "base/counted.h"
 #include "base/strings.h"
-#include "cli/commands.h"
-#include "cli/config_flags.h"
-#include "cli/job_plan_text.h"
-#include "cli/job_progress.h"
-#include "cli/job_readings.h"
-#include "cli/project_flags.h"
+#include "cli/commands/commands.h"
+#include "cli/flags.h"
+#include "cli/job_output.h"
 #include "cli/terminal.h"
-#include "cli/variable_flags.h"
 #include "formats/json.h"
 #include "job/store.h"
 #include "project/job_input.h"
@@ -76,10 +71,6 @@ constexpr std::string_view kSecretsHidden =
     "# Deploy this job with \"inlay job run\" on its source: its secrets are hidden here.\n";
 constexpr std::string_view kRendered = "# Rendered by inlay. Deploy the job with \"inlay job run\" on its source.\n";
 
-job::Secrets secrets_mode(const Arguments& arguments) {
-  return arguments.is_set("reveal") ? job::Secrets::kShown : job::Secrets::kHidden;
-}
-
 Detail detail_of(const Arguments& arguments) { return arguments.is_set("verbose") ? Detail::kAll : Detail::kChanges; }
 
 void choose_colour(const Arguments& arguments) {
@@ -119,11 +110,11 @@ int render(const Arguments& arguments) {
   Session session(session_options(arguments));
   const JobInput input(session, job_options(arguments), JobUse::kRender);
   const job::Prepared& job = input.prepared();
-  const job::Secrets secrets = secrets_mode(arguments);
+  const Disclosure secrets = disclosure_of(arguments);
   const std::string text = job.text(secrets);
   if (!job.rewritten.variables.empty()) {
     print(Stream::kOut, kDeployWithInlay);
-  } else if (job.rewritten.concealer.job_holds_secrets() && secrets == job::Secrets::kHidden) {
+  } else if (job.rewritten.redactor.job_holds_secrets() && secrets == Disclosure::kHide) {
     print(Stream::kOut, kSecretsHidden);
   } else if (!job.json) {
     print(Stream::kOut, kRendered);
@@ -138,17 +129,17 @@ int plan_job(const Arguments& arguments) {
   Session session(session_options(arguments));
   JobInput input(session, job_options(arguments), JobUse::kPlan);
   job::Api api = input.connect();
-  const job::Plan plan = job::Submitter(api, input.prepared(), options).plan();
-  const job::Concealer& concealer = input.prepared().rewritten.concealer;
+  const job::JobPlan plan = job::Submitter(api, input.prepared(), options).plan();
+  const job::Redactor& redactor = input.prepared().rewritten.redactor;
 
-  report_warnings_of_nomad(concealer.conceal_if_held(text_or_empty(plan.answer["Warnings"])));
+  report_warnings_of_nomad(redactor.redact_if_held(text_or_empty(plan.answer["Warnings"])));
   if (arguments.is_set("diff", true)) {
-    const job::Concealer credentials = input.open_credentials();
+    const job::Redactor credentials = input.open_credentials();
     const job::Difference difference =
-        job::difference_of(plan, concealer, {secrets_mode(arguments), credentials, input.is_mocked()});
+        job::difference_of(plan, redactor, {disclosure_of(arguments), credentials, input.is_mocked()});
     print(Stream::kOut, difference_text(difference, detail_of(arguments)) + "\n");
   }
-  print(Stream::kOut, dry_run_text(plan.answer, concealer));
+  print(Stream::kOut, dry_run_text(plan.answer, redactor));
   print(Stream::kOut,
         fmt::format("\nJob Modify Index: {0}\n"
                     "To submit the job only if nobody has changed it since, give job run -check-index {0}\n",
@@ -161,7 +152,7 @@ int print_output(const Arguments& arguments, const job::SubmitOptions& options) 
   Session session(session_options(arguments));
   JobInput input(session, job_options(arguments), JobUse::kOutput);
   job::Api api = input.connect();
-  const Value job = job::Submitter(api, input.prepared(), options).output(secrets_mode(arguments));
+  const Value job = job::Submitter(api, input.prepared(), options).output(disclosure_of(arguments));
   print(Stream::kOut, formats::to_json(Value::map({{"Job", job}}), {.indent = 4}) + "\n");
   return 0;
 }
@@ -201,7 +192,7 @@ int run(const Arguments& arguments) {
   job::Ending ending = job::Ending::kSucceeded;
   if (registration.can_be_followed && !arguments.is_set("detach")) {
     ProgressPrinter progress(detail_of(arguments));
-    ending = job::follow(api, registration.evaluation, input.prepared().rewritten.concealer, progress);
+    ending = job::follow(api, registration.evaluation, input.prepared().rewritten.redactor, progress);
   } else if (!registration.evaluation.empty()) {
     print(Stream::kOut, fmt::format("Evaluation ID: {}\n", printable(registration.evaluation)));
   }
@@ -215,11 +206,11 @@ int prune(const Arguments& arguments) {
   Session session(session_options(arguments));
   job::Api api(session.services().shared<sources::NomadClient>(),
                project::identity_of(session, job_options(arguments)));
-  job::Store store(api);
+  job::VariableStore store(api);
   const job::Pruning pruning = arguments.is_set("old-versions") ? job::Pruning::kOldVersions : job::Pruning::kUnnamed;
   const bool dry = arguments.is_set("dry-run");
   const std::set<std::string> paths = store.list_paths();
-  const job::Variables removed = dry ? store.unused(paths, pruning) : store.prune(paths, pruning);
+  const job::NomadVariables removed = dry ? store.unused(paths, pruning) : store.prune(paths, pruning);
   for (const auto& [path, items] : removed) {
     print(Stream::kOut, fmt::format("{} {} from {}.\n", dry ? "Would remove" : "Removed", counted(items.size(), "item"),
                                     printable(path)));

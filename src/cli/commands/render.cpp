@@ -1,9 +1,8 @@
-#include "base/file_mode.h"
+#include "base/file.h"
 #include "base/staged_file.h"
-#include "cli/commands.h"
-#include "cli/project_flags.h"
+#include "cli/commands/commands.h"
+#include "cli/flags.h"
 #include "cli/terminal.h"
-#include "cli/variable_flags.h"
 #include "value/text.h"
 
 namespace inlay::cli {

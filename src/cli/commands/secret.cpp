@@ -5,15 +5,12 @@
 #include <algorithm>
 
 #include "base/file.h"
-#include "base/file_mode.h"
 #include "base/staged_file.h"
-#include "cli/commands.h"
-#include "cli/config_flags.h"
-#include "cli/key_flags.h"
+#include "cli/commands/commands.h"
+#include "cli/flags.h"
 #include "cli/prompt.h"
 #include "cli/target_flags.h"
 #include "cli/terminal.h"
-#include "cli/variable_flags.h"
 #include "secrets/encrypted_file/message.h"
 #include "secrets/file.h"
 #include "secrets/inline/inline.h"

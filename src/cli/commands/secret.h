@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "cli/command.h"
-#include "cli/project_flags.h"
+#include "cli/cli.h"
+#include "cli/flags.h"
 #include "secrets/encrypted_file/encrypted_file.h"
 #include "secrets/file.h"
 #include "secrets/secrets.h"

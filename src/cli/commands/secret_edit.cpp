@@ -3,12 +3,11 @@
 #include <filesystem>
 #include <functional>
 
-#include "base/folders.h"
-#include "base/override.h"
+#include "base/file.h"
+#include "base/functional.h"
 #include "base/staged_file.h"
 #include "base/strings.h"
 #include "cli/commands/secret.h"
-#include "cli/editor.h"
 #include "cli/prompt.h"
 #include "cli/target_flags.h"
 #include "cli/terminal.h"

@@ -3,8 +3,7 @@
 #include <filesystem>
 #include <set>
 
-#include "base/counted.h"
-#include "base/folders.h"
+#include "base/file.h"
 #include "base/process.h"
 #include "base/staged_file.h"
 #include "base/strings.h"

@@ -2,7 +2,6 @@
 
 #include "base/strings.h"
 #include "cli/commands/secret.h"
-#include "cli/json_report.h"
 #include "cli/terminal.h"
 #include "secrets/age/age.h"
 #include "secrets/openpgp/gpg.h"

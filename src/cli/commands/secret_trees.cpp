@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "base/counted.h"
 #include "base/strings.h"
 #include "cli/commands/secret.h"
 #include "cli/target_flags.h"

@@ -1,20 +1,58 @@
 #include "watch/watch.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/strings.h"
 #include "cli/bundle_flags.h"
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "cli/file_report.h"
-#include "cli/project_flags.h"
-#include "cli/watch_log.h"
+#include "cli/flags.h"
+#include "cli/terminal.h"
+#include "config/blocks.h"
+#include "formats/json.h"
+#include "formats/time.h"
 #include "watch/bundle_task.h"
 #include "watch/file_task.h"
+#include "watch/log.h"
 
 namespace inlay::cli {
 namespace {
 
-/// Each sets a key of the `watch` block: see `cli/config_flags.cpp`.
+constexpr std::array kLevels = {"info", "warning", "error"};
+
+std::string time_now() {
+  return formats::rfc3339_text({std::chrono::system_clock::to_time_t(std::chrono::system_clock::now())});
+}
+
+/// The fields of a plain event only repeat its message.
+std::string as_text(const watch::LogEvent& event) {
+  std::string line = fmt::format("{} {}: {}", time_now(), kLevels.at(static_cast<size_t>(event.level)), event.message);
+  for (const Entry& field : event.fields) {
+    if (event.level != watch::LogLevel::kInfo) line += fmt::format(" | {}: {}", field.key, field.value.as_text());
+  }
+  return printable(replace_all(line, "\n", " / "));
+}
+
+std::string as_json(const watch::LogEvent& event) {
+  std::vector<Entry> entries = {{"time", Value::text(time_now())},
+                                {"level", Value::text(kLevels.at(static_cast<size_t>(event.level)))},
+                                {"event", Value::text(event.name.view())},
+                                {"message", json_text(event.message)}};
+  for (const Entry& field : event.fields)
+    entries.push_back({field.key, field.value.is_text() ? json_text(field.value.as_text()) : field.value});
+  return formats::to_json(Value::map(std::move(entries)));
+}
+
+/// `print_event` writes one line on standard error. A failure to write is passed over.
+void print_event(const watch::LogEvent& event, config::WatchSettings::LogFormat format) {
+  try {
+    print(Stream::kErr, (format == config::WatchSettings::LogFormat::kJson ? as_json(event) : as_text(event)) + "\n");
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): there is nowhere else to say so
+  }
+}
+
+/// Each sets a key of the `watch` block: see `cli/flags.cpp`.
 constexpr Flag kSettingFlags[] = {
     {"gather", "DURATION", "Renders once changes have paused for this long; 0s is at once (default: 250ms)"},
     {"poll", "DURATION", "How often to read what cannot be waited on, such as Vault (default: 30s)"},

@@ -27,7 +27,7 @@ class Parser {
  public:
   explicit Parser(const SourcePtr& source) : in_(source) {}
 
-  Document document() && {
+  ParsedFile document() && {
     document_.items = items(0);
     if (!in_.at_end())
       in_.fail(in_.offset(), "this } closes no block", "remove it, or add the { that is missing above");
@@ -50,16 +50,16 @@ class Parser {
     }
   }
 
-  /// Up to a `}` or the end of the file.
+  /// `items` reads up to a `}` or the end of the file.
   std::vector<Item> items(size_t depth) {
     std::vector<Item> found;
     for (skip_comments(); !in_.at_end() && in_.peek() != '}'; skip_comments()) {
       std::vector<Word> words = keys(depth);
       if (in_.at_end()) {
-        document_.slips.push_back({.summary = "the file ends before this key's value, so Nomad ignores the key",
-                                   .where = words.front().where,
-                                   .hint = "add the value, or take the key out",
-                                   .severity = Severity::kWarning});
+        document_.mistakes.push_back({.summary = "the file ends before this key's value, so Nomad ignores the key",
+                                      .where = words.front().where,
+                                      .hint = "add the value, or take the key out",
+                                      .severity = Severity::kWarning});
         break;
       }
       Term value = term(depth + words.size());
@@ -156,14 +156,14 @@ class Parser {
     in_.fail(begin, "this heredoc is never closed", "put its word on a line of its own, with a line end after it");
   }
 
-  Scanner in_;
-  Document document_;
+  TokenReader in_;
+  ParsedFile document_;
 };
 
 void check_encoding(const SourcePtr& source) {
-  const Scanner in(source);
+  const TokenReader in(source);
   const std::string_view text = source->text();
-  if (text.starts_with(kByteOrderMark)) {
+  if (!source->byte_order_mark().empty()) {
     in.fail(0, "Nomad refuses a file that starts with a byte-order mark", "save it as UTF-8 without one");
   }
   if (text.find('\0') == std::string_view::npos && is_utf8(text)) return;
@@ -173,9 +173,10 @@ void check_encoding(const SourcePtr& source) {
   }
 }
 
-bool needs_escape(char c) { return c == '"' || c == '\\' || (c >= 0 && c < ' ') || c == '\x7F'; }
+bool needs_escape(char c) { return c == '"' || c == '\\' || is_control(c); }
 
-/// Whether `text`, which starts with `${`, reads back as it stands up to the closing brace.
+/// `is_plain_interpolation` says whether `text`, which starts with `${`, reads back as it stands up to the closing
+/// brace.
 bool is_plain_interpolation(std::string_view text) {
   const auto* const stop =
       std::find_if(text.begin() + 2, text.end(), [](char c) { return c == '{' || c == '}' || needs_escape(c); });
@@ -184,9 +185,9 @@ bool is_plain_interpolation(std::string_view text) {
 
 }  // namespace
 
-bool is_json(std::string_view text) { return trim_start(without_byte_order_mark(text)).starts_with('{'); }
+bool is_json(std::string_view text) { return trim_start(text).starts_with('{'); }
 
-Document parse(const SourcePtr& source) {
+ParsedFile parse(const SourcePtr& source) {
   check_encoding(source);
   return is_json(source->text()) ? parse_json(source) : Parser(source).document();
 }
@@ -209,8 +210,7 @@ std::string quote(std::string_view text) {
 }
 
 bool is_bare(std::string_view key) {
-  const auto fits = [](char c) { return is_letter(c) || is_digit(c) || c == '_'; };
-  return !key.empty() && !is_digit(key.front()) && std::ranges::all_of(key, fits) && key != "true" && key != "false";
+  return !key.empty() && !is_digit(key.front()) && is_alphanumeric_or(key, "_") && key != "true" && key != "false";
 }
 
 }  // namespace inlay::formats::hcl1

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-/// HCL1 and its JSON form, which is what a Nomad agent reads. They have no expressions.
+/// This folder parses HCL1 and its JSON form, which a Nomad agent reads. They have no expressions. Start at `parse`.
 namespace inlay::formats::hcl1 {
 
 struct Item;
@@ -34,25 +34,25 @@ struct Item {
   Term value;
 };
 
-struct Document {
+struct ParsedFile {
   std::vector<Item> items;
-  /// Slips that Nomad reads past: errors where it loses a setting, warnings where it does not.
-  std::vector<Diagnostic> slips;
+  /// Nomad reads past these mistakes. They are errors where it loses a setting, and warnings where it does not.
+  std::vector<Diagnostic> mistakes;
 };
 
-/// Whether the first character that is not blank is `{`.
+/// `is_json` says whether the first character that is not blank is `{`.
 bool is_json(std::string_view text);
 
 /// Either syntax, told by the content. Throws for what Nomad cannot parse. In JSON, an object whose members are all
 /// objects becomes labels, and an array of objects repeated blocks.
-Document parse(const SourcePtr& source);
+ParsedFile parse(const SourcePtr& source);
 
 /// Standard JSON as it stands, with the place of every member: each item has one key.
 Term parse_plain_json(const SourcePtr& source);
 
 /// A string that `parse` reads back as `text`.
 std::string quote(std::string_view text);
-/// Whether a key needs no quotes.
+/// `is_bare` says whether a key needs no quotes.
 bool is_bare(std::string_view key);
 
 }  // namespace inlay::formats::hcl1

@@ -1,9 +1,10 @@
+#include "formats/json.h"
+
 #include <algorithm>
 
 #include "base/strings.h"
 #include "formats/hcl1/hcl1.h"
 #include "formats/hcl1/scanner.h"
-#include "formats/json_cursor.h"
 
 namespace inlay::formats::hcl1 {
 namespace {
@@ -22,12 +23,12 @@ class JsonParser {
     return found;
   }
 
-  std::vector<Diagnostic> slips() && { return std::move(slips_); }
+  std::vector<Diagnostic> mistakes() && { return std::move(mistakes_); }
 
  private:
   /// Nomad reads no further, and says nothing.
   void stop(Literal summary, Literal hint) {
-    slips_.push_back({.summary = summary, .where = in_.from(in_.offset()), .hint = hint});
+    mistakes_.push_back({.summary = summary, .where = in_.from(in_.offset()), .hint = hint});
     in_.skip(in_.rest().size());
   }
 
@@ -72,11 +73,11 @@ class JsonParser {
         stop("a comma is missing, so Nomad ignores the rest of the file", "put a comma before this");
       }
     }
-    if (!in_.take('}') && slips_.empty()) {
-      slips_.push_back({.summary = "this object is never closed",
-                        .where = in_.from(brace),
-                        .hint = "add the missing }",
-                        .severity = Severity::kWarning});
+    if (!in_.take('}') && mistakes_.empty()) {
+      mistakes_.push_back({.summary = "this object is never closed",
+                           .where = in_.from(brace),
+                           .hint = "add the missing }",
+                           .severity = Severity::kWarning});
     }
     return found;
   }
@@ -85,16 +86,17 @@ class JsonParser {
     std::vector<Term> found;
     size_t misread_lists = 0;
     for (in_.skip_blanks(); !in_.take(']'); in_.skip_blanks()) {
-      if (in_.at_end() && !slips_.empty()) {
-        throw Error({.summary = slips_.front().summary, .where = slips_.front().where, .hint = slips_.front().hint});
+      if (in_.at_end() && !mistakes_.empty()) {
+        throw Error(
+            {.summary = mistakes_.front().summary, .where = mistakes_.front().where, .hint = mistakes_.front().hint});
       }
       if (in_.at_end()) in_.fail(bracket, "this list is never closed", "add the missing ]");
       if (in_.take(',')) continue;
       if (in_.take('[')) {
         in_.count_item(depth + ++misread_lists);
-        slips_.push_back({.summary = "Nomad misreads a list inside a JSON list",
-                          .where = in_.from(in_.offset() - 1),
-                          .hint = "write one flat list, or write this file in HCL"});
+        mistakes_.push_back({.summary = "Nomad misreads a list inside a JSON list",
+                             .where = in_.from(in_.offset() - 1),
+                             .hint = "write one flat list, or write this file in HCL"});
         continue;
       }
       Term element = term(depth + 1);
@@ -102,9 +104,9 @@ class JsonParser {
         in_.fail(element.where.begin, "Nomad refuses null in a list", "take the null out");
       }
       if (element.kind == Kind::kBool) {
-        slips_.push_back({.summary = "Nomad leaves true and false out of a JSON list",
-                          .where = element.where,
-                          .hint = "put it in quotes"});
+        mistakes_.push_back({.summary = "Nomad leaves true and false out of a JSON list",
+                             .where = element.where,
+                             .hint = "put it in quotes"});
       } else {
         found.push_back(std::move(element));
       }
@@ -112,8 +114,8 @@ class JsonParser {
     return found;
   }
 
-  Scanner in_;
-  std::vector<Diagnostic> slips_;
+  TokenReader in_;
+  std::vector<Diagnostic> mistakes_;
 };
 
 bool is_object(const Term& term) { return term.kind == Kind::kObject; }
@@ -169,11 +171,11 @@ Term plain_term(const SourcePtr& source, JsonCursor& cursor) {
 
 }  // namespace
 
-Document parse_json(const SourcePtr& source) {
+ParsedFile parse_json(const SourcePtr& source) {
   JsonParser parser(source);
   Term root = parser.root();
   find_blocks(root);
-  return {std::move(root.items), std::move(parser).slips()};
+  return {std::move(root.items), std::move(parser).mistakes()};
 }
 
 Term parse_plain_json(const SourcePtr& source) {

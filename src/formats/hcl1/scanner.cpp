@@ -8,27 +8,29 @@
 
 namespace inlay::formats::hcl1 {
 
-bool Scanner::take(char c) {
+bool TokenReader::take(char c) {
   if (at_end() || peek() != c) return false;
   ++offset_;
   return true;
 }
 
-void Scanner::skip_blanks() { offset_ = text_.size() - trim_start(rest(), " \t\r\n").size(); }
+void TokenReader::skip_blanks() { offset_ = text_.size() - trim_start(rest(), " \t\r\n").size(); }
 
-void Scanner::skip_digits() {
+void TokenReader::skip_digits() {
   while (is_digit(peek())) ++offset_;
 }
 
-std::string_view Scanner::word() {
+std::string_view TokenReader::word() {
   const size_t begin = offset_;
   while (starts_word(peek()) || is_digit(peek()) || peek() == '-' || peek() == '.') ++offset_;
   return text_.substr(begin, offset_ - begin);
 }
 
-bool Scanner::at_number() const { return is_digit(peek()) || ((peek() == '-' || peek() == '.') && is_digit(peek(1))); }
+bool TokenReader::at_number() const {
+  return is_digit(peek()) || ((peek() == '-' || peek() == '.') && is_digit(peek(1)));
+}
 
-Term Scanner::number() {
+Term TokenReader::number() {
   const size_t begin = offset_;
   Term::Kind kind = Term::Kind::kInteger;
   take('-');
@@ -51,7 +53,7 @@ Term Scanner::number() {
   return {.kind = kind, .text = std::string(text_.substr(begin, offset_ - begin)), .where = from(begin)};
 }
 
-std::string Scanner::string(Interpolations interpolations) {
+std::string TokenReader::string(Interpolations interpolations) {
   const size_t begin = offset_;
   std::string decoded;
   for (skip(1); !take('"');) {
@@ -69,7 +71,7 @@ std::string Scanner::string(Interpolations interpolations) {
 }
 
 /// `${ }` is plain text in which quotes and line ends may stand, and escapes are checked but stay as they are.
-std::string_view Scanner::interpolation() {
+std::string_view TokenReader::interpolation() {
   const size_t begin = offset_;
   std::string unused;
   skip(2);
@@ -86,7 +88,7 @@ std::string_view Scanner::interpolation() {
   return text_.substr(begin, offset_ - begin);
 }
 
-void Scanner::escape(std::string& decoded) {
+void TokenReader::escape(std::string& decoded) {
   static constexpr std::string_view kLetters = "abfnrtv\\\"";
   static constexpr std::string_view kMeanings = "\a\b\f\n\r\t\v\\\"";
   const size_t begin = offset_;
@@ -116,11 +118,11 @@ void Scanner::escape(std::string& decoded) {
   offset_ = last;
 }
 
-void Scanner::fail(size_t at, Literal summary, Literal hint) const {
+void TokenReader::fail(size_t at, Literal summary, Literal hint) const {
   throw Error({.summary = summary, .where = Range::of(source_, at, std::min(at + 1, text_.size())), .hint = hint});
 }
 
-void Scanner::count_item(size_t depth) {
+void TokenReader::count_item(size_t depth) {
   items_.add(source_, offset_);
   if (depth > limits::kNesting) refuse_past_limit("nested too deeply", limits::kNesting, "levels", from(offset_));
 }

@@ -2,7 +2,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/budget.h"
+#include "base/limits.h"
 #include "formats/hcl1/hcl1.h"
 
 namespace inlay::formats::hcl1 {
@@ -11,13 +11,13 @@ namespace inlay::formats::hcl1 {
 enum class Interpolations { kNone, kKept };
 
 /// The place in a file, and the tokens that both syntaxes share.
-class Scanner {
+class TokenReader {
  public:
-  explicit Scanner(SourcePtr source) : source_(std::move(source)), text_(source_->text()) {}
+  explicit TokenReader(SourcePtr source) : source_(std::move(source)), text_(source_->text()) {}
 
   size_t offset() const { return offset_; }
   bool at_end() const { return offset_ >= text_.size(); }
-  /// 0 past the end.
+  /// `peek` gives 0 past the end.
   char peek(size_t ahead = 0) const { return offset_ + ahead < text_.size() ? text_[offset_ + ahead] : '\0'; }
   std::string_view rest() const { return text_.substr(offset_); }
   void skip(size_t bytes) { offset_ += bytes; }
@@ -29,7 +29,7 @@ class Scanner {
 
   bool at_number() const;
   Term number();
-  /// Decoded, from its opening quote.
+  /// `string` reads a string from its opening quote, and gives it decoded.
   std::string string(Interpolations interpolations = Interpolations::kNone);
 
   Range from(size_t begin) const { return Range::of(source_, begin, offset_); }
@@ -54,6 +54,6 @@ constexpr bool starts_word(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || (c & 0x80) != 0;
 }
 
-Document parse_json(const SourcePtr& source);
+ParsedFile parse_json(const SourcePtr& source);
 
 }  // namespace inlay::formats::hcl1

@@ -4,7 +4,6 @@
 #include "crypto/public_key.h"
 #include "crypto/random.h"
 #include "hcl/functions/functions.h"
-#include "hcl/functions/support.h"
 
 namespace inlay::hcl::functions {
 namespace {

@@ -9,8 +9,6 @@
 #include "formats/json.h"
 #include "formats/unicode.h"
 #include "hcl/functions/functions.h"
-#include "hcl/functions/nomad_yaml.h"
-#include "hcl/functions/support.h"
 
 namespace inlay::hcl::functions {
 namespace {

@@ -1,14 +1,11 @@
 #include <filesystem>
 
 #include "base/file.h"
-#include "base/folders.h"
 #include "base/strings.h"
 #include "crypto/encoding.h"
 #include "formats/unicode.h"
 #include "hcl/functions/functions.h"
-#include "hcl/functions/glob.h"
-#include "hcl/functions/support.h"
-#include "typing/convert.h"
+#include "typing/typing.h"
 
 namespace inlay::hcl::functions {
 namespace {
@@ -47,7 +44,7 @@ Value abspath(const Call& call) { return Value::text(absolute_path(call.path(0))
 Value base_name(const Call& call) {
   const std::string_view path = trim_end(call.text(0), "/");
   if (path.empty()) return Value::text(call.text(0).empty() ? "." : "/");
-  return Value::text(path.substr(path.rfind('/') + 1));
+  return Value::text(last_name(path));
 }
 
 Value directory_name(const Call& call) {
@@ -90,11 +87,9 @@ Value file_exists(const Call& call) {
 
 Value file_set(const Call& call) {
   return call.once([&] {
-    std::vector<Value> paths;
-    for (const std::string& path : glob_files(checked_path(call, call.path(0)), call.text(1))) {
-      paths.push_back(Value::text(clean_path(path)));
-    }
-    return typing::make_set(std::move(paths), Type::string());
+    const auto paths = glob_files(checked_path(call, call.path(0)), call.text(1));
+    const auto cleaned = [](const std::string& path) { return Value::text(clean_path(path)); };
+    return typing::make_set(vector_of<Value>(paths, cleaned), Type::string());
   });
 }
 

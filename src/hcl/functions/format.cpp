@@ -5,16 +5,14 @@
 #include "base/strings.h"
 #include "formats/unicode.h"
 #include "hcl/functions/functions.h"
-#include "hcl/functions/support.h"
-#include "typing/convert.h"
 #include "typing/number.h"
-#include "value/authorship.h"
+#include "typing/typing.h"
 #include "value/text.h"
 
 namespace inlay::hcl::functions {
 namespace {
 
-/// Go's own limit on a width or a precision.
+/// This is Go's own limit on a width or a precision.
 constexpr size_t kWidest = 1'000'000;
 
 /// `%-8.2[1]f`
@@ -42,7 +40,7 @@ bool take(std::string_view& text, char wanted) {
   return found;
 }
 
-/// 0 when there are no digits.
+/// `take_number` gives 0 when there are no digits.
 size_t take_number(std::string_view& text) {
   const std::string_view digits = take_any_of(text, "0123456789");
   size_t number = 0;
@@ -159,7 +157,7 @@ std::string format_value(const Verb& verb, const Value& value) {
   }
 }
 
-/// As `format_value`, with the value's marks.
+/// `formatted` works as `format_value`, with the value's marks.
 Value formatted(const Verb& verb, const Value& value) {
   if (value.is_text() && (verb.written == "%s" || verb.written == "%v")) return value;
   if ((value.is_text() && verb.written == "%q") || verb.written == "%#v") return marked_go_json(value);

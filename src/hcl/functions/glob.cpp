@@ -1,5 +1,3 @@
-#include "hcl/functions/glob.h"
-
 #include <sys/stat.h>
 
 #include <cerrno>
@@ -7,13 +5,12 @@
 #include <span>
 #include <vector>
 
-#include "base/budget.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/folders.h"
 #include "base/limits.h"
 #include "base/strings.h"
 #include "formats/regex.h"
+#include "hcl/functions/functions.h"
 
 namespace inlay::hcl::functions {
 namespace {
@@ -25,7 +22,7 @@ constexpr size_t kMostAlternatives = 1024;
   throw Error({.summary = "not a valid file pattern", .hint = "close each `[` and `{`, or escape it with a backslash"});
 }
 
-/// Where the braces that open at `open` have their commas and their end.
+/// `alternative_ends` says where the braces that open at `open` have their commas and their end.
 std::vector<size_t> alternative_ends(std::string_view pattern, size_t open) {
   std::vector<size_t> ends;
   size_t depth = 0;
@@ -89,7 +86,7 @@ formats::Regex name_regex(std::string_view pattern) {
 /// What a pattern has between two slashes.
 struct Step {
   std::string name;
-  /// Absent for a plain name, and for `**`.
+  /// `wildcard` is unset for a plain name, and for `**`.
   std::optional<formats::Regex> wildcard;
 
   bool any_depth() const { return name == "**"; }

@@ -1,15 +1,14 @@
 #include <algorithm>
 
 #include "hcl/functions/functions.h"
-#include "hcl/functions/support.h"
-#include "typing/convert.h"
 #include "typing/number.h"
+#include "typing/typing.h"
 #include "value/guard.h"
 
 namespace inlay::hcl::functions {
 namespace {
 
-/// Nomad's limit.
+/// Nomad has the same limit.
 constexpr size_t kLongestRange = 1024;
 
 bool is_list(const Value& value) { return value.is_seq() && value.seq_kind() == SeqKind::kList; }
@@ -20,10 +19,7 @@ Value part_of(const Value& whole, std::span<const Value> items) {
 }
 
 std::optional<Type> common_type(std::span<const Value> values) {
-  std::vector<Type> types;
-  types.reserve(values.size());
-  for (const Value& value : values) types.push_back(typing::type_of(value));
-  return typing::unify(types);
+  return typing::unify(vector_of<Type>(values, [&](const Value& value) { return typing::type_of(value); }));
 }
 
 [[noreturn]] void refuse_index(const Call& call, size_t argument, size_t length) {

@@ -1,6 +1,5 @@
 #include "hcl/functions/functions.h"
-#include "hcl/functions/support.h"
-#include "typing/convert.h"
+#include "typing/typing.h"
 #include "value/guard.h"
 
 namespace inlay::hcl::functions {
@@ -20,9 +19,7 @@ Value keys(const Call& call) {
 }
 
 Value values(const Call& call) {
-  std::vector<Value> items;
-  items.reserve(call[0].entries().size());
-  for (const Entry* entry : call[0].sorted_entries()) items.push_back(entry->value);
+  auto items = vector_of<Value>(call[0].sorted_entries(), [&](const Entry* entry) { return entry->value; });
   return sequence_from(call[0], std::move(items), call[0].declared_type());
 }
 

@@ -1,6 +1,5 @@
 #include "formats/ip.h"
 #include "hcl/functions/functions.h"
-#include "hcl/functions/support.h"
 
 namespace inlay::hcl::functions {
 namespace {
@@ -8,7 +7,7 @@ namespace {
 using formats::IpBits;
 using formats::IpPrefix;
 
-/// Nomad's limit.
+/// Nomad has the same limit.
 constexpr size_t kMostNewBits = 32;
 
 IpPrefix network_argument(const Call& call) {

@@ -1,5 +1,3 @@
-#include "hcl/functions/nomad_yaml.h"
-
 #include <algorithm>
 #include <cmath>
 #include <initializer_list>
@@ -8,9 +6,9 @@
 #include "formats/regex.h"
 #include "formats/time.h"
 #include "formats/yaml_schema.h"
-#include "hcl/functions/support.h"
-#include "typing/convert.h"
+#include "hcl/functions/functions.h"
 #include "typing/number.h"
+#include "typing/typing.h"
 
 namespace inlay::hcl::functions {
 namespace {
@@ -58,7 +56,8 @@ std::optional<Value> tagged_number(std::string_view written) {
   return formats::parse_yaml_number(text);
 }
 
-/// What the text looks like, which Nomad asks before it looks at the tag. Nothing for a mere string.
+/// `apparent_value` gives what the text looks like, which Nomad asks before it looks at the tag. It gives nothing for a
+/// mere string.
 std::optional<Value> apparent_value(const YamlNode& node, std::string_view tag) {
   static constexpr std::string_view kFirstBytes = "0123456789+-.~yYnNtTfFoO";
   if (!node.text.empty() && kFirstBytes.find(node.text.front()) == std::string_view::npos) return std::nullopt;
@@ -72,7 +71,7 @@ std::optional<Value> apparent_value(const YamlNode& node, std::string_view tag) 
 
 Value scalar_value(const YamlNode& node) {
   const std::string_view tag = formats::yaml_tag_name(node);
-  if (tag == "str" || (tag == "binary" && decode_go_base64(node.text))) return Value::text(node.text);
+  if (tag == "str" || (tag == "binary" && crypto::from_go_base64(node.text))) return Value::text(node.text);
   if (!is_one_of(tag, {"", "bool", "int", "float", "null", "timestamp"})) formats::refuse_yaml_tag(node);
   if (const auto value = apparent_value(node, tag)) {
     // Nomad types a `|` or `>` scalar too, and then makes a string of it again: `yes` becomes "true".

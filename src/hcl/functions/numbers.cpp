@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "hcl/functions/functions.h"
-#include "hcl/functions/support.h"
 #include "typing/number.h"
 
 namespace inlay::hcl::functions {
@@ -67,7 +66,8 @@ Value logarithm(const Call& call) {
                      "the number and the base must be positive, and the base not 1");
 }
 
-/// By repeated squaring, which rounds at each step as Go does: std::pow is more exact, and so differs from Nomad.
+/// The power is computed by repeated squaring, which rounds at each step as Go does: std::pow is more exact, and so
+/// differs from Nomad.
 double power_as_go(double base, double exponent) {
   const double exact = std::pow(base, exponent);
   if (!std::isnormal(exact) || std::abs(exponent) == 0.5 || !(std::abs(exponent) < 0x1p62)) return exact;

@@ -2,9 +2,8 @@
 #include <unordered_set>
 
 #include "hcl/functions/functions.h"
-#include "hcl/functions/support.h"
-#include "typing/convert.h"
 #include "typing/number.h"
+#include "typing/typing.h"
 
 namespace inlay::hcl::functions {
 namespace {
@@ -59,12 +58,9 @@ std::vector<Value> unified_sets(const Call& call) {
   if (!element) {
     throw Error({.summary = "the sets' elements have no type in common", .hint = "convert() them to one type"});
   }
-  std::vector<Value> sets;
-  sets.reserve(call.size());
-  for (const Value& set : call.arguments()) {
-    sets.push_back(typing::convert(set, Type::collection(Type::Kind::kSet, *element)));
-  }
-  return sets;
+  return vector_of<Value>(call.arguments(), [&](const Value& set) {
+    return typing::convert(set, Type::collection(Type::Kind::kSet, *element));
+  });
 }
 
 Value set_union(const Call& call) {

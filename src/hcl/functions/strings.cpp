@@ -7,8 +7,6 @@
 #include "formats/regex.h"
 #include "formats/unicode.h"
 #include "hcl/functions/functions.h"
-#include "hcl/functions/support.h"
-#include "value/authorship.h"
 #include "value/text.h"
 
 namespace inlay::hcl::functions {
@@ -112,12 +110,7 @@ Value replace(const Call& call) {
 }
 
 formats::Regex pattern_argument(const Call& call, size_t index) {
-  try {
-    return formats::Regex(call.text(index));
-  } catch (Error& error) {
-    error.locate(call.where(index));
-    throw;
-  }
+  return locating(call.where(index), [&] { return formats::Regex(call.text(index)); });
 }
 
 Value regex_replace(const Call& call) {
@@ -128,7 +121,7 @@ Value lower(const Call& call) { return Value::text(formats::to_lower(call.text(0
 
 Value upper(const Call& call) { return Value::text(formats::to_upper(call.text(0))); }
 
-/// Go's rule: outside ASCII, only a space ends a word.
+/// In Go's rule, outside ASCII, only a space ends a word.
 bool ends_word(char32_t code_point) {
   if (code_point >= 0x80) return formats::is_unicode_space(code_point);
   const auto c = static_cast<char>(code_point);

@@ -4,9 +4,8 @@
 #include <cstdlib>
 
 #include "base/strings.h"
-#include "formats/duration.h"
+#include "formats/go/duration.h"
 #include "hcl/functions/functions.h"
-#include "hcl/functions/support.h"
 
 namespace inlay::hcl::functions {
 namespace {

@@ -1,7 +1,6 @@
 #include <algorithm>
 
-#include "jinja/builtins/collections.h"
-#include "jinja/builtins/tables.h"
+#include "jinja/builtins/builtins.h"
 
 namespace inlay::jinja {
 namespace {
@@ -9,10 +8,10 @@ namespace {
 constexpr Builtin::Trait kMutates = Builtin::Trait::kMutates;
 
 // The call holds its subject, so these references outlive the Object that they come from.
-Items& items_of(const Call& call) { return call[0].as_list().items; }
-Table& table_of(const Call& call) { return call[0].as_dict().table; }
+Items& items_of(const BuiltinCall& call) { return call[0].as_list().items; }
+Table& table_of(const BuiltinCall& call) { return call[0].as_dict().table; }
 
-Items::iterator position_of(const Call& call) {
+Items::iterator position_of(const BuiltinCall& call) {
   const Object wanted = call[1];
   Items& items = items_of(call);
   const auto found = std::ranges::find_if(items, [&](const Slot& item) { return equal(look(item), wanted); });
@@ -20,7 +19,7 @@ Items::iterator position_of(const Call& call) {
   return found;
 }
 
-Slot count(const Call& call) {
+Slot count(const BuiltinCall& call) {
   const Object wanted = call[1];
   return Object::integer(
       std::ranges::count_if(look_at_all(items_of(call)), [&](const Object& item) { return equal(item, wanted); }));
@@ -29,10 +28,10 @@ Slot count(const Call& call) {
 constexpr Builtin kTupleMethods[] = {
     {"count(list, value)", count},
     {"index(list, value)",
-     [](const Call& call) -> Slot { return Object::integer(position_of(call) - items_of(call).begin()); }},
+     [](const BuiltinCall& call) -> Slot { return Object::integer(position_of(call) - items_of(call).begin()); }},
 };
 
-Slot insert_at(const Call& call, int64_t index, std::span<const Slot> added) {
+Slot insert_at(const BuiltinCall& call, int64_t index, std::span<const Slot> added) {
   Items& items = items_of(call);
   const auto size = static_cast<int64_t>(items.size());
   const int64_t position = std::clamp<int64_t>(index < 0 ? index + size : index, 0, size);
@@ -49,7 +48,7 @@ Slot erase(Items& items, Items::iterator position) {
   return item;
 }
 
-Slot pop_item(const Call& call) {
+Slot pop_item(const BuiltinCall& call) {
   Items& items = items_of(call);
   const auto size = static_cast<int64_t>(items.size());
   const int64_t index = call.integer(1, -1);
@@ -57,58 +56,60 @@ Slot pop_item(const Call& call) {
   return erase(items, items.begin() + (index < 0 ? index + size : index));
 }
 
-Slot remove(const Call& call) {
+Slot remove(const BuiltinCall& call) {
   erase(items_of(call), position_of(call));
   return {};
 }
 
-Slot sort_in_place(const Call& call) {
+Slot sort_in_place(const BuiltinCall& call) {
   Items& items = items_of(call);
   items = sorted_by(items, look_at_all(items), call.flag(1));
   return {};
 }
 
-Slot reverse_in_place(const Call& call) {
+Slot reverse_in_place(const BuiltinCall& call) {
   spend(items_of(call).size());
   std::reverse(items_of(call).begin(), items_of(call).end());
   return {};
 }
 
-Slot clear(const Call& call) {
+Slot clear(const BuiltinCall& call) {
   static_cast<Container*>(call[0].cell())->clear();
   return {};
 }
 
 constexpr Builtin kListMethods[] = {
-    {"append(list, value)", [](const Call& call) { return insert_at(call, INT64_MAX, {&call.slot(1), 1}); }, kMutates},
+    {"append(list, value)", [](const BuiltinCall& call) { return insert_at(call, INT64_MAX, {&call.slot(1), 1}); },
+     kMutates},
     {"clear(list)", clear, kMutates},
-    {"copy(list)", [](const Call& call) -> Slot { return Object::list(call.items(0)); }},
-    {"extend(list, values)", [](const Call& call) { return insert_at(call, INT64_MAX, call.items(1)); }, kMutates},
+    {"copy(list)", [](const BuiltinCall& call) -> Slot { return Object::list(call.items(0)); }},
+    {"extend(list, values)", [](const BuiltinCall& call) { return insert_at(call, INT64_MAX, call.items(1)); },
+     kMutates},
     {"insert(list, index, value)",
-     [](const Call& call) { return insert_at(call, call.integer(1), {&call.slot(2), 1}); }, kMutates},
+     [](const BuiltinCall& call) { return insert_at(call, call.integer(1), {&call.slot(2), 1}); }, kMutates},
     {"pop(list, index?)", pop_item, kMutates},
     {"remove(list, value)", remove, kMutates},
     {"reverse(list)", reverse_in_place, kMutates},
     {"sort(list, reverse?)", sort_in_place, kMutates},
 };
 
-Slot get(const Call& call) {
+Slot get(const BuiltinCall& call) {
   const Slot* value = table_of(call).find(as_key(call.slot(1)));
   return value != nullptr ? *value : call.slot(2);
 }
 
-Slot set_item(const Call& call) {
+Slot set_item(const BuiltinCall& call) {
   table_of(call).set(as_key(call.slot(1)), call.slot(2));
   call[0].as_dict().grown();
   return {};
 }
 
-Slot set_default(const Call& call) {
+Slot set_default(const BuiltinCall& call) {
   if (table_of(call).find(as_key(call.slot(1))) == nullptr) set_item(call);
   return get(call);
 }
 
-Slot update_dict(const Call& call) {
+Slot update_dict(const BuiltinCall& call) {
   if (call.rest().size() > 1) throw_bad_argument("update takes one dict or one list of pairs, and names");
   if (!call.rest().empty()) update(table_of(call), look(call.rest()[0]));
   for (const Pair& pair : call.options()) table_of(call).set(pair.key, pair.value);
@@ -116,20 +117,20 @@ Slot update_dict(const Call& call) {
   return {};
 }
 
-Slot pop_key(const Call& call) {
+Slot pop_key(const BuiltinCall& call) {
   if (std::optional<Slot> value = table_of(call).take(as_key(call.slot(1)))) return *std::move(value);
   if (!call.passed(2)) throw_bad_argument(fmt::format("the dict has no key {} to pop", excerpt(call[1])));
   return call.slot(2);
 }
 
-Slot pop_last_pair(const Call& call) {
+Slot pop_last_pair(const BuiltinCall& call) {
   Table& table = table_of(call);
   if (table.empty()) throw_bad_argument("the dict is empty");
   const Object key = (table.end() - 1)->key;
   return Object::tuple({key, *table.take(key)});
 }
 
-Slot from_keys(const Call& call) {
+Slot from_keys(const BuiltinCall& call) {
   Table table;
   for (const Slot& key : call.items(1)) table.set(as_key(key), call.slot(2));
   return Object::dict(std::move(table));
@@ -138,16 +139,16 @@ Slot from_keys(const Call& call) {
 constexpr Builtin kDictMethods[] = {
     {"__setitem__(dict, key, value)", set_item, kMutates},
     {"clear(dict)", clear, kMutates},
-    {"copy(dict)", [](const Call& call) -> Slot { return Object::dict(table_of(call)); }},
+    {"copy(dict)", [](const BuiltinCall& call) -> Slot { return Object::dict(table_of(call)); }},
     {"fromkeys(dict, keys, value?)", from_keys},
     {"get(dict, key, default?)", get},
-    {"items(dict)", [](const Call& call) -> Slot { return Object::list(pairs_of(table_of(call))); }},
-    {"keys(dict)", [](const Call& call) -> Slot { return Object::list(call.items(0)); }},
+    {"items(dict)", [](const BuiltinCall& call) -> Slot { return Object::list(pairs_of(table_of(call))); }},
+    {"keys(dict)", [](const BuiltinCall& call) -> Slot { return Object::list(call.items(0)); }},
     {"pop(dict, key, default?)", pop_key, kMutates},
     {"popitem(dict)", pop_last_pair, kMutates},
     {"setdefault(dict, key, default?)", set_default, kMutates},
     {"update(<dict>, *, **)", update_dict, kMutates},
-    {"values(dict)", [](const Call& call) -> Slot { return Object::list(values_of(table_of(call))); }},
+    {"values(dict)", [](const BuiltinCall& call) -> Slot { return Object::list(values_of(table_of(call))); }},
 };
 
 }  // namespace

@@ -2,8 +2,7 @@
 #include <ranges>
 
 #include "base/strings.h"
-#include "jinja/builtins/collections.h"
-#include "jinja/builtins/tables.h"
+#include "jinja/builtins/builtins.h"
 
 namespace inlay::jinja {
 namespace {
@@ -11,7 +10,7 @@ namespace {
 enum class ListMerge { kReplace, kKeep, kAppend, kPrepend, kAppendRemovingPresent, kPrependRemovingPresent };
 
 ListMerge list_merge_named(std::string_view name) {
-  // In the order of the enum.
+  // The names are in the order of the enum.
   static constexpr std::string_view kNames[] = {"replace", "keep", "append", "prepend", "append_rp", "prepend_rp"};
   const auto* found = std::ranges::find(kNames, name);
   if (found == std::end(kNames)) throw_bad_argument("list_merge is one of " + join(kNames, ", "));
@@ -60,7 +59,7 @@ struct Merge {
   }
 };
 
-Slot combine(const Call& call) {
+Slot combine(const BuiltinCall& call) {
   const Table options = call.options();
   check_options(options, {"recursive", "list_merge"});
   Merge merge{.recursive = truth(option(options, "recursive"))};
@@ -73,7 +72,7 @@ Slot combine(const Call& call) {
   return Object::dict(std::move(result));
 }
 
-Slot dict2items(const Call& call) {
+Slot dict2items(const BuiltinCall& call) {
   const Object dict = call[0];
   Items items;
   for (const Pair& pair : dict.table()) {
@@ -91,15 +90,12 @@ Slot member(const Object& dict, const Object& key) {
   return *value;
 }
 
-/// What each record has under `key`, asked for in one round.
+/// `column_of` gives what each record has under `key`, asked for in one round.
 std::vector<Object> column_of(const std::vector<Object>& records, const Object& key) {
-  Items column;
-  column.reserve(records.size());
-  for (const Object& record : records) column.push_back(member(record, key));
-  return look_at_all(column);
+  return look_at_all(vector_of<Slot>(records, [&](const Object& record) { return member(record, key); }));
 }
 
-Slot items2dict(const Call& call) {
+Slot items2dict(const BuiltinCall& call) {
   const std::vector<Object> items = look_at_all(call[0].items());
   const std::vector<Object> keys = column_of(items, call.passed(1) ? call[1] : Object::view("key"));
   Table table;
@@ -114,7 +110,7 @@ std::vector<Object> records_of(const Object& collection) {
   return look_at_all(collection.is_dict() ? values_of(collection.table()) : collection.items());
 }
 
-Slot rekey_on_member(const Call& call) {
+Slot rekey_on_member(const BuiltinCall& call) {
   const std::string_view duplicates = call.text(2, "error");
   if (duplicates != "error" && duplicates != "overwrite") throw_bad_argument("duplicates is 'error' or 'overwrite'");
   const std::vector<Object> records = records_of(call[0]);
@@ -129,7 +125,7 @@ Slot rekey_on_member(const Call& call) {
   return Object::dict(std::move(table));
 }
 
-Slot subelements(const Call& call) {
+Slot subelements(const BuiltinCall& call) {
   const Object path = call[1].is_text() ? text_list(split(call.text(1), ".")) : call[1];
   Items pairs;
   for (const Object& record : records_of(call[0])) {
@@ -147,7 +143,7 @@ Slot subelements(const Call& call) {
   return Object::list(std::move(pairs));
 }
 
-Slot items(const Call& call) {
+Slot items(const BuiltinCall& call) {
   const Object dict = look_if_defined(call.slot(0));
   return Object::list(dict.is_undefined() && call.dialect() == Dialect::kSalt && !is_absence(dict)
                           ? Items()

@@ -1,14 +1,12 @@
-#include "jinja/builtins/encodings.h"
-
 #include <algorithm>
 
 #include "base/strings.h"
+#include "base/wide_text.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
 #include "crypto/random.h"
 #include "formats/unicode.h"
-#include "jinja/builtins/random.h"
-#include "jinja/builtins/tables.h"
+#include "jinja/builtins/builtins.h"
 #include "jinja/interpreter.h"
 
 /// Base64, digests and password hashes.
@@ -17,51 +15,26 @@ namespace {
 
 enum class Encoding { kUtf8, kUtf16LittleEndian };
 
-Encoding encoding_of(const Call& call) {
+Encoding encoding_of(const BuiltinCall& call) {
   const std::string name = replace_all(replace_all(ascii_lower(call.text(1, "utf-8")), "-", ""), "_", "");
   if (name == "utf8" || name == "ascii") return Encoding::kUtf8;
   if (name != "utf16le") throw_unserved_option("the encoding is utf-8 or utf-16-le");
   return Encoding::kUtf16LittleEndian;
 }
 
+/// Bytes that are not UTF-8 become the replacement character.
 std::string to_utf16(std::string_view text) {
-  std::string bytes;
-  const auto add = [&](char32_t unit) { bytes.append({static_cast<char>(unit & 0xFF), static_cast<char>(unit >> 8)}); };
-  for (const char32_t c : formats::code_points(text)) {
-    if (c > 0xFFFF) add(0xD800 + ((c - 0x10000) >> 10));
-    add(c > 0xFFFF ? 0xDC00 + (c & 0x3FF) : c);
-  }
-  return bytes;
+  return transcode(formats::to_utf8(formats::code_points(text)), "UTF-8", "UTF-16LE").text;
 }
 
-std::string from_utf16(std::string_view bytes) {
-  const auto refuse = [] {
-    throw Error(
-        {.summary = "the decoded bytes are not UTF-16", .hint = "check the encoding, and that the text is whole"});
-  };
-  const auto take_unit = [&]() -> char32_t {
-    if (bytes.size() < 2) refuse();
-    const std::string_view unit = std::exchange(bytes, bytes.substr(2));
-    return static_cast<uint8_t>(unit[0]) | (static_cast<uint8_t>(unit[1]) << 8U);
-  };
-  const auto is_high_surrogate = [](char32_t unit) { return unit >= 0xD800 && unit < 0xDC00; };
-  const auto is_low_surrogate = [](char32_t unit) { return unit >= 0xDC00 && unit < 0xE000; };
-
-  std::string text;
-  while (!bytes.empty()) {
-    char32_t c = take_unit();
-    if (is_low_surrogate(c)) refuse();
-    if (is_high_surrogate(c)) {
-      const char32_t low = take_unit();
-      if (!is_low_surrogate(low)) refuse();
-      c = 0x10000 + ((c & 0x3FF) << 10) + (low & 0x3FF);
-    }
-    formats::append_utf8(text, c);
-  }
-  return text;
+std::string from_utf16(const std::string& bytes) {
+  Transcoded decoded = transcode(bytes, "UTF-16LE", "UTF-8");
+  if (decoded.is_whole) return std::move(decoded.text);
+  throw Error(
+      {.summary = "the decoded bytes are not UTF-16", .hint = "check the encoding, and that the text is whole"});
 }
 
-Slot b64encode(const Call& call) {
+Slot b64encode(const BuiltinCall& call) {
   std::string text =
       crypto::to_base64(encoding_of(call) == Encoding::kUtf8 ? call.printed(0) : to_utf16(call.printed(0)));
   if (call.flag(2)) text = replace_all(replace_all(text, "+", "-"), "/", "_");
@@ -69,7 +42,7 @@ Slot b64encode(const Call& call) {
 }
 
 // Python skips stray characters, which would turn a damaged secret into another; only whitespace is skipped here.
-Slot b64decode(const Call& call) {
+Slot b64decode(const BuiltinCall& call) {
   std::string text = call.printed(0);
   if (call.flag(2)) text = replace_all(replace_all(text, "-", "+"), "_", "/");
   const std::optional<std::string> bytes = crypto::from_base64(text);
@@ -77,7 +50,7 @@ Slot b64decode(const Call& call) {
   return Object::text(encoding_of(call) == Encoding::kUtf8 ? *bytes : from_utf16(*bytes));
 }
 
-Slot to_uuid(const Call& call) {
+Slot to_uuid(const BuiltinCall& call) {
   const auto space = crypto::from_hex(replace_all(call.text(1, "361E6D51-FAEC-444A-9079-341386DA8E2E"), "-", ""));
   if (!space || space->size() != crypto::kUuidBytes) throw_bad_argument("the namespace is not a UUID");
   return Object::text(crypto::uuid_of_name(*space, call.printed(0)));
@@ -102,7 +75,7 @@ constexpr Scheme kSchemes[] = {
 };
 constexpr std::string_view kSaltCharacters = "./ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
 
-std::string crypt_setting(const Call& call, const Scheme& scheme) {
+std::string crypt_setting(const BuiltinCall& call, const Scheme& scheme) {
   const bool bcrypt = scheme.name == "blowfish";
   if (call.flag(4) && scheme.rounds == 0) throw_unserved_option("this hash has no rounds");
   if (call.flag(5) && !bcrypt) throw_unserved_option("only blowfish has an ident");
@@ -125,7 +98,7 @@ std::string crypt_setting(const Call& call, const Scheme& scheme) {
   return fmt::format("${}${}{}", scheme.id, rounds == kUnwrittenRounds ? "" : fmt::format("rounds={}$", rounds), salt);
 }
 
-Slot password_hash(const Call& call) {
+Slot password_hash(const BuiltinCall& call) {
   const std::string password(call.text(0));
   const std::string_view name = call.text(1, "sha512");
   const Scheme* scheme =
@@ -143,9 +116,10 @@ Slot password_hash(const Call& call) {
 constexpr Builtin kEncodingFilters[] = {
     {"b64decode(text, encoding?, urlsafe?)", b64decode},
     {"b64encode(text, encoding?, urlsafe?)", b64encode},
-    {"checksum|sha1(text)", [](const Call& call) -> Slot { return hex_digest(call[0], "sha1"); }},
-    {"hash(text, hashtype?)", [](const Call& call) -> Slot { return hex_digest(call[0], call.text(1, "sha1")); }},
-    {"md5(text)", [](const Call& call) -> Slot { return hex_digest(call[0], "md5"); }},
+    {"checksum|sha1(text)", [](const BuiltinCall& call) -> Slot { return hex_digest(call[0], "sha1"); }},
+    {"hash(text, hashtype?)",
+     [](const BuiltinCall& call) -> Slot { return hex_digest(call[0], call.text(1, "sha1")); }},
+    {"md5(text)", [](const BuiltinCall& call) -> Slot { return hex_digest(call[0], "md5"); }},
     {"password_hash(password, hashtype?, salt?, salt_size?, rounds?, ident?)", password_hash},
     {"to_uuid(text, namespace?)", to_uuid},
 };

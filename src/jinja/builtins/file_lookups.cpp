@@ -1,12 +1,8 @@
 #include <algorithm>
 
 #include "base/file.h"
-#include "base/folders.h"
 #include "base/strings.h"
-#include "jinja/builtins/lookups.h"
-#include "jinja/builtins/paths.h"
-#include "jinja/builtins/random.h"
-#include "jinja/builtins/tables.h"
+#include "jinja/builtins/builtins.h"
 #include "jinja/interpreter.h"
 #include "jinja/text.h"
 
@@ -14,13 +10,13 @@
 namespace inlay::jinja {
 namespace {
 
-std::string required_file(const Call& call, const Object& name, std::string_view subfolder) {
+std::string required_file(const BuiltinCall& call, const Object& name, std::string_view subfolder) {
   std::optional<std::string> path = call.interpreter().find_file(name.as_text(), subfolder);
   if (!path) call.interpreter().throw_file_not_found(name.as_text(), subfolder);
   return *std::move(path);
 }
 
-Slot file(const Call& call) {
+Slot file(const BuiltinCall& call) {
   const Table options = call.options();
   check_options(options, {"lstrip", "rstrip"});
   return for_each_term(call, [&](const Object& name) {
@@ -32,11 +28,11 @@ Slot file(const Call& call) {
   });
 }
 
-Slot unvault_lookup(const Call& call) {
+Slot unvault_lookup(const BuiltinCall& call) {
   return for_each_term(call, [&](const Object& name) { return content_of(call, name); });
 }
 
-Slot render(const Call& call) {
+Slot render(const BuiltinCall& call) {
   const Table options = call.options();
   // Ansible still takes the last two, which have no meaning since its values keep their types.
   check_options(options, {"variable_start_string", "variable_end_string", "comment_start_string", "comment_end_string",
@@ -76,7 +72,7 @@ std::vector<std::string> names_in(const Slot& slot, std::string_view separators)
 
 class FirstFound {
  public:
-  explicit FirstFound(const Call& call) : call_(call) {}
+  explicit FirstFound(const BuiltinCall& call) : call_(call) {}
 
   /// A term is a name, a list of terms, or a dict of `files`, `paths` and `skip`.
   std::optional<std::string> search(const Slot& term, const Table& options) {
@@ -115,10 +111,10 @@ class FirstFound {
     return std::nullopt;
   }
 
-  const Call& call_;
+  const BuiltinCall& call_;
 };
 
-Slot first_found(const Call& call) {
+Slot first_found(const BuiltinCall& call) {
   FirstFound finder(call);
   const Table options = call.options();
   check_options(options, {"files", "paths", "skip"});
@@ -129,7 +125,7 @@ Slot first_found(const Call& call) {
   return Object::list({});
 }
 
-Slot fileglob(const Call& call) {
+Slot fileglob(const BuiltinCall& call) {
   Items all;
   for (const Object& pattern : look_at_all(call.rest())) {
     for (const std::string& folder : call.interpreter().search_folders("files")) {
@@ -162,7 +158,7 @@ std::string alphabet_of(const Object& chars) {
 }
 
 /// `path length=20 chars=ascii_letters,digits`
-Slot password(const Call& call) {
+Slot password(const BuiltinCall& call) {
   return for_each_term(call, [&](const Object& term) {
     Table options = call.options();
     const std::string path = take_inline_options(term.as_text(), options);
@@ -193,7 +189,7 @@ constexpr Builtin kFileLookups[] = {
 
 Builtins file_lookups() { return kFileLookups; }
 
-Object content_of(const Call& call, const Object& name) {
+Object content_of(const BuiltinCall& call, const Object& name) {
   return look(call.interpreter().load_file(required_file(call, name, "files")));
 }
 

@@ -3,10 +3,8 @@
 #include <algorithm>
 
 #include "base/strings.h"
-#include "formats/line_ends.h"
 #include "formats/pcre.h"
-#include "jinja/builtins/lookups.h"
-#include "jinja/builtins/tables.h"
+#include "jinja/builtins/builtins.h"
 #include "jinja/text.h"
 
 /// The lookup `ini`, which reads files as Python's `configparser` does by default.
@@ -18,7 +16,7 @@ constexpr std::string_view kDefaultSection = "DEFAULT";
 /// One section of a file, which inherits the keys of `[DEFAULT]`.
 class IniSection {
  public:
-  IniSection(const Call& call, const Table& options)
+  IniSection(const BuiltinCall& call, const Table& options)
       : file_(option(options, "file")),
         case_sensitive_(option_is_on(options, "case_sensitive")),
         allows_no_value_(option_is_on(options, "allow_no_value") || option_is_on(options, "allow_none")),
@@ -29,7 +27,7 @@ class IniSection {
     open_section(kDefaultSection);
     current_ = type == "ini" ? nullptr : open_section(name);
     const SourcePtr source =
-        make_source(str(file_), formats::with_lf_line_ends(content_of(call, file_).as_text()), Secrecy::kSecret);
+        make_source(str(file_), with_lf_line_ends(content_of(call, file_).as_text()), Secrecy::kSecret);
     for (const formats::IniItem& item : formats::parse_ini(source, formats::IniDialect::kPython)) {
       line_ = source->position(item.start).line;
       add(item);
@@ -146,7 +144,7 @@ void add_matches(const IniSection& section, std::string_view pattern, Items& fou
   spend(regex.steps());
 }
 
-Slot ini(const Call& call) {
+Slot ini(const BuiltinCall& call) {
   Items found;
   for (const Object& term : look_at_all(call.rest())) {
     Table options;

@@ -3,9 +3,7 @@
 #include <cmath>
 
 #include "formats/unicode.h"
-#include "jinja/builtins/collections.h"
-#include "jinja/builtins/json.h"
-#include "jinja/builtins/tables.h"
+#include "jinja/builtins/builtins.h"
 #include "jinja/dates.h"
 #include "jinja/text.h"
 
@@ -116,7 +114,7 @@ void set_indent(JsonOptions& options, const Object& indent) {
   options.item_separator = options.indent ? "," : ", ";
 }
 
-Slot to_nice_json(const Call& call) {
+Slot to_nice_json(const BuiltinCall& call) {
   JsonOptions options = json_options(call.options(), {.sort_keys = call.flag(2, true)});
   const bool has_separators = !option(call.options(), "separators").is_none();
   if (has_separators && (options.item_separator != "," || options.key_separator != ": ")) {
@@ -128,8 +126,8 @@ Slot to_nice_json(const Call& call) {
   return Object::text(dump_json(call[0], options));
 }
 
-/// Jinja's own, which is safe inside HTML.
-Slot tojson(const Call& call) {
+/// `tojson` is Jinja's own filter, which is safe inside HTML.
+Slot tojson(const BuiltinCall& call) {
   JsonOptions options{.sort_keys = true};
   set_indent(options, call[1]);
   std::string text = dump_json(call[0], options);
@@ -139,9 +137,11 @@ Slot tojson(const Call& call) {
 }
 
 constexpr Builtin kJsonFilters[] = {
-    {"from_json(text)", [](const Call& call) -> Slot { return load_json(call.text(0)); }},
+    {"from_json(text)", [](const BuiltinCall& call) -> Slot { return load_json(call.text(0)); }},
     {"to_json(value, **)",
-     [](const Call& call) -> Slot { return Object::text(dump_json(call[0], json_options(call.options(), {}))); }},
+     [](const BuiltinCall& call) -> Slot {
+       return Object::text(dump_json(call[0], json_options(call.options(), {})));
+     }},
     {"to_nice_json(value, indent?, sort_keys?, **)", to_nice_json},
     {"tojson(value, indent?)", tojson},
 };

@@ -2,20 +2,19 @@
 
 #include "base/strings.h"
 #include "formats/unicode.h"
-#include "jinja/builtins/collections.h"
-#include "jinja/builtins/tables.h"
+#include "jinja/builtins/builtins.h"
 #include "jinja/text.h"
 
 /// The filters that arrange text in lines.
 namespace inlay::jinja {
 namespace {
 
-Slot indent(const Call& call) {
+Slot indent(const BuiltinCall& call) {
   const std::string margin = call[1].is_text() ? call.printed(1) : repeated(" ", call.integer(1, 4));
   const std::string text = std::string(call.text(0)) + "\n";
   const bool blank_too = call.flag(3);
   std::string result = call.flag(2) ? margin : "";
-  const Pieces lines = split_lines(text);
+  const TextParts lines = split_lines(text);
   for (const std::string_view& line : lines) {
     if (&line != lines.data()) result.append("\n").append(blank_too || !line.empty() ? margin : "");
     result += line;
@@ -34,7 +33,7 @@ struct CommentStyle {
 constexpr CommentStyle kCommentStyles[] = {
     {"plain", "# "}, {"erlang", "% "}, {"c", "// "}, {"cblock", " * ", "/*", " */"}, {"xml", " - ", "<!--", "-->"}};
 
-Slot comment(const Call& call) {
+Slot comment(const BuiltinCall& call) {
   const CommentStyle* style = std::ranges::find(kCommentStyles, call.text(1, "plain"), &CommentStyle::name);
   if (style == std::end(kCommentStyles)) throw_bad_argument("the style is plain, erlang, c, cblock or xml");
   const Table options = call.options();
@@ -67,7 +66,7 @@ Slot comment(const Call& call) {
 /// Python's `textwrap`.
 class Wrapper {
  public:
-  explicit Wrapper(const Call& call)
+  explicit Wrapper(const BuiltinCall& call)
       : width_(static_cast<size_t>(call.integer(1, 79))),
         breaks_words_(call.flag(2, true)),
         breaks_at_hyphens_(call.flag(4, true)) {
@@ -147,7 +146,7 @@ class Wrapper {
   std::vector<std::u32string_view> chunks_;
 };
 
-Slot wordwrap(const Call& call) {
+Slot wordwrap(const BuiltinCall& call) {
   Wrapper wrapper(call);
   Items lines;
   for (const std::string_view paragraph : split_lines(call.text(0))) {
@@ -219,7 +218,7 @@ class PrettyPrinter {
   }
 };
 
-Slot pprint(const Call& call) {
+Slot pprint(const BuiltinCall& call) {
   // Ansible's lists and dicts are of types that `pprint` does not look into.
   if (call.dialect() == Dialect::kAnsible && !call[0].is_text()) return Object::text(repr(call[0]));
   std::string text;

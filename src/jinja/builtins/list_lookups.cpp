@@ -2,9 +2,7 @@
 
 #include "base/strings.h"
 #include "formats/pcre.h"
-#include "jinja/builtins/collections.h"
-#include "jinja/builtins/lookups.h"
-#include "jinja/builtins/tables.h"
+#include "jinja/builtins/builtins.h"
 
 /// The lookups that make a list of their terms alone.
 namespace inlay::jinja {
@@ -37,16 +35,16 @@ Object whole_option(const Table& options, std::string_view name) {
   return *std::move(number);
 }
 
-Object plus(const Slot& a, const Slot& b) { return look(calculate(Operator::kAdd, a, b)); }
+Object plus(const Slot& a, const Slot& b) { return look(calculate(Arithmetic::kAdd, a, b)); }
 
-Items sequence_numbers(const Call& call, const Table& options) {
+Items sequence_numbers(const BuiltinCall& call, const Table& options) {
   const bool counted = !option(options, "count").is_none();
   if (counted != option(options, "end").is_none()) throw_bad_argument("a sequence takes either `end` or `count`");
   const Object start = whole_option(options, "start");
   const Object stride = whole_option(options, "stride");
   Object end = whole_option(options, counted ? "count" : "end");
   if (!truth(stride) || (counted && !truth(end))) return {};
-  if (counted) end = plus(plus(start, calculate(Operator::kMultiply, end, stride)), Object::integer(-1));
+  if (counted) end = plus(plus(start, calculate(Arithmetic::kMultiply, end, stride)), Object::integer(-1));
   const bool rises = stride.as_integer() > 0;
   if (rises ? order(end, start) < 0 : order(end, start) > 0) {
     throw_bad_argument("`stride` leads away from the end: it is negative to count backwards");
@@ -55,7 +53,7 @@ Items sequence_numbers(const Call& call, const Table& options) {
   return iterate(look(apply(call, range, {{start, plus(end, Object::integer(rises ? 1 : -1)), stride}})));
 }
 
-Slot sequence(const Call& call) {
+Slot sequence(const BuiltinCall& call) {
   std::vector<Object> terms = look_at_all(call.rest());
   if (terms.empty()) terms.push_back(Object::view(""));
   Items all;
@@ -73,7 +71,7 @@ Slot sequence(const Call& call) {
   return Object::list(std::move(all));
 }
 
-Slot flat_items(const Call& call) {
+Slot flat_items(const BuiltinCall& call) {
   Items all;
   for (const Object& term : look_at_all(call.rest())) {
     const Items parts = term.is_sequence() ? iterate(term) : Items{term};
@@ -82,7 +80,7 @@ Slot flat_items(const Call& call) {
   return Object::list(std::move(all));
 }
 
-Slot dict(const Call& call) {
+Slot dict(const BuiltinCall& call) {
   Items all;
   for (const Slot& term : call.rest()) {
     const Items parts =
@@ -92,13 +90,13 @@ Slot dict(const Call& call) {
   return Object::list(std::move(all));
 }
 
-Slot indexed_items(const Call& call) {
+Slot indexed_items(const BuiltinCall& call) {
   Items items = iterate(look(flat_items(call)));
   for (size_t i = 0; i < items.size(); ++i) items[i] = Object::tuple({Object::count(i), items[i]});
   return Object::list(std::move(items));
 }
 
-Slot random_choice(const Call& call) {
+Slot random_choice(const BuiltinCall& call) {
   if (call.rest().empty()) return Object::list({});
   const Object terms = Object::list({call.rest().begin(), call.rest().end()});
   return Object::list({apply(call, require_builtin(Role::kFilter, call.dialect(), "random"), {{terms}})});
@@ -119,7 +117,7 @@ Object without_member(const Object& record, std::span<const std::string_view> pa
 }
 
 /// Unlike the filter, it takes the list out of each record.
-Slot subelements_lookup(const Call& call) {
+Slot subelements_lookup(const BuiltinCall& call) {
   const Builtin& filter = require_builtin(Role::kFilter, call.dialect(), "subelements");
   if (call.given(2)) check_options(call[2].table(), {"skip_missing"});
   const Object skip = Object::boolean(call.given(2) && option_is_on(call[2].table(), "skip_missing"));
@@ -140,12 +138,12 @@ constexpr Builtin kListLookups[] = {
     {"dict(*)", dict},
     {"indexed_items(*)", indexed_items},
     {"items(*)", flat_items},
-    {"list(*)", [](const Call& call) -> Slot { return Object::list({call.rest().begin(), call.rest().end()}); }},
-    {"nested(*)", [](const Call& call) -> Slot { return product_of(lists_in(call.rest())); }},
+    {"list(*)", [](const BuiltinCall& call) -> Slot { return Object::list({call.rest().begin(), call.rest().end()}); }},
+    {"nested(*)", [](const BuiltinCall& call) -> Slot { return product_of(lists_in(call.rest())); }},
     {"random_choice(*)", random_choice},
     {"sequence(*, **)", sequence},
     {"subelements(list, key, flags?)", subelements_lookup},
-    {"together(*)", [](const Call& call) -> Slot { return zipped(lists_in(call.rest()), Slot()); }},
+    {"together(*)", [](const BuiltinCall& call) -> Slot { return zipped(lists_in(call.rest()), Slot()); }},
 };
 
 }  // namespace

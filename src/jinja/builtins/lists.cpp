@@ -1,31 +1,33 @@
 #include <algorithm>
 #include <cmath>
 
-#include "jinja/builtins/collections.h"
-#include "jinja/builtins/tables.h"
+#include "jinja/builtins/builtins.h"
 
 namespace inlay::jinja {
 namespace {
 
-Slot end_item(const Call& call, int64_t index) {
+Slot end_item(const BuiltinCall& call, int64_t index) {
   const Object subject = call[0].is_dict() ? Object::list(call.items(0)) : call[0];
   return length(subject) == 0 ? no_item() : get_item(subject, Object::integer(index));
 }
 
-Slot join_items(const Call& call) {
-  Items items = call.items(0);
-  if (call.given(2)) {
-    for (Slot& item : items) item = follow_attribute(item, call[2]);
-  }
+/// Gives the items of the subject, or the attribute of each that the argument `index` names.
+Items items_by_attribute(const BuiltinCall& call, size_t index) {
+  if (!call.given(index)) return call.items(0);
+  return vector_of<Slot>(call.items(0), [&](const Slot& item) { return follow_attribute(item, call[index]); });
+}
+
+Slot join_items(const BuiltinCall& call) {
+  const Items items = items_by_attribute(call, 2);
   return joined(items, call.passed(1) ? call.slot(1) : Object::view(""));
 }
 
-Slot reverse(const Call& call) {
+Slot reverse(const BuiltinCall& call) {
   const Object subject = call[0].is_text() ? call[0] : Object::list(call.items(0));
   return slice(subject, {}, {}, Object::integer(-1));
 }
 
-Slot batch(const Call& call) {
+Slot batch(const BuiltinCall& call) {
   const Items items = call.items(0);
   const int64_t size = call.integer(1);
   if (size < 1) throw_bad_argument("a batch holds at least one item");
@@ -43,7 +45,7 @@ Slot batch(const Call& call) {
   return Object::list(std::move(batches));
 }
 
-Slot slices(const Call& call) {
+Slot slices(const BuiltinCall& call) {
   const Items items = call.items(0);
   if (call.integer(1) < 1) throw_bad_argument("there is at least one slice");
   check_item_count(call.real(1));
@@ -76,18 +78,15 @@ void flatten_into(Items& flat, const Items& items, int64_t levels, Nulls nulls) 
   check_item_count(static_cast<double>(flat.size()));
 }
 
-Slot flatten(const Call& call) {
+Slot flatten(const BuiltinCall& call) {
   Items flat;
   const int64_t levels = call.given(1) ? std::max<int64_t>(call.integer(1), 0) : -1;
   flatten_into(flat, call.items(0), levels, call.flag(2, true) ? Nulls::kDropped : Nulls::kKept);
   return Object::list(std::move(flat));
 }
 
-Slot sum(const Call& call) {
-  Items items = call.items(0);
-  if (call.given(1)) {
-    for (Slot& item : items) item = follow_attribute(item, call[1]);
-  }
+Slot sum(const BuiltinCall& call) {
+  const Items items = items_by_attribute(call, 1);
   Object total = call.passed(2) ? call[2] : Object::integer(0);
   if (total.is_text()) throw_bad_argument("strings are put together with join");
   if (total.is_list()) {
@@ -101,7 +100,7 @@ Slot sum(const Call& call) {
   // Python keeps the rounding errors of a sum of floats apart, and adds them at the end.
   double lost = 0;
   for (const Object& item : look_at_all(items)) {
-    const Object next = look(calculate(Operator::kAdd, total, item));
+    const Object next = look(calculate(Arithmetic::kAdd, total, item));
     if (next.is_float() && std::isfinite(next.as_real())) {
       const auto [small, large] =
           std::minmax({total.as_real(), item.as_real()}, [](double a, double b) { return std::abs(a) < std::abs(b); });
@@ -112,15 +111,15 @@ Slot sum(const Call& call) {
   return lost != 0 ? Object::real(total.as_real() + lost) : total;
 }
 
-Slot zip(const Call& call) { return zipped(lists_in(call.rest()), std::nullopt); }
+Slot zip(const BuiltinCall& call) { return zipped(lists_in(call.rest()), std::nullopt); }
 
-Slot zip_longest(const Call& call) {
+Slot zip_longest(const BuiltinCall& call) {
   const Table options = call.options();
   check_options(options, {"fillvalue"});
   return zipped(lists_in(call.rest()), option(options, "fillvalue"));
 }
 
-Slot product(const Call& call) {
+Slot product(const BuiltinCall& call) {
   const std::vector<Items> once = lists_in(call.rest());
   const Table options = call.options();
   check_options(options, {"repeat"});
@@ -173,7 +172,7 @@ class Picker {
   Items all_;
 };
 
-Slot permutations(const Call& call) {
+Slot permutations(const BuiltinCall& call) {
   return Picker(call.items(0), Picker::Order::kMatters).pick(call.integer(1, static_cast<int64_t>(length(call[0]))));
 }
 
@@ -195,11 +194,11 @@ Items both(Items first, const Items& second) {
 }
 
 template <Membership kWanted>
-Slot compare_sets(const Call& call) {
+Slot compare_sets(const BuiltinCall& call) {
   return Object::list(filtered_by(call.items(0), kWanted, call.items(1)));
 }
 
-Slot symmetric_difference(const Call& call) {
+Slot symmetric_difference(const BuiltinCall& call) {
   return Object::list(both(filtered_by(call.items(0), Membership::kOutside, call.items(1)),
                            filtered_by(call.items(1), Membership::kOutside, call.items(0))));
 }
@@ -207,14 +206,16 @@ Slot symmetric_difference(const Call& call) {
 constexpr Builtin kListFilters[] = {
     {"batch(list, linecount, fill_with?)", batch},
     {"combinations(list, r)",
-     [](const Call& call) -> Slot { return Picker(call.items(0), Picker::Order::kIgnored).pick(call.integer(1)); }},
+     [](const BuiltinCall& call) -> Slot {
+       return Picker(call.items(0), Picker::Order::kIgnored).pick(call.integer(1));
+     }},
     {"difference(list, other)", compare_sets<Membership::kOutside>},
-    {"first(list)", [](const Call& call) { return end_item(call, 0); }},
+    {"first(list)", [](const BuiltinCall& call) { return end_item(call, 0); }},
     {"flatten(list, levels?, skip_nulls?)", flatten},
     {"intersect(list, other)", compare_sets<Membership::kInside>},
     {"join(list, d?, attribute?)", join_items},
-    {"last(list)", [](const Call& call) { return end_item(call, -1); }},
-    {"list(value)", [](const Call& call) -> Slot { return Object::list(call.items(0)); }},
+    {"last(list)", [](const BuiltinCall& call) { return end_item(call, -1); }},
+    {"list(value)", [](const BuiltinCall& call) -> Slot { return Object::list(call.items(0)); }},
     {"permutations(list, r?)", permutations},
     {"product(*, **)", product},
     {"reverse(value)", reverse},
@@ -222,7 +223,7 @@ constexpr Builtin kListFilters[] = {
     {"sum(list, attribute?, start?)", sum},
     {"symmetric_difference(list, other)", symmetric_difference},
     {"union(list, other)",
-     [](const Call& call) -> Slot { return Object::list(distinct(both(call.items(0), call.items(1)))); }},
+     [](const BuiltinCall& call) -> Slot { return Object::list(distinct(both(call.items(0), call.items(1)))); }},
     {"zip(*)", zip},
     {"zip_longest(*, **)", zip_longest},
 };
@@ -255,10 +256,7 @@ Items flattened(const Items& items, int64_t levels) {
 }
 
 std::vector<Items> lists_in(std::span<const Slot> iterables) {
-  std::vector<Items> lists;
-  lists.reserve(iterables.size());
-  for (const Object& iterable : look_at_all(iterables)) lists.push_back(iterate(iterable));
-  return lists;
+  return vector_of<Items>(look_at_all(iterables), [&](const Object& iterable) { return iterate(iterable); });
 }
 
 Object zipped(const std::vector<Items>& lists, const std::optional<Slot>& fill) {
@@ -266,9 +264,7 @@ Object zipped(const std::vector<Items>& lists, const std::optional<Slot>& fill) 
   for (const Items& list : lists) size = fill ? std::max(size, list.size()) : std::min(size, list.size());
   Items rows;
   for (size_t i = 0; i < size; ++i) {
-    Items row;
-    row.reserve(lists.size());
-    for (const Items& list : lists) row.push_back(i < list.size() ? list[i] : *fill);
+    auto row = vector_of<Slot>(lists, [&](const Items& list) { return i < list.size() ? list[i] : *fill; });
     rows.emplace_back(Object::tuple(std::move(row)));
   }
   return Object::list(std::move(rows));

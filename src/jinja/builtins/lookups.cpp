@@ -1,12 +1,9 @@
-#include "jinja/builtins/lookups.h"
-
 #include <algorithm>
 #include <cstdlib>
 
 #include "base/strings.h"
 #include "formats/pcre.h"
-#include "jinja/builtins/collections.h"
-#include "jinja/builtins/tables.h"
+#include "jinja/builtins/builtins.h"
 #include "jinja/interpreter.h"
 #include "jinja/text.h"
 
@@ -14,7 +11,7 @@
 namespace inlay::jinja {
 namespace {
 
-Slot env(const Call& call) {
+Slot env(const BuiltinCall& call) {
   const Table options = call.options();
   check_options(options, {"default"});
   return for_each_term(call, [&](const Object& name) -> Slot {
@@ -24,7 +21,7 @@ Slot env(const Call& call) {
   });
 }
 
-Slot vars(const Call& call) {
+Slot vars(const BuiltinCall& call) {
   const Table options = call.options();
   check_options(options, {"default"});
   return for_each_term(call, [&](const Object& name) -> Slot {
@@ -34,7 +31,7 @@ Slot vars(const Call& call) {
   });
 }
 
-Slot varnames(const Call& call) {
+Slot varnames(const BuiltinCall& call) {
   const Table variables = call.interpreter().all_variables();
   Items names;
   for (const Object& pattern : look_at_all(call.rest())) {
@@ -53,11 +50,11 @@ constexpr Builtin kCoreLookups[] = {
     {"vars(*, **)", vars},
 };
 
-/// Nothing when it failed and errors are to be ignored. A refusal, an outage, a limit or an unknown name is never
-/// ignored.
-std::optional<Items> run_plugin(const Call& call) {
+/// `run_plugin` gives nothing when it failed and errors are to be ignored. A refusal, an outage, a limit or an unknown
+/// name is never ignored.
+std::optional<Items> run_plugin(const BuiltinCall& call) {
   const Builtin& plugin = require_builtin(Role::kLookup, call.dialect(), call.text(0));
-  Arguments arguments{{call.rest().begin(), call.rest().end()}, call.options()};
+  CallArguments arguments{{call.rest().begin(), call.rest().end()}, call.options()};
   for (const std::string_view own : {"wantlist", "allow_unsafe"}) arguments.named.take(Object::view(own));
   const std::optional<Slot> errors = arguments.named.take(Object::view("errors"));
   const std::string on_error = errors ? str(look(*errors)) : "strict";
@@ -79,9 +76,9 @@ std::optional<Items> run_plugin(const Call& call) {
   return std::nullopt;
 }
 
-Slot query(const Call& call) { return Object::list(run_plugin(call).value_or(Items())); }
+Slot query(const BuiltinCall& call) { return Object::list(run_plugin(call).value_or(Items())); }
 
-Slot lookup(const Call& call) {
+Slot lookup(const BuiltinCall& call) {
   if (truth(option(call.options(), "wantlist"))) return query(call);
   const std::optional<Items> results = run_plugin(call);
   if (!results) return {};
@@ -94,7 +91,7 @@ constexpr Builtin kLookupFunctions[] = {{"lookup(<plugin>, *, **)", lookup}, {"q
 
 }  // namespace
 
-Slot for_each_term(const Call& call, FunctionRef<Slot(const Object&)> answer) {
+Slot for_each_term(const BuiltinCall& call, FunctionRef<Slot(const Object&)> answer) {
   Items results;
   results.reserve(call.rest().size());
   const Mark of_options = meter.observed;
@@ -105,7 +102,7 @@ Slot for_each_term(const Call& call, FunctionRef<Slot(const Object&)> answer) {
   return Object::list(std::move(results));
 }
 
-Slot call_source(const Call& call, std::string_view name, Arguments arguments, AnswerView view) {
+Slot call_source(const BuiltinCall& call, std::string_view name, CallArguments arguments, AnswerView view) {
   for (Slot& argument : arguments.positional) argument = argument.marked(meter.observed);
   auto function = call.interpreter().require_source(name);
   function.view = view;
@@ -113,7 +110,7 @@ Slot call_source(const Call& call, std::string_view name, Arguments arguments, A
 }
 
 std::string take_inline_options(std::string_view term, Table& options) {
-  Pieces others;
+  TextParts others;
   for (const std::string_view word : split(term, " ")) {
     if (const size_t equals = word.find('='); equals != std::string_view::npos) {
       options.set(Object::text(word.substr(0, equals)), Object::text(word.substr(equals + 1)));
@@ -124,7 +121,7 @@ std::string take_inline_options(std::string_view term, Table& options) {
   return join(others, " ");
 }
 
-Slot secret_text(const Call& call, std::string_view text) {
+Slot secret_text(const BuiltinCall& call, std::string_view text) {
   return call_source(call, "sensitive", {{Object::text(text)}});
 }
 

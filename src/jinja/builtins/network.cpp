@@ -3,7 +3,7 @@
 
 #include "base/strings.h"
 #include "formats/ip.h"
-#include "jinja/builtins/tables.h"
+#include "jinja/builtins/builtins.h"
 
 /// The address filters of the collection `ansible.utils`. A query that does not apply gives None or False.
 namespace inlay::jinja {
@@ -139,7 +139,7 @@ constexpr Query kQueries[] = {
     {"prefix", [](const Address& a) { return Object::integer(a.prefix.length); }},
     {"size",
      [](const Address& a) {
-       return look(calculate(Operator::kAdd, number_of(a.prefix.host_mask()), Object::integer(1)));
+       return look(calculate(Arithmetic::kAdd, number_of(a.prefix.host_mask()), Object::integer(1)));
      }},
     {"size_usable",
      [](const Address& a) { return number_of(a.is_single() ? 0 : a.prefix.host_mask() - 2 * a.reserved() + 1); }},
@@ -223,19 +223,17 @@ Object ipaddr(const Object& value, const std::string& query, std::optional<IpFam
   return Object::list(std::move(kept));
 }
 
-Slot query_family(const Call& call, std::optional<IpFamily> family) {
+Slot query_family(const BuiltinCall& call, std::optional<IpFamily> family) {
   return ipaddr(call[0], call.given(1) ? call.printed(1) : "", family);
 }
 
-Slot ipwrap(const Call& call) {
+Slot ipwrap(const BuiltinCall& call) {
   const auto wrap = [](const Object& value) {
     const std::optional<Address> address = parse(value);
     return address ? wrapped(*address) : value;
   };
   if (!call[0].is_sequence()) return wrap(call[0]);
-  Items all;
-  for (const Object& item : look_at_all(call[0].items())) all.emplace_back(wrap(item));
-  return Object::list(std::move(all));
+  return Object::list(vector_of<Slot>(look_at_all(call[0].items()), [&](const Object& item) { return wrap(item); }));
 }
 
 Address required(const Object& value) {
@@ -244,21 +242,21 @@ Address required(const Object& value) {
   return *address;
 }
 
-Slot ipmath(const Call& call) {
+Slot ipmath(const BuiltinCall& call) {
   const Address a = required(call[0]);
   const IpBits bits = a.prefix.address.bits + static_cast<IpBits>(call.integer(1));
   if (!a.is_v6() && bits > UINT32_MAX) throw_bad_argument("the result is no IPv4 address");
   return text_of(a.at(bits));
 }
 
-Slot nthhost(const Call& call) {
+Slot nthhost(const BuiltinCall& call) {
   const std::optional<Address> network = parse(call[0]);
   const std::optional<Object> index = parse_int(call.printed(1), 10);
   const auto address = network && index ? nth(*network, index->as_integer()) : std::nullopt;
   return address ? text_of(*address) : Object::boolean(false);
 }
 
-Slot ipsubnet(const Call& call) {
+Slot ipsubnet(const BuiltinCall& call) {
   const Address a = required(call[0]);
   if (!call.given(1)) return text_of(a.prefix.first(), a.prefix.length);
   const int64_t length = parse_int(call.printed(1), 10).value_or(call[1]).as_integer();
@@ -275,16 +273,16 @@ Slot ipsubnet(const Call& call) {
 }
 
 constexpr Builtin kNetworkFilters[] = {
-    {"ipaddr(value, query?)", [](const Call& call) { return query_family(call, std::nullopt); }},
+    {"ipaddr(value, query?)", [](const BuiltinCall& call) { return query_family(call, std::nullopt); }},
     {"ipmath(address, amount)", ipmath},
     {"ipsubnet(network, query?, index?)", ipsubnet},
-    {"ipv4(value, query?)", [](const Call& call) { return query_family(call, IpFamily::kV4); }},
-    {"ipv6(value, query?)", [](const Call& call) { return query_family(call, IpFamily::kV6); }},
+    {"ipv4(value, query?)", [](const BuiltinCall& call) { return query_family(call, IpFamily::kV4); }},
+    {"ipv6(value, query?)", [](const BuiltinCall& call) { return query_family(call, IpFamily::kV6); }},
     {"ipwrap(value)", ipwrap},
     {"network_in_network(network, test)",
-     [](const Call& call) -> Slot { return Object::boolean(encloses(required(call[0]), required(call[1]))); }},
+     [](const BuiltinCall& call) -> Slot { return Object::boolean(encloses(required(call[0]), required(call[1]))); }},
     {"next_nth_usable(network, offset)",
-     [](const Call& call) -> Slot { return usable_neighbour(required(call[0]), call.integer(1)); }},
+     [](const BuiltinCall& call) -> Slot { return usable_neighbour(required(call[0]), call.integer(1)); }},
     {"nthhost(network, query)", nthhost},
 };
 

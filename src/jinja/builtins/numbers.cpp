@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "base/strings.h"
-#include "jinja/builtins/tables.h"
+#include "jinja/builtins/builtins.h"
 
 namespace inlay::jinja {
 namespace {
@@ -12,7 +12,7 @@ std::optional<double> real_of(const Object& value) {
   return value.is_text() ? parse_float(value.as_text()) : std::nullopt;
 }
 
-Slot to_int(const Call& call) {
+Slot to_int(const BuiltinCall& call) {
   const Object value = call[0];
   if (value.is_whole()) return value.is_bool() ? Object::integer(value.as_integer()) : value;
   if (value.is_text()) {
@@ -23,12 +23,12 @@ Slot to_int(const Call& call) {
   return call.passed(1) ? call.slot(1) : Object::integer(0);
 }
 
-Slot to_float(const Call& call) {
+Slot to_float(const BuiltinCall& call) {
   if (const std::optional<double> real = real_of(call[0])) return Object::real(*real);
   return call.passed(1) ? call.slot(1) : Object::real(0);
 }
 
-Slot absolute(const Call& call) {
+Slot absolute(const BuiltinCall& call) {
   const Object opposite = negated(call[0]);
   return order(opposite, Object::integer(0)) >= 0 && truth(opposite) ? opposite : negated(opposite);
 }
@@ -46,7 +46,7 @@ Object rounded(const Object& number, int64_t digits) {
   return Object::real(*parse_float(fmt::format("{:.{}f}", real, digits)));
 }
 
-Slot round_number(const Call& call) {
+Slot round_number(const BuiltinCall& call) {
   const int64_t digits = std::clamp<int64_t>(call.integer(1, 0), -400, 400);
   const std::string_view method = call.text(2, "common");
   if (method == "common") return rounded(call[0], digits);
@@ -61,12 +61,12 @@ Slot finite(double result) {
   return Object::real(result);
 }
 
-Slot logarithm(const Call& call) {
+Slot logarithm(const BuiltinCall& call) {
   if (!call.given(1)) return finite(std::log(call.real(0)));
   return finite(call.real(1) == 10 ? std::log10(call.real(0)) : std::log(call.real(0)) / std::log(call.real(1)));
 }
 
-Slot root(const Call& call) {
+Slot root(const BuiltinCall& call) {
   const bool square = !call.given(1) || call.real(1) == 2;
   return finite(square ? std::sqrt(call.real(0)) : std::pow(call.real(0), 1 / call.real(1)));
 }
@@ -76,7 +76,7 @@ constexpr std::string_view kUnits = "BKMGTPEZY";
 
 double unit_size(size_t unit, double base = 1024) { return std::pow(base, static_cast<double>(unit)); }
 
-Slot filesizeformat(const Call& call) {
+Slot filesizeformat(const BuiltinCall& call) {
   const std::optional<double> bytes = real_of(call[0]);
   if (!bytes) throw_wrong_type("a number", call[0]);
   const bool binary = call.flag(1);
@@ -88,7 +88,7 @@ Slot filesizeformat(const Call& call) {
   return Object::text(fmt::format("{:.1f} {}{}B", *bytes / unit_size(unit, base), letter, binary ? "i" : ""));
 }
 
-Slot human_readable(const Call& call) {
+Slot human_readable(const BuiltinCall& call) {
   const double size = call.real(0);
   const std::string wanted = ascii_upper(call.text(2, ""));
   size_t unit = kUnits.size() - 1;
@@ -104,7 +104,7 @@ bool names_unit(std::string_view name, size_t unit, bool bits) {
          ascii_lower(name) == std::string(kPrefixes[unit]) + (bits ? "bit" : "byte");
 }
 
-Slot human_to_bytes(const Call& call) {
+Slot human_to_bytes(const BuiltinCall& call) {
   const std::string text = call.printed(0);
   const size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
   const std::optional<double> number = parse_float(std::string_view(text).substr(0, digits));
@@ -125,7 +125,7 @@ constexpr Builtin kNumberFilters[] = {
     {"human_to_bytes(size, default_unit?, isbits?)", human_to_bytes},
     {"int(value, default?, base?)", to_int},
     {"log(number, base?)", logarithm},
-    {"pow(number, y)", [](const Call& call) { return finite(std::pow(call.real(0), call.real(1))); }},
+    {"pow(number, y)", [](const BuiltinCall& call) { return finite(std::pow(call.real(0), call.real(1))); }},
     {"root(number, base?)", root},
     {"round(number, precision?, method?)", round_number},
 };

@@ -1,5 +1,3 @@
-#include "jinja/builtins/paths.h"
-
 #include <glob.h>
 #include <sys/stat.h>
 
@@ -8,10 +6,9 @@
 #include <filesystem>
 
 #include "base/file.h"
-#include "base/folders.h"
 #include "base/strings.h"
 #include "formats/pcre.h"
-#include "jinja/builtins/tables.h"
+#include "jinja/builtins/builtins.h"
 
 /// Python's `os.path`.
 namespace inlay::jinja {
@@ -40,17 +37,17 @@ std::pair<std::string_view, std::string_view> split_drive(std::string_view path)
   return {path.substr(0, size), path.substr(size)};
 }
 
-Slot win_dirname(const Call& call) {
+Slot win_dirname(const BuiltinCall& call) {
   const auto [drive, rest] = split_drive(call.text(0));
   return Object::text(std::string(drive).append(folder_name(rest, "\\/")));
 }
 
-Slot win_splitdrive(const Call& call) {
+Slot win_splitdrive(const BuiltinCall& call) {
   const auto [drive, rest] = split_drive(call.text(0));
   return Object::tuple({Object::text(drive), Object::text(rest)});
 }
 
-Slot splitext(const Call& call) {
+Slot splitext(const BuiltinCall& call) {
   const std::string_view path = call.text(0);
   const std::string_view name = trim_start(base_name(path, "/"), ".");
   const size_t dot = name.rfind('.');
@@ -58,13 +55,13 @@ Slot splitext(const Call& call) {
   return Object::tuple({Object::text(path.substr(0, stem)), Object::text(path.substr(stem))});
 }
 
-Slot normpath(const Call& call) {
+Slot normpath(const BuiltinCall& call) {
   const std::string_view path = call.text(0);
   const bool two_slashes = path.starts_with("//") && !path.starts_with("///");
   return Object::text((two_slashes ? "/" : "") + clean_path(path));
 }
 
-Slot realpath(const Call& call) {
+Slot realpath(const BuiltinCall& call) {
   const std::string path = path_from(working_folder(), call.text(0));
   if (path.size() >= PATH_MAX) return Object::text(clean_path(path));
   // Part by part, since `..` leaves a link's target, or a missing folder for one that has links.
@@ -77,12 +74,12 @@ Slot realpath(const Call& call) {
   return Object::text(clean_path(real.native()));
 }
 
-Slot relpath(const Call& call) {
+Slot relpath(const BuiltinCall& call) {
   const fs::path path = absolute_path(std::string(call.text(0)));
   return Object::text(path.lexically_relative(absolute_path(std::string(call.text(1, ".")))).string());
 }
 
-Slot path_join(const Call& call) {
+Slot path_join(const BuiltinCall& call) {
   if (call[0].is_text()) return call.slot(0);
   fs::path path;
   for (const Object& part : look_at_all(call[0].items())) {
@@ -92,7 +89,7 @@ Slot path_join(const Call& call) {
   return Object::text(path.string());
 }
 
-Slot commonpath(const Call& call) {
+Slot commonpath(const BuiltinCall& call) {
   std::optional<fs::path> common;
   for (const Object& item : look_at_all(call[0].items())) {
     const fs::path path = clean_path(item.as_text());
@@ -108,7 +105,7 @@ Slot commonpath(const Call& call) {
   return Object::text(common->string());
 }
 
-Slot expanduser(const Call& call) {
+Slot expanduser(const BuiltinCall& call) {
   const std::string_view path = call.text(0);
   const std::optional<std::string> home = environment("HOME");
   if (!home || (path != "~" && !path.starts_with("~/"))) return call.slot(0);
@@ -116,7 +113,7 @@ Slot expanduser(const Call& call) {
   return Object::text(expanded.empty() ? "/" : expanded);
 }
 
-Slot expandvars(const Call& call) {
+Slot expandvars(const BuiltinCall& call) {
   std::string result;
   formats::Pcre(R"((?s)\$(?|(\w+)|\{([^}]*)\})|.[^$]*)")
       .find_each(call.text(0), [&](const formats::Pcre::Groups& groups) {
@@ -129,42 +126,42 @@ Slot expandvars(const Call& call) {
 }
 
 constexpr Builtin kPathFilters[] = {
-    {"basename(path)", [](const Call& call) -> Slot { return Object::text(base_name(call.text(0), "/")); }},
+    {"basename(path)", [](const BuiltinCall& call) -> Slot { return Object::text(base_name(call.text(0), "/")); }},
     {"commonpath(paths)", commonpath},
-    {"dirname(path)", [](const Call& call) -> Slot { return Object::text(folder_name(call.text(0), "/")); }},
+    {"dirname(path)", [](const BuiltinCall& call) -> Slot { return Object::text(folder_name(call.text(0), "/")); }},
     {"expanduser(path)", expanduser},
     {"expandvars(path)", expandvars},
     {"fileglob(pattern)",
-     [](const Call& call) -> Slot { return Object::list(files_matching(std::string(call.text(0)))); }},
+     [](const BuiltinCall& call) -> Slot { return Object::list(files_matching(std::string(call.text(0)))); }},
     {"normpath(path)", normpath},
     {"path_join(paths)", path_join},
     {"realpath(path)", realpath},
     {"relpath(path, start?)", relpath},
     {"splitext(path)", splitext},
     {"win_basename(path)",
-     [](const Call& call) -> Slot { return Object::text(base_name(split_drive(call.text(0)).second, "\\/")); }},
+     [](const BuiltinCall& call) -> Slot { return Object::text(base_name(split_drive(call.text(0)).second, "\\/")); }},
     {"win_dirname(path)", win_dirname},
     {"win_splitdrive(path)", win_splitdrive},
 };
 
 template <bool (*kHolds)(fs::file_status)>
-Slot has_status(const Call& call) {
+Slot has_status(const BuiltinCall& call) {
   std::error_code ignored;
   return Object::boolean(kHolds(fs::status(call.text(0), ignored)));
 }
 
 template <bool (*kHolds)(fs::file_status)>
-Slot has_own_status(const Call& call) {
+Slot has_own_status(const BuiltinCall& call) {
   std::error_code ignored;
   return Object::boolean(kHolds(fs::symlink_status(call.text(0), ignored)));
 }
 
-Slot is_same_file(const Call& call) {
+Slot is_same_file(const BuiltinCall& call) {
   std::error_code ignored;
   return Object::boolean(fs::equivalent(call.text(0), call.text(1), ignored));
 }
 
-Slot is_mount(const Call& call) {
+Slot is_mount(const BuiltinCall& call) {
   const std::string path(call.text(0));
   struct stat own{};
   struct stat parent{};
@@ -174,7 +171,8 @@ Slot is_mount(const Call& call) {
 }
 
 constexpr Builtin kPathTests[] = {
-    {"abs|is_abs(path)", [](const Call& call) -> Slot { return Object::boolean(call.text(0).starts_with('/')); }},
+    {"abs|is_abs(path)",
+     [](const BuiltinCall& call) -> Slot { return Object::boolean(call.text(0).starts_with('/')); }},
     {"directory|is_dir(path)", has_status<fs::is_directory>},
     {"exists(path)", has_status<fs::exists>},
     {"file|is_file(path)", has_status<fs::is_regular_file>},

@@ -1,12 +1,10 @@
-#include "jinja/builtins/random.h"
-
 #include <algorithm>
 #include <bit>
 #include <random>
 
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
-#include "jinja/builtins/tables.h"
+#include "jinja/builtins/builtins.h"
 #include "jinja/text.h"
 #include "typing/big_integer.h"
 
@@ -53,9 +51,9 @@ TwisterKey key_of(const Object& seed) {
 }
 
 /// With a seed it draws what Python's `Random` draws. Without, it draws from the kernel.
-class Dice {
+class RandomSource {
  public:
-  Dice(const Call& call, const Object& seed) : call_(call) {
+  RandomSource(const BuiltinCall& call, const Object& seed) : call_(call) {
     if (seed.is_none()) return;
     TwisterKey key = key_of(seed);
     twister_.emplace(key);
@@ -81,31 +79,31 @@ class Dice {
     return word >> (32 - bits);
   }
 
-  const Call& call_;
+  const BuiltinCall& call_;
   std::optional<std::mt19937> twister_;
   std::string pool_;
 };
 
-Slot random(const Call& call) {
-  Dice dice(call, call[3]);
+Slot random(const BuiltinCall& call) {
+  RandomSource source(call, call[3]);
   if (!call[0].is_whole()) {
     if (call.flag(1) || call.flag(2)) throw_unserved_option("start and step are for a number, not for a list");
     const Items items = call.items(0);
-    return items[dice.below(items.size())];
+    return items[source.below(items.size())];
   }
   const int64_t start = call.integer(1, 0);
   const int64_t step = call.flag(2) ? call.integer(2) : 1;
   if (step < 0 || call.integer(0) <= start) throw_bad_argument("there is nothing to choose from");
   const uint64_t span = static_cast<uint64_t>(call.integer(0)) - static_cast<uint64_t>(start);
-  const uint64_t offset = dice.below((span - 1) / static_cast<uint64_t>(step) + 1) * static_cast<uint64_t>(step);
+  const uint64_t offset = source.below((span - 1) / static_cast<uint64_t>(step) + 1) * static_cast<uint64_t>(step);
   return Object::integer(static_cast<int64_t>(static_cast<uint64_t>(start) + offset));
 }
 
-Slot shuffle(const Call& call) {
+Slot shuffle(const BuiltinCall& call) {
   if (!is_iterable(call[0])) return call.slot(0);
-  Dice dice(call, call.flag(1) ? call[1] : Object());
+  RandomSource source(call, call.flag(1) ? call[1] : Object());
   Items items = call.items(0);
-  for (size_t size = items.size(); size > 1; --size) std::swap(items[size - 1], items[dice.below(size)]);
+  for (size_t size = items.size(); size > 1; --size) std::swap(items[size - 1], items[source.below(size)]);
   return Object::list(std::move(items));
 }
 
@@ -118,12 +116,12 @@ constexpr Builtin kRandomFilters[] = {
 
 Builtins random_filters() { return kRandomFilters; }
 
-std::string random_text(const Call& call, size_t count, std::string_view alphabet, const Object& seed) {
+std::string random_text(const BuiltinCall& call, size_t count, std::string_view alphabet, const Object& seed) {
   check_item_count(static_cast<double>(count));
-  const Pieces choices = characters(alphabet);
-  Dice dice(call, seed);
+  const TextParts choices = characters(alphabet);
+  RandomSource source(call, seed);
   std::string text;
-  for (size_t i = 0; i < count; ++i) text += choices[dice.below(choices.size())];
+  for (size_t i = 0; i < count; ++i) text += choices[source.below(choices.size())];
   return text;
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/strings.h"
 #include "formats/pcre.h"
-#include "jinja/builtins/tables.h"
+#include "jinja/builtins/builtins.h"
 #include "jinja/lexer.h"
 
 namespace inlay::jinja {
@@ -69,7 +69,7 @@ std::vector<Part> parse_replacement(const Pcre& regex, std::string_view text) {
   return parts;
 }
 
-Slot regex_replace(const Call& call) {
+Slot regex_replace(const BuiltinCall& call) {
   const std::string text = call.printed(0);
   Pcre regex(call.text(1, ""), {call.flag(3), call.flag(4)});
   const std::vector<Part> parts = parse_replacement(regex, call.text(2, ""));
@@ -101,7 +101,7 @@ std::optional<Pcre::Groups> first_match(Pcre& regex, std::string_view text, Pcre
   return groups;
 }
 
-Slot regex_search(const Call& call) {
+Slot regex_search(const BuiltinCall& call) {
   const std::string text = call.printed(0);
   const Table options = call.options();
   check_options(options, {"ignorecase", "multiline"});
@@ -119,7 +119,7 @@ Slot regex_search(const Call& call) {
   return Object::list(std::move(wanted));
 }
 
-Slot regex_findall(const Call& call) {
+Slot regex_findall(const BuiltinCall& call) {
   const std::string text = call.printed(0);
   Pcre regex(call.text(1), {call.flag(3), call.flag(2)});
   Items found;
@@ -133,7 +133,7 @@ Slot regex_findall(const Call& call) {
   return Object::list(std::move(found));
 }
 
-Slot regex_escape(const Call& call) {
+Slot regex_escape(const BuiltinCall& call) {
   const std::string_view syntax = call.text(1, "python");
   if (syntax != "python" && syntax != "posix_basic") throw_bad_argument("the type is python or posix_basic");
   const std::string_view special = syntax == "python" ? "()[]{}?*+-|^$\\.&~# \t\n\r\v\f" : "[].^$*\\";
@@ -145,12 +145,12 @@ Slot regex_escape(const Call& call) {
   return Object::text(std::move(result));
 }
 
-Slot matches(const Call& call, Pcre::Anchor anchor) {
+Slot matches(const BuiltinCall& call, Pcre::Anchor anchor) {
   Pcre regex(call.text(1, ""), {call.flag(2), call.flag(3)});
   return Object::boolean(first_match(regex, call.printed(0), anchor).has_value());
 }
 
-Slot is_regex(const Call& call) {
+Slot is_regex(const BuiltinCall& call) {
   const std::string_view type = call.text(4, "search");
   if (type == "search") return matches(call, Pcre::Anchor::kAnywhere);
   if (type != "match" && type != "fullmatch") throw_bad_argument("match_type is search, match or fullmatch");
@@ -159,7 +159,7 @@ Slot is_regex(const Call& call) {
 
 /// Salt's filters give the groups as a tuple, or None.
 template <Pcre::Anchor kAnchor>
-Slot salt_groups(const Call& call) {
+Slot salt_groups(const BuiltinCall& call) {
   Pcre regex(call.text(1), {call.flag(2), call.flag(3)});
   const std::optional<Pcre::Groups> groups = first_match(regex, call.text(0), kAnchor);
   if (!groups) return {};
@@ -182,7 +182,7 @@ constexpr Builtin kSaltRegexFilters[] = {
 
 constexpr Builtin kRegexTests[] = {
     {"match(text, pattern?, ignorecase?, multiline?)",
-     [](const Call& call) { return matches(call, Pcre::Anchor::kStart); }},
+     [](const BuiltinCall& call) { return matches(call, Pcre::Anchor::kStart); }},
     {"regex(text, pattern?, ignorecase?, multiline?, match_type?)", is_regex},
     {"search(text, pattern?, ignorecase?, multiline?)", is_regex},
 };

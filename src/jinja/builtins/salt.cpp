@@ -2,11 +2,7 @@
 
 #include "base/strings.h"
 #include "base/suggest.h"
-#include "jinja/builtins/collections.h"
-#include "jinja/builtins/encodings.h"
-#include "jinja/builtins/json.h"
-#include "jinja/builtins/tables.h"
-#include "jinja/builtins/yaml.h"
+#include "jinja/builtins/builtins.h"
 #include "jinja/interpreter.h"
 #include "jinja/text.h"
 
@@ -40,11 +36,11 @@ std::optional<Slot> traverse(const Slot& root, const Object& path, std::string_v
   return value;
 }
 
-Slot variable(const Call& call, std::string_view name) {
+Slot variable(const BuiltinCall& call, std::string_view name) {
   return call.interpreter().find_kept_variable(name).value_or(Object::dict({}));
 }
 
-Slot fallback_of(const Call& call) { return call.passed(1) ? call.slot(1) : Object::view(""); }
+Slot fallback_of(const BuiltinCall& call) { return call.passed(1) ? call.slot(1) : Object::view(""); }
 
 Object joined_lists(const Object& low, const Object& high) {
   Items items = iterate(low);
@@ -53,7 +49,7 @@ Object joined_lists(const Object& low, const Object& high) {
   return Object::list(std::move(items));
 }
 
-/// As `merged_deeply`, but two lists are joined.
+/// `merged_with_lists` works as `merged_deeply`, but two lists are joined.
 Object merged_with_lists(const Object& low, const Object& high) {
   const Descent descent;
   if (low.is_list() && high.is_list()) return joined_lists(low, high);
@@ -67,7 +63,7 @@ Object merged_with_lists(const Object& low, const Object& high) {
   return Object::dict(std::move(table));
 }
 
-Slot pillar_get(const Call& call) {
+Slot pillar_get(const BuiltinCall& call) {
   const std::optional<Slot> value = traverse(variable(call, "pillar"), call[0], call.text(4, ":"));
   if (!value) return fallback_of(call);
   if (!call.flag(2)) return *value;
@@ -77,11 +73,11 @@ Slot pillar_get(const Call& call) {
   return merged_with_lists(low, high);
 }
 
-Slot grains_get(const Call& call) {
+Slot grains_get(const BuiltinCall& call) {
   return traverse(variable(call, "grains"), call[0], call.text(2, ":")).value_or(fallback_of(call));
 }
 
-Slot config_get(const Call& call) {
+Slot config_get(const BuiltinCall& call) {
   for (const std::string_view name : {"opts", "grains", "pillar"}) {
     if (std::optional<Slot> value = traverse(variable(call, name), call[0], call.text(2, ":")))
       return *std::move(value);
@@ -100,7 +96,7 @@ const Slot* matching_entry(const Table& table, const Object& value) {
   return nullptr;
 }
 
-Slot filter_by(const Call& call, std::string_view source) {
+Slot filter_by(const BuiltinCall& call, std::string_view source) {
   const Table& table = call[0].table();
   const std::optional<Slot> value =
       traverse(variable(call, source), call.given(1) ? call[1] : Object::view("os_family"), ":");
@@ -118,13 +114,13 @@ Slot filter_by(const Call& call, std::string_view source) {
 constexpr Builtin kModules[] = {
     {"config.get(key, default?, delimiter?)", config_get},
     {"grains.filter_by(lookup_dict, grain?, merge?, default?, base?)",
-     [](const Call& call) { return filter_by(call, "grains"); }},
+     [](const BuiltinCall& call) { return filter_by(call, "grains"); }},
     {"grains.get(key, default?, delimiter?)", grains_get},
-    {"grains.items()", [](const Call& call) { return variable(call, "grains"); }},
+    {"grains.items()", [](const BuiltinCall& call) { return variable(call, "grains"); }},
     {"pillar.filter_by(lookup_dict, pillar, merge?, default?, base?)",
-     [](const Call& call) { return filter_by(call, "pillar"); }},
+     [](const BuiltinCall& call) { return filter_by(call, "pillar"); }},
     {"pillar.get(key, default?, merge?, merge_nested_lists?, delimiter?)", pillar_get},
-    {"pillar.items()", [](const Call& call) { return variable(call, "pillar"); }},
+    {"pillar.items()", [](const BuiltinCall& call) { return variable(call, "pillar"); }},
 };
 
 /// `salt['pillar.get']` and `salt.pillar.get`.
@@ -139,7 +135,7 @@ class Modules final : public Special {
     if (whole.find('.') == std::string::npos) return make_special<Modules>(whole + ".");
     std::vector<std::string_view> known;
     for (const Builtin& row : kModules) {
-      if (row.name() == whole) return make_special<Function>(row);
+      if (row.name() == whole) return make_special<BuiltinFunction>(row);
       known.push_back(row.name());
     }
     throw Error({.summary = "inlay does not run this Salt function",
@@ -155,12 +151,12 @@ class Modules final : public Special {
   std::string prefix_;
 };
 
-Slot to_yaml(const Call& call) {
+Slot to_yaml(const BuiltinCall& call) {
   const YamlOptions options{.flow = call.passed(1) ? yaml_flow(call[1]) : YamlOptions::Flow::kAlways, .anchors = false};
   return Object::markup(std::string(stripped(dump_yaml(call[0], options))));
 }
 
-Slot to_json(const Call& call) {
+Slot to_json(const BuiltinCall& call) {
   Table named;
   named.set("indent", call.slot(2));
   return Object::markup(dump_json(call[0], json_options(named, {.sort_keys = call.flag(1, true)})));
@@ -172,16 +168,16 @@ std::string scalar_yaml(const Object& value, char style) {
 }
 
 template <char kQuote>
-Slot quoted(const Call& call) {
+Slot quoted(const BuiltinCall& call) {
   return Object::text(scalar_yaml(Object::text(call.printed(0)), kQuote));
 }
 
-Slot yaml_encode(const Call& call) {
+Slot yaml_encode(const BuiltinCall& call) {
   if (call[0].is_sequence() || call[0].is_dict()) throw_wrong_type("a scalar", call[0]);
   return Object::text(scalar_yaml(call[0], call[0].is_text() ? '"' : '\0'));
 }
 
-Slot salt_bool(const Call& call) {
+Slot salt_bool(const BuiltinCall& call) {
   const Object value = call[0];
   if (value.is_whole()) return Object::boolean(value.as_real() > 0);
   if (!value.is_text()) return Object::boolean(is_iterable(value) && truth(value));
@@ -189,12 +185,12 @@ Slot salt_bool(const Call& call) {
   return Object::boolean(word == "yes" || word == "1" || word == "true");
 }
 
-Slot as_sequence(const Call& call) {
+Slot as_sequence(const BuiltinCall& call) {
   return call[0].is_sequence() || call[0].is_dict() ? call.slot(0) : Object::list({call.slot(0)});
 }
 
 template <const std::string_view& kName>
-Slot as_in_ansible(const Call& call) {
+Slot as_in_ansible(const BuiltinCall& call) {
   return apply(call, *find_builtin(Role::kFilter, Dialect::kAnsible, kName), {{call.slot(0)}});
 }
 
@@ -205,20 +201,20 @@ constexpr Builtin kSaltFilters[] = {
     {"base64_decode(text)", as_in_ansible<kDecode>},
     {"base64_encode(text)", as_in_ansible<kEncode>},
     {"is_iter(value)",
-     [](const Call& call) -> Slot { return Object::boolean(call[0].is_sequence() || call[0].is_dict()); }},
-    {"is_list(value)", [](const Call& call) -> Slot { return Object::boolean(call[0].is_list()); }},
+     [](const BuiltinCall& call) -> Slot { return Object::boolean(call[0].is_sequence() || call[0].is_dict()); }},
+    {"is_list(value)", [](const BuiltinCall& call) -> Slot { return Object::boolean(call[0].is_list()); }},
     {"json(value, sort_keys?, indent?)", to_json},
-    {"load_json(text)", [](const Call& call) -> Slot { return load_json(call.printed(0)); }},
-    {"load_text(text)", [](const Call& call) -> Slot { return Object::text(call.printed(0)); }},
-    {"load_yaml(text)", [](const Call& call) -> Slot { return load_yaml(call.printed(0), Dialect::kSalt); }},
-    {"python(value)", [](const Call& call) -> Slot { return Object::markup(repr(call[0])); }},
+    {"load_json(text)", [](const BuiltinCall& call) -> Slot { return load_json(call.printed(0)); }},
+    {"load_text(text)", [](const BuiltinCall& call) -> Slot { return Object::text(call.printed(0)); }},
+    {"load_yaml(text)", [](const BuiltinCall& call) -> Slot { return load_yaml(call.printed(0), Dialect::kSalt); }},
+    {"python(value)", [](const BuiltinCall& call) -> Slot { return Object::markup(repr(call[0])); }},
     {"sequence(value)", as_sequence},
-    {"sha256(text)", [](const Call& call) -> Slot { return hex_digest(call[0], "sha256"); }},
-    {"sha512(text)", [](const Call& call) -> Slot { return hex_digest(call[0], "sha512"); }},
+    {"sha256(text)", [](const BuiltinCall& call) -> Slot { return hex_digest(call[0], "sha256"); }},
+    {"sha512(text)", [](const BuiltinCall& call) -> Slot { return hex_digest(call[0], "sha512"); }},
     {"to_bool(value)", salt_bool},
     {"traverse(value, key, default?, delimiter?)",
-     [](const Call& call) { return traverse(call.slot(0), call[1], call.text(3, ":")).value_or(call.slot(2)); }},
-    {"unique(list)", [](const Call& call) -> Slot { return Object::list(distinct(call.items(0))); }},
+     [](const BuiltinCall& call) { return traverse(call.slot(0), call[1], call.text(3, ":")).value_or(call.slot(2)); }},
+    {"unique(list)", [](const BuiltinCall& call) -> Slot { return Object::list(distinct(call.items(0))); }},
     {"yaml(value, flow_style?)", to_yaml},
     {"yaml_dquote(text)", quoted<'"'>},
     {"yaml_encode(value)", yaml_encode},

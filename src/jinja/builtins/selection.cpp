@@ -2,8 +2,7 @@
 #include <bit>
 
 #include "base/strings.h"
-#include "jinja/builtins/collections.h"
-#include "jinja/builtins/tables.h"
+#include "jinja/builtins/builtins.h"
 #include "jinja/text.h"
 
 /// The filters that pick, order or change items by an attribute, a test or another filter.
@@ -12,7 +11,7 @@ namespace {
 
 Object folded(const Object& key) { return key.is_text() ? Object::text(lower(key.as_text())) : key; }
 
-/// What to compare items by: themselves or an attribute, in lower case unless case matters.
+/// `keys_of` gives what to compare items by: themselves or an attribute, in lower case unless case matters.
 std::vector<Object> keys_of(const Items& items, const Object& attribute, bool case_sensitive) {
   Items parts = items;
   if (!attribute.is_none()) {
@@ -23,7 +22,7 @@ std::vector<Object> keys_of(const Items& items, const Object& attribute, bool ca
   return keys;
 }
 
-Slot sort(const Call& call) {
+Slot sort(const BuiltinCall& call) {
   const Items items = call.items(0);
   const Object attribute = call[3];
   if (!attribute.is_text() || attribute.as_text().find(',') == std::string_view::npos) {
@@ -37,7 +36,7 @@ Slot sort(const Call& call) {
   return Object::list(sorted_by(items, look_at_all(zipped(columns, std::nullopt).items()), call.flag(1)));
 }
 
-Slot dictsort(const Call& call) {
+Slot dictsort(const BuiltinCall& call) {
   const Items pairs = pairs_of(call[0].table());
   const std::string_view by = call.text(2, "key");
   if (by != "key" && by != "value") throw_bad_argument("`by` is 'key' or 'value'");
@@ -45,7 +44,7 @@ Slot dictsort(const Call& call) {
       sorted_by(pairs, keys_of(pairs, Object::integer(by == "key" ? 0 : 1), call.flag(1)), call.flag(3)));
 }
 
-Slot unique(const Call& call) {
+Slot unique(const BuiltinCall& call) {
   const Items items = call.items(0);
   const std::vector<Object> keys = keys_of(items, call[2], call.flag(1));
   Table seen;
@@ -59,7 +58,7 @@ Slot unique(const Call& call) {
 }
 
 template <bool (*kBeats)(std::partial_ordering)>
-Slot extreme(const Call& call) {
+Slot extreme(const BuiltinCall& call) {
   const Items items = call.items(0);
   if (items.empty()) return no_item();
   const std::vector<Object> keys = keys_of(items, call[2], call.flag(1));
@@ -75,27 +74,23 @@ Slot attribute_or(const Slot& item, const Object& attribute, const Object& fallb
   return !fallback.is_none() && look_if_defined(value).is_undefined() ? fallback : value;
 }
 
-Slot groupby(const Call& call) {
+Slot groupby(const BuiltinCall& call) {
   const Items items = call.items(0);
-  Items names;
-  names.reserve(items.size());
-  for (const Slot& item : items) names.push_back(attribute_or(item, call[1], call[2]));
+  const auto names = vector_of<Slot>(items, [&](const Slot& item) { return attribute_or(item, call[1], call[2]); });
   const std::vector<Object> keys = keys_of(names, {}, call.flag(3));
   Table groups;
   for (size_t i = 0; i < items.size(); ++i) {
     if (groups.find(keys[i]) == nullptr) groups.add(keys[i], Object::tuple({names[i], Object::list({})}));
     look(look(*groups.find(keys[i])).items()[1]).as_list().items.push_back(items[i]);
   }
-  Items sorted;
-  for (const Pair* group : sorted_pairs(groups)) sorted.push_back(group->value);
-  return Object::list(std::move(sorted));
+  return Object::list(vector_of<Slot>(sorted_pairs(groups), [&](const Pair* group) { return group->value; }));
 }
 
 /// Applies the filter or test that `named` starts with, given the rest of it as arguments, to each item.
-Items apply_to_each(const Call& call, Role role, std::span<const Slot> named, Items items) {
+Items apply_to_each(const BuiltinCall& call, Role role, std::span<const Slot> named, Items items) {
   if (items.empty()) return items;
   const Builtin& builtin = require_builtin(role, call.dialect(), look(named.front()).as_text());
-  Arguments arguments{{named.begin(), named.end()}, call.options()};
+  CallArguments arguments{{named.begin(), named.end()}, call.options()};
   for (Slot& item : items) {
     arguments.positional[0] = item;
     item = apply(call, builtin, arguments);
@@ -104,9 +99,9 @@ Items apply_to_each(const Call& call, Role role, std::span<const Slot> named, It
 }
 
 /// Like Jinja's, these filters take anything false for an empty list.
-Items items_or_none(const Call& call) { return truth(call[0]) ? call.items(0) : Items(); }
+Items items_or_none(const BuiltinCall& call) { return truth(call[0]) ? call.items(0) : Items(); }
 
-Slot map(const Call& call) {
+Slot map(const BuiltinCall& call) {
   Items items = items_or_none(call);
   if (!call.rest().empty()) return Object::list(apply_to_each(call, Role::kFilter, call.rest(), std::move(items)));
   const Table options = call.options();
@@ -124,7 +119,7 @@ Slot map(const Call& call) {
 }
 
 template <bool kWanted>
-Slot select(const Call& call) {
+Slot select(const BuiltinCall& call) {
   const Items items = items_or_none(call);
   if (call.rest().empty() && !call.options().empty())
     throw_unserved_option("named arguments go to a test, and none is given");
@@ -213,20 +208,13 @@ Slot follow_attribute(const Slot& item, const Object& attribute) {
 }
 
 Items sorted_by(const Items& items, const std::vector<Object>& keys, bool reverse) {
-  Items sorted;
-  sorted.reserve(items.size());
-  for (const size_t position : sorted_positions(keys, reverse)) sorted.push_back(items[position]);
-  return sorted;
+  return vector_of<Slot>(sorted_positions(keys, reverse), [&](const size_t position) { return items[position]; });
 }
 
 std::vector<const Pair*> sorted_pairs(const Table& table) {
-  std::vector<Object> keys;
-  keys.reserve(table.size());
-  for (const Pair& pair : table) keys.push_back(pair.key);
-  std::vector<const Pair*> pairs;
-  pairs.reserve(table.size());
-  for (const size_t position : sorted_positions(keys, false)) pairs.push_back(table.begin() + position);
-  return pairs;
+  const auto keys = vector_of<Object>(table, [&](const Pair& pair) { return pair.key; });
+  return vector_of<const Pair*>(sorted_positions(keys, false),
+                                [&](const size_t position) { return table.begin() + position; });
 }
 
 }  // namespace inlay::jinja

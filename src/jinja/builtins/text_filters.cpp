@@ -2,14 +2,14 @@
 
 #include "base/strings.h"
 #include "formats/unicode.h"
-#include "jinja/builtins/tables.h"
+#include "jinja/builtins/builtins.h"
 #include "jinja/text.h"
 
 namespace inlay::jinja {
 namespace {
 
 template <std::string (*kChange)(std::string_view)>
-Slot changed(const Call& call) {
+Slot changed(const BuiltinCall& call) {
   return Object::text(kChange(call.printed(0)));
 }
 
@@ -24,20 +24,20 @@ std::string titled(std::string_view text) {
   return result;
 }
 
-Slot to_string(const Call& call) {
+Slot to_string(const BuiltinCall& call) {
   return force(call.slot(0)).is_text() ? call.slot(0) : Object::text(call.printed(0));
 }
 
-Slot trim_text(const Call& call) {
+Slot trim_text(const BuiltinCall& call) {
   const std::string text = call.printed(0);
   return Object::text(call.given(1) ? stripped(text, Side::kBoth, call.text(1)) : stripped(text));
 }
 
-Slot replace(const Call& call) {
+Slot replace(const BuiltinCall& call) {
   return Object::text(replaced(call.printed(0), call.printed(1), call.printed(2), call.integer(3, -1)));
 }
 
-Slot format(const Call& call) {
+Slot format(const BuiltinCall& call) {
   Table named = call.options();
   if (!named.empty() && !call.rest().empty())
     throw_bad_argument("format takes values by position or by name, not both");
@@ -46,7 +46,7 @@ Slot format(const Call& call) {
   return Object::text(percent_format(call.printed(0), values));
 }
 
-Slot truncate(const Call& call) {
+Slot truncate(const BuiltinCall& call) {
   const int64_t size = call.integer(1, 255);
   const std::string_view end = call.text(3, "...");
   const auto end_size = static_cast<int64_t>(character_count(end));
@@ -58,7 +58,7 @@ Slot truncate(const Call& call) {
   return Object::text(std::string(kept).append(end));
 }
 
-Slot wordcount(const Call& call) {
+Slot wordcount(const BuiltinCall& call) {
   size_t words = 0;
   bool in_word = false;
   for (const char32_t c : formats::code_points(call.printed(0))) {
@@ -67,7 +67,7 @@ Slot wordcount(const Call& call) {
   return Object::count(words);
 }
 
-Slot shell_quote(const Call& call) {
+Slot shell_quote(const BuiltinCall& call) {
   const std::string text = call[0].is_none() ? "" : call.printed(0);
   const auto is_safe = [](char c) {
     return is_letter(c) || is_digit(c) || std::string_view("_@%+=:,./-").find(c) != std::string_view::npos;
@@ -76,7 +76,7 @@ Slot shell_quote(const Call& call) {
   return Object::text("'" + replaced(text, "'", R"('"'"')") + "'");
 }
 
-Slot xmlattr(const Call& call) {
+Slot xmlattr(const BuiltinCall& call) {
   const Object dict = call[0];
   for (const Pair& pair : dict.table()) force(pair.value);  // So that one round fetches them all.
   std::string text;
@@ -135,15 +135,17 @@ std::string without_tags(std::string_view html) {
 constexpr Builtin kTextFilters[] = {
     {"capitalize(text)", changed<capitalized>},
     {"center(text, width?)",
-     [](const Call& call) -> Slot { return Object::text(padded(call.printed(0), call.integer(1, 80), Side::kBoth)); }},
-    {"escape|e(text)", [](const Call& call) -> Slot { return Object::markup(html_escaped(call[0])); }},
+     [](const BuiltinCall& call) -> Slot {
+       return Object::text(padded(call.printed(0), call.integer(1, 80), Side::kBoth));
+     }},
+    {"escape|e(text)", [](const BuiltinCall& call) -> Slot { return Object::markup(html_escaped(call[0])); }},
     {"forceescape(text)",
-     [](const Call& call) -> Slot { return Object::markup(html_escaped(Object::text(call.printed(0)))); }},
+     [](const BuiltinCall& call) -> Slot { return Object::markup(html_escaped(Object::text(call.printed(0)))); }},
     {"format(<text>, *, **)", format},
     {"lower(text)", changed<lower>},
     {"quote(text)", shell_quote},
     {"replace(text, old, new, count?)", replace},
-    {"safe(text)", [](const Call& call) -> Slot { return Object::markup(call.printed(0)); }},
+    {"safe(text)", [](const BuiltinCall& call) -> Slot { return Object::markup(call.printed(0)); }},
     {"string(value)", to_string},
     {"striptags(text)", changed<without_tags>},
     {"title(text)", changed<titled>},

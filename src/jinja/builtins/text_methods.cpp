@@ -2,15 +2,14 @@
 
 #include "base/strings.h"
 #include "formats/unicode.h"
-#include "jinja/builtins/collections.h"
-#include "jinja/builtins/tables.h"
+#include "jinja/builtins/builtins.h"
 #include "jinja/text.h"
 
 namespace inlay::jinja {
 namespace {
 
 template <std::string (*kChange)(std::string_view)>
-Slot changed_text(const Call& call) {
+Slot changed_text(const BuiltinCall& call) {
   return Object::text(kChange(call.text(0)));
 }
 
@@ -34,17 +33,17 @@ std::string case_swapped(std::string_view text) {
 }
 
 template <Side kSide>
-Slot strip(const Call& call) {
+Slot strip(const BuiltinCall& call) {
   return Object::text(call.given(1) ? stripped(call.text(0), kSide, call.text(1)) : stripped(call.text(0), kSide));
 }
 
 template <Side kSide>
-Slot pad(const Call& call) {
+Slot pad(const BuiltinCall& call) {
   if (character_count(call.text(2, " ")) != 1) throw_bad_argument("the fill is one character");
   return Object::text(padded(call.text(0), call.integer(1), kSide, call.text(2, " ")));
 }
 
-Slot zfill(const Call& call) {
+Slot zfill(const BuiltinCall& call) {
   const std::string_view text = call.text(0);
   const size_t sign = text.starts_with('-') || text.starts_with('+') ? 1 : 0;
   const int64_t width = std::max<int64_t>(call.integer(1), 0) - static_cast<int64_t>(sign);
@@ -52,13 +51,13 @@ Slot zfill(const Call& call) {
 }
 
 /// The text between the optional `start` and `end` of a search.
-Object window(const Call& call) {
+Object window(const BuiltinCall& call) {
   spend_on_bytes(call.text(0).size());
   return call.passed(2) || call.passed(3) ? slice(call[0], call[2], call[3], {}) : call[0];
 }
 
 template <Side kSide>
-Slot has_affix(const Call& call) {
+Slot has_affix(const BuiltinCall& call) {
   const Object text = window(call);
   const Items affixes = call[1].is_sequence() ? call.items(1) : Items{call.slot(1)};
   return Object::boolean(std::ranges::any_of(affixes, [&](const Slot& slot) {
@@ -69,7 +68,7 @@ Slot has_affix(const Call& call) {
 }
 
 template <Side kSide>
-Slot remove_affix(const Call& call) {
+Slot remove_affix(const BuiltinCall& call) {
   std::string_view text = call.text(0);
   const std::string_view affix = call.text(1);
   if (kSide == Side::kLeft && text.starts_with(affix)) text.remove_prefix(affix.size());
@@ -82,7 +81,7 @@ size_t search(std::string_view text, std::string_view wanted, Side from) {
 }
 
 template <Side kFrom>
-Slot find(const Call& call) {
+Slot find(const BuiltinCall& call) {
   const Object text = window(call);
   const size_t at = search(text.as_text(), call.text(1), kFrom);
   if (at == std::string::npos) return Object::integer(-1);
@@ -91,26 +90,26 @@ Slot find(const Call& call) {
 }
 
 template <Side kFrom>
-Slot index(const Call& call) {
+Slot index(const BuiltinCall& call) {
   Slot position = find<kFrom>(call);
   if (look(position).as_integer() < 0) throw_bad_argument(fmt::format("{} is not in the string", excerpt(call[1])));
   return position;
 }
 
-Slot count_parts(const Call& call) {
+Slot count_parts(const BuiltinCall& call) {
   const Object object = window(call);
   const std::string_view text = object.as_text();
   const std::string_view wanted = call.text(1);
   return Object::count(wanted.empty() ? character_count(text) + 1 : count_occurrences(text, wanted));
 }
 
-std::string_view separator_of(const Call& call) {
+std::string_view separator_of(const BuiltinCall& call) {
   if (call.text(1).empty()) throw_bad_argument("the separator is empty");
   return call.text(1);
 }
 
 template <Side kFrom>
-Slot partition(const Call& call) {
+Slot partition(const BuiltinCall& call) {
   const std::string_view text = call.text(0);
   std::string_view separator = separator_of(call);
   size_t at = search(text, separator, kFrom);
@@ -122,7 +121,8 @@ Slot partition(const Call& call) {
       {Object::text(text.substr(0, at)), Object::text(separator), Object::text(text.substr(at + separator.size()))});
 }
 
-/// Takes the piece at one end off `text`, with what parts it from the rest. Nothing when only one piece is left.
+/// Takes the piece at one end off `text`, with what parts it from the rest. It gives nothing when only one piece is
+/// left.
 std::optional<std::string_view> take_piece(std::string_view& text, std::string_view separator, Side from) {
   const size_t at = search(text, separator, from);
   if (at == std::string::npos) return std::nullopt;
@@ -146,10 +146,10 @@ std::optional<std::string_view> take_word(std::string_view& text, Side from) {
 }
 
 template <Side kFrom>
-Slot split_from(const Call& call) {
+Slot split_from(const BuiltinCall& call) {
   const std::string_view separator = call.given(1) ? separator_of(call) : "";
   std::string_view text = separator.empty() ? stripped(call.text(0), kFrom) : call.text(0);
-  Pieces pieces;
+  TextParts pieces;
   for (int64_t limit = call.integer(2, -1); limit != 0; limit -= limit > 0 ? 1 : 0) {
     const auto piece = separator.empty() ? take_word(text, kFrom) : take_piece(text, separator, kFrom);
     if (!piece) break;
@@ -161,7 +161,7 @@ Slot split_from(const Call& call) {
   return text_list(pieces);
 }
 
-Slot join_method(const Call& call) {
+Slot join_method(const BuiltinCall& call) {
   const Items items = call.items(1);
   for (const Slot& item : items) {
     // The type alone is no secret, and looking at a string would cost it its runs.
@@ -170,7 +170,7 @@ Slot join_method(const Call& call) {
   return joined(items, call.slot(0));
 }
 
-Slot expand_tabs(const Call& call) {
+Slot expand_tabs(const BuiltinCall& call) {
   const int64_t size = call.integer(1, 8);
   std::string result;
   int64_t column = 0;
@@ -184,8 +184,8 @@ Slot expand_tabs(const Call& call) {
   return Object::text(std::move(result));
 }
 
-/// Whether there are characters, and each one's general category starts with one of `categories`.
-Slot consists_of(const Call& call, std::initializer_list<std::string_view> categories) {
+/// `consists_of` says whether there are characters, and each one's general category starts with one of `categories`.
+Slot consists_of(const BuiltinCall& call, std::initializer_list<std::string_view> categories) {
   const std::u32string points = formats::code_points(call.text(0));
   spend(points.size());
   return Object::boolean(!points.empty() && std::ranges::all_of(points, [&](char32_t c) {
@@ -194,19 +194,19 @@ Slot consists_of(const Call& call, std::initializer_list<std::string_view> categ
   }));
 }
 
-Slot is_title(const Call& call) {
+Slot is_title(const BuiltinCall& call) {
   const std::string_view text = call.text(0);
   return Object::boolean(title_cased(text) == text && lower(text) != text);
 }
 
-Slot is_identifier(const Call& call) {
+Slot is_identifier(const BuiltinCall& call) {
   const std::u32string points = formats::code_points(call.text(0));
   return Object::boolean(!points.empty() && (points[0] == '_' || formats::is_identifier_start(points[0])) &&
                          std::ranges::all_of(points, formats::is_identifier_continue));
 }
 
 /// Strings are UTF-8 bytes already.
-Slot recode(const Call& call) {
+Slot recode(const BuiltinCall& call) {
   const std::string encoding = replaced(lower(call.text(1, "utf-8")), "-", "");
   if (encoding != "utf8" && encoding != "ascii") throw_unserved_option("the encoding is utf-8");
   if (encoding == "ascii" && count_code_points(call.text(0)) != call.text(0).size())
@@ -216,7 +216,7 @@ Slot recode(const Call& call) {
 
 constexpr Builtin kMethods[] = {
     {"capitalize(text)", changed_text<capitalized>},
-    {"casefold(text)", [](const Call& call) -> Slot { return Object::text(lower(upper(call.text(0)))); }},
+    {"casefold(text)", [](const BuiltinCall& call) -> Slot { return Object::text(lower(upper(call.text(0)))); }},
     {"center(text, width, fill?)", pad<Side::kBoth>},
     {"count(text, part, start?, end?)", count_parts},
     {"decode(text, encoding?)", recode},
@@ -225,22 +225,24 @@ constexpr Builtin kMethods[] = {
     {"expandtabs(text, tabsize?)", expand_tabs},
     {"find(text, part, start?, end?)", find<Side::kLeft>},
     {"format(<text>, *, **)",
-     [](const Call& call) -> Slot { return Object::text(brace_format(call.text(0), call.rest(), call.options())); }},
+     [](const BuiltinCall& call) -> Slot {
+       return Object::text(brace_format(call.text(0), call.rest(), call.options()));
+     }},
     {"format_map(text, dict)",
-     [](const Call& call) -> Slot { return Object::text(brace_format(call.text(0), {}, call[1].table())); }},
+     [](const BuiltinCall& call) -> Slot { return Object::text(brace_format(call.text(0), {}, call[1].table())); }},
     {"index(text, part, start?, end?)", index<Side::kLeft>},
-    {"isalnum(text)", [](const Call& call) { return consists_of(call, {"L", "N"}); }},
-    {"isalpha(text)", [](const Call& call) { return consists_of(call, {"L"}); }},
-    {"isascii(text)", [](const Call& call) -> Slot { return Object::boolean(formats::is_ascii(call.text(0))); }},
-    {"isdecimal(text)", [](const Call& call) { return consists_of(call, {"Nd"}); }},
-    {"isdigit(text)", [](const Call& call) { return consists_of(call, {"Nd"}); }},
+    {"isalnum(text)", [](const BuiltinCall& call) { return consists_of(call, {"L", "N"}); }},
+    {"isalpha(text)", [](const BuiltinCall& call) { return consists_of(call, {"L"}); }},
+    {"isascii(text)", [](const BuiltinCall& call) -> Slot { return Object::boolean(formats::is_ascii(call.text(0))); }},
+    {"isdecimal(text)", [](const BuiltinCall& call) { return consists_of(call, {"Nd"}); }},
+    {"isdigit(text)", [](const BuiltinCall& call) { return consists_of(call, {"Nd"}); }},
     {"isidentifier(text)", is_identifier},
-    {"islower(text)", [](const Call& call) -> Slot { return Object::boolean(is_all_lower(call.text(0))); }},
-    {"isnumeric(text)", [](const Call& call) { return consists_of(call, {"N"}); }},
+    {"islower(text)", [](const BuiltinCall& call) -> Slot { return Object::boolean(is_all_lower(call.text(0))); }},
+    {"isnumeric(text)", [](const BuiltinCall& call) { return consists_of(call, {"N"}); }},
     {"isspace(text)",
-     [](const Call& call) -> Slot { return Object::boolean(truth(call[0]) && stripped(call.text(0)).empty()); }},
+     [](const BuiltinCall& call) -> Slot { return Object::boolean(truth(call[0]) && stripped(call.text(0)).empty()); }},
     {"istitle(text)", is_title},
-    {"isupper(text)", [](const Call& call) -> Slot { return Object::boolean(is_all_upper(call.text(0))); }},
+    {"isupper(text)", [](const BuiltinCall& call) -> Slot { return Object::boolean(is_all_upper(call.text(0))); }},
     {"join(separator, list)", join_method},
     {"ljust(text, width, fill?)", pad<Side::kRight>},
     {"lower(text)", changed_text<lower>},
@@ -249,7 +251,7 @@ constexpr Builtin kMethods[] = {
     {"removeprefix(text, prefix)", remove_affix<Side::kLeft>},
     {"removesuffix(text, suffix)", remove_affix<Side::kRight>},
     {"replace(text, old, new, count?)",
-     [](const Call& call) -> Slot {
+     [](const BuiltinCall& call) -> Slot {
        return Object::text(replaced(call.text(0), call.text(1), call.text(2), call.integer(3, -1)));
      }},
     {"rfind(text, part, start?, end?)", find<Side::kRight>},
@@ -260,7 +262,7 @@ constexpr Builtin kMethods[] = {
     {"rstrip(text, chars?)", strip<Side::kRight>},
     {"split(text, sep?, maxsplit?)", split_from<Side::kLeft>},
     {"splitlines(text, keepends?)",
-     [](const Call& call) -> Slot {
+     [](const BuiltinCall& call) -> Slot {
        return text_list(split_lines(call.text(0), call.flag(1) ? LineEnds::kKept : LineEnds::kDropped));
      }},
     {"startswith(text, prefix, start?, end?)", has_affix<Side::kLeft>},

@@ -3,14 +3,14 @@
 #include <ctime>
 
 #include "base/strings.h"
-#include "jinja/builtins/tables.h"
+#include "jinja/builtins/builtins.h"
 #include "jinja/dates.h"
 #include "jinja/interpreter.h"
 
 namespace inlay::jinja {
 namespace {
 
-double current_seconds(const Call& call) {
+double current_seconds(const BuiltinCall& call) {
   const auto read_clock = [] {
     return Value::real(std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count());
   };
@@ -21,13 +21,13 @@ Moment utc_or_local_moment(double seconds, bool utc) {
   return utc ? moment_at(seconds * 1e6, 0) : local_moment(seconds);
 }
 
-Slot now(const Call& call) {
+Slot now(const BuiltinCall& call) {
   Moment moment = utc_or_local_moment(current_seconds(call), call.flag(0));
   moment.offset_minutes.reset();
   return call.flag(1) ? Object::text(format_time(moment, call.text(1))) : make_special<Date>(moment);
 }
 
-Slot format_seconds(const Call& call) {
+Slot format_seconds(const BuiltinCall& call) {
   const std::optional<double> seconds = call.given(1) ? parse_float(call.printed(1)) : current_seconds(call);
   if (!seconds) throw_bad_argument(fmt::format("{} is no number of seconds", excerpt(call[1])));
   const std::string format = replace_all(call.text(0), "%s", str(whole_part(*seconds)));
@@ -35,7 +35,7 @@ Slot format_seconds(const Call& call) {
 }
 
 /// `strptime`, which lacks Python's `%f`.
-Slot to_datetime(const Call& call) {
+Slot to_datetime(const BuiltinCall& call) {
   const std::string text(call.text(0));
   const std::string_view format = call.text(1, "%Y-%m-%d %H:%M:%S");
   std::tm parts{.tm_mday = 1};
@@ -56,8 +56,8 @@ Slot to_datetime(const Call& call) {
   return make_special<Date>(moment);
 }
 
-/// Salt's takes the date first: a date, seconds, ISO text, or None for now.
-Slot salt_strftime(const Call& call) {
+/// Salt's `strftime` takes the date first: a date, seconds, ISO text, or None for now.
+Slot salt_strftime(const BuiltinCall& call) {
   const Object when = call[0];
   std::optional<Moment> moment;
   if (const Date* date = when.special<Date>()) {

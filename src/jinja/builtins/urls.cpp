@@ -3,8 +3,7 @@
 #include "base/strings.h"
 #include "crypto/encoding.h"
 #include "formats/pcre.h"
-#include "jinja/builtins/collections.h"
-#include "jinja/builtins/tables.h"
+#include "jinja/builtins/builtins.h"
 #include "jinja/text.h"
 
 namespace inlay::jinja {
@@ -12,7 +11,7 @@ namespace {
 
 using formats::Pcre;
 
-Slot urlencode(const Call& call) {
+Slot urlencode(const BuiltinCall& call) {
   const Object value = call[0];
   if (value.is_text() || !is_iterable(value)) return Object::text(percent_encoded(str(value), "_.-~/"));
   const auto field = [](const Object& part) { return replace_all(percent_encoded(str(part), "_.-~ "), " ", "+"); };
@@ -27,7 +26,7 @@ Slot urlencode(const Call& call) {
   return joined(fields, Object::view("&"));
 }
 
-Slot urldecode(const Call& call) {
+Slot urldecode(const BuiltinCall& call) {
   std::string result;
   for (std::string_view rest = call.text(0); !rest.empty();) {
     const std::string byte = rest.starts_with('%') ? crypto::from_hex(rest.substr(1, 2)).value_or("") : "";
@@ -46,7 +45,7 @@ Object port_of(std::string_view digits) {
   return *port;
 }
 
-Slot urlsplit(const Call& call) {
+Slot urlsplit(const BuiltinCall& call) {
   const Pcre::Groups url =
       *Pcre(R"((?s)(?:([a-zA-Z][a-zA-Z0-9+.-]*):)?(?://([^/?#]*))?([^?#]*)(?:\?([^#]*))?(?:#(.*))?)")
            .find(call.text(0));
@@ -84,7 +83,7 @@ size_t link_size(std::string_view word) {
   }
 }
 
-std::string linked(const Call& call, std::string_view word) {
+std::string linked(const BuiltinCall& call, std::string_view word) {
   Pcre web(
       R"((?i)(?:(?:https?://|www\.)(?:[\w%-]+\.)*[a-z]{2,63}|(?:[\w%-]{2,63}\.)+(?:com|net|int|edu|gov|org|info|mil))"
       R"(|https?://(?:\d{1,3}(?:\.\d{1,3}){3}|\[[\da-f:]+\]))(?::\d{1,5})?(?:[/?#]\S*)?)");
@@ -102,7 +101,7 @@ std::string linked(const Call& call, std::string_view word) {
                      shown, shown.size() < word.size() ? "..." : "");
 }
 
-Slot urlize(const Call& call) {
+Slot urlize(const BuiltinCall& call) {
   std::string result;
   Pcre(R"((\s*(?:\(|&lt;)*)(\S*))").find_each(html_escaped(call[0]), [&](const Pcre::Groups& groups) {
     const size_t size = link_size(groups[2]);

@@ -1,7 +1,6 @@
 #include "base/file.h"
 #include "base/strings.h"
-#include "jinja/builtins/lookups.h"
-#include "jinja/builtins/tables.h"
+#include "jinja/builtins/builtins.h"
 #include "jinja/data_objects.h"
 #include "jinja/interpreter.h"
 #include "secrets/ansible_vault/ansible_vault.h"
@@ -14,13 +13,14 @@ namespace {
 
 using secrets::kAnsibleVault;
 
-std::string password_of(const Call& call) {
+std::string password_of(const BuiltinCall& call) {
   if (trim(call.text(1)).empty()) throw_bad_argument("the password is empty");
   return std::string(call.text(1));
 }
 
 /// Deriving a key is slow by design, so later rounds take the first one's result.
-std::string once(const Call& call, std::initializer_list<std::string_view> inputs, FunctionRef<std::string()> make) {
+std::string once(const BuiltinCall& call, std::initializer_list<std::string_view> inputs,
+                 FunctionRef<std::string()> make) {
   constexpr size_t kStepsOfDerivation = 10'000;
   spend(kStepsOfDerivation);
   std::string key;
@@ -29,13 +29,13 @@ std::string once(const Call& call, std::initializer_list<std::string_view> input
   return call.interpreter().environment().context.reader->once(key, [&] { return Value::text(make()); }).as_text();
 }
 
-std::string salt_of(const Call& call) {
+std::string salt_of(const BuiltinCall& call) {
   if (call.given(2)) return std::string(call.text(2));
   const std::optional<std::string> configured = secrets::AnsibleSettings::load().encrypt_salt;
   return configured ? *configured : call.random_bytes(32);
 }
 
-Slot vault(const Call& call) {
+Slot vault(const BuiltinCall& call) {
   const std::string_view plaintext = call.text(0);
   check_text_size(4.0 * static_cast<double>(plaintext.size()));
   if (call.flag(4))
@@ -58,14 +58,14 @@ std::string opened_with(std::string_view message, std::string_view password) {
                .cause = Cause::kUnavailable});
 }
 
-/// Nothing unless the subject is a `!vault` value.
-std::optional<std::string_view> written_ciphertext(const Call& call) {
+/// `written_ciphertext` gives nothing unless the subject is a `!vault` value.
+std::optional<std::string_view> written_ciphertext(const BuiltinCall& call) {
   const std::optional<std::string_view> ciphertext = ciphertext_of(call.slot(0));
   if (ciphertext) observe(call.slot(0).unobserved().mark());
   return ciphertext;
 }
 
-Slot unvault(const Call& call) {
+Slot unvault(const BuiltinCall& call) {
   const std::optional<std::string_view> written = written_ciphertext(call);
   const std::string_view message = written && kAnsibleVault.recognises(*written) ? *written : call.text(0);
   const std::string password = password_of(call);
@@ -73,13 +73,13 @@ Slot unvault(const Call& call) {
   return secret_text(call, once(call, {"unvault", message, password}, [&] { return opened_with(message, password); }));
 }
 
-Slot is_vault_encrypted(const Call& call) {
+Slot is_vault_encrypted(const BuiltinCall& call) {
   const std::optional<std::string_view> written = written_ciphertext(call);
   if (!written) look(call.slot(0));
   return Object::boolean(written && kAnsibleVault.recognises(*written));
 }
 
-Slot is_vaulted_file(const Call& call) {
+Slot is_vaulted_file(const BuiltinCall& call) {
   const std::string bytes = read_file(std::string(call.text(0)));
   spend_on_bytes(bytes.size());
   return Object::boolean(kAnsibleVault.recognises(bytes));

@@ -2,7 +2,7 @@
 
 #include "base/strings.h"
 #include "formats/pcre.h"
-#include "jinja/builtins/tables.h"
+#include "jinja/builtins/builtins.h"
 
 /// The test `version`. Each scheme turns a version into a list that Python's order sorts rightly.
 namespace inlay::jinja {
@@ -49,12 +49,11 @@ Items pep440_key(std::string_view version) {
   const Pcre::Groups parts = parts_of(
       text, R"(v?(?:([0-9]+)!)?([0-9]+(?:\.[0-9]+)*)(?:[-_.]?(alpha|a|beta|b|preview|pre|c|rc)[-_.]?([0-9]*))?)"
             R"((?|-([0-9]+)|[-_.]?(?:post|rev|r)[-_.]?([0-9]*))?(?:[-_.]?dev[-_.]?([0-9]*))?(?:\+([a-z0-9._-]+))?)");
-  Items release;
-  for (const std::string_view part : split(parts[2], ".")) release.emplace_back(number_of(part));
+  auto release = vector_of<Slot>(split(parts[2], "."), [&](const std::string_view part) { return number_of(part); });
   while (!release.empty() && !truth(look(release.back()))) release.pop_back();
   const bool is_post = parts[5].data() != nullptr;
   const bool is_dev = parts[6].data() != nullptr;
-  // In order: a bare development release, a, b, a candidate, the release itself.
+  // The stages sort in this order: a bare development release, a, b, a candidate, the release itself.
   char stage = is_dev && !is_post ? '0' : 'z';
   if (!parts[3].empty()) stage = std::min(parts[3][0], 'c');
   return {number_of(parts[1]),      Object::list(std::move(release)),
@@ -74,7 +73,7 @@ Object key_of(const Object& version, std::string_view type) {
   return Object::list(pep440_key(text));
 }
 
-Slot is_version(const Call& call) {
+Slot is_version(const BuiltinCall& call) {
   if (call.given(3) && call.given(4)) throw_bad_argument("give strict or version_type, not both");
   const std::string_view type = call.flag(3) ? "strict" : call.text(4, "loose");
   const std::partial_ordering result = order(key_of(call[0], type), key_of(call[1], type));

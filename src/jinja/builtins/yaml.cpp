@@ -1,13 +1,9 @@
 
-#include "jinja/builtins/yaml.h"
-
 #include <algorithm>
 #include <unordered_map>
 
 #include "formats/yaml_schema.h"
-#include "jinja/builtins/collections.h"
-#include "jinja/builtins/json.h"
-#include "jinja/builtins/tables.h"
+#include "jinja/builtins/builtins.h"
 #include "jinja/data_objects.h"
 #include "jinja/dates.h"
 #include "vars/scalars.h"
@@ -29,7 +25,7 @@ class Representer {
 
  private:
   struct Anchor {
-    /// 0 for a collection that is there only once.
+    /// `number` is 0 for a collection that is there only once.
     size_t number = 0;
     bool written = false;
   };
@@ -55,10 +51,7 @@ class Representer {
       return std::all_of(table.begin(), table.end(), [&](const Pair& pair) { return (pair.key.*is)(); });
     };
     if (options_.sort_keys && (all(&Object::is_text) || all(&Object::is_number))) return sorted_pairs(table);
-    std::vector<const Pair*> pairs;
-    pairs.reserve(table.size());
-    for (const Pair& pair : table) pairs.push_back(&pair);
-    return pairs;
+    return vector_of<const Pair*>(table, [&](const Pair& pair) { return &pair; });
   }
 
   void find_repeats(const Object& object) {
@@ -136,7 +129,7 @@ char scalar_style_of(const Object& style) {
   return sign.front();
 }
 
-Slot dump(const Call& call, YamlOptions options) {
+Slot dump(const BuiltinCall& call, YamlOptions options) {
   const Table named = call.options();
   check_options(named, {"indent", "width", "default_flow_style", "default_style", "sort_keys", "explicit_start",
                         "explicit_end", "allow_unicode", "line_break"});
@@ -159,22 +152,22 @@ Slot dump(const Call& call, YamlOptions options) {
   return Object::text(std::move(text));
 }
 
-Slot to_nice_yaml(const Call& call) {
+Slot to_nice_yaml(const BuiltinCall& call) {
   return dump(call, {.flow = YamlOptions::Flow::kNever, .indent = call.given(1) ? clamped(call[1]) : 4});
 }
 
 Items documents_in(std::string_view text, Dialect dialect) {
   spend(text.size());
   const SourcePtr source = make_source("the YAML text", std::string(text));
-  Items documents;
-  for (const Data& document : vars::read_plain_yaml(source, dialect))
-    documents.emplace_back(to_object(document.datum(), nullptr));
-  return documents;
+  return vector_of<Slot>(vars::read_plain_yaml(source, dialect),
+                         [&](const Data& document) { return to_object(document.datum(), nullptr); });
 }
 
-Slot from_yaml(const Call& call) { return call[0].is_text() ? load_yaml(call.text(0), call.dialect()) : call.slot(0); }
+Slot from_yaml(const BuiltinCall& call) {
+  return call[0].is_text() ? load_yaml(call.text(0), call.dialect()) : call.slot(0);
+}
 
-Slot from_yaml_all(const Call& call) {
+Slot from_yaml_all(const BuiltinCall& call) {
   if (call[0].is_none()) return Object::list({});
   return call[0].is_text() ? Object::list(documents_in(call.text(0), call.dialect())) : call.slot(0);
 }
@@ -183,7 +176,7 @@ constexpr Builtin kYamlFilters[] = {
     {"from_yaml(text)", from_yaml},
     {"from_yaml_all(text)", from_yaml_all},
     {"to_nice_yaml(value, indent?, **)", to_nice_yaml},
-    {"to_yaml(value, **)", [](const Call& call) { return dump(call, {}); }},
+    {"to_yaml(value, **)", [](const BuiltinCall& call) { return dump(call, {}); }},
 };
 
 }  // namespace

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/function_ref.h"
+#include "base/functional.h"
 #include "secrets/keys/keys.h"
 
 /// What the formats share that turn bytes into one message: ansible-vault, OpenPGP and age. Each of them is a `Cipher`,

@@ -80,12 +80,8 @@ std::string apply_edits(std::string_view text, std::vector<TextEdit> edits) {
   return result;
 }
 
-EditableText::EditableText(std::string name, std::string bytes, Secrecy secrecy)
-    : mark_(bytes.starts_with(kByteOrderMark) ? kByteOrderMark : ""),
-      source_(make_source(std::move(name), std::move(bytes.erase(0, mark_.size())), secrecy)) {}
-
 std::string EditableText::bytes(std::vector<TextEdit> edits) const {
-  return std::move(apply_edits(text(), std::move(edits)).insert(0, mark_));
+  return std::move(apply_edits(text(), std::move(edits)).insert(0, source_->byte_order_mark()));
 }
 
 size_t line_start(std::string_view text, size_t offset) { return text.substr(0, offset).rfind('\n') + 1; }

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/function_ref.h"
+#include "base/functional.h"
 #include "base/source.h"
 #include "value/value.h"
 
@@ -30,16 +30,16 @@ std::string apply_edits(std::string_view text, std::vector<TextEdit> edits);
 /// A file's text, which is read without its byte-order mark and written with it again.
 class EditableText {
  public:
-  EditableText(std::string name, std::string bytes, Secrecy secrecy = Secrecy::kSecret);
+  EditableText(std::string name, std::string bytes, Secrecy secrecy = Secrecy::kSecret)
+      : source_(make_source(std::move(name), std::move(bytes), secrecy)) {}
 
   const SourcePtr& source() const { return source_; }
   const std::string& text() const { return source_->text(); }
-  bool has_byte_order_mark() const { return !mark_.empty(); }
+  bool has_byte_order_mark() const { return !source_->byte_order_mark().empty(); }
   /// Gives the bytes of the file, with `edits` made to its text.
   std::string bytes(std::vector<TextEdit> edits = {}) const;
 
  private:
-  std::string_view mark_;
   SourcePtr source_;
 };
 

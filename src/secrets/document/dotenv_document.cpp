@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/budget.h"
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/strings.h"
 #include "formats/dotenv.h"
 #include "secrets/document/document.h"

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/strings.h"
-#include "formats/json_cursor.h"
+#include "formats/json.h"
 #include "formats/unicode.h"
 #include "secrets/document/document.h"
 #include "secrets/document/yaml.h"

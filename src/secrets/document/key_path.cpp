@@ -5,7 +5,6 @@
 #include <span>
 #include <utility>
 
-#include "base/counted.h"
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/strings.h"

@@ -5,9 +5,8 @@
 #include <cstdlib>
 
 #include "base/error.h"
-#include "base/numbers.h"
 #include "base/strings.h"
-#include "formats/go_literals.h"
+#include "formats/go/literals.h"
 #include "formats/regex.h"
 #include "formats/time.h"
 #include "secrets/document/document.h"

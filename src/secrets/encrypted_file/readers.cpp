@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/counted.h"
 #include "base/strings.h"
 #include "secrets/age/age.h"
 #include "secrets/ansible_vault/ansible_vault.h"

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/strings.h"
-#include "formats/line_diff.h"
+#include "formats/diff.h"
 #include "formats/yaml.h"
 #include "secrets/cipher/cipher.h"
 #include "secrets/document/key_path.h"

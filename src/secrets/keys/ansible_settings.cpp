@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "base/file.h"
-#include "base/folders.h"
 #include "base/strings.h"
 #include "formats/ini.h"
 

@@ -8,8 +8,7 @@
 #include <numeric>
 
 #include "base/file.h"
-#include "base/found_program.h"
-#include "base/override.h"
+#include "base/functional.h"
 #include "base/parallel.h"
 #include "base/process.h"
 #include "base/strings.h"

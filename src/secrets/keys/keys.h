@@ -10,8 +10,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/function_ref.h"
-#include "base/override.h"
+#include "base/functional.h"
 #include "secrets/keys/format.h"
 #include "value/value.h"
 

@@ -4,7 +4,6 @@
 #include "base/strings.h"
 #include "formats/dotenv.h"
 #include "formats/ini.h"
-#include "formats/line_ends.h"
 #include "secrets/document/yaml.h"
 #include "secrets/sops/leaves.h"
 #include "secrets/sops/seal.h"
@@ -44,7 +43,7 @@ std::string dotenv_draft(const SourcePtr& plain) {
   std::string draft;
   size_t done = 0;
   const auto add_gap = [&](size_t end) {
-    const std::string gap = formats::with_lf_line_ends(text.substr(done, end - done));
+    const std::string gap = with_lf_line_ends(text.substr(done, end - done));
     std::vector<std::string_view> lines = split(gap, "\n");
     std::ranges::transform(lines, lines.begin(), unindented_if_no_entry);
     draft += join(lines, "\n");

@@ -5,7 +5,6 @@
 #include <functional>
 #include <utility>
 
-#include "base/numbers.h"
 #include "base/strings.h"
 #include "crypto/crypto.h"
 #include "crypto/digest.h"

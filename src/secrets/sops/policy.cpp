@@ -8,8 +8,6 @@
 #include <ranges>
 
 #include "base/file.h"
-#include "base/folders.h"
-#include "base/numbers.h"
 #include "base/strings.h"
 #include "formats/json.h"
 #include "formats/regex.h"

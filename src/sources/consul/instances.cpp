@@ -89,7 +89,7 @@ WatchQuery watch_service(ServiceClient& client, const Reference& service) {
   return client.as<ConsulClient>().watch({service}, "health/service/" + service.path, {{"passing", "true"}});
 }
 
-TemplateActions read_service_in_cluster(const std::string& variable, const Hole& hole) {
+TemplateActions read_service_in_cluster(const std::string& variable, const Placeholder& hole) {
   return read_instance_field(variable, hole, "service");
 }
 

@@ -132,7 +132,7 @@ WatchQuery watch_tree(ServiceClient& client, const Reference& tree) {
   return client.as<ConsulClient>().watch({tree}, "kv/" + tree_prefix(tree), {{"recurse", "true"}});
 }
 
-TemplateActions read_key_in_cluster(const std::string& variable, const Hole& hole) {
+TemplateActions read_key_in_cluster(const std::string& variable, const Placeholder& hole) {
   if (hole.path.size() != (is_tree(hole.reference) ? 1 : 0))
     refuse_cluster_read(hole, "only the string of one key can be used");
   const std::string key = hole.path.empty() ? hole.reference.path : tree_prefix(hole.reference) + hole.path.front();
@@ -190,7 +190,7 @@ Value consul_tree(const call::Call& call) {
   if (answer.is_unknown()) {
     Unknown unread = answer.as_unknown();
     for (auto& piece : unread.pieces) {
-      if (Hole* hole = std::get_if<Hole>(&piece)) hole->mark_of_member = mark_of_member;
+      if (Placeholder* hole = std::get_if<Placeholder>(&piece)) hole->mark_of_member = mark_of_member;
     }
     return Value::unknown(std::move(unread));
   }

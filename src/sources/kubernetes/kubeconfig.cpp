@@ -2,7 +2,6 @@
 #include <vector>
 
 #include "base/file.h"
-#include "base/found_program.h"
 #include "base/process.h"
 #include "base/strings.h"
 #include "base/suggest.h"

@@ -3,10 +3,9 @@
 #include <functional>
 
 #include "base/file.h"
-#include "base/found_program.h"
 #include "base/parallel.h"
 #include "base/process.h"
-#include "formats/duration.h"
+#include "formats/go/duration.h"
 #include "formats/json.h"
 #include "secrets/keys/keys.h"
 #include "secrets/secrets.h"

@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "formats/go_literals.h"
+#include "formats/go/literals.h"
 #include "formats/json.h"
 #include "sources/cluster_read.h"
 #include "sources/exchange.h"
@@ -45,7 +45,7 @@ WatchQuery watch_variable(ServiceClient& client, const Reference& variable) {
   return client.as<NomadClient>().watch(variable, variable_path(variable));
 }
 
-TemplateActions read_variable_in_cluster(const std::string& variable, const Hole& hole) {
+TemplateActions read_variable_in_cluster(const std::string& variable, const Placeholder& hole) {
   expect_field(hole);
   if (hole.path.size() > 1) refuse_cluster_read(hole, "an item of a Nomad Variable is a string, and has no members");
   const std::string path = quoted_with_option(hole, plain_name(hole, hole.reference.path, "@."), "@", "namespace");
@@ -172,7 +172,7 @@ WatchQuery watch_registrations(ServiceClient& client, const Reference& service) 
   return query;
 }
 
-TemplateActions read_registration_in_cluster(const std::string& variable, const Hole& hole) {
+TemplateActions read_registration_in_cluster(const std::string& variable, const Placeholder& hole) {
   return read_instance_field(variable, hole, "nomadService");
 }
 

@@ -99,7 +99,7 @@ std::vector<resolve::ReadPermission> check_capabilities(VaultClient& vault, std:
 PolicyText vault_policy(const PolicyRequest& request);
 
 /// Both kinds use the template function `secret`, and have the same raw view.
-TemplateActions read_vault_in_cluster(const std::string& variable, const Hole& hole);
+TemplateActions read_vault_in_cluster(const std::string& variable, const Placeholder& hole);
 resolve::SourceAnswer mock_vault_reply(const Reference& reference, const std::string& key, const Value& fields);
 
 }  // namespace inlay::sources

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/calendar.h"
 #include "base/strings.h"
+#include "base/time.h"
 #include "crypto/encoding.h"
 #include "formats/ssh_wire.h"
 #include "formats/time.h"

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/back_off.h"
+#include "base/time.h"
 #include "resolve/resolve.h"
 
 namespace inlay::sources {

@@ -1,15 +1,14 @@
 // `vault()`, and how a Nomad template reads from Vault. The raw view is Vault's reply without `request_id`.
 #include <algorithm>
 
-#include "base/numbers.h"
 #include "base/strings.h"
-#include "formats/go_literals.h"
+#include "formats/go/literals.h"
 #include "formats/json.h"
 #include "sources/cluster_read.h"
 #include "sources/exchange.h"
 #include "sources/source_call.h"
 #include "sources/vault/internal.h"
-#include "typing/convert.h"
+#include "typing/typing.h"
 #include "value/plain.h"
 
 namespace inlay::sources {
@@ -194,13 +193,13 @@ constexpr OptionRow kVaultOptions[] = {{"version", OptionRow::Type::kCount, "0"}
                                        {"connection", OptionRow::Type::kConnection},
                                        kWatchOption};
 
-std::string scalar_param(const Hole& hole, const Value& value) {
+std::string scalar_param(const Placeholder& hole, const Value& value) {
   if (!value.is_text() && !value.is_number() && !value.is_bool())
     refuse_cluster_read(hole, "a Nomad template passes only strings, numbers, bools and lists of them to Vault");
   return typing::convert(value, Type::string()).as_text();
 }
 
-std::string vault_call(const Hole& hole) {
+std::string vault_call(const Placeholder& hole) {
   if (!hole.reference.connection.empty())
     refuse_cluster_read(hole, "a Nomad template reads its task's Vault, with the task's token");
   const std::string path = plain_name(hole, hole.reference.path, "?#%");
@@ -249,7 +248,7 @@ const Kind kVaultKind = {
     .mock = {AnswerShape::kFields, mock_vault_reply, without_data},
 };
 
-TemplateActions read_vault_in_cluster(const std::string& variable, const Hole& hole) {
+TemplateActions read_vault_in_cluster(const std::string& variable, const Placeholder& hole) {
   expect_field(hole);
   std::string keys;
   for (const std::string& key : hole.path) {

@@ -1,8 +1,8 @@
 // The half of VaultClient that sends requests and reads their replies.
 #include <algorithm>
 
-#include "base/calendar.h"
 #include "base/strings.h"
+#include "base/time.h"
 #include "formats/json.h"
 #include "sources/exchange.h"
 #include "sources/vault/internal.h"
