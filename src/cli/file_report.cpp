@@ -14,7 +14,7 @@
 namespace inlay::cli {
 namespace {
 
-using files::Action;
+using files::FileAction;
 
 constexpr int kChangesStatus = 2;
 
@@ -42,7 +42,7 @@ struct Wording {
   Style style;
 };
 
-const Wording& wording_of(Action action) {
+const Wording& wording_of(FileAction action) {
   static constexpr std::array<Wording, 6> kWordings = {{
       {"none", "", "", ' ', Style::kDim},
       {"create", "create", "created", '+', Style::kGreen},
@@ -104,7 +104,7 @@ std::vector<std::string> notes_on(const files::Change& change, const files::Cont
   if (change.drifted) {
     notes.push_back(fmt::format("drift: {} since the last apply", change.destination.status ? "changed" : "removed"));
   }
-  if (change.action == Action::kLeave) {
+  if (change.action == FileAction::kLeave) {
     notes.emplace_back(change.drifted || change.destination.is_link ? "remove it yourself, or use -forget"
                                                                     : "-prune removes it");
   }
@@ -142,7 +142,7 @@ struct Report {
   bool ran(const files::Reload& reload) const {
     return applied && std::ranges::find(applied->reloaded, reload.command) != applied->reloaded.end();
   }
-  size_t count(Action action) const {
+  size_t count(FileAction action) const {
     return static_cast<size_t>(std::ranges::count(changes(), action, &files::Change::action));
   }
 };
@@ -154,12 +154,12 @@ std::vector<files::ContentDiff> differences_of(const files::Plan& plan, const fi
 }
 
 std::string summary_of(const Report& report) {
-  const size_t unchanged = report.count(Action::kNone);
+  const size_t unchanged = report.count(FileAction::kNone);
   if (!report.plan.has_changes())
     return fmt::format("No changes: {} {} up to date.", unchanged, unchanged == 1 ? "file is" : "files are");
-  const size_t created = report.count(Action::kCreate);
-  const size_t updated = report.count(Action::kUpdate) + report.count(Action::kAttributes);
-  const size_t removed = report.count(Action::kRemove);
+  const size_t created = report.count(FileAction::kCreate);
+  const size_t updated = report.count(FileAction::kUpdate) + report.count(FileAction::kAttributes);
+  const size_t removed = report.count(FileAction::kRemove);
   if (!report.applied) {
     return fmt::format("Plan: {} to create, {} to update, {} to remove, {} unchanged.", created, updated, removed,
                        unchanged);
@@ -172,7 +172,7 @@ std::string text_of(const Report& report) {
   std::string text;
   for (size_t i = 0; i < report.changes().size(); ++i) {
     const files::Change& change = report.changes()[i];
-    if (change.action == Action::kNone) continue;
+    if (change.action == FileAction::kNone) continue;
     const Wording& wording = wording_of(change.action);
     const files::ContentDiff difference = report.difference(i);
     const std::string& path = change.file.placement.path;

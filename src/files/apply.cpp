@@ -126,7 +126,7 @@ void note_intent(const Plan& plan, State& state) {
     if (is_new) {
       record = record_of(change, state);
       // Until it is replaced, the record must not vouch for a file that inlay did not write.
-      record.secret = record.secret || change.action == Action::kUpdate;
+      record.secret = record.secret || change.action == FileAction::kUpdate;
     }
     record.on_change = change.file.placement.on_change;
     record.owed = !record.on_change.empty();
@@ -181,8 +181,8 @@ void forget_departed(const Plan& plan, State& state) {
   for (const std::string& path : plan.forgotten) state.files.erase(path);
   for (const Change& change : plan.changes) {
     const std::string& path = change.file.placement.path;
-    if (change.action == Action::kLeave) state.files[path].owed = false;
-    if (change.action == Action::kRemove && !state.files[path].owed) state.files.erase(path);
+    if (change.action == FileAction::kLeave) state.files[path].owed = false;
+    if (change.action == FileAction::kRemove && !state.files[path].owed) state.files.erase(path);
   }
 }
 
@@ -267,7 +267,7 @@ ContentDiff difference_of(const Change& change, const State& state, Disclosure d
   const bool reveals = disclosure == Disclosure::kReveal;
   const Value content = reveals ? change.file.content.revealed() : change.file.content;
   const std::string after = redacted_text(content);
-  const bool creates = change.action == Action::kCreate;
+  const bool creates = change.action == FileAction::kCreate;
   const std::string before = creates ? "" : read_file(change.destination.path);
   if (!is_showable(after)) return {Kind::kBinary};
   if (creates) return {Kind::kLines, hunks_of(formats::diff_texts("", after))};

@@ -41,13 +41,14 @@ class Planner {
   }
 
   void add_departed(const std::string& path, const Record& record, Others others) {
-    Change change{.action = Action::kLeave, .owed = record.owed};
+    Change change{.action = FileAction::kLeave, .owed = record.owed};
     change.file.placement = {
         .path = path, .on_change = record.on_change, .timeout = record.timeout, .backup = record.backup};
     if (others == Others::kForget || !is_still_there(change, record)) {
       plan_.forgotten.push_back(path);
     } else {
-      if (others == Others::kPrune && !change.drifted && !change.destination.is_link) change.action = Action::kRemove;
+      if (others == Others::kPrune && !change.drifted && !change.destination.is_link)
+        change.action = FileAction::kRemove;
       plan_.changes.push_back(change);
     }
     if (change.touches_file() || change.owed) add_reload(change);
@@ -82,7 +83,7 @@ class Planner {
     if (file.content.is_text() && file.content.as_text().size() > limits::kFileBytes) {
       refuse_past_limit("a managed file is too large", limits::kFileBytes, "bytes");
     }
-    Change change{.action = Action::kCreate,
+    Change change{.action = FileAction::kCreate,
                   .file = file,
                   .destination = root_.find(file.placement.path),
                   .access = numbers_of(file.placement.attributes),
@@ -105,9 +106,9 @@ class Planner {
                      change.access.owner.value_or(status.st_uid), change.access.group.value_or(status.st_gid)};
     const std::string present = read_file(change.destination.path);
     if (file.content.is_text() && present == file.content.as_text()) {
-      change.action = change.keeps_access() ? Action::kNone : Action::kAttributes;
+      change.action = change.keeps_access() ? FileAction::kNone : FileAction::kAttributes;
     } else {
-      change.action = Action::kUpdate;
+      change.action = FileAction::kUpdate;
       change.drifted = record != nullptr && record->digest != state_.digest(present);
     }
     return change;
@@ -198,7 +199,7 @@ bool Change::keeps_access() const {
   return access.mode == (old.st_mode & ALLPERMS) && access.owner == old.st_uid && access.group == old.st_gid;
 }
 
-size_t Plan::count(Action action) const {
+size_t Plan::count(FileAction action) const {
   return static_cast<size_t>(std::ranges::count(changes, action, &Change::action));
 }
 

@@ -32,7 +32,7 @@ std::string group_name(gid_t id);
 
 // Step three: rendered files against a root and a state.
 
-enum class Action {
+enum class FileAction {
   kNone,
   kCreate,
   kUpdate,      ///< New content, and perhaps new attributes.
@@ -50,7 +50,7 @@ struct Access {
 
 /// What becomes of one file.
 struct Change {
-  Action action = Action::kNone;
+  FileAction action = FileAction::kNone;
   /// For a file that left the configuration, only its placement is set.
   File file;
   Destination destination;
@@ -62,9 +62,9 @@ struct Change {
   /// `owed` says whether its `on_change` is still owed from an earlier run.
   bool owed = false;
 
-  bool is_wanted() const { return action != Action::kRemove && action != Action::kLeave; }
-  bool writes_content() const { return action == Action::kCreate || action == Action::kUpdate; }
-  bool touches_file() const { return action != Action::kNone && action != Action::kLeave; }
+  bool is_wanted() const { return action != FileAction::kRemove && action != FileAction::kLeave; }
+  bool writes_content() const { return action == FileAction::kCreate || action == FileAction::kUpdate; }
+  bool touches_file() const { return action != FileAction::kNone && action != FileAction::kLeave; }
   /// `keeps_access` says whether the mode, owner and group of a file that exists stay as they are.
   bool keeps_access() const;
 };
@@ -88,7 +88,7 @@ struct Plan {
   std::vector<std::string> forgotten;
   std::vector<Diagnostic> warnings;
 
-  size_t count(Action action) const;
+  size_t count(FileAction action) const;
   bool has_changes() const;
 };
 

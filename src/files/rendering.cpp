@@ -106,7 +106,7 @@ class HostRound {
   bool is_for(const Wanted& wanted) const { return wanted.host.get() == &host_; }
 
   /// `render` gives false while it lacks something.
-  bool render(Rendered& rendered) {
+  bool render(RenderedFile& rendered) {
     if (!variables_) return false;
     const Wanted& wanted = rendered.wanted;
     const std::string subject =
@@ -174,7 +174,7 @@ class HostRound {
 };
 
 /// A file that has settled is not rendered again in later rounds.
-resolve::Outcome render_all(const Project& project, std::span<Rendered* const> files, Issues issues,
+resolve::Outcome render_all(const Project& project, std::span<RenderedFile* const> files, Issues issues,
                             const Settle& settle) {
   std::vector<bool> settled(files.size());
   resolve::Outcome outcome = settle([&](Reader& reader) {
@@ -196,7 +196,7 @@ resolve::Outcome render_all(const Project& project, std::span<Rendered* const> f
 }
 
 /// The file as it lies there, if its record says that it is still good.
-std::optional<File> present_file(const Rendered& rendered, const Root& root, const State& state) {
+std::optional<File> present_file(const RenderedFile& rendered, const Root& root, const State& state) {
   const std::string& path = rendered.file.placement.path;
   const Record* record = state.record(path);
   if (record == nullptr) return std::nullopt;
@@ -218,20 +218,20 @@ bool reads_more(const Inputs& after, const Inputs& before) {
 
 }  // namespace
 
-std::vector<Rendered> render_files(const Project& project, std::span<const Wanted> wanted, const Settle& settle) {
-  std::vector<Rendered> rendered;
+std::vector<RenderedFile> render_files(const Project& project, std::span<const Wanted> wanted, const Settle& settle) {
+  std::vector<RenderedFile> rendered;
   rendered.reserve(wanted.size());
-  const auto all = vector_of<Rendered*>(wanted, [&](const Wanted& one) {
-    return &rendered.emplace_back(Rendered{.wanted = one, .file = {one.placement}});
+  const auto all = vector_of<RenderedFile*>(wanted, [&](const Wanted& one) {
+    return &rendered.emplace_back(RenderedFile{.wanted = one, .file = {one.placement}});
   });
   render_all(project, all, Issues::kLeave, settle);
   return rendered;
 }
 
-void keep_issued(std::span<Rendered> files, const Root& root, const State& state) {
-  std::vector<Rendered*> waiting;
+void keep_issued(std::span<RenderedFile> files, const Root& root, const State& state) {
+  std::vector<RenderedFile*> waiting;
   std::vector<const Inputs*> inputs;
-  for (Rendered& file : files) {
+  for (RenderedFile& file : files) {
     if (!file.awaits_issue()) continue;
     waiting.push_back(&file);
     inputs.push_back(&file.inputs);
@@ -249,10 +249,10 @@ void keep_issued(std::span<Rendered> files, const Root& root, const State& state
   }
 }
 
-void issue_remaining(const Project& project, std::span<Rendered> files, const State* state, const Settle& settle) {
-  std::vector<Rendered*> remaining;
-  std::map<const Rendered*, Inputs> foreseen;
-  for (Rendered& file : files) {
+void issue_remaining(const Project& project, std::span<RenderedFile> files, const State* state, const Settle& settle) {
+  std::vector<RenderedFile*> remaining;
+  std::map<const RenderedFile*, Inputs> foreseen;
+  for (RenderedFile& file : files) {
     if (!file.awaits_issue()) continue;
     remaining.push_back(&file);
     foreseen[&file] = file.inputs;
@@ -263,7 +263,7 @@ void issue_remaining(const Project& project, std::span<Rendered> files, const St
   for (const resolve::Use& use : render_all(project, remaining, Issues::kMake, settle).used) {
     if (use.lease) ends[use.reference] = std::chrono::system_clock::to_time_t(use.lease->ends);
   }
-  for (Rendered* rendered : remaining) {
+  for (RenderedFile* rendered : remaining) {
     rendered->recipe_is_whole = !reads_more(rendered->inputs, foreseen.at(rendered));
     // An issue that names no end gets 0, and so is never kept.
     std::optional<UnixTime> first_end;
@@ -275,8 +275,8 @@ void issue_remaining(const Project& project, std::span<Rendered> files, const St
   }
 }
 
-std::vector<File> files_of(std::span<const Rendered> rendered) {
-  return vector_of<File>(rendered, [](const Rendered& one) { return one.file; });
+std::vector<File> files_of(std::span<const RenderedFile> rendered) {
+  return vector_of<File>(rendered, [](const RenderedFile& one) { return one.file; });
 }
 
 }  // namespace inlay::files

@@ -11,7 +11,7 @@
 /// `keep_issued`, and, unless it is for a plan, `issue_remaining`.
 namespace inlay::files {
 
-struct Rendered {
+struct RenderedFile {
   Wanted wanted;
   File file;
   Inputs inputs;
@@ -27,16 +27,16 @@ struct Rendered {
 
 /// `render_files` renders each of `wanted`, in order. It issues nothing: the content of a file that needs an issue is
 /// Unknown. Throws one Error with every file's failure.
-std::vector<Rendered> render_files(const Project& project, std::span<const Wanted> wanted, const Settle& settle);
+std::vector<RenderedFile> render_files(const Project& project, std::span<const Wanted> wanted, const Settle& settle);
 
 /// Gives the files that await an issue their present content, if that was made by the same recipe, has not drifted and
 /// is not due. Files that share an issue are kept together or not at all, so pass all of them.
-void keep_issued(std::span<Rendered> files, const Root& root, const State& state);
+void keep_issued(std::span<RenderedFile> files, const Root& root, const State& state);
 
 /// Renders the files that still await an issue. With a `state`, they get the terms that `keep_issued` goes by.
-void issue_remaining(const Project& project, std::span<Rendered> files, const State* state, const Settle& settle);
+void issue_remaining(const Project& project, std::span<RenderedFile> files, const State* state, const Settle& settle);
 
 /// `files_of` gives the files as `make_plan` takes them.
-std::vector<File> files_of(std::span<const Rendered> rendered);
+std::vector<File> files_of(std::span<const RenderedFile> rendered);
 
 }  // namespace inlay::files

@@ -67,7 +67,7 @@ std::string backup_path(const std::string& destination) {
   return path;
 }
 
-bool overwrites(const Change& change) { return change.action == Action::kUpdate && change.file.placement.in_place; }
+bool overwrites(const Change& change) { return change.action == FileAction::kUpdate && change.file.placement.in_place; }
 
 bool is_mount_point(const std::string& path) {
   struct statx status{};
@@ -180,7 +180,7 @@ Staging::Staging(const Plan& plan) : plan_(plan), slots_(plan.changes.size()) {
     } else if (!overwrites(change)) {
       slots_[i].candidate = staged_path(path);
     }
-    if (placement.backup && change.action == Action::kUpdate) slots_[i].backup = staged_path(path);
+    if (placement.backup && change.action == FileAction::kUpdate) slots_[i].backup = staged_path(path);
     for (const std::string& folder : change.destination.missing_folders) {
       // A block's folder attributes are for the folder that holds its file.
       Access& access = new_folders_[folder];
@@ -214,17 +214,17 @@ void Staging::prepare() {
 
 void Staging::prepare(const Change& change, const Slot& slot) const {
   const Destination& destination = change.destination;
-  if (change.action == Action::kAttributes || overwrites(change)) {
+  if (change.action == FileAction::kAttributes || overwrites(change)) {
     check_may_mend(change);
   } else if (destination.status && is_mount_point(destination.path)) {
     throw_mounted(destination.path);
   }
-  if (change.action == Action::kUpdate && !overwrites(change) && is_writable_in_place_only(destination.path)) {
+  if (change.action == FileAction::kUpdate && !overwrites(change) && is_writable_in_place_only(destination.path)) {
     throw Error({.summary = "a file cannot be replaced, because you may not write to its folder",
                  .detail = destination.path,
                  .hint = "set in_place = true to overwrite it instead"});
   }
-  if (change.action == Action::kRemove && ::eaccess(folder_of(destination.path).c_str(), W_OK) != 0) {
+  if (change.action == FileAction::kRemove && ::eaccess(folder_of(destination.path).c_str(), W_OK) != 0) {
     throw_errno("cannot remove a file", destination.path, "check that you may write to its folder");
   }
   const bool keeps_owner = !overwrites(change) || ::geteuid() == 0;
@@ -250,11 +250,11 @@ void Staging::commit(size_t index) {
   } else if (change.writes_content()) {
     move(slot.candidate, path);
     slot = {};
-  } else if (change.action == Action::kAttributes) {
+  } else if (change.action == FileAction::kAttributes) {
     mend_access(open_existing(path, O_RDONLY).get(), change, [] {});
-  } else if (change.action == Action::kRemove && change.file.placement.backup) {
+  } else if (change.action == FileAction::kRemove && change.file.placement.backup) {
     move(path, backup_path(path));
-  } else if (change.action == Action::kRemove && ::unlink(path.c_str()) != 0) {
+  } else if (change.action == FileAction::kRemove && ::unlink(path.c_str()) != 0) {
     throw_errno("cannot remove a file", path, "check that you may write to its folder");
   }
 }

@@ -32,7 +32,7 @@ BundleMaker::BundleMaker(Session& session, const files::Project& project, Bundle
       files::list_files(project_, options_.hosts, files::RelativePaths::kRefused, in_run);
   std::vector<files::Wanted> wanted;
   for (files::Listing& listing : listings) std::ranges::move(listing.files, std::back_inserter(wanted));
-  std::vector<files::Rendered> rendered = files::render_files(project_, wanted, in_run);
+  std::vector<files::RenderedFile> rendered = files::render_files(project_, wanted, in_run);
   auto next = std::make_move_iterator(rendered.begin());
   for (size_t i = 0; i < options_.hosts.size(); ++i) {
     names_.push_back(options_.hosts[i].name);
@@ -62,10 +62,10 @@ bundle::Bundle BundleMaker::empty_bundle(size_t host) const {
           .expires = created_ + options_.seconds_valid};
 }
 
-bundle::Bundle BundleMaker::bundle_of(size_t host, std::span<const files::Rendered> rendered) const {
+bundle::Bundle BundleMaker::bundle_of(size_t host, std::span<const files::RenderedFile> rendered) const {
   bundle::Bundle made = empty_bundle(host);
   made.files = files::files_of(rendered);
-  for (const files::Rendered& file : rendered) {
+  for (const files::RenderedFile& file : rendered) {
     for (const auto& [reference, site] : file.inputs.references) {
       if (const auto end = lease_ends_.find(reference); end != lease_ends_.end())
         made.expires = std::min(made.expires, end->second);
@@ -80,7 +80,7 @@ std::vector<std::string> BundleMaker::fingerprints() const {
   all.reserve(options_.hosts.size());
   for (size_t i = 0; i < options_.hosts.size(); ++i) {
     bundle::Bundle outline = empty_bundle(i);
-    for (const files::Rendered& rendered : files_[i]) {
+    for (const files::RenderedFile& rendered : files_[i]) {
       const Value content =
           rendered.awaits_issue() ? Value::text(options_.hosts[i].name + ":" + rendered.recipe) : rendered.file.content;
       outline.files.push_back({rendered.file.placement, content});
@@ -91,7 +91,7 @@ std::vector<std::string> BundleMaker::fingerprints() const {
 }
 
 void BundleMaker::make(std::span<const size_t> chosen, Deliver deliver) {
-  std::vector<files::Rendered> rendered;
+  std::vector<files::RenderedFile> rendered;
   std::vector<size_t> starts = {0};
   for (const size_t host : chosen) {
     std::ranges::move(files_[host], std::back_inserter(rendered));
@@ -107,7 +107,7 @@ void BundleMaker::make(std::span<const size_t> chosen, Deliver deliver) {
     const bundle::Bundle made = bundle_of(chosen[i], own);
     const std::string bytes = bundle::seal(made, options_.signing_key, keys);
     const std::scoped_lock lock(delivering);
-    deliver({chosen[i], made, bytes, std::ranges::all_of(own, &files::Rendered::recipe_is_whole), delivered});
+    deliver({chosen[i], made, bytes, std::ranges::all_of(own, &files::RenderedFile::recipe_is_whole), delivered});
     if (++delivered == 1) run_.keep();
   });
 }

@@ -48,7 +48,7 @@ class BundleMaker {
   /// `empty_bundle` gives the host's bundle without its files.
   bundle::Bundle empty_bundle(size_t host) const;
   /// The bundle expires no later than anything in it.
-  bundle::Bundle bundle_of(size_t host, std::span<const files::Rendered> rendered) const;
+  bundle::Bundle bundle_of(size_t host, std::span<const files::RenderedFile> rendered) const;
 
   Session& session_;
   const files::Project& project_;
@@ -57,7 +57,7 @@ class BundleMaker {
   files::UnixTime created_ = files::now();
   std::vector<std::string> names_;
   /// The files are kept by host.
-  std::vector<std::vector<files::Rendered>> files_;
+  std::vector<std::vector<files::RenderedFile>> files_;
   std::map<Reference, files::UnixTime> lease_ends_;
 };
 

@@ -73,7 +73,7 @@ void FileTask::update(const Changes& changes, RenderRun& run) {
 void FileTask::dry_run(RenderRun& run) {
   files::Inputs seen;
   const files::Settle settle = run.settle_into(seen);
-  const std::vector<files::Rendered> rendered = files::render_files(project_, list_(settle).files, settle);
+  const std::vector<files::RenderedFile> rendered = files::render_files(project_, list_(settle).files, settle);
   files::make_plan(files::files_of(rendered), files::Root(target_.root), target_.state, files::Others::kIgnore);
 }
 
@@ -156,7 +156,7 @@ void FileTask::render(const Group& files, RenderRun& run) {
   for (const Managed* file : files) wanted.push_back(file->rendered.wanted);
   files::Inputs seen;
   try {
-    std::vector<files::Rendered> rendered = files::render_files(project_, wanted, run.settle_into(seen));
+    std::vector<files::RenderedFile> rendered = files::render_files(project_, wanted, run.settle_into(seen));
     target_.renders += files.size();
     for (size_t i = 0; i < files.size(); ++i) {
       Managed& file = *files[i];
@@ -178,7 +178,7 @@ void FileTask::render(const Group& files, RenderRun& run) {
 
 bool FileTask::issue(const Group& group, RenderRun& run) {
   if (!group.front()->rendered.awaits_issue() && group.size() == 1) return true;
-  std::vector<files::Rendered> rendered;
+  std::vector<files::RenderedFile> rendered;
   rendered.reserve(group.size());
   bool is_ours = false;
   for (const Managed* file : group) {
@@ -188,7 +188,7 @@ bool FileTask::issue(const Group& group, RenderRun& run) {
   files::Inputs seen;
   try {
     if (!is_ours) files::keep_issued(rendered, files::Root(target_.root), target_.state);
-    const bool inherited = std::ranges::none_of(rendered, &files::Rendered::awaits_issue);
+    const bool inherited = std::ranges::none_of(rendered, &files::RenderedFile::awaits_issue);
     files::issue_remaining(project_, rendered, &target_.state, run.settle_into(seen));
     for (size_t i = 0; i < group.size(); ++i) {
       group[i]->rendered = std::move(rendered[i]);

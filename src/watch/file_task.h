@@ -35,7 +35,7 @@ class FileTask final : public WatchTask {
 
   struct Managed {
     /// The file as it was last rendered.
-    files::Rendered rendered;
+    files::RenderedFile rendered;
     /// The inputs of that rendering, and of the last try if that failed.
     files::Inputs inputs;
     bool stale = true;

@@ -58,12 +58,12 @@ void log_change(const files::Change& change, Log& log) {
     log.say({name, fmt::format("{} {}", verb, path), {{"path", Value::text(path)}}});
   };
   switch (change.action) {
-    case files::Action::kNone: return;
-    case files::Action::kCreate: return say("created", "created");
-    case files::Action::kUpdate: return say("updated", "updated");
-    case files::Action::kAttributes: return say("updated", "set mode and owner of");
-    case files::Action::kRemove: return say("removed", "removed");
-    case files::Action::kLeave:
+    case files::FileAction::kNone: return;
+    case files::FileAction::kCreate: return say("created", "created");
+    case files::FileAction::kUpdate: return say("updated", "updated");
+    case files::FileAction::kAttributes: return say("updated", "set mode and owner of");
+    case files::FileAction::kRemove: return say("removed", "removed");
+    case files::FileAction::kLeave:
       return log.warn_once({.summary = "a file is no longer managed, and stays as it is",
                             .detail = path,
                             .hint = "-prune removes such files unless they were edited, and -forget keeps them"});

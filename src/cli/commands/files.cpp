@@ -14,15 +14,16 @@ constexpr Flag kIssueFlags[] = {
 };
 
 /// Steps one and two, up to the issues.
-std::vector<files::Rendered> preview(const Arguments& arguments, ManagedFiles& project, const files::State& state,
-                                     const files::Settle& settle) {
+std::vector<files::RenderedFile> preview(const Arguments& arguments, ManagedFiles& project, const files::State& state,
+                                         const files::Settle& settle) {
   const files::Listing listing = project.list(settle, [](const Diagnostic& warning) { report(warning); });
-  std::vector<files::Rendered> rendered = files::render_files(project.project(), listing.files, settle);
+  std::vector<files::RenderedFile> rendered = files::render_files(project.project(), listing.files, settle);
   if (!arguments.is_set("reissue")) files::keep_issued(rendered, root_of(arguments), state);
   return rendered;
 }
 
-files::Plan plan_of(const Arguments& arguments, std::span<const files::Rendered> rendered, const files::State& state) {
+files::Plan plan_of(const Arguments& arguments, std::span<const files::RenderedFile> rendered,
+                    const files::State& state) {
   return files::make_plan(files::files_of(rendered), root_of(arguments), state, others_of(arguments));
 }
 
@@ -42,10 +43,10 @@ int apply(const Arguments& arguments) {
   files::State state(state_folder_of(arguments), files::State::Use::kWrite);
   SourceReading run(session);
   const files::Settle settle = [&](auto evaluate) { return run.settle(evaluate); };
-  std::vector<files::Rendered> rendered = preview(arguments, project, state, settle);
+  std::vector<files::RenderedFile> rendered = preview(arguments, project, state, settle);
   // A destination that cannot be used is found before anything is issued.
   files::Plan plan = plan_of(arguments, rendered, state);
-  if (std::ranges::any_of(rendered, &files::Rendered::awaits_issue)) {
+  if (std::ranges::any_of(rendered, &files::RenderedFile::awaits_issue)) {
     files::issue_remaining(project.project(), rendered, &state, settle);
     plan = plan_of(arguments, rendered, state);
   }
