@@ -20,6 +20,8 @@ ROWS = [
     ["config", "nomad_agent", "data/*"],
     ["data"],
     ["layers", "render"],
+    ["gotpl/functions"],
+    ["gotpl"],
     ["hcl/functions", "jinja/builtins", "sources/*"],
     ["hcl", "jinja", "sources"],
     ["call", "vars", "resolve"],

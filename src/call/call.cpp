@@ -21,6 +21,7 @@ bool reads_a_source(const Function& function) {
 
 Reach reach_of(const Function& function) {
   if (function.marking == Marking::kElements) return Reach::kShallow;
+  if (function.marking == Marking::kExact) return Reach::kExact;
   return function.marking == Marking::kCopied ? Reach::kCopying : Reach::kDeep;
 }
 
@@ -45,7 +46,8 @@ Value finish(const Function& function, std::span<const Value> arguments, const R
   switch (function.marking) {
     case Marking::kWhole:
     case Marking::kCopied: return normalized(result);
-    case Marking::kElements: return result;
+    case Marking::kElements:
+    case Marking::kExact: return result;
     case Marking::kPublicAnswer: return result.marked(mark(Secrecy::kPublic));
     case Marking::kSecretAnswer: return mark_fields(result, mark(Secrecy::kSecret));
     case Marking::kSecret: return result.marked(mark(Secrecy::kSecret));
@@ -80,6 +82,8 @@ std::string Call::path(size_t index) const {
   return path_from(context_.folder, written);
 }
 
+Mark Call::origin(Secrecy secrecy) const { return {secrecy, origin_of(function_, arguments_), where()}; }
+
 Value Call::once(FunctionRef<Value()> make) const {
   std::string key = site_.where.place();
   for (const size_t turn : context_.loop_path) key += fmt::format("/{}", turn);
@@ -95,8 +99,9 @@ struct Library::Row {
   explicit Row(const Function& function) : function_(function) {}
 
   const Function& function() const { return function_; }
-  const Signature& signature() const {
-    std::call_once(parsed_, [&] { signature_.emplace(function_.signature); });
+  const Signature& signature(const Conventions& conventions) const {
+    const auto types = conventions.accept != nullptr ? Signature::Types::kAsWritten : Signature::Types::kHcl;
+    std::call_once(parsed_, [&] { signature_.emplace(function_.signature, types); });
     return *signature_;
   }
 
@@ -106,7 +111,8 @@ struct Library::Row {
   mutable std::optional<Signature> signature_;
 };
 
-Library::Library(std::vector<Group> groups) : groups_(std::move(groups)) {
+Library::Library(std::vector<Group> groups, Conventions conventions)
+    : groups_(std::move(groups)), conventions_(conventions) {
   for (const Group& group : groups_) {
     for (const Function& function : group.functions) rows_[function.name()] = std::make_shared<const Row>(function);
   }
@@ -119,13 +125,22 @@ const Function* Library::find(std::string_view name) const {
 
 std::string Library::suggest(std::string_view name) const {
   Suggester suggester(name);
-  for (const auto& row : rows_) suggester.consider(row.first);
+  for (const auto& [own, row] : rows_) {
+    if (std::ranges::count(split(row->function().known_as, " "), name) > 0) return std::string(own);
+    suggester.consider(own);
+  }
   return suggester.best();
+}
+
+std::string_view Library::parameter_type(const Function& function, size_t index) const {
+  const Signature& signature = rows_.at(function.name())->signature(conventions_);
+  return signature.has_parameter(index) ? signature.parameter(index).written_type : "";
 }
 
 Value Library::call(const Function& function, std::vector<Value> arguments, std::span<const Range> places,
                     const Range& where, const Context& context) const {
-  const Signature& signature = rows_.at(function.name())->signature();
+  const Signature& signature = rows_.at(function.name())->signature(conventions_);
+  const bool is_hcl = conventions_.accept == nullptr;
   if (!signature.takes(arguments.size())) {
     throw Error({.summary = "wrong number of arguments",
                  .where = where,
@@ -136,20 +151,25 @@ Value Library::call(const Function& function, std::vector<Value> arguments, std:
 
   Site site{.where = where, .view = function.view};
   for (const Value& argument : arguments) site.arguments |= argument.deep_mark();
-  if (reads_a_source(function) && !std::ranges::all_of(arguments, &Value::is_wholly_known) &&
+  if (is_hcl && reads_a_source(function) && !std::ranges::all_of(arguments, &Value::is_wholly_known) &&
       std::ranges::none_of(arguments, &Value::is_pending)) {
     context.reader->note_dependent(function.name(), arguments, site);
   }
 
-  const Call call(arguments, places, site, context, list_settings_);
+  const Call call(function, arguments, places, site, context, list_settings_);
   const auto run = [&] {
     for (size_t i = 0; i < arguments.size(); ++i) {
-      locating(call.where(i), [&] { arguments[i] = signature.parameter(i).accept(arguments[i]); });
+      const Parameter& parameter = signature.parameter(i);
+      locating(call.where(i), [&] {
+        arguments[i] =
+            is_hcl ? parameter.accept(arguments[i]) : conventions_.accept(parameter.written_type, arguments[i]);
+      });
     }
     return function.run(call);
   };
   try {
-    return finish(function, arguments, where, guard(arguments, reach_of(function), where, run));
+    const Value result = guard(arguments, reach_of(function), where, run);
+    return is_hcl || function.marking != Marking::kWhole ? finish(function, arguments, where, result) : result;
   } catch (Error& error) {
     // A fallback stands for what a source lacks, not for a call that could not be made.
     if (reads_a_source(function) && error.cause() == Cause::kInvalid)

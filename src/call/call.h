@@ -17,12 +17,19 @@ namespace inlay::call {
 using ListSettings =
     std::function<std::vector<std::string>(std::string_view service, const std::string& cluster, std::string_view key)>;
 
+struct Function;
+
 /// A call whose arguments are known and have the types of the signature.
 class Call {
  public:
-  Call(std::span<const Value> arguments, std::span<const Range> places, const Site& site, const Context& context,
-       const ListSettings& list_settings)
-      : arguments_(arguments), places_(places), site_(site), context_(context), list_settings_(list_settings) {}
+  Call(const Function& function, std::span<const Value> arguments, std::span<const Range> places, const Site& site,
+       const Context& context, const ListSettings& list_settings)
+      : function_(function),
+        arguments_(arguments),
+        places_(places),
+        site_(site),
+        context_(context),
+        list_settings_(list_settings) {}
 
   size_t size() const { return arguments_.size(); }
   std::span<const Value> arguments() const { return arguments_; }
@@ -33,6 +40,9 @@ class Call {
   /// A text argument as a path that can be opened from the working directory.
   std::string path(size_t index) const;
 
+  /// Gives the mark for what this call read, for a body that marks the parts of an answer itself.
+  Mark origin(Secrecy secrecy) const;
+  const Context& context() const { return context_; }
   const Range& where() const { return site_.where; }
   const Range& where(size_t index) const { return index < places_.size() ? places_[index] : site_.where; }
 
@@ -41,12 +51,10 @@ class Call {
   Value file(const std::string& path) const { return context_.reader->file(path); }
   /// `once` serves random values. It gives the same result for this call site, loop turn and arguments in every round.
   Value once(FunctionRef<Value()> make) const;
-  std::vector<std::string> list_setting(std::string_view service, const std::string& cluster,
-                                        std::string_view key) const {
-    return list_settings_ ? list_settings_(service, cluster, key) : std::vector<std::string>();
-  }
+  const ListSettings& list_settings() const { return list_settings_; }
 
  private:
+  const Function& function_;
   std::span<const Value> arguments_;
   std::span<const Range> places_;
   const Site& site_;
@@ -59,6 +67,7 @@ enum class Marking {
   kWhole,         ///< That of any part of any argument.
   kCopied,        ///< As kWhole, and the function copies bytes with their marks: see `Reach::kCopying`.
   kElements,      ///< The function only moves elements, and each keeps its own.
+  kExact,         ///< None: each byte or element keeps that of the argument that it came from. See `Reach::kExact`.
   kPublicAnswer,  ///< As kWhole, and it is data from a source.
   kSecretAnswer,  ///< Secret, but for the field names of an object. The origin quotes the arguments.
   kSecret,        ///< Secret throughout. The origin quotes nothing.
@@ -83,6 +92,8 @@ struct Function {
   Marking marking = Marking::kWhole;
   /// The form in which `Call::read` gives answers. A copy of a source's row with `kRaw` gives the server's reply.
   AnswerView view = AnswerView::kPlain;
+  /// consul-template's names for it, joined by spaces. A call of one of those suggests this function.
+  std::string_view known_as;
 
   constexpr std::string_view name() const { return signature.substr(0, signature.find('(')); }
 };
@@ -93,17 +104,27 @@ struct Group {
   std::span<const Function> functions;
 };
 
+/// How a language other than HCL passes arguments. Its results are not brought into NFC.
+struct Conventions {
+  /// Gives the argument as a parameter of the type `type` wants it. Throws an Error with no place.
+  Value (*accept)(std::string_view type, const Value& argument) = nullptr;
+};
+
 /// The functions that an evaluator knows.
 class Library {
  public:
-  explicit Library(std::vector<Group> groups);
+  explicit Library(std::vector<Group> groups, Conventions conventions = {});
 
+  const ListSettings& list_settings() const { return list_settings_; }
   void set_list_settings(ListSettings list_settings) { list_settings_ = std::move(list_settings); }
 
   std::span<const Group> groups() const { return groups_; }
   const Function* find(std::string_view name) const;
   /// The closest name, if one is close.
   std::string suggest(std::string_view name) const;
+
+  /// The type that the signature gives the argument at `index`, as it is written there. Empty if there is none.
+  std::string_view parameter_type(const Function& function, size_t index) const;
 
   /// Checks and converts the arguments, and runs the function under `guard`. A source's failure goes to the reader,
   /// unless it is an absence that `context` wants thrown.
@@ -114,6 +135,7 @@ class Library {
   struct Row;
 
   std::vector<Group> groups_;
+  Conventions conventions_;
   std::map<std::string_view, std::shared_ptr<const Row>> rows_;
   ListSettings list_settings_;
 };

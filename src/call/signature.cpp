@@ -55,14 +55,15 @@ Value Parameter::accept(const Value& argument) const {
   return typing::convert(argument, type);
 }
 
-Signature::Signature(std::string_view text) {
+Signature::Signature(std::string_view text, Types types) {
   const size_t begin = text.find('(') + 1;
   const std::string_view list = text.substr(begin, text.find(") -> ") - begin);
   if (list.empty()) return;
   for (const std::string_view declaration : split(list, ", ")) {
     const size_t colon = declaration.find(": ");
     const std::string_view name = declaration.substr(0, colon);
-    parameters_.push_back(parse_parameter(name, declaration.substr(colon + 2)));
+    const std::string_view type = declaration.substr(colon + 2);
+    parameters_.push_back(types == Types::kHcl ? parse_parameter(name, type) : Parameter{name, type});
     variadic_ = name.ends_with("...");
     if (!variadic_ && !name.ends_with('?')) ++required_;
   }

@@ -11,6 +11,7 @@ struct Parameter {
   enum class Shape { kAny, kObject, kSequence };
 
   std::string_view name;
+  std::string_view written_type;
   Type type;
   Shape shape = Shape::kAny;
   bool nullable = false;
@@ -22,7 +23,11 @@ struct Parameter {
 /// The parsed form of `Function::signature`.
 class Signature {
  public:
-  explicit Signature(std::string_view text);
+  enum class Types { kHcl, kAsWritten };
+
+  Signature(std::string_view text, Types types);
+
+  bool has_parameter(size_t index) const { return variadic_ || index < parameters_.size(); }
 
   bool takes(size_t count) const { return count >= required_ && (variadic_ || count <= parameters_.size()); }
   const Parameter& parameter(size_t index) const { return parameters_[std::min(index, parameters_.size() - 1)]; }

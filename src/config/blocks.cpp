@@ -79,6 +79,8 @@ constexpr Row kFileRows[] = {
     {"file.*.source", Shape::kPath},
     {"file.*.content", Shape::kString},
     {"file.*.pipe", Shape::kString},
+    {"file.*.left_delimiter", Shape::kString},
+    {"file.*.right_delimiter", Shape::kString},
     {"file.*.vars", Shape::kOpenBlock},
     {"file.*.for_each", Shape::kAny},
     {"file.*.hosts", Shape::kOneOrMore},

@@ -173,6 +173,8 @@ std::optional<Wanted> BlockReader::read(const std::shared_ptr<const data::Host>&
                 .each = each_,
                 .source = text("source"),
                 .pipe = text("pipe")};
+  if (std::string left = text("left_delimiter"); !left.empty()) wanted.delimiters.left = std::move(left);
+  if (std::string right = text("right_delimiter"); !right.empty()) wanted.delimiters.right = std::move(right);
   if (const std::string timeout = text("timeout"); !timeout.empty()) {
     wanted.placement.timeout = std::chrono::ceil<std::chrono::milliseconds>(formats::parse_duration(timeout).value());
     if (wanted.placement.timeout.count() <= 0) refuse("timeout", "not a timeout", timeout, "write it like 30s or 10m");

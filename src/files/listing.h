@@ -20,6 +20,7 @@ struct Wanted {
   /// `source` is empty when the block has `content`.
   std::string source;
   std::string pipe;
+  gotpl::Delimiters delimiters;
 };
 
 struct Listing {

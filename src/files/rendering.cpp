@@ -85,14 +85,17 @@ Value content_of(const Project& project, const Wanted& wanted, const Body& body,
          .where = place_of(wanted.block, "content"),
          .hint = "give it either a source or a string as its content; an empty file has content = \"\""});
   }
-  if (wanted.source.empty() && wanted.pipe.empty()) return body.content;
+  if (wanted.source.empty() && wanted.pipe.empty() && wanted.delimiters == gotpl::Delimiters()) return body.content;
 
   const Value each = wanted.each.is_null() ? Value() : Value::map({{"each", wanted.each}});
   render::Renderer renderer(project.runtime, variables.with(each).with(body.vars), reader);
   const Range where = place_of(wanted.block, wanted.pipe.empty() ? "source" : "pipe");
-  if (!wanted.source.empty()) return renderer.render(renderer.file(wanted.source, wanted.pipe, where));
   const std::string name = fmt::format("{} (the content of a file block)", where ? where.file->name() : "");
-  return renderer.render({.name = name, .text = body.content, .pipe = wanted.pipe, .where = where});
+  render::Input input = wanted.source.empty()
+                            ? render::Input{.name = name, .text = body.content, .pipe = wanted.pipe, .where = where}
+                            : renderer.file(wanted.source, wanted.pipe, where);
+  input.delimiters = wanted.delimiters;
+  return renderer.render(input);
 }
 
 /// Renders one host's files in one round.

@@ -89,7 +89,10 @@ Value Api::get(std::string_view path, std::string_view member, std::string_view 
 }
 
 Value Api::find(std::string_view path, std::string_view member, std::string_view what) {
-  const net::HttpResponse response = client_.send(request("GET", path));
+  return found_in(client_.send(request("GET", path)), member, what);
+}
+
+Value Api::found_in(const net::HttpResponse& response, std::string_view member, std::string_view what) {
   if (is_absence(response)) return {};
   if (!response.ok()) throw Error(failure(response, what));
   return object_in(response, member);
@@ -120,6 +123,7 @@ bool is_absence(const net::HttpResponse& response) {
 
 Release release_of_server(Api& api) {
   const net::HttpResponse response = api.client().send(api.request("GET", "agent/self"));
+  if (!response.ok() && response.status != 403) throw Error(api.client().failure(response, "the agent's version"));
   if (!response.ok()) {
     if (parses_in_a_task(api, "secret \"s\" {\nprovider = \"nomad\"\npath = \"p\"\n}")) return {};
     return {.has_once = parses_in_a_task(api, "template { once = true }"), .has_secret_blocks = false};

@@ -32,6 +32,7 @@ class Api {
   Value get(std::string_view path, std::string_view member, std::string_view what, net::UrlQuery query = {});
   /// `find` gives null when Nomad says that there is no such thing.
   Value find(std::string_view path, std::string_view member, std::string_view what);
+  Value found_in(const net::HttpResponse& response, std::string_view member, std::string_view what);
   /// A list of such objects.
   Value list(std::string_view path, std::string_view member, std::string_view what, net::UrlQuery query = {});
 

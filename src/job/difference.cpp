@@ -8,7 +8,7 @@
 #include "base/strings.h"
 #include "formats/diff.h"
 #include "formats/json.h"
-#include "job/go_template.h"
+#include "gotpl/scanner.h"
 #include "job/task_secrets.h"
 #include "job/template_writer.h"
 #include "value/plain.h"
@@ -331,10 +331,10 @@ std::string readable_assignment(std::string_view line) {
   if (equals == std::string::npos) return std::string(line);
   std::string value;
   bool at_run_time_name = false;
-  for (const go::Token& token : go::scan(line.substr(equals + 1), {})) {
+  for (const gotpl::Lexeme& token : gotpl::scan(line.substr(equals + 1), {})) {
     if (token.text == "envOrDefault") {
       at_run_time_name = true;  // Its default, which follows, is the name as the user wrote it.
-    } else if (token.kind == go::Token::Kind::kString && !std::exchange(at_run_time_name, false)) {
+    } else if (token.kind == gotpl::Lexeme::Kind::kString && !std::exchange(at_run_time_name, false)) {
       value += token.contents();
     } else if (token.text.starts_with(kVariablePrefix)) {
       value += stand_in_for(token.text);

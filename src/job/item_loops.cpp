@@ -17,14 +17,14 @@ class VariableTracker {
   explicit VariableTracker(std::string_view path) : path_(path) {}
 
   /// `seen` is the template so far, without spaces. Gives whether its last token takes all the variable's items.
-  bool takes_all(std::span<const go::Token> seen) {
+  bool takes_all(std::span<const gotpl::Lexeme> seen) {
     const auto before = [&](size_t distance) {
       return distance < seen.size() ? seen[seen.size() - 1 - distance].text : "";
     };
-    const go::Token& token = seen.back();
-    if (seen.size() > 1 && seen[seen.size() - 2].kind == go::Token::Kind::kOpen) keyword_ = token.text;
-    if (token.kind == go::Token::Kind::kWord) return word_takes_all(token.text);
-    if (token.kind != go::Token::Kind::kString || before(1) != "nomadVar" ||
+    const gotpl::Lexeme& token = seen.back();
+    if (seen.size() > 1 && seen[seen.size() - 2].kind == gotpl::Lexeme::Kind::kOpen) keyword_ = token.text;
+    if (token.kind == gotpl::Lexeme::Kind::kWord) return word_takes_all(token.text);
+    if (token.kind != gotpl::Lexeme::Kind::kString || before(1) != "nomadVar" ||
         split(token.contents(), "@").front() != path_)
       return false;
     if (keyword_ == "with") dot_depth_ = depth_;
@@ -54,11 +54,11 @@ class VariableTracker {
 
 }  // namespace
 
-bool lists_all_items(std::string_view data, const go::Delimiters& delimiters, std::string_view path) {
-  std::vector<go::Token> tokens = go::scan(data, delimiters);
-  std::erase_if(tokens, [](const go::Token& token) { return token.kind == go::Token::Kind::kSpace; });
-  const auto is_our_prefix = [](const go::Token& token) {
-    return token.kind == go::Token::Kind::kString && trim_start(token.contents(), "^").starts_with("inlay");
+bool lists_all_items(std::string_view data, const gotpl::Delimiters& delimiters, std::string_view path) {
+  std::vector<gotpl::Lexeme> tokens = gotpl::scan(data, delimiters);
+  std::erase_if(tokens, [](const gotpl::Lexeme& token) { return token.kind == gotpl::Lexeme::Kind::kSpace; });
+  const auto is_our_prefix = [](const gotpl::Lexeme& token) {
+    return token.kind == gotpl::Lexeme::Kind::kString && trim_start(token.contents(), "^").starts_with("inlay");
   };
   if (std::ranges::any_of(tokens, is_our_prefix)) return false;
   VariableTracker tracker(path);

@@ -38,13 +38,13 @@ constexpr std::array kOtherWatchingFunctions = {"caLeaf",
 /// A `secret` block reads a line of at most 64 KiB for each item, and puts its own label in front.
 constexpr size_t kRelayMargin = 64;
 
-Watches watches_of(const go::Token& token) {
+Watches watches_of(const gotpl::Lexeme& token) {
   // Nomad renders a template again when it replaces one of the task's tokens.
-  if (token.kind == go::Token::Kind::kString) {
+  if (token.kind == gotpl::Lexeme::Kind::kString) {
     const bool is_token = token.contents() == "VAULT_TOKEN" || token.contents().starts_with("NOMAD_TOKEN");
     return is_token ? Watches::kOthers : Watches::kNothing;
   }
-  if (token.kind != go::Token::Kind::kWord) return Watches::kNothing;
+  if (token.kind != gotpl::Lexeme::Kind::kWord) return Watches::kNothing;
   if (std::ranges::count(kNomadFunctions, token.text) > 0) return Watches::kNomad;
   return std::ranges::count(kOtherWatchingFunctions, token.text) > 0 ? Watches::kOthers : Watches::kNothing;
 }
@@ -100,7 +100,7 @@ TemplateRole role_of(const JobBlock& block, const TemplateWriter* writer) {
     role.watches = Watches::kOthers;
   }
   const std::string text = writer != nullptr ? writer->body() : block.text("data");
-  for (const go::Token& token : go::scan(text, delimiters_of(block)))
+  for (const gotpl::Lexeme& token : gotpl::scan(text, delimiters_of(block)))
     role.watches = std::max(role.watches, watches_of(token));
   if (writer == nullptr) return role;
   for (const auto& placeholder : writer->watched()) {

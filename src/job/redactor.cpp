@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/strings.h"
-#include "formats/go/literals.h"
-#include "job/go_template.h"
+#include "formats/go/go.h"
+#include "gotpl/scanner.h"
 #include "job/pieces.h"
 #include "typing/typing.h"
 #include "value/text.h"
@@ -91,7 +91,7 @@ void Redactor::learn_secret(std::string_view bytes) {
   if (bytes.size() < kShortestSought) return;
   secrets_.emplace(bytes);
   // Go programs quote what they complain of.
-  const std::string quoted = formats::go_quote(bytes);
+  const std::string quoted = formats::go::quoted(bytes);
   secrets_.insert(quoted.substr(1, quoted.size() - 2));
   if (bytes.find_first_of("\"\\\n\r\t") == std::string_view::npos) return;
   std::string escaped(bytes);

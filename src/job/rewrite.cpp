@@ -99,7 +99,7 @@ class TaskRewriter {
 
   TemplateWriter spliced(const JobBlock& block, const JobAttribute& data) {
     const bool sets_environment = block.text("env") == "true";
-    const go::Delimiters delimiters = delimiters_of(block);
+    const gotpl::Delimiters delimiters = delimiters_of(block);
     const UserTemplate source{
         .data = splitter_.to_pieces(data.value, delimiters.left),
         .delimiters = delimiters,

@@ -50,13 +50,11 @@ std::string_view delivery_marker(Delivery delivery, const Rewritten& job) {
 }
 
 Delivery inherited_delivery(Api& api, FunctionRef<std::vector<sources::ListedCall>()> calls) {
-  Value job;
-  try {
-    job = api.find(api.job_path(), "ID", fmt::format("the job \"{}\"", api.job().id));
-  } catch (const Error&) {
-    // A token without read-job may submit a job on which the mode has no bearing.
-    if (std::ranges::any_of(calls(), follows_mode, &sources::ListedCall::reference)) throw;
-  }
+  const net::HttpResponse response = api.client().send(api.request("GET", api.job_path()));
+  // A token without read-job may submit a job on which the mode has no bearing.
+  if (response.status == 403 && std::ranges::none_of(calls(), follows_mode, &sources::ListedCall::reference))
+    return Delivery::kVariables;
+  const Value job = api.found_in(response, "ID", fmt::format("the job \"{}\"", api.job().id));
   const std::string marker = text_or_empty(job["Meta"][kDeliveryMetaKey]);
   if (!marker.empty()) return marker == name_of(Delivery::kCluster) ? Delivery::kCluster : Delivery::kVariables;
 

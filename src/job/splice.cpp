@@ -4,14 +4,14 @@
 #include <optional>
 
 #include "base/strings.h"
-#include "formats/go/literals.h"
+#include "formats/go/go.h"
 #include "formats/unicode.h"
 
 namespace inlay::job {
 namespace {
 
-using go::Token;
-using Tokens = std::span<const Token>;
+using gotpl::Lexeme;
+using Tokens = std::span<const Lexeme>;
 
 /// Stands for each piece that the user did not write. No UTF-8 text has this byte.
 constexpr std::string_view kGap = "\xFF";
@@ -20,25 +20,25 @@ constexpr size_t kMostComputedLookups = 100;
 
 bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
-bool is_env_function(const Token& token) {
-  return token.kind == Token::Kind::kWord &&
+bool is_env_function(const Lexeme& token) {
+  return token.kind == Lexeme::Kind::kWord &&
          (token.text == "env" || token.text == "mustEnv" || token.text == "envOrDefault");
 }
 
 Tokens without_spaces(Tokens tokens) {
-  return !tokens.empty() && tokens.front().kind == Token::Kind::kSpace ? tokens.subspan(1) : tokens;
+  return !tokens.empty() && tokens.front().kind == Lexeme::Kind::kSpace ? tokens.subspan(1) : tokens;
 }
 
 bool ends_command(Tokens rest) {
-  return rest.empty() || rest[0].kind == Token::Kind::kClose || rest[0].text == "|" || rest[0].text == ")";
+  return rest.empty() || rest[0].kind == Lexeme::Kind::kClose || rest[0].text == "|" || rest[0].text == ")";
 }
 
 /// The number of tokens in the operand that `tokens` start with.
 size_t operand_size(Tokens tokens) {
   size_t depth = 0;
   size_t size = 0;
-  for (; size < tokens.size() && tokens[size].kind != Token::Kind::kClose; ++size) {
-    if (depth == 0 && (tokens[size].kind == Token::Kind::kSpace || ends_command(tokens.subspan(size)))) break;
+  for (; size < tokens.size() && tokens[size].kind != Lexeme::Kind::kClose; ++size) {
+    if (depth == 0 && (tokens[size].kind == Lexeme::Kind::kSpace || ends_command(tokens.subspan(size)))) break;
     if (tokens[size].text == "(") ++depth;
     if (tokens[size].text == ")") --depth;
   }
@@ -47,12 +47,12 @@ size_t operand_size(Tokens tokens) {
 
 /// `looks_like_a_template` says whether `data` has an action that starts with one of the usual words. Braces alone
 /// occur in passwords.
-bool looks_like_a_template(std::string_view data, const go::Delimiters& delimiters) {
+bool looks_like_a_template(std::string_view data, const gotpl::Delimiters& delimiters) {
   constexpr std::string_view kUsualWords[] = {"if", "range", "with", "key", "keyOrDefault", "file"};
-  const std::vector<Token> tokens = go::scan(data, delimiters);
+  const std::vector<Lexeme> tokens = gotpl::scan(data, delimiters);
   for (Tokens rest = tokens; !rest.empty(); rest = rest.subspan(1)) {
     const Tokens words = without_spaces(rest.subspan(1));
-    if (rest[0].kind != Token::Kind::kOpen || words.empty()) continue;
+    if (rest[0].kind != Lexeme::Kind::kOpen || words.empty()) continue;
     if (is_env_function(words[0]) || std::ranges::count(kUsualWords, words[0].text) > 0) return true;
   }
   return false;
@@ -106,14 +106,14 @@ class Splicer {
   }
 
   void run() {
-    const std::vector<Token> tokens = go::scan(text_, source_.delimiters);
+    const std::vector<Lexeme> tokens = gotpl::scan(text_, source_.delimiters);
     for (Tokens rest = tokens; !rest.empty();) {
-      if (rest.front().kind == Token::Kind::kText) {
+      if (rest.front().kind == Lexeme::Kind::kText) {
         text(rest.front().text);
         rest = rest.subspan(1);
         continue;
       }
-      const auto close = std::ranges::find(rest, Token::Kind::kClose, &Token::kind);
+      const auto close = std::ranges::find(rest, Lexeme::Kind::kClose, &Lexeme::kind);
       const size_t size = std::min(static_cast<size_t>(close - rest.begin()) + 1, rest.size());
       action(rest.first(size));
       rest = rest.subspan(size);
@@ -174,7 +174,7 @@ class Splicer {
     writer_.write(safe);
     if (safe.size() == written.size()) return;
     writer_.write(
-        fmt::format("{} {} {}", left_, formats::go_quote(written.substr(safe.size())), source_.delimiters.right));
+        fmt::format("{} {} {}", left_, formats::go::quoted(written.substr(safe.size())), source_.delimiters.right));
   }
 
   void action(Tokens tokens) {
@@ -196,12 +196,12 @@ class Splicer {
     }
   }
 
-  void token(const Token& token) {
+  void token(const Lexeme& token) {
     if (!has(token.text, kGap)) {
       writer_.write(token.text);
-    } else if (token.kind == Token::Kind::kString) {
+    } else if (token.kind == Lexeme::Kind::kString) {
       string_with_gaps(token);
-    } else if (token.kind == Token::Kind::kComment) {
+    } else if (token.kind == Lexeme::Kind::kComment) {
       gaps_done_ += static_cast<size_t>(std::ranges::count(token.text, kGap.front()));
       writer_.write(replace_all(token.text, kGap, "..."));
     } else {
@@ -209,7 +209,7 @@ class Splicer {
     }
   }
 
-  void string_with_gaps(const Token& token) {
+  void string_with_gaps(const Lexeme& token) {
     const std::vector<std::string_view> parts = split(token.contents(), kGap);
     writer_.write("(print");
     for (const std::string_view& part : parts) {
@@ -221,7 +221,7 @@ class Splicer {
     writer_.write(")");
   }
 
-  void bare_value(const Token& token, const Piece& piece) {
+  void bare_value(const Lexeme& token, const Piece& piece) {
     const bool is_number = !piece.bytes.empty() && piece.bytes.find_first_not_of("-.0123456789") == std::string::npos;
     if (token.text != kGap || piece.kind != Piece::Kind::kData || piece.mark.secret() || !is_number) {
       throw Error({.summary = "a fetched or secret value stands inside a template's action, as if it were code",
@@ -233,7 +233,7 @@ class Splicer {
 
   /// Rewrites a call that may read a moved variable, if `tokens` start with one, and gives what follows it.
   std::optional<Tokens> lookup(Tokens tokens) {
-    const Token& first = tokens.front();
+    const Lexeme& first = tokens.front();
     const Tokens after = without_spaces(tokens.subspan(1));
     if (is_constant(first) && !after.empty() && after[0].text == "|") return piped_lookup(first, after.subspan(1));
     if (!is_env_function(first)) return std::nullopt;
@@ -252,7 +252,7 @@ class Splicer {
     return after.subspan(name.size());
   }
 
-  std::optional<Tokens> piped_lookup(const Token& name, Tokens after_pipe) {
+  std::optional<Tokens> piped_lookup(const Lexeme& name, Tokens after_pipe) {
     const Tokens call = without_spaces(after_pipe);
     if (call.empty() || !is_env_function(call[0]) || !ends_command(without_spaces(call.subspan(1))))
       return std::nullopt;
@@ -264,7 +264,7 @@ class Splicer {
     return call.subspan(1);
   }
 
-  void computed_lookup(const Token& function, Tokens name) {
+  void computed_lookup(const Lexeme& function, Tokens name) {
     if (function.text != "env" || name.empty() || ++computed_lookups_ > kMostComputedLookups) {
       throw Error({.summary = "this template may read a secret environment variable, and would find it empty",
                    .detail = fmt::format("inlay cannot tell which name {} is given, and {} is no longer in env",
@@ -273,7 +273,7 @@ class Splicer {
     }
     writer_.write("or (index (sprig_dict");
     for (const auto& [moved_name, pieces] : moved_) {
-      writer_.write(" " + formats::go_quote(moved_name) + " (");
+      writer_.write(" " + formats::go::quoted(moved_name) + " (");
       writer_.write_joined(pieces);
       writer_.write(")");
     }
@@ -286,8 +286,8 @@ class Splicer {
     writer_.write(")");
   }
 
-  static bool is_constant(const Token& token) {
-    return token.kind == Token::Kind::kString && !has(token.text, kGap) && !has(token.text, "\\");
+  static bool is_constant(const Lexeme& token) {
+    return token.kind == Lexeme::Kind::kString && !has(token.text, kGap) && !has(token.text, "\\");
   }
 
   const UserTemplate& source_;

@@ -2,8 +2,8 @@
 #include <map>
 #include <string>
 
+#include "gotpl/scanner.h"
 #include "job/findings.h"
-#include "job/go_template.h"
 #include "job/pieces.h"
 #include "job/template_writer.h"
 
@@ -17,7 +17,7 @@ struct UserTemplate {
   enum class Output { kFile, kEnvironment };
 
   Pieces data;
-  go::Delimiters delimiters;
+  gotpl::Delimiters delimiters;
   Output output;
   Range where;
 };

@@ -6,7 +6,7 @@
 #include "base/strings.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
-#include "formats/go/literals.h"
+#include "formats/go/go.h"
 #include "formats/json.h"
 #include "formats/unicode.h"
 #include "sources/nomad/nomad.h"
@@ -33,10 +33,10 @@ ItemFormat format_for(const std::string& secret, ItemAccess access) {
 sources::TemplateActions read_stored_item(const std::string& variable, std::string_view path, std::string_view item,
                                           std::string_view relay) {
   sources::TemplateActions actions = sources::read_variable_item(
-      variable, formats::go_quote(path), item, format_of(item) == ItemFormat::kBase64 ? "base64Decode " : "");
+      variable, formats::go::quoted(path), item, format_of(item) == ItemFormat::kBase64 ? "base64Decode " : "");
   if (relay.empty()) return actions;
   // After an agent's restart, Nomad leaves the reference to the secret block in the variable as it was written.
-  const std::string relayed = fmt::format("(env {})", formats::go_quote(relay));
+  const std::string relayed = fmt::format("(env {})", formats::go::quoted(relay));
   actions.insert(
       actions.begin(),
       {fmt::format(R"(if regexMatch "^{}[A-Za-z0-9+/=]*$" {})", kRelayedValuePrefix, relayed),
@@ -58,7 +58,7 @@ std::string watched_variable(const Placeholder& placeholder) {
   return fmt::format("{}{:.12}", placeholder.mark.secret() ? kWatchedSecretPrefix : kWatchedPublicPrefix, digest);
 }
 
-go::Delimiters delimiters_of(const JobBlock& block) {
+gotpl::Delimiters delimiters_of(const JobBlock& block) {
   return {block.text("left_delimiter", "{{"), block.text("right_delimiter", "}}")};
 }
 
@@ -99,9 +99,9 @@ std::map<std::string, std::string> TaskItems::relays() const {
 void TemplateWriter::write_operand(const Piece& piece) {
   writes_secrets_ = writes_secrets_ || piece.mark.secret();
   switch (piece.kind) {
-    case Piece::Kind::kWritten: write(formats::go_quote(piece.bytes)); break;
+    case Piece::Kind::kWritten: write(formats::go::quoted(piece.bytes)); break;
     case Piece::Kind::kData: {
-      const std::string quoted = formats::go_quote(piece.bytes);
+      const std::string quoted = formats::go::quoted(piece.bytes);
       write("\"");
       write(std::string_view(quoted).substr(1, quoted.size() - 2), piece.mark.if_secret());
       write("\"");

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "job/go_template.h"
+#include "gotpl/scanner.h"
 #include "job/items.h"
 #include "job/pieces.h"
 #include "job/tree.h"
@@ -30,7 +30,7 @@ inline constexpr std::string_view kRelayedValuePrefix = ":";
 std::string watched_variable(const Placeholder& placeholder);
 
 /// `delimiters_of` gives the delimiters of a `template` block.
-go::Delimiters delimiters_of(const JobBlock& block);
+gotpl::Delimiters delimiters_of(const JobBlock& block);
 
 /// How a task's items are stored and read.
 enum class ItemAccess {
@@ -69,7 +69,7 @@ class TaskItems {
 /// Writes one Nomad template. What it needs from elsewhere is read into variables, on a line each, ahead of the rest.
 class TemplateWriter {
  public:
-  TemplateWriter(TaskItems& items, go::Delimiters delimiters) : items_(items), delimiters_(std::move(delimiters)) {}
+  TemplateWriter(TaskItems& items, gotpl::Delimiters delimiters) : items_(items), delimiters_(std::move(delimiters)) {}
 
   /// Appends the template's own syntax.
   void write(std::string_view source, Mark mark = {}) { sections_.back().append(source, mark); }
@@ -98,7 +98,7 @@ class TemplateWriter {
   std::string declarations(ItemAccess access) const;
 
   TaskItems& items_;
-  go::Delimiters delimiters_;
+  gotpl::Delimiters delimiters_;
   std::vector<TextBuilder> sections_{1};
   std::set<std::string> declared_;
   std::vector<Declaration> declarations_;

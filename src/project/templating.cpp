@@ -115,7 +115,8 @@ void Templating::check_unrendered(const render::Input& input) const {
   const std::string& text = input.text.as_text();
   const bool looks_like_template = text.find("{{") != std::string::npos || text.find("${") != std::string::npos;
   if (!looks_like_template || !formats::is_utf8(text) || render::without_pipe_endings(input.name) != input.name) return;
-  constexpr Literal kNamePipe = "render it with -pipe jinja or -pipe hcl; -pipe raw says that you want it unchanged";
+  constexpr Literal kNamePipe =
+      "render it with -pipe jinja, hcl or consul-template; -pipe raw says that you want it unchanged";
   if (options_.writes_a_file) {
     throw Error({.summary = "the file looks like a template, but its name calls for no stage",
                  .detail = input.name,

@@ -16,8 +16,7 @@ using enum Form;
 constexpr std::string_view kForeignStages[] = {"py",     "pydsl",   "pyobjects", "mako", "wempy",     "genshi",
                                                "yamlex", "cheetah", "nacl",      "toml", "stateconf", "aws_kms"};
 
-constexpr std::string_view kForeignEndings[] = {".ctmpl", ".tmpl", ".gotmpl", ".gotpl",
-                                                ".erb",   ".epp",  ".mako",   ".mustache"};
+constexpr std::string_view kForeignEndings[] = {".erb", ".epp", ".mako", ".mustache"};
 
 const std::vector<Stage>& own_stages() {
   static const std::vector<Stage> all = [] {

@@ -78,7 +78,7 @@ class Stages {
 std::string_view without_pipe_endings(std::string_view name);
 
 /// `names_foreign_template` says whether the name says that the file is a template in a language that inlay does not
-/// run, as `a.ctmpl.age` does. `a.ctmpl.j2` is Jinja that gives such a template.
+/// run, as `a.erb.age` does. `a.erb.j2` is Jinja that gives such a template.
 bool names_foreign_template(std::string_view name);
 
 /// The last ending of a file's name in lower case, with its dot. The result is empty if it has none.

@@ -6,6 +6,7 @@
 
 #include "base/strings.h"
 #include "base/suggest.h"
+#include "gotpl/functions/functions.h"
 #include "hcl/hcl.h"
 #include "jinja/jinja.h"
 #include "render/stages.h"
@@ -69,6 +70,16 @@ class PipeRun {
     if (input_.kind != Input::Kind::kValue) open_file();
     const bool goes_by_name = input_.kind != Input::Kind::kValue && input_.pipe.empty() && !payload_.lacks_first_line;
     if (goes_by_name && payload_.text.is_text()) refuse_foreign_template(input_);
+    const auto may_be_go = [&](const Stage& stage) {
+      return stage.name == "consul-template" ||
+             (stage.name == "hcl" && goes_by_name && input_.name.find(".tpl") != std::string::npos);
+    };
+    if (input_.delimiters != gotpl::Delimiters() && payload_.text.is_text() && std::ranges::none_of(pipe_, may_be_go)) {
+      throw Error({.summary = "delimiters are set for a file that is no Go template",
+                   .where = input_.where,
+                   .detail = input_.name,
+                   .hint = R"(add pipe = "consul-template", or leave left_delimiter and right_delimiter out)"});
+    }
     for (const Stage& stage : pipe_) apply(stage);
     return std::move(payload_);
   }
@@ -151,6 +162,14 @@ const hcl::Expr& Runtime::hcl_template(const SourcePtr& source) {
   return *parsed;
 }
 
+const gotpl::TemplateFile& Runtime::go_template(const SourcePtr& source, const gotpl::Delimiters& delimiters) {
+  auto& parsed = go_templates_[{source, delimiters}];
+  if (parsed) return *parsed;
+  auto fresh = std::make_shared<const gotpl::TemplateFile>(gotpl::parse(source, delimiters));
+  gotpl::functions::check_functions(*fresh);
+  return *(parsed = std::move(fresh));
+}
+
 vars::Data Runtime::data(const SourcePtr& source, const std::string& how, FunctionRef<vars::Data()> read) {
   if (const auto known = data_.find({source, how}); known != data_.end()) return known->second;
   return data_.emplace(std::pair(source, how), read()).first->second;
@@ -159,6 +178,7 @@ vars::Data Runtime::data(const SourcePtr& source, const std::string& how, Functi
 void Runtime::forget() {
   sources_.clear();
   templates_.clear();
+  go_templates_.clear();
   data_.clear();
 }
 
@@ -171,8 +191,15 @@ Variables Variables::with(const Value& top) const {
 
 Variables Variables::with(const vars::Data& top) const {
   Variables result = *this;
-  if (top.is_map()) result.names = joined(names, top);
+  if (!top.is_map()) return result;
+  result.names = joined(names, top);
+  result.given = joined(given, top);
   return result;
+}
+
+vars::Data Variables::dot() const {
+  const vars::Data all = joined(data, given);
+  return all.members().empty() ? vars::Data() : all;
 }
 
 Renderer::Renderer(Runtime& runtime, Variables variables, Reader& reader)
@@ -214,23 +241,25 @@ Value Renderer::call(std::string_view function, Value argument, const Range& whe
   return library.call(*library.find(function), {std::move(argument)}, {}, where, {.reader = &reader_});
 }
 
+Value Renderer::load(const std::string& path) {
+  const Value text = reader_.file(path);
+  if (text.is_text()) refuse_wide_ciphertext(text.as_text(), path);
+  const bool is_encrypted = text.is_text() && is_wholly_encrypted(text.as_text());
+  return is_encrypted ? call("decrypt_file", Value::text(path), {}) : text;
+}
+
 jinja::Engine& Renderer::engine(vars::Dialect dialect, const std::string& folder) {
   std::unique_ptr<jinja::Engine>& made = engines_[{dialect, folder}];
   if (made) return *made;
-  const auto load = [this](const std::string& path) {
-    const Value text = reader_.file(path);
-    if (text.is_text()) refuse_wide_ciphertext(text.as_text(), path);
-    const bool is_encrypted = text.is_text() && is_wholly_encrypted(text.as_text());
-    return is_encrypted ? call("decrypt_file", Value::text(path), {}) : text;
-  };
   vars::Data names = variables_.names;
   if (dialect != variables_.dialect) names = joined(variables_.salt_names, names);
-  made = std::make_unique<jinja::Engine>(jinja::Environment{.dialect = dialect,
-                                                            .variables = names,
-                                                            .folders = variables_.folders,
-                                                            .load = load,
-                                                            .functions = &runtime_.functions(),
-                                                            .context = {.reader = &reader_, .folder = folder}});
+  made =
+      std::make_unique<jinja::Engine>(jinja::Environment{.dialect = dialect,
+                                                         .variables = names,
+                                                         .folders = variables_.folders,
+                                                         .load = [this](const std::string& path) { return load(path); },
+                                                         .functions = &runtime_.functions(),
+                                                         .context = {.reader = &reader_, .folder = folder}});
   return *made;
 }
 

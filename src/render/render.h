@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/functional.h"
+#include "gotpl/scanner.h"
 #include "render/pipe.h"
 #include "value/reader.h"
 #include "value/value.h"
@@ -20,11 +21,13 @@ class Library;
 namespace inlay::hcl {
 class Module;
 struct Expr;
-}  // namespace inlay::hcl
-namespace inlay::hcl {
 struct EvaluatorOptions;
 struct Found;
 }  // namespace inlay::hcl
+namespace inlay::gotpl {
+struct TemplateFile;
+struct WrittenFile;
+}  // namespace inlay::gotpl
 namespace inlay::jinja {
 class Engine;
 }
@@ -47,6 +50,7 @@ class Runtime {
   /// `source` gives the same object for the same arguments.
   SourcePtr source(std::string_view name, std::string_view text, Secrecy secrecy);
   const hcl::Expr& hcl_template(const SourcePtr& source);
+  const gotpl::TemplateFile& go_template(const SourcePtr& source, const gotpl::Delimiters& delimiters);
   /// `data` gives what `read` first made of `source` in the manner `how`.
   vars::Data data(const SourcePtr& source, const std::string& how, FunctionRef<vars::Data()> read);
 
@@ -60,6 +64,7 @@ class Runtime {
   /// A key views the name and the text of its own source, and has the size with any byte-order mark.
   std::map<std::tuple<std::string_view, std::string_view, size_t, Secrecy>, SourcePtr> sources_;
   std::map<SourcePtr, std::shared_ptr<const hcl::Expr>> templates_;
+  std::map<std::pair<SourcePtr, gotpl::Delimiters>, std::shared_ptr<const gotpl::TemplateFile>> go_templates_;
   std::map<std::pair<SourcePtr, std::string>, vars::Data> data_;
 };
 
@@ -77,6 +82,11 @@ struct Variables {
   std::vector<std::string> folders;
   /// Pending or Unknown when a layer is, and otherwise null.
   Value unresolved;
+  /// The names that stand above the layers, such as those of `-var` and of `with`. It is a map or null.
+  vars::Data given;
+
+  /// Gives the dot of a Go template: `data` under `given`, or null if both are empty.
+  vars::Data dot() const;
 
   /// `with` gives a copy with the entries of the map `top` as names above all others. Null adds none; Pending and
   /// Unknown are passed on.
@@ -104,6 +114,9 @@ struct Input {
   std::string then;
   /// The setting that named the input or its pipe.
   Range where;
+  gotpl::Delimiters delimiters;
+  /// Takes what a Go template's `writeToFile` asks for. With null, such a call is an error.
+  std::vector<gotpl::WrittenFile>* written_files = nullptr;
 };
 
 /// What a stage takes and gives.
@@ -142,6 +155,9 @@ class Renderer {
   hcl::EvaluatorOptions hcl_options();
   /// Calls a function of the library with one argument.
   Value call(std::string_view function, Value argument, const Range& where);
+
+  /// Gives the text of a file that a template names, opened if it is encrypted; or Pending or Unknown.
+  Value load(const std::string& path);
 
   Runtime& runtime() const { return runtime_; }
   const Variables& variables() const { return variables_; }

@@ -15,9 +15,8 @@ std::string_view closer_of(std::string_view opener) {
 }
 
 /// `first_mark_in_tags` gives the mark of the first marked bytes that open a tag, or lie inside one.
-Mark first_mark_in_tags(const Value& text, std::string_view opener) {
+Mark first_mark_in_tags(const Value& text, std::string_view opener, std::string_view closer) {
   const std::string_view bytes = text.as_text();
-  const std::string_view closer = closer_of(opener);
   size_t open = bytes.find(opener);
   size_t close = 0;
   size_t done = 0;
@@ -46,7 +45,8 @@ SourcePtr StageCall::source(const Payload& payload, std::string_view blank_line)
 void StageCall::refuse_live_values(const Payload& payload, std::initializer_list<std::string_view> openers) const {
   if (payload.kind != Input::Kind::kValue) return;
   for (const std::string_view opener : openers) {
-    const Mark mark = first_mark_in_tags(payload.text, opener);
+    const Mark mark = first_mark_in_tags(payload.text, opener,
+                                         opener == input.delimiters.left ? input.delimiters.right : closer_of(opener));
     if (mark.empty()) continue;
     throw Error({.summary = "a fetched or inline encrypted value would be run as a template",
                  .where = input.where,

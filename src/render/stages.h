@@ -31,6 +31,10 @@ StageRows data_stages();
 StageRows cipher_stages();
 StageRows filter_stages();
 
+Payload run_go_template(const StageCall& step, Payload payload);
+/// Whether a file that only its ending `.tpl` has brought to the stage `hcl` is a Go template.
+bool is_go_by_content(const StageCall& step, const Payload& payload);
+
 /// The row for a user's own stage. `program` must outlive it.
 Stage stage_of(const Program& program);
 

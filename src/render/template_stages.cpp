@@ -10,29 +10,6 @@
 namespace inlay::render {
 namespace {
 
-/// `.tpl` is also what consul-template's files end in, and HCL would print those as they are.
-void refuse_go_template(const SourcePtr& source) {
-  const std::string_view text = source->text();
-  for (size_t open = text.find("{{"); open != std::string_view::npos; open = text.find("{{", open + 2)) {
-    const size_t close = text.find("}}", open);
-    if (close == std::string_view::npos) return;
-    const std::string_view action = trim_start(text.substr(open + 2, close - open - 2), " \t\r\n-");
-    const bool is_hcl = (open > 0 && text[open - 1] == '$') || action.starts_with("${");
-    if (is_hcl || action.empty()) continue;
-    if (!is_letter(action.front()) && std::string_view(".$\"(/").find(action.front()) == std::string_view::npos)
-      continue;
-    throw Error({.summary = "this .tpl file is in consul-template's syntax, and inlay reads a .tpl file as HCL",
-                 .where = Range::of(source, open, close + 2),
-                 .hint = "write {{ key \"a\" }} as ${consul_key(\"a\")} and a secret as ${vault(\"path\", \"field\")}; "
-                         "if the {{ }} is meant for another program, end the name in .tftpl or give the pipe hcl"});
-  }
-}
-
-bool is_hcl_by_tpl_ending(const StageCall& step, const Payload& payload) {
-  const std::string endings = ascii_lower(step.input.name.substr(without_pipe_endings(step.input.name).size()));
-  return step.input.pipe.empty() && !payload.lacks_first_line && endings.find(".tpl") != std::string::npos;
-}
-
 [[noreturn]] void refuse_name(std::string_view name, Renderer& renderer) {
   Suggester suggester(name);
   for (const vars::Member& each : renderer.variables().names.members()) {
@@ -72,9 +49,9 @@ Payload run_jinja_in(vars::Dialect dialect, const StageCall& step, const Payload
 }
 
 Payload run_hcl(const StageCall& step, Payload payload) {
+  if (is_go_by_content(step, payload)) return run_go_template(step, std::move(payload));
   step.refuse_live_values(payload, {"${", "%{"});
   const SourcePtr source = step.source(payload, "${\"\"\n}");
-  if (is_hcl_by_tpl_ending(step, payload)) refuse_go_template(source);
 
   Runtime& runtime = step.renderer.runtime();
   const Mark mark = source->secret() ? payload.text.deep_mark() : Mark();
@@ -100,6 +77,7 @@ Payload run_salt_jinja(const StageCall& step, Payload payload) {
 
 constexpr Stage kTemplateStages[] = {
     {"hcl", Stage::Kind::kParser, Form::kText, Form::kText, ".tpl .tftpl", run_hcl},
+    {"consul-template", Stage::Kind::kParser, Form::kText, Form::kText, ".ctmpl .gotmpl .gotpl .tmpl", run_go_template},
     {"jinja", Stage::Kind::kParser, Form::kText, Form::kText, ".j2 .jinja .jinja2", run_jinja},
     {"salt-jinja", Stage::Kind::kParser, Form::kText, Form::kText, "", run_salt_jinja},
 };

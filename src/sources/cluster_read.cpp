@@ -4,7 +4,7 @@
 #include <map>
 
 #include "base/strings.h"
-#include "formats/go/literals.h"
+#include "formats/go/go.h"
 #include "sources/exchange.h"
 
 namespace inlay::sources {
@@ -31,10 +31,10 @@ std::string plain_name(const Placeholder& hole, const std::string& name, std::st
 std::string quoted_with_option(const Placeholder& hole, const std::string& name, std::string_view separator,
                                const std::string& option) {
   const std::string value = parameter(hole.reference, option);
-  return formats::go_quote(value.empty() ? name : fmt::format("{}{}{}", name, separator, value));
+  return formats::go::quoted(value.empty() ? name : fmt::format("{}{}{}", name, separator, value));
 }
 
-std::string fail_action(std::string_view message) { return "sprig_fail " + formats::go_quote(message); }
+std::string fail_action(std::string_view message) { return "sprig_fail " + formats::go::quoted(message); }
 
 TemplateActions read_instance_field(const std::string& variable, const Placeholder& hole, std::string_view function) {
   expect_field(hole);

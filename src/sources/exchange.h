@@ -35,6 +35,10 @@ Value json_reply(const net::Client& client, const net::HttpResponse& response);
 bool body_has(const net::HttpResponse& response, std::string_view words);
 /// Gives the bytes of a reply's base64 text. Go writes no bytes as null.
 Value decoded(const Value& base64);
+/// For a kind that only Go templates read: its function has a name and no body.
+constexpr call::Function unlisted_function(std::string_view signature) {
+  return {.signature = signature, .marking = call::Marking::kPublicAnswer};
+}
 /// Gives `object` with one entry added or replaced.
 Value with_entry(const Value& object, std::string key, Value value);
 

@@ -70,7 +70,7 @@ Value instance(const std::string& service, std::span<const Entry> given) {
 
 Value answer_in(const YamlNode& node, AnswerShape shape) {
   Value value = formats::yaml_core_value(node);
-  if (value.is_null()) return value;
+  if (value.is_null() || shape == AnswerShape::kAny) return value;
   if (shape == AnswerShape::kText) return text_in(node);
   if (shape == AnswerShape::kInstances) {
     const bool fits = value.is_seq() && std::ranges::all_of(value.items(), &Value::is_map);
@@ -182,13 +182,20 @@ YamlNode placeholder(const Kind& kind, const PlaceholderNeeds& needs) {
   const bool is_public = kind.function.marking == call::Marking::kPublicAnswer;
   YamlNode text = is_public ? scalar("1", YamlNode::Style::kDoubleQuoted) : scalar("stand-in");
   if (kind.mock.shape == AnswerShape::kText) return text;
+  if (kind.mock.shape == AnswerShape::kAny) return {.kind = YamlNode::Kind::kSequence};
   YamlNode object{.kind = YamlNode::Kind::kMapping};
   if (kind.mock.shape == AnswerShape::kInstances) {
     add_pair(object, "address", scalar("192.0.2.1"));
     add_pair(object, "port", scalar("80"));
     return {.kind = YamlNode::Kind::kSequence, .children = std::vector(needs.instances, object)};
   }
-  for (const std::string& field : needs.fields) add_pair(object, field, text);
+  YamlNode versioned{.kind = YamlNode::Kind::kMapping};
+  for (const std::string& field : needs.fields) {
+    const bool is_versioned = field.starts_with("data.") && needs.fields.contains("data");
+    if (is_versioned) add_pair(versioned, field.substr(std::string_view("data.").size()), text);
+    if (!is_versioned && field != "data") add_pair(object, field, text);
+  }
+  if (needs.fields.contains("data")) add_pair(object, "data", versioned.children.empty() ? text : versioned);
   return object;
 }
 

@@ -80,14 +80,32 @@ std::string words_of(const Value& argv) {
   return formats::to_json(Value::seq(std::move(words)));
 }
 
+ListedCall with_unknown_parts(const Reference& reference, const Range& where) {
+  const std::vector<std::string_view> parts = split(reference.path, kUnknownPart);
+  ListedCall call{.reference = reference,
+                  .path_parts = {parts.begin(), parts.end()},
+                  .dependent = parts.size() > 1,
+                  .where = where};
+  call.reference.path = join(parts, "*");
+  for (const auto& [name, value] : reference.params) {
+    if ((name + value).find(kUnknownPart) == std::string::npos) continue;
+    call.reference.params.erase(name);
+    call.reference.params[name.find(kUnknownPart) == std::string::npos ? name : "?"] = "?";
+    call.dependent = true;
+  }
+  return call;
+}
+
 /// A Reader that notes each call and reads nothing.
 class CallLister final : public Reader {
  public:
   Value read(const Reference& reference, const Site& site) override {
-    ListedCall call{.reference = reference, .path_parts = {reference.path}, .where = site.where};
+    ListedCall call = with_unknown_parts(reference, site.where);
     if (site.arguments.secret() || kind_of(reference).path_form == PathForm::kCiphertext) conceal(call);
     Fields fields = note(call);
-    if (site.view == AnswerView::kRaw) fields = nullptr;  // The keys of a raw reply are not the secret's fields.
+    const bool is_go = reference.spelling == PathSpelling::kConsulTemplate;
+    if (site.view == AnswerView::kRaw && !is_go)
+      fields = nullptr;  // The keys of a raw reply are not the secret's fields.
     return Value::unknown({.pieces = {Placeholder{.reference = reference, .where = site.where, .keys_taken = fields}}});
   }
 

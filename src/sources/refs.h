@@ -13,6 +13,9 @@ namespace inlay::sources {
 
 class Services;
 
+/// In the path or a parameter of a reference that is only listed, this word stands for a part that is not known.
+inline constexpr std::string_view kUnknownPart = "inlay_unknown_part";
+
 /// A call that would read a source.
 struct ListedCall {
   /// A `*` in its path, and a `?` for a parameter, stand for what is secret or not known yet.

@@ -67,6 +67,7 @@ enum class AnswerShape {
   kTexts,      ///< An object of texts.
   kFields,     ///< An object of anything.
   kInstances,  ///< A list of a service's instances.
+  kAny,        ///< Whatever the server's JSON holds.
 };
 
 /// How a mock file stands in for a kind of source.
@@ -105,6 +106,8 @@ struct Kind {
   PathForm path_form = PathForm::kName;
   /// The heading of the function in the reference. With an empty one, HCL and Jinja do not get the function.
   std::string_view heading = "Sources";
+  /// Whether it uses the same connections as another kind of the round, and so must not fetch beside that one.
+  bool shares_connections = false;
 
   /// Whether an answer depends on nothing but this machine's files and keys.
   bool is_local() const { return path_form == PathForm::kCiphertext || path_form == PathForm::kLocalFile; }

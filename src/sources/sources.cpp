@@ -45,7 +45,9 @@ class KindSource final : public resolve::Source {
     return kind_.fetch(*client_, references);
   }
 
-  Schedule schedule() const override { return kind_.is_local() ? Schedule::kAlone : Schedule::kTogether; }
+  Schedule schedule() const override {
+    return kind_.is_local() || kind_.shares_connections ? Schedule::kAlone : Schedule::kTogether;
+  }
 
   std::vector<resolve::ReadPermission> check(References references) override {
     return kind_.check != nullptr ? kind_.check(*client_, references) : Source::check(references);
@@ -110,6 +112,7 @@ std::string describe(const Reference& reference) {
   if (kind.path_form == PathForm::kCiphertext) return reference.source + "(...)";
   std::vector<std::string> options;
   for (const auto& [name, value] : reference.params) {
+    if (name.empty()) continue;
     const auto row = std::ranges::find(kind.options, name, &OptionRow::name);
     const bool is_bool = row != kind.options.end() && row->type == OptionRow::Type::kBool;
     const bool is_literal = reference.effect == Effect::kIssue || is_bool || std::ranges::all_of(value, is_digit);

@@ -36,6 +36,7 @@ void ValueBudget::spend(size_t steps) {
 void ValueBudget::spend_on_bytes(size_t bytes) { spend(bytes / limits::kBytesPerStep); }
 
 size_t bytes_to_read(const Value& value) {
+  if (value.is_foreign()) return bytes_to_read(value.content());
   if (value.is_text()) return value.as_text().size();
   if (value.is_seq()) return value.items().size() * sizeof(void*);
   return value.is_map() ? value.entries().size() * sizeof(void*) : 0;

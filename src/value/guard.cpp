@@ -11,7 +11,7 @@ Value guard(std::span<const Value> inputs, Reach reach, const Range& where, Func
   const Value* unknown = nullptr;
   for (const Value& input : inputs) {
     if (input.is_pending()) return input;
-    const bool only_moved = reach == Reach::kShallow && (input.is_seq() || input.is_map());
+    const bool only_moved = reach == Reach::kShallow && (input.content().is_seq() || input.content().is_map());
     anywhere |= input.deep_mark();
     // A public key or index picks an element without turning it into data.
     const Mark mark = only_moved ? input.mark() : input.deep_mark();
@@ -21,7 +21,8 @@ Value guard(std::span<const Value> inputs, Reach reach, const Range& where, Func
   if (unknown != nullptr) return opaque_from(*unknown, where).marked(anywhere);
 
   try {
-    const Value result = body();
+    Value result = body();
+    if (reach == Reach::kExact) return result;
     if (reach == Reach::kDeep) return computed_from(result, inputs);
     return reach == Reach::kCopying && result.is_text() ? joined_with(result, for_result)
                                                         : chosen_by(result, for_result);

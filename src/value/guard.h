@@ -12,6 +12,7 @@ enum class Reach {
   kDeep,     ///< Anything: a mark on any part marks the whole result.
   kCopying,  ///< As kDeep, but the bytes that it copies keep their marks, and those that it adds count as the user's.
   kShallow,  ///< It only moves the elements of collections, which keep their own marks and may be Unknown.
+  kExact,    ///< It moves values or joins texts, and the marks that they keep are all that the result needs.
 };
 
 /// The one wrapper around every function, filter and operator. It runs `body` only when the inputs are known, and

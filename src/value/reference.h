@@ -13,6 +13,9 @@ enum class Effect {
 /// When the call asks for its value to be read.
 enum class Freshness { kOnce, kWatch };
 
+/// Whose rules a path follows, where they differ. The file of each kind of source says how.
+enum class PathSpelling { kInlay, kConsulTemplate };
+
 inline constexpr const char* kDefaultCluster = "default";
 
 /// One thing that a source can be asked for. Equal references are fetched once in a run.
@@ -28,6 +31,7 @@ struct Reference {
   std::map<std::string, std::string> connection;
   /// The host that an issue is for. No server is told of it: it only keeps equal calls apart.
   std::string holder;
+  PathSpelling spelling = PathSpelling::kInlay;
 
   bool operator==(const Reference&) const = default;
   std::strong_ordering operator<=>(const Reference&) const = default;

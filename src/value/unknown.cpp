@@ -21,6 +21,11 @@ Value unknown_member(const Value& unknown, const std::string& key, const Range& 
   Placeholder* placeholder = pieces.size() == 1 ? std::get_if<Placeholder>(&pieces.front()) : nullptr;
   if (placeholder == nullptr) return opaque_from(unknown, where);
   if (placeholder->keys_taken && placeholder->path.empty()) placeholder->keys_taken->insert(key);
+  // In a Go template, the fields of a KV v2 secret stand under `data`.
+  if (placeholder->keys_taken && placeholder->reference.spelling == PathSpelling::kConsulTemplate &&
+      placeholder->path == std::vector<std::string>{"data"}) {
+    placeholder->keys_taken->insert("data." + key);
+  }
   if (placeholder->mark_of_member && placeholder->path.empty()) placeholder->mark |= placeholder->mark_of_member(key);
   placeholder->path.push_back(key);
   return Value::unknown({.pieces = std::move(pieces)});

@@ -35,7 +35,7 @@ struct Value::Contents {
     mark |= value.deep_mark();
     known = known && value.is_wholly_known();
     values += 1;
-    if (value.is_text()) bytes += value.as_text().size();
+    if (value.content().is_text()) bytes += value.content().as_text().size();
     if (const Contents* inner = value.contents()) {
       values += inner->values;
       bytes += inner->bytes;
@@ -64,6 +64,12 @@ struct Value::Map {
   size_t key_bytes;
   ValueBudget::Weight weight{kBookkeepingBytes + sizeof(Map) + entries.size() * (sizeof(Entry) + sizeof(void*)) +
                              key_bytes};
+};
+
+struct Value::Foreign {
+  Ref<ForeignType> type;
+  Value content;
+  ValueBudget::Weight weight{kBookkeepingBytes + sizeof(Foreign)};
 };
 
 namespace {
@@ -133,6 +139,14 @@ Value Value::map(std::vector<Entry> entries, MapKind kind, Type element) {
 
 Value Value::unknown(Unknown unknown) { return Value(std::make_shared<const Unknown>(std::move(unknown))); }
 
+Value Value::foreign(std::shared_ptr<const ForeignType> type, Value content) {
+  if (!content.is_known()) return content;
+  const Mark mark = content.mark_;
+  Value made(std::make_shared<const Foreign>(std::move(type), std::move(content)));
+  made.mark_ = mark;
+  return made;
+}
+
 template <Value::Kind kKind>
 const auto& Value::expect() const {
   if (const auto* data = std::get_if<static_cast<size_t>(kKind)>(&data_)) return *data;
@@ -147,6 +161,8 @@ double Value::as_real() const { return expect<Kind::kReal>(); }
 const std::string& Value::as_decimal() const { return *expect<Kind::kDecimal>(); }
 const std::string& Value::as_text() const { return expect<Kind::kText>()->bytes; }
 const Unknown& Value::as_unknown() const { return *expect<Kind::kUnknown>(); }
+const ForeignType& Value::foreign_type() const { return *expect<Kind::kForeign>()->type; }
+const Value& Value::content() const { return is_foreign() ? expect<Kind::kForeign>()->content : *this; }
 std::span<const Value> Value::items() const { return expect<Kind::kSeq>()->items; }
 SeqKind Value::seq_kind() const { return expect<Kind::kSeq>()->kind; }
 std::span<const Entry> Value::entries() const { return expect<Kind::kMap>()->entries; }
@@ -167,6 +183,7 @@ const Value& Value::operator[](std::string_view key) const {
 }
 
 const Value::Contents* Value::contents() const {
+  if (is_foreign()) return content().contents();
   if (is_seq()) return &expect<Kind::kSeq>()->contents;
   return is_map() ? &expect<Kind::kMap>()->contents : nullptr;
 }
@@ -188,6 +205,7 @@ Mark Value::deep_mark() const {
     case Kind::kSeq:
     case Kind::kMap: return mark_ | contents()->mark;
     case Kind::kUnknown: return mark_ | as_unknown().deep_mark();
+    case Kind::kForeign: return content().deep_mark();
     default: return mark_;
   }
 }
@@ -217,6 +235,7 @@ Value Value::marked(Mark mark) const {
 }
 
 Value Value::marked(Mark mark, FunctionRef<Value(const Value&)> mark_part) const {
+  if (is_foreign()) return foreign(expect<Kind::kForeign>()->type, content().marked(mark));
   Value result = with_parts(mark_part);
   result.mark_ |= mark;
   return result;
@@ -236,9 +255,9 @@ Value Value::revealed() const {
 }
 
 std::string_view describe(Value::Kind kind) {
-  static constexpr std::array<std::string_view, 10> kNames = {
-      "null",     "a bool", "a number", "a number",        "a number",
-      "a string", "a list", "a map",    "a pending value", "an unknown value"};
+  static constexpr std::array<std::string_view, 11> kNames = {
+      "null",   "a bool", "a number",        "a number",         "a number", "a string",
+      "a list", "a map",  "a pending value", "an unknown value", "a struct"};
   return kNames.at(static_cast<size_t>(kind));
 }
 

@@ -35,6 +35,9 @@ struct Run {
   Author author = Author::kSource;
 };
 
+/// The base of a type that only one language knows, such as a Go struct's.
+struct ForeignType {};
+
 /// HCL tells these apart; everything else makes tuples and objects. `typing/typing.h` makes the others.
 enum class SeqKind { kTuple, kList, kSet };
 enum class MapKind { kObject, kMap };
@@ -56,6 +59,7 @@ class Value {
     kMap,
     kPending,  ///< Depends on something that the next round fetches.
     kUnknown,  ///< Never known in this run: see `value/unknown.h`.
+    kForeign,  ///< Another Value under a `ForeignType`. It never leaves the language that made it.
   };
 
   Value() = default;
@@ -73,6 +77,8 @@ class Value {
   static Value map(std::vector<Entry> entries, MapKind kind = MapKind::kObject, Type element = {});
   static Value pending() { return Value(Pending{}); }
   static Value unknown(Unknown unknown);
+  /// It has the marks of `content`, and is Pending or Unknown if that is.
+  static Value foreign(std::shared_ptr<const ForeignType> type, Value content);
 
   Kind kind() const { return static_cast<Kind>(data_.index()); }
   bool is_null() const { return kind() == Kind::kNull; }
@@ -84,6 +90,7 @@ class Value {
   bool is_map() const { return kind() == Kind::kMap; }
   bool is_pending() const { return kind() == Kind::kPending; }
   bool is_unknown() const { return kind() == Kind::kUnknown; }
+  bool is_foreign() const { return kind() == Kind::kForeign; }
   /// Neither Pending nor Unknown, though a collection may hold Unknowns.
   bool is_known() const { return !is_pending() && !is_unknown(); }
   bool is_wholly_known() const;
@@ -95,6 +102,9 @@ class Value {
   const std::string& as_decimal() const;
   const std::string& as_text() const;
   const Unknown& as_unknown() const;
+  const ForeignType& foreign_type() const;
+  /// What a foreign value wraps; any other value itself.
+  const Value& content() const;
 
   std::span<const Value> items() const;
   SeqKind seq_kind() const;
@@ -137,6 +147,7 @@ class Value {
   struct Contents;
   struct Seq;
   struct Map;
+  struct Foreign;
 
   template <typename T>
   explicit Value(T data) : data_(std::in_place_type<T>, std::move(data)) {}
@@ -144,7 +155,8 @@ class Value {
   const auto& expect() const;
   const Contents* contents() const;
 
-  std::variant<Ref<Type>, bool, int64_t, double, Ref<std::string>, Ref<Text>, Ref<Seq>, Ref<Map>, Pending, Ref<Unknown>>
+  std::variant<Ref<Type>, bool, int64_t, double, Ref<std::string>, Ref<Text>, Ref<Seq>, Ref<Map>, Pending, Ref<Unknown>,
+               Ref<Foreign>>
       data_;
   Mark mark_;
 };

@@ -60,8 +60,8 @@ def test_redact_hides_only_the_secret_bytes(inlay):
     assert result.out == "a=(sensitive);"
 
 
-def test_consul_templates_syntax_in_a_tpl_is_refused_unless_the_pipe_is_given(inlay):
-    text = 'echo $${HOME}\n{{ with secret "a" }}{{ .Data.x }}{{ end }}\n'
+def test_a_tpl_with_go_actions_that_read_nothing_is_refused_unless_the_pipe_is_given(inlay):
+    text = "echo $${HOME}\n{{ .Status }}\n"
     inlay.write("a.tpl", text)
     refused = inlay("render", "a.tpl", status=1)
     assert refused.out == "" and "consul-template" in refused.err and "a.tpl:2" in refused.err

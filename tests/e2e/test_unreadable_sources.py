@@ -5,12 +5,12 @@ import pytest
 from support.bundles import host_block, signer
 from support.managed import file_block
 
-GO_TEMPLATE = '{{ key "a" }}\n'
+TEMPLATE = "<%= @a %>\n"
 
 
-@pytest.mark.parametrize("name", ["a.conf.ctmpl", "a.tmpl", "a.gotmpl", "a.conf.CTMPL", "a.erb", "a.ctmpl.age"])
+@pytest.mark.parametrize("name", ["a.conf.erb", "a.epp", "a.mako", "a.conf.MUSTACHE", "a.erb.age"])
 def test_a_template_of_another_language_is_refused(keyed, locks, site, name):
-    source = keyed.write(name, locks.age(GO_TEMPLATE) if name.endswith(".age") else GO_TEMPLATE)
+    source = keyed.write(name, locks.age(TEMPLATE) if name.endswith(".age") else TEMPLATE)
     site.put("a", "working", 0o600)
     site.configure(file_block("/a", source=name, on_change=site.reload))
     for result in (site.plan(status=1), site.apply(status=1), keyed("render", name, status=1)):
@@ -23,12 +23,12 @@ def test_a_template_of_another_language_is_refused(keyed, locks, site, name):
 
 
 def test_it_is_refused_in_a_source_folder_in_a_bundle_and_as_a_file_of_variables(inlay, site):
-    inlay.write("conf/a.ctmpl", GO_TEMPLATE)
+    inlay.write("conf/a.erb", TEMPLATE)
     signer(inlay.folder)
     site.configure(host_block(inlay.folder, "web1"), file_block("/etc/", source="conf"))
-    assert "conf/a.ctmpl ends in .ctmpl" in site.apply(status=1).err
+    assert "conf/a.erb ends in .erb" in site.apply(status=1).err
     assert "cannot render" in inlay("bundle", "make", "-all", "-signing-key", "deploy", "-out", "out", status=1).err
-    assert "cannot render" in inlay("exec", "-env-from", "conf/a.ctmpl", "--", "true", status=1).err
+    assert "cannot render" in inlay("exec", "-env-from", "conf/a.erb", "--", "true", status=1).err
 
 
 @pytest.mark.parametrize(

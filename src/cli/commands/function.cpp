@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <string>
 
 #include "base/strings.h"
@@ -5,6 +6,7 @@
 #include "cli/commands/commands.h"
 #include "cli/flags.h"
 #include "cli/terminal.h"
+#include "gotpl/functions/functions.h"
 
 namespace inlay::cli {
 namespace {
@@ -53,6 +55,23 @@ constexpr std::string_view kDepartures = R"(
 | `yamldecode` of `%YAML 1.2`, `\/`, `?` inside `[ ]`, an anchor or alias as a key, or hexadecimal past 64 bits | an error | the value |
 )";
 
+constexpr std::string_view kGoIntroduction = R"(# Functions of Go templates
+
+<!-- Made by `inlay functions -go -markdown > docs/go-functions.md`. Edit the function table, not this page. -->
+
+These are the functions that a [Go template](go-templates.md) can call. `inlay functions -go NAME` prints one entry.
+
+A signature gives the arguments in the order in which they are written, so a piped value is the last. `name?` may be left
+out and `name...` repeats. A `dict` is a map from JSON, Vault, the data layers or `sprig_dict`. An entry such as
+`items.Keys` is a method, whose first parameter is the value before the dot.
+)";
+
+/// The functions of one language, whose pages differ a little from the other's.
+struct FunctionTable {
+  const call::Library& library;
+  bool is_go;
+};
+
 std::string_view secrecy_note(Marking marking) {
   switch (marking) {
     case Marking::kElements: return " A secret element does not make the rest secret.";
@@ -62,58 +81,88 @@ std::string_view secrecy_note(Marking marking) {
   }
 }
 
-std::string description(const Function& function, size_t width) {
-  const std::string text = fmt::format("{}{}", function.doc, secrecy_note(function.marking));
-  return wrapped(text, width);
+/// Gives a function's names besides its own.
+std::vector<std::string> other_names_of(const Function& function) {
+  std::vector<std::string> names;
+  for (const auto& [other, name] : gotpl::functions::other_names()) {
+    if (name == function.name()) names.push_back(fmt::format("`{}`", other));
+  }
+  return names;
 }
 
-std::string example_line(const call::Example& example) {
-  if (example.result.empty()) return std::string(example.expression);
-  return fmt::format("{}  # {}", example.expression, example.result);
+std::string description(const Function& function, const FunctionTable& language, size_t width) {
+  const std::vector<std::string> others = other_names_of(function);
+  const std::string note = others.empty() ? "" : fmt::format(" It is also named {}.", join(others, " and "));
+  return wrapped(fmt::format("{}{}", function.doc, language.is_go ? note : secrecy_note(function.marking)), width);
+}
+
+std::string example_line(const call::Example& example, const FunctionTable& language) {
+  const std::string expression =
+      language.is_go ? fmt::format("{{{{ {} }}}}", example.expression) : std::string(example.expression);
+  return example.result.empty() ? expression : fmt::format("{}  # {}", expression, example.result);
+}
+
+/// A group without a title holds only other names of functions.
+std::vector<Group> titled_groups(const FunctionTable& language) {
+  std::vector<Group> groups(language.library.groups().begin(), language.library.groups().end());
+  std::erase_if(groups, [](const Group& group) { return group.title.empty(); });
+  return groups;
 }
 
 std::string index_row(const Group& group) {
   std::vector<std::string> links;
   links.reserve(group.functions.size());
-  for (const Function& function : group.functions) links.push_back(fmt::format("[{0}](#{0})", function.name()));
+  for (const Function& function : group.functions)
+    links.push_back(fmt::format("[{}](#{})", function.name(), replace_all(ascii_lower(function.name()), ".", "")));
   return fmt::format("| {} | {} |\n", group.title, join(links, ", "));
 }
 
 /// The names, by group.
-std::string function_list(const call::Library& library) {
+std::string function_list(const FunctionTable& language) {
   std::string page;
-  for (const Group& group : library.groups()) {
+  for (const Group& group : titled_groups(language)) {
     std::vector<std::string_view> names;
     names.reserve(group.functions.size());
     for (const Function& function : group.functions) names.push_back(function.name());
     page += fmt::format("{}\n{}\n", styled(Stream::kOut, Style::kBold, group.title),
                         wrapped(join(names, " "), page_width(), "  "));
   }
-  return page + "Run 'inlay functions NAME' for what one does, and an example.\n";
+  return page +
+         fmt::format("Run 'inlay functions {}NAME' for what one does, and an example.\n", language.is_go ? "-go " : "");
 }
 
-std::string function_help(const Function& function) {
+std::string function_help(const Function& function, const FunctionTable& language) {
   return fmt::format("{}\n\n{}\nExample\n  {}\n", styled(Stream::kOut, Style::kBold, function.signature),
-                     description(function, page_width()), example_line(function.example));
+                     description(function, language, page_width()), example_line(function.example, language));
 }
 
-/// docs/functions.md
-std::string function_reference(const call::Library& library) {
-  std::string page = fmt::format("{}\n| Group | Functions |\n|---|---|\n", kIntroduction);
-  for (const Group& group : library.groups()) page += index_row(group);
-  for (const Group& group : library.groups()) {
+std::string left_out_table() {
+  std::string page =
+      "\n## Left out\n\nA template that names one of these is refused before anything is read.\n\n| Functions | Why "
+      "|\n|---|---|\n";
+  for (const auto& [names, reason] : gotpl::functions::left_out())
+    page += fmt::format("| `{}` | {} |\n", replace_all(names, " ", "`, `"), reason);
+  return page;
+}
+
+/// Gives docs/functions.md or docs/go-functions.md.
+std::string function_reference(const FunctionTable& language) {
+  std::string page =
+      fmt::format("{}\n| Group | Functions |\n|---|---|\n", language.is_go ? kGoIntroduction : kIntroduction);
+  for (const Group& group : titled_groups(language)) page += index_row(group);
+  for (const Group& group : titled_groups(language)) {
     page += fmt::format("\n## {}\n", group.title);
     for (const Function& function : group.functions) {
-      page += fmt::format("\n### {}\n\n`{}`\n\n{}\n```hcl\n{}\n```\n", function.name(), function.signature,
-                          description(function, kPageWidth), example_line(function.example));
+      page += fmt::format("\n### {}\n\n`{}`\n\n{}\n```{}\n{}\n```\n", function.name(), function.signature,
+                          description(function, language, kPageWidth), language.is_go ? "gotemplate" : "hcl",
+                          example_line(function.example, language));
     }
   }
-  return page.append(kDepartures);
+  return page.append(language.is_go ? left_out_table() : kDepartures);
 }
 
-using call::Function;
-
 constexpr Flag kFunctionFlags[] = {
+    {.name = "go", .help = "Takes the functions of Go templates in place of HCL's"},
     {.name = "json", .help = "Prints the functions, or the one named, as JSON"},
     {.name = "markdown", .help = "Prints the whole reference as Markdown"},
 };
@@ -137,26 +186,29 @@ std::vector<Value> json_rows(const call::Library& library) {
 
 std::string json_page(std::vector<Value> rows) { return json_report({{"functions", Value::seq(std::move(rows))}}); }
 
-std::string page_for(const Arguments& arguments, const call::Library& library) {
+std::string page_for(const Arguments& arguments, const FunctionTable& language) {
+  const call::Library& library = language.library;
   const bool json = arguments.is_set("json");
   if (arguments.is_set("markdown")) {
-    if (!json && arguments.operands().empty()) return function_reference(library);
+    if (!json && arguments.operands().empty()) return function_reference(language);
     throw Error({.summary = "-markdown prints the whole reference", .hint = "give it no NAME and no -json"});
   }
-  if (arguments.operands().empty()) return json ? json_page(json_rows(library)) : function_list(library);
+  if (arguments.operands().empty()) return json ? json_page(json_rows(library)) : function_list(language);
 
   const std::string& name = arguments.operands().front();
   if (const Function* function = library.find(name)) {
-    return json ? json_page({json_row(*function)}) : function_help(*function);
+    return json ? json_page({json_row(*function)}) : function_help(*function, language);
   }
   throw Error({.summary = "unknown function",
                .detail = fmt::format("there is no function \"{}\"", name),
                .suggestion = library.suggest(name),
-               .hint = "run 'inlay functions' for the list"});
+               .hint = language.is_go ? Literal("run 'inlay functions -go' for the list")
+                                      : Literal("run 'inlay functions' for the list")});
 }
 
 int run_functions(const Arguments& arguments) {
-  print(Stream::kOut, page_for(arguments, project::all_functions()));
+  const bool is_go = arguments.is_set("go");
+  print(Stream::kOut, page_for(arguments, {is_go ? gotpl::functions::library() : project::all_functions(), is_go}));
   return 0;
 }
 
@@ -165,7 +217,7 @@ int run_functions(const Arguments& arguments) {
 std::vector<Command> function_commands() {
   return {{.name = "functions",
            .operands = {.usage = "[NAME]", .most = 1},
-           .summary = "List the functions of HCL, or explain one",
+           .summary = "List the functions of HCL or of Go templates, or explain one",
            .description = "Lists the functions that expressions can call: Nomad's, and those that read a source.\n"
                           "With a NAME, prints that function's signature, what it does and an example.",
            .example = "inlay functions cidrsubnet",

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "base/strings.h"
-#include "formats/unicode.h"
 
 namespace inlay::formats {
 
@@ -30,28 +29,6 @@ std::optional<bool> parse_go_bool(std::string_view text) {
   if (word == "1" || word == "t" || word == "true") return true;
   if (word == "0" || word == "f" || word == "false") return false;
   return std::nullopt;
-}
-
-std::string go_quote(std::string_view bytes) {
-  std::string quoted = "\"";
-  while (!bytes.empty()) {
-    const CodePoint next = first_code_point(bytes);
-    const char c = bytes.front();
-    const auto number = static_cast<uint32_t>(next.value);
-    if (c == '"' || c == '\\') {
-      quoted.append(1, '\\').append(1, c);
-    } else if (c == '\n') {
-      quoted += "\\n";
-    } else if (!next.valid || number < ' ' || number == 0x7F) {
-      quoted += fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
-    } else if (number < 0x80) {
-      quoted += c;
-    } else {
-      quoted += number > 0xFFFF ? fmt::format("\\U{:08x}", number) : fmt::format("\\u{:04x}", number);
-    }
-    bytes.remove_prefix(next.size);
-  }
-  return quoted + '"';
 }
 
 }  // namespace inlay::formats

@@ -13,7 +13,4 @@ std::optional<int64_t> parse_go_integer(std::string_view text);
 /// `1`, `t`, `true` and their opposites, in any letter case.
 std::optional<bool> parse_go_bool(std::string_view text);
 
-/// Writes a Go string constant for any bytes. It is ASCII, so that normalising it changes nothing.
-std::string go_quote(std::string_view bytes);
-
 }  // namespace inlay::formats

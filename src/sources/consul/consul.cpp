@@ -82,22 +82,42 @@ void check_consul(ClusterChecks& checks, const ServiceSettings& settings) {
   checks.token_is_valid(origin, describe_policies(token["Policies"]), token["ExpirationTime"]);
 }
 
+/// The resource of a service whose certificate is asked for, which takes the right to write it.
+constexpr std::string_view kOwnService = "own service";
+
+void add_catalog_rules(const ListedCall& call, std::set<std::pair<std::string, std::string>>& rules) {
+  const std::string& path = call.reference.path;
+  const std::string name = path.substr(path.rfind('/') + 1);
+  if (path == "name") rules.emplace("agent_prefix", "");
+  if (path.starts_with("ca/leaf/") && call.path_known()) rules.emplace(kOwnService, name);
+  if (path == "services" || path.starts_with("node/")) rules.emplace("service_prefix", "");
+  if (path == "nodes" || path == "services" || (path.starts_with("node/") && !call.path_known()))
+    rules.emplace("node_prefix", "");
+  if (path.starts_with("node/") && call.path_known()) rules.emplace("node", name);
+}
+
 PolicyText consul_policy(const PolicyRequest& request) {
   PolicyText policy;
   std::set<std::pair<std::string, std::string>> rules;
   for (const ListedCall& call : request.calls) {
     const Kind* kind = &kind_of(call.reference);
     const std::string& start = call.path_parts.front();
+    if (kind == &kConsulCatalogKind || kind == &kConsulAgentKind) {
+      add_catalog_rules(call, rules);
+      continue;
+    }
     if (!policy.admit(call, !start.empty())) continue;
     const std::string resource = kind == &kConsulServiceKind ? "service" : "key";
     if (!call.path_known()) {
       rules.emplace(resource + "_prefix", start);
     } else if (kind == &kConsulTreeKind) {
-      rules.emplace("key_prefix", start + "/");
+      rules.emplace("key_prefix", call.reference.spelling == PathSpelling::kInlay ? start + "/" : start);
     } else {
       rules.emplace(resource, start);
     }
     if (kind == &kConsulServiceKind) rules.emplace("node_prefix", "");
+    // The mesh reaches a service through proxies, which have names of their own.
+    if (call.reference.params.contains("connect")) rules.emplace("service_prefix", "");
   }
   const auto is_covered = [&](const std::string& resource, const std::string& name) {
     const bool is_prefix = resource.ends_with("_prefix");
@@ -107,13 +127,18 @@ PolicyText consul_policy(const PolicyRequest& request) {
     return false;
   };
   for (const auto& [resource, name] : rules) {
-    if (!is_covered(resource, name))
+    if (resource == kOwnService) {
+      policy.text += fmt::format("service {} {{ policy = \"write\" }}\n", policy_string(name));
+    } else if (!is_covered(resource, name) &&
+               (resource != "service" || !rules.contains({std::string(kOwnService), name}))) {
       policy.text += fmt::format("{} {} {{ policy = \"read\" }}\n", resource, policy_string(name));
+    }
   }
   return policy;
 }
 
-constexpr const Kind* kConsulKinds[] = {&kConsulKeyKind, &kConsulTreeKind, &kConsulServiceKind};
+constexpr const Kind* kConsulKinds[] = {&kConsulKeyKind, &kConsulTreeKind, &kConsulServiceKind, &kConsulCatalogKind,
+                                        &kConsulAgentKind};
 
 }  // namespace
 
@@ -138,10 +163,11 @@ ConsulClient::ConsulClient(ServiceSettings settings)
 }
 
 net::HttpRequest ConsulClient::request(const Reference& reference, std::string_view path, net::UrlQuery query) const {
-  query["dc"] = parameter(reference, "datacenter");
-  if (query["dc"].empty()) query["dc"] = settings_.text("datacenter");
-  query["ns"] = settings_.text("namespace");
-  query["partition"] = settings_.text("partition");
+  for (const auto& [name, setting] : {std::pair{"dc", "datacenter"}, {"ns", "namespace"}, {"partition", "partition"}}) {
+    query[name] = parameter(reference, setting);
+    if (query[name].empty()) query[name] = settings_.text(setting);
+  }
+  for (const char* name : {"near", "peer", "sameness-group"}) query[name] = parameter(reference, name);
   return {.path = "/v1/" + net::escape_path(path) + net::query_text(query), .headers = {{"X-Consul-Token", token_}}};
 }
 

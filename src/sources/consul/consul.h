@@ -14,6 +14,8 @@ extern const Service kConsulService;
 extern const Kind kConsulKeyKind;
 extern const Kind kConsulTreeKind;
 extern const Kind kConsulServiceKind;
+extern const Kind kConsulCatalogKind;
+extern const Kind kConsulAgentKind;
 /// A blocking query after whose change the references are read again.
 extern const WatchProtocol kConsulBlockingQuery;
 
@@ -22,6 +24,20 @@ inline constexpr OptionRow kPartialOption = {.name = "partial", .type = OptionRo
 
 /// The summary of a failure for want of a rule, for a caller that knows better which rule is lacking.
 inline constexpr Literal kConsulDenies = "Consul denies permission";
+
+/// Gives a key its mark. A value is public, unless its key names a credential or matches the setting `secret_keys`.
+class KeyMarker {
+ public:
+  KeyMarker(const call::Call& call, const Reference& reference, const call::ListSettings& settings);
+
+  Mark operator()(const std::string& key) const;
+
+ private:
+  std::vector<std::string> globs_;
+  Range where_;
+  /// A secret argument makes the whole result secret, and no mark may quote it.
+  bool has_secret_argument_;
+};
 
 /// One Consul cluster's HTTP API.
 class ConsulClient final : public ServiceClient {

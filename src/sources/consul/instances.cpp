@@ -28,6 +28,13 @@ Value instance_of(const Value& entry) {
   });
 }
 
+std::string health_path(const Reference& service) {
+  return (service.params.contains("connect") ? "health/connect/" : "health/service/") + service.path;
+}
+
+/// A Go template may ask for other statuses, and then picks them out itself.
+std::string only_passing(const Reference& service) { return service.params.contains("status") ? "" : "true"; }
+
 std::string describe_service(const Reference& service) { return fmt::format("service \"{}\"", service.path); }
 
 std::vector<resolve::ReadPermission> check_services(ServiceClient& client, References services) {
@@ -56,7 +63,8 @@ bool is_registered(ConsulClient& consul, const Reference& service) {
 
 /// Gives nothing if the service really has no healthy instance. A forbidden or misspelt service looks the same.
 std::optional<Diagnostic> why_empty(ConsulClient& consul, const Reference& service) {
-  if (std::optional<Diagnostic> foreign = foreign_spelling(service); foreign && !is_registered(consul, service))
+  if (std::optional<Diagnostic> foreign = foreign_spelling(service);
+      foreign && service.spelling == PathSpelling::kInlay && !is_registered(consul, service))
     return foreign;
   const resolve::ReadPermission access = check_services(consul, {&service, 1}).front();
   if (access.verdict != kDenied) return std::nullopt;
@@ -68,13 +76,15 @@ std::optional<Diagnostic> why_empty(ConsulClient& consul, const Reference& servi
 std::vector<resolve::Result> fetch_services(ServiceClient& client, References services) {
   auto& consul = client.as<ConsulClient>();
   const auto ask = [&](const Reference& service) {
-    return consul.request(service, "health/service/" + service.path,
-                          {{"passing", "true"}, {"tag", parameter(service, "tag")}});
+    return consul.request(service, health_path(service),
+                          {{"passing", only_passing(service)}, {"tag", parameter(service, "tag")}});
   };
   const auto interpret = [&](const Reference& service, const net::HttpResponse& response) {
     if (!response.ok()) throw Error(consul.failure(response, describe_service(service)));
     consul.expect_whole(service, response, describe_service(service));
-    return instances_answer(formats::parse_json(response.body).items(), instance_of);
+    const Value entries = formats::parse_json(response.body);
+    return service.params.contains("near") ? resolve::SourceAnswer{entries}
+                                           : instances_answer(entries.items(), instance_of);
   };
   std::vector<resolve::Result> results = exchange(consul.http(), services, ask, interpret);
   for (size_t i = 0; i < services.size(); ++i) {
@@ -86,7 +96,7 @@ std::vector<resolve::Result> fetch_services(ServiceClient& client, References se
 }
 
 WatchQuery watch_service(ServiceClient& client, const Reference& service) {
-  return client.as<ConsulClient>().watch({service}, "health/service/" + service.path, {{"passing", "true"}});
+  return client.as<ConsulClient>().watch({service}, health_path(service), {{"passing", only_passing(service)}});
 }
 
 TemplateActions read_service_in_cluster(const std::string& variable, const Placeholder& hole) {
@@ -126,7 +136,8 @@ const Kind kConsulServiceKind = {
                      "`cluster`, `watch`.",
                  .example = {R"(consul_service("db", { min = 1 })[0].address)"},
                  .run = consul_service,
-                 .marking = call::Marking::kPublicAnswer},
+                 .marking = call::Marking::kPublicAnswer,
+                 .known_as = "service"},
     .service = &kConsulService,
     .options = kServiceOptions,
     .fetch = fetch_services,

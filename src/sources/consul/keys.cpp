@@ -1,5 +1,5 @@
-// `consul_key()` and `consul_tree()`. The raw view of a tree is Consul's listing, in which the function decodes and
-// marks each `Value`.
+// `consul_key()` and `consul_tree()`. The raw view of a tree is Consul's listing. In consul-template's spelling, the
+// path of a tree is a plain prefix, to which no slash is added.
 #include <algorithm>
 #include <functional>
 #include <map>
@@ -20,7 +20,9 @@ namespace {
 /// Up to this many keys of a datacenter get a query each, which wakes for that key alone.
 constexpr size_t kMostSingleKeys = 8;
 
-std::string tree_prefix(const Reference& tree) { return tree.path + "/"; }
+std::string tree_prefix(const Reference& tree) {
+  return tree.spelling == PathSpelling::kInlay ? tree.path + "/" : tree.path;
+}
 std::string describe_tree(const Reference& tree) { return fmt::format("prefix \"{}\"", tree_prefix(tree)); }
 
 resolve::SourceAnswer key_answer(ConsulClient& consul, const Reference& key, const net::HttpResponse& response) {
@@ -109,10 +111,14 @@ std::string common_prefix(const std::string& a, const std::string& b) {
 /// they have there. No query lists the whole store.
 std::vector<WatchQuery> watch_keys(ServiceClient& client, References keys) {
   std::map<std::string, size_t> in_datacenter;
-  for (const Reference& key : keys) ++in_datacenter[parameter(key, "datacenter")];
+  const auto place_of = [](const Reference& key) {
+    return fmt::format("{}/{}/{}", parameter(key, "datacenter"), parameter(key, "partition"),
+                       parameter(key, "namespace"));
+  };
+  for (const Reference& key : keys) ++in_datacenter[place_of(key)];
   std::map<std::pair<std::string, std::string>, std::vector<Reference>> groups;
   for (const Reference& key : keys) {
-    const std::string datacenter = parameter(key, "datacenter");
+    const std::string datacenter = place_of(key);
     const size_t slash = key.path.find('/');
     const bool is_single = in_datacenter[datacenter] <= kMostSingleKeys || key.path.starts_with('.');
     groups[{datacenter, is_single ? key.path : key.path.substr(0, slash == std::string::npos ? 1 : slash + 1)}]
@@ -140,50 +146,32 @@ TemplateActions read_key_in_cluster(const std::string& variable, const Placehold
       fmt::format("{} = key {}", variable, quoted_with_option(hole, plain_name(hole, key, "@?"), "@", "datacenter"))};
 }
 
+std::string without_last_slash(std::string key) { return key.erase(trim_end(key, "/").size()); }
+
 resolve::SourceAnswer mock_tree(const Reference& tree, const std::string& /*key*/, const Value& values) {
   static const Value unlocked =
       formats::parse_json(R"({"LockIndex": 0, "Flags": 0, "CreateIndex": 1, "ModifyIndex": 1})");
   std::vector<Value> listing;
   for (const Entry* entry : values.sorted_entries()) {
-    const Value named = with_entry(unlocked, "Key", Value::text(tree_prefix(tree) + entry->key));
+    const Value named =
+        with_entry(unlocked, "Key", Value::text(fmt::format("{}/{}", trim_end(tree.path, "/"), entry->key)));
     listing.push_back(with_entry(named, "Value", Value::text(crypto::to_base64(text_or_empty(entry->value)))));
   }
   return {.value = Value::map({values.entries().begin(), values.entries().end()}, MapKind::kMap, Type::string()),
           .raw = Value::seq(std::move(listing))};
 }
 
-/// Gives a key its mark. A value is public, unless its key names a credential or matches the setting `secret_keys`.
-class KeyMarker {
- public:
-  /// A secret argument makes the whole result secret, and no mark may quote it.
-  KeyMarker(const call::Call& call, const Reference& reference)
-      : globs_(call.list_setting(kConsulService.name, reference.cluster, "secret_keys")),
-        where_(call.where()),
-        has_secret_argument_(std::ranges::any_of(call.arguments(), &Value::has_secret)) {}
-
-  Mark operator()(const std::string& key) const {
-    const auto matches = [&](const std::string& glob) { return glob_matches(std::string(trim_start(glob, "/")), key); };
-    if (has_secret_argument_ || (!names_credential(key) && std::ranges::none_of(globs_, matches))) return {};
-    return {Secrecy::kSecret, fmt::format("the secret Consul key \"{:.200}\"", key), where_};
-  }
-
- private:
-  std::vector<std::string> globs_;
-  Range where_;
-  bool has_secret_argument_;
-};
-
 Value consul_key(const call::Call& call) {
   const Reference key = make_reference(call, kConsulKeyKind, path_argument(call));
   const Value value = read_by_name(call, key);
-  return value.is_pending() ? value : value.marked(KeyMarker(call, key)(key.path));
+  return value.is_pending() ? value : value.marked(KeyMarker(call, key, call.list_settings())(key.path));
 }
 
 Value consul_tree(const call::Call& call) {
   const Reference tree = make_reference(call, kConsulTreeKind, path_argument(call));
   Value answer = read_by_name(call, tree);
   if (answer.is_pending()) return answer;
-  const KeyMarker mark_of(call, tree);
+  const KeyMarker mark_of(call, tree, call.list_settings());
   const auto mark_of_member = [mark_of, prefix = tree_prefix(tree)](const std::string& name) {
     return mark_of(prefix + name);
   };
@@ -193,13 +181,6 @@ Value consul_tree(const call::Call& call) {
       if (Placeholder* hole = std::get_if<Placeholder>(&piece)) hole->mark_of_member = mark_of_member;
     }
     return Value::unknown(std::move(unread));
-  }
-  if (answer.is_seq()) {
-    std::vector<Value> listing;
-    for (const Value& entry : answer.items()) {
-      listing.push_back(with_entry(entry, "Value", decoded(entry["Value"]).marked(mark_of(entry["Key"].as_text()))));
-    }
-    return Value::seq(std::move(listing));
   }
   std::vector<Entry> entries;
   entries.reserve(answer.entries().size());
@@ -212,6 +193,17 @@ constexpr OptionRow kTreeOptions[] = {kDatacenterOption, kPartialOption, kCluste
 
 }  // namespace
 
+KeyMarker::KeyMarker(const call::Call& call, const Reference& reference, const call::ListSettings& settings)
+    : globs_(settings ? settings(kConsulService.name, reference.cluster, "secret_keys") : std::vector<std::string>()),
+      where_(call.where()),
+      has_secret_argument_(std::ranges::any_of(call.arguments(), &Value::has_secret)) {}
+
+Mark KeyMarker::operator()(const std::string& key) const {
+  const auto matches = [&](const std::string& glob) { return glob_matches(std::string(trim_start(glob, "/")), key); };
+  if (has_secret_argument_ || (!names_credential(key) && std::ranges::none_of(globs_, matches))) return {};
+  return {Secrecy::kSecret, fmt::format("the secret Consul key \"{:.200}\"", key), where_};
+}
+
 const Kind kConsulKeyKind = {
     .function = {.signature = "consul_key(key: string, options?: object) -> string",
                  .doc =
@@ -219,7 +211,8 @@ const Kind kConsulKeyKind = {
                      "Options: `datacenter`, `cluster`, `watch`.",
                  .example = {R"(consul_key("web/count"))"},
                  .run = consul_key,
-                 .marking = call::Marking::kPublicAnswer},
+                 .marking = call::Marking::kPublicAnswer,
+                 .known_as = "key keyOrDefault keyExists"},
     .service = &kConsulService,
     .options = kKeyOptions,
     .fetch = fetch_keys,
@@ -234,14 +227,15 @@ const Kind kConsulTreeKind = {
                         "`consul_key`. Options: `datacenter`, `partial`, `cluster`, `watch`.",
                  .example = {R"(consul_tree("web/env"))"},
                  .run = consul_tree,
-                 .marking = call::Marking::kPublicAnswer},
+                 .marking = call::Marking::kPublicAnswer,
+                 .known_as = "tree ls safeTree safeLs"},
     .service = &kConsulService,
     .options = kTreeOptions,
     .fetch = fetch_trees,
     .check = check_keys_or_trees,
     .watch = watch_each<watch_tree>,
     .cluster_read = read_key_in_cluster,
-    .mock = {AnswerShape::kTexts, mock_tree},
+    .mock = {AnswerShape::kTexts, mock_tree, without_last_slash},
 };
 
 }  // namespace inlay::sources

@@ -236,8 +236,10 @@ PolicyText nomad_policy(const PolicyRequest& request) {
     const std::string& name_space = own.empty() ? usual : own;
     if (own == "?") {
       policy.warn("the policy has no rule for a namespace that is not known yet", call, "add one by hand");
-    } else if (&kind_of(call.reference) == &kNomadServiceKind) {
+    } else if (&kind_of(call.reference) == &kNomadServiceKind || &kind_of(call.reference) == &kNomadServicesKind) {
       namespaces[name_space].capabilities.insert("read-job");
+    } else if (&kind_of(call.reference) == &kNomadVarListKind) {
+      namespaces[name_space].variables[call.path_parts.front() + "*"].insert("list");
     } else if (policy.admit(call, !call.path_parts.front().empty())) {
       // Nomad obeys the closest rule alone, so one for a task's own variable would take its other rights away.
       const bool is_covered = name_space == usual && job.task_variables.contains(call.reference.path);

@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "formats/go/literals.h"
+#include "formats/go/go.h"
 #include "formats/json.h"
 #include "sources/cluster_read.h"
 #include "sources/exchange.h"
@@ -91,7 +91,9 @@ Value registration_of(const Value& entry) {
 std::string registrations_path(const Reference& service) { return "service/" + net::escape(service.path); }
 
 net::HttpRequest registrations_request(const NomadClient& nomad, const Reference& service) {
-  return nomad.request("GET", registrations_path(service), nomad.scope_of(service));
+  net::UrlQuery query = nomad.scope_of(service);
+  query["choose"] = parameter(service, "choose");
+  return nomad.request("GET", registrations_path(service), std::move(query));
 }
 
 Error registrations_failure(const NomadClient& nomad, const Reference& service, const net::HttpResponse& response) {
@@ -106,7 +108,7 @@ std::set<std::pair<std::string, std::string>> not_passing(NomadClient& nomad, Re
   std::map<std::string, net::UrlQuery> scopes;
   for (size_t i = 0; i < results.size(); ++i) {
     const auto* answer = std::get_if<resolve::SourceAnswer>(&results[i]);
-    if (answer == nullptr) continue;
+    if (answer == nullptr || references[i].spelling == PathSpelling::kConsulTemplate) continue;
     for (const Value& entry : answer->value.items()) scopes[entry["AllocID"].as_text()] = nomad.scope_of(references[i]);
   }
   std::vector<std::string> allocations;
@@ -143,7 +145,8 @@ std::vector<resolve::Result> fetch_registrations(ServiceClient& client, Referenc
     const auto unhealthy = not_passing(nomad, services, results);
     for (size_t i = 0; i < services.size(); ++i) {
       auto* answer = std::get_if<resolve::SourceAnswer>(&results[i]);
-      if (answer == nullptr) continue;
+      // consul-template takes the instances as Nomad lists them.
+      if (answer == nullptr || services[i].spelling == PathSpelling::kConsulTemplate) continue;
       std::vector<Value> healthy;
       for (const Value& entry : answer->value.items()) {
         if (!unhealthy.contains({entry["AllocID"].as_text(), services[i].path})) healthy.push_back(entry);
@@ -202,7 +205,7 @@ constexpr OptionRow kRegistrationOptions[] = {{"tag"}, kMinOption, {"namespace"}
 
 TemplateActions read_variable_item(const std::string& variable, std::string_view quoted_path, std::string_view item,
                                    std::string_view decoder) {
-  const std::string entry = fmt::format("index . {}", formats::go_quote(item));
+  const std::string entry = fmt::format("index . {}", formats::go::quoted(item));
   return {fmt::format("with nomadVar {}", quoted_path),
           "$v := " + entry,
           "if not $v.Key",
@@ -217,7 +220,8 @@ const Kind kNomadVarKind = {
                  .doc = "An item of a Nomad variable, or all its items. Options: `namespace`, `watch`.",
                  .example = {R"(nomad_var("apps/web", "api_key"))"},
                  .run = nomad_var,
-                 .marking = call::Marking::kSecretAnswer},
+                 .marking = call::Marking::kSecretAnswer,
+                 .known_as = "nomadVar nomadVarExists"},
     .service = &kNomadService,
     .options = kVariableOptions,
     .fetch = fetch_variables,
@@ -234,7 +238,8 @@ const Kind kNomadServiceKind = {
                      "`port`, `tags`, `node` and `datacenter`. Options: `tag`, `min`, `namespace`, `watch`.",
                  .example = {R"(nomad_service("redis", { min = 1 })[0].port)"},
                  .run = nomad_service,
-                 .marking = call::Marking::kPublicAnswer},
+                 .marking = call::Marking::kPublicAnswer,
+                 .known_as = "nomadService"},
     .service = &kNomadService,
     .options = kRegistrationOptions,
     .fetch = fetch_registrations,

@@ -61,7 +61,7 @@ void check_nomad(ClusterChecks& checks, const ServiceSettings& settings) {
                         token["ExpirationTime"]);
 }
 
-constexpr const Kind* kNomadKinds[] = {&kNomadVarKind, &kNomadServiceKind};
+constexpr const Kind* kNomadKinds[] = {&kNomadVarKind, &kNomadServiceKind, &kNomadVarListKind, &kNomadServicesKind};
 
 }  // namespace
 
@@ -111,7 +111,9 @@ net::HttpRequest NomadClient::request(std::string method, std::string_view path,
 }
 
 WatchQuery NomadClient::watch(const Reference& reference, std::string_view path) {
-  net::HttpRequest present = request("GET", path, {{"namespace", parameter(reference, "namespace")}});
+  net::HttpRequest present = request(
+      "GET", path,
+      {{"namespace", parameter(reference, "namespace")}, {"region", region_of_job(parameter(reference, "region"))}});
   return {&kNomadBlockingQuery, http_.connection(), std::move(present), {reference}};
 }
 

@@ -13,6 +13,8 @@ namespace inlay::sources {
 extern const Service kNomadService;
 extern const Kind kNomadVarKind;
 extern const Kind kNomadServiceKind;
+extern const Kind kNomadVarListKind;
+extern const Kind kNomadServicesKind;
 
 inline constexpr size_t kLongestVariablePath = 128;
 

@@ -14,6 +14,7 @@ namespace inlay::sources {
 
 extern const Kind kVaultKind;
 extern const Kind kVaultIssueKind;
+extern const Kind kVaultListKind;
 
 /// The labels of `auth` blocks.
 inline constexpr std::string_view kAuthMethods[] = {"token_file", "approle", "jwt", "kubernetes", "cert"};
@@ -51,7 +52,11 @@ struct Mount {
   bool versioned = false;
 
   /// The API path of a secret under this mount, whether or not a KV v2 path was written with its `data/`.
-  std::string api_path(std::string_view secret) const;
+  /// consul-template's spelling also leaves `metadata/` and `subkeys/` as they are.
+  std::string api_path(std::string_view secret, PathSpelling spelling = PathSpelling::kInlay) const;
+  /// The API path at which the names under a folder are listed.
+  std::string list_path(std::string_view folder) const;
+  bool is_kv() const { return type == "kv" || type == "generic" || type.ends_with("cubbyhole"); }
 };
 
 /// The mounts of one Vault, as far as they are known.

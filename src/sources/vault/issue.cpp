@@ -37,12 +37,21 @@ bool will_expire(const Reference& reference) {
   return takes_lease(reference) || action == "issue" || signs_key || reference.path.starts_with("identity/oidc/token/");
 }
 
-net::HttpRequest issue_request(VaultClient& vault, const Reference& reference) {
+net::HttpRequest issue_request(VaultClient& vault, const Mounts& mounts, const Reference& reference) {
+  const Mount* mount = mounts.find(reference.path);
+  if (!reference.params.empty() && mount != nullptr && mount->is_kv()) {
+    throw Error({.summary = "this call would overwrite a stored secret",
+                 .detail = fmt::format("{} is in a KV engine, where parameters make a write", reference.path),
+                 .hint = "to read it, give no parameters; write it with 'vault kv put'"});
+  }
   std::vector<Entry> fields;
   fields.reserve(reference.params.size());
-  for (const auto& [name, json] : reference.params) fields.push_back({name, formats::parse_json(json)});
-  net::HttpRequest request = fields.empty() ? vault.request("GET", reference.path)
-                                            : vault.request("POST", reference.path, Value::map(std::move(fields)));
+  for (const auto& [name, json] : reference.params) {
+    if (!name.empty()) fields.push_back({name, formats::parse_json(json)});
+  }
+  net::HttpRequest request = reference.params.empty()
+                                 ? vault.request("GET", reference.path)
+                                 : vault.request("POST", reference.path, Value::map(std::move(fields)));
   request.repeat = net::Repeat::kNever;
   return request;
 }
@@ -73,10 +82,14 @@ resolve::SourceAnswer issued_answer(const VaultClient& vault, const Reference& r
 }
 
 std::vector<resolve::Result> issue_all(ServiceClient& client, References references) {
-  VaultClient& vault = client.as<VaultCluster>().server().vault;
+  VaultCluster::Server& server = client.as<VaultCluster>().server();
+  VaultClient& vault = server.vault;
+  std::vector<Reference> writes(references.begin(), references.end());
+  std::erase_if(writes, [](const Reference& reference) { return reference.params.empty(); });
+  if (!writes.empty()) server.mounts.discover(vault, writes);
   if (std::ranges::any_of(references, takes_lease)) vault.hold_lease();
   std::vector<resolve::Result> results =
-      exchange(vault.http(), references, std::bind_front(issue_request, std::ref(vault)),
+      exchange(vault.http(), references, std::bind_front(issue_request, std::ref(vault), std::cref(server.mounts)),
                std::bind_front(issued_answer, std::cref(vault)));
   std::vector<resolve::Lease*> leases;
   for (resolve::Result& result : results) {
@@ -163,7 +176,8 @@ const Kind kVaultIssueKind = {
                 "write. Options: `cluster`, `watch`; they may also stand among `params`.",
          .example = {R"(vault_issue("pki/issue/web", { common_name = "web.example.com" }).certificate)"},
          .run = vault_issue,
-         .marking = call::Marking::kSecretAnswer},
+         .marking = call::Marking::kSecretAnswer,
+         .known_as = "pkiCert"},
     .service = &kVaultService,
     .options = kIssueOptions,
     .fetch = issue_all,

@@ -38,6 +38,12 @@ bool reads_as_a_pattern(const std::string& path) {
 /// Whether a path that no mount is known for has the look of a database's or a cloud's, not of KV.
 bool looks_like_another_engine(const std::string& path) { return path.find("/static-cred") != std::string::npos; }
 
+/// `refs` takes a Go template's `secret` for an issue by its path alone, so its mount may yet be of KV.
+bool is_surely_issued(const Reference& reference) {
+  return reference.effect == Effect::kIssue &&
+         (reference.spelling == PathSpelling::kInlay || !reference.params.empty());
+}
+
 /// Gives the mounts that `-kv1` and `-kv2` name. Vault is asked about the others, if it has an address and answers.
 Mounts mounts_for(const PolicyRequest& request) {
   Mounts mounts;
@@ -52,7 +58,7 @@ Mounts mounts_for(const PolicyRequest& request) {
   take_flags();
   std::vector<Reference> unnamed;
   for (const ListedCall& call : request.calls) {
-    if (call.reference.effect == Effect::kIssue || mounts.find(call.reference.path) != nullptr) continue;
+    if (is_surely_issued(call.reference) || mounts.find(call.reference.path) != nullptr) continue;
     if (!call.path_parts.front().empty()) unnamed.push_back({.path = call.path_parts.front()});
   }
   try {
@@ -68,9 +74,18 @@ Mounts mounts_for(const PolicyRequest& request) {
 
 }  // namespace
 
-std::string Mount::api_path(std::string_view secret) const {
+std::string Mount::api_path(std::string_view secret, PathSpelling spelling) const {
   const std::string_view name = secret.substr(std::min(path.size(), secret.size()));
-  return versioned && !name.starts_with("data/") ? fmt::format("{}data/{}", path, name) : std::string(secret);
+  const bool is_other_view =
+      spelling == PathSpelling::kConsulTemplate && (name.starts_with("metadata/") || name.starts_with("subkeys/"));
+  return versioned && !name.starts_with("data/") && !is_other_view ? fmt::format("{}data/{}", path, name)
+                                                                   : std::string(secret);
+}
+
+std::string Mount::list_path(std::string_view folder) const {
+  const std::string whole = fmt::format("{}{}", folder, folder.ends_with('*') ? "" : "/");
+  const std::string name = whole.substr(std::min(path.size(), whole.size()));
+  return versioned && !name.starts_with("metadata/") ? fmt::format("{}metadata/{}", path, name) : whole;
 }
 
 void Mounts::add(Mount mount) {
@@ -150,18 +165,24 @@ PolicyText vault_policy(const PolicyRequest& request) {
     const size_t slash = call.path_parts.front().find('/');
     if (!policy.admit(call, slash != std::string::npos)) continue;
     const std::string path = vault_pattern(call.path_parts);
+    const bool is_list = &kind_of(reference) == &kVaultListKind;
+    const auto add_rule = [&](const Mount& mount) {
+      std::string api_path = is_list ? mount.list_path(path) : mount.api_path(path, reference.spelling);
+      rules[api_path].insert(is_list ? "list" : "read");
+      return api_path;
+    };
     if (call.path_known() && reads_as_a_pattern(path)) {
       policy.warn("the policy has no rule for a path that Vault would take as a pattern", call, "rename the secret");
-    } else if (reference.effect == Effect::kIssue) {
+    } else if (is_surely_issued(reference)) {
       rules[path].insert(capability_to_issue(reference).name);
-    } else if (const Mount* mount = mounts.find(path)) {
-      rules[mount->api_path(path)].insert("read");
+    } else if (const Mount* mount = mounts.find(path + "/")) {
+      add_rule(*mount);
     } else {
-      const Mount guess{.path = path.substr(0, slash + 1),
-                        .versioned = slash != std::string::npos && !looks_like_another_engine(path)};
-      if (guess.versioned && guess.api_path(path) != path) guessed.insert(guess.path);
-      rules[guess.api_path(path)].insert("read");
-      rules[path].insert("read");
+      const std::string guessed_mount = path.substr(0, path.find('/')) + "/";
+      const Mount guess{.path = guessed_mount,
+                        .versioned = (is_list || slash != std::string::npos) && !looks_like_another_engine(path) &&
+                                     reference.effect == Effect::kRead};
+      if (add_rule(guess) != add_rule({.path = guessed_mount})) guessed.insert(guessed_mount);
     }
   }
   for (const auto& [path, capabilities] : rules) {

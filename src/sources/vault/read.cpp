@@ -1,8 +1,10 @@
-// `vault()`, and how a Nomad template reads from Vault. The raw view is Vault's reply without `request_id`.
+// `vault()`, the list of names that a Go template can ask for, and how a Nomad template reads from Vault. The raw view
+// of a secret is Vault's reply without `request_id`. In consul-template's spelling, a path that may create a credential
+// is not read, and its answer is `true`.
 #include <algorithm>
 
 #include "base/strings.h"
-#include "formats/go/literals.h"
+#include "formats/go/go.h"
 #include "formats/json.h"
 #include "sources/cluster_read.h"
 #include "sources/exchange.h"
@@ -13,10 +15,6 @@
 
 namespace inlay::sources {
 namespace {
-
-bool is_kv(const Mount& mount) {
-  return mount.type == "kv" || mount.type == "generic" || mount.type.ends_with("cubbyhole");
-}
 
 /// Whether `path` is like one that PKI serves to everybody: `MOUNT/cert/SERIAL` or `MOUNT/issuer/NAME/json`.
 bool is_certificate_path(std::string_view path) {
@@ -29,7 +27,7 @@ bool is_certificate_path(std::string_view path) {
 /// Whether a GET of `path` only reads. In other engines it may create a credential, which a plan or a retry must not
 /// do.
 bool only_reads(const Mount& mount, std::string_view path) {
-  return is_kv(mount) || path.substr(std::min(mount.path.size(), path.size())).starts_with("static-cred");
+  return mount.is_kv() || path.substr(std::min(mount.path.size(), path.size())).starts_with("static-cred");
 }
 
 /// Reads secrets through one Vault client.
@@ -41,23 +39,46 @@ class VaultReader {
 
   std::vector<resolve::Result> fetch(References references) {
     mounts_.discover(vault_, references);
-    return exchange(
+    std::vector<resolve::Result> results = exchange(
         vault_.http(), references, [&](const Reference& reference) { return ask(reference); },
         [&](const Reference& reference, const net::HttpResponse& response) { return interpret(reference, response); });
+    for (size_t i = 0; i < references.size(); ++i) {
+      if (references[i].spelling == PathSpelling::kConsulTemplate && may_create(references[i]))
+        results[i] = resolve::SourceAnswer{Value::boolean(true)};
+    }
+    return results;
+  }
+
+  std::vector<resolve::Result> list(std::span<const Reference> folders) {
+    mounts_.discover(vault_, folders);
+    const auto ask_names = [&](const Reference& folder) {
+      return vault_.request("GET", mount_of({.path = folder.path + "/"}).list_path(folder.path), {},
+                            {{"list", "true"}});
+    };
+    return exchange(vault_.http(), folders, ask_names,
+                    [&](const Reference& folder, const net::HttpResponse& response) -> resolve::SourceAnswer {
+                      const Value errors =
+                          response.status == 404 ? formats::parse_json(response.body)["errors"] : Value();
+                      if (errors.is_seq() && errors.items().empty()) return {errors};
+                      return {list_of_texts(texts_or_none(vault_.reply_in(response, folder.path)["data"]["keys"]))};
+                    });
   }
 
   std::vector<resolve::ReadPermission> check(References references) {
     mounts_.discover(vault_, references);
     std::vector<Capability> needed;
     for (const Reference& reference : references) {
-      const Mount* mount = mounts_.find(reference.path);
-      needed.push_back({mount != nullptr ? mount->api_path(reference.path) : reference.path, "read"});
+      const Mount* found = mounts_.find(reference.path + "/");
+      const Mount mount = found != nullptr ? *found : Mount();
+      const bool is_list = reference.source == kVaultListKind.function.name();
+      needed.push_back(is_list ? Capability{mount.list_path(reference.path), "list"}
+                               : Capability{mount.api_path(reference.path, reference.spelling), "read"});
     }
     std::vector<resolve::ReadPermission> verdicts = check_capabilities(vault_, needed);
     for (size_t i = 0; i < references.size(); ++i) {
       if (is_public(references[i]) && vault_.http().send(vault_.anonymous_request(references[i].path)).status != 403) {
         verdicts[i] = {resolve::ReadPermission::Verdict::kAllowed};
-      } else if (mounts_.find(references[i].path) == nullptr) {
+      } else if (mounts_.find(references[i].path + "/") == nullptr) {
         verdicts[i] = {resolve::ReadPermission::Verdict::kDenied, "the token may use no mount that holds it"};
       }
     }
@@ -71,6 +92,11 @@ class VaultReader {
     return is_certificate_path(reference.path) && (mount == nullptr || mount->type == "pki");
   }
 
+  bool may_create(const Reference& reference) const {
+    const Mount* mount = mounts_.find(reference.path);
+    return mount != nullptr && !only_reads(*mount, reference.path) && !is_public(reference);
+  }
+
   const Mount& mount_of(const Reference& reference) const {
     if (const Mount* mount = mounts_.find(reference.path)) return *mount;
     Diagnostic denial = vault_.failure({.status = 403}, reference.path);
@@ -82,7 +108,7 @@ class VaultReader {
     const std::string version = parameter(reference, "version");
     if (is_public(reference) && version.empty()) return vault_.anonymous_request(reference.path);
     const Mount& mount = mount_of(reference);
-    if (!only_reads(mount, reference.path) && !is_public(reference)) {
+    if (may_create(reference)) {
       throw Error({.summary = "vault() reads stored secrets, and this path may create one",
                    .detail = fmt::format("{} is in a {} engine", reference.path, mount.type),
                    .hint = "use vault_issue(PATH), which asks once and looks after the lease"});
@@ -97,25 +123,25 @@ class VaultReader {
                    .detail = fmt::format("{} is not a KV v2 mount", mount.path),
                    .hint = "leave the version option out"});
     }
-    return vault_.request("GET", mount.api_path(reference.path), {}, {{"version", version}});
+    return vault_.request("GET", mount.api_path(reference.path, reference.spelling), {}, {{"version", version}});
   }
 
   resolve::SourceAnswer interpret(const Reference& reference, const net::HttpResponse& response) const {
     const Mount mount = is_public(reference) && response.status != 403 ? Mount{.type = "pki"} : mount_of(reference);
-    const std::string path = mount.api_path(reference.path);
+    const std::string path = mount.api_path(reference.path, reference.spelling);
     if (response.status == 404) {
       vault_.note_granted(path);
       throw Error(absence(path, parameter(reference, "version"), response));
     }
     const Value reply = vault_.reply_in(response, path);
     const Value& data = reply["data"];
-    const Value& fields = mount.versioned ? data["data"] : data;
+    const Value& fields = mount.versioned && path.starts_with(mount.path + "data/") ? data["data"] : data;
     if (!fields.is_map()) throw Error({.summary = "it holds no secret"});
     // The id differs at each read, so with it every poll would look like a change.
     std::vector<Entry> raw(reply.entries().begin(), reply.entries().end());
     std::erase_if(raw, [](const Entry& entry) { return entry.key == "request_id"; });
     // Under `delete_version_after` KV's record of a password ends, but the password does not.
-    return {fields, is_kv(mount) ? std::nullopt : lease_of(reply), Value::map(std::move(raw))};
+    return {fields, mount.is_kv() ? std::nullopt : lease_of(reply), Value::map(std::move(raw))};
   }
 
   Diagnostic absence(const std::string& path, const std::string& version, const net::HttpResponse& response) const {
@@ -204,14 +230,14 @@ std::string vault_call(const Placeholder& hole) {
     refuse_cluster_read(hole, "a Nomad template reads its task's Vault, with the task's token");
   const std::string path = plain_name(hole, hole.reference.path, "?#%");
   if (hole.reference.effect == Effect::kRead) return "secret " + quoted_with_option(hole, path, "?version=", "version");
-  std::string call = "secret " + formats::go_quote(path);
+  std::string call = "secret " + formats::go::quoted(path);
   for (const auto& [name, json] : hole.reference.params) {
     const Value value = formats::parse_json(json);
     std::vector<std::string> parts;
     for (const Value& part : value.is_seq() ? value.items() : std::span(&value, 1)) {
       parts.push_back(scalar_param(hole, part));
     }
-    call += " " + formats::go_quote(plain_name(hole, name, "=") + "=" + join(parts, ","));
+    call += " " + formats::go::quoted(plain_name(hole, name, "=") + "=" + join(parts, ","));
   }
   return call;
 }
@@ -232,6 +258,15 @@ resolve::SourceAnswer mock_vault_reply(const Reference& reference, const std::st
   return {.value = fields, .raw = with_entry(reply, "data", data)};
 }
 
+const Kind kVaultListKind = {
+    .function = unlisted_function("vault_list(path: string) -> any"),
+    .service = &kVaultService,
+    .fetch = [](ServiceClient& client, References folders) { return VaultReader(client, {}).list(folders); },
+    .check = check_secrets,
+    .mock = {AnswerShape::kAny},
+    .heading = "",
+    .shares_connections = true};
+
 const Kind kVaultKind = {
     .function = {.signature = "vault(path: string, field?: string | object, options?: object) -> any",
                  .doc =
@@ -239,7 +274,8 @@ const Kind kVaultKind = {
                      "Options: `version`, `cluster`, `connection`, `watch`.",
                  .example = {R"(vault("secret/web", "password"))"},
                  .run = vault,
-                 .marking = call::Marking::kSecretAnswer},
+                 .marking = call::Marking::kSecretAnswer,
+                 .known_as = "secret"},
     .service = &kVaultService,
     .options = kVaultOptions,
     .fetch = fetch_secrets,
@@ -255,7 +291,7 @@ TemplateActions read_vault_in_cluster(const std::string& variable, const Placeho
     // Only an issued answer is known to hold lists, such as a certificate's chain.
     const auto index =
         !keys.empty() && hole.reference.effect == Effect::kIssue ? number_from<size_t>(key) : std::nullopt;
-    keys += " " + (index ? std::to_string(*index) : formats::go_quote(key));
+    keys += " " + (index ? std::to_string(*index) : formats::go::quoted(key));
   }
   TemplateActions actions = {"with " + vault_call(hole), "$v := .Data"};
   if (hole.reference.effect == Effect::kRead) {

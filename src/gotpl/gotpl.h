@@ -1,0 +1,52 @@
+#pragma once
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "call/call.h"
+#include "gotpl/syntax.h"
+#include "value/reader.h"
+#include "vars/vars.h"
+
+/// Go's `text/template`, as consul-template, Vault Agent and Nomad run it. `parse` in `syntax.h` makes a tree, and
+/// `render` runs it for one round. `types.h` has Go's types, and `functions/` the functions.
+namespace inlay::gotpl {
+
+/// What a call of `writeToFile` asks for. Nothing is written while a template runs.
+struct WrittenFile {
+  std::string path;
+  /// These three may be empty.
+  std::string user;
+  std::string group;
+  std::string mode;
+  /// A text, or an Unknown.
+  Value content;
+  Range where;
+};
+
+/// All that a template can see.
+struct RenderInputs {
+  const call::Library* functions = nullptr;
+  Context context;
+  /// The dot: a map, or null for none. `evaluate` gives the value of a part of it, when the template uses that.
+  vars::Data data;
+  /// An Unknown if this run does not read all of the data, and else null. The dot is then not known.
+  Value unread_data;
+  std::function<Value(const vars::Data&)> evaluate;
+  /// An environment variable: a text, null if it is unset, or an Unknown. Without this they are the process's own.
+  std::function<Value(const std::string& name)> variable;
+  /// The text of a file that `file` names; or Pending or Unknown.
+  std::function<Value(const std::string& path)> load;
+  /// HCL's functions, of which `plugin` runs `command`.
+  const call::Library* sources = nullptr;
+};
+
+struct RenderedText {
+  /// A text, Pending or Unknown.
+  Value text;
+  std::vector<WrittenFile> files;
+};
+
+RenderedText render(const TemplateFile& file, const RenderInputs& inputs);
+
+}  // namespace inlay::gotpl

@@ -1,0 +1,251 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/functional.h"
+#include "base/suggest.h"
+#include "gotpl/interpreter.h"
+#include "gotpl/unknown_parts.h"
+#include "value/budget.h"
+#include "value/guard.h"
+#include "value/unknown.h"
+#include "vars/document.h"
+
+namespace inlay::gotpl {
+namespace {
+
+/// A number that is written in the template takes the type of its parameter, if it fits.
+Value as_constant_of(std::string_view type, const Value& constant) {
+  if (type == "float64" && constant.is_integer())
+    return Value::real(static_cast<double>(constant.as_integer())).marked(constant.mark());
+  if (type != "int" || constant.kind() != Value::Kind::kReal) return constant;
+  const double number = constant.as_real();
+  const bool is_whole = std::abs(number) < 1e18 && std::trunc(number) == number;
+  return is_whole ? Value::integer(static_cast<int64_t>(number)).marked(constant.mark()) : constant;
+}
+
+/// Such a function sees its arguments as they are now. The others pass maps on, which stay open to change.
+bool reads_deeply(const call::Function& function) {
+  if (function.marking == call::Marking::kExact) return function.signature.ends_with("-> string");
+  return function.marking != call::Marking::kElements;
+}
+
+/// Whether `refs` can tell something of a call whose arguments it knows only in part.
+bool works_on_outlines(const call::Function& function) {
+  constexpr std::string_view kJoining[] = {"print", "printf", "replaceAll", "trimSpace", "sprig_cat", "sprig_toString"};
+  return function.marking == call::Marking::kPublicAnswer || std::ranges::count(kJoining, function.name()) > 0;
+}
+
+[[noreturn]] void refuse_field(const Value& subject, std::string_view name) {
+  refuse_missing(subject);
+  const GoType& type = type_of(subject);
+  Suggester suggester(name);
+  for (const StructField& field : type.fields) suggester.consider(field.name);
+  throw Error({.summary = "a template takes a field from a value that has no such field",
+               .detail = fmt::format("{}{} has no field {}",
+                                     subject.content().is_null() && type.is_pointer() ? "a nil " : "", type.name, name),
+               .suggestion = subject.content().is_null() ? "" : suggester.best(),
+               .hint = "check the name and its capitals, and what the dot is at this place"});
+}
+
+[[noreturn]] void refuse_arguments(const Range& where) {
+  throw Error({.summary = "a template gives arguments to something that is no function",
+               .where = where,
+               .hint = "put the function first, as in eq $a 1; Go has no operators"});
+}
+
+}  // namespace
+
+Value TemplateRunner::evaluate(const Pipeline& pipeline, const Value& dot, Frame& frame) {
+  Value value;
+  for (const Invocation& command : pipeline.commands) {
+    const Value* piped = &command == pipeline.commands.data() ? nullptr : &value;
+    value = evaluate(command.operands.front(), std::span(command.operands).subspan(1), piped, dot, frame);
+  }
+  return value;
+}
+
+Value TemplateRunner::evaluate_and_set(const Pipeline& pipeline, const Value& dot, Frame& frame) {
+  Value value = evaluate(pipeline, dot, frame);
+  for (const size_t slot : pipeline.targets)
+    frame.variables[slot] = pipeline.assigns ? value.marked(state_.control) : value;
+  return value;
+}
+
+Value TemplateRunner::evaluate(const Operand& first, std::span<const Operand> arguments, const Value* piped,
+                               const Value& dot, Frame& frame) {
+  ValueBudget::spend(1);
+  bool has_arguments = piped != nullptr || !arguments.empty();
+  const auto call_with = [&](const call::Function& function, std::vector<Value> given, bool takes_arguments) {
+    for (const Operand& argument : takes_arguments ? arguments : arguments.first(0)) {
+      const bool is_number = argument.kind == Operand::Kind::kConstant && argument.constant.is_number();
+      const Value value = argument.kind == Operand::Kind::kNil ? Value() : evaluate(argument, {}, nullptr, dot, frame);
+      given.push_back(is_number ? as_constant_of(functions_.parameter_type(function, given.size()), value) : value);
+    }
+    if (takes_arguments && piped != nullptr) given.push_back(*piped);
+    has_arguments = has_arguments && !takes_arguments;
+    return call(function, std::move(given),
+                arguments.empty() ? first.where : first.where.through(arguments.back().where));
+  };
+
+  Value value;
+  switch (first.kind) {
+    case Operand::Kind::kConstant: value = first.constant; break;
+    case Operand::Kind::kDot: value = dot; break;
+    case Operand::Kind::kVariable: value = frame.variables[first.slot]; break;
+    case Operand::Kind::kPipeline: {
+      const Override deeper(depth_, depth_ + 1);
+      value = evaluate_and_set(first.pipeline, dot, frame);
+      break;
+    }
+    case Operand::Kind::kFunction:
+      if (first.fields.empty() && (first.function == "and" || first.function == "or"))
+        return evaluate_and_or(first, arguments, piped, dot, frame);
+      // Only a job's templates come here with a function that inlay lacks: see `check_functions`.
+      value = functions_.find(first.function) == nullptr
+                  ? Value::unknown({.lost_at = first.where})
+                  : call_with(*functions_.find(first.function), {}, first.fields.empty());
+      break;
+    case Operand::Kind::kNil:
+      throw Error({.summary = "nil can only be an argument", .where = first.where, .hint = R"(write "" for no text)"});
+    case Operand::Kind::kUndeclared: refuse_undeclared(first.where);
+  }
+  for (const std::string_view& name : first.fields) {
+    const call::Function* method = method_of(value, name);
+    if (method == nullptr && !value.is_known()) {
+      Effects effects;
+      add_effects_of_call(name, effects);
+      state_.doubt(effects, value);
+    }
+    value = method != nullptr ? call_with(*method, {value}, &name == &first.fields.back())
+                              : field_of(value, name, first.where);
+  }
+  if (!has_arguments) return value;
+  if (value.is_known()) refuse_arguments(first.where);
+  for (const Operand& argument : arguments) {
+    if (argument.kind != Operand::Kind::kNil) evaluate(argument, {}, nullptr, dot, frame);
+  }
+  return decided_by({}, value);
+}
+
+Value TemplateRunner::evaluate_and_or(const Operand& function, std::span<const Operand> arguments, const Value* piped,
+                                      const Value& dot, Frame& frame) {
+  if (arguments.empty() && piped == nullptr) return call(*functions_.find(function.function), {}, function.where);
+  const Override controlled(state_.control, state_.control);
+  // Null, with the marks of the operands that did not end it; or Pending or Unknown.
+  Value decider;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const bool is_nil_constant = arguments[i].kind == Operand::Kind::kNil;
+    const Value value =
+        is_nil_constant ? Value() : state_.current(evaluated(evaluate(arguments[i], {}, nullptr, dot, frame)));
+    if (i + 1 == arguments.size() && piped == nullptr) return decided_by(value, decider);
+    const std::span<const Operand> rest = arguments.subspan(i + 1);
+    if (!value.is_known() || outer_mark(value).secret()) {
+      Effects effects;
+      for (const Operand& later : rest) add_effects(later, effects);
+      apply_doubt(effects, value, frame);
+    }
+    if (value.is_unknown() && state_.reader->explores()) {
+      for (const Operand& later : rest) explore([&] { evaluate(later, {}, nullptr, dot, frame); });
+    }
+    if (!value.is_known()) return decided_by({}, value);
+    if (is_true(value) == (function.function == "or")) return decided_by(value, decider);
+    decider = decided_by(decider, value);
+    state_.control |= decider.mark();
+  }
+  return decided_by(*piped, decider);
+}
+
+Value TemplateRunner::call(const call::Function& function, std::vector<Value> arguments, const Range& where) {
+  const bool is_deep = reads_deeply(function);
+  const bool keeps_layers = function.name() == "executeTemplate";
+  for (Value& argument : arguments) {
+    if (!keeps_layers) argument = evaluated(argument);
+    argument = is_deep && !keeps_layers ? state_.snapshot(argument) : state_.current(argument);
+    if (is_deep) ValueBudget::spend_on_bytes(bytes_to_read(argument));
+  }
+  if (function.name() == "index" && arguments.size() > 1 && arguments[0].is_unknown()) {
+    for (const Value& key : std::span(arguments).subspan(1)) {
+      arguments[0] = key.is_text() && !key.has_secret() ? unknown_member(arguments[0], key.as_text(), where)
+                                                        : decided_by(key, arguments[0]);
+      if (!arguments[0].is_unknown()) break;
+    }
+    return arguments[0];
+  }
+  const auto is_partly_known = [](const Value& value) { return !value.is_wholly_known() && !value.is_pending(); };
+  if (std::ranges::any_of(arguments, is_partly_known) && state_.reader->explores() && works_on_outlines(function)) {
+    Value result = Value::unknown({.lost_at = where});
+    explore([&] {
+      result = with_unknown_parts_restored(
+          functions_.call(function, with_unknown_parts_spelt(arguments), {}, where, state_));
+    });
+    return result;
+  }
+  // These two functions have work to do even when their last argument is not known.
+  const bool passes_last_on = (keeps_layers || function.name() == "writeToFile") && arguments.size() > 1;
+  state_.unknown_argument.reset();
+  if (passes_last_on && is_partly_known(arguments.back()))
+    state_.unknown_argument = std::exchange(arguments.back(), Value::text(""));
+  Value result = functions_.call(function, std::move(arguments), {}, where, state_);
+  if (!result.is_known()) {
+    Effects effects;
+    add_effects_of_call(function.name().substr(function.name().find('.') + 1), effects);
+    state_.doubt(effects, result);
+  }
+  return result;
+}
+
+const call::Function* TemplateRunner::method_of(const Value& subject, std::string_view name) const {
+  const std::string_view methods = type_of(subject).methods;
+  return methods.empty() || name.front() > 'Z' ? nullptr : functions_.find(fmt::format("{}.{}", methods, name));
+}
+
+Value TemplateRunner::field_of(const Value& subject, std::string_view name, const Range& where) {
+  if (has_role(subject, OwnType::Role::kLayer)) {
+    const auto [data, value] = layers_.at(static_cast<size_t>(subject.content().as_integer()));
+    const std::optional<vars::Data> found = value ? std::nullopt : data.find(name);
+    if (found) return value_of_layer(*found).marked(subject.mark());
+    if (value) return field_of(evaluated(subject), name, where);
+    std::vector<Entry> names;
+    for (const vars::Member& member : data.members()) names.push_back({member.key.text(), {}});
+    return absent_member(dict(std::move(names)).marked(subject.mark()), name);
+  }
+  Value now = state_.current(subject);
+  if (!now.is_known()) return now.is_unknown() ? unknown_member(now, std::string(name), where) : now;
+  const GoType& type = type_of(now);
+  if (type.kind == GoType::Kind::kMap && !type.is_pointer()) {
+    std::optional<Value> member = find_member(now, name);
+    return member ? *std::move(member) : absent_member(now, name);
+  }
+  // Go lets a template take fields from a dot that it was not given.
+  if (now.is_null() && now.mark().empty()) return absent_member(dict({}), name);
+  if (const Value* field = now.content().is_null() ? nullptr : find_field(now, name)) return *field;
+  try {
+    refuse_field(now, name);
+  } catch (Error& error) {
+    error.locate(where);
+    throw;
+  }
+}
+
+Value TemplateRunner::value_of_layer(const vars::Data& data) {
+  const auto [known, is_new] = data_values_.try_emplace(&data.datum());
+  if (!is_new) return known->second;
+  const bool can_wait = data.is_map() && !data.datum().parts().empty() && !vars::mark_of_keys(data).secret();
+  if (!can_wait) return known->second = decoded(state_.inputs.evaluate(data), Numbers::kAsParsed);
+  layers_.emplace_back(data, std::nullopt);
+  return known->second =
+             with_own_type(kDictType, Value::integer(static_cast<int64_t>(layers_.size() - 1)), OwnType::Role::kLayer);
+}
+
+Value TemplateRunner::evaluated(const Value& value) {
+  if (!has_role(value, OwnType::Role::kLayer)) return value;
+  const auto number = static_cast<size_t>(value.content().as_integer());
+  const auto [data, known] = layers_.at(number);
+  if (known) return known->marked(value.mark());
+  std::vector<Entry> entries;
+  for (const vars::Member& member : data.members())
+    entries.push_back({member.key.text(), evaluated(value_of_layer(member.value))});
+  return layers_[number].second.emplace(dict(std::move(entries))).marked(value.mark());
+}
+
+}  // namespace inlay::gotpl
