@@ -46,6 +46,7 @@ bool starts_an_item(std::string_view line) {
   if (sign == kNowhere || sign == 0) return false;
   const std::string_view rest = line.substr(sign + 1);
   if (is_space(line[sign - 1]) || (!rest.empty() && is_space(rest[0]))) return true;
+  if (rest.empty() && line[sign] == ':') return line.find_first_of(" \t") == kNowhere;
   const bool is_padding = trim(rest, "=").empty() && (!rest.empty() || line.size() % 4 == 0);
   return line[sign] == '=' && !is_padding && line[0] != '-';
 }

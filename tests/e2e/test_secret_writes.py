@@ -115,6 +115,10 @@ class TestIni:
         assert secret("get", "-json", path, "db").json == {"pw": meant, "next": "a#b"}
         assert format_name != "sops" or values(path)["db"] == {"pw": meant, "next": "a#b"}
 
+    def test_a_last_backslash_does_not_swallow_a_name_that_has_a_colon_and_no_value(self, secret, values):
+        path = secret.make("x.ini", "[db]\nfolder: C:\\dir\\\nempty:\n", "sops")
+        assert values(path)["db"] == {"folder": "C:\\dir\\", "empty": ""}
+
     def test_a_plain_value_keeps_its_meaning_too(self, secret, values):
         path = secret.make("x.ini", '[db]\npw = 1\na_unencrypted = x#y\nb_unencrypted = "z"\n', "sops")
         assert values(path)["db"] == {"pw": "1", "a_unencrypted": "x#y", "b_unencrypted": '"z"'}
