@@ -161,7 +161,7 @@ FlagGroup variable_flags() { return {"Variables", kVariableFlags}; }
 
 hcl::VariableInputs variable_inputs(const Arguments& arguments, hcl::VariableInputs::Undeclared undeclared) {
   constexpr std::string_view kPrefix = "NOMAD_VAR_";
-  hcl::VariableInputs inputs{.undeclared = undeclared};
+  hcl::VariableInputs inputs{.undeclared = undeclared, .sensitive = arguments.values("sensitive-var")};
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     if (text.starts_with(kPrefix)) inputs.environment.push_back(assignment(text.substr(kPrefix.size())));

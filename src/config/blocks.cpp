@@ -1,7 +1,14 @@
 #include "config/blocks.h"
 
+#include <algorithm>
+#include <array>
+
+#include "base/file.h"
+#include "base/suggest.h"
 #include "config/reader.h"
 #include "formats/go/duration.h"
+#include "formats/json.h"
+#include "hcl/module.h"
 #include "layers/layers.h"
 #include "layers/schema.h"
 
@@ -111,6 +118,17 @@ void refuse_repeats(const Node& block, const Layers& layers) {
   }
 }
 
+constexpr Row kJobsRows[] = {
+    {"jobs", Shape::kLabelledBlock},
+    {"jobs.*.namespace", Shape::kString},
+    {"jobs.*.region", Shape::kString},
+    {"jobs.*.secrets", Shape::kString},
+    {"jobs.*.var_files", Shape::kPathList},
+    {"jobs.*.vars", Shape::kOpenBlock},
+    {"jobs.*.sensitive_vars", Shape::kOneOrMore},
+    {"jobs.*.allow_exposed", Shape::kOneOrMore},
+};
+
 using namespace std::chrono_literals;
 
 // The defaults are not presets, which would show a watch block in every configuration.
@@ -156,7 +174,8 @@ Enum choice(const MergedBlock& block, std::string_view key, std::string_view fir
 
 const Key& inlay_schema() {
   static const std::vector<Row> of_services = service_rows();
-  static const std::span<const Row> tables[] = {of_services, kKeyRows, kHostRows, kExecRows, kFileRows, kWatchRows};
+  static const std::span<const Row> tables[] = {of_services, kKeyRows,  kHostRows, kExecRows,
+                                                kFileRows,   kJobsRows, kWatchRows};
   static const Key schema = make_schema(tables);
   return schema;
 }
@@ -232,6 +251,37 @@ std::vector<MergedBlock> file_blocks(const Configuration& configuration) {
     for (const auto& block : all->children()) refuse_repeats(*block, configuration.layers());
   }
   return configuration.root().blocks("file");
+}
+
+std::string JobsBlock::secrets() const {
+  static constexpr std::array kModes = {"variables", "cluster", "inline"};
+  std::string mode = settings.text("secrets");
+  if (mode.empty() || std::ranges::count(kModes, mode) > 0) return mode;
+  throw Error({.summary = "unknown way to deliver secrets",
+               .where = settings.setting("secrets")->where(),
+               .suggestion = suggest(mode, kModes),
+               .hint = "choose variables, cluster or inline"});
+}
+
+hcl::VariableInputs JobsBlock::variables() const {
+  hcl::VariableInputs inputs{.sensitive = settings.texts("sensitive_vars")};
+  for (const std::string& path : settings.texts("var_files")) {
+    inputs.files.push_back(locating(settings.setting("var_files")->where(), [&] { return read_source(path); }));
+  }
+  const std::optional<Setting> vars = settings.setting("vars");
+  if (!vars) return inputs;
+  const Value values = vars->constant();
+  for (const Entry& entry : values.entries()) {
+    if (entry.value.has_secret()) inputs.sensitive.push_back(entry.key);
+  }
+  inputs.files.push_back(make_source(fmt::format("<vars at {}>", vars->origin()), formats::to_json(values.revealed())));
+  return inputs;
+}
+
+std::vector<JobsBlock> jobs_blocks(const Configuration& configuration) {
+  return vector_of<JobsBlock>(configuration.root().blocks("jobs"), [](const MergedBlock& block) {
+    return JobsBlock{block.label(), block.where() ? folder_of(block.where().file->name()) : "", block.where(), block};
+  });
 }
 
 WatchSettings watch_settings(const Configuration& configuration) {

@@ -74,6 +74,26 @@ std::vector<StageBlock> stage_blocks(const Configuration& configuration);
 /// send the content of one to the hosts of the other.
 std::vector<MergedBlock> file_blocks(const Configuration& configuration);
 
+/// A `jobs "GLOB"` block. Its settings are read only for a job that it matches, so that the others need none of its
+/// variables and files. A text that is not set is empty.
+struct JobsBlock {
+  std::string pattern;
+  /// The folder at which the pattern starts.
+  std::string folder;
+  Range where;
+  MergedBlock settings;
+
+  std::string name_space() const { return settings.text("namespace"); }
+  std::string region() const { return settings.text("region"); }
+  /// Gives a value that `-secrets` takes.
+  std::string secrets() const;
+  std::vector<std::string> exposed_tasks() const { return settings.texts("allow_exposed"); }
+  /// Gives `var_files`, then `vars` as one more file, and `sensitive_vars`.
+  hcl::VariableInputs variables() const;
+};
+
+std::vector<JobsBlock> jobs_blocks(const Configuration& configuration);
+
 /// The `watch` block. docs/watch.md says what each key means.
 struct WatchSettings {
   enum class LogFormat { kText, kJson };

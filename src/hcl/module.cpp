@@ -41,6 +41,10 @@ struct Variable {
   void set(const Value& given) { value = call::normalized(given.marked(mark)); }
 };
 
+Mark sensitive_mark(const std::string& name, const Range& where) {
+  return {Secrecy::kSecret, "the sensitive variable \"" + name + "\"", where};
+}
+
 void check_variable_keys(const Block& block) {
   try {
     allow_attributes(block, {"type", "default", "description", "sensitive"});
@@ -65,8 +69,7 @@ class Variables {
       variable.type = read_type(*type->value, AnyType::kRefused);
     if (const Attribute* sensitive = block.body.attribute("sensitive")) {
       const Value flag = require(evaluate_constant(*sensitive->value), Type::boolean(), sensitive->value->where);
-      if (flag.as_bool())
-        variable.mark = Mark(Secrecy::kSecret, "the sensitive variable \"" + name + "\"", block.where);
+      if (flag.as_bool()) variable.mark = sensitive_mark(name, block.where);
     }
     if (const Attribute* fallback = block.body.attribute("default")) set_default(name, variable, *fallback->value);
   }
@@ -86,7 +89,8 @@ class Variables {
 
   void set_from_file(SourcePtr file) {
     // Any line of it may then hold a secret.
-    if (std::ranges::any_of(all_, [](const auto& entry) { return entry.second.mark.secret(); })) {
+    const auto is_sensitive = [](const auto& entry) { return entry.second.mark.secret(); };
+    if (!inputs_.sensitive.empty() || std::ranges::any_of(all_, is_sensitive)) {
       file = concealed({file}).file;
     }
     if (trim_start(file->text()).starts_with('{')) {
@@ -136,6 +140,7 @@ class Variables {
                    .hint = "start with a letter or _, and go on with letters, digits, _ and -"});
     }
     const auto [entry, is_new] = all_.try_emplace(name, Variable{.where = where});
+    if (std::ranges::count(inputs_.sensitive, name) > 0) entry->second.mark = sensitive_mark(name, where);
     if (is_new) return entry->second;
     throw Error({.summary = "a variable is declared twice",
                  .where = where,

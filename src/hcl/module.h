@@ -32,6 +32,8 @@ struct VariableInputs {
   /// Another file of the run declares these, so they are not refused as undeclared.
   std::vector<std::string> declared_elsewhere;
   Needed needed = Needed::kAlways;
+  /// These variables are secret, as if they had `sensitive = true`.
+  std::vector<std::string> sensitive;
 };
 
 /// The `variable`, `variables` and `locals` blocks of some bodies, which must outlive it.

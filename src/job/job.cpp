@@ -150,6 +150,17 @@ bool is_job(const SourcePtr& source) {
   });
 }
 
+bool is_job(const Value& json) {
+  if (json_member(json_member(json, "job"), "id").is_text() && json["job"].is_null()) return true;
+  for (const Value& job : {json_member(json, "job"), json}) {
+    if (json_member(job, "id").is_text() && json_member(job, "taskgroups").is_seq()) return true;
+  }
+  const Value& jobs = unwrapped(json["job"]);
+  if (!jobs.is_map() || jobs.entries().size() != 1) return false;
+  const Value& job = unwrapped(jobs.entries().front().value);
+  return !job["group"].is_null() || !job["task"].is_null();
+}
+
 JobFile::JobFile(const SourcePtr& source, const hcl::VariableInputs& inputs)
     : body_(hcl::parse_body(source)),
       job_(the_job(body_, source)),

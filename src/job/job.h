@@ -16,6 +16,8 @@ namespace inlay::job {
 
 /// `is_job` says whether a line of `source` opens a `job` block.
 bool is_job(const SourcePtr& source);
+/// This form says whether JSON that nobody named as a job is one, in the API's form or in HCL's.
+bool is_job(const Value& json);
 
 /// A job in HCL's native syntax, with its variables set.
 class JobFile {

@@ -16,11 +16,6 @@
 namespace inlay::project {
 namespace {
 
-hcl::VariableInputs job_variables(hcl::VariableInputs inputs, const Session& session) {
-  inputs.declared_elsewhere = session.configuration().module().variable_names();
-  return inputs;
-}
-
 /// `sets_job_variables` says whether `-var` or `-var-file` sets a variable that the configuration does not declare.
 bool sets_job_variables(hcl::VariableInputs inputs, const Session& session) {
   const std::vector<std::string> declared = session.configuration().module().variable_names();
@@ -28,14 +23,6 @@ bool sets_job_variables(hcl::VariableInputs inputs, const Session& session) {
   const hcl::Module given({}, inputs);
   return std::ranges::any_of(given.variable_names(),
                              [&](const std::string& name) { return std::ranges::count(declared, name) == 0; });
-}
-
-SourcePtr read_job(const std::string& path) {
-  if (path.starts_with("http://") || path.starts_with("https://")) {
-    throw Error({.summary = "inlay does not download jobs, since a job can read whatever your tokens can",
-                 .hint = "save it, read it, and give its path"});
-  }
-  return read_source(path);
 }
 
 void refuse_stand_ins(const SourcePtr& source) {
@@ -96,7 +83,7 @@ JobInput::JobInput(Session& session, const JobOptions& options, JobUse use)
     throw Error({.summary = "job run refuses -mock, since it would deploy the stand-in values",
                  .hint = "use -mock with 'job render' or 'job plan'"});
   }
-  prepared_.source = read_job(options.path);
+  prepared_.source = options.source;
   refuse_stand_ins(prepared_.source);
   prepared_.json = job::JsonJob::read(prepared_.source);
   if (prepared_.json && sets_job_variables(options.variables, session_)) {
@@ -108,12 +95,13 @@ JobInput::JobInput(Session& session, const JobOptions& options, JobUse use)
                  .detail = prepared_.source->name(),
                  .hint = "leave -json out; to print the job as JSON, use 'inlay job run -output'"});
   }
+  if (prepared_.json) identity_ = options.with_defaults(prepared_.json->identity);
   if (!prepared_.json) evaluate(options);
 }
 
 void JobInput::evaluate(const JobOptions& options) {
-  file_.emplace(prepared_.source, job_variables(options.variables, session_));
-  identity_ = evaluate_identity(*file_, session_, run_, delivery_);
+  file_.emplace(prepared_.source, options.variables);
+  identity_ = options.with_defaults(evaluate_identity(*file_, session_, run_, delivery_));
   if (!options.delivery && (use_ == JobUse::kPlan || use_ == JobUse::kRun)) {
     job::Api api = connect();
     delivery_ = job::inherited_delivery(api, [&] {
@@ -130,7 +118,11 @@ void JobInput::evaluate(const JobOptions& options) {
                 return Value();
               })
               .used;
-  rewrite(std::move(evaluated), {.delivery = delivery_, .exposed_tasks = options.exposed_tasks});
+  std::vector<std::string> exposed = options.exposed_tasks;
+  for (const job::Task& task : job::tasks_of(evaluated.root)) {
+    if (std::ranges::count(options.exposed_if_present, task.block.name()) > 0) exposed.push_back(task.block.name());
+  }
+  rewrite(std::move(evaluated), {.delivery = delivery_, .exposed_tasks = std::move(exposed)});
   prepared_.delivery_marker = job::delivery_marker(delivery_, prepared_.rewritten);
   if (!session_.allows_expiring()) refuse_unrenewed(prepared_.rewritten, used_);
   for (const Diagnostic& warning : prepared_.rewritten.warnings) session_.warn(warning);
@@ -158,9 +150,7 @@ job::JobScope JobInput::scoped(Reader& reader) const {
   return {reader, session_.mocked() ? job::Identity() : identity_, delivery_};
 }
 
-job::Api JobInput::connect() {
-  return {session_.services().shared<sources::NomadClient>(), prepared_.json ? prepared_.json->identity : identity_};
-}
+job::Api JobInput::connect() { return {session_.services().shared<sources::NomadClient>(), identity_}; }
 
 job::Redactor JobInput::open_credentials() {
   const Mark mark(Secrecy::kSecret, "a variable that is named as a credential");
@@ -191,12 +181,12 @@ job::Identity identity_of(Session& session, const JobOptions& options) {
   const std::string& operand = options.path;
   if (operand.empty()) throw Error({.summary = "the job's ID is empty", .hint = "give a job file or a job's ID"});
   if (!names_a_file(operand)) return {.id = operand};
-  const SourcePtr source = read_job(operand);
-  if (const auto json = job::JsonJob::read(source)) return json->identity;
+  const JobOptions found = find_job(session, options);
+  if (const auto json = job::JsonJob::read(found.source)) return found.with_defaults(json->identity);
 
-  const job::JobFile file(source, job_variables(options.variables, session));
+  const job::JobFile file(found.source, found.variables);
   SourceReading run(session, job::reading_policy(job::Delivery::kVariables, job::ReadingPurpose::kPreview));
-  return evaluate_identity(file, session, run, job::Delivery::kVariables);
+  return found.with_defaults(evaluate_identity(file, session, run, job::Delivery::kVariables));
 }
 
 }  // namespace inlay::project

@@ -5,6 +5,7 @@
 #include "job/api.h"
 #include "job/job_scope.h"
 #include "job/submit.h"
+#include "project/job_files.h"
 #include "project/project.h"
 #include "project/run.h"
 
@@ -18,17 +19,7 @@ enum class JobUse {
   kRun,
 };
 
-struct JobOptions {
-  /// The job's file. For `identity_of`, it may be the job's ID.
-  std::string path;
-  hcl::VariableInputs variables;
-  /// `delivery` is unset when the command line names none.
-  std::optional<job::Delivery> delivery;
-  std::vector<std::string> exposed_tasks;
-  bool must_be_json = false;
-};
-
-/// A job file: read, evaluated and rewritten. Its warnings go to the session.
+/// A job file: read, evaluated and rewritten. Its warnings go to the session. `options` come from `job_files.h`.
 class JobInput {
  public:
   JobInput(Session& session, const JobOptions& options, JobUse use);

@@ -3,6 +3,7 @@
 #include "base/strings.h"
 #include "cli/commands/commands.h"
 #include "cli/flags.h"
+#include "cli/job_flags.h"
 #include "cli/job_output.h"
 #include "cli/terminal.h"
 #include "formats/json.h"
@@ -26,13 +27,8 @@ constexpr int kRunNotPlaced = 2;
 
 constexpr Flag kStrictFlag = {"hcl2-strict", "", "Refuses values for undeclared variables (default: true)"};
 
-constexpr Flag kJobFlags[] = {
-    {"secrets", "variables|cluster|inline",
-     "How secrets reach a task (default: variables, or cluster if the job runs so)"},
-    {"allow-exposed", "TASK", "Lets this task have secrets in its config, or in files outside secrets/; repeatable"},
+constexpr Flag kRevealFlags[] = {
     {"reveal", "", "Prints the secrets that the job itself holds, as under -secrets inline"},
-    {"json", "", "Demands that the job is in JSON; inlay tells that by itself"},
-    kStrictFlag,
 };
 
 constexpr Flag kSubmitFlags[] = {
@@ -81,16 +77,6 @@ void choose_colour(const Arguments& arguments) {
   }
 }
 
-project::JobOptions job_options(const Arguments& arguments) {
-  using Undeclared = hcl::VariableInputs::Undeclared;
-  return {.path = arguments.operands().front(),
-          .variables = variable_inputs(
-              arguments, arguments.is_set("hcl2-strict", true) ? Undeclared::kRefuse : Undeclared::kIgnore),
-          .delivery = delivery_of(arguments),
-          .exposed_tasks = arguments.values("allow-exposed"),
-          .must_be_json = arguments.is_set("json")};
-}
-
 job::SubmitOptions submit_options(const Arguments& arguments) {
   return {.check_index = arguments.count("check-index"),
           .eval_priority = arguments.count("eval-priority").value_or(0),
@@ -108,7 +94,7 @@ void report_warnings_of_nomad(std::string_view warnings) {
 
 int render(const Arguments& arguments) {
   Session session(session_options(arguments));
-  const JobInput input(session, job_options(arguments), JobUse::kRender);
+  const JobInput input(session, project::find_job(session, job_options(arguments)), JobUse::kRender);
   const job::Prepared& job = input.prepared();
   const Disclosure secrets = disclosure_of(arguments);
   const std::string text = job.text(secrets);
@@ -127,7 +113,7 @@ int plan_job(const Arguments& arguments) {
   choose_colour(arguments);
   const job::SubmitOptions options = submit_options(arguments);
   Session session(session_options(arguments));
-  JobInput input(session, job_options(arguments), JobUse::kPlan);
+  JobInput input(session, project::find_job(session, job_options(arguments)), JobUse::kPlan);
   job::Api api = input.connect();
   const job::JobPlan plan = job::Submitter(api, input.prepared(), options).plan();
   const job::Redactor& redactor = input.prepared().rewritten.redactor;
@@ -150,7 +136,7 @@ int plan_job(const Arguments& arguments) {
 
 int print_output(const Arguments& arguments, const job::SubmitOptions& options) {
   Session session(session_options(arguments));
-  JobInput input(session, job_options(arguments), JobUse::kOutput);
+  JobInput input(session, project::find_job(session, job_options(arguments)), JobUse::kOutput);
   job::Api api = input.connect();
   const Value job = job::Submitter(api, input.prepared(), options).output(disclosure_of(arguments));
   print(Stream::kOut, formats::to_json(Value::map({{"Job", job}}), {.indent = 4}) + "\n");
@@ -175,7 +161,7 @@ int run(const Arguments& arguments) {
   if (arguments.is_set("output")) return print_output(arguments, options);
 
   Session session(session_options(arguments));
-  JobInput input(session, job_options(arguments), JobUse::kRun);
+  JobInput input(session, project::find_job(session, job_options(arguments)), JobUse::kRun);
   job::Api api = input.connect();
   job::Submitter submitter(api, input.prepared(), options);
   const job::Registration registration = submitter.run([&] { input.keep_leases(); });
@@ -226,7 +212,7 @@ int prune(const Arguments& arguments) {
 
 std::vector<Command> job_commands() {
   constexpr Operands kJob = {"JOB", 1, 1};
-  const FlagGroup job_flags = {"The job", kJobFlags};
+  const FlagGroup reveal_flags = {"Output", kRevealFlags};
   const FlagGroup submit_flags = {"Submitting", kSubmitFlags};
   return {
       {.name = "job render",
@@ -236,7 +222,7 @@ std::vector<Command> job_commands() {
            "Evaluates the job file JOB (- is standard input) and prints it as static HCL, the way 'job run'\n"
            "would submit it. It holds no secret, needs no Nomad, and writes and issues nothing.",
        .example = "inlay job render -var image=web:1.4 web.nomad.hcl",
-       .flags = with_session_flags({job_flags, variable_flags(), nomad_flags()}),
+       .flags = with_session_flags({job_file_flags(), reveal_flags, variable_flags(), nomad_flags()}),
        .run = render},
       {.name = "job plan",
        .operands = kJob,
@@ -246,8 +232,8 @@ std::vector<Command> job_commands() {
            "and issues nothing. Exits 0 when no allocation would be created or destroyed, 1 when one would,\n"
            "and 255 for an error.",
        .example = "inlay job plan web.nomad.hcl",
-       .flags =
-           with_session_flags({{"Planning", kPlanFlags}, job_flags, submit_flags, variable_flags(), nomad_flags()}),
+       .flags = with_session_flags(
+           {{"Planning", kPlanFlags}, job_file_flags(), reveal_flags, submit_flags, variable_flags(), nomad_flags()}),
        .run = plan_job,
        .error_status = kPlanError},
       {.name = "job run",
@@ -258,7 +244,8 @@ std::vector<Command> job_commands() {
            "read by the Nomad client. It follows the deployment to its end. Exits 0 on success, 2 when\n"
            "allocations could not be placed, and 1 for an error or a failed deployment.",
        .example = "inlay job run -secrets cluster web.nomad.hcl",
-       .flags = with_session_flags({{"Running", kRunFlags}, job_flags, submit_flags, variable_flags(), nomad_flags()}),
+       .flags = with_session_flags(
+           {{"Running", kRunFlags}, job_file_flags(), reveal_flags, submit_flags, variable_flags(), nomad_flags()}),
        .run = run},
       {.name = "job prune",
        .operands = kJob,

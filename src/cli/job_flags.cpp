@@ -1,0 +1,31 @@
+#include "cli/job_flags.h"
+
+#include "cli/flags.h"
+
+namespace inlay::cli {
+namespace {
+
+constexpr Flag kJobFileFlags[] = {
+    {"secrets", "variables|cluster|inline",
+     "How secrets reach a task (default: variables, or cluster if the job runs so)"},
+    {"allow-exposed", "TASK", "Lets this task have secrets in its config, or in files outside secrets/; repeatable"},
+    {"sensitive-var", "NAME", "Makes this variable secret, as sensitive = true does; repeatable"},
+    {"json", "", "Demands that the job is in JSON; inlay tells that by itself"},
+    {"hcl2-strict", "", "Refuses values for undeclared variables (default: true)"},
+};
+
+}  // namespace
+
+FlagGroup job_file_flags() { return {"The job", kJobFileFlags}; }
+
+project::JobOptions job_options(const Arguments& arguments) {
+  using Undeclared = hcl::VariableInputs::Undeclared;
+  return {.path = arguments.operands().empty() ? "" : arguments.operands().front(),
+          .variables = variable_inputs(
+              arguments, arguments.is_set("hcl2-strict", true) ? Undeclared::kRefuse : Undeclared::kIgnore),
+          .delivery = delivery_of(arguments),
+          .exposed_tasks = arguments.values("allow-exposed"),
+          .must_be_json = arguments.is_set("json")};
+}
+
+}  // namespace inlay::cli
