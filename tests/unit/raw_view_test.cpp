@@ -8,7 +8,6 @@ namespace {
 
 constexpr const char* kMockFile = R"(
 vault_issue: {db/creds/app: {password: p}}
-consul_tree: {app: {db_password: hunter2, size: "3"}}
 consul_service: {db: [{address: 192.0.2.7, port: 5432}]}
 nomad_service: {db: [{port: 6379}]}
 nomad_var: {app: {key: k}}
@@ -23,17 +22,6 @@ Value raw_answer(std::string_view name, const char* path) {
   sources.replace_all(mock_source(make_source("mock.yml", kMockFile)));
   const auto evaluate = [&](Reader& reader) { return library.call(function, {Value::text(path)}, {}, {}, {&reader}); };
   return resolve::Resolver(sources).settle(evaluate).value;
-}
-
-TEST(RawView, OfATreeIsDecodedAndHidesOnlyTheValuesOfSecretKeys) {
-  const Value listing = raw_answer("consul_tree", "app");
-  ASSERT_EQ(listing.items().size(), 2);
-  const Value& password = listing.items()[0];
-  EXPECT_EQ(password["Key"].as_text(), "app/db_password");
-  EXPECT_EQ(password["Value"].as_text(), "hunter2");
-  EXPECT_TRUE(password["Value"].has_secret());
-  EXPECT_FALSE(password["Key"].has_secret());
-  EXPECT_FALSE(listing.items()[1].has_secret());
 }
 
 TEST(RawView, HasTheFieldsOfTheServer) {

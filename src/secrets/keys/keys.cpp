@@ -329,6 +329,7 @@ std::string Keyring::remembered(const std::string& name, FunctionRef<std::string
   return remembered_.try_emplace(name, std::move(answer)).first->second;
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): it is moved, inside try_emplace
 const std::string& Keyring::fetched(const std::string& name, std::function<std::string()> fetch) {
   if (const auto found = fetched_.find(name); found != fetched_.end()) return found->second.text();
   require_own_thread();

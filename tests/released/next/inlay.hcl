@@ -12,3 +12,10 @@ consul {
   partial     = true
   secret_keys = ["*/dsn"]
 }
+
+file "/etc/next.conf" {
+  content         = "[[ 1 ]]"
+  pipe            = "consul-template"
+  left_delimiter  = "[["
+  right_delimiter = "]]"
+}
