@@ -67,6 +67,14 @@ def jinja_seeds() -> Iterator[bytes]:
     yield from map(parts, literals("test_jinja_*.py", r"{[{%]"))
 
 
+def gotpl_seeds() -> Iterator[bytes]:
+    secret = {"data": {"data": {"user": "app", "port": 5432}, "metadata": {"created_time": ""}}, "Items": {"a": "b"}}
+    listed = {"Key": "app/a", "Value": "YQ==", "Node": {"Node": "n"}, "Service": {"Tags": ["a"]}, "Checks": [{}]}
+    judged = (ROOT / "tests/cases/go-templates-judged.txt").read_text().splitlines()
+    for text in [*(case["template"] for case in cases("go-templates.jsonl")), *judged, *literals("test_go_*.py", "{{")]:
+        yield parts(text, json.dumps(secret if re.search(r"secret |nomadVar ", text) else [listed]), "a: 1")
+
+
 def documents() -> Iterator[tuple[str, str, str]]:
     """Each plaintext of the tests, with the ending of its name and its first key."""
     for text in literals("test_secret_*.py", r"[:=].*\n"):
@@ -123,6 +131,7 @@ STARTS = {
     "age": Start(age_seeds, ["secrets/age*", "secrets/ssh*", "secrets/inline*", "secrets/yaml*"]),
     "ansible-vault": Start(message_seeds, ["secrets/ansible_vault*", "secrets/inline*", "secrets/yaml*"]),
     "bundle": Start(bundle_seeds, ["bundle/manifest*", "bundle/tar*"]),
+    "gotpl": Start(gotpl_seeds, ["gotpl/**/*"]),
     "hcl1": Start(hcl1_seeds, ["config/hcl1*", "config/nomad*"]),
     "hcl2": Start(hcl2_seeds, ["hcl/*", "functions/*"]),
     "jinja": Start(jinja_seeds, ["jinja/**/*"]),

@@ -113,6 +113,12 @@ LANGUAGES = {
         Growth("loop", excess.JINJA, 100_000, lambda count: LOOP.replace("COUNT", str(count))),
         Growth("statements", excess.JINJA, 20_000, each("{% set v@ = @ %}{{ v@ + 1 }}\n")),
     ],
+    "Go templates": [
+        Growth(
+            "loop", excess.GO, 100_000, lambda count: f'{{{{ range {count} }}}}{{{{ printf "%5d" . }}}}{{{{ end }}}}'
+        ),
+        Growth("actions", excess.GO, 20_000, each('{{ $v@ := @ }}{{ scratch.Set "@" $v@ }}{{ scratch.Get "@" }}\n')),
+    ],
     "data": [
         Growth("JSON", excess.JSON, 10_000, records),
         Growth("YAML", excess.YAML, 10_000, each("host@:\n  port: @\n  tags: [a, b]\n")),

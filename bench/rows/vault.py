@@ -1,4 +1,4 @@
-"""One template of 1,000 KV v2 secrets, with 20 ms added to each request, against Vault Agent."""
+"""One template of 1,000 KV v2 secrets, in HCL and in Go, with 20 ms added to each request, against Vault Agent."""
 
 import asyncio
 import contextlib
@@ -74,16 +74,14 @@ def rows(folder: Path) -> Iterator[Row]:
         link = SlowLink(int(vault.address.rpartition(":")[2]))
         with listening(link) as address:
             (folder / "agent.hcl").write_text(AGENT.format(address=address, folder=folder))
-            render = Run(
-                [INLAY, "render", "-out", "inlay.out", "inlay.tpl"],
-                folder,
-                {"HOME": folder, "VAULT_ADDR": address, "VAULT_TOKEN": token},
-            )
-            render.seconds()
+            env = {"HOME": folder, "VAULT_ADDR": address, "VAULT_TOKEN": token}
+            hcl = Run([INLAY, "render", "-out", "hcl.out", "inlay.tpl"], folder, env)
+            go = Run([INLAY, "render", "-out", "go.out", "agent.ctmpl"], folder, env)
+            hcl.seconds()
             requests = link.requests
             agent = Run([program("vault"), "agent", "-config", "agent.hcl"], folder, {"HOME": folder})
-            ours, theirs = measure(render, agent)
-    if (folder / "inlay.out").read_bytes() != (folder / "agent.out").read_bytes():
+            ours, ours_in_go, theirs = measure(hcl, go, agent)
+    if len({(folder / f"{name}.out").read_bytes() for name in ("hcl", "go", "agent")}) > 1:
         raise RuntimeError("inlay and Vault Agent rendered different files")
     yield Row(
         work=f"One template, {SECRETS:,} KV v2 secrets, 20 ms a request ({requests:,} requests)",
@@ -94,4 +92,12 @@ def rows(folder: Path) -> Iterator[Row]:
         reached=theirs.seconds >= 6 * ours.seconds
         and theirs.megabytes >= 10 * ours.megabytes
         and requests == SECRETS + 1,
+    )
+    yield Row(
+        work=f"The same {SECRETS:,} secrets in a Go template",
+        peer="`vault agent`",
+        ours=ours_in_go,
+        theirs=theirs,
+        reach="8 times faster, a tenth of the memory",
+        reached=theirs.seconds >= 8 * ours_in_go.seconds and theirs.megabytes >= 10 * ours_in_go.megabytes,
     )

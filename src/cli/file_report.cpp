@@ -100,6 +100,7 @@ std::vector<std::string> notes_on(const files::Change& change, const files::Cont
   for (const auto& [name, before, after] : attribute_changes(change)) {
     notes.push_back(fmt::format("{} {}{}{}", name, before, before.empty() ? "" : " -> ", after));
   }
+  if (change.file.is_conditional) notes.emplace_back("if its template comes to write it");
   if (change.destination.is_link) notes.push_back("a link to " + change.destination.path);
   if (change.drifted) {
     notes.push_back(fmt::format("drift: {} since the last apply", change.destination.status ? "changed" : "removed"));

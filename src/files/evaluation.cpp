@@ -1,5 +1,6 @@
 #include "files/evaluation.h"
 
+#include "value/environment.h"
 #include "value/plain.h"
 #include "value/unknown.h"
 
@@ -31,7 +32,8 @@ Value InputTracker::note_and_read(const Reference& reference, const Site& site) 
     return Value::unknown({.pieces = {Placeholder{.reference = reference, .where = site.where}}});
   Value answer = reader_.read(reference, site);
   settled_ = settled_ && !answer.is_pending();
-  if (is_first || site.view == AnswerView::kRaw) answers_.push_back(answer);
+  const bool is_first_raw = site.view == AnswerView::kRaw && read_raw_.insert(reference).second;
+  if (is_first || is_first_raw) answers_.push_back(answer);
   return answer;
 }
 
@@ -50,7 +52,16 @@ Value InputTracker::file(const std::string& path) {
   return bytes;
 }
 
+Value InputTracker::once(const std::string& key, FunctionRef<Value()> make) {
+  Value value = reader_.once(key, make);
+  if (!key.starts_with(kEnvironmentKey)) return value;
+  ++reads_;
+  if (inputs_.variables.insert(key.substr(kEnvironmentKey.size())).second) answers_.push_back(value);
+  return value;
+}
+
 void InputTracker::include(const InputTracker& other) {
+  inputs_.variables.insert(other.inputs_.variables.begin(), other.inputs_.variables.end());
   inputs_.references.insert(other.inputs_.references.begin(), other.inputs_.references.end());
   inputs_.paths.insert(other.inputs_.paths.begin(), other.inputs_.paths.end());
   answers_.insert(answers_.end(), other.answers_.begin(), other.answers_.end());

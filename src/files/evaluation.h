@@ -20,7 +20,7 @@ class InputTracker final : public Reader {
   Value read(const Reference& reference, const Site& site) override;
   Value fail(const Error& error) override;
   Value file(const std::string& path) override;
-  Value once(const std::string& key, FunctionRef<Value()> make) override { return reader_.once(key, make); }
+  Value once(const std::string& key, FunctionRef<Value()> make) override;
 
   /// Counts what `other` read as read here too.
   void include(const InputTracker& other);
@@ -35,7 +35,7 @@ class InputTracker final : public Reader {
   /// `reads` counts the reads of references and files, with repeats.
   size_t reads() const { return reads_; }
   const Inputs& inputs() const { return inputs_; }
-  /// Every answer and file, in the order of first reading.
+  /// Every answer, file and environment variable, in the order of first reading.
   const std::vector<Value>& answers() const { return answers_; }
 
  private:
@@ -47,6 +47,7 @@ class InputTracker final : public Reader {
   std::string subject_;
   Inputs inputs_;
   std::vector<Value> answers_;
+  std::set<Reference> read_raw_;
   size_t reads_ = 0;
   bool settled_ = true;
 };

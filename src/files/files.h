@@ -67,6 +67,8 @@ struct File {
   /// A text with its marks. In a plan that is not applied it may be Unknown.
   Value content;
   std::optional<Lifetime> term;
+  /// In a plan that is not applied: whether an issued value has yet to decide that the file is written at all.
+  bool is_conditional = false;
 };
 
 /// An absolute `path` without `.`, `..` or repeated and final slashes. It gives nothing if it would climb above `/`.

@@ -33,6 +33,8 @@ struct Inputs {
   std::map<Reference, Site> references;
   /// Local files, as they were named to `Reader::file`, and folders that were listed.
   std::set<std::string> paths;
+  /// The names of environment variables.
+  std::set<std::string> variables;
 };
 
 /// The references among `inputs` that create something.

@@ -72,6 +72,34 @@ void check_path_text(const std::string& path, const Range& where) {
                .hint = "if the name comes from a source or a file, trimspace() drops its line end"});
 }
 
+[[noreturn]] void refuse_destination(Literal summary, const std::string& path, const Range& where, Literal hint) {
+  throw Error({.summary = summary, .where = where, .detail = path, .hint = hint});
+}
+
+void check_computed_path(const std::string& path, const Range& where) {
+  if (climbs(path))
+    refuse_destination("a computed destination has .. in it", path, where, "check the data that names it");
+}
+
+/// Makes `path` absolute and normal. A final slash stays, which says that a folder was meant.
+std::string absolute_destination(std::string path, const config::MergedBlock& block, RelativePaths relative_paths,
+                                 const Range& where) {
+  if (!path.starts_with('/')) {
+    if (relative_paths == RelativePaths::kRefused || path.starts_with('~'))
+      refuse_destination("this destination must be absolute", path, where, "start it with /");
+    const bool from_root = relative_paths == RelativePaths::kFromRoot;
+    path = path_from(from_root ? "/" : absolute_path(folder_at(place_of(block, "path"))), path);
+  }
+  const std::optional<std::string> normal = normal_path(path);
+  if (!normal) refuse_destination("a destination leads out of the root", path, where, "take the .. out");
+  return path.ends_with('/') && *normal != "/" ? *normal + "/" : *normal;
+}
+
+void check_names_file(const std::string& path, const Range& where) {
+  if (path.empty() || path.ends_with('/'))
+    refuse_destination("a destination names a folder", path, where, "add the file's name");
+}
+
 void BlockReader::refuse(std::string_view attribute, Literal summary, std::string detail, Literal hint) const {
   throw Error({.summary = summary, .where = place_of(block_, attribute), .detail = std::move(detail), .hint = hint});
 }
@@ -143,21 +171,10 @@ std::string BlockReader::path(RelativePaths relative_paths) {
   }
   check_path_text(path, place_of(block_, "path"));
   const bool is_computed = !each_.is_null() || !given.deep_mark().empty();
-  if (is_computed && climbs(path))
-    refuse("path", "a computed destination has .. in it", path, "check the data that names it");
+  if (is_computed) check_computed_path(path, place_of(block_, "path"));
   if (!key.is_null() && (key.as_text().empty() || key.as_text() == "."))
     refuse("for_each", "a key names no file", path, "take the empty key or . out, or set path");
-  if (!path.starts_with('/')) {
-    if (relative_paths == RelativePaths::kRefused || path.starts_with('~')) {
-      refuse("path", "this destination must be absolute", path, "start it with /");
-    }
-    const bool from_root = relative_paths == RelativePaths::kFromRoot;
-    path = path_from(from_root ? "/" : absolute_path(folder_at(place_of(block_, "path"))), path);
-  }
-  const std::optional<std::string> normal = normal_path(path);
-  if (!normal) refuse("path", "a destination leads out of the root", path, "take the .. out");
-  // The listing needs to know that a folder was meant.
-  return path.ends_with('/') && *normal != "/" ? *normal + "/" : *normal;
+  return absolute_destination(std::move(path), block_, relative_paths, place_of(block_, "path"));
 }
 
 std::optional<Wanted> BlockReader::read(const std::shared_ptr<const data::Host>& host, RelativePaths relative_paths) {
@@ -172,7 +189,8 @@ std::optional<Wanted> BlockReader::read(const std::shared_ptr<const data::Host>&
                 .block = block_,
                 .each = each_,
                 .source = text("source"),
-                .pipe = text("pipe")};
+                .pipe = text("pipe"),
+                .relative_paths = relative_paths};
   if (std::string left = text("left_delimiter"); !left.empty()) wanted.delimiters.left = std::move(left);
   if (std::string right = text("right_delimiter"); !right.empty()) wanted.delimiters.right = std::move(right);
   if (const std::string timeout = text("timeout"); !timeout.empty()) {
@@ -319,12 +337,7 @@ class Lister {
   void add_file(Wanted wanted) {
     const std::string& path = wanted.placement.path;
     check_path_text(path, wanted.block.where());
-    if (path.ends_with('/')) {
-      throw Error({.summary = "a destination names a folder",
-                   .where = wanted.block.where(),
-                   .detail = path,
-                   .hint = "add the file's name"});
-    }
+    check_names_file(path, wanted.block.where());
     if (!places_.try_emplace(path, wanted.block.where()).second) refuse_clash(path, wanted);
     if (places_.size() > kMostFiles) refuse_past_limit("a host has too many files", kMostFiles, "files");
     listing_.files.push_back(std::move(wanted));
@@ -365,6 +378,15 @@ std::vector<Listing> list_files(const Project& project, std::span<const data::Ho
     return Value();
   });
   return listings;
+}
+
+std::string destination_of(const Value& path, const Wanted& wanted, const Range& where) {
+  check_path_text(path.as_text(), where);
+  check_names_file(path.as_text(), where);
+  if (!path.deep_mark().empty()) check_computed_path(path.as_text(), where);
+  std::string destination = absolute_destination(path.as_text(), wanted.block, wanted.relative_paths, where);
+  check_names_file(destination, where);
+  return destination;
 }
 
 bool names_env(const config::Configuration& configuration, const std::string& env) {

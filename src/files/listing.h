@@ -9,6 +9,9 @@
 /// Step one: from a configuration and a host to the files that the host should have.
 namespace inlay::files {
 
+/// Where a destination that is not absolute starts.
+enum class RelativePaths { kFromConfiguration, kFromRoot, kRefused };
+
 /// A file of one host, not yet rendered.
 struct Wanted {
   Placement placement;
@@ -21,6 +24,7 @@ struct Wanted {
   std::string source;
   std::string pipe;
   gotpl::Delimiters delimiters;
+  RelativePaths relative_paths = RelativePaths::kRefused;
 };
 
 struct Listing {
@@ -31,12 +35,12 @@ struct Listing {
   size_t skipped = 0;
 };
 
-/// Where a destination that is not absolute starts.
-enum class RelativePaths { kFromConfiguration, kFromRoot, kRefused };
-
 /// `list_files` gives one listing for each host. It issues nothing.
 std::vector<Listing> list_files(const Project& project, std::span<const data::Host> hosts, RelativePaths relative_paths,
                                 const Settle& settle);
+
+/// Gives the place of a file that the template of `wanted` writes. `path` follows the rules of a block's own.
+std::string destination_of(const Value& path, const Wanted& wanted, const Range& where);
 
 /// `names_env` says whether the `env` of some `file` block matches `env`.
 bool names_env(const config::Configuration& configuration, const std::string& env);

@@ -1,12 +1,16 @@
 #include "files/rendering.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <stdexcept>
 
+#include "base/file.h"
 #include "crypto/digest.h"
 #include "files/evaluation.h"
 #include "files/inputs.h"
 #include "formats/json.h"
+#include "gotpl/written_files.h"
 #include "layers/layers.h"
 #include "value/unknown.h"
 
@@ -56,10 +60,16 @@ class Fingerprint {
 };
 
 /// Content that only joins issued parts with text says all by itself. For any other, every input counts.
-std::string recipe_of(const Project& project, const Wanted& wanted, const Value& content, const InputTracker& tracker) {
+std::string recipe_of(const Project& project, const RenderedFile& rendered, const InputTracker& tracker) {
+  const Wanted& wanted = rendered.wanted;
   Fingerprint recipe;
-  recipe.add(content);
-  if (!content.as_unknown().opaque()) return recipe.finish();
+  bool is_opaque = false;
+  for (const File* file : rendered.all()) {
+    if (file != &rendered.file) recipe.add(file->placement.path);
+    recipe.add(file->content);
+    is_opaque = is_opaque || (file->content.is_unknown() && file->content.as_unknown().opaque());
+  }
+  if (!is_opaque) return recipe.finish();
   for (const auto& [reference, site] : tracker.inputs().references) recipe.add(reference);
   for (const Value& answer : tracker.answers()) recipe.add(answer);
   for (const layers::LoadedFile& file : project.configuration.layers().files) recipe.add(file.source->bytes());
@@ -70,6 +80,38 @@ std::string recipe_of(const Project& project, const Wanted& wanted, const Value&
   return recipe.finish();
 }
 
+/// What the state keeps of a recipe. It also covers which files the template wrote, since the issue may decide that.
+std::string stored_recipe(const std::string& recipe, std::span<const File> written, const State& state) {
+  Fingerprint places;
+  for (const File& file : written) {
+    const Attributes& attributes = file.placement.attributes;
+    for (const std::string& part :
+         {file.placement.path, attributes.owner, attributes.group, attributes.mode ? mode_text(*attributes.mode) : ""})
+      places.add(part);
+  }
+  return state.digest(written.empty() ? recipe : recipe + places.finish());
+}
+
+/// A written file has the settings of its block, but for those that speak of the block's own content.
+File managed_file(const gotpl::WrittenFile& written, const Wanted& wanted) {
+  File file{.placement = wanted.placement, .content = written.content, .is_conditional = written.is_conditional};
+  file.placement.path = destination_of(written.path, wanted, written.where);
+  file.placement.attributes = {.owner = written.user, .group = written.group};
+  file.placement.validate.clear();
+  file.placement.executable = false;
+  if (written.mode.empty()) return file;
+  const std::optional<mode_t> mode = parse_mode(written.mode);
+  if (!mode) {
+    throw Error({.summary = "not a mode",
+                 .where = written.where,
+                 .detail = written.mode,
+                 .hint = "write it in octal, like \"0640\""});
+  }
+  // Go does not take the special bits from a number.
+  file.placement.attributes.mode = *mode & ACCESSPERMS;
+  return file;
+}
+
 /// The attributes that may hold secrets.
 struct Body {
   Value vars;
@@ -77,7 +119,7 @@ struct Body {
 };
 
 Value content_of(const Project& project, const Wanted& wanted, const Body& body, const render::Variables& variables,
-                 Reader& reader) {
+                 Reader& reader, std::vector<File>& written) {
   if (body.content.is_pending()) return body.content;
   if (wanted.source.empty() == body.content.is_null()) {
     throw Error(
@@ -95,7 +137,12 @@ Value content_of(const Project& project, const Wanted& wanted, const Body& body,
                             ? render::Input{.name = name, .text = body.content, .pipe = wanted.pipe, .where = where}
                             : renderer.file(wanted.source, wanted.pipe, where);
   input.delimiters = wanted.delimiters;
-  return renderer.render(input);
+  std::vector<gotpl::WrittenFile> asked_for;
+  input.written_files = &asked_for;
+  Value content = renderer.render(input);
+  for (const gotpl::WrittenFile& file : asked_for) written.push_back(managed_file(file, wanted));
+  std::ranges::sort(written, {}, [](const File& file) -> const std::string& { return file.placement.path; });
+  return content;
 }
 
 /// Renders one host's files in one round.
@@ -117,15 +164,17 @@ class HostRound {
     InputTracker tracker(reader_, issues_, host_.name);
     tracker.set_subject(subject);
     Value content = Value::pending();
+    std::vector<File> written;
     tracker.attempt([&] {
       const Body body = body_of(wanted, subject);
       tracker.include(last_->tracker);
-      content = content_of(project_, wanted, body, *variables_, tracker);
+      content = content_of(project_, wanted, body, *variables_, tracker, written);
     });
     tracker.include(data_tracker_);
     if (!tracker.is_settled() || content.is_pending()) return false;
-    if (content.is_unknown()) rendered.recipe = recipe_of(project_, wanted, content, tracker);
     rendered.file.content = std::move(content);
+    rendered.written = std::move(written);
+    if (rendered.awaits_issue()) rendered.recipe = recipe_of(project_, rendered, tracker);
     rendered.inputs = tracker.inputs();
     return true;
   }
@@ -195,20 +244,36 @@ resolve::Outcome render_all(const Project& project, std::span<RenderedFile* cons
   });
   if (std::find(settled.begin(), settled.end(), false) != settled.end())
     throw std::logic_error("a file is still pending");
+  std::vector<Diagnostic> clashes;
+  for (auto& [index, clash] : clashes_among({files.data(), files.size()})) clashes.push_back(std::move(clash));
+  if (!clashes.empty()) throw Error::all(std::move(clashes));
   return outcome;
 }
 
-/// The file as it lies there, if its record says that it is still good.
-std::optional<File> present_file(const RenderedFile& rendered, const Root& root, const State& state) {
-  const std::string& path = rendered.file.placement.path;
-  const Record* record = state.record(path);
-  if (record == nullptr) return std::nullopt;
-  const std::optional<Lifetime>& term = record->term;
-  if (!term || term->recipe != state.digest(rendered.recipe) || term->due() <= now()) return std::nullopt;
-  const std::optional<std::string> bytes = read_file_if_present(root.find(path).path);
-  if (!bytes || state.digest(*bytes) != record->digest) return std::nullopt;
-  const Mark mark = record->secret ? Mark(Secrecy::kSecret, "an earlier issue") : Mark();
-  return File{rendered.file.placement, Value::text(*bytes).marked(mark), term};
+/// Gives `file` the content that lies at its place, if that is what the state recorded.
+bool take_present(File& file, const Root& root, const State& state) {
+  const Record& record = *state.record(file.placement.path);
+  const std::optional<std::string> bytes = read_file_if_present(root.find(file.placement.path).path);
+  if (!bytes || state.digest(*bytes) != record.digest) return false;
+  const Mark mark = record.secret ? Mark(Secrecy::kSecret, "an earlier issue") : Mark();
+  file = {file.placement, Value::text(*bytes).marked(mark), record.term};
+  return true;
+}
+
+/// The file as it lies there, and then those that its template wrote, if their records say that they are still good.
+std::vector<File> present_files(const RenderedFile& rendered, const Root& root, const State& state) {
+  const Record* own = state.record(rendered.file.placement.path);
+  if (own == nullptr || !own->term || own->term->due() <= now()) return {};
+  std::vector<File> files;
+  for (const File* file : rendered.all()) {
+    const Record* record = state.record(file->placement.path);
+    if (record != nullptr && record->term && record->term->recipe == own->term->recipe &&
+        record->term->begins == own->term->begins)
+      files.push_back(*file);
+  }
+  const bool is_good = own->term->recipe == stored_recipe(rendered.recipe, std::span(files).subspan(1), state) &&
+                       std::ranges::all_of(files, [&](File& file) { return take_present(file, root, state); });
+  return is_good ? files : std::vector<File>();
 }
 
 /// A branch that an issued value decides is not entered before the issue, so no recipe knows what it reads.
@@ -216,10 +281,55 @@ bool reads_more(const Inputs& after, const Inputs& before) {
   const auto is_foreseen = [&](const auto& read) {
     return read.first.effect == Effect::kIssue || before.references.contains(read.first);
   };
-  return !std::ranges::includes(before.paths, after.paths) || !std::ranges::all_of(after.references, is_foreseen);
+  return !std::ranges::includes(before.paths, after.paths) ||
+         !std::ranges::includes(before.variables, after.variables) ||
+         !std::ranges::all_of(after.references, is_foreseen);
 }
 
 }  // namespace
+
+bool RenderedFile::awaits_issue() const {
+  const auto is_unknown = [](const File& one) { return !one.content.is_text(); };
+  return is_unknown(file) || std::ranges::any_of(written, is_unknown);
+}
+
+std::vector<const File*> RenderedFile::all() const {
+  std::vector<const File*> files = {&file};
+  for (const File& one : written) files.push_back(&one);
+  return files;
+}
+
+std::map<size_t, Diagnostic> clashes_among(std::span<const RenderedFile* const> files) {
+  std::map<size_t, Diagnostic> clashes;
+  if (std::ranges::all_of(files, [](const RenderedFile* one) { return one->written.empty(); })) return clashes;
+  struct Claim {
+    size_t index;
+    bool is_written;
+  };
+  std::multimap<std::pair<std::string, std::string>, Claim> claims;
+  for (size_t i = 0; i < files.size(); ++i) {
+    for (const File* file : files[i]->all())
+      claims.emplace(std::pair(files[i]->wanted.host->name, file->placement.path), Claim{i, file != &files[i]->file});
+  }
+  const auto blame = [&](const Claim& claim, const Claim& other, const std::string& path) {
+    if (!claim.is_written) return;
+    clashes.try_emplace(claim.index,
+                        Diagnostic{.summary = "two files need the same place",
+                                   .where = files[claim.index]->wanted.block.where(),
+                                   .detail = fmt::format("this block's writeToFile and the block at {} both need {}",
+                                                         files[other.index]->wanted.block.where().place(), path),
+                                   .hint = "give each its own path"});
+  };
+  for (const auto& [place, claim] : claims) {
+    for (std::string path = place.second; path != "/"; path = folder_of(path)) {
+      const auto other = claims.lower_bound({place.first, path});
+      if (other == claims.end() || other->first != std::pair(place.first, path) || &other->second == &claim) continue;
+      blame(claim, other->second, path);
+      blame(other->second, claim, path);
+    }
+  }
+  return clashes;
+}
 
 std::vector<RenderedFile> render_files(const Project& project, std::span<const Wanted> wanted, const Settle& settle) {
   std::vector<RenderedFile> rendered;
@@ -240,15 +350,18 @@ void keep_issued(std::span<RenderedFile> files, const Root& root, const State& s
     inputs.push_back(&file.inputs);
   }
   for (const std::vector<size_t>& group : groups_by_issue(inputs)) {
-    std::vector<File> present;
+    std::vector<std::vector<File>> present;
     for (const size_t index : group) {
-      std::optional<File> file = present_file(*waiting[index], root, state);
+      std::vector<File> own = present_files(*waiting[index], root, state);
       // After a run that was cut off, a certificate and its key may be of two issues.
-      if (!file || (!present.empty() && file->term->begins != present.front().term->begins)) break;
-      present.push_back(*std::move(file));
+      if (own.empty() || (!present.empty() && own.front().term->begins != present.front().front().term->begins)) break;
+      present.push_back(std::move(own));
     }
     if (present.size() < group.size()) continue;
-    for (size_t i = 0; i < group.size(); ++i) waiting[group[i]]->file = std::move(present[i]);
+    for (size_t i = 0; i < group.size(); ++i) {
+      waiting[group[i]]->file = present[i].front();
+      waiting[group[i]]->written.assign(present[i].begin() + 1, present[i].end());
+    }
   }
 }
 
@@ -273,13 +386,19 @@ void issue_remaining(const Project& project, std::span<RenderedFile> files, cons
     for (const Reference& issue : issues_in(rendered->inputs))
       first_end = std::min(first_end.value_or(ends[issue]), ends[issue]);
     if (state == nullptr || first_end.value_or(0) <= 0) continue;
-    const std::string recipe = rendered->recipe_is_whole ? state->digest(rendered->recipe) : "";
+    const std::string recipe =
+        rendered->recipe_is_whole ? stored_recipe(rendered->recipe, rendered->written, *state) : "";
     rendered->file.term = Lifetime{recipe, begins, first_end.value_or(0)};
+    for (File& file : rendered->written) file.term = rendered->file.term;
   }
 }
 
 std::vector<File> files_of(std::span<const RenderedFile> rendered) {
-  return vector_of<File>(rendered, [](const RenderedFile& one) { return one.file; });
+  std::vector<File> files;
+  for (const RenderedFile& one : rendered) {
+    for (const File* file : one.all()) files.push_back(*file);
+  }
+  return files;
 }
 
 }  // namespace inlay::files

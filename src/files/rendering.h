@@ -1,4 +1,5 @@
 #pragma once
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,20 +15,27 @@ namespace inlay::files {
 struct RenderedFile {
   Wanted wanted;
   File file;
+  /// The files that its template writes with `writeToFile`. They are kept or issued together with `file`.
+  std::vector<File> written;
   Inputs inputs;
   /// For a file that needs an issue, this is a plain digest of all else that decides its content. It must not be
   /// stored.
   std::string recipe;
-  /// `recipe_is_whole` is false once the issue has led the template to a source or a file that `recipe` does not know
-  /// of.
+  /// `recipe_is_whole` is false once the issue has led the template to a source, a file or a variable that `recipe`
+  /// does not know of.
   bool recipe_is_whole = true;
 
-  bool awaits_issue() const { return !file.content.is_text(); }
+  bool awaits_issue() const;
+  /// Gives `file`, and then `written`.
+  std::vector<const File*> all() const;
 };
 
 /// `render_files` renders each of `wanted`, in order. It issues nothing: the content of a file that needs an issue is
 /// Unknown. Throws one Error with every file's failure.
 std::vector<RenderedFile> render_files(const Project& project, std::span<const Wanted> wanted, const Settle& settle);
+
+/// Gives an error for each of `files`, by its index, whose template writes where another file of its host needs to be.
+std::map<size_t, Diagnostic> clashes_among(std::span<const RenderedFile* const> files);
 
 /// Gives the files that await an issue their present content, if that was made by the same recipe, has not drifted and
 /// is not due. Files that share an issue are kept together or not at all, so pass all of them.

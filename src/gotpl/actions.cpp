@@ -14,7 +14,7 @@ namespace {
 /// Blocks and calls of templates inside one another.
 constexpr size_t kDeepestBlocks = 2 * limits::kNesting;
 
-Mark secret_of(const Value& decider) { return outer_mark(decider).secret() ? outer_mark(decider) : Mark(); }
+Mark secret_of(const Value& decider) { return outer_mark(decider).if_secret(); }
 
 }  // namespace
 
@@ -44,7 +44,7 @@ RenderedText TemplateRunner::run() && {
   Frame frame{std::vector<Value>(file_.main.slots), out};
   frame.variables.front() = dot;
   run_body(file_.main.body, dot, frame);
-  return {std::move(out).finish(), std::move(state_.files)};
+  return {std::move(out).finish(), std::move(state_.files).finish(*state_.reader)};
 }
 
 void TemplateRunner::run_definition(const std::string& name, const Value& dot, TextBuilder& out) {
@@ -142,7 +142,7 @@ bool TemplateRunner::run_turns(const Action& action, const Value& subject, Frame
   std::vector<Entry> members;
   uint64_t count = 0;
   int64_t first = 0;
-  if (type.kind == GoType::Kind::kMap && !type.is_pointer()) {
+  if (type.kind == GoType::Kind::kMap) {
     for (const Entry* member : members_of(subject)) members.push_back(*member);
     ValueBudget::spend(count = members.size());
   } else if (type.kind == GoType::Kind::kSlice) {
@@ -174,7 +174,9 @@ bool TemplateRunner::run_turns(const Action& action, const Value& subject, Frame
     state_.loop_path.push_back(index);
     const Flow flow = run_body(action.body, element, frame);
     state_.loop_path.pop_back();
-    if (flow == Flow::kBreak) break;
+    // With no `break` in the loop, the next turn is no guess, and its reads need not wait for another round.
+    if (flow == Flow::kBreak || (flow == Flow::kUndecided && action.has_break)) break;
+    if (flow == Flow::kUndecided) apply_doubt(effects_of(action), Value(frame.jump_decider), frame);
   }
   if (!frame.jump_decider.is_null() || frame.jump_decider.has_secret())
     apply_doubt(effects_of(action), Value(frame.jump_decider), frame);
@@ -188,6 +190,7 @@ TemplateRunner::Flow TemplateRunner::skip(const Action& action, const Value& sub
   if (explores) {
     TextBuilder dropped;
     for (const std::vector<Action>* body : {&action.body, &action.otherwise}) {
+      ValueBudget::spend_on_bytes(frame.variables.size() * sizeof(Value));
       Frame copy{frame.variables, dropped};
       const bool sets_dot = body == &action.body && action.kind != Action::Kind::kIf;
       const Value& inner_dot = action.kind == Action::Kind::kRange ? undecided : subject;
@@ -201,13 +204,14 @@ TemplateRunner::Flow TemplateRunner::skip(const Action& action, const Value& sub
   }
   frame.out.append(undecided);
   apply_doubt(effects, subject, frame);
-  return effects.jumps && !explores ? Flow::kBreak : Flow::kNext;
+  return effects.jumps && !explores ? Flow::kUndecided : Flow::kNext;
 }
 
 void TemplateRunner::explore(FunctionRef<void()> body) {
   const Override exploring(is_exploring_, true);
   const Override deeper(depth_, depth_ + 1);
   const Override path(state_.loop_path, state_.loop_path);
+  const Override running(explored_, explored_);
   try {
     body();
   } catch (const Error& error) {

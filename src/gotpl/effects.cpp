@@ -1,3 +1,4 @@
+#include "base/functional.h"
 #include "gotpl/interpreter.h"
 #include "value/budget.h"
 
@@ -15,20 +16,17 @@ const Effects& TemplateRunner::effects_of(const Action& action) {
 
 void TemplateRunner::add_effects(const Action& action, Effects& effects) {
   add_effects(action.pipeline, effects);
-  if (action.kind == Action::Kind::kTemplate) add_effects_of_templates(effects);
+  if (action.kind == Action::Kind::kTemplate) effects.add(effects_of_templates());
   effects.jumps = effects.jumps || action.kind == Action::Kind::kBreak || action.kind == Action::Kind::kContinue;
-  if (action.body.empty() && action.otherwise.empty()) return;
-  const Effects& inner = effects_of(action);
-  effects.variables.insert(effects.variables.end(), inner.variables.begin(), inner.variables.end());
-  effects.scratch = effects.scratch || inner.scratch;
-  effects.dicts = effects.dicts || inner.dicts;
-  effects.jumps = effects.jumps || inner.jumps;
+  if (!action.body.empty() || !action.otherwise.empty()) effects.add(effects_of(action));
 }
 
 void TemplateRunner::add_effects(const Pipeline& pipeline, Effects& effects) {
   if (pipeline.assigns)
     effects.variables.insert(effects.variables.end(), pipeline.targets.begin(), pipeline.targets.end());
   for (const Invocation& command : pipeline.commands) {
+    const Operand& first = command.operands.front();
+    if (first.function == "writeToFile") effects.writes.emplace(first.where.begin, command.operands);
     for (const Operand& operand : command.operands) add_effects(operand, effects);
   }
 }
@@ -36,24 +34,24 @@ void TemplateRunner::add_effects(const Pipeline& pipeline, Effects& effects) {
 void TemplateRunner::add_effects(const Operand& operand, Effects& effects) {
   ValueBudget::spend(1);
   add_effects(operand.pipeline, effects);
+  // What is declared in parentheses lasts beyond them.
+  effects.variables.insert(effects.variables.end(), operand.pipeline.targets.begin(), operand.pipeline.targets.end());
   add_effects_of_call(operand.fields.empty() ? operand.function : operand.fields.back(), effects);
-  if (operand.function == "executeTemplate") add_effects_of_templates(effects);
+  if (operand.function == "executeTemplate") effects.add(effects_of_templates());
 }
 
 /// A call of one definition counts as a call of all, which spares following the calls.
-void TemplateRunner::add_effects_of_templates(Effects& effects) {
-  if (!effects_of_templates_) {
-    effects_of_templates_.emplace();
-    Effects all;
-    for (const auto& [name, definition] : file_.definitions) {
-      for (const Action& action : definition.body) add_effects(action, all);
-    }
-    effects_of_templates_ = std::move(all);
-    // What was noted meanwhile lacks these effects.
-    for (auto& [action, noted] : effects_) add_effects_of_templates(noted);
+const Effects& TemplateRunner::effects_of_templates() {
+  if (effects_of_templates_) return *effects_of_templates_;
+  effects_of_templates_.emplace();
+  // What is noted meanwhile lacks the effects of its calls, so it is dropped again.
+  const Override provisional(effects_, {});
+  Effects all;
+  for (const auto& [name, definition] : file_.definitions) {
+    for (const Action& action : definition.body) add_effects(action, all);
   }
-  effects.scratch = effects.scratch || effects_of_templates_->scratch;
-  effects.dicts = effects.dicts || effects_of_templates_->dicts;
+  all.variables.clear();
+  return effects_of_templates_.emplace(std::move(all));
 }
 
 void TemplateRunner::apply_doubt(const Effects& effects, const Value& decider, Frame& frame) {

@@ -5,24 +5,13 @@
 
 #include "call/call.h"
 #include "gotpl/syntax.h"
+#include "gotpl/written_files.h"
 #include "value/reader.h"
 #include "vars/vars.h"
 
 /// Go's `text/template`, as consul-template, Vault Agent and Nomad run it. `parse` in `syntax.h` makes a tree, and
 /// `render` runs it for one round. `types.h` has Go's types, and `functions/` the functions.
 namespace inlay::gotpl {
-
-/// What a call of `writeToFile` asks for. Nothing is written while a template runs.
-struct WrittenFile {
-  std::string path;
-  /// These three may be empty.
-  std::string user;
-  std::string group;
-  std::string mode;
-  /// A text, or an Unknown.
-  Value content;
-  Range where;
-};
 
 /// All that a template can see.
 struct RenderInputs {

@@ -16,7 +16,12 @@ class TemplateRunner {
   RenderedText run() &&;
 
  private:
-  enum class Flow { kNext, kBreak, kContinue };
+  enum class Flow {
+    kNext,
+    kBreak,
+    kContinue,
+    kUndecided,  ///< A block that was skipped may have ended the turn, so the rest of the turn is skipped too.
+  };
 
   /// One call of a definition.
   struct Frame {
@@ -47,7 +52,7 @@ class TemplateRunner {
   void add_effects(const Action& action, Effects& effects);
   void add_effects(const Pipeline& pipeline, Effects& effects);
   void add_effects(const Operand& operand, Effects& effects);
-  void add_effects_of_templates(Effects& effects);
+  const Effects& effects_of_templates();
   /// Makes all that `effects` names depend on `decider`, whether or not the code ran.
   void apply_doubt(const Effects& effects, const Value& decider, Frame& frame);
 
@@ -62,6 +67,9 @@ class TemplateRunner {
   Value evaluate_and_or(const Operand& function, std::span<const Operand> arguments, const Value* piped,
                         const Value& dot, Frame& frame);
   Value call(const call::Function& function, std::vector<Value> arguments, const Range& where);
+  /// What can be told of a call of which some arguments are Unknown, or nothing if the call wrapper can tell no more.
+  std::optional<Value> call_on_unknowns(const call::Function& function, const std::vector<Value>& arguments,
+                                        const Range& where);
   Value field_of(const Value& subject, std::string_view name, const Range& where);
   const call::Function* method_of(const Value& subject, std::string_view name) const;
   Value value_of_layer(const vars::Data& data);

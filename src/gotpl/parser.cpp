@@ -56,7 +56,8 @@ class TemplateParser {
     std::map<std::string_view, std::vector<size_t>> variables = {{"$", {0}}};
     std::vector<std::string_view> declared;
     size_t slots = 1;
-    size_t loops = 0;
+    /// For each loop around the present action, whether it has had a `break`.
+    std::vector<bool> loops;
   };
 
   [[noreturn]] static void refuse(const Range& where, std::string detail) {
@@ -156,7 +157,8 @@ class TemplateParser {
     if (at("template") || at("block")) return read_template();
     Action action{.kind = Action::Kind::kPrint};
     if (at("break") || at("continue")) {
-      if (scope_.loops == 0) refuse(here(), fmt::format("{} stands outside a range", next_->text));
+      if (scope_.loops.empty()) refuse(here(), fmt::format("{} stands outside a range", next_->text));
+      if (at("break")) scope_.loops.back() = true;
       action.kind = at("break") ? Action::Kind::kBreak : Action::Kind::kContinue;
       advance();
     } else {
@@ -169,18 +171,21 @@ class TemplateParser {
   Action read_control(Action::Kind kind, std::string_view keyword) {
     descend();
     const Range opening = range_of(previous_.text);
-    const size_t loop = kind == Action::Kind::kRange ? 1 : 0;
+    const bool is_loop = kind == Action::Kind::kRange;
     const size_t outer_variables = scope_.declared.size();
-    Action action{.kind = kind, .pipeline = read_pipeline(1 + loop)};
+    Action action{.kind = kind, .pipeline = read_pipeline(is_loop ? 2 : 1)};
     close();
-    scope_.loops += loop;
+    if (is_loop) scope_.loops.push_back(false);
     const size_t own_variables = scope_.declared.size();
     read_body(action.body);
     forget_variables(own_variables);
-    scope_.loops -= loop;
+    if (is_loop) {
+      action.has_break = scope_.loops.back();
+      scope_.loops.pop_back();
+    }
     const bool has_else = take("else");
     skip_space();
-    if (has_else && loop == 0 && take(keyword)) {
+    if (has_else && !is_loop && take(keyword)) {
       action.otherwise.push_back(read_control(kind, keyword));
     } else {
       if (has_else) close();

@@ -97,14 +97,15 @@ Value TemplateRunner::evaluate(const Operand& first, std::span<const Operand> ar
       value = evaluate_and_set(first.pipeline, dot, frame);
       break;
     }
-    case Operand::Kind::kFunction:
+    case Operand::Kind::kFunction: {
       if (first.fields.empty() && (first.function == "and" || first.function == "or"))
         return evaluate_and_or(first, arguments, piped, dot, frame);
       // Only a job's templates come here with a function that inlay lacks: see `check_functions`.
-      value = functions_.find(first.function) == nullptr
-                  ? Value::unknown({.lost_at = first.where})
-                  : call_with(*functions_.find(first.function), {}, first.fields.empty());
+      const call::Function* function = functions_.find(first.function);
+      value = function != nullptr ? call_with(*function, {}, first.fields.empty())
+                                  : Value::unknown({.lost_at = first.where});
       break;
+    }
     case Operand::Kind::kNil:
       throw Error({.summary = "nil can only be an argument", .where = first.where, .hint = R"(write "" for no text)"});
     case Operand::Kind::kUndeclared: refuse_undeclared(first.where);
@@ -155,42 +156,56 @@ Value TemplateRunner::evaluate_and_or(const Operand& function, std::span<const O
   return decided_by(*piped, decider);
 }
 
+std::optional<Value> TemplateRunner::call_on_unknowns(const call::Function& function,
+                                                      const std::vector<Value>& arguments, const Range& where) {
+  if (function.name() == "index" && arguments.front().is_unknown()) {
+    Value part = arguments.front();
+    for (const Value& key : std::span(arguments).subspan(1)) {
+      part = key.is_text() && !key.has_secret() ? unknown_member(part, key.as_text(), where) : decided_by(key, part);
+      if (!part.is_unknown()) break;
+    }
+    return part;
+  }
+  if (!state_.reader->explores() || !works_on_outlines(function)) return std::nullopt;
+  Value result = Value::unknown({.lost_at = where});
+  explore([&] {
+    result =
+        with_unknown_parts_restored(functions_.call(function, with_unknown_parts_spelt(arguments), {}, where, state_));
+  });
+  return result;
+}
+
 Value TemplateRunner::call(const call::Function& function, std::vector<Value> arguments, const Range& where) {
-  const bool is_deep = reads_deeply(function);
-  const bool keeps_layers = function.name() == "executeTemplate";
+  const std::string_view name = function.name();
+  const bool runs_template = name == "executeTemplate" && !arguments.empty();
+  const bool writes = name == "writeToFile" && arguments.size() > 4;
+  const bool is_deep = reads_deeply(function) && !runs_template;
   for (Value& argument : arguments) {
-    if (!keeps_layers) argument = evaluated(argument);
-    argument = is_deep && !keeps_layers ? state_.snapshot(argument) : state_.current(argument);
+    // A definition takes the data layers as they are, like the top level.
+    if (!runs_template) argument = evaluated(argument);
+    argument = is_deep ? state_.snapshot(argument) : state_.current(argument);
     if (is_deep) ValueBudget::spend_on_bytes(bytes_to_read(argument));
   }
-  if (function.name() == "index" && arguments.size() > 1 && arguments[0].is_unknown()) {
-    for (const Value& key : std::span(arguments).subspan(1)) {
-      arguments[0] = key.is_text() && !key.has_secret() ? unknown_member(arguments[0], key.as_text(), where)
-                                                        : decided_by(key, arguments[0]);
-      if (!arguments[0].is_unknown()) break;
-    }
-    return arguments[0];
-  }
   const auto is_partly_known = [](const Value& value) { return !value.is_wholly_known() && !value.is_pending(); };
-  if (std::ranges::any_of(arguments, is_partly_known) && state_.reader->explores() && works_on_outlines(function)) {
-    Value result = Value::unknown({.lost_at = where});
-    explore([&] {
-      result = with_unknown_parts_restored(
-          functions_.call(function, with_unknown_parts_spelt(arguments), {}, where, state_));
-    });
-    return result;
+  if (std::ranges::any_of(arguments, is_partly_known)) {
+    if (std::optional<Value> result = call_on_unknowns(function, arguments, where)) return *std::move(result);
   }
+
   // These two functions have work to do even when their last argument is not known.
-  const bool passes_last_on = (keeps_layers || function.name() == "writeToFile") && arguments.size() > 1;
-  state_.unknown_argument.reset();
-  if (passes_last_on && is_partly_known(arguments.back()))
-    state_.unknown_argument = std::exchange(arguments.back(), Value::text(""));
+  state_.unresolved_argument.reset();
+  if ((runs_template || writes) && arguments.size() > 1 && !arguments.back().is_wholly_known())
+    state_.unresolved_argument = std::exchange(arguments.back(), Value::text(""));
+  if (runs_template && (!arguments.front().is_known() || arguments.front().has_secret()))
+    state_.doubt(effects_of_templates(), arguments.front());
+  const Override controlled(state_.control,
+                            state_.control | (runs_template ? arguments.front().deep_mark().if_secret() : Mark()));
+
   Value result = functions_.call(function, std::move(arguments), {}, where, state_);
-  if (!result.is_known()) {
-    Effects effects;
-    add_effects_of_call(function.name().substr(function.name().find('.') + 1), effects);
-    state_.doubt(effects, result);
-  }
+  if (result.is_known()) return result;
+  if (writes) state_.files.foresee(std::vector<Value>(4), result, where);
+  Effects effects;
+  add_effects_of_call(name.substr(name.find('.') + 1), effects);
+  state_.doubt(effects, result);
   return result;
 }
 
@@ -203,16 +218,16 @@ Value TemplateRunner::field_of(const Value& subject, std::string_view name, cons
   if (has_role(subject, OwnType::Role::kLayer)) {
     const auto [data, value] = layers_.at(static_cast<size_t>(subject.content().as_integer()));
     const std::optional<vars::Data> found = value ? std::nullopt : data.find(name);
-    if (found) return value_of_layer(*found).marked(subject.mark());
+    if (found) return state_.under_doubt(value_of_layer(*found).marked(subject.mark()));
     if (value) return field_of(evaluated(subject), name, where);
     std::vector<Entry> names;
     for (const vars::Member& member : data.members()) names.push_back({member.key.text(), {}});
-    return absent_member(dict(std::move(names)).marked(subject.mark()), name);
+    return state_.under_doubt(absent_member(dict(std::move(names)).marked(subject.mark()), name));
   }
   Value now = state_.current(subject);
   if (!now.is_known()) return now.is_unknown() ? unknown_member(now, std::string(name), where) : now;
   const GoType& type = type_of(now);
-  if (type.kind == GoType::Kind::kMap && !type.is_pointer()) {
+  if (type.kind == GoType::Kind::kMap) {
     std::optional<Value> member = find_member(now, name);
     return member ? *std::move(member) : absent_member(now, name);
   }

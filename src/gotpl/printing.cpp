@@ -148,8 +148,7 @@ class ValuePrinter {
     }
     const bool is_nil_pointer = type.is_pointer() && value.content().is_null();
     if (type.kind < GoType::Kind::kSlice || is_nil_pointer) return print_scalar(value);
-    if (type.kind == GoType::Kind::kChannel ||
-        (type.is_pointer() && (is_inner || type.kind != GoType::Kind::kStruct))) {
+    if (type.kind == GoType::Kind::kChannel || (type.is_pointer() && is_inner)) {
       throw Error({.summary = "Go would print a memory address here",
                    .detail = fmt::format("this is or holds a {}", type.name),
                    .hint = "go through it with range and print its fields, or use toJSON"});
@@ -216,6 +215,7 @@ class FormatReader {
       rest_.remove_prefix(literal);
       if (!rest_.empty()) print_directive();
     }
+    cursor_.copy(0, out_);  // An empty secret at the end keeps its mark.
     if (!is_reordered_ && next_ < values_.size())
       refuse_format(fmt::format("it takes {} of the {} arguments", next_, values_.size()));
     return std::move(out_).finish();
@@ -301,8 +301,7 @@ void print_result(const Value& value, TextBuilder& out) {
     throw Error({.summary = "a template prints a value that is nil, for which Go writes <no value>",
                  .hint = "test for it with if, or give it a default with or"});
   }
-  const bool is_followed = type.is_pointer() && type.kind == GoType::Kind::kStruct && type.to_string == nullptr &&
-                           !value.content().is_null();
+  const bool is_followed = type.is_pointer() && type.to_string == nullptr && !value.content().is_null();
   const Directive plain;
   if (is_followed) return ValuePrinter(plain, out).print_collection(value);
   print_plainly(value, out);

@@ -9,11 +9,25 @@
 namespace inlay::gotpl {
 namespace {
 
-constexpr GoType kScratchType{{}, GoType::Kind::kMap, "*template.Scratch", nullptr, {}, "scratch"};
+/// Go sees no field in it. Its content is a map all the same.
+constexpr GoType kScratchType{{}, GoType::Kind::kStruct, "*template.Scratch", nullptr, {}, "scratch"};
 
-Mark if_secret(Mark mark) { return mark.secret() ? mark : Mark(); }
+size_t bytes_of_entry(const std::string& key) {
+  constexpr size_t kBytesOfOneNode = 128;
+  ValueBudget::spend_on_bytes(kBytesOfOneNode + key.size());
+  return kBytesOfOneNode + key.size();
+}
 
 }  // namespace
+
+void Effects::add(const Effects& other) {
+  ValueBudget::spend(other.variables.size() + other.writes.size());
+  variables.insert(variables.end(), other.variables.begin(), other.variables.end());
+  scratch = scratch || other.scratch;
+  dicts = dicts || other.dicts;
+  jumps = jumps || other.jumps;
+  writes.insert(other.writes.begin(), other.writes.end());
+}
 
 void add_effects_of_call(std::string_view name, Effects& effects) {
   constexpr std::string_view kOfScratch[] = {"Set", "SetX", "MapSet", "MapSetX"};
@@ -41,26 +55,40 @@ void RenderState::change(const Value& map, const Value& key, const std::optional
   const OwnType* own = own_type(map);
   if (own == nullptr || own->role > OwnType::Role::kScratch) refuse_type("a map that can be changed", map);
   if (!own->changed) {
-    ValueBudget::spend(map.content().entries().size());
-    own->changed.emplace();
-    for (const Entry& entry : map.content().entries()) own->changed->emplace(entry.key, entry.value);
+    changed_bytes_.spend(sizeof(OwnType));
     changed_.push_back(map);
+    own->changed.emplace();
+    for (const Entry& entry : map.content().entries()) {
+      changed_bytes_.spend(bytes_of_entry(entry.key));
+      own->changed->emplace(entry.key, entry.value);
+    }
   }
   own->latest = {};
-  own->changed_under |= key.deep_mark() | control | if_secret(map.mark());
+  own->changed_under |= key.deep_mark() | control | map.mark().if_secret();
   if (!value) {
-    own->changed->erase(key.as_text());
+    changed_bytes_.give_back(own->changed->erase(key.as_text()) * bytes_of_entry(key.as_text()));
     return;
   }
   if (own->role == OwnType::Role::kScratch && has_role(*value, OwnType::Role::kDict))
     own_type(*value)->role = own->role;
-  own->changed->insert_or_assign(key.as_text(), *value);
+  if (own->changed->insert_or_assign(key.as_text(), as_element(*value)).second)
+    changed_bytes_.spend(bytes_of_entry(key.as_text()));
 }
 
 void RenderState::doubt(const Effects& effects, const Value& decider) {
   if (effects.scratch || effects.dicts) scratch_doubt_ = decided_by(scratch_doubt_, decider);
   if (effects.dicts) dict_doubt_ = decided_by(dict_doubt_, decider);
+  if (decider.is_known()) return;
+  ValueBudget::spend(effects.writes.size());
+  for (const auto& [offset, operands] : effects.writes) {
+    // The path, the user, the group and the mode follow the function's name.
+    std::vector<Value> settings(4);
+    for (size_t i = 0; i < settings.size() && i + 1 < operands.size(); ++i) settings[i] = operands[i + 1].constant;
+    files.foresee(settings, decider, operands.front().where.through(operands.back().where));
+  }
 }
+
+Value RenderState::under_doubt(const Value& value) const { return decided_by(value, dict_doubt_); }
 
 Value RenderState::current(const Value& value) const {
   const OwnType* own = own_type(value);
@@ -75,14 +103,18 @@ Value RenderState::snapshot(const Value& value) const {
 
 Value RenderState::copy_of(const Value& value, size_t depth) const {
   const GoType& type = type_of(value);
-  if (type.name != kListType.name && type.name != kDictType.name) return value;
+  const bool holds_dict =
+      !value.content().is_null() && std::ranges::count(type.fields, &kDictType, &StructField::type) > 0;
+  if (type.name != kListType.name && type.name != kDictType.name && !holds_dict) return value;
   if (depth > limits::kNesting) refuse_past_limit("a value is nested too deeply", limits::kNesting, "levels");
-  ValueBudget::spend(1 + size_of(value));
-  if (value.is_seq()) {
+  if (value.content().is_seq()) {
+    ValueBudget::spend(1 + elements_of(value).size());
     std::vector<Value> items;
-    for (const Value& item : value.items()) items.push_back(copy_of(item, depth + 1));
-    return Value::seq(std::move(items)).marked(value.mark());
+    for (const Value& item : elements_of(value)) items.push_back(copy_of(item, depth + 1));
+    const Value copy = Value::seq(std::move(items));
+    return (holds_dict ? typed(type, copy) : copy).marked(value.mark());
   }
+  ValueBudget::spend(1 + size_of(value));
   Value now = current(value);
   if (!now.is_known() || now.content().is_null()) return now;
   std::vector<Entry> entries;
@@ -98,7 +130,7 @@ RenderState& state_of(const call::Call& call) {
 Value decided_by(const Value& value, const Value& decider) {
   if (value.is_pending() || decider.is_pending()) return Value::pending();
   if (decider.is_unknown()) return opaque_from(decider, {}).marked(value.deep_mark());
-  return value.marked(if_secret(outer_mark(decider)));
+  return value.marked(outer_mark(decider).if_secret());
 }
 
 }  // namespace inlay::gotpl

@@ -1,7 +1,9 @@
 #pragma once
 #include <map>
 #include <optional>
+#include <span>
 
+#include "base/limits.h"
 #include "gotpl/gotpl.h"
 #include "gotpl/types.h"
 
@@ -14,6 +16,10 @@ struct Effects {
   bool dicts = false;
   /// Whether it has a `break` or `continue` of a loop around it.
   bool jumps = false;
+  /// The calls of `writeToFile`, by their offsets in the source.
+  std::map<uint32_t, std::span<const Operand>> writes;
+
+  void add(const Effects& other);
 };
 
 /// Adds what a call of the function or method `name` can change.
@@ -40,6 +46,8 @@ class RenderState : public Context {
   Value current(const Value& value) const;
   /// As `current`, for all that is inside it too. Later changes do not reach the copy.
   Value copy_of(const Value& value, size_t depth = 0) const;
+  /// `value`, which was taken from a map that was not evaluated yet, with any doubt that lies on that map.
+  Value under_doubt(const Value& value) const;
   /// `copy_of`, or `value` itself while no map has been changed.
   Value snapshot(const Value& value) const;
 
@@ -48,9 +56,9 @@ class RenderState : public Context {
   const Value scratch;
   /// The marks of the secrets that decided that the present code runs.
   Mark control;
-  std::vector<WrittenFile> files;
+  WrittenFiles files;
   /// What the last argument of the present call stands for, if that is not wholly known.
-  std::optional<Value> unknown_argument;
+  std::optional<Value> unresolved_argument;
   /// What each call of a source has made of its answer, since a loop may repeat the call.
   std::map<std::pair<uint32_t, Reference>, Value> answers;
 
@@ -59,6 +67,8 @@ class RenderState : public Context {
   Value scratch_doubt_;
   Value dict_doubt_;
   std::vector<Value> changed_;
+  /// What the changed maps hold besides their values.
+  Budget changed_bytes_{limits::kLiveBytes, "an evaluation holds too much in memory", "bytes"};
 };
 
 RenderState& state_of(const call::Call& call);

@@ -59,6 +59,8 @@ struct Action {
   Pipeline pipeline;
   std::vector<Action> body;
   std::vector<Action> otherwise;
+  /// Whether a `break` of this loop stands in its body.
+  bool has_break = false;
 };
 
 /// A file's top level, or a `define`. Each declaration of a variable has a slot of its own, and `$` has the first.

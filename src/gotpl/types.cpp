@@ -25,6 +25,11 @@ const OwnType* changes_of(const Value& map) {
   return own != nullptr && own->changed ? own : nullptr;
 }
 
+const Value& empty_text() {
+  static const Value empty = Value::text("");
+  return empty;
+}
+
 Value decoded_number(const Value& number, Numbers numbers) {
   if (numbers == Numbers::kAsWritten) {
     if (number.kind() == Value::Kind::kReal) return Value::decimal(formats::go::float_text(number.as_real(), 'g'));
@@ -133,6 +138,7 @@ std::optional<Value> find_member(const Value& map, std::string_view key) {
 }
 
 const Value* find_field(const Value& structure, std::string_view name) {
+  if (structure.content().is_null()) refuse_type("a struct", {});
   const std::span<const StructField> fields = type_of(structure).fields;
   const auto found = std::ranges::find(fields, name, &StructField::name);
   return found != fields.end() ? &elements_of(structure)[static_cast<size_t>(found - fields.begin())] : nullptr;
@@ -172,6 +178,11 @@ Value absent_member(const Value& map, std::string_view key) {
   return missing(*element, Value::seq({Value::text(""), missing(kStringType, Value::text(""))})).marked(map.mark());
 }
 
+Value as_element(const Value& value) {
+  if (!has_role(value, OwnType::Role::kMissing) || !is_nil(value)) return value;
+  return absent_member(dict({}), own_type(value)->aside.items().back().as_text()).marked(value.mark());
+}
+
 void refuse_missing(const Value& value) {
   if (!has_role(value, OwnType::Role::kMissing)) return;
   const Value& map = own_type(value)->aside.items().front();
@@ -184,7 +195,7 @@ void refuse_missing(const Value& value) {
                .detail = fmt::format("there is no \"{:.200}\"", key_value(key).is_text() ? key : "such key"),
                .suggestion = is_one_deeper ? "data." + key : suggester.best(),
                .hint = "correct its name, or test for it with if, or or sprig_default"});
-  withhold(error, value.mark(), {});
+  withhold(error, value.mark() | (changes_of(map) != nullptr ? changes_of(map)->changed_under : Mark()), {});
   throw Error(error);
 }
 
@@ -213,7 +224,7 @@ bool is_true(const Value& value) {
     case GoType::Kind::kFloat: return content.as_real() != 0;
     case GoType::Kind::kStruct:
     case GoType::Kind::kChannel: return !content.is_null();
-    default: return size_of(value) > 0;
+    default: return type_of(value).is_pointer() ? !content.is_null() : size_of(value) > 0;
   }
 }
 
@@ -261,7 +272,7 @@ Value decoded_as(const Value& json, const GoType* type, std::initializer_list<En
   if (json.is_foreign() || !json.is_known()) return json;
   switch (type->kind) {
     case GoType::Kind::kBool: return json.is_bool() ? json : Value::boolean(false);
-    case GoType::Kind::kString: return json.is_text() ? json : Value::text("");
+    case GoType::Kind::kString: return json.is_text() ? json : empty_text();
     case GoType::Kind::kInt:
     case GoType::Kind::kUint: {
       const bool is_large = json.kind() == Value::Kind::kDecimal;

@@ -105,7 +105,7 @@ std::span<const Value> elements_of(const Value& value);
 /// Of a map as it is now, in the order of their keys.
 std::span<const Entry* const> members_of(const Value& map);
 std::optional<Value> find_member(const Value& map, std::string_view key);
-/// Null when the struct has no such field.
+/// Null when the struct has no such field. Throws for a nil pointer.
 const Value* find_field(const Value& structure, std::string_view name);
 /// Of a string, a slice or a map.
 size_t size_of(const Value& value);
@@ -116,6 +116,8 @@ Value key_value(const std::string& key);
 
 /// What Go gives for a key that `map` lacks: the zero of its elements, or else a missing value.
 Value absent_member(const Value& map, std::string_view key);
+/// `value` as a collection may hold it. A missing one forgets its map, or a chain of them could grow without a limit.
+Value as_element(const Value& value);
 /// Throws if `value` is missing, with the nearest key that does exist.
 void refuse_missing(const Value& value);
 [[noreturn]] void refuse_type(std::string_view wanted, const Value& found);

@@ -81,9 +81,11 @@ std::vector<std::string> BundleMaker::fingerprints() const {
   for (size_t i = 0; i < options_.hosts.size(); ++i) {
     bundle::Bundle outline = empty_bundle(i);
     for (const files::RenderedFile& rendered : files_[i]) {
-      const Value content =
-          rendered.awaits_issue() ? Value::text(options_.hosts[i].name + ":" + rendered.recipe) : rendered.file.content;
-      outline.files.push_back({rendered.file.placement, content});
+      for (const files::File* file : rendered.all()) {
+        const Value content =
+            rendered.awaits_issue() ? Value::text(options_.hosts[i].name + ":" + rendered.recipe) : file->content;
+        outline.files.push_back({file->placement, content});
+      }
     }
     all.push_back(bundle::fingerprint(std::move(outline), secret));
   }

@@ -17,8 +17,9 @@ bool goes_by_ending(const StageCall& step, const Payload& payload, std::string_v
 
 /// Gives the first thing that is written like a Go action, and not like HCL's `${{ a = 1 }}`, or an empty text.
 std::string_view first_go_action(std::string_view text) {
+  size_t close = 0;
   for (size_t open = text.find("{{"); open != std::string_view::npos; open = text.find("{{", open + 2)) {
-    const size_t close = text.find("}}", open);
+    if (close <= open) close = text.find("}}", open);
     if (close == std::string_view::npos) break;
     const std::string_view action = trim_start(text.substr(open + 2, close - open - 2), " \t\r\n-");
     if ((open > 0 && text[open - 1] == '$') || action.starts_with("${") || action.empty()) continue;
@@ -73,7 +74,7 @@ Payload run_go_template(const StageCall& step, Payload payload) {
   if (step.input.written_files != nullptr) {
     std::ranges::move(rendered.files, std::back_inserter(*step.input.written_files));
   } else if (!rendered.files.empty() && !renderer.reader().explores()) {
-    throw Error({.summary = "writeToFile works only in the source of a file block",
+    throw Error({.summary = "writeToFile works only in a file block",
                  .where = rendered.files.front().where,
                  .hint = "name the template in a file block of inlay.hcl, and run 'inlay apply'"});
   }

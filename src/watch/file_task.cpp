@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/functional.h"
 #include "base/time.h"
 #include "base/trace.h"
 #include "files/inputs.h"
@@ -66,7 +67,8 @@ void FileTask::update(const Changes& changes, RenderRun& run) {
     }
   }
   std::vector<Group> ready = render_stale(run);
-  std::erase_if(ready, [&](const Group& group) { return !issue(group, run); });
+  refuse_clashes();
+  std::erase_if(ready, [&](const Group& group) { return group.front()->failure.error || !issue(group, run); });
   put_in_place(ready);
 }
 
@@ -176,6 +178,20 @@ void FileTask::render(const Group& files, RenderRun& run) {
   }
 }
 
+void FileTask::refuse_clashes() {
+  const std::map<size_t, Diagnostic> clashes = files::clashes_among(
+      vector_of<const files::RenderedFile*>(files_, [](const Managed& file) { return &file.rendered; }));
+  if (clashes.empty()) return;
+  for (const Group& group : groups()) {
+    for (const Managed* writer : group) {
+      const auto clash = clashes.find(static_cast<size_t>(writer - files_.data()));
+      if (clash == clashes.end() || writer->failure.error) continue;
+      const auto shared = std::make_shared<Error>(clash->second);
+      for (Managed* file : group) file->failure.set(shared);
+    }
+  }
+}
+
 bool FileTask::issue(const Group& group, RenderRun& run) {
   if (!group.front()->rendered.awaits_issue() && group.size() == 1) return true;
   std::vector<files::RenderedFile> rendered;
@@ -210,6 +226,12 @@ bool FileTask::issue(const Group& group, RenderRun& run) {
 void FileTask::put_in_place(const std::vector<Group>& groups) {
   Group files;
   for (const Group& group : groups) files.insert(files.end(), group.begin(), group.end());
+  for (Managed* file : files) {
+    auto paths =
+        vector_of<std::string>(file->rendered.written, [](const files::File& one) { return one.placement.path; });
+    owes_full_plan_ = owes_full_plan_ || !std::ranges::includes(paths, file->written_paths);
+    file->written_paths = std::move(paths);
+  }
   if (owes_full_plan_) {
     files.clear();
     for (Managed& file : files_) {
@@ -250,10 +272,15 @@ void FileTask::put_apart(const Group& files, const Error& refusal) {
 void FileTask::put(const Group& files, files::Others others) {
   std::vector<files::File> contents;
   contents.reserve(files.size());
-  for (const Managed* file : files) contents.push_back(file->rendered.file);
+  for (const Managed* file : files) {
+    for (const files::File* one : file->rendered.all()) contents.push_back(*one);
+  }
   const std::vector<Diagnostic> failures = deliver(contents, others, target_);
   const auto error = failures.empty() ? nullptr : std::make_shared<Error>(Error::all(failures));
-  const auto is_done = [&](const Managed* file) { return is_recorded_as_done(file->rendered.file, target_.state); };
+  const auto is_done = [&](const Managed* file) {
+    return std::ranges::all_of(file->rendered.all(),
+                               [&](const files::File* one) { return is_recorded_as_done(*one, target_.state); });
+  };
   // A failure that is no one file's is the state's, which any of them saves when it is tried again.
   const bool blames_all = error && std::ranges::all_of(files, is_done);
   for (Managed* file : files) {
@@ -283,6 +310,7 @@ WatchTask::State FileTask::state() const {
   count(list_failure_);
   for (const Managed& file : files_) {
     count(file.failure);
+    state.files += file.rendered.written.size();
     state.due = std::min(state.due, file.due());
     if (const std::optional<files::Lifetime>& term = file.rendered.file.term; term && file.inherited) {
       state.next_expiry = std::min(state.next_expiry.value_or(term->ends), term->ends);

@@ -38,6 +38,8 @@ class FileTask final : public WatchTask {
     files::RenderedFile rendered;
     /// The inputs of that rendering, and of the last try if that failed.
     files::Inputs inputs;
+    /// What its template wrote with `writeToFile` when it was last put in place.
+    std::vector<std::string> written_paths;
     bool stale = true;
     /// Whether the file holds what an earlier process was issued, which nothing renews.
     bool inherited = false;
@@ -56,6 +58,8 @@ class FileTask final : public WatchTask {
   /// Gives the groups that were rendered whole.
   std::vector<Group> render_stale(RenderRun& run);
   void render(const Group& files, RenderRun& run);
+  /// Fails each group with a template that writes where another file needs to be.
+  void refuse_clashes();
   /// Issues what the group lacks, and gives whether its content is now complete.
   bool issue(const Group& group, RenderRun& run);
   void put_in_place(const std::vector<Group>& groups);

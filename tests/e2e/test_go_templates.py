@@ -83,6 +83,15 @@ def test_data_layers_are_the_dot_and_only_what_is_used_is_evaluated(inlay):
             "(sensitive)",
         ),
         ('{{ range 3 }}{{ if eq $s.user "x" }}{{ break }}{{ end }}{{ . }}{{ end }}.', "(sensitive)."),
+        ('{{ scratch.Set "a" $s.user }}{{ toJSON scratch }}', "{}"),
+        (
+            '{{ $_ := sprig_set $s "user" 1 }}{{ $s.user }}{{ printf (print "%d" (slice $s.password 0 0)) 2 }}',
+            "12(sensitive)",
+        ),
+        (
+            '{{ define "app" }}{{ scratch.Set "a" 1 }}{{ end }}{{ executeTemplate $s.user }}[{{ scratch.Get "a" }}]',
+            "(sensitive)[(sensitive)]",
+        ),
         ('{{ env "DB_PASSWORD" }} {{ env "DB_USER" }}', "(sensitive) me"),
     ],
 )
@@ -98,6 +107,11 @@ def test_only_what_tells_of_a_secret_is_hidden(inlay, text, shown):
         '{{ $d := sprig_dict "k" "go/guess" }}{{ with key "go/pointer" }}{{ $_ := sprig_set $d "k" . }}{{ end }}{{ key $d.k }}',
         '{{ range sprig_list "go/name" "go/guess" }}{{ key . }}{{ if keyExists "go/pointer" }}{{ break }}{{ end }}{{ end }}',
         '{{ or (key "go/name") (key "go/guess") }}',
+        '{{ define "t" }}{{ scratch.Set "k" . }}{{ end }}{{ scratch.Set "k" "go/guess" }}'
+        '{{ executeTemplate "t" (key "go/pointer") }}{{ key (scratch.Get "k") }}',
+        '{{ $k := "go/guess" }}{{ range $i := 2 }}{{ if $i }}{{ key $k }}{{ end }}'
+        '{{ if keyExists "go/absent" }}{{ continue }}{{ end }}{{ $k = "go/name" }}{{ end }}',
+        '{{ range sprig_list "go/name" "go/guess" }}{{ key . }}{{ if keyExists "go/absent" }}{{ continue }}{{ end }}{{ break }}{{ end }}',
         '{{ define "t" }}{{ scratch.Set "k" "go/name" }}{{ end }}{{ scratch.Set "k" "go/guess" }}'
         '{{ if keyExists "go/name" }}{{ template "t" }}{{ end }}{{ key (scratch.Get "k") }}',
     ],
@@ -106,6 +120,29 @@ def test_nothing_is_fetched_on_a_guess(inlay, consul, text):
     with fake_server(upstream=consul.address) as proxy:
         assert render(inlay, text, env={"CONSUL_HTTP_ADDR": proxy.address}).out == "shop"
     assert proxy.count("guess") == 0
+
+
+def test_a_loop_that_continues_on_a_read_takes_one_round_for_all_its_turns(inlay):
+    text = '{{ range 5 }}{{ if not (keyExists (print "go/" .)) }}{{ continue }}{{ end }}{{ . }}{{ end }}'
+    trace = render(inlay, text, env={"INLAY_TRACE": "1"}).err
+    assert "round 1: 5 references" in trace and "round 2" not in trace
+
+
+def test_a_change_to_the_data_that_a_secret_decides_is_hidden(inlay):
+    inlay.write("d.yml", "db: {port: 1}")
+    text = WITH_SECRET + '{{ if eq $s.user "x" }}{{ $_ := sprig_set .db "port" 2 }}{{ end }} {{ .db.port }}'
+    assert render(inlay, text, "-data", "d.yml", "-redact").out == "(sensitive) (sensitive)"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{{ $d := sprig_dict }}{{ $m := $d.apq }}{{ $_ := sprig_set $d $s.user 1 }}{{ $m }}",
+        '{{ $d := sprig_dict }}{{ $_ := sprig_set $d "a" $s.user }}{{ index $d "a" 99 }}',
+    ],
+)
+def test_an_error_tells_nothing_of_a_secret_that_was_put_into_a_map(inlay, text):
+    assert "details are withheld" in render(inlay, WITH_SECRET + text, status=1).err
 
 
 def test_one_error_lists_all_that_is_missing(inlay):

@@ -1,4 +1,4 @@
-"""Evaluates seeded random HCL and Jinja with two different secrets, and looks for any sign of which it was."""
+"""Evaluates seeded random HCL, Jinja and Go templates with two different secrets, and looks for any sign of which it was."""
 
 import json
 import random
@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from support.expressions import random_hcl, random_jinja
+from support.expressions import random_go, random_hcl, random_jinja
 from support.leaks import Detector
 
 # `guess` is public and is the same in both: a comparison with it comes out differently.
@@ -25,9 +25,15 @@ def run_jinja(inlay, template, twin):
     return inlay("render", "-", *flags, stdin=template, status=None)
 
 
+def run_go(inlay, template, twin):
+    inlay.write("mock.yml", json.dumps({"vault": {"twin": TWINS[twin]}}))
+    flags = ["-redact", "-pipe", "consul-template", "-mock", "mock.yml"]
+    return inlay("render", "-", *flags, stdin=template, env={"GUESS": TWINS[0]["word"]}, status=None)
+
+
 def look_alike(program, first, second):
     """A change under a secret condition hides what it changed only in the run that makes it."""
-    if not re.search(r"set _|set n\.|append|pop", program):
+    if not re.search(r"set _|set n\.|append|pop|sprig_(un)?set|mergeMap", program):
         return first == second
     fields = zip(first.split("¦"), second.split("¦"), strict=True)
     return all(one == other or "(sensitive)" in one + other for one, other in fields)
@@ -53,7 +59,9 @@ def faults_of_random_programs(inlay, make, run, seed, count):
     return faults
 
 
-@pytest.mark.parametrize(("make", "run"), [(random_hcl, run_hcl), (random_jinja, run_jinja)], ids=["hcl", "jinja"])
+@pytest.mark.parametrize(
+    ("make", "run"), [(random_hcl, run_hcl), (random_jinja, run_jinja), (random_go, run_go)], ids=["hcl", "jinja", "go"]
+)
 def test_no_random_expression_shows_anything_of_a_secret(inlay, make, run):
     faults = faults_of_random_programs(inlay, make, run, seed=1, count=400)
     assert not faults, "\n\n".join(sorted(faults, key=len))

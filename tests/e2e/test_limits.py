@@ -17,7 +17,8 @@ FILE_BYTES = 128 << 20
 CHOSEN = {
     "HCL lists of lists", "HCL string", "HCL number", "Jinja string", "Jinja number", "a regex that backtracks",
     "HCL loops", "HCL strings copied", "Jinja loops", "Jinja strings kept", "Jinja strings copied", "HCL lines",
-    "HCL1 items", "JSON values", "Jinja tokens", "an endless file",
+    "HCL1 items", "JSON values", "Jinja tokens", "an endless file", "Go lists of lists", "Go output", "Go written files",
+    "Go keys kept", "Go padding", "Go tokens",
 }  # fmt: skip
 LONGER = [*excess.ALIASES, *excess.DOUBLING, *excess.SEARCHES, *excess.WORK, *excess.SIZES]
 QUICK = excess.NESTING + [case for case in LONGER if case.name in CHOSEN or "aliases" in case.name]
@@ -137,6 +138,7 @@ def test_a_loop_over_a_hundred_thousand_records_renders(inlay):
         "t.j2", "{% for h in hosts | sort(attribute='name') %}{{ h.name | upper }} {{ h.tags | join }}\n{% endfor %}"
     )
     inlay.write("t.tftpl", '%{for h in hosts}${upper(h.name)} ${join("", h.tags)}\n%{endfor}')
-    for template in ("t.j2", "t.tftpl"):
+    inlay.write("t.ctmpl", '{{ range .hosts }}{{ toUpper .name }} {{ sprig_join "" .tags }}\n{{ end }}')
+    for template in ("t.j2", "t.tftpl", "t.ctmpl"):
         lines = inlay("render", template, "-data", "a.json").out.splitlines()
         assert sorted(lines) == sorted(f"WEB-{n} ab" for n in range(100_000))

@@ -10,6 +10,8 @@ namespace {
 
 class FixedAnswers final : public resolve::Source {
  public:
+  explicit FixedAnswers(Value reply) : reply_(std::move(reply)) {}
+
   std::vector<resolve::Result> fetch(std::span<const Reference> references) override {
     std::vector<resolve::Result> results;
     for (const Reference& reference : references) results.push_back(answer(reference));
@@ -19,14 +21,17 @@ class FixedAnswers final : public resolve::Source {
   Schedule schedule() const override { return Schedule::kAlone; }
 
  private:
-  static resolve::Result answer(const Reference& reference) {
+  resolve::Result answer(const Reference& reference) const {
     if (reference.path == "absent") return Diagnostic{.summary = "no such thing", .cause = Cause::kAbsent};
     const std::string& source = reference.source;
     if (source == "consul_key" || source.starts_with("decrypt")) return resolve::SourceAnswer{Value::text("hunter2")};
-    return resolve::SourceAnswer{formats::parse_json(source.ends_with("_service")
-                                                         ? R"([{"address": "10.0.0.1", "port": 80}])"
-                                                         : R"({"a": "1", "password": "hunter2"})")};
+    return resolve::SourceAnswer{
+        .value = formats::parse_json(source.ends_with("_service") ? R"([{"address": "10.0.0.1", "port": 80}])"
+                                                                  : R"({"a": "1", "password": "hunter2"})"),
+        .raw = reply_};
   }
+
+  Value reply_;
 };
 
 }  // namespace
@@ -47,9 +52,9 @@ const call::Library& sealed_library() {
   return library;
 }
 
-Value settle_sealed(FunctionRef<Value(Reader&)> evaluate) {
+Value settle_sealed(FunctionRef<Value(Reader&)> evaluate, const Value& reply) {
   resolve::Sources sources;
-  sources.replace_all(std::make_shared<FixedAnswers>());
+  sources.replace_all(std::make_shared<FixedAnswers>(reply));
   const auto policy = [](const Reference& reference) {
     return reference.path == "later" ? resolve::Handling::kLeave : resolve::Handling::kFetch;
   };

@@ -10,6 +10,7 @@ namespace inlay::fuzz {
 const call::Library& sealed_library();
 
 /// Settles `evaluate` with a fixed answer from each source. The path `absent` has none, and `later` stays Unknown.
-Value settle_sealed(FunctionRef<Value(Reader&)> evaluate);
+/// A `reply` that is not null is the raw view of every answer.
+Value settle_sealed(FunctionRef<Value(Reader&)> evaluate, const Value& reply = {});
 
 }  // namespace inlay::fuzz

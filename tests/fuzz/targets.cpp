@@ -10,9 +10,10 @@ namespace inlay::fuzz {
 std::span<const Target> targets() {
   static constexpr Target kTargets[] = {
       {"age", read_age},       {"ansible-vault", read_ansible_vault},
-      {"bundle", read_bundle}, {"hcl1", read_hcl1},
-      {"hcl2", read_hcl2},     {"jinja", read_jinja},
-      {"sops", read_sops},     {"state", read_state},
+      {"bundle", read_bundle}, {"gotpl", read_gotpl},
+      {"hcl1", read_hcl1},     {"hcl2", read_hcl2},
+      {"jinja", read_jinja},   {"sops", read_sops},
+      {"state", read_state},
   };
   return kTargets;
 }

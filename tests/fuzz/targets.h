@@ -33,6 +33,7 @@ bool may_refuse(FunctionRef<void()> step);
 void read_age(const std::string& input);
 void read_ansible_vault(const std::string& input);
 void read_bundle(const std::string& input);
+void read_gotpl(const std::string& input);
 void read_hcl1(const std::string& input);
 void read_hcl2(const std::string& input);
 void read_jinja(const std::string& input);

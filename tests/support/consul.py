@@ -52,7 +52,7 @@ class Consul:
 
 
 @contextlib.contextmanager
-def consul_agent(acls=False, tls=False, port=None):
+def consul_agent(acls=False, tls=False, port=None, connect=False):
     """With `tls` it has a CA of its own, in `.certificates`, and demands a client certificate. `port` is the API's."""
     api, serf, rpc = free_ports(3)
     api = port or api
@@ -66,7 +66,7 @@ def consul_agent(acls=False, tls=False, port=None):
             "node_name": "agent",
             "log_level": "warn",
             "disable_update_check": True,
-            "connect": {"enabled": False},
+            "connect": {"enabled": connect},
             "ports": ports | {"https" if tls else "http": api},
         }
         if acls:

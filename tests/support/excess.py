@@ -18,6 +18,7 @@ class Excess:
 
 HCL = "render t.tftpl"
 JINJA = "render t.j2"
+GO = "render t.ctmpl"
 JOB = "job render job.hcl"
 HCL1 = "config check -schema nomad agent.hcl"
 HCL1_JSON = "config check -schema nomad agent.json"
@@ -49,6 +50,14 @@ def jinja_chain(first: str, step: str, links: int = 100) -> str:
 def jinja_loops(body: str) -> str:
     loop = "{% for i in range(100000) %}"
     return "{% set big, all = 'a' * 1000000, [] %}" + loop * 2 + body + "{% endfor %}" * 2
+
+
+def go_chain(first: str, step: str, links: int = 100) -> str:
+    return f"{{{{ $v := {first} }}}}{{{{ range {links} }}}}{{{{ $v = {step} }}}}{{{{ end }}}}"
+
+
+def go_loops(body: str) -> str:
+    return '{{ $big := sprig_repeat 1000000 "a" }}{{ range 100000 }}{{ range $i := 100000 }}' + body + "{{ end }}" * 2
 
 
 def aliases(first: str = "x", step: str = "[*@, *@]") -> str:
@@ -90,6 +99,13 @@ NESTING = [
     Excess("Jinja sums", JINJA, lambda: "{{ " + nested("1 + ", "") + " }}", "levels"),
     Excess("Jinja blocks", JINJA, lambda: nested("{% if 1 %}", "{% endif %}"), LEVELS),
     Excess("Jinja targets", JINJA, lambda: "{% set " + nested("(", ",)", "a") + " = 1 %}", LEVELS),
+    Excess("Go parentheses", GO, lambda: "{{ " + nested("(", ")") + " }}", LEVELS),
+    Excess("Go blocks", GO, lambda: nested("{{ if 1 }}", "{{ end }}"), LEVELS),
+    Excess("Go else chains", GO, lambda: "{{ if 0 }}" + nested("{{ else if 0 }}", "") + "{{ end }}", LEVELS),
+    Excess("Go calls", GO, lambda: '{{ block "a" 1 }}{{ template "a" }}{{ end }}', "512 levels"),
+    Excess("Go calls in parentheses", GO, lambda: '{{ block "a" 1 }}{{ ' + "(print " * 200 + '(executeTemplate "a")' + ")" * 200 + " }}{{ end }}", "512 levels"),
+    Excess("Go lists", GO, lambda: go_chain("1", "sprig_list $v", DEEP), LEVELS),
+    Excess("a Go map in itself", GO, lambda: '{{ $d := sprig_dict }}{{ sprig_set $d "a" $d }}', LEVELS),
     Excess("Salt targets", "data -host a -pillar . -data top.sls", lambda: f"base:\n  ? {nested('( ', ' )')}\n  : []", LEVELS),
     Excess("RE2 groups", HCL, lambda: '${regex_replace("1", "' + nested("(", ")") + '", "")}', "1000 groups"),
     Excess("Python's regex groups", JINJA, lambda: "{{ '1' is match('" + nested("(", ")") + "') }}", "too deeply nested"),
@@ -102,6 +118,7 @@ ALIASES = [
     Excess("aliases for SOPS", f"{SOPS} a.yaml", aliases, "too many values"),
     Excess("aliases in a mock", "eval 1 -mock a.yaml", aliases, "2000000 keys and values"),
     Excess("HCL lists of lists", JOB, lambda: hcl_chain("[1]", "[@, @]"), "4000000 values"),
+    Excess("Go lists of lists", GO, lambda: go_chain("1", "sprig_list $v $v"), "4000000 values"),
     Excess("Jinja lists of lists", JINJA, lambda: jinja_chain("[1]", "[n.v, n.v]") + "{{ n.v }}", "limit"),
     Excess("Jinja lists as JSON", JINJA, lambda: jinja_chain("[1]", "[n.v, n.v]") + "{{ n.v | to_json }}", "limit"),
     Excess("Jinja lists as YAML", JINJA, lambda: jinja_chain("[1]", "[n.v, n.v]") + "{{ n.v | to_yaml }}", "limit"),
@@ -112,6 +129,9 @@ DOUBLING = [
     Excess("HCL list", JOB, lambda: hcl_chain("[1]", "concat(@, @)"), "4000000 values"),
     Excess("HCL escapes", JOB, lambda: hcl_chain('"a"', "jsonencode(@)"), "67108864 bytes"),
     Excess("HCL number", JOB, lambda: hcl_chain("2", "@ * @"), "33000"),
+    Excess("Go string", GO, lambda: go_chain('"a"', "print $v $v"), "67108864 bytes"),
+    Excess("Go output", GO, lambda: go_loops("{{ $big }}"), "67108864 bytes"),
+    Excess("Go written files", GO, lambda: go_loops('{{ writeToFile (print $i) "" "" "" $big }}'), "134217728 bytes"),
     Excess("Jinja string", JINJA, lambda: jinja_chain("'a'", "n.v ~ n.v"), "67108864 bytes"),
     Excess("Jinja list", JINJA, lambda: jinja_chain("[1]", "n.v + n.v"), "4000000 values"),
     Excess("Jinja escapes", JINJA, lambda: jinja_chain("'a'", "n.v | to_json"), "limit"),
@@ -129,6 +149,11 @@ WORK = [
     Excess("HCL strings kept", HCL, lambda: hcl_loops('"${i}${big}"'), "268435456 bytes"),
     Excess("HCL strings copied", HCL, lambda: hcl_loops('"${i}${big}" == ""'), "20000000 steps"),
     Excess("HCL expressions", HCL, lambda: hcl_loops("i" + " + i" * 100), "20000000 steps"),
+    Excess("Go loops", GO, lambda: go_loops(""), "2000000 turns"),
+    Excess("Go strings kept", GO, lambda: go_loops("{{ scratch.Set (print $i) (print $big $i) }}"), "268435456 bytes"),
+    Excess("Go keys kept", GO, lambda: go_loops("{{ $_ := sprig_set (sprig_dict) $big 1 }}"), "268435456 bytes"),
+    Excess("Go strings copied", GO, lambda: go_loops("{{ $_ := print $big $i }}"), "20000000 steps"),
+    Excess("Go padding", GO, lambda: go_loops('{{ indent 1000000 "" }}'), "20000000 steps"),
     Excess("Jinja loops", JINJA, lambda: jinja_loops(""), "2000000 turns"),
     Excess("Jinja strings kept", JINJA, lambda: jinja_loops("{% set _ = all.append(big ~ i) %}"), "268435456 bytes"),
     Excess("Jinja lists kept", JINJA, lambda: jinja_loops("{% set _ = all.append([[i], {i: i}]) %}"), "268435456 bytes"),
@@ -147,6 +172,7 @@ SIZES = [
     Excess("INI lines", f"{SOPS} a.ini", lambda: "a=\n" * MANY, "too many items"),
     Excess("JSON values", JSON, lambda: "[" + '"",' * MANY + "1]", "4000000 values"),
     Excess("YAML values", YAML, lambda: "a: [" + "a," * MANY + "]", "2000000 keys and values"),
+    Excess("Go tokens", GO, lambda: "{{1}}" * MANY, ITEMS),
     Excess("Jinja tokens", JINJA, lambda: "{{a}}" * MANY, "1000000 names"),
     Excess("an endless file", "render /dev/zero -data a.yml", str, "134217728 bytes"),
 ]

@@ -259,6 +259,112 @@ JINJA_FRAME = (
 )
 
 
+# `$s` is a Vault secret, whose fields are those of a twin.
+GO = {
+    "leaves": {
+        "text": ["$s.word", "$s.word", "$s.json", '"ab"', "$guess", "$v"],
+        "number": ["$s.number.Int64", "0", "1", "2"],
+        "bool": ["true", "false", "$s.flag"],
+        "list": ['(sprig_list "a" $guess)', '(sprig_list "a" $s.word)', '(split "k" $s.word)', "(sprig_list)"],
+        "map": ['(sprig_dict "a" $s.word)', "(parseJSON $s.json)", "$d", "$d", "$e"],
+        "block": ["{{ <text> }}", "{{ <list> }}", "{{ $v = <text> }}", "."],
+    },
+    "text": [
+        "(print <text> <number> <bool>)",
+        '(printf "%s-%5v|%q" <text> <list> <text>)',
+        '(printf "%.*s" <number> <text>)',
+        "(and <bool> <text>)",
+        "(or <bool> <text>)",
+        '(or (index <map> <text>) "none")',
+        '(or (scratch.Get <text>) "none")',
+        "(index <list> <number>)",
+        "(slice <text> <number>)",
+        "(sprig_ternary <text> <text> <bool>)",
+        "(sprig_default <text> <text>)",
+        "(sprig_get <map> $guess)",
+        '(sprig_dig "a" <text> <map>)',
+        "(sprig_join <text> <list>)",
+        "(sprig_quote <text> <number>)",
+        "(sprig_first <list>)",
+        "(sprig_typeOf <text>)",
+        "(replaceAll <text> <text> <text>)",
+        "(indent 2 <text>)",
+        "(toUpper <text>)",
+        "(base64Encode <text>)",
+        "(urlquery <text>)",
+        "(toJSON <map>)",
+        "(toJSONPretty <list>)",
+        "(toYAML <map>)",
+        '(executeTemplate "t" <text>)',
+    ],
+    "number": ["(add <number> <number>)", "(modulo 3 <number>)", "(len <text>)", "(len <list>)", "(len <map>)"],
+    "bool": [
+        "(eq <text> $guess)",
+        "(eq <text> $guess)",
+        "(gt <number> 8000)",
+        "(not <bool>)",
+        "(and <bool> <bool>)",
+        "(or <bool> <bool>)",
+        "(in <list> $guess)",
+        "(sprig_hasKey <map> $guess)",
+        "(scratch.Key $guess)",
+        "(sprig_deepEqual <map> <map>)",
+        "(regexMatch $guess <text>)",
+    ],
+    "list": [
+        "(sprig_list <text> <number>)",
+        "(sprig_list <map>)",
+        "(sprig_append <list> <text>)",
+        "(sprig_concat <list> <list>)",
+        "(sprig_without <list> $guess)",
+        "(sprig_uniq <list>)",
+        "(sprig_sortAlpha <list>)",
+        "(sprig_rest <list>)",
+        "(slice <list> <number>)",
+        "(sprig_keys <map>)",
+        "(sprig_values <map>)",
+        "(sprig_pluck $guess <map> <map>)",
+        '(scratch.MapValues "m")',
+    ],
+    "map": [
+        '(sprig_dict <text> <number> "a" <list>)',
+        "(sprig_set <map> <text> <text>)",
+        "(sprig_unset <map> <text>)",
+        "(sprig_omit <map> <text>)",
+        "(sprig_deepCopy <map>)",
+        "(mergeMap <map> <map>)",
+        "(mergeMapWithOverride <map> <map>)",
+        "(sprig_ternary <map> <map> <bool>)",
+    ],
+    "block": [
+        "<block> <block>",
+        "{{ <number> }} {{ <bool> }}",
+        "{{ <map> }}",
+        "{{ if <bool> }}<block>{{ else }}<block>{{ end }}",
+        "{{ if <bool> }}<block>{{ else if <bool> }}<block>{{ end }}",
+        "{{ with <list> }}<block>{{ else }}none{{ end }}",
+        "{{ range $i, $x := <list> }}{{ $i }}<block>{{ else }}none{{ end }}",
+        "{{ range $k, $x := <map> }}{{ $k }}<block>{{ end }}",
+        "{{ range $i := 3 }}<block>{{ if <bool> }}{{ break }}{{ end }}{{ $v = print $i }}{{ end }}",
+        "{{ range $i := 3 }}{{ if <bool> }}{{ continue }}{{ end }}<block>{{ end }}",
+        "{{ range $v = <list> }}{{ end }}",
+        "{{ $_ := <map> }}",
+        "{{ $_ := and <bool> (sprig_set $d $guess <text>) }}",
+        "{{ scratch.Set <text> <text> }}",
+        '{{ scratch.SetX "a" <map> }}',
+        '{{ scratch.MapSet "m" <text> <number> }}',
+        '{{ template "t" <bool> }}',
+    ],
+}
+
+GO_FRAME = (
+    '{{ $s := (secret "twin").Data }}{{ $guess := env "GUESS" }}{{ $v := "v" }}'
+    '{{ $d := sprig_dict "a" 1 $guess 2 }}{{ $e := sprig_dict "d" $d }}'
+    '{{ define "t" }}{{ if . }}{{ scratch.Set "t" 1 }}{{ end }}({{ . }}){{ end }}'
+    '<block>¦<block>¦{{ $v }}¦{{ len $d }}¦{{ toJSON $e }}¦{{ scratch.Key "t" }}¦{{ scratch.MapValues "m" }}'
+)
+
+
 def expand(form, grammar, chance, depth):
     values = [kind for kind in grammar["leaves"] if kind != "block"]
 
@@ -278,3 +384,7 @@ def random_hcl(chance):
 
 def random_jinja(chance):
     return expand(JINJA_FRAME, JINJA, chance, 3)
+
+
+def random_go(chance):
+    return expand(GO_FRAME, GO, chance, 3)

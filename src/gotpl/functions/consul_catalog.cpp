@@ -144,11 +144,14 @@ Value checks_of(const Value& entry, const Value& no_definition) {
   return typed(kChecksType, Value::seq(std::move(checks)));
 }
 
-Value instances_of(const Value& entries, const Reference& service) {
+/// Each instance gets `mark` as soon as it is made, so that no second copy of them all is needed.
+Value instances_of(const Value& entries, const Reference& service, Mark mark) {
   const std::string wanted = service.params.contains("status") ? service.params.at("status") : "passing";
   const Value zero = Value::text("0s");
-  const Value no_definition = decoded_as(
-      {}, &kDefinitionType, {{"Interval", zero}, {"Timeout", zero}, {"DeregisterCriticalServiceAfter", zero}});
+  const Value no_definition =
+      decoded_as({}, &kDefinitionType,
+                 {{"Interval", zero}, {"Timeout", zero}, {"DeregisterCriticalServiceAfter", zero}})
+          .marked(mark);
   std::vector<Value> instances;
   for (const Value& entry : entries.items()) {
     const Value checks = checks_of(entry, no_definition);
@@ -161,7 +164,8 @@ Value instances_of(const Value& entries, const Reference& service) {
                    {{"Address", text_or_empty(own_address).empty() ? entry["Node"]["Address"] : own_address},
                     {"Tags", sorted_texts(entry["Service"]["Tags"])},
                     {"Checks", checks},
-                    {"Status", Value::text(status)}}));
+                    {"Status", Value::text(status)}})
+            .marked(mark));
   }
   return typed(kInstancesType, Value::seq(std::move(instances)));
 }
@@ -172,7 +176,8 @@ Value service(const Call& call) {
   Reference reference = parse_query("consul_service", joined_arguments(call, "|"), kServiceQuery);
   if (sources::parameter(reference, "status") == "passing") reference.params.erase("status");
   if (kIsMesh) reference.params["connect"] = "true";
-  return read_as(call, reference, [&](const Value& entries) { return instances_of(entries, reference); });
+  return read_as(call, reference,
+                 [&](const Value& entries) { return instances_of(entries, reference, call.origin(Secrecy::kPublic)); });
 }
 
 Reference catalog_reference(std::string_view list, std::string_view query, const QueryForm& form) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 
 #include "base/strings.h"
 #include "gotpl/functions/support.h"
@@ -149,13 +150,17 @@ std::span<const LeftOut> left_out() { return kLeftOut; }
 std::span<const std::pair<std::string_view, std::string_view>> other_names() { return kOtherNames; }
 
 void check_functions(const TemplateFile& file) {
-  std::vector<Diagnostic> lacking;
+  constexpr size_t kMostNamed = 20;
+  std::map<uint32_t, Range> lacking;
   for (const auto& [name, where] : file.functions) {
-    if (library().find(name) == nullptr) lacking.push_back(lack_of(name, where));
+    if (library().find(name) == nullptr) lacking.emplace(where.begin, where);
   }
   if (lacking.empty()) return;
-  std::ranges::sort(lacking, {}, [](const Diagnostic& one) { return one.where.begin; });
-  Error error = Error::all(std::move(lacking));
+  std::vector<Diagnostic> failures;
+  for (const auto& [offset, where] : lacking) {
+    if (failures.size() < kMostNamed) failures.push_back(lack_of(where.text(), where));
+  }
+  Error error = Error::all(std::move(failures));
   withhold(error, mark_of(file.source), Range::of(file.source, 0, 0));
   throw Error(error);
 }

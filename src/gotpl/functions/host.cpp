@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <chrono>
-#include <cstdlib>
 #include <filesystem>
 
 #include "base/credential_name.h"
 #include "base/strings.h"
 #include "formats/go/go.h"
 #include "gotpl/functions/support.h"
+#include "value/environment.h"
 #include "value/guard.h"
 #include "value/unknown.h"
 
@@ -17,12 +17,11 @@ namespace {
 Value variable_of(const Call& call) {
   const RenderInputs& inputs = state_of(call).inputs;
   if (inputs.variable) return inputs.variable(call.text(0));
-  const char* value = call.text(0).find('\0') == std::string::npos ? std::getenv(call.text(0).c_str()) : nullptr;
-  if (value == nullptr) return {};
+  Value value = environment_variable(*call.context().reader, call.text(0));
+  if (value.is_null()) return value;
   const std::string origin =
       call[0].has_secret() ? "the environment" : fmt::format("the environment variable {:.200}", call.text(0));
-  return Value::text(value).marked(
-      {names_credential(call.text(0)) ? Secrecy::kSecret : Secrecy::kPublic, origin, call.where()});
+  return value.marked({names_credential(call.text(0)) ? Secrecy::kSecret : Secrecy::kPublic, origin, call.where()});
 }
 
 Value variable_or_default(const Call& call) {
@@ -76,22 +75,11 @@ Value plugin(const Call& call) {
 Value write_to_file(const Call& call) {
   RenderState& state = state_of(call);
   const std::string flags = call.size() > 5 ? call.text(4) : "";
-  if (std::ranges::any_of(call.arguments().first(call.size() - 1), &Value::has_secret)) {
-    throw Error({.summary = "the path, owner or mode of writeToFile is secret, and a plan would show it",
-                 .hint = "write those into the template"});
-  }
-  const auto earlier = std::ranges::find(state.files, call.text(0), &WrittenFile::path);
   TextBuilder content;
-  if (earlier != state.files.end() && flags.find("append") != std::string::npos) content.append(earlier->content);
-  content.append(state.unknown_argument.value_or(call[call.size() - 1]).marked(state.control));
-  if (flags.find("newline") != std::string::npos) content.append("\n");
-  if (earlier == state.files.end() && flags.find("append") != std::string::npos) {
-    throw Error({.summary = "writeToFile would append to a file that this template has not written",
-                 .detail = "the file would grow at each render",
-                 .hint = "leave append out of the first call for this file"});
-  }
-  WrittenFile file{call.text(0), call.text(1), call.text(2), call.text(3), std::move(content).finish(), call.where()};
-  (earlier != state.files.end() ? *earlier : state.files.emplace_back()) = std::move(file);
+  content.append(state.unresolved_argument.value_or(call[call.size() - 1]).marked(state.control));
+  if (flags.find("newline") != std::string::npos) content.append("\n", state.control);
+  state.files.write(call.arguments().first(call.size() - 1), std::move(content).finish(),
+                    flags.find("append") != std::string::npos, call.where());
   return Value::text("");
 }
 

@@ -5,6 +5,7 @@
 #include "formats/go/go.h"
 #include "formats/unicode.h"
 #include "gotpl/functions/support.h"
+#include "value/guard.h"
 
 namespace inlay::gotpl::functions {
 namespace {
@@ -64,7 +65,7 @@ Value element_at(const Value& subject, const Value& index) {
     const auto byte = static_cast<unsigned char>(bytes_of(subject)[position_in(index, size_of(subject))]);
     return typed(kByteType, Value::integer(byte)).marked(subject.deep_mark());
   }
-  if (type.kind != GoType::Kind::kMap || type.is_pointer()) refuse_type("a string, a list or a map", subject);
+  if (type.kind != GoType::Kind::kMap) refuse_type("a string, a list or a map", subject);
   const std::optional<std::string> key = map_key(index);
   const bool wants_string = type.name.starts_with("map[string]") || type.methods == "items";
   if (!key || (wants_string && !index.content().is_text())) refuse_type("a key of the map's own type", index);
@@ -77,7 +78,14 @@ Value index_into(const Call& call) {
   Value value = call[0];
   for (const Value& key : call.arguments().subspan(1)) {
     value = state_of(call).current(value);
-    if (value.is_known()) value = element_at(value, key);
+    if (!value.is_known()) break;
+    try {
+      value = element_at(value, key);
+    } catch (Error& error) {
+      // The call wrapper does not see what was put into a map after the map was made.
+      withhold(error, value.deep_mark(), call.where());
+      throw;
+    }
   }
   return value;
 }
@@ -94,7 +102,7 @@ Value slice(const Call& call) {
     return Value::text(bytes_of(call[0]).substr(begin, end - begin)).marked(call[0].deep_mark());
   const std::span<const Value> kept = elements_of(call[0]).subspan(begin, end - begin);
   const Value list = Value::seq({kept.begin(), kept.end()});
-  return call[0].is_seq() ? list : typed(type, list);
+  return type.name == kListType.name ? list : typed(type, list);
 }
 
 /// The arguments of an escaping function, as one string.
@@ -130,7 +138,7 @@ Value escape_javascript(const Call& call) {
 
 Value execute_template(const Call& call) {
   RenderState& state = state_of(call);
-  const Value dot = state.unknown_argument.value_or(call.size() > 1 ? call[1] : Value());
+  const Value dot = state.unresolved_argument.value_or(call.size() > 1 ? call[1] : Value());
   return state.run_template(call.text(0), dot).marked(call[0].deep_mark());
 }
 

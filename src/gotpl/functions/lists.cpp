@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <set>
 
+#include "base/functional.h"
 #include "base/strings.h"
 #include "gotpl/functions/support.h"
 #include "value/budget.h"
@@ -7,7 +9,7 @@
 namespace inlay::gotpl::functions {
 namespace {
 
-Value list_of(std::span<const Value> elements) { return Value::seq({elements.begin(), elements.end()}); }
+Value list_of(std::span<const Value> elements) { return Value::seq(vector_of<Value>(elements, as_element)); }
 
 /// consul-template's own equality, which knows only whole numbers, floats and strings.
 bool is_member(const Value& list, const Value& wanted) {
@@ -40,7 +42,7 @@ Value has_element(const Call& call) {
 
 Value with_element(const Call& call, size_t position) {
   std::vector<Value> elements(elements_of(call[0]).begin(), elements_of(call[0]).end());
-  elements.insert(elements.begin() + static_cast<ptrdiff_t>(position), call[1]);
+  elements.insert(elements.begin() + static_cast<ptrdiff_t>(position), as_element(call[1]));
   return Value::seq(std::move(elements)).marked(call[0].mark());
 }
 
@@ -61,7 +63,10 @@ Value filtered(const Value& list, FunctionRef<bool(const Value&, std::span<const
 }
 
 Value unique(const Call& call) {
-  return filtered(call[0], [](const Value& element, std::span<const Value> kept) { return !has_equal(kept, element); });
+  std::set<std::string_view> texts;
+  return filtered(call[0], [&](const Value& element, std::span<const Value> kept) {
+    return element.is_text() ? texts.insert(element.as_text()).second : !has_equal(kept, element);
+  });
 }
 
 Value compact(const Call& call) {
@@ -103,9 +108,15 @@ Value chunks(const Call& call) {
   return Value::seq(std::move(parts));
 }
 
-/// Sprig gives nil for a part of an empty list.
+/// Sprig gives nil for an element of an empty list, and a nil list for a part of one.
 Value unless_empty(const Call& call, FunctionRef<Value(std::span<const Value>)> take) {
   return elements_of(call[0]).empty() ? Value() : take(elements_of(call[0]));
+}
+
+template <size_t kFirst>
+Value all_but_one(const Call& call) {
+  const std::span<const Value> all = elements_of(call[0]);
+  return all.empty() ? typed(kListType, {}) : list_of(all.subspan(kFirst, all.size() - 1));
 }
 
 constexpr Function kListRows[] = {
@@ -166,16 +177,12 @@ constexpr Function kListRows[] = {
     {.signature = "sprig_rest(list: list) -> []any",
      .doc = "All but the first element.",
      .example = {"sprig_list 1 2 | sprig_rest", "[2]"},
-     .run =
-         [](const Call& call) { return list_of(elements_of(call[0]).subspan(std::min<size_t>(1, size_of(call[0])))); },
+     .run = all_but_one<1>,
      .marking = Marking::kElements},
     {.signature = "sprig_initial(list: list) -> []any",
      .doc = "All but the last element.",
      .example = {"sprig_list 1 2 | sprig_initial", "[1]"},
-     .run =
-         [](const Call& call) {
-           return list_of(elements_of(call[0]).first(std::max<size_t>(1, size_of(call[0])) - 1));
-         },
+     .run = all_but_one<0>,
      .marking = Marking::kElements},
     {.signature = "sprig_reverse(list: list) -> []any",
      .doc = "The elements from last to first.",

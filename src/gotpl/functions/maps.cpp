@@ -16,7 +16,7 @@ Value make_dict(const Call& call) {
   for (size_t i = 0; i < call.size(); i += 2) {
     const Value key = printed(state_of(call).snapshot(call[i]));
     of_keys |= key.deep_mark();
-    entries.push_back({key.as_text(), i + 1 < call.size() ? call[i + 1] : Value::text("")});
+    entries.push_back({key.as_text(), i + 1 < call.size() ? as_element(call[i + 1]) : Value::text("")});
   }
   return dict(std::move(entries)).marked(of_keys);
 }
@@ -87,12 +87,14 @@ void merge_into(RenderState& state, const Value& target, const Value& source, Wi
     const Value key = Value::text(name).marked(source.mark());
     const Value own = state.current(find_member(target, name).value_or(Value()));
     const Value other = state.current(given);
-    if (is_dict(own) && is_dict(other)) {
+    if (!own.is_known() || !other.is_known()) {
+      state.doubt({.dicts = true}, own.is_known() ? other : own);
+    } else if (is_dict(own) && is_dict(other)) {
       merge_into(state, own, other, winner, depth + 1);
     } else if (winner == Winner::kSource) {
       state.change(target, key, other);
     } else if (!other.is_null()) {
-      state.change(target, key, decided_by(own.is_known() && is_true(own) ? own : other, own));
+      state.change(target, key, decided_by(is_true(own) ? own : other, own));
     }
   }
 }

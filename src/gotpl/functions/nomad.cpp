@@ -24,7 +24,7 @@ constexpr GoType kNanosecondsType{{}, GoType::Kind::kInt, "dependency.nanoTime",
 constexpr StructField kItemFields[] = {{"Key", &kStringType}, {"Value", &kStringType}};
 constexpr GoType kItemType{{},     GoType::Kind::kStruct, "dependency.NomadVarItem", nullptr, kItemFields,
                            "item", second_field};
-constexpr GoType kItemsType{{}, GoType::Kind::kMap, "dependency.NomadVarItems", &kItemType, {}, "items"};
+constexpr GoType kItemsType{{}, GoType::Kind::kMap, "*dependency.NomadVarItems", &kItemType, {}, "items"};
 constexpr StructField kVariableFields[] = {{"Namespace", &kStringType},
                                            {"Path", &kStringType},
                                            {"CreateIndex", &kUint64Type},
@@ -64,7 +64,7 @@ Reference variable_reference(const Call& call) { return parse_query("nomad_var",
 Value items_of(const Value& variable, Mark mark) {
   const Value metadata = decoded_as(variable, &kMetadataType);
   std::vector<Entry> items;
-  for (const auto& [name, value] : variable["Items"].entries()) {
+  for (const auto& [name, value] : entries_or_none(variable["Items"])) {
     items.push_back({name, with_own_type(kItemType, Value::seq({Value::text(name), value.marked(mark)}),
                                          OwnType::Role::kOther, metadata)});
   }

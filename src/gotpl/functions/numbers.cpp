@@ -19,13 +19,14 @@ enum class Arithmetic { kAdd, kSubtract, kMultiply, kDivide, kModulo };
 }
 
 /// Whole numbers wrap around, as in Go.
-int64_t calculated(Arithmetic operation, int64_t a, int64_t b) {
+int64_t calculated(Arithmetic operation, int64_t a, int64_t b, bool is_unsigned = false) {
   const auto x = static_cast<uint64_t>(a);
   const auto y = static_cast<uint64_t>(b);
   if (operation == Arithmetic::kAdd) return static_cast<int64_t>(x + y);
   if (operation == Arithmetic::kSubtract) return static_cast<int64_t>(x - y);
   if (operation == Arithmetic::kMultiply) return static_cast<int64_t>(x * y);
   if (b == 0) refuse_zero_divisor();
+  if (is_unsigned) return static_cast<int64_t>(operation == Arithmetic::kDivide ? x / y : x % y);
   if (b == -1) return operation == Arithmetic::kDivide ? static_cast<int64_t>(0 - x) : 0;
   return operation == Arithmetic::kDivide ? a / b : a % b;
 }
@@ -46,9 +47,9 @@ Value calculate(const Call& call) {
   const GoType& right = type_of(call[0]);
   if (left.is_integer() && right.is_integer()) {
     const bool is_unsigned = left.kind == GoType::Kind::kUint && right.kind == GoType::Kind::kUint;
-    return typed(
-        is_unsigned ? kUint64Type : kInt64Type,
-        Value::integer(calculated(kOperation, call[1].content().as_integer(), call[0].content().as_integer())));
+    return typed(is_unsigned ? kUint64Type : kInt64Type,
+                 Value::integer(calculated(kOperation, call[1].content().as_integer(), call[0].content().as_integer(),
+                                           is_unsigned)));
   }
   if (kOperation == Arithmetic::kModulo) refuse_type("a whole number", call[left.is_integer() ? 0 : 1]);
   const double a = float_of(call[1]);

@@ -108,7 +108,7 @@ Value read_needed(const Call& call, const Reference& reference, Literal hint) {
   try {
     return call.read(reference);
   } catch (Error& error) {
-    if (error.first().hint.view().find("try(") != std::string_view::npos) error.diagnostics().front().hint = hint;
+    if (error.cause() == Cause::kAbsent) error.diagnostics().front().hint = hint;
     throw;
   }
 }

@@ -17,6 +17,7 @@ size_t checked_count(const Call& call, size_t index, size_t bytes_each) {
   if (count < 0) refuse_text(std::to_string(count), "a number from 0 up");
   if (bytes_each > 0 && static_cast<size_t>(count) > limits::kTextBytes / bytes_each)
     refuse_past_limit("a string is too long", limits::kTextBytes, "bytes");
+  ValueBudget::spend_on_bytes(static_cast<size_t>(count) * bytes_each);
   return static_cast<size_t>(count);
 }
 

@@ -62,9 +62,11 @@ Value with_secret_fields(const Value& fields, Mark mark) {
   return fields.is_map() ? dict(std::move(entries)) : typed(kDictType, {});
 }
 
-Value secret_data(const Value& data, Mark mark) {
-  const bool is_versioned =
-      data["data"].is_map() && data["metadata"]["created_time"].is_text() && data.entries().size() == 2;
+/// The metadata of KV v2 is public. A secret of KV v1 may have the same fields, but it has a duration.
+Value secret_data(const Value& reply, Mark mark) {
+  const Value& data = reply["data"];
+  const bool is_versioned = integer_or_zero(reply["lease_duration"]) == 0 && data["data"].is_map() &&
+                            data["metadata"]["created_time"].is_text() && data.entries().size() == 2;
   if (!is_versioned) return with_secret_fields(data, mark);
   return dict({{"data", with_secret_fields(data["data"], mark)}, {"metadata", decoded_as(data["metadata"], nullptr)}});
 }
@@ -79,9 +81,8 @@ Value secret_of(const Value& reply, Mark mark) {
           ? Value()
           : decoded_as(auth, &kAuthType,
                        {{"ClientToken", hidden(auth["client_token"])}, {"Accessor", hidden(auth["accessor"])}});
-  return decoded_as(
-      reply, &kSecretType,
-      {{"LeaseID", hidden(reply["lease_id"])}, {"Data", secret_data(reply["data"], mark)}, {"Auth", login}});
+  return decoded_as(reply, &kSecretType,
+                    {{"LeaseID", hidden(reply["lease_id"])}, {"Data", secret_data(reply, mark)}, {"Auth", login}});
 }
 
 /// A struct is true whatever it holds, so a template goes on into its `with` even when this run does not read it.

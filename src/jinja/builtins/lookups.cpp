@@ -1,11 +1,11 @@
 #include <algorithm>
-#include <cstdlib>
 
 #include "base/strings.h"
 #include "formats/pcre.h"
 #include "jinja/builtins/builtins.h"
 #include "jinja/interpreter.h"
 #include "jinja/text.h"
+#include "value/environment.h"
 
 /// Ansible's `lookup` and `query`, and the plugins that read variables. Each plugin gives a list.
 namespace inlay::jinja {
@@ -15,8 +15,9 @@ Slot env(const BuiltinCall& call) {
   const Table options = call.options();
   check_options(options, {"default"});
   return for_each_term(call, [&](const Object& name) -> Slot {
-    if (const char* value = std::getenv(std::string(name.as_text()).c_str()))
-      return Object::text(std::string_view(value));
+    const Value value =
+        environment_variable(*call.interpreter().environment().context.reader, std::string(name.as_text()));
+    if (value.is_text()) return Object::text(std::string_view(value.as_text()));
     return options.find("default") != nullptr ? *options.find("default") : Object::view("");
   });
 }

@@ -9,6 +9,8 @@
 #include "base/strings.h"
 #include "formats/pcre.h"
 #include "jinja/builtins/builtins.h"
+#include "jinja/interpreter.h"
+#include "value/environment.h"
 
 /// Python's `os.path`.
 namespace inlay::jinja {
@@ -117,8 +119,9 @@ Slot expandvars(const BuiltinCall& call) {
   std::string result;
   formats::Pcre(R"((?s)\$(?|(\w+)|\{([^}]*)\})|.[^$]*)")
       .find_each(call.text(0), [&](const formats::Pcre::Groups& groups) {
-        const char* value = groups[1].empty() ? nullptr : std::getenv(std::string(groups[1]).c_str());
-        result += value != nullptr ? value : groups[0];
+        const Value value =
+            environment_variable(*call.interpreter().environment().context.reader, std::string(groups[1]));
+        result += value.is_text() ? std::string_view(value.as_text()) : groups[0];
         check_text_size(static_cast<double>(result.size()));
         return true;
       });
