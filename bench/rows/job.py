@@ -1,9 +1,10 @@
-"""Rendering a job, beside `nomad job run -output`, which needs no server either."""
+"""Rendering a job, beside `nomad job run -output`, which needs no server either, and planning many on a real server."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from measure import Cost, Row, Run, measure
+from support.nomad import nomad_server
 from support.programs import INLAY, free_ports, program
 
 JOB = """
@@ -59,6 +60,26 @@ def costs(job: Path, groups: int, tasks: int, turns: int) -> list[Cost]:
     )
 
 
+def planning_row(folder: Path) -> Row:
+    """All jobs are registered and unchanged, as most are in a pull request."""
+    (folder / "planned").mkdir()
+    for number in range(100):
+        (folder / f"planned/web-{number}.nomad.hcl").write_text(JOB.replace('job "web"', f'job "web-{number}"'))
+    variables = ["-var", "groups=1", "-var", "tasks=2"]
+    # The server has no client, so nomad exits 1 for the allocations that it would place.
+    loop = 'for job in planned/*; do "$0" job plan "$@" "$job" || test $? = 1 || exit; done'
+    with nomad_server() as nomad:
+        env = nomad.env | {"NOMAD_CLI_SHOW_HINTS": "false"}
+        Run([INLAY, "job", "run", "-detach", *variables, "planned"], folder, env).seconds()
+        ours, theirs = measure(
+            Run([INLAY, "job", "plan", *variables, "planned"], folder, env),
+            Run(["sh", "-c", loop, program("nomad"), *variables], folder, env),
+            turns=2,
+        )
+    reached = theirs.seconds >= 10 * ours.seconds
+    return Row("Plan 100 jobs", "a loop of `nomad job plan`", ours, theirs, "10 times faster", reached)
+
+
 def rows(folder: Path) -> Iterator[Row]:
     job = folder / "web.nomad.hcl"
     job.write_text(JOB)
@@ -69,3 +90,5 @@ def rows(folder: Path) -> Iterator[Row]:
     ours, theirs = costs(job, groups=100, tasks=100, turns=5)
     reached = theirs.seconds >= 10 * ours.seconds and theirs.megabytes >= 2 * ours.megabytes
     yield Row("Render a job of 10,000 tasks", PEER, ours, theirs, "10 times faster, half the memory", reached)
+
+    yield planning_row(folder)

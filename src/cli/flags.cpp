@@ -74,6 +74,7 @@ struct Binding {
 
 constexpr Binding kBindings[] = {
     {"allow-command", "allow_command"},
+    {"allow-env", "allow_env"},
     {"address", "nomad.address"},
     {"region", "nomad.region"},
     {"namespace", "nomad.namespace"},

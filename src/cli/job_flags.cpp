@@ -10,6 +10,7 @@ constexpr Flag kJobFileFlags[] = {
      "How secrets reach a task (default: variables, or cluster if the job runs so)"},
     {"allow-exposed", "TASK", "Lets this task have secrets in its config, or in files outside secrets/; repeatable"},
     {"sensitive-var", "NAME", "Makes this variable secret, as sensitive = true does; repeatable"},
+    {"allow-env", "NAME", "Lets the job read this variable with env(); repeatable"},
     {"json", "", "Demands that the job is in JSON; inlay tells that by itself"},
     {"hcl2-strict", "", "Refuses values for undeclared variables (default: true)"},
 };
@@ -25,7 +26,8 @@ project::JobOptions job_options(const Arguments& arguments) {
               arguments, arguments.is_set("hcl2-strict", true) ? Undeclared::kRefuse : Undeclared::kIgnore),
           .delivery = delivery_of(arguments),
           .exposed_tasks = arguments.values("allow-exposed"),
-          .must_be_json = arguments.is_set("json")};
+          .must_be_json = arguments.is_set("json"),
+          .reads_secrets = !arguments.is_set("no-read")};
 }
 
 }  // namespace inlay::cli

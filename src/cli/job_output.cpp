@@ -1,6 +1,7 @@
 #include "cli/job_output.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "base/strings.h"
 #include "cli/terminal.h"
@@ -96,12 +97,6 @@ std::string preemption_text(std::span<const Value> preempted) {
 constexpr size_t kShortId = 8;
 constexpr size_t kMostAllocationsListed = 10;
 
-void say(const std::string& text) { print(Stream::kOut, printable(text)); }
-
-void announce(Style style, const std::string& text) {
-  print(Stream::kOut, styled(Stream::kOut, style, "==> " + printable(text)) + "\n");
-}
-
 std::string reaction_to(const std::string& change_mode) {
   if (change_mode == "restart") return "restarts the task";
   if (change_mode == "signal") return "signals the task";
@@ -121,7 +116,9 @@ std::vector<std::string> read_by_cluster(const Reference& reference, const job::
 
 std::vector<std::string> read_by_submitter(const resolve::Use& use) {
   std::string end = use.lease ? resolve::describe_end(*use.lease) : "never";
-  if (use.handling == resolve::Handling::kLeave) end = "with its lease: needs -allow-expiring";
+  if (use.handling == resolve::Handling::kLeave) {
+    end = use.reference.effect == Effect::kIssue ? "with its lease: needs -allow-expiring" : "not known: not read";
+  }
   return {"you", "at each job run", "nothing until the next run", end};
 }
 
@@ -171,6 +168,23 @@ std::string placement_text(std::span<const job::PlacementFailure> failures) {
   return printable(text);
 }
 
+ProgressPrinter::ProgressPrinter(Detail detail, Stream stream, const std::string& name)
+    : detail_(detail), stream_(stream), prefix_(printable(replace_all(name, "\n", " ")) + ": ") {}
+
+void ProgressPrinter::announce(Style style, const std::string& text) const {
+  write(styled(stream_, style, (prefix_.empty() ? "==> " : "") + printable(text)) + "\n");
+}
+
+void ProgressPrinter::say(const std::string& lines) const { write(printable(lines)); }
+
+void ProgressPrinter::write(const std::string& lines) const {
+  if (lines.empty()) return;
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  print(stream_,
+        prefix_ + replace_all(std::string_view(lines).substr(0, lines.size() - 1), "\n", "\n" + prefix_) + "\n");
+}
+
 void ProgressPrinter::evaluated(const job::Evaluation& evaluation) {
   const bool placed = evaluation.failures.empty();
   announce(placed ? Style::kBold : Style::kYellow,
@@ -183,7 +197,7 @@ void ProgressPrinter::evaluated(const job::Evaluation& evaluation) {
                     allocation.node));
   }
   if (listed < all) say(fmt::format("    and {} more\n", all - listed));
-  print(Stream::kOut, placement_text(evaluation.failures));
+  say(placement_text(evaluation.failures));
 }
 
 void ProgressPrinter::deploying(const job::Deployment& deployment) {
@@ -217,9 +231,12 @@ std::string ProgressPrinter::shown_id(const std::string& id) const {
 }
 
 std::string readings_text(const project::JobInput& input) {
-  const std::string table = readings_table(input.used(), input.prepared().rewritten, input.delivery());
+  return readings_table(input.used(), input.prepared().rewritten, input.delivery()) + remarks_text(input);
+}
+
+std::string remarks_text(const project::JobInput& input) {
   const std::vector<std::string> remarks = input.remarks();
-  return remarks.empty() ? table : table + "\n" + printable(join(remarks, "\n") + "\n");
+  return remarks.empty() ? "" : "\n" + printable(join(remarks, "\n") + "\n");
 }
 
 }  // namespace inlay::cli

@@ -61,8 +61,10 @@ net::HttpRequest Api::request(std::string method, std::string_view path, net::Ur
   return client_.request(std::move(method), path, std::move(query), body.is_null() ? "" : formats::to_json(body));
 }
 
-net::HttpResponse Api::parse(const std::string& text) {
-  net::HttpRequest asking = request("POST", "jobs/parse", {}, Value::map({{"JobHCL", Value::text(text)}}));
+net::HttpResponse Api::parse(const std::string& text, Defaults defaults) {
+  const Value body =
+      Value::map({{"JobHCL", Value::text(text)}, {"Canonicalize", Value::boolean(defaults == Defaults::kFilledIn)}});
+  net::HttpRequest asking = request("POST", "jobs/parse", {}, body);
   asking.repeat = net::Repeat::kSafe;
   net::HttpResponse response = client_.send(asking);
   if (response.status != 403) return response;

@@ -23,8 +23,10 @@ class Api {
   net::HttpRequest request(std::string method, std::string_view path, net::UrlQuery query = {},
                            const Value& body = {}) const;
 
+  enum class Defaults { kLeftOut, kFilledIn };
+
   /// Has the agent parse a job in HCL. Throws if the token may not ask that.
-  net::HttpResponse parse(const std::string& text);
+  net::HttpResponse parse(const std::string& text, Defaults defaults = Defaults::kLeftOut);
 
   // An object must have `member`, so that a stray `{}` passes neither for success nor for "nothing there". `what` names
   // the thing in an Error.

@@ -9,6 +9,7 @@
 #include "formats/diff.h"
 #include "formats/json.h"
 #include "gotpl/scanner.h"
+#include "job/clear_secrets.h"
 #include "job/task_secrets.h"
 #include "job/template_writer.h"
 #include "value/plain.h"
@@ -79,6 +80,38 @@ std::string without_credential(std::string line) {
   const auto has = [&](std::string_view part) { return value.find(part) != std::string_view::npos; };
   if (value.empty() || has("{{") || has(kHidden) || has(kWatchedStandIn)) return line;
   return line.substr(0, line.size() - value.size()).append(kHidden);
+}
+
+/// Hides what `find_clear_secrets` finds, unless that says where a value comes from. No line is added or lost.
+std::string with_clear_secrets_hidden(std::string_view name, std::string_view text) {
+  std::string shown;
+  size_t done = 0;
+  for (const ClearSecret& secret : find_clear_secrets(name, text)) {
+    const std::string_view found = text.substr(secret.begin, secret.end - secret.begin);
+    const bool is_delivered =
+        found.find(kHidden) != std::string::npos || found.find(kWatchedStandIn) != std::string::npos;
+    if (is_delivered && secret.kind != ClearSecret::Kind::kPrivateKey) continue;
+    const auto lines = vector_of<std::string_view>(
+        split(found, "\n"), [](std::string_view line) { return trim(line).empty() ? line : kHidden; });
+    shown.append(text.substr(done, secret.begin - done)).append(join(lines, "\n"));
+    done = secret.end;
+  }
+  return shown.append(text.substr(done));
+}
+
+/// Gives the name that one side of a field stands under. For `args[1]` after `--password`, that is the flag.
+std::string name_of_value(const Value& object, const std::string& name, const char* side) {
+  const size_t open = name.rfind('[');
+  const auto index =
+      name.ends_with(']') ? number_from<size_t>(name.substr(open + 1, name.size() - open - 2)) : std::nullopt;
+  if (index.value_or(0) == 0) return name;
+  const std::string previous = fmt::format("{}[{}]", name.substr(0, open), *index - 1);
+  for (const Value& field : items_or_none(object["Fields"])) {
+    if (field["Name"].as_text() != previous) continue;
+    const std::string flag = text_or_empty(field[side]);
+    return flag.starts_with('-') && is_alphanumeric_or(flag, "-_.") ? flag : name;
+  }
+  return name;
 }
 
 bool is_free_form_field(std::string_view name) {
@@ -179,6 +212,21 @@ class Differ {
     return hides_ ? credentials_.redact_if_held(text) : std::string(text);
   }
 
+  std::string without_clear(std::string_view name, std::string_view text) const {
+    return hides_ ? with_clear_secrets_hidden(name, text) : std::string(text);
+  }
+
+  /// Gives each line as it may be printed. A private key takes many lines, so all are searched together first.
+  std::vector<std::string> printable_lines(const Lines& lines, std::string (*make_readable)(std::string_view)) const {
+    if (!hides_) return vector_of<std::string>(lines, make_readable);
+    const auto readable_lines = vector_of<std::string>(lines, [&](std::string_view line) {
+      return replace_all(make_readable(without_open_credentials(line)), "\n", "\\n");
+    });
+    const std::string text = with_clear_secrets_hidden("", join(readable_lines, "\n"));
+    return vector_of<std::string>(split(text, "\n"),
+                                  [](std::string_view line) { return without_credential(std::string(line)); });
+  }
+
   bool has_secrets() const { return redactor_.has_secrets() || credentials_.has_secrets(); }
 
   Difference group(const Value& diff) const {
@@ -199,7 +247,7 @@ class Differ {
     for (const Value& one : items_or_none(diff["Fields"])) {
       if (is_relay_part(one)) continue;
       const bool is_template = text_or_empty(one["Name"]) == "EmbeddedTmpl";
-      adopt(node, is_template ? text(one, place, readable) : field(one, place));
+      adopt(node, is_template ? text(one, place, readable) : field(diff, one, place));
     }
     for (const Value& inner : items_or_none(diff["Objects"])) {
       if (is_relay_part(inner)) continue;
@@ -208,7 +256,7 @@ class Differ {
     return node;
   }
 
-  Difference field(const Value& diff, Place place) const {
+  Difference field(const Value& object, const Value& diff, Place place) const {
     const std::string name = text_or_empty(diff["Name"]);
     const std::string before = text_or_empty(diff["Old"]);
     const std::string after = text_or_empty(diff["New"]);
@@ -218,8 +266,8 @@ class Differ {
     Difference node{.kind = Difference::Kind::kField,
                     .change = change_of(diff),
                     .name = shown(name),
-                    .before = in_quotes(readable(before)),
-                    .after = in_quotes(after_shown),
+                    .before = in_quotes(without_clear(name_of_value(object, name, "Old"), readable(before))),
+                    .after = in_quotes(without_clear(name_of_value(object, name, "New"), after_shown)),
                     .notes = annotations(diff),
                     .delivers = after_shown != after};
     place.free_form = place.free_form || is_free_form_field(name) || delivering_.contains(name) ||
@@ -261,9 +309,8 @@ class Differ {
         std::ranges::any_of(new_lines, [&](std::string_view line) { return without_open_credentials(line) != line; });
     const bool may_be_pasted = has_secrets() && (place.gains_secrets || stand_ins(old_lines) == 0 ||
                                                  stand_ins(old_lines) < stand_ins(new_lines));
-    const auto show = [&](std::string_view line) {
-      return hides_ ? without_credential(make_readable(without_open_credentials(line))) : make_readable(line);
-    };
+    const std::vector<std::string> old_printed = printable_lines(old_lines, make_readable);
+    const std::vector<std::string> new_printed = printable_lines(shown_lines, make_readable);
     for (const formats::LineEdit& edit : formats::diff_lines(old_lines, new_lines)) {
       Difference line{.kind = Difference::Kind::kLine};
       if (edit.kind == formats::LineEdit::Kind::kRemoved) {
@@ -271,11 +318,11 @@ class Differ {
         const bool hidden =
             old_is_inline_ || has_credential || (!has_stand_in(old) && (may_be_pasted || may_hold_secret(old)));
         line.change = Change::kDeleted;
-        line.name = hides_ && hidden ? std::string(kWithheld) : show(old);
+        line.name = hides_ && hidden ? std::string(kWithheld) : old_printed[edit.index];
       } else {
         const std::string_view now = edit.index < shown_lines.size() ? shown_lines[edit.index] : kHidden;
         line.change = edit.kind == formats::LineEdit::Kind::kAdded ? Change::kAdded : Change::kNone;
-        line.name = show(now);
+        line.name = edit.index < shown_lines.size() ? new_printed[edit.index] : kHidden;
         line.delivers = has_stand_in(now) || now != new_lines[edit.index];
       }
       adopt(node, std::move(line));

@@ -42,6 +42,16 @@ std::vector<std::string> reasons_of(const Value& metrics) {
 constexpr size_t kMostFailedAllocations = 3;
 constexpr auto kLeastPause = std::chrono::milliseconds(100);
 
+struct Interruption {};
+
+Ending unless_interrupted(FunctionRef<Ending()> follow) {
+  try {
+    return follow();
+  } catch (const Interruption&) {
+    return Ending::kInterrupted;
+  }
+}
+
 class Follower {
  public:
   Follower(Api& api, const Redactor& redactor, Progress& progress)
@@ -58,8 +68,15 @@ class Follower {
     if (text_or_empty(evaluation["Status"]) == "failed") return Ending::kFailed;
     const std::string deployment_id = text_or_empty(evaluation["DeploymentID"]);
     if (deployment_id.empty()) return placed ? Ending::kSucceeded : Ending::kNotPlaced;
+    return follow_deployment(deployment_id);
+  }
 
-    const Value deployment = finished_deployment(deployment_id);
+  Ending follow_evaluation(const std::string& id) {
+    return text_or_empty(finished_evaluation(id)["Status"]) == "failed" ? Ending::kFailed : Ending::kSucceeded;
+  }
+
+  Ending follow_deployment(const std::string& id) {
+    const Value deployment = finished_deployment(id);
     if (text_or_empty(deployment["Status"]) == "successful") return Ending::kSucceeded;
     follow_rollback(deployment);
     return Ending::kFailed;
@@ -69,6 +86,7 @@ class Follower {
   /// Gives `path` once it has changed since `last`, or after a short wait.
   Value next_state(const std::string& path, std::string_view what, const Value& last) {
     if (last.is_null()) return api_.get(path, "Status", what);
+    if (progress_.is_interrupted()) throw Interruption();
     std::this_thread::sleep_for(kLeastPause);
     return api_.get(path, "Status", what,
                     {{"index", std::to_string(integer_or_zero(last["ModifyIndex"]))}, {"wait", "2s"}});
@@ -217,7 +235,26 @@ std::vector<PlacementFailure> placement_failures(const Value& by_group, const Re
 }
 
 Ending follow(Api& api, const std::string& evaluation, const Redactor& redactor, Progress& progress) {
-  return Follower(api, redactor, progress).follow(evaluation);
+  return unless_interrupted([&] { return Follower(api, redactor, progress).follow(evaluation); });
+}
+
+Ending follow_deployment(Api& api, const std::string& deployment, const Redactor& redactor, Progress& progress) {
+  return unless_interrupted([&] { return Follower(api, redactor, progress).follow_deployment(deployment); });
+}
+
+Ending follow_evaluation(Api& api, const std::string& evaluation, const Redactor& redactor, Progress& progress) {
+  return unless_interrupted([&] { return Follower(api, redactor, progress).follow_evaluation(evaluation); });
+}
+
+std::optional<Deployment> deployment_at(Api& api, int64_t modify_index) {
+  const net::HttpResponse response = api.client().send(api.request("GET", api.job_path("/deployment")));
+  if (response.ok() && trim(response.body) == "null") return std::nullopt;
+  const Value latest = api.found_in(response, "Status", "the job's deployment");
+  if (latest.is_null() || integer_or_zero(latest["JobSpecModifyIndex"]) != modify_index) return std::nullopt;
+  return Deployment{.id = text_or_empty(latest["ID"]),
+                    .job_version = integer_or_zero(latest["JobVersion"]),
+                    .status = text_or_empty(latest["Status"]),
+                    .description = text_or_empty(latest["StatusDescription"])};
 }
 
 }  // namespace inlay::job

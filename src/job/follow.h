@@ -1,5 +1,6 @@
 #pragma once
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -75,11 +76,20 @@ class Progress {
   /// A task has not started, since a template waits for what its one event says.
   virtual void waiting(const TaskEvents& task) = 0;
   virtual void failed(const TaskEvents& task) = 0;
+  /// `is_interrupted` says whether to stop following. It is asked every few seconds.
+  virtual bool is_interrupted() const { return false; }
 };
 
-enum class Ending { kSucceeded, kNotPlaced, kFailed };
+enum class Ending { kSucceeded, kNotPlaced, kFailed, kInterrupted };
 
 /// Follows an evaluation, its deployment and any rollback to their end, as `nomad job run` does.
 Ending follow(Api& api, const std::string& evaluation, const Redactor& redactor, Progress& progress);
+/// Follows a deployment that is under way, and any rollback.
+Ending follow_deployment(Api& api, const std::string& deployment, const Redactor& redactor, Progress& progress);
+/// Follows an evaluation alone, as for a job that is being stopped.
+Ending follow_evaluation(Api& api, const std::string& evaluation, const Redactor& redactor, Progress& progress);
+
+/// The latest deployment, if it is that of the job at `modify_index`. It has no groups.
+std::optional<Deployment> deployment_at(Api& api, int64_t modify_index);
 
 }  // namespace inlay::job

@@ -52,6 +52,16 @@ std::optional<int64_t> written_at(std::string_view name) {
   return number_from<int64_t>(parts[1]);
 }
 
+std::string secret_in(std::string_view name, const std::string& value) {
+  return format_of(name) == ItemFormat::kBase64 ? crypto::from_base64(value).value_or(value) : value;
+}
+
+std::vector<std::string> item_names_in(std::string_view text) {
+  std::vector<std::string> names;
+  for_each_name(text, [&](std::string_view name, size_t /*offset*/) { names.emplace_back(name); });
+  return names;
+}
+
 void collect_item_names(std::string_view text, ItemNames& names) {
   for_each_name(text, [&](std::string_view name, size_t /*offset*/) { names.emplace(name); });
 }

@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 /// The items that inlay keeps in Nomad Variables. Each is named `inlayFORMAT_INDEX_RANDOM`: the version of its format,
 /// the job's modify index when the item was written, and 12 hexadecimal digits. An item never changes.
@@ -33,6 +34,12 @@ std::optional<ItemFormat> format_of(std::string_view name);
 
 /// The job's modify index when an item was written. It gives nothing for a name that is not ours.
 std::optional<int64_t> written_at(std::string_view name);
+
+/// The secret that an item with this name and value holds.
+std::string secret_in(std::string_view name, const std::string& value);
+
+/// The items that `text` mentions, in order.
+std::vector<std::string> item_names_in(std::string_view text);
 
 /// Adds the names of all items that `text` mentions.
 void collect_item_names(std::string_view text, ItemNames& names);

@@ -54,6 +54,35 @@ std::vector<Value> written_labels(const hcl::Block& block) {
   return vector_of<Value>(block.labels, [&](const std::string& label) { return Value::text(label); });
 }
 
+/// Refuses an `env` call for a name that `allow_env` lacks, since the environment holds the submitter's own tokens.
+class AllowedEnvironment final : public Reader {
+ public:
+  AllowedEnvironment(Reader& outer, const call::Library& library) : outer_(outer), settings_(library.list_settings()) {}
+
+  Value read(const Reference& reference, const Site& site) override {
+    if (reference.source != "env" || explores()) return outer_.read(reference, site);
+    const std::vector<std::string> allowed = settings_ ? settings_("", "", "allow_env") : std::vector<std::string>();
+    if (std::ranges::count(allowed, reference.path) > 0) return outer_.read(reference, site);
+    throw Error(
+        {.summary = "a job may not read this environment variable",
+         .detail = reference.path,
+         .suggestion = suggest(reference.path, allowed),
+         .hint = "if you trust the job with it, pass -allow-env NAME, or add the name to allow_env in inlay.hcl",
+         .cause = Cause::kUnavailable});
+  }
+  Value fail(const Error& error) override { return outer_.fail(error); }
+  Value file(const std::string& path) override { return outer_.file(path); }
+  Value once(const std::string& key, FunctionRef<Value()> make) override { return outer_.once(key, make); }
+  bool explores() const override { return outer_.explores(); }
+  void note_dependent(std::string_view function, std::span<const Value> arguments, const Site& site) override {
+    outer_.note_dependent(function, arguments, site);
+  }
+
+ private:
+  Reader& outer_;
+  const call::ListSettings& settings_;
+};
+
 class Builder {
  public:
   explicit Builder(hcl::Evaluator& evaluator) : evaluator_(evaluator) {}
@@ -114,6 +143,15 @@ Value with_credentials_marked(const Value& value, bool is_credential, Mark mark,
   });
 }
 
+/// Gives null for a local that uses a name or a function.
+Value literal_of(const hcl::Attribute& local) {
+  try {
+    return hcl::evaluate_constant(*local.value);
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 std::string text_member(const Value& object, std::string_view lower_key, std::string_view otherwise = {}) {
   const Value& found = json_member(object, lower_key);
   return found.is_text() ? found.as_text() : std::string(otherwise);
@@ -167,7 +205,8 @@ JobFile::JobFile(const SourcePtr& source, const hcl::VariableInputs& inputs)
       module_(std::array<const hcl::Body*, 1>{&body_}, inputs) {}
 
 StaticJob JobFile::evaluate(const call::Library& library, Reader& reader) const {
-  hcl::Evaluator evaluator(module_, library, reader, job_options());
+  AllowedEnvironment allowed(reader, library);
+  hcl::Evaluator evaluator(module_, library, allowed, job_options());
   StaticJob job = Builder(evaluator).build(job_);
   evaluator.check_unused_locals();
   return job;
@@ -178,13 +217,22 @@ std::optional<StaticJob> JobFile::evaluate_marking_credentials(Mark mark, const 
   size_t count = 0;
   hcl::Module marked = module_;
   marked.replace_variables(with_credentials_marked(module_.variables(), false, mark, count));
+  std::vector<JobAttribute> literals;
+  for (const hcl::Attribute* local : module_.locals()) {
+    literals.push_back(
+        {local->name, with_credentials_marked(literal_of(*local), names_credential(local->name), mark, count)});
+  }
   if (count == 0) return std::nullopt;
-  hcl::Evaluator evaluator(marked, library, reader, job_options());
-  return Builder(evaluator).build(job_);
+  AllowedEnvironment allowed(reader, library);
+  hcl::Evaluator evaluator(marked, library, allowed, job_options());
+  StaticJob job = Builder(evaluator).build(job_);
+  job.root.attributes.insert(job.root.attributes.end(), literals.begin(), literals.end());
+  return job;
 }
 
 JobBlock JobFile::evaluate_identity(const call::Library& library, Reader& reader) const {
-  hcl::Evaluator evaluator(module_, library, reader, job_options());
+  AllowedEnvironment allowed(reader, library);
+  hcl::Evaluator evaluator(module_, library, allowed, job_options());
   JobBlock job{.type = job_.type, .labels = written_labels(job_), .source = &job_};
   for (const char* name : {"id", "namespace", "region"}) {
     if (const hcl::Attribute* attribute = job_.body.attribute(name)) {

@@ -29,7 +29,7 @@ class JobFile {
   /// `evaluate` runs one round. It refuses no Pending or Unknown: they stay in the tree.
   StaticJob evaluate(const call::Library& library, Reader& reader) const;
   /// `evaluate_marking_credentials` works as `evaluate`, with `mark` on the strings in variables that are named as
-  /// credentials. It gives nothing if there are none.
+  /// credentials. Literal locals of such names are added to the job, marked too. It gives nothing if there are none.
   std::optional<StaticJob> evaluate_marking_credentials(Mark mark, const call::Library& library, Reader& reader) const;
   /// `evaluate_identity` works as `evaluate`, for no more than `identity_of` needs.
   JobBlock evaluate_identity(const call::Library& library, Reader& reader) const;

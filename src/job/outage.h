@@ -18,6 +18,8 @@ struct ClusterFacts {
   NomadVariables stored;
   /// The variables of the tasks that relay their items in a version that Nomad keeps.
   std::set<std::string> relaying;
+  /// For a plan that may not read the variables: what to take each secret of a task's variable for.
+  std::map<std::string, std::map<std::string, std::string>> assumed;
 };
 
 /// What a template goes on reading, beside inlay's items.

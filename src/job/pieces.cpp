@@ -10,12 +10,21 @@
 #include "value/text.h"
 
 namespace inlay::job {
+namespace {
+
+constexpr std::string_view kNotIssued = "(not issued yet: ";
+constexpr std::string_view kNotRead = "(not read: ";
+
+}  // namespace
+
+bool is_unread(std::string_view bytes) { return bytes.starts_with(kNotIssued) || bytes.starts_with(kNotRead); }
 
 Splitter::Splitter(Delivery delivery, std::span<const resolve::Use> used) : delivery_(delivery) {
   for (const resolve::Use& use : used) {
     if (use.handling != resolve::Handling::kLeave) continue;
     const bool watched = cluster_reads(use.reference, delivery);
     (watched ? leaves_watches_ : leaves_issues_) = true;
+    if (!watched && use.reference.effect == Effect::kRead) leaves_reads_ = true;
     if (watched && use.site.arguments.secret()) {
       throw Error({.summary = "the arguments of this call are secret, and the job would have to hold them",
                    .where = use.site.where,
@@ -93,7 +102,8 @@ void Splitter::add_marked(std::span<const Segment> marked, std::string_view open
 
 Piece Splitter::unissued(const std::string& identity, Mark mark) const {
   const bool stored = mark.secret() && delivery_ != Delivery::kInline;
-  return {stored ? Piece::Kind::kStored : Piece::Kind::kData, "(not issued yet: " + identity + ")", mark};
+  return {stored ? Piece::Kind::kStored : Piece::Kind::kData,
+          fmt::format("{}{})", leaves_reads_ ? kNotRead : kNotIssued, identity), mark};
 }
 
 Diagnostic needed_too_early(const Value& unknown, const Range& where) {

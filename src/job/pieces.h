@@ -46,7 +46,7 @@ class Splitter {
   /// `value` is a scalar or an Unknown, for a place where Nomad interprets what starts with `opener`. Throws for one
   /// that the Nomad client cannot work out, or in which the user's own `opener` cannot be told from data.
   Pieces to_pieces(const Value& value, std::string_view opener = "${") const;
-  /// `is_unissued` says whether an Unknown is so only because a preview issues nothing.
+  /// `is_unissued` says whether an Unknown is so only because a preview issues nothing, or reads no secret.
   bool is_unissued(const Value& unknown) const;
 
  private:
@@ -56,8 +56,12 @@ class Splitter {
 
   Delivery delivery_;
   bool leaves_issues_ = false;
+  bool leaves_reads_ = false;
   bool leaves_watches_ = false;
 };
+
+/// `is_unread` says whether the bytes of a piece only stand for what a preview has not issued or read.
+bool is_unread(std::string_view bytes);
 
 /// Says that `unknown`, which the cluster reads, is used at `where` or earlier in a way that needs its value.
 Diagnostic needed_too_early(const Value& unknown, const Range& where);

@@ -41,6 +41,12 @@ Redactor Redactor::of_open_values(Mark mark, const JobBlock& job) {
   return redactor;
 }
 
+Redactor Redactor::of_unseen_job() {
+  Redactor redactor(Delivery::kVariables);
+  redactor.has_secrets_ = redactor.has_unknown_secrets_ = redactor.config_takes_values_ = true;
+  return redactor;
+}
+
 void Redactor::learn(const JobBlock& block) {
   if (block.type == "config" && !config_takes_values_) config_takes_values_ = takes_values(block);
   for (const Value& label : block.labels) learn(label);

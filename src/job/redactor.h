@@ -18,6 +18,9 @@ class Redactor {
   /// plan can hide them. It takes other secrets for public, and knows each line of a value too.
   static Redactor of_open_values(Mark mark, const JobBlock& job);
 
+  /// `of_unseen_job` gives a Redactor for a job whose file is not at hand, and which may have any secret.
+  static Redactor of_unseen_job();
+
   void learn(const JobBlock& block);
 
   /// `has_secrets` says whether the job has any secret, even one that only the cluster reads.

@@ -27,6 +27,11 @@ Exposure::Handling exposure_handling(const Task& task, const RewriteOptions& opt
   return options.delivery == Delivery::kInline ? Exposure::Handling::kWarn : Exposure::Handling::kRefuse;
 }
 
+std::map<std::string, std::string> assumed_for(const Task& task, const ClusterFacts& cluster) {
+  const auto found = cluster.assumed.find(task.variable_path());
+  return found != cluster.assumed.end() ? found->second : std::map<std::string, std::string>();
+}
+
 /// What the rewrites of a job's tasks share.
 struct JobRewrite {
   const RewriteOptions& options;
@@ -42,7 +47,7 @@ class TaskRewriter {
       : task_(task),
         cluster_(job.options.cluster),
         splitter_(job.splitter),
-        items_(task.variable_path(), job.item_count),
+        items_(task.variable_path(), job.item_count, assumed_for(task, cluster_)),
         result_(job.result),
         findings_(job.findings),
         exposure_(shown_name(), exposure_handling(task, job.options), job.findings) {}
@@ -283,6 +288,8 @@ class TaskRewriter {
                    .hint = "let the cluster read the large ones from Vault: -secrets cluster, or { watch = true }"});
     }
     result_.variables[items_.path()].merge(items);
+    for (const auto& [secret, origins] : items_.origins())
+      result_.origins[secret].insert(origins.begin(), origins.end());
   }
 
   void check_path() const {

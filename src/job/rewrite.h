@@ -22,6 +22,8 @@ struct Rewritten {
   JobBlock job;
   /// `variables` holds what must be stored, under stand-in names.
   NomadVariables variables;
+  /// For each secret to be stored, the calls or variables that it came from.
+  std::map<std::string, std::set<std::string>> origins;
   /// For each reference that the cluster reads, the `change_mode` of the templates that read it.
   std::map<Reference, std::set<std::string>> change_modes;
   Redactor redactor{Delivery::kVariables};

@@ -91,6 +91,8 @@ History::History(Api& api, Scope scope) {
   }
 }
 
+std::span<const Value> History::versions() const { return items_or_none(all_); }
+
 std::optional<int64_t> History::next_dropped(std::optional<size_t> kept) const {
   constexpr size_t kKeptByDefault = 6;
   std::vector<Value> untagged;
@@ -106,11 +108,16 @@ std::optional<int64_t> History::next_dropped(std::optional<size_t> kept) const {
   return integer_or_zero(untagged[count - (spares_oldest ? 2 : 1)]["Version"]);
 }
 
-void History::add_running(Api& api) {
-  const Value allocations =
+std::vector<Value> live_allocations(Api& api) {
+  const Value all =
       api.list(api.job_path("/allocations"), "ID", "the list of the job's allocations", {{"all", "true"}});
-  for (const Value& allocation : items_or_none(allocations)) {
-    if (has_ended(allocation)) continue;
+  std::vector<Value> live;
+  std::ranges::remove_copy_if(items_or_none(all), std::back_inserter(live), has_ended);
+  return live;
+}
+
+void History::add_running(Api& api) {
+  for (const Value& allocation : live_allocations(api)) {
     // A job that was purged and registered again counts its versions anew.
     const bool of_this_job =
         integer_or_zero(allocation["CreateIndex"]) >= integer_or_zero(current_["CreateIndex"]) && index_ != 0;
@@ -146,8 +153,14 @@ NomadVariables VariableStore::contents(const std::set<std::string>& paths) {
 
 StagedItems VariableStore::stage(const NomadVariables& wanted, std::optional<size_t> kept_versions) {
   // The job is read first, so that all that it names is found. If it changes meanwhile, the registration fails.
-  StagedItems staging{.history = History(api_)};
+  History history(api_);
   const NomadVariables stored = contents(paths_of(wanted));
+  return stage(wanted, kept_versions, std::move(history), stored);
+}
+
+StagedItems VariableStore::stage(const NomadVariables& wanted, std::optional<size_t> kept_versions, History history,
+                                 const NomadVariables& stored) {
+  StagedItems staging{.history = std::move(history)};
   for (const auto& [path, items] : wanted) {
     const auto reusable = reusable_names(stored.at(path), staging.history);
     for (const auto& [stand_in, value] : items) {

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 
 #include "base/functional.h"
@@ -32,6 +33,8 @@ class History {
   int64_t index() const { return index_; }
   /// The latest version, or null.
   const Value& current() const { return current_; }
+  /// All versions, the newest first.
+  std::span<const Value> versions() const;
   bool current_names(std::string_view item) const { return named_by_current_.contains(item); }
   bool names(std::string_view item) const { return named_.contains(item); }
 
@@ -95,6 +98,9 @@ class VariableStore {
   /// Names the items of `wanted`: an equal value keeps its name. It writes nothing, and throws if there is no room.
   /// `kept_versions` is as in `Release`.
   StagedItems stage(const NomadVariables& wanted, std::optional<size_t> kept_versions);
+  /// This form takes the job's history, and the contents of the wanted variables as they were read after it.
+  StagedItems stage(const NomadVariables& wanted, std::optional<size_t> kept_versions, History history,
+                    const NomadVariables& stored);
   /// Removes what is displaced, and writes what is needed.
   void write(const StagedItems& staging);
   /// Puts back the displaced items that a version still names. Gives whether it could.
@@ -130,5 +136,8 @@ class VariableStore {
 };
 
 std::set<std::string> paths_of(const NomadVariables& variables);
+
+/// The allocations of the job that have not ended, those of a purged job of the same name too.
+std::vector<Value> live_allocations(Api& api);
 
 }  // namespace inlay::job

@@ -7,9 +7,11 @@
 #include "base/process.h"
 #include "base/strings.h"
 #include "formats/json.h"
+#include "job/clear_secrets.h"
 #include "job/running_delivery.h"
 #include "job/store.h"
 #include "sources/exchange.h"
+#include "typing/typing.h"
 #include "value/plain.h"
 
 namespace inlay::job {
@@ -71,10 +73,23 @@ std::string Prepared::text(Disclosure secrets) const { return json ? source->tex
 bool JobPlan::changes_allocations() const {
   // The scheduler would place a periodic or a finished job anew, though registering it again places nothing.
   if (text_or_empty(answer["Diff"]["Type"]) == "None") return false;
-  return std::ranges::any_of(entries_or_none(answer["Annotations"]["DesiredTGUpdates"]), [](const Entry& group) {
-    return std::ranges::any_of(std::array{"Place", "Stop", "Migrate", "DestructiveUpdate", "Canary"},
-                               [&](const char* update) { return integer_or_zero(group.value[update]) > 0; });
-  });
+  return std::ranges::any_of(std::array{"Place", "Stop", "Migrate", "DestructiveUpdate", "Canary"},
+                             [&](const char* counter) { return updates(counter) > 0; });
+}
+
+bool JobPlan::changes_job() const {
+  // With ACLs on, the scheduler counts updates in place for an unchanged job too.
+  return text_or_empty(answer["Diff"]["Type"]) != "None" || has_unlisted_change || updates("DestructiveUpdate") > 0;
+}
+
+bool JobPlan::is_new() const { return integer_or_zero(answer["JobModifyIndex"]) == 0; }
+
+int64_t JobPlan::updates(std::string_view counter) const {
+  int64_t count = 0;
+  for (const Entry& group : entries_or_none(answer["Annotations"]["DesiredTGUpdates"])) {
+    count += integer_or_zero(group.value[counter]);
+  }
+  return count;
 }
 
 Value Submitter::output(Disclosure secrets) {
@@ -92,10 +107,14 @@ Value Submitter::output(Disclosure secrets) {
   throw unparsed(refusal("the nomad program cannot parse the job", result.err), kParsedByProgram);
 }
 
-JobPlan Submitter::plan() {
+JobPlan Submitter::plan(Comparison comparison) {
   std::string text = job_.text(Disclosure::kReveal);
-  if (!job_.rewritten.variables.empty()) {
-    text = with_item_names(text, VariableStore(api_).stage(job_.rewritten.variables, job_.release.kept_versions).names);
+  if (job_.assumed_names) {
+    text = with_item_names(text, *job_.assumed_names);
+  } else if (job_.history) {
+    const StagedItems staging =
+        VariableStore(api_).stage(job_.rewritten.variables, job_.release.kept_versions, *job_.history, job_.stored);
+    text = with_item_names(text, staging.names);
   }
   const Value body = Value::map({{"Job", parse(text)},
                                  {"Diff", Value::boolean(true)},
@@ -111,7 +130,27 @@ JobPlan Submitter::plan() {
   }
   // A marker that stays is in no diff.
   if (job_.rewritten.redactor.job_holds_secrets()) plan.replaces_inline_secrets = true;
+  if (comparison == Comparison::kDiffAndSource && !plan.changes_job())
+    plan.has_unlisted_change = differs_from_stored_source(text);
   return plan;
+}
+
+/// Gives false if Nomad has no source that can be parsed on its own.
+bool Submitter::differs_from_stored_source(const std::string& text) {
+  if (job_.json || job_.rewritten.redactor.job_holds_secrets()) return false;
+  const Value running = job_.history ? job_.history->current() : api_.find(api_.job_path(), "ID", "the job");
+  const net::HttpResponse response = api_.client().send(api_.request(
+      "GET", api_.job_path("/submission"), {{"version", std::to_string(integer_or_zero(running["Version"]))}}));
+  if (response.status == 404) return false;
+  const Value stored = api_.found_in(response, "Source", "the job's source");
+  const std::string source = text_or_empty(stored["Source"]);
+  const bool stands_alone = text_or_empty(stored["Format"]) == "hcl2" && text_or_empty(stored["Variables"]).empty() &&
+                            entries_or_none(stored["VariableFlags"]).empty();
+  if (source == text || !stands_alone) return false;
+  const net::HttpResponse before = api_.parse(source, Api::Defaults::kFilledIn);
+  if (!before.ok()) return false;
+  const net::HttpResponse after = api_.parse(text, Api::Defaults::kFilledIn);
+  return !after.ok() || !typing::equal(api_.object_in(before, "ID"), api_.object_in(after, "ID"));
 }
 
 Registration Submitter::run(FunctionRef<void()> in_use) {
@@ -244,7 +283,7 @@ Diagnostic Submitter::refusal(const net::HttpResponse& response, Literal summary
 
 Diagnostic Submitter::refusal(Literal summary, std::string_view reason) const {
   return {.summary = summary,
-          .detail = job_.rewritten.redactor.redact_if_held(trim(reason)),
+          .detail = without_clear_secrets("", job_.rewritten.redactor.redact_if_held(trim(reason))),
           .hint = "'inlay job render' shows the job as Nomad gets it"};
 }
 

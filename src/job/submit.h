@@ -6,6 +6,7 @@
 #include "job/api.h"
 #include "job/job.h"
 #include "job/rewrite.h"
+#include "job/store.h"
 
 namespace inlay::job {
 
@@ -18,6 +19,11 @@ struct Prepared {
   Release release;
   /// See `delivery_marker`.
   std::string_view delivery_marker;
+  /// What Nomad held when the job was rewritten. Both are read only for a job that has secrets to store.
+  std::optional<History> history;
+  NomadVariables stored;
+  /// If the variables were not read, this has the names that a plan takes the stand-ins for.
+  std::optional<std::map<std::string, std::string>> assumed_names;
 
   /// `is_parsed` says whether the file is already in the form that Nomad's API takes.
   bool is_parsed() const { return json && !json->api_job.is_null(); }
@@ -41,9 +47,16 @@ struct JobPlan {
   Value answer;
   /// `replaces_inline_secrets` says whether the job that runs now was submitted with `-secrets inline`.
   bool replaces_inline_secrets = false;
+  /// `has_unlisted_change` says whether the job changes though Nomad's diff is empty.
+  bool has_unlisted_change = false;
 
   /// `changes_allocations` says whether any would be created or destroyed.
   bool changes_allocations() const;
+  /// `changes_job` says whether registering would change anything, in place too.
+  bool changes_job() const;
+  bool is_new() const;
+  /// Gives the number of allocations, in all groups, for one of Nomad's counters, such as `Place`.
+  int64_t updates(std::string_view counter) const;
 };
 
 struct Registration {
@@ -63,14 +76,18 @@ class Submitter {
 
   /// The job as Nomad's API takes it, with stand-in item names. Needs no server if the nomad program is on PATH.
   Value output(Disclosure secrets);
+  /// Nomad's diff leaves out some blocks, which only the source that it has stored can be compared for.
+  enum class Comparison { kDiff, kDiffAndSource };
+
   /// Writes nothing.
-  JobPlan plan();
+  JobPlan plan(Comparison comparison);
   /// Stores the secrets and registers the job. Calls `in_use` as soon as Nomad may have taken it.
   Registration run(FunctionRef<void()> in_use);
   /// Removes the items that nothing can name again.
   void clean_up();
 
  private:
+  bool differs_from_stored_source(const std::string& text);
   Value parse(const std::string& text);
   Value with_options(const Value& job) const;
   net::HttpResponse send_job(const std::string& text, const Value& job, std::optional<int64_t> index);

@@ -62,8 +62,10 @@ gotpl::Delimiters delimiters_of(const JobBlock& block) {
   return {block.text("left_delimiter", "{{"), block.text("right_delimiter", "}}")};
 }
 
-std::string TaskItems::name_for(const std::string& secret) {
-  const auto [entry, is_new] = numbers_by_secret_.try_emplace(secret);
+std::string TaskItems::name_for(const std::string& secret, Mark mark) {
+  origins_[secret].insert(mark.describe());
+  const auto [entry, is_new] =
+      numbers_by_secret_.try_emplace(replaced_.contains(secret) ? replaced_.at(secret) : secret);
   if (is_new) entry->second = {++count_, numbers_by_secret_.size()};
   return stand_in_name(ItemFormat::kPlain, entry->second.in_job);
 }
@@ -108,7 +110,7 @@ void TemplateWriter::write_operand(const Piece& piece) {
       break;
     }
     case Piece::Kind::kStored: {
-      const std::string variable = "$" + items_.name_for(piece.bytes);
+      const std::string variable = "$" + items_.name_for(piece.bytes, piece.mark);
       declare(variable, {});
       reads_items_ = true;
       write(variable);

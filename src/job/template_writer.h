@@ -42,13 +42,16 @@ enum class ItemAccess {
 /// The items that a task's templates read. Equal secrets share one.
 class TaskItems {
  public:
-  /// `count` numbers the stand-in names of a whole job.
-  TaskItems(std::string path, size_t& count) : path_(std::move(path)), count_(count) {}
+  /// `count` numbers the stand-in names of a whole job. A secret that is a key of `replaced` is stored as its value.
+  TaskItems(std::string path, size_t& count, std::map<std::string, std::string> replaced = {})
+      : path_(std::move(path)), count_(count), replaced_(std::move(replaced)) {}
 
   const std::string& path() const { return path_; }
   bool empty() const { return numbers_by_secret_.empty(); }
   /// The stand-in name of the item in its plain format.
-  std::string name_for(const std::string& secret);
+  std::string name_for(const std::string& secret, Mark mark);
+  /// The marks of each secret, as `Mark::describe` gives them.
+  const std::map<std::string, std::set<std::string>>& origins() const { return origins_; }
   VariableItems items(ItemAccess access) const;
   /// The stand-in name under `access` for each that `name_for` gave.
   std::map<std::string, std::string> names(ItemAccess access) const;
@@ -63,7 +66,9 @@ class TaskItems {
 
   std::string path_;
   size_t& count_;
+  std::map<std::string, std::string> replaced_;
   std::map<std::string, Numbers> numbers_by_secret_;
+  std::map<std::string, std::set<std::string>> origins_;
 };
 
 /// Writes one Nomad template. What it needs from elsewhere is read into variables, on a line each, ahead of the rest.

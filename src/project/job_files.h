@@ -25,6 +25,8 @@ struct JobOptions {
   /// These tasks are named for several jobs at once, so this job need not have them.
   std::vector<std::string> exposed_if_present;
   bool must_be_json = false;
+  /// Under `-no-read`, a plan reads neither a source's secrets nor those that are stored.
+  bool reads_secrets = true;
   /// Both count where the job names none. An empty one leaves the choice to the settings of Nomad.
   std::string name_space;
   std::string region;

@@ -4,12 +4,17 @@
 
 #include <algorithm>
 
+#include "base/credential_name.h"
 #include "base/file.h"
 #include "base/process.h"
+#include "base/strings.h"
 #include "base/trace.h"
 #include "config/config.h"
+#include "job/pieces.h"
 #include "job/running_delivery.h"
 #include "job/store.h"
+#include "job/stored_secrets.h"
+#include "sources/consul/consul.h"
 #include "sources/nomad/nomad.h"
 #include "sources/sources.h"
 
@@ -36,18 +41,30 @@ void refuse_stand_ins(const SourcePtr& source) {
   }
 }
 
-/// `evaluate_identity` reads no more sources than the job's ID, namespace and region need.
-job::Identity evaluate_identity(const job::JobFile& file, Session& session, SourceReading& run,
+/// `settled_identity` reads no more sources than the job's ID, namespace and region need.
+job::Rewritten settled_identity(const job::JobFile& file, Session& session, SourceReading& run,
                                 job::Delivery delivery) {
   job::StaticJob job;
   const resolve::Outcome outcome = run.settle([&](Reader& reader) {
     job.root = file.evaluate_identity(session.functions(), reader);
     return Value();
   });
-  const job::Rewritten identity = job::rewrite(std::move(job), {.delivery = delivery}, outcome.used);
+  job::Rewritten identity = job::rewrite(std::move(job), {.delivery = delivery}, outcome.used);
   // The job's ID and namespace are in the paths of all later requests.
   if (identity.redactor.job_holds_secrets()) trace_withholds_paths = true;
-  return job::identity_of(identity.job);
+  return identity;
+}
+
+/// `gives_secret` says whether the answer to `reference` is secret as a whole.
+bool gives_secret(const Reference& reference, const Session& session) {
+  const sources::Kind& kind = sources::kind_of(reference);
+  if (&kind != &sources::kConsulKeyKind) return kind.function.marking != call::Marking::kPublicAnswer;
+  const auto matches = [&](const std::string& glob) {
+    return glob_matches(std::string(trim_start(glob, "/")), reference.path);
+  };
+  return names_credential(reference.path) ||
+         std::ranges::any_of(session.functions().list_settings()(kind.service->name, reference.cluster, "secret_keys"),
+                             matches);
 }
 
 void refuse_unrenewed(const job::Rewritten& job, std::span<const resolve::Use> used) {
@@ -71,18 +88,18 @@ bool names_a_file(const std::string& operand) {
 }  // namespace
 
 JobInput::JobInput(Session& session, const JobOptions& options, JobUse use)
-    : use_(use),
+    : JobInput(session, options, use, session.sources()) {
+  take_all_steps();
+  for (const Diagnostic& warning : prepared_.rewritten.warnings) session_.warn(warning);
+}
+
+JobInput::JobInput(Session& session, const JobOptions& options, JobUse use, resolve::Sources& sources)
+    : options_(options),
+      use_(use),
       delivery_(options.delivery.value_or(job::Delivery::kVariables)),
       session_(session),
-      // The mode may change once the running job is known.
-      run_(session_, [this](const Reference& reference) {
-        return job::reading_policy(
-            delivery_, use_ == JobUse::kRun ? job::ReadingPurpose::kDeploy : job::ReadingPurpose::kPreview)(reference);
-      }) {
-  if (use == JobUse::kRun && session_.mocked()) {
-    throw Error({.summary = "job run refuses -mock, since it would deploy the stand-in values",
-                 .hint = "use -mock with 'job render' or 'job plan'"});
-  }
+      run_(session_, sources, [this](const Reference& reference) { return handling(reference); }) {
+  if (use == JobUse::kRun) refuse_mock(session_);
   prepared_.source = options.source;
   refuse_stand_ins(prepared_.source);
   prepared_.json = job::JsonJob::read(prepared_.source);
@@ -96,53 +113,125 @@ JobInput::JobInput(Session& session, const JobOptions& options, JobUse use)
                  .hint = "leave -json out; to print the job as JSON, use 'inlay job run -output'"});
   }
   if (prepared_.json) identity_ = options.with_defaults(prepared_.json->identity);
-  if (!prepared_.json) evaluate(options);
+  if (!prepared_.json) file_.emplace(prepared_.source, options.variables);
 }
 
-void JobInput::evaluate(const JobOptions& options) {
-  file_.emplace(prepared_.source, options.variables);
-  identity_ = options.with_defaults(evaluate_identity(*file_, session_, run_, delivery_));
-  if (!options.delivery && (use_ == JobUse::kPlan || use_ == JobUse::kRun)) {
-    job::Api api = connect();
-    delivery_ = job::inherited_delivery(api, [&] {
-      return sources::list_calls([&](Reader& reader) { file_->evaluate(session_.functions(), reader); });
-    });
-    inherits_delivery_ = delivery_ != job::Delivery::kVariables;
-  }
+void JobInput::take_all_steps() {
+  const auto connect = [this] { return this->connect(); };
+  identify();
+  inherit_delivery(connect);
+  evaluate();
+  rewrite(connect, [&](job::Api& api) {
+    const std::optional<std::string> program = use_ == JobUse::kOutput ? find_program("nomad") : std::nullopt;
+    return program ? job::release_of_program(*program) : job::release_of_server(api);
+  });
+}
 
-  job::StaticJob evaluated;
-  used_ = run_.settle([&](Reader& reader) {
-                evaluated = {};  // So that two rounds' trees are never in memory together.
-                job::JobScope scope = scoped(reader);
-                evaluated = file_->evaluate(session_.functions(), scope);
-                return Value();
-              })
-              .used;
-  std::vector<std::string> exposed = options.exposed_tasks;
-  for (const job::Task& task : job::tasks_of(evaluated.root)) {
-    if (std::ranges::count(options.exposed_if_present, task.block.name()) > 0) exposed.push_back(task.block.name());
+resolve::Handling JobInput::handling(const Reference& reference) const {
+  if (!options_.reads_secrets && gives_secret(reference, session_)) return resolve::Handling::kLeave;
+  const auto purpose = use_ == JobUse::kRun ? job::ReadingPurpose::kDeploy : job::ReadingPurpose::kPreview;
+  return job::reading_policy(delivery_, purpose)(reference);
+}
+
+job::JobBlock JobInput::identity_round(Reader& reader) const {
+  return file_ ? file_->evaluate_identity(session_.functions(), reader) : job::JobBlock();
+}
+
+void JobInput::identify() {
+  if (!file_) return;
+  const job::Rewritten identity = settled_identity(*file_, session_, run_, delivery_);
+  identity_ = options_.with_defaults(job::identity_of(identity.job));
+  has_secret_identity_ = identity.redactor.job_holds_secrets();
+}
+
+void JobInput::inherit_delivery(Connect connect) {
+  if (!file_ || options_.delivery || (use_ != JobUse::kPlan && use_ != JobUse::kRun)) return;
+  job::Api api = connect();
+  delivery_ = job::inherited_delivery(
+      api, [&] { return sources::list_calls([&](Reader& reader) { file_->evaluate(session_.functions(), reader); }); });
+  inherits_delivery_ = delivery_ != job::Delivery::kVariables;
+}
+
+job::StaticJob JobInput::evaluation_round(Reader& reader) const {
+  job::JobScope scope = scoped(reader);
+  return file_ ? file_->evaluate(session_.functions(), scope) : job::StaticJob();
+}
+
+void JobInput::evaluate() {
+  const auto round = [&](Reader& reader) {
+    evaluated_ = {};  // So that two rounds' trees are never in memory together.
+    evaluated_ = evaluation_round(reader);
+    return Value();
+  };
+  used_ = run_.settle(round).used;
+}
+
+void JobInput::rewrite(Connect connect, AskRelease release) {
+  if (!file_) return;
+  job::RewriteOptions options{.delivery = delivery_, .exposed_tasks = options_.exposed_tasks};
+  for (const job::Task& task : job::tasks_of(evaluated_.root)) {
+    const std::string name = task.block.name();
+    if (std::ranges::count(options_.exposed_if_present, name) > 0) options.exposed_tasks.push_back(name);
   }
-  rewrite(std::move(evaluated), {.delivery = delivery_, .exposed_tasks = std::move(exposed)});
+  job::StaticJob evaluated = std::exchange(evaluated_, {});
+  // How a task reads its items depends on the cluster, and only a first rewrite tells which variables to ask about.
+  if (use_ != JobUse::kRender) noting_unread([&] { prepared_.rewritten = job::rewrite(evaluated, options, used_); });
+  const bool stores_secrets = !prepared_.rewritten.variables.empty();
+  if (stores_secrets) {
+    job::Api api = connect();
+    learn_cluster(api, options, release);
+  }
+  if (use_ == JobUse::kRender || stores_secrets)
+    prepared_.rewritten = job::rewrite(std::move(evaluated), options, used_);
+  if (prepared_.history && !options_.reads_secrets) {
+    prepared_.assumed_names = job::assumed_names(prepared_.rewritten, prepared_.history->index());
+  }
   prepared_.delivery_marker = job::delivery_marker(delivery_, prepared_.rewritten);
   if (!session_.allows_expiring()) refuse_unrenewed(prepared_.rewritten, used_);
-  for (const Diagnostic& warning : prepared_.rewritten.warnings) session_.warn(warning);
 }
 
-/// How a task reads its items depends on the cluster, and only a first rewrite tells which variables to ask about.
-void JobInput::rewrite(job::StaticJob evaluated, job::RewriteOptions options) {
-  if (use_ != JobUse::kRender) {
-    prepared_.rewritten = job::rewrite(evaluated, options, used_);
-    if (prepared_.rewritten.variables.empty()) return;
-    job::Api api = connect();
-    const std::optional<std::string> program = use_ == JobUse::kOutput ? find_program("nomad") : std::nullopt;
-    options.cluster.release = prepared_.release =
-        program ? job::release_of_program(*program) : job::release_of_server(api);
-    if (use_ != JobUse::kOutput) {
-      options.cluster.relaying = job::History(api).relaying();
-      options.cluster.stored = job::VariableStore(api).contents(job::paths_of(prepared_.rewritten.variables));
-    }
+void JobInput::learn_cluster(job::Api& api, job::RewriteOptions& options, AskRelease release) {
+  options.cluster.release = prepared_.release = release(api);
+  if (use_ == JobUse::kOutput) return;
+  const job::History& history = prepared_.history.emplace(api);
+  options.cluster.relaying = history.relaying();
+  if (options_.reads_secrets) {
+    prepared_.stored = job::VariableStore(api).contents(job::paths_of(prepared_.rewritten.variables));
+    options.cluster.stored = prepared_.stored;
+  } else {
+    options.cluster.assumed = job::assumed_secrets(prepared_.rewritten, history.current());
   }
-  prepared_.rewritten = job::rewrite(std::move(evaluated), options, used_);
+}
+
+void JobInput::noting_unread(FunctionRef<void()> step) const {
+  try {
+    step();
+  } catch (Error& error) {
+    if (!not_compared().empty()) error.note("-no-read left the job's secrets unread, which may be the only cause");
+    throw;
+  }
+}
+
+std::vector<resolve::Use> JobInput::unissued() const {
+  std::vector<resolve::Use> left;
+  std::ranges::copy_if(used_, std::back_inserter(left), [&](const resolve::Use& use) {
+    return use.handling == resolve::Handling::kLeave && use.reference.effect == Effect::kIssue &&
+           !job::cluster_reads(use.reference, delivery_);
+  });
+  return left;
+}
+
+std::set<std::string> JobInput::not_compared() const {
+  std::set<std::string> names;
+  if (options_.reads_secrets) return names;
+  for (const resolve::Use& use : used_) {
+    if (use.handling != resolve::Handling::kLeave || job::cluster_reads(use.reference, delivery_)) continue;
+    names.insert(sources::describe(use.reference, use.site));
+  }
+  for (const auto& [secret, origins] : prepared_.rewritten.origins) {
+    if (!job::is_unread(secret)) names.insert(origins.begin(), origins.end());
+  }
+  return names;
 }
 
 job::JobScope JobInput::scoped(Reader& reader) const {
@@ -174,7 +263,16 @@ std::vector<std::string> JobInput::remarks() const {
         "Under -mock nothing was read, so this plan cannot tell which values change. It counts each stand-in as a "
         "change.");
   }
+  if (const std::set<std::string> unread = not_compared(); !unread.empty()) {
+    remarks.push_back(fmt::format("Not compared, under -no-read: {}.", join(unread, ", ")));
+  }
   return remarks;
+}
+
+void refuse_mock(const Session& session) {
+  if (!session.mocked()) return;
+  throw Error({.summary = "job run refuses -mock, since it would deploy the stand-in values",
+               .hint = "use -mock with 'job render' or 'job plan'"});
 }
 
 job::Identity identity_of(Session& session, const JobOptions& options) {
@@ -186,7 +284,7 @@ job::Identity identity_of(Session& session, const JobOptions& options) {
 
   const job::JobFile file(found.source, found.variables);
   SourceReading run(session, job::reading_policy(job::Delivery::kVariables, job::ReadingPurpose::kPreview));
-  return found.with_defaults(evaluate_identity(file, session, run, job::Delivery::kVariables));
+  return found.with_defaults(job::identity_of(settled_identity(file, session, run, job::Delivery::kVariables).job));
 }
 
 }  // namespace inlay::project

@@ -1,5 +1,6 @@
 #pragma once
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "job/api.h"
@@ -33,14 +34,40 @@ class JobInput {
   void keep_leases() { run_.keep(); }
   job::Delivery delivery() const { return delivery_; }
   std::span<const resolve::Use> used() const { return used_; }
+  /// The calls that a run would issue for, and that a preview has left.
+  std::vector<resolve::Use> unissued() const;
+  /// Names the secrets that `-no-read` keeps a plan from comparing.
+  std::set<std::string> not_compared() const;
   /// Sentences for the end of a plan or a run.
   std::vector<std::string> remarks() const;
 
  private:
-  void evaluate(const JobOptions& options);
-  void rewrite(job::StaticJob evaluated, job::RewriteOptions options);
+  // A JobSet takes each of the steps below for all its jobs together.
+  friend class JobSet;
+  using Connect = FunctionRef<job::Api()>;
+  using AskRelease = FunctionRef<job::Release(job::Api&)>;
+
+  /// Only parses the file. `sources` answer its calls.
+  JobInput(Session& session, const JobOptions& options, JobUse use, resolve::Sources& sources);
+  void take_all_steps();
+
+  // The steps, in their order. Those that are given a way to Nomad use no source, so any thread may take them.
+  void identify();
+  void inherit_delivery(Connect connect);
+  void evaluate();
+  void rewrite(Connect connect, AskRelease release);
+
+  // One round of `identify`, and one of `evaluate`.
+  job::JobBlock identity_round(Reader& reader) const;
+  job::StaticJob evaluation_round(Reader& reader) const;
+
+  resolve::Handling handling(const Reference& reference) const;
+  void learn_cluster(job::Api& api, job::RewriteOptions& options, AskRelease release);
+  /// Runs `step`, and tells of `-no-read` in a failure that it may have caused.
+  void noting_unread(FunctionRef<void()> step) const;
   job::JobScope scoped(Reader& reader) const;
 
+  JobOptions options_;
   JobUse use_;
   job::Delivery delivery_;
   bool inherits_delivery_ = false;
@@ -48,9 +75,14 @@ class JobInput {
   SourceReading run_;
   std::optional<job::JobFile> file_;
   job::Identity identity_;
+  bool has_secret_identity_ = false;
+  job::StaticJob evaluated_;
   job::Prepared prepared_;
   std::vector<resolve::Use> used_;
 };
+
+/// Throws under `-mock`, for a command that deploys.
+void refuse_mock(const Session& session);
 
 /// The job whose file, or else whose ID, `options` name. It reads no more sources than the ID needs.
 job::Identity identity_of(Session& session, const JobOptions& options);

@@ -34,7 +34,8 @@ Session::Session(SessionOptions options)
                      ? trusted_
                      : library(sources::Commands::kRefused)) {
   const auto list_setting = [this](std::string_view service, const std::string& cluster, std::string_view key) {
-    const std::optional<config::MergedBlock> block = configuration_.root().block(service, cluster);
+    const config::MergedBlock root = configuration_.root();
+    const std::optional<config::MergedBlock> block = service.empty() ? root : root.block(service, cluster);
     return block ? block->texts(key) : std::vector<std::string>();
   };
   trusted_.set_list_settings(list_setting);

@@ -23,21 +23,29 @@ Diagnostic expiry(const resolve::Use& use) {
                   use.lease->ends_with_token ? ", with the Vault token that took it" : ""));
 }
 
-/// Gives `policy`, except that an issue that is sure to be refused for its end fails before it is made.
+/// Gives `policy` with `refuse_expiring_issue` for all that it fetches.
 resolve::FetchPolicy refusing_expiring_issues(const Session& session, resolve::FetchPolicy policy) {
-  if (session.allows_expiring() || session.mocked()) return policy;
-  return [policy = std::move(policy)](const Reference& reference) {
+  return [&session, policy = std::move(policy)](const Reference& reference) {
     const resolve::Handling handling = policy ? policy(reference) : resolve::Handling::kFetch;
-    const sources::IssueRules* issue = sources::kind_of(reference).issue;
-    if (handling == resolve::Handling::kLeave || issue == nullptr || !issue->will_expire(reference)) return handling;
-    throw Error(unrenewed({}, fmt::format("what {} gives has an end, so nothing was issued", reference.path)));
+    if (handling == resolve::Handling::kFetch) refuse_expiring_issue(session, reference);
+    return handling;
   };
 }
 
 }  // namespace
 
+void refuse_expiring_issue(const Session& session, const Reference& reference) {
+  if (session.allows_expiring() || session.mocked()) return;
+  const sources::IssueRules* issue = sources::kind_of(reference).issue;
+  if (issue == nullptr || !issue->will_expire(reference)) return;
+  throw Error(unrenewed({}, fmt::format("what {} gives has an end, so nothing was issued", reference.path)));
+}
+
 SourceReading::SourceReading(Session& session, resolve::FetchPolicy policy)
-    : session_(session), resolver_(session.sources(), refusing_expiring_issues(session, std::move(policy))) {}
+    : SourceReading(session, session.sources(), std::move(policy)) {}
+
+SourceReading::SourceReading(Session& session, resolve::Sources& sources, resolve::FetchPolicy policy)
+    : session_(session), resolver_(sources, refusing_expiring_issues(session, std::move(policy))) {}
 
 SourceReading::~SourceReading() {
   if (kept_) return;

@@ -7,11 +7,16 @@
 
 namespace inlay::project {
 
+/// Throws for an issue that is sure to be refused for its end, so that it fails before it is made.
+void refuse_expiring_issue(const Session& session, const Reference& reference);
+
 /// A command's one reading of its sources, which is responsible for the leases that it takes. Unless `keep` is called,
 /// they are revoked when this object ends.
 class SourceReading {
  public:
   explicit SourceReading(Session& session, resolve::FetchPolicy policy = {});
+  /// This form asks `sources` in place of the session's own.
+  SourceReading(Session& session, resolve::Sources& sources, resolve::FetchPolicy policy);
   SourceReading(const SourceReading&) = delete;
   SourceReading& operator=(const SourceReading&) = delete;
   ~SourceReading();

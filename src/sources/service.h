@@ -18,6 +18,7 @@ namespace inlay::sources {
 
 class ClusterChecks;
 class Services;
+struct LoginRules;
 struct PolicyRequest;
 struct PolicyText;
 struct WatchQuery;
@@ -155,6 +156,8 @@ struct Service {
   size_t most_requests_in_watch = 4;
   /// Whether this is the service that runs jobs, so that a job's namespace and region are the defaults of its calls.
   bool runs_jobs = false;
+  /// Null if the service has no `login` block.
+  const LoginRules* login = nullptr;
 
   /// Gives null if the service has no such key.
   const SettingRow* setting(std::string_view key) const;

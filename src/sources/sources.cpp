@@ -7,6 +7,7 @@
 #include "base/strings.h"
 #include "base/suggest.h"
 #include "base/trace.h"
+#include "sources/jwt_login.h"
 
 namespace inlay::sources {
 namespace {
@@ -75,12 +76,13 @@ class KindSource final : public resolve::Source {
 
 std::span<const Service* const> all_services() {
   static const std::array services = {
-      INLAY_SERVICE(kVaultService),       //
-      INLAY_SERVICE(kConsulService),      //
-      INLAY_SERVICE(kNomadService),       //
-      INLAY_SERVICE(kKubernetesService),  //
-      INLAY_SERVICE(kCommandService),     //
-      INLAY_SERVICE(kDecryptService),     //
+      INLAY_SERVICE(kVaultService),        //
+      INLAY_SERVICE(kConsulService),       //
+      INLAY_SERVICE(kNomadService),        //
+      INLAY_SERVICE(kKubernetesService),   //
+      INLAY_SERVICE(kCommandService),      //
+      INLAY_SERVICE(kEnvironmentService),  //
+      INLAY_SERVICE(kDecryptService),      //
   };
   return services;
 }
@@ -166,6 +168,10 @@ ServiceSettings Services::settings(const ClusterBlock& block) {
     }
     connection.timeout = std::min(connection.timeout, kTimeoutInDoctor);
     connection.max_retries = 0;
+  }
+  if (resolved.values.contains("login")) {
+    refuse_in_doctor(fmt::format("logging in to {}", service.login->title));
+    shared<JwtLogins>().add_token(resolved, block.name());
   }
   return resolved;
 }

@@ -43,6 +43,7 @@ READS = [
     'nomad_var("leaks", "whole")',
     'kubernetes_secret("leaks/db", "whole")',
     'command(["cat", "plain.txt"])',
+    'env("LEAKS")',
     'decrypt(consul_key("leaks/armored"))',
     *(f'decrypt_file("{name}.yml")' for name in FORMATS),
 ]
@@ -59,6 +60,7 @@ FAILED_READS = [
     f"kubernetes_secret({S})",
     f'kubernetes_secret("leaks/db", {S})',
     'command(["sh", "-c", "cat plain.txt; cat plain.txt >&2; exit 3"])',
+    f"env({S})",
     f"decrypt({S})",
     f"decrypt_file({S})",
     'decrypt_file("plain.txt")',
@@ -102,6 +104,7 @@ USES = {
     "job render": Use(JOB, (0, None)),
     "job plan": Use(["-verbose", *JOB], (None, None)),
     "job run": Use(["-verbose", *JOB]),
+    "job stale": Use(["-json-output", *JOB], (None, None)),
     "refs": Use(["-check", "-json", *JOB], (None, None)),
     "config show": Use(["-config", "key.hcl"], (None, None)),
     "secret decrypt": Use(["-config", "key.hcl", "other.vault"], (1, 1)),

@@ -2,6 +2,7 @@
 
 import json
 
+from support.fake_server import fake_server
 from support.leak_cases import DECLARED, JOB, SECRET, SENSITIVE_VARIABLE, TAIL, WHOLE, WORD, S, drives, each, write_job
 
 BROKEN_DEFAULTS = [
@@ -97,3 +98,83 @@ def test_a_broken_value_of_a_variable(audit, text):
     audit.inlay.write("p.hcl", text)
     audit("job", "render", "-var-file", "p.hcl", *JOB, status=1)
     audit("job", "render", *JOB, status=1, env={"NOMAD_VAR_p": text})
+
+
+PLAN_FORMS = [[], ["-json-output"], ["-markdown"], ["-no-read"]]
+SEVERAL = ["web.nomad.hcl", "other.nomad.hcl"]
+
+
+@drives("job plan", "job run", "job stale", "job revert", "job stop", "job prune")
+@each("mode", ["variables", "inline"])
+def test_several_jobs(audit, nomad, mode):
+    inlay = audit.inlay
+    inlay.write("other.nomad.hcl", 'job "other" {\n type = "batch"\n task "t" {\n driver = "raw_exec"\n }\n }')
+    flags = ["-secrets", mode, "-sensitive-var", "p", "-allow-env", "LEAKS", *SEVERAL]
+    inlay.env |= {"NOMAD_VAR_p": TAIL, "INLAY_TRACE": 1}
+
+    def write(task):
+        write_job(inlay, task, 'variable "p" {}')
+        # A parameterized job counts as running, and starts no task.
+        file = inlay.folder / "web.nomad.hcl"
+        file.write_text(file.read_text().replace('type = "batch"', 'type = "batch"\n parameterized {}'))
+
+    write(f"env {{ A = {WHOLE} }}")
+    audit("job", "run", "-verbose", "-detach", *flags)
+    earlier = nomad.get("job/leaks")["Version"]
+    write('env {\n A = var.p\n B = env("LEAKS")\n }')
+    for form in PLAN_FORMS:
+        audit("job", "plan", "-verbose", "-detailed-exitcode", *form, *flags, status=2)
+    for form in PLAN_FORMS[:2]:
+        audit("job", "stale", *form, *flags, status=2 if mode == "variables" else 0)
+    audit("job", "run", "-json-output", "-detach", *flags)
+    audit("job", "revert", "-verbose", "leaks", earlier)
+    if mode == "variables":
+        search_nomad(audit, nomad)
+    write(f"kill_timeout = {S}")
+    for form in PLAN_FORMS[:3]:
+        audit("job", "plan", *form, *flags, status=255)
+    audit("job", "stop", "-purge", "-verbose", "leaks")
+    audit("job", "prune", "-all", "-namespace", "*")
+
+
+KEY = f"-----BEGIN PRIVATE KEY-----\\n{WORD * 6}\\n{TAIL}\\n-----END PRIVATE KEY-----\\n"
+
+
+@drives("job plan")
+@each(
+    "task",
+    {
+        "a URL": f'env {{ A = "db://app:{WORD}@db" }}',
+        "a URL in a template": f'template {{\n destination = "local/a"\n data = "a db://app:{WORD}@db"\n}}',
+        "a URL beside a secret": f'env {{ A = "db://app:{WORD}@db?${{{S}}}" }}',
+        "an artifact": f'artifact {{ source = "http://app:{WORD}@127.0.0.1:1/a" }}',
+        "a key": f'env {{ A = "{KEY}" }}',
+        "a key in a template": f'template {{\n destination = "local/a"\n data = "{KEY}"\n}}',
+        "a line of YAML": f'template {{\n destination = "local/a"\n data = "password: {WORD}"\n}}',
+        "a local": "env { A = local.db_password }",
+    },
+)
+def test_a_secret_in_the_clear(audit, task):
+    """The job never starts, and each plan adds or removes the secret."""
+    inlay = audit.inlay
+    audit.detector.forms = {form: name for form, name in audit.detector.forms.items() if "PRIVATE" not in name}
+
+    def write(text):
+        write_job(inlay, text, f'locals {{ db_password = "{WORD}" }}' if "local." in task else "")
+        file = inlay.folder / "web.nomad.hcl"
+        file.write_text(file.read_text().replace('type = "batch"', 'type = "batch"\n parameterized {}'))
+
+    for before, after in (("", task), (task, "")):
+        write(before)
+        inlay("job", "run", *JOB)
+        write(after)
+        for form in PLAN_FORMS[:3]:
+            audit("job", "plan", "-verbose", "-detailed-exitcode", *form, *JOB, status=2)
+
+
+@drives("job plan")
+def test_a_jwt_that_a_server_repeats(audit):
+    write_job(audit.inlay, "")
+    audit.inlay.write("inlay.hcl", f'nomad {{\n login "jwt" {{ jwt = "{WORD}.{TAIL}" }}\n}}')
+    with fake_server(lambda request: (400, request.body)) as server:
+        assert "login" in audit("job", "plan", "-address", server.address, *JOB, status=255).summary

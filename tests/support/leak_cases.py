@@ -89,7 +89,7 @@ def seeded(seeded_folder, no_jobs_left, audit, inlay, secret, age_keys, vault, c
     """Gives a test its own copy of the files, and has the servers' credentials looked for as well as the secret."""
     shutil.copytree(seeded_folder, inlay.folder, dirs_exist_ok=True)
     inlay.env |= vault.env | consul.env | nomad.env
-    inlay.env |= {"KUBECONFIG": inlay.folder / "kubeconfig", "VAULT_MAX_RETRIES": 0}
+    inlay.env |= {"KUBECONFIG": inlay.folder / "kubeconfig", "VAULT_MAX_RETRIES": 0, "LEAKS": SECRET}
     identity = age_keys[0].identity.read_text().split()[-1]
     credentials = [vault.token, consul.token, nomad.token, kubernetes.token, identity[16:]]
     audit.detector.add(SECRET, WORD, TAIL, "PRIVATE KEY-----", *credentials)
@@ -114,7 +114,7 @@ def write_job(inlay, task, top="", meta=""):
 SITE = ["-config", "files.hcl", "-root", "root", "-state", "state"]
 MAKING = ["-config", "files.hcl", "-config", "hosts.hcl", "-host", "web", "-signing-key", "deploy"]
 OPENING = ["-identity", "web.key", "-signers", "signers", "-root", "host", "-state", "host-state"]
-JOB = ["-allow-command", "web.nomad.hcl"]
+JOB = ["-allow-command", "-set", "allow_env=LEAKS", "web.nomad.hcl"]
 
 
 WRONG_KEYS = {"ANSIBLE_VAULT_PASSWORD_FILE": "wrong-password", "SOPS_AGE_KEY_FILE": "stranger", "GNUPGHOME": "no-keys"}

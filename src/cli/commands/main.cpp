@@ -59,8 +59,9 @@ int refuse_command(const std::vector<Command>& commands, std::string_view group,
   report({.summary = "unknown command",
           .detail = fmt::format("inlay has no command \"{}\"", trim(fmt::format("{} {}", group, typed))),
           .suggestion = command_meant(commands, group, typed),
-          .hint = group == "job" ? Literal("inlay has job render, plan, run and prune; for all else, use 'nomad job'")
-                                 : kSeeList});
+          .hint = group == "job"
+                      ? Literal("'inlay help job' lists the job commands of inlay; for all else, use 'nomad job'")
+                      : kSeeList});
   return 1;
 }
 

@@ -7,6 +7,7 @@
 #include "formats/json.h"
 #include "sources/diagnosis.h"
 #include "sources/exchange.h"
+#include "sources/jwt_login.h"
 #include "sources/refs.h"
 
 namespace inlay::sources {
@@ -35,6 +36,11 @@ constexpr SettingRow kConsulSettings[] = {
     {"tls_server_name", kString, "CONSUL_TLS_SERVER_NAME"},
     {"timeout", kDuration},
     {"max_retries", kInteger},
+    {.key = "login", .type = kLabelledBlock, .group = "token", .check = check_login_label},
+    {"login.mount"},
+    {"login.role"},
+    {"login.jwt", kString, "", kToken, "jwt"},
+    {"login.jwt_file", kPath, "", kTokenFile, "jwt"},
 };
 
 /// As for Consul's own client, an address has TLS if either its scheme or the setting `ssl` asks for it.
@@ -56,6 +62,19 @@ net::Connection consul_connection(const ServiceSettings& settings) {
     connection.tls.server_name = named->host;
   return connection;
 }
+
+net::UrlQuery consul_login_scope(const ServiceSettings& settings) {
+  return {{"dc", settings.text("datacenter")},
+          {"ns", settings.text("namespace")},
+          {"partition", settings.text("partition")}};
+}
+
+constexpr LoginRules kConsulLogin = {.title = "Consul",
+                                     .method_member = "AuthMethod",
+                                     .jwt_member = "BearerToken",
+                                     .connection = consul_connection,
+                                     .scope = consul_login_scope,
+                                     .logout_header = "X-Consul-Token"};
 
 WatchReply read_consul_reply(const WatchQuery& /*query*/, const net::HttpResponse& response,
                              const std::string& position) {
@@ -151,6 +170,7 @@ const Service kConsulService = {
     .policy = consul_policy,
     .full_address = consul_address,
     .most_requests = 32,
+    .login = &kConsulLogin,
 };
 
 const WatchProtocol kConsulBlockingQuery = {wait_beyond_index, read_consul_reply};

@@ -5,6 +5,7 @@
 #include "base/strings.h"
 #include "sources/diagnosis.h"
 #include "sources/exchange.h"
+#include "sources/jwt_login.h"
 #include "value/plain.h"
 
 namespace inlay::sources {
@@ -14,7 +15,7 @@ using enum SettingType;
 
 constexpr SettingRow kNomadSettings[] = {
     {.key = "address", .variables = "NOMAD_ADDR", .preset = "http://127.0.0.1:4646"},
-    {"token", kString, "NOMAD_TOKEN", kToken},
+    {"token", kString, "NOMAD_TOKEN", kToken, "token"},
     {"auth", kString, "NOMAD_HTTP_AUTH", kToken},
     {"namespace", kString, "NOMAD_NAMESPACE"},
     {"region", kString, "NOMAD_REGION"},
@@ -26,6 +27,11 @@ constexpr SettingRow kNomadSettings[] = {
     {"tls_skip_verify", kBool, "NOMAD_SKIP_VERIFY"},
     {"timeout", kDuration},
     {"max_retries", kInteger},
+    {.key = "login", .type = kLabelledBlock, .group = "token", .check = check_login_label},
+    {"login.mount"},
+    {"login.role"},
+    {"login.jwt", kString, "", kToken, "jwt"},
+    {"login.jwt_file", kPath, "", kTokenFile, "jwt"},
 };
 
 net::Connection nomad_connection(const ServiceSettings& settings) {
@@ -33,6 +39,9 @@ net::Connection nomad_connection(const ServiceSettings& settings) {
   connection.basic_auth = settings.text("auth");
   return connection;
 }
+
+constexpr LoginRules kNomadLogin = {
+    .title = "Nomad", .method_member = "AuthMethodName", .jwt_member = "LoginToken", .connection = nomad_connection};
 
 WatchReply read_nomad_reply(const WatchQuery& /*query*/, const net::HttpResponse& response,
                             const std::string& position) {
@@ -74,6 +83,7 @@ const Service kNomadService = {
     .diagnose = {check_nomad, "NOMAD_ADDR", "Nomad at its default address"},
     .policy = nomad_policy,
     .runs_jobs = true,
+    .login = &kNomadLogin,
 };
 
 bool is_variable_path(std::string_view path) {

@@ -1,0 +1,2 @@
+database_host = "db.internal"
+workers       = 1
