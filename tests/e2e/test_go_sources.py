@@ -122,7 +122,10 @@ def test_certificates_are_shared_only_by_calls_with_the_same_arguments(inlay, va
     [
         ("t.ctmpl", '{{ env "WORD" }} {{ (pkiCert "go-pki/issue/web" "common_name=a").Cert }}'),
         ("t.ctmpl", '{{ if (pkiCert "go-pki/issue/web" "common_name=a").Cert }}{{ env "WORD" }}{{ end }}'),
-        ("t.j2", "{{ lookup('env', 'WORD') }} {{ vault_issue('go-pki/issue/web', {'common_name': 'a'}).certificate | upper }}"),
+        (
+            "t.j2",
+            "{{ lookup('env', 'WORD') }} {{ vault_issue('go-pki/issue/web', {'common_name': 'a'}).certificate | upper }}",
+        ),
     ],
 )
 def test_a_file_with_an_issue_follows_an_environment_variable(inlay, site, vault, pki, name, text):
