@@ -3,6 +3,7 @@
 #include <initializer_list>
 
 #include "base/strings.h"
+#include "crypto/encoding.h"
 #include "formats/regex.h"
 #include "formats/time.h"
 #include "formats/yaml_schema.h"

@@ -6,6 +6,7 @@
 #include "jinja/builtins/builtins.h"
 #include "jinja/data_objects.h"
 #include "jinja/dates.h"
+#include "jinja/text.h"
 #include "vars/scalars.h"
 
 namespace inlay::jinja {
@@ -160,7 +161,7 @@ Items documents_in(std::string_view text, Dialect dialect) {
   spend(text.size());
   const SourcePtr source = make_source("the YAML text", std::string(text));
   return vector_of<Slot>(vars::read_plain_yaml(source, dialect),
-                         [&](const Data& document) { return to_object(document.datum(), nullptr); });
+                         [&](const vars::Data& document) { return to_object(document.datum(), nullptr); });
 }
 
 Slot from_yaml(const BuiltinCall& call) {
