@@ -1,5 +1,4 @@
 #pragma once
-#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -33,9 +32,6 @@ struct RenderedFile {
 /// `render_files` renders each of `wanted`, in order. It issues nothing: the content of a file that needs an issue is
 /// Unknown. Throws one Error with every file's failure.
 std::vector<RenderedFile> render_files(const Project& project, std::span<const Wanted> wanted, const Settle& settle);
-
-/// Gives an error for each of `files`, by its index, whose template writes where another file of its host needs to be.
-std::map<size_t, Diagnostic> clashes_among(std::span<const RenderedFile* const> files);
 
 /// Gives the files that await an issue their present content, if that was made by the same recipe, has not drifted and
 /// is not due. Files that share an issue are kept together or not at all, so pass all of them.

@@ -16,6 +16,49 @@ constexpr size_t kDeepestBlocks = 2 * limits::kNesting;
 
 Mark secret_of(const Value& decider) { return outer_mark(decider).if_secret(); }
 
+/// What a `range` goes through.
+class LoopTurns {
+ public:
+  LoopTurns(const Value& subject, size_t variables) : subject_(subject), type_(type_of(subject)) {
+    if (type_.kind == GoType::Kind::kMap) {
+      for (const Entry* member : members_of(subject)) members_.push_back(*member);
+      ValueBudget::spend(count_ = members_.size());
+    } else if (type_.kind == GoType::Kind::kSlice) {
+      count_ = size_of(subject);
+    } else if (type_.kind == GoType::Kind::kChannel || (type_.is_integer() && variables < 2)) {
+      first_ = type_.is_integer() ? 0 : elements_of(subject).front().as_integer();
+      const int64_t stop = (type_.is_integer() ? subject.content() : elements_of(subject).back()).as_integer();
+      count_ = stop > first_ ? static_cast<uint64_t>(stop) - static_cast<uint64_t>(first_) : 0;
+    } else if (type_.kind != GoType::Kind::kNil) {
+      refuse_type(variables < 2 ? "a list, a map or a whole number" : "a list or a map", subject);
+    }
+  }
+
+  uint64_t count() const { return count_; }
+
+  Value key(size_t index) const {
+    const bool is_map = type_.kind == GoType::Kind::kMap;
+    return (is_map ? key_value(members_[index].key) : Value::integer(static_cast<int64_t>(index)))
+        .marked(subject_.mark());
+  }
+
+  Value element(size_t index) const {
+    if (type_.kind == GoType::Kind::kSlice) return elements_of(subject_)[index];
+    if (type_.kind == GoType::Kind::kMap) return members_[index].value.marked(subject_.mark());
+    Value number = Value::integer(first_ + static_cast<int64_t>(index)).marked(subject_.deep_mark());
+    if (subject_.is_integer()) return number;
+    return typed(type_.kind == GoType::Kind::kUint ? kUint64Type : kInt64Type, number);
+  }
+
+ private:
+  const Value& subject_;
+  const GoType& type_;
+  /// A copy, since the loop may change a map that it goes through.
+  std::vector<Entry> members_;
+  uint64_t count_ = 0;
+  int64_t first_ = 0;
+};
+
 }  // namespace
 
 RenderedText render(const TemplateFile& file, const RenderInputs& inputs) {
@@ -136,41 +179,14 @@ TemplateRunner::Flow TemplateRunner::run_range(const Action& action, const Value
 }
 
 bool TemplateRunner::run_turns(const Action& action, const Value& subject, Frame& frame) {
-  const GoType& type = type_of(subject);
   const std::vector<size_t>& targets = action.pipeline.targets;
-  // The loop may change a map that it goes through.
-  std::vector<Entry> members;
-  uint64_t count = 0;
-  int64_t first = 0;
-  if (type.kind == GoType::Kind::kMap) {
-    for (const Entry* member : members_of(subject)) members.push_back(*member);
-    ValueBudget::spend(count = members.size());
-  } else if (type.kind == GoType::Kind::kSlice) {
-    count = size_of(subject);
-  } else if (type.kind == GoType::Kind::kChannel || (type.is_integer() && targets.size() < 2)) {
-    first = type.is_integer() ? 0 : elements_of(subject).front().as_integer();
-    const int64_t stop = (type.is_integer() ? subject.content() : elements_of(subject).back()).as_integer();
-    count = stop > first ? static_cast<uint64_t>(stop) - static_cast<uint64_t>(first) : 0;
-  } else if (type.kind != GoType::Kind::kNil) {
-    refuse_type(targets.size() < 2 ? "a list, a map or a whole number" : "a list or a map", subject);
-  }
-  const auto element_at = [&](size_t index) {
-    if (type.kind == GoType::Kind::kSlice) return elements_of(subject)[index];
-    if (type.kind == GoType::Kind::kMap) return members[index].value.marked(subject.mark());
-    const Value number = Value::integer(first + static_cast<int64_t>(index)).marked(subject.deep_mark());
-    if (subject.is_integer()) return number;
-    return typed(type.kind == GoType::Kind::kUint ? kUint64Type : kInt64Type, number);
-  };
-
+  const LoopTurns turns(subject, targets.size());
   const Override own_jumps(frame.jump_decider, Value());
-  for (size_t index = 0; index < count; ++index) {
+  for (size_t index = 0; index < turns.count(); ++index) {
     turns_.spend(1);
-    const Value element = element_at(index);
+    const Value element = turns.element(index);
     if (!targets.empty()) frame.variables[targets.back()] = element;
-    if (targets.size() == 2) {
-      const Value key = members.empty() ? Value::integer(static_cast<int64_t>(index)) : key_value(members[index].key);
-      frame.variables[targets.front()] = key.marked(subject.mark());
-    }
+    if (targets.size() == 2) frame.variables[targets.front()] = turns.key(index);
     state_.loop_path.push_back(index);
     const Flow flow = run_body(action.body, element, frame);
     state_.loop_path.pop_back();
@@ -180,7 +196,7 @@ bool TemplateRunner::run_turns(const Action& action, const Value& subject, Frame
   }
   if (!frame.jump_decider.is_null() || frame.jump_decider.has_secret())
     apply_doubt(effects_of(action), Value(frame.jump_decider), frame);
-  return count > 0;
+  return turns.count() > 0;
 }
 
 TemplateRunner::Flow TemplateRunner::skip(const Action& action, const Value& subject, const Value& dot, Frame& frame) {

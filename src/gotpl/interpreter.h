@@ -31,6 +31,13 @@ class TemplateRunner {
     Value jump_decider;
   };
 
+  /// What a command gives to its first operand.
+  struct Arguments {
+    std::span<const Operand> operands;
+    /// The last argument, which the command before has given, or null.
+    const Value* piped;
+  };
+
   // actions.cpp
 
   void run_definition(const std::string& name, const Value& dot, TextBuilder& out);
@@ -61,11 +68,12 @@ class TemplateRunner {
   /// Its value. It sets no variable of its own.
   Value evaluate(const Pipeline& pipeline, const Value& dot, Frame& frame);
   Value evaluate_and_set(const Pipeline& pipeline, const Value& dot, Frame& frame);
-  /// `piped` is the last argument, or null.
-  Value evaluate(const Operand& first, std::span<const Operand> arguments, const Value* piped, const Value& dot,
-                 Frame& frame);
-  Value evaluate_and_or(const Operand& function, std::span<const Operand> arguments, const Value* piped,
-                        const Value& dot, Frame& frame);
+  Value evaluate(const Operand& first, const Arguments& arguments, const Value& dot, Frame& frame);
+  Value evaluate_argument(const Operand& argument, const Value& dot, Frame& frame);
+  Value evaluate_and_or(const Operand& function, const Arguments& given, const Value& dot, Frame& frame);
+  /// Calls what `first` names. `values` holds the subject of a method, and is empty for a function.
+  Value call_with(const call::Function& function, std::vector<Value> values, const Operand& first,
+                  const Arguments& arguments, const Value& dot, Frame& frame);
   Value call(const call::Function& function, std::vector<Value> arguments, const Range& where);
   /// What can be told of a call of which some arguments are Unknown, or nothing if the call wrapper can tell no more.
   std::optional<Value> call_on_unknowns(const call::Function& function, const std::vector<Value>& arguments,

@@ -59,7 +59,7 @@ Value TemplateRunner::evaluate(const Pipeline& pipeline, const Value& dot, Frame
   Value value;
   for (const Invocation& command : pipeline.commands) {
     const Value* piped = &command == pipeline.commands.data() ? nullptr : &value;
-    value = evaluate(command.operands.front(), std::span(command.operands).subspan(1), piped, dot, frame);
+    value = evaluate(command.operands.front(), {std::span(command.operands).subspan(1), piped}, dot, frame);
   }
   return value;
 }
@@ -71,22 +71,24 @@ Value TemplateRunner::evaluate_and_set(const Pipeline& pipeline, const Value& do
   return value;
 }
 
-Value TemplateRunner::evaluate(const Operand& first, std::span<const Operand> arguments, const Value* piped,
-                               const Value& dot, Frame& frame) {
-  ValueBudget::spend(1);
-  bool has_arguments = piped != nullptr || !arguments.empty();
-  const auto call_with = [&](const call::Function& function, std::vector<Value> given, bool takes_arguments) {
-    for (const Operand& argument : takes_arguments ? arguments : arguments.first(0)) {
-      const bool is_number = argument.kind == Operand::Kind::kConstant && argument.constant.is_number();
-      const Value value = argument.kind == Operand::Kind::kNil ? Value() : evaluate(argument, {}, nullptr, dot, frame);
-      given.push_back(is_number ? as_constant_of(functions_.parameter_type(function, given.size()), value) : value);
-    }
-    if (takes_arguments && piped != nullptr) given.push_back(*piped);
-    has_arguments = has_arguments && !takes_arguments;
-    return call(function, std::move(given),
-                arguments.empty() ? first.where : first.where.through(arguments.back().where));
-  };
+Value TemplateRunner::evaluate_argument(const Operand& argument, const Value& dot, Frame& frame) {
+  return argument.kind == Operand::Kind::kNil ? Value() : evaluate(argument, {}, dot, frame);
+}
 
+Value TemplateRunner::call_with(const call::Function& function, std::vector<Value> values, const Operand& first,
+                                const Arguments& arguments, const Value& dot, Frame& frame) {
+  for (const Operand& argument : arguments.operands) {
+    const bool is_number = argument.kind == Operand::Kind::kConstant && argument.constant.is_number();
+    const Value value = evaluate_argument(argument, dot, frame);
+    values.push_back(is_number ? as_constant_of(functions_.parameter_type(function, values.size()), value) : value);
+  }
+  if (arguments.piped != nullptr) values.push_back(*arguments.piped);
+  return call(function, std::move(values),
+              arguments.operands.empty() ? first.where : first.where.through(arguments.operands.back().where));
+}
+
+Value TemplateRunner::evaluate(const Operand& first, const Arguments& arguments, const Value& dot, Frame& frame) {
+  ValueBudget::spend(1);
   Value value;
   switch (first.kind) {
     case Operand::Kind::kConstant: value = first.constant; break;
@@ -98,12 +100,14 @@ Value TemplateRunner::evaluate(const Operand& first, std::span<const Operand> ar
       break;
     }
     case Operand::Kind::kFunction: {
-      if (first.fields.empty() && (first.function == "and" || first.function == "or"))
-        return evaluate_and_or(first, arguments, piped, dot, frame);
       // Only a job's templates come here with a function that inlay lacks: see `check_functions`.
       const call::Function* function = functions_.find(first.function);
-      value = function != nullptr ? call_with(*function, {}, first.fields.empty())
-                                  : Value::unknown({.lost_at = first.where});
+      if (function != nullptr && first.fields.empty()) {
+        const bool stops_early = first.function == "and" || first.function == "or";
+        return stops_early ? evaluate_and_or(first, arguments, dot, frame)
+                           : call_with(*function, {}, first, arguments, dot, frame);
+      }
+      value = function != nullptr ? call(*function, {}, first.where) : Value::unknown({.lost_at = first.where});
       break;
     }
     case Operand::Kind::kNil:
@@ -117,27 +121,24 @@ Value TemplateRunner::evaluate(const Operand& first, std::span<const Operand> ar
       add_effects_of_call(name, effects);
       state_.doubt(effects, value);
     }
-    value = method != nullptr ? call_with(*method, {value}, &name == &first.fields.back())
-                              : field_of(value, name, first.where);
+    if (method != nullptr && &name == &first.fields.back())
+      return call_with(*method, {value}, first, arguments, dot, frame);
+    value = method != nullptr ? call(*method, {value}, first.where) : field_of(value, name, first.where);
   }
-  if (!has_arguments) return value;
+  if (arguments.operands.empty() && arguments.piped == nullptr) return value;
   if (value.is_known()) refuse_arguments(first.where);
-  for (const Operand& argument : arguments) {
-    if (argument.kind != Operand::Kind::kNil) evaluate(argument, {}, nullptr, dot, frame);
-  }
+  for (const Operand& argument : arguments.operands) evaluate_argument(argument, dot, frame);
   return decided_by({}, value);
 }
 
-Value TemplateRunner::evaluate_and_or(const Operand& function, std::span<const Operand> arguments, const Value* piped,
-                                      const Value& dot, Frame& frame) {
+Value TemplateRunner::evaluate_and_or(const Operand& function, const Arguments& given, const Value& dot, Frame& frame) {
+  const auto [arguments, piped] = given;
   if (arguments.empty() && piped == nullptr) return call(*functions_.find(function.function), {}, function.where);
   const Override controlled(state_.control, state_.control);
   // Null, with the marks of the operands that did not end it; or Pending or Unknown.
   Value decider;
   for (size_t i = 0; i < arguments.size(); ++i) {
-    const bool is_nil_constant = arguments[i].kind == Operand::Kind::kNil;
-    const Value value =
-        is_nil_constant ? Value() : state_.current(evaluated(evaluate(arguments[i], {}, nullptr, dot, frame)));
+    const Value value = state_.current(evaluated(evaluate_argument(arguments[i], dot, frame)));
     if (i + 1 == arguments.size() && piped == nullptr) return decided_by(value, decider);
     const std::span<const Operand> rest = arguments.subspan(i + 1);
     if (!value.is_known() || outer_mark(value).secret()) {
@@ -146,7 +147,7 @@ Value TemplateRunner::evaluate_and_or(const Operand& function, std::span<const O
       apply_doubt(effects, value, frame);
     }
     if (value.is_unknown() && state_.reader->explores()) {
-      for (const Operand& later : rest) explore([&] { evaluate(later, {}, nullptr, dot, frame); });
+      for (const Operand& later : rest) explore([&] { evaluate_argument(later, dot, frame); });
     }
     if (!value.is_known()) return decided_by({}, value);
     if (is_true(value) == (function.function == "or")) return decided_by(value, decider);

@@ -6,6 +6,7 @@
 #include "base/time.h"
 #include "base/trace.h"
 #include "files/inputs.h"
+#include "files/written.h"
 #include "watch/answers.h"
 
 namespace inlay::watch {

@@ -1,4 +1,8 @@
-// `consul_service()`. Its raw view is Consul's list of health entries, in the order of the plain view.
+// `consul_service()`. Its raw view is Consul's list of health entries, in the order of the plain view. In
+// consul-template's spelling there is only that list.
+#include <map>
+
+#include "base/functional.h"
 #include "formats/json.h"
 #include "sources/cluster_read.h"
 #include "sources/consul/consul.h"
@@ -26,6 +30,14 @@ Value instance_of(const Value& entry) {
       {"datacenter", Value::text(text_or_empty(node["Datacenter"]))},
       {"meta", Value::map({meta.begin(), meta.end()}, MapKind::kMap, Type::string())},
   });
+}
+
+Value by_node_and_id(const Value& entries) {
+  using Place = std::pair<std::string_view, std::string_view>;
+  std::multimap<Place, const Value*> ordered;
+  for (const Value& entry : entries.items())
+    ordered.emplace(Place(entry["Node"]["Node"].as_text(), entry["Service"]["ID"].as_text()), &entry);
+  return Value::seq(vector_of<Value>(ordered, [](const auto& placed) { return *placed.second; }));
 }
 
 std::string health_path(const Reference& service) {
@@ -83,8 +95,8 @@ std::vector<resolve::Result> fetch_services(ServiceClient& client, References se
     if (!response.ok()) throw Error(consul.failure(response, describe_service(service)));
     consul.expect_whole(service, response, describe_service(service));
     const Value entries = formats::parse_json(response.body);
-    return service.params.contains("near") ? resolve::SourceAnswer{entries}
-                                           : instances_answer(entries.items(), instance_of);
+    if (service.spelling == PathSpelling::kInlay) return instances_answer(entries.items(), instance_of);
+    return resolve::SourceAnswer{service.params.contains("near") ? entries : by_node_and_id(entries)};
   };
   std::vector<resolve::Result> results = exchange(consul.http(), services, ask, interpret);
   for (size_t i = 0; i < services.size(); ++i) {
