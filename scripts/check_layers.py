@@ -12,7 +12,7 @@ SOURCE = Path(__file__).resolve().parent.parent / "src"
 ROWS = [
     ["cli/commands"],
     ["cli"],
-    ["doctor"],
+    ["doctor", "inspect"],
     ["project"],
     ["job", "exec", "watch"],
     ["bundle"],

@@ -1,4 +1,4 @@
-"""Rendering a job, beside `nomad job run -output`, which needs no server either, and planning many on a real server."""
+"""Rendering and checking jobs, beside `nomad job run -output`, and planning many on a real server."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -46,6 +46,45 @@ job "web" {
   }
 }
 """
+WITH_TEMPLATES = """
+variable "image" { default = "registry.example.com/web:1.4" }
+
+job "web-NUMBER" {
+  group "app" {
+    count = 2
+    network {
+      port "http" {}
+    }
+    task "server" {
+      driver = "docker"
+      config {
+        image = var.image
+        args  = ["--port", "${NOMAD_PORT_http}"]
+      }
+      vault {}
+      env { MODE = "production" }
+      template {
+        destination = "secrets/app.env"
+        env         = true
+        data        = <<-EOT
+          {{ with secret (printf "secret/data/%s" (env "NOMAD_JOB_NAME")) }}
+          DB_PASSWORD={{ .Data.data.password | toJSON }}
+          {{ end }}
+        EOT
+      }
+      template {
+        destination = "local/app.conf"
+        data        = <<-EOT
+          workers = {{ keyOrDefault "web/workers" "4" }}
+          {{ range service "db" }}
+          database = {{ .Address }}:{{ .Port }}
+          {{ end }}
+        EOT
+      }
+    }
+  }
+}
+"""
 PEER = "`nomad job run -output`"
 
 
@@ -80,6 +119,21 @@ def planning_row(folder: Path) -> Row:
     return Row("Plan 100 jobs", "a loop of `nomad job plan`", ours, theirs, "10 times faster", reached)
 
 
+def check_row(folder: Path) -> Row:
+    jobs = folder / "jobs"
+    jobs.mkdir()
+    for number in range(300):
+        (jobs / f"web-{number}.nomad.hcl").write_text(WITH_TEMPLATES.replace("NUMBER", str(number)))
+    env = {"NOMAD_CLI_SHOW_HINTS": "false", "NOMAD_ADDR": f"http://127.0.0.1:{free_ports(1)[0]}"}
+    (ours,) = measure(Run([INLAY, "job", "check", "-offline", "-strict"], jobs, env))
+    # The loop takes half a minute, so it runs once. Its memory is that of one turn.
+    loop = Run(["sh", "-ec", 'for job in *.hcl; do "$0" job run -output "$job"; done', program("nomad")], jobs, env)
+    turn = Run([program("nomad"), "job", "run", "-output", "web-0.nomad.hcl"], jobs, env)
+    theirs = Cost(megabytes=turn.megabytes(), seconds=loop.seconds())
+    reached = theirs.seconds >= 50 * ours.seconds
+    return Row("`job check -offline` of 300 jobs", f"a loop of {PEER}", ours, theirs, "50 times faster", reached)
+
+
 def rows(folder: Path) -> Iterator[Row]:
     job = folder / "web.nomad.hcl"
     job.write_text(JOB)
@@ -92,3 +146,4 @@ def rows(folder: Path) -> Iterator[Row]:
     yield Row("Render a job of 10,000 tasks", PEER, ours, theirs, "10 times faster, half the memory", reached)
 
     yield planning_row(folder)
+    yield check_row(folder)

@@ -115,16 +115,6 @@ std::string summaries_json(SummaryRows rows) {
   return json_report({{"jobs", Value::seq(jobs)}});
 }
 
-/// Gives a run of backticks that `text` does not hold.
-std::string backticks_around(std::string_view text, size_t least) {
-  size_t run = 0;
-  for (const char c : text) {
-    run = c == '`' ? run + 1 : 0;
-    least = std::max(least, run + 1);
-  }
-  return std::string(least, '`');  // NOLINT(modernize-return-braced-init-list)
-}
-
 /// Inside code, Markdown makes no link, mention or HTML.
 std::string as_code(std::string_view text) {
   return text.empty() ? "" : fmt::format("{0} {1} {0}", backticks_around(text, 1), on_one_line(text));
@@ -184,6 +174,15 @@ void print_job_summaries(project::JobSet& jobs, std::span<const JobSummary> summ
     case JobSetFormat::kJson: return print(Stream::kOut, summaries_json(rows));
     case JobSetFormat::kMarkdown: return print(Stream::kOut, summaries_markdown(rows));
   }
+}
+
+std::string backticks_around(std::string_view text, size_t least) {
+  size_t run = 0;
+  for (const char c : text) {
+    run = c == '`' ? run + 1 : 0;
+    least = std::max(least, run + 1);
+  }
+  return std::string(least, '`');  // NOLINT(modernize-return-braced-init-list)
 }
 
 void show_job_count(std::string_view step, size_t done, size_t all) {

@@ -109,7 +109,7 @@ void TemplateRunner::run_definition(const std::string& name, const Value& dot, T
   explored_.erase(name);
 }
 
-TemplateRunner::Flow TemplateRunner::run_body(const std::vector<Action>& body, const Value& dot, Frame& frame) {
+TemplateRunner::Flow TemplateRunner::run_body(std::span<const Action> body, const Value& dot, Frame& frame) {
   if (depth_ >= kDeepestBlocks) refuse_past_limit("a template's calls nest too deeply", kDeepestBlocks, "levels");
   const Override deeper(depth_, depth_ + 1);
   for (const Action& action : body) {
@@ -119,7 +119,10 @@ TemplateRunner::Flow TemplateRunner::run_body(const std::vector<Action>& body, c
       if (const Flow flow = run_action(action, dot, frame); flow != Flow::kNext) return flow;
     } catch (Error& error) {
       error.locate(action.pipeline.where);
-      throw;
+      const bool is_dropped = is_exploring_ && error.catchable();
+      if (!is_dropped && (!state_.inputs.recover || error.cause() == Cause::kLimit)) throw;
+      if (!is_dropped) state_.inputs.recover(error);
+      if (const Flow flow = skip_failed(action, dot, frame); flow != Flow::kNext) return flow;
     }
   }
   return Flow::kNext;
@@ -147,7 +150,7 @@ void TemplateRunner::run_print(const Action& action, const Value& dot, Frame& fr
   if (!action.pipeline.targets.empty()) return;
   const Value value = state_.snapshot(evaluated(result)).marked(state_.control);
   if (!value.is_wholly_known())
-    return frame.out.append(value.is_known() ? opaque_from(value, action.pipeline.where) : value);
+    return print_unresolved(action, value.is_known() ? opaque_from(value, action.pipeline.where) : value, frame);
   print_result(value, frame.out);
 }
 
@@ -215,12 +218,24 @@ TemplateRunner::Flow TemplateRunner::skip(const Action& action, const Value& sub
         for (const size_t slot : action.pipeline.targets) copy.variables[slot] = undecided;
         apply_doubt(effects, subject, copy);
       }
-      for (const Action& inner : *body) explore([&] { run_action(inner, sets_dot ? inner_dot : dot, copy); });
+      for (const Action& inner : *body) explore([&] { run_body({&inner, 1}, sets_dot ? inner_dot : dot, copy); });
     }
   }
-  frame.out.append(undecided);
+  print_unresolved(action, undecided, frame);
   apply_doubt(effects, subject, frame);
   return effects.jumps && !explores ? Flow::kUndecided : Flow::kNext;
+}
+
+TemplateRunner::Flow TemplateRunner::skip_failed(const Action& action, const Value& dot, Frame& frame) {
+  const Value unknown = Value::unknown({.lost_at = action.pipeline.where});
+  for (const size_t slot : action.pipeline.targets) frame.variables[slot] = unknown;
+  return skip(action, unknown, dot, frame);
+}
+
+void TemplateRunner::print_unresolved(const Action& action, const Value& unresolved, Frame& frame) const {
+  const auto& in_place_of = state_.inputs.in_place_of;
+  frame.out.append(in_place_of && unresolved.is_unknown() ? in_place_of(action, unresolved).marked(state_.control)
+                                                          : unresolved);
 }
 
 void TemplateRunner::explore(FunctionRef<void()> body) {

@@ -28,6 +28,10 @@ struct RenderInputs {
   std::function<Value(const std::string& path)> load;
   /// HCL's functions, of which `plugin` runs `command`.
   const call::Library* sources = nullptr;
+  /// If this is set, it gives what is printed for an action whose value, or whose choice of a branch, is not known.
+  std::function<Value(const Action& action, const Value& unknown)> in_place_of;
+  /// If this is set, it takes the error of an action, and the template goes on as if the action's value were not known.
+  std::function<void(const Error&)> recover;
 };
 
 struct RenderedText {

@@ -1,5 +1,6 @@
 #pragma once
 #include <set>
+#include <span>
 #include <unordered_map>
 
 #include "base/limits.h"
@@ -41,7 +42,7 @@ class TemplateRunner {
   // actions.cpp
 
   void run_definition(const std::string& name, const Value& dot, TextBuilder& out);
-  Flow run_body(const std::vector<Action>& body, const Value& dot, Frame& frame);
+  Flow run_body(std::span<const Action> body, const Value& dot, Frame& frame);
   Flow run_action(const Action& action, const Value& dot, Frame& frame);
   void run_print(const Action& action, const Value& dot, Frame& frame);
   Flow run_choice(const Action& action, const Value& dot, Frame& frame);
@@ -50,6 +51,9 @@ class TemplateRunner {
   bool run_turns(const Action& action, const Value& subject, Frame& frame);
   /// Stands in for the branches of an action whose subject is Pending or Unknown.
   Flow skip(const Action& action, const Value& subject, const Value& dot, Frame& frame);
+  /// Goes on after an action has failed, with an Unknown for its value.
+  Flow skip_failed(const Action& action, const Value& dot, Frame& frame);
+  void print_unresolved(const Action& action, const Value& unresolved, Frame& frame) const;
   /// Runs `body` only for the references that it names.
   void explore(FunctionRef<void()> body);
 

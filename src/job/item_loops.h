@@ -1,12 +1,13 @@
 #pragma once
-#include <string_view>
+#include <vector>
 
-#include "gotpl/scanner.h"
+#include "job/tree.h"
+#include "job/written_texts.h"
 
 namespace inlay::job {
 
-/// `lists_all_items` says whether a template takes all the items of the Nomad Variable at `path`, and does not look out
-/// for inlay's.
-bool lists_all_items(std::string_view data, const gotpl::Delimiters& delimiters, std::string_view path);
+/// Gives the places at which a task's own templates take all the items of its Nomad Variable, and do not look out for
+/// inlay's.
+std::vector<Range> uses_of_all_items(const Task& task, const WrittenTexts& texts);
 
 }  // namespace inlay::job

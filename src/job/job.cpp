@@ -200,7 +200,7 @@ bool is_job(const Value& json) {
 }
 
 JobFile::JobFile(const SourcePtr& source, const hcl::VariableInputs& inputs)
-    : body_(hcl::parse_body(source)),
+    : body_(trim_start(source->text()).starts_with('{') ? body_of_json(source) : hcl::parse_body(source)),
       job_(the_job(body_, source)),
       module_(std::array<const hcl::Body*, 1>{&body_}, inputs) {}
 
@@ -209,6 +209,7 @@ StaticJob JobFile::evaluate(const call::Library& library, Reader& reader) const 
   hcl::Evaluator evaluator(module_, library, allowed, job_options());
   StaticJob job = Builder(evaluator).build(job_);
   evaluator.check_unused_locals();
+  job.file = &body_;
   return job;
 }
 

@@ -19,12 +19,16 @@ bool is_job(const SourcePtr& source);
 /// This form says whether JSON that nobody named as a job is one, in the API's form or in HCL's.
 bool is_job(const Value& json);
 
-/// A job in HCL's native syntax, with its variables set.
+/// A job with its variables set. One in JSON is read only to be looked into, since it goes to Nomad as it is.
 class JobFile {
  public:
   JobFile(const SourcePtr& source, const hcl::VariableInputs& inputs);
   JobFile(const JobFile&) = delete;
   JobFile& operator=(const JobFile&) = delete;
+
+  const hcl::Body& body() const { return body_; }
+  /// The object `var`.
+  const Value& variables() const { return module_.variables(); }
 
   /// `evaluate` runs one round. It refuses no Pending or Unknown: they stay in the tree.
   StaticJob evaluate(const call::Library& library, Reader& reader) const;
@@ -45,6 +49,10 @@ class JobFile {
 std::string json_key(std::string_view key);
 /// The member whose `json_key` is `key`, or null.
 const Value& json_member(const Value& object, std::string_view key);
+
+/// Gives a job in JSON, of either form, as if it were written in HCL's native syntax. It has the blocks that lead to
+/// tasks, and those of a task that bring it values. All else becomes attributes.
+hcl::Body body_of_json(const SourcePtr& source);
 
 /// A job in JSON, which goes to Nomad as it is.
 struct JsonJob {

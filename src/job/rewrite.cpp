@@ -38,6 +38,7 @@ struct JobRewrite {
   const Splitter& splitter;
   Rewritten& result;
   Findings& findings;
+  const WrittenTexts& texts;
   size_t item_count = 0;
 };
 
@@ -50,7 +51,8 @@ class TaskRewriter {
         items_(task.variable_path(), job.item_count, assumed_for(task, cluster_)),
         result_(job.result),
         findings_(job.findings),
-        exposure_(shown_name(), exposure_handling(task, job.options), job.findings) {}
+        exposure_(shown_name(), exposure_handling(task, job.options), job.findings),
+        uses_of_all_items_(uses_of_all_items(task, job.texts)) {}
 
   void run() {
     moved_ = move_environment(task_.block, splitter_, findings_);
@@ -147,9 +149,9 @@ class TaskRewriter {
     if (!moved_.empty()) roles.push_back(role_of(environment, &writer));
     const Protection protection = protection_for(roles, items_, cluster_);
 
+    if (!items_.empty()) refuse_uses_of_all_items();
     for (size_t i = 0; i < own_templates_.size(); ++i) {
       const auto& [block, own] = own_templates_[i];
-      if (!items_.empty()) check_loops_over_items(*block, own ? own->body() : block->text("data"));
       if (own) block->set("data", own->finish(protection.access));
       protection.apply(*block, roles[i]);
     }
@@ -189,13 +191,14 @@ class TaskRewriter {
     if (has_once) (has_two_sets ? add(kOnceEnvironmentFile) : first).set("once", Value::boolean(true));
   }
 
-  void check_loops_over_items(const JobBlock& block, const std::string& data) {
-    if (!lists_all_items(data, delimiters_of(block), items_.path())) return;
-    findings_.refuse(
-        {.summary = "this template goes through the task's Nomad Variable, and would write inlay's items too",
-         .where = block.where(),
-         .detail = "those are the task's secrets, of this version and of earlier ones",
-         .hint = R"(keep your own items in the group's variable, or skip names that start with "inlay")"});
+  void refuse_uses_of_all_items() {
+    for (const Range& where : uses_of_all_items_) {
+      findings_.refuse(
+          {.summary = "this template goes through the task's Nomad Variable, and would write inlay's items too",
+           .where = where,
+           .detail = "those are the task's secrets, of this version and of earlier ones",
+           .hint = R"(keep your own items in the group's variable, or skip names that start with "inlay")"});
+    }
   }
 
   /// Deals with what would still make the task need the servers.
@@ -309,6 +312,8 @@ class TaskRewriter {
   Rewritten& result_;
   Findings& findings_;
   Exposure exposure_;
+  /// These are found before the task's templates and `env` are changed.
+  std::vector<Range> uses_of_all_items_;
   MovedVariables moved_;
   /// These point at the task's blocks, and so are not valid once a block is added.
   std::vector<OwnTemplate> own_templates_;
@@ -334,7 +339,8 @@ Rewritten rewrite(StaticJob job, const RewriteOptions& options, std::span<const 
   result.redactor.learn(job.root);
   const Splitter splitter(options.delivery, used);
   Findings findings;
-  JobRewrite shared{options, splitter, result, findings};
+  const WrittenTexts texts(*job.file);
+  JobRewrite shared{options, splitter, result, findings, texts};
   const std::vector<Task> tasks = tasks_of(job.root);
   check_exposed_tasks(tasks, options.exposed_tasks);
   for (const Task& task : tasks) {

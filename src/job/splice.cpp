@@ -6,6 +6,7 @@
 #include "base/strings.h"
 #include "formats/go/go.h"
 #include "formats/unicode.h"
+#include "job/env_output.h"
 
 namespace inlay::job {
 namespace {
@@ -57,39 +58,6 @@ bool looks_like_a_template(std::string_view data, const gotpl::Delimiters& delim
   }
   return false;
 }
-
-/// Follows the text of an env template as Nomad will read it, to know how a value must be quoted.
-class DotenvLine {
- public:
-  void read(std::string_view text) {
-    for (const char c : text) read(c);
-  }
-
-  bool in_value() const { return in_value_; }
-  /// The quote that is open, if one is.
-  std::string_view quote() const { return quote_; }
-
- private:
-  void read(char c) {
-    if (c == '\n') {
-      *this = {};
-    } else if (!in_value_) {
-      in_value_ = c == '=';
-    } else if (escaped_) {
-      escaped_ = false;
-    } else if (quote_.empty()) {
-      if (c == '"' || c == '\'') quote_ = c;
-    } else if (c == quote_.front()) {
-      quote_.clear();
-    } else {
-      escaped_ = c == '\\' && quote_ == "\"";
-    }
-  }
-
-  bool in_value_ = false;
-  bool escaped_ = false;
-  std::string quote_;
-};
 
 class Splicer {
  public:

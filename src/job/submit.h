@@ -76,6 +76,8 @@ class Submitter {
 
   /// The job as Nomad's API takes it, with stand-in item names. Needs no server if the nomad program is on PATH.
   Value output(Disclosure secrets);
+  /// Has the server parse the job's text, and gives the job as Nomad's API takes it.
+  Value parse(const std::string& text);
   /// Nomad's diff leaves out some blocks, which only the source that it has stored can be compared for.
   enum class Comparison { kDiff, kDiffAndSource };
 
@@ -88,7 +90,6 @@ class Submitter {
 
  private:
   bool differs_from_stored_source(const std::string& text);
-  Value parse(const std::string& text);
   Value with_options(const Value& job) const;
   net::HttpResponse send_job(const std::string& text, const Value& job, std::optional<int64_t> index);
   bool is_not_taken(const net::HttpResponse& response, int64_t index);

@@ -15,9 +15,14 @@ const JobBlock* JobBlock::find(std::string_view block_type) const {
   return found != blocks.end() ? &*found : nullptr;
 }
 
-std::string JobBlock::text(std::string_view attribute, std::string_view otherwise) const {
+const JobAttribute* JobBlock::attribute_named(std::string_view attribute) const {
   const auto found = std::ranges::find(attributes, attribute, &JobAttribute::name);
-  if (found == attributes.end() || !is_scalar(found->value)) return std::string(otherwise);
+  return found != attributes.end() ? &*found : nullptr;
+}
+
+std::string JobBlock::text(std::string_view attribute, std::string_view otherwise) const {
+  const JobAttribute* found = attribute_named(attribute);
+  if (found == nullptr || !is_scalar(found->value)) return std::string(otherwise);
   const Value converted = typing::convert(found->value, Type::string());
   return converted.as_text().empty() ? std::string(otherwise) : converted.as_text();
 }

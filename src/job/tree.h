@@ -31,6 +31,8 @@ struct JobBlock {
   std::string name() const;
   /// The first block of a type, or null.
   const JobBlock* find(std::string_view block_type) const;
+  /// An attribute, or null.
+  const JobAttribute* attribute_named(std::string_view attribute) const;
   /// An attribute as a string; `otherwise` when it is absent, empty, not known or no scalar.
   std::string text(std::string_view attribute, std::string_view otherwise = {}) const;
   /// Replaces an attribute, or adds it ahead of a template's `data`.
@@ -41,6 +43,8 @@ struct StaticJob {
   JobBlock root;
   /// The `for_each` collections that are secret or unknown, and so make the number of blocks so.
   std::vector<JobAttribute> hidden_collections;
+  /// All that the job's file holds, its variables and locals too.
+  const hcl::Body* file = nullptr;
 };
 
 /// What names a job in a cluster. Where the job leaves the namespace or the region empty, the client's setting holds.

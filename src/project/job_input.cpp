@@ -14,6 +14,7 @@
 #include "job/running_delivery.h"
 #include "job/store.h"
 #include "job/stored_secrets.h"
+#include "job/task_template.h"
 #include "sources/consul/consul.h"
 #include "sources/nomad/nomad.h"
 #include "sources/sources.h"
@@ -44,7 +45,7 @@ void refuse_stand_ins(const SourcePtr& source) {
 /// `settled_identity` reads no more sources than the job's ID, namespace and region need.
 job::Rewritten settled_identity(const job::JobFile& file, Session& session, SourceReading& run,
                                 job::Delivery delivery) {
-  job::StaticJob job;
+  job::StaticJob job{.file = &file.body()};
   const resolve::Outcome outcome = run.settle([&](Reader& reader) {
     job.root = file.evaluate_identity(session.functions(), reader);
     return Value();
@@ -114,6 +115,7 @@ JobInput::JobInput(Session& session, const JobOptions& options, JobUse use, reso
   }
   if (prepared_.json) identity_ = options.with_defaults(prepared_.json->identity);
   if (!prepared_.json) file_.emplace(prepared_.source, options.variables);
+  if (prepared_.json && use != JobUse::kRender) job::check_templates(prepared_.source);
 }
 
 void JobInput::take_all_steps() {
@@ -168,6 +170,7 @@ void JobInput::evaluate() {
 
 void JobInput::rewrite(Connect connect, AskRelease release) {
   if (!file_) return;
+  if (use_ != JobUse::kRender) job::check_templates(evaluated_);
   job::RewriteOptions options{.delivery = delivery_, .exposed_tasks = options_.exposed_tasks};
   for (const job::Task& task : job::tasks_of(evaluated_.root)) {
     const std::string name = task.block.name();

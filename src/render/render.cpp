@@ -10,12 +10,15 @@
 #include "hcl/hcl.h"
 #include "jinja/jinja.h"
 #include "render/stages.h"
+#include "sources/refs.h"
 #include "value/guard.h"
 #include "value/unknown.h"
 #include "vars/vars.h"
 
 namespace inlay::render {
 namespace {
+
+constexpr std::string_view kIsEncrypted = "the file is encrypted, so the references inside it are not listed";
 
 std::optional<vars::Data> member(const vars::Data& map, const std::string& key) {
   if (std::optional<vars::Data> found = map.find(key)) return found;
@@ -103,6 +106,9 @@ class PipeRun {
     apply(first == Stage::Kind::kCipher ? pipe_.front() : *stages_.find("decrypt"));
     if (first == Stage::Kind::kCipher) pipe_.erase(pipe_.begin());
     if (payload_.text.is_text()) take_first_line();
+    // Even with no stage to follow, its first line may name one.
+    if (payload_.text.is_unknown() && (input_.pipe.empty() || !pipe_.empty()))
+      sources::note_unseen(renderer_.reader(), input_.name, kIsEncrypted);
   }
 
   /// Takes off a `#!` line that names a pipe, and follows it unless a pipe was given.
@@ -131,6 +137,9 @@ class PipeRun {
 
   void apply(const Stage& stage) {
     if (payload_.text.is_unknown()) payload_.text = opaque_from(payload_.text, input_.where);
+    if (payload_.text.is_unknown() && stage.kind == Stage::Kind::kParser && stage.gives == Form::kText)
+      sources::note_unseen(renderer_.reader(), input_.name,
+                           "the text of the template is not known until it is rendered");
     if (!payload_.text.is_known()) return;
     if (payload_.kind != Input::Kind::kValue && payload_.text.is_text()) written_ = payload_.text;
     payload_ = stage.run({renderer_, input_, stage, written_.as_text()}, std::move(payload_));
@@ -245,6 +254,7 @@ Value Renderer::load(const std::string& path) {
   const Value text = reader_.file(path);
   if (text.is_text()) refuse_wide_ciphertext(text.as_text(), path);
   const bool is_encrypted = text.is_text() && is_wholly_encrypted(text.as_text());
+  if (is_encrypted) sources::note_unseen(reader_, path, kIsEncrypted);
   return is_encrypted ? call("decrypt_file", Value::text(path), {}) : text;
 }
 

@@ -4,6 +4,7 @@
 #include "hcl/hcl.h"
 #include "jinja/jinja.h"
 #include "render/stages.h"
+#include "sources/refs.h"
 #include "value/unknown.h"
 #include "vars/vars.h"
 
@@ -44,6 +45,8 @@ Payload run_jinja_in(vars::Dialect dialect, const StageCall& step, const Payload
   } catch (const Error& error) {
     // The name that it lacks may be in the layer that this run does not read.
     if (!unresolved.is_unknown() || !error.catchable()) throw;
+    sources::note_unseen(step.renderer.reader(), step.input.name,
+                         "the rest of the template needs data that is not known yet");
     return {.text = opaque_from(unresolved, {})};
   }
 }

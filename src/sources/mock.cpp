@@ -143,6 +143,13 @@ class MockSource final : public resolve::Source {
   resolve::Result answer(const Reference& reference) const {
     const Kind& kind = kind_of(reference);
     auto [key, value] = find(kind, reference);
+    // A Go template's `secret` reads first, and learns from this answer that it has to issue.
+    if (reference.source == "vault" && reference.spelling == PathSpelling::kConsulTemplate &&
+        (value.is_null() || key == "*")) {
+      const Entry issued = find(*find_kind("vault_issue"), reference);
+      if (!issued.value.is_null() && (value.is_null() || issued.key != "*"))
+        return resolve::SourceAnswer{Value::boolean(true)};
+    }
     if (value.is_null()) {
       return Diagnostic{
           .summary = "the mock file has no such answer",
@@ -173,6 +180,7 @@ void add_pair(YamlNode& mapping, std::string_view key, YamlNode value) {
 
 /// What the uses of one key need of its answer.
 struct PlaceholderNeeds {
+  std::string path;
   std::set<std::string> fields;
   size_t instances = 1;
 };
@@ -182,7 +190,9 @@ YamlNode placeholder(const Kind& kind, const PlaceholderNeeds& needs) {
   const bool is_public = kind.function.marking == call::Marking::kPublicAnswer;
   YamlNode text = is_public ? scalar("1", YamlNode::Style::kDoubleQuoted) : scalar("stand-in");
   if (kind.mock.shape == AnswerShape::kText) return text;
-  if (kind.mock.shape == AnswerShape::kAny) return {.kind = YamlNode::Kind::kSequence};
+  if (kind.mock.shape == AnswerShape::kAny)
+    return formats::parse_yaml(make_source("", kind.mock.example != nullptr ? kind.mock.example(needs.path) : "[]"))
+        .front();
   YamlNode object{.kind = YamlNode::Kind::kMapping};
   if (kind.mock.shape == AnswerShape::kInstances) {
     add_pair(object, "address", scalar("192.0.2.1"));
@@ -203,11 +213,19 @@ YamlNode placeholder(const Kind& kind, const PlaceholderNeeds& needs) {
 
 std::shared_ptr<resolve::Source> mock_source(const SourcePtr& file) { return std::make_shared<MockSource>(file); }
 
+std::set<std::string> fields_taken_by_function(const Reference& reference) {
+  if (reference.spelling != PathSpelling::kConsulTemplate) return {};
+  if (reference.effect == Effect::kIssue && reference.params.contains("common_name"))
+    return {"certificate", "issuing_ca", "private_key"};
+  return reference.source == "consul_tree" ? std::set<std::string>{"key"} : std::set<std::string>();
+}
+
 std::string mock_template(const std::map<Reference, std::set<std::string>>& fields_of) {
   constexpr size_t kMostInstances = 100;
   std::map<std::string, std::map<std::string, PlaceholderNeeds>> by_source;
   for (const auto& [reference, fields] : fields_of) {
     PlaceholderNeeds& needs = by_source[reference.source][full_key(reference)];
+    needs.path = reference.path;
     needs.fields.insert(fields.begin(), fields.end());
     const size_t least = number_from<size_t>(parameter(reference, "min")).value_or(0);
     needs.instances = std::clamp(least, needs.instances, kMostInstances);

@@ -96,9 +96,27 @@ ListedCall with_unknown_parts(const Reference& reference, const Range& where) {
   return call;
 }
 
+/// In a Go template, the items of a Nomad Variable have methods, which look like fields.
+void drop_methods(ListedCall& call) {
+  if (call.reference.source != "nomad_var") return;
+  for (const char* method : {"Keys", "Values", "Tuples", "ItemsMap", "Metadata", "Parent"}) call.fields.erase(method);
+}
+
+Diagnostic warning_of(Literal summary, const ListedCall& call, Literal hint) {
+  return {.summary = summary,
+          .where = call.where,
+          .detail = describe(call.reference),
+          .hint = hint,
+          .severity = Severity::kWarning};
+}
+
 /// A Reader that notes each call and reads nothing.
 class CallLister final : public Reader {
  public:
+  explicit CallLister(ListingNotes& notes) : notes_(notes) {}
+
+  ListingNotes& notes() { return notes_; }
+
   Value read(const Reference& reference, const Site& site) override {
     ListedCall call = with_unknown_parts(reference, site.where);
     if (site.arguments.secret() || kind_of(reference).path_form == PathForm::kCiphertext) conceal(call);
@@ -127,7 +145,10 @@ class CallLister final : public Reader {
 
   bool explores() const override { return true; }
   Value fail(const Error& error) override { throw error; }
-  Value file(const std::string& path) override { return Value::text(read_file(path)); }
+  Value file(const std::string& path) override {
+    notes_.files.insert(path);
+    return Value::text(read_file(path));
+  }
   Value once(const std::string& /*key*/, FunctionRef<Value()> make) override { return make(); }
 
   std::vector<ListedCall> finish() && {
@@ -136,6 +157,7 @@ class CallLister final : public Reader {
     for (auto& [place, found] : found_) {
       const bool is_a_list = kind_of(found.call.reference).mock.shape == AnswerShape::kInstances;
       if (!found.concealed && !is_a_list) found.call.fields = *found.fields;
+      if (found.call.reference.spelling == PathSpelling::kConsulTemplate) drop_methods(found.call);
       calls.push_back(std::move(found.call));
     }
     return calls;
@@ -162,32 +184,36 @@ class CallLister final : public Reader {
     return found_.try_emplace(key, call, std::make_shared<std::set<std::string>>(), concealed).first->second.fields;
   }
 
+  ListingNotes& notes_;
   std::map<std::tuple<std::string, uint32_t, Reference>, Found> found_;
 };
 
 }  // namespace
 
-std::vector<ListedCall> list_calls(FunctionRef<void(Reader&)> evaluate) {
-  CallLister lister;
+std::vector<ListedCall> list_calls(FunctionRef<void(Reader&)> evaluate, ListingNotes* notes) {
+  ListingNotes unwanted;
+  CallLister lister(notes != nullptr ? *notes : unwanted);
   evaluate(lister);
   return std::move(lister).finish();
 }
 
-void PolicyText::warn(Literal summary, const ListedCall& call, Literal hint) {
-  warnings.push_back({.summary = summary,
-                      .where = call.where,
-                      .detail = describe(call.reference),
-                      .hint = hint,
-                      .severity = Severity::kWarning});
+void note_unseen(Reader& reader, const std::string& file, std::string_view reason) {
+  if (auto* lister = dynamic_cast<CallLister*>(&reader))
+    lister->notes().unseen.push_back({Range::of(make_source(file, ""), 0, 0), std::string(reason)});
+}
+
+void PolicyText::omit(Literal summary, const ListedCall& call, Literal hint) {
+  warnings.push_back(warning_of(summary, call, hint));
+  omitted.push_back(call);
 }
 
 bool PolicyText::admit(const ListedCall& call, bool enough) {
   if (call.path_known()) return true;
   if (enough) {
-    warn("a rule is wider than needed, since part of its path is not known yet", call,
-         "narrow it by hand to the paths that will be read");
+    warnings.push_back(warning_of("a rule is wider than needed, since part of its path is not known yet", call,
+                                  "narrow it by hand to the paths that will be read"));
   } else {
-    warn("the policy has no rule for a path that is not known yet", call, "add one by hand");
+    omit("the policy has no rule for a path that is not known yet", call, "add one by hand");
   }
   return enough;
 }

@@ -31,11 +31,44 @@ struct ListedCall {
   bool path_known() const { return path_parts.size() == 1; }
 };
 
+/// Something that inlay cannot look into, and that may read a source.
+struct Unseen {
+  Range where;
+  std::string reason;
+};
+
+/// What a listing finds beside the calls.
+struct ListingNotes {
+  std::vector<Unseen> unseen;
+  /// The local files that were read.
+  std::set<std::string> files;
+};
+
 /// Evaluates once, reading no source, and gives every call that may read one, in the order of their places.
-std::vector<ListedCall> list_calls(FunctionRef<void(Reader&)> evaluate);
+std::vector<ListedCall> list_calls(FunctionRef<void(Reader&)> evaluate, ListingNotes* notes = nullptr);
+
+/// Tells the Reader of `list_calls` that a text was not looked into. Any other Reader ignores it.
+void note_unseen(Reader& reader, const std::string& file, std::string_view reason);
+
+/// A task, as far as that decides what the cluster may read for it.
+struct Workload {
+  std::string name_space;
+  std::string job;
+  std::string group;
+  std::string task;
+  bool has_vault_block = false;
+  /// The settings of that block. `vault_policies` counts only before Nomad 1.10.
+  std::string vault_role;
+  std::string vault_namespace;
+  std::vector<std::string> vault_policies;
+
+  auto operator<=>(const Workload&) const = default;
+};
 
 /// What running a job asks of a Nomad token, beyond submitting and reading it. In a name, `*` is a part not known yet.
 struct JobNeeds {
+  /// The namespace is empty if the job names none.
+  std::string name_space;
   /// The pattern of the variables that carry the job's secrets. It is empty if none does.
   std::string variables;
   /// The variables of the job's present tasks.
@@ -56,10 +89,8 @@ struct PolicyRequest {
   std::vector<ListedCall> calls;
   /// The flags that were given, in order, each with its value.
   std::vector<std::pair<std::string, std::string>> flags;
-  /// The namespace that the job names, if the file is a job that names one.
-  std::string job_namespace;
-  /// Set if the token also runs the job.
-  std::optional<JobNeeds> job;
+  /// The jobs that the token also runs.
+  std::vector<JobNeeds> jobs;
 };
 
 /// The least policy that lets a token make some calls.
@@ -68,8 +99,11 @@ struct PolicyText {
   std::string text;
   /// Each says where the policy is wider or narrower than the calls need, or rests on a guess.
   std::vector<Diagnostic> warnings;
+  /// The calls that got no rule, though they need one.
+  std::vector<ListedCall> omitted;
 
-  void warn(Literal summary, const ListedCall& call, Literal hint);
+  /// Leaves `call` without a rule, and warns of that.
+  void omit(Literal summary, const ListedCall& call, Literal hint);
   /// Whether `call` gets a rule: its whole path is known, or `enough` of it. Warns unless the whole path is.
   bool admit(const ListedCall& call, bool enough);
 };

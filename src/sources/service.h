@@ -78,6 +78,8 @@ struct MockRules {
   resolve::SourceAnswer (*answer)(const Reference& reference, const std::string& key, const Value& plain) = nullptr;
   /// Gives one spelling for the keys that mean the same. Null if each has just one.
   std::string (*normal_key)(std::string key) = nullptr;
+  /// For `AnswerShape::kAny`, gives the JSON that a new mock file has for a path. With null that is an empty list.
+  std::string (*example)(const std::string& path) = nullptr;
 };
 
 /// What only a kind that creates credentials has.

@@ -51,7 +51,10 @@ class KindSource final : public resolve::Source {
   }
 
   std::vector<resolve::ReadPermission> check(References references) override {
-    return kind_.check != nullptr ? kind_.check(*client_, references) : Source::check(references);
+    if (kind_.check != nullptr) return kind_.check(*client_, references);
+    if (kind_.service->policy == nullptr) return Source::check(references);
+    return {references.size(),
+            {resolve::ReadPermission::Verdict::kUnknown, "only the answer shows what a token may see of it"}};
   }
 
   void revoke(const Reference& reference, const resolve::SourceAnswer& answer) override {
@@ -155,6 +158,8 @@ const ClusterBlock& Services::block(const Service& service, const std::string& c
 
 ServiceSettings Services::settings(const ClusterBlock& block) {
   const Service& service = block.service();
+  if (mode_ == Mode::kOffline && service.diagnose.check != nullptr)
+    throw Error({.summary = kNotOffline, .detail = std::string(service.name), .cause = Cause::kUnavailable});
   ServiceSettings resolved = block.settings();
   net::Connection& connection = resolved.connection;
   used_.insert(&service);

@@ -39,11 +39,18 @@ std::string describe(const Reference& reference, const Site& site);
 /// Gives a source that answers every reference from `file`. What the file lacks, or gives as null, is absent.
 std::shared_ptr<resolve::Source> mock_source(const SourcePtr& file);
 
+/// Gives the fields that a mock answer needs though no template names them: `pkiCert` takes those of a certificate, and
+/// `safeLs` refuses an empty tree.
+std::set<std::string> fields_taken_by_function(const Reference& reference);
+
 /// Writes a mock file with a placeholder for each reference and each of its fields.
 std::string mock_template(const std::map<Reference, std::set<std::string>>& fields_of);
 
 /// The summary of the error for what `doctor` must not do.
 inline constexpr Literal kNotForDoctor = "it needs something that doctor does not do";
+
+/// The summary of the error for what `Services::Mode::kOffline` bars.
+inline constexpr Literal kNotOffline = "it needs a server, and -offline contacts none";
 
 /// The clusters that are configured, and what their clients share for the length of a process.
 class Services {
@@ -52,8 +59,9 @@ class Services {
 
   enum class Mode {
     kCommand,
-    kWatch,   ///< Clients keep few connections open, and leave it to the watcher to try again.
-    kDoctor,  ///< Clients give up soon, reach no default address, log in nowhere and issue nothing.
+    kWatch,    ///< Clients keep few connections open, and leave it to the watcher to try again.
+    kDoctor,   ///< Clients give up soon, reach no default address, log in nowhere and issue nothing.
+    kOffline,  ///< No client of a server is made.
   };
 
   struct Inputs {

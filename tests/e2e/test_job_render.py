@@ -247,6 +247,26 @@ def test_fetched_text_never_becomes_a_name_that_nomad_fills(inlay):
         ("{{ with nomadVar PATH }}{{ range .Tuples }}{{ .V }}{{ end }}{{ end }}", 1),
         ("{{ with nomadVar PATH }}{{ range $k, $v := . }}{{ $v }}{{ end }}{{ end }}", 1),
         ("{{ $all := nomadVar PATH }}{{ range $all.Values }}{{ . }}{{ end }}", 1),
+        ("{{ with nomadVar PATH }}{{ . | toJSON }}{{ end }}", 1),
+        ("{{ with nomadVar PATH }}{{ .ItemsMap | toYAML }}{{ end }}", 1),
+        ("{{ with $v := PATH | nomadVar }}{{ with .Parent }}{{ .Items }}{{ end }}{{ end }}", 1),
+        (
+            "{{ range nomadVar (printf `nomad/jobs/%s/app/%s` (env `NOMAD_JOB_ID`) (env `NOMAD_TASK_NAME`)) }}{{ end }}",
+            1,
+        ),
+        (
+            "{{ range nomadVarList `nomad/jobs` }}{{ with nomadVar .Path }}{{ range . }}{{ . }}{{ end }}{{ end }}{{ end }}",
+            1,
+        ),
+        ("{{ define `all` }}{{ range . }}{{ . }}{{ end }}{{ end }}{{ template `all` nomadVar PATH }}", 1),
+        (
+            "{{ range nomadVarList `shared` }}{{ with nomadVar .Path }}{{ range . }}{{ . }}{{ end }}{{ end }}{{ end }}",
+            0,
+        ),
+        (
+            "{{ with nomadVar PATH }}{{ index .ItemsMap `a-b` | toJSON }}{{ range .list.Value | split `,` }}{{ . }}{{ end }}{{ end }}",
+            0,
+        ),
         ("{{ with nomadVar PATH }}{{ .own }}{{ end }}{{ range service `a` }}{{ range . }}{{ end }}{{ end }}", 0),
         ("{{ range $k, $v := nomadVar PATH }}{{ if not (sprig_hasPrefix `inlay` $k) }}{{ $v }}{{ end }}{{ end }}", 0),
         ("{{ range $k, $v := nomadVar `nomad/jobs/web/app` }}{{ $v }}{{ end }}", 0),

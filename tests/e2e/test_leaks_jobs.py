@@ -178,3 +178,38 @@ def test_a_jwt_that_a_server_repeats(audit):
     audit.inlay.write("inlay.hcl", f'nomad {{\n login "jwt" {{ jwt = "{WORD}.{TAIL}" }}\n}}')
     with fake_server(lambda request: (400, request.body)) as server:
         assert "login" in audit("job", "plan", "-address", server.address, *JOB, status=255).summary
+
+
+LOOKS = [["check"], ["check", "-json-output"], ["check", "-markdown"], ["check", "-offline"], ["preview"]]
+OWN = '{{ with secret "secret/leaks" }}%s{{ end }}'
+
+
+@drives("job check", "job preview", "refs")
+@each(
+    "data",
+    {
+        "a value that breaks": OWN % "A={{ .Data.data.whole }}",
+        "a whole line": OWN % "{{ .Data.data.word }}=1\n{{ .Data.data.whole }}",
+        "a function that fails": OWN % "A={{ parseInt .Data.data.word }}{{ index .Data.data .Data.data.word }}",
+        "a secret path": OWN % "A={{ key .Data.data.word }}{{ nomadVar .Data.data.word }}{{ secret .Data.data.word }}",
+        "a variable": 'A={{ with nomadVar "leaks" }}{{ .whole | toJSON }}{{ .wrod }}{{ end }}',
+        "a value of HCL": f'A=${{{WHOLE}}}\nB={{{{ key "${{{S}}}" }}}}{{{{ nomadVar "${{{S}}}" }}}}',
+        "a syntax error": f'A={{{{ "${{{S}}}" ) }}}}',
+        "in the clear": f"PASSWORD={WORD} {{{{ nope }}}}\nU=pg://a:{TAIL}@b {{{{ parseInt (env `TOKEN`) }}}}",
+    },
+)
+def test_a_look_into_a_job(audit, data):
+    task = f'vault {{}}\nenv {{ TOKEN = "{TAIL}" }}\ntemplate {{\nenv = true\ndestination = "secrets/a"\ndata = <<T\n{data}\nT\n}}'
+    write_job(audit.inlay, task)
+    for look in LOOKS:
+        audit("job", *look, *JOB, status=None)
+    audit("refs", *JOB, status=None)
+
+
+@drives("job check", "job preview")
+@each("mode", ["variables", "cluster", "inline"])
+def test_a_check_of_a_secret_that_nomad_refuses(audit, mode):
+    write_job(audit.inlay, f"env {{ A = {WHOLE} }}\nconstraint {{ operator = {S} }}")
+    for look in LOOKS:
+        audit("job", *look, "-secrets", mode, *JOB, status=None)
+    audit("job", "preview", "-reveal", "-secrets", mode, *JOB, status=None, gives="stdout")

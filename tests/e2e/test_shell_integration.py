@@ -39,7 +39,7 @@ def in_fish(inlay, words):
 def test_a_shell_completes_commands_and_flags(inlay, shell, complete):
     inlay.write("script", inlay("completion", shell).stdout)
     assert complete(inlay, ["inlay", "jo"]) == ["job"]
-    assert sorted(complete(inlay, ["inlay", "job", "p"])) == ["plan", "prune"]
+    assert sorted(complete(inlay, ["inlay", "job", "p"])) == ["plan", "preview", "prune"]
     assert complete(inlay, ["inlay", "job", "run", "web.hcl", "-check-i"]) == ["-check-index"]
     assert complete(inlay, ["inlay", "job", "run", "--check-i"]) == ["--check-index"]
     assert complete(inlay, ["inlay", "eval", "-check-i"]) == []

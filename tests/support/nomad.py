@@ -198,15 +198,15 @@ vault {{
 
 
 @contextlib.contextmanager
-def trusted_by(vault, nomad, policy):
+def trusted_by(vault, nomad, policy, mount="jwt-nomad"):
     """Lets the tasks of an agent that has `WORKLOAD_IDENTITY` log in to Vault."""
-    vault.post("sys/auth/jwt-nomad", {"type": "jwt"})
+    vault.post(f"sys/auth/{mount}", {"type": "jwt"})
     keys = f"{nomad.address}/.well-known/jwks.json"
-    vault.post("auth/jwt-nomad/config", {"jwks_url": keys, "default_role": "workloads"})
+    vault.post(f"auth/{mount}/config", {"jwks_url": keys, "default_role": "workloads"})
     role = {"role_type": "jwt", "bound_audiences": "vault.io", "token_period": "30m"}
     claim = {"user_claim": "/nomad_job_id", "user_claim_json_pointer": True}
-    vault.post("auth/jwt-nomad/role/workloads", role | claim | {"token_policies": [vault.policy(policy)]})
+    vault.post(f"auth/{mount}/role/workloads", role | claim | {"token_policies": [vault.policy(policy)]})
     try:
         yield
     finally:
-        vault.request("DELETE", "sys/auth/jwt-nomad")
+        vault.request("DELETE", f"sys/auth/{mount}")

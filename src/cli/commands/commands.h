@@ -13,6 +13,7 @@ std::vector<Command> data_commands();
 std::vector<Command> exec_commands();
 std::vector<Command> refs_commands();
 std::vector<Command> job_commands();
+std::vector<Command> job_check_commands();
 std::vector<Command> file_commands();
 std::vector<Command> bundle_commands();
 std::vector<Command> watch_commands();

@@ -1,21 +1,17 @@
 #include "sources/refs.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <array>
 #include <map>
 #include <set>
 
-#include "base/file.h"
 #include "base/strings.h"
 #include "cli/commands/commands.h"
 #include "cli/flags.h"
+#include "cli/job_flags.h"
 #include "cli/terminal.h"
-#include "formats/json.h"
-#include "job/job.h"
-#include "job/job_scope.h"
-#include "job/needs.h"
+#include "inspect/references.h"
+#include "inspect/task_access.h"
 #include "sources/nomad/nomad.h"
 #include "sources/sources.h"
 #include "value/plain.h"
@@ -24,6 +20,7 @@ namespace inlay::cli {
 namespace {
 
 using sources::ListedCall;
+using Verdict = resolve::ReadPermission::Verdict;
 
 /// Gives the services that have a policy, joined by `|`.
 std::string policy_choices() {
@@ -35,10 +32,11 @@ std::string policy_choices() {
 }
 
 constexpr Flag kRefsFlags[] = {
-    {"check", "", "Asks each service whether your token may read each reference, and run the job"},
+    {"check", "", "Asks whether you, or the task, may read each reference, and you may run the job"},
     {"mock-template", "", "Prints a file for -mock, to fill in"},
     {"json", "", "Prints the list, or the check, as JSON"},
     {"secrets", "variables|cluster|inline", "As for 'job run': decides what the cluster reads in your place"},
+    {"sensitive-var", "NAME", "As for 'job run': makes this variable of a job secret; repeatable"},
 };
 
 constexpr Flag kPolicyFlags[] = {
@@ -49,71 +47,37 @@ constexpr Flag kPolicyFlags[] = {
     {"ask-mounts", "", "Fails if Vault cannot be asked for its mounts"},
 };
 
-/// What a job or a template would do.
-struct FileCalls {
-  std::vector<ListedCall> calls;
-  /// A template has no delivery.
-  std::optional<job::Delivery> delivery;
-  /// The namespace is empty if the job names none.
-  std::string job_namespace;
-  sources::JobNeeds job_needs;
+/// A file that is being reviewed must not steer the terminal, or forge a line.
+std::string on_one_line(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7F; }, ' ');
+  return text;
+}
 
-  bool cluster_reads(const ListedCall& call) const { return delivery && job::cluster_reads(call.reference, *delivery); }
-};
+/// Whether a policy of `service` must grant a reference, to the tasks or else to the user.
+bool needs_rule_of(const sources::Service& service, bool is_workload, const inspect::FoundReference& found) {
+  return sources::kind_of(found.call.reference).service == &service && found.is_read_by_cluster == is_workload &&
+         found.needs_rule();
+}
 
-FileCalls examine_template(const Arguments& arguments, Session& session) {
-  Templating templating(session, data_options(arguments));
-  const std::string& path = arguments.operands().front();
-  std::vector<ListedCall> calls = sources::list_calls([&](Reader& reader) { templating.render_file(path, reader); });
-  const auto is_the_file = [&](const ListedCall& call) {
-    return sources::kind_of(call.reference).path_form == sources::PathForm::kLocalFile && call.reference.path == path;
+/// Gives the comments that say what a policy leaves out.
+std::string gaps_of(const sources::PolicyText& policy, const inspect::Inventory& found, bool is_workload) {
+  std::string comments;
+  const auto add = [&](const Range& where, const std::string& what) {
+    comments += on_one_line(fmt::format("# Not covered: {}: {}", where.place(), what)) + "\n";
   };
-  if (std::ranges::any_of(calls, is_the_file)) {
-    report({.summary = "the file is encrypted, so the references inside it are not listed",
-            .detail = path,
-            .hint = "to list them: inlay secret decrypt FILE | inlay refs -pipe LANGUAGE -",
+  for (const ListedCall& call : policy.omitted) add(call.where, sources::describe(call.reference));
+  for (const auto& [unseen, is_read_by_cluster] : found.unseen) {
+    if (is_read_by_cluster != is_workload) continue;
+    add(unseen.where, unseen.reason);
+    report({.summary = "the policy lacks what is read where inlay cannot see",
+            .detail = fmt::format("{}: {}", unseen.where.place(), unseen.reason),
+            .hint = "add its rules by hand",
             .severity = Severity::kWarning});
   }
-  return {std::move(calls)};
+  return comments;
 }
 
-FileCalls examine_job(const Arguments& arguments, const Session& session, const SourcePtr& source) {
-  const job::Delivery delivery = delivery_of(arguments).value_or(job::Delivery::kVariables);
-  const job::JobFile file(source, variable_inputs(arguments, hcl::VariableInputs::Undeclared::kIgnore));
-  job::StaticJob tree;
-  std::vector<ListedCall> calls = sources::list_calls([&](Reader& reader) {
-    // A mock file names each answer as the job file asks for it.
-    const bool is_scoped = !arguments.is_set("mock-template");
-    job::JobScope scope(
-        reader, is_scoped ? job::identity_of(file.evaluate_identity(session.functions(), reader)) : job::Identity(),
-        delivery);
-    tree = file.evaluate(session.functions(), scope);
-  });
-  return {std::move(calls), delivery, job::identity_of(tree.root).name_space, job::needs_of(tree, delivery)};
-}
-
-FileCalls examine(const Arguments& arguments, Session& session) {
-  const std::string& path = arguments.operands().front();
-  if (arguments.value("pipe") || render::without_pipe_endings(path) != path)
-    return examine_template(arguments, session);
-
-  const SourcePtr source = read_source(path);
-  if (job::is_job(source)) return examine_job(arguments, session, source);
-  const bool named_as_a_job = path.ends_with(".json") || path.ends_with(".nomad") || path.ends_with(".hcl");
-  if (const auto json = named_as_a_job ? job::JsonJob::read(source) : std::nullopt) {
-    sources::JobNeeds needs = job::needs_of_json(formats::parse_json(source));
-    needs.is_parsed = !json->api_job.is_null();
-    return {
-        {}, delivery_of(arguments).value_or(job::Delivery::kVariables), json->identity.name_space, std::move(needs)};
-  }
-  if (struct stat status{}; path == "-" || ::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) {
-    throw Error({.summary = "this input is no job, and has no name to tell its language by",
-                 .hint = "name the language, such as -pipe hcl or -pipe jinja"});
-  }
-  return examine_template(arguments, session);
-}
-
-int print_policy(const Arguments& arguments, Session& session, const FileCalls& found) {
+int print_policy(const Arguments& arguments, Session& session, const inspect::Inventory& found) {
   const std::string name = *arguments.value("policy");
   const auto service = std::ranges::find(sources::all_services(), name, &sources::Service::name);
   if (service == sources::all_services().end() || (*service)->policy == nullptr) {
@@ -122,22 +86,31 @@ int print_policy(const Arguments& arguments, Session& session, const FileCalls& 
   }
   const bool is_workload = arguments.is_set("workload");
   sources::PolicyRequest request{.services = session.services(),
-                                 .cluster = arguments.value("cluster").value_or(kDefaultCluster),
-                                 .job_namespace = found.job_namespace};
+                                 .cluster = arguments.value("cluster").value_or(kDefaultCluster)};
   for (const auto& [flag, value] : arguments.given()) request.flags.emplace_back(flag, value);
-  if (found.delivery && !is_workload) request.job = found.job_needs;
+  if (!is_workload)
+    request.jobs = vector_of<sources::JobNeeds>(found.jobs, [](const inspect::ListedJob& job) { return job.needs; });
   std::set<std::string> other_clusters;
-  for (const ListedCall& call : found.calls) {
-    if (sources::kind_of(call.reference).service != *service || found.cluster_reads(call) != is_workload) continue;
-    if (call.reference.cluster == request.cluster) {
-      request.calls.push_back(call);
-    } else {
-      other_clusters.insert(call.reference.cluster);
+  bool concerns_others = std::ranges::count(found.unseen, !is_workload, &inspect::UnseenText::is_read_by_cluster) > 0;
+  for (const inspect::FoundReference& one : found.references) {
+    concerns_others = concerns_others || needs_rule_of(**service, !is_workload, one);
+    if (!needs_rule_of(**service, is_workload, one)) continue;
+    if (one.call.reference.cluster != request.cluster) {
+      other_clusters.insert(one.call.reference.cluster);
+      continue;
     }
+    Reference& reference = request.calls.emplace_back(one.call).reference;
+    if ((*service)->runs_jobs && !one.job_namespace.empty())
+      reference.params.try_emplace("namespace", one.job_namespace);
   }
 
   const sources::PolicyText policy = (*service)->policy(request);
-  print(Stream::kOut, policy.text.empty() ? "# No rule is needed.\n" : policy.text);
+  std::string text = policy.text + gaps_of(policy, found, is_workload);
+  if (concerns_others && !is_workload)
+    text += "# What the cluster reads is not in this policy. Print that one with -workload.\n";
+  if (text.empty() && concerns_others) text = "# The tasks need no rule. Print your own policy without -workload.\n";
+  if (text.empty() && !other_clusters.empty()) text = "# Only other clusters need rules.\n";
+  print(Stream::kOut, text.empty() ? "# No rule is needed.\n" : text);
   for (const Diagnostic& warning : policy.warnings) report(warning);
   if (!other_clusters.empty()) {
     report({.summary = "the file also reads other clusters",
@@ -148,44 +121,84 @@ int print_policy(const Arguments& arguments, Session& session, const FileCalls& 
   return 0;
 }
 
-int print_mock_template(const FileCalls& found) {
+int print_mock_template(const inspect::Inventory& found) {
   std::map<Reference, std::set<std::string>> fields_of;
-  for (const ListedCall& call : found.calls) {
+  for (const inspect::FoundReference& one : found.references) {
+    const ListedCall& call = one.call;
     Reference reference = call.reference;
-    if (!call.path_known() || reference.cluster == "?") reference = {.source = reference.source, .path = "*"};
-    if (call.dependent) reference.params.clear();
-    fields_of[reference].insert(call.fields.begin(), call.fields.end());
+    if (!call.path_known() || reference.cluster == "?") {
+      reference.cluster = kDefaultCluster;
+      reference.path = "*";
+    }
+    if (call.dependent || reference.path == "*") reference.params.clear();
+    std::set<std::string>& fields = fields_of[reference];
+    fields.insert(call.fields.begin(), call.fields.end());
+    fields.merge(sources::fields_taken_by_function(call.reference));
   }
   print(Stream::kOut, sources::mock_template(fields_of));
+  for (const inspect::UnseenText& unseen : found.unseen)
+    print(Stream::kOut,
+          on_one_line(fmt::format("# Not covered: {}: {}", unseen.what.where.place(), unseen.what.reason)) + "\n");
   return 0;
 }
 
-/// A line of `inlay refs`.
-struct ReferenceRow {
-  sources::ListedCall call;
-  bool read_by_cluster = false;
-  /// There is no verdict without `-check`.
-  std::optional<resolve::ReadPermission> access;
+/// What `-check` says of each reference and of each job, in their order.
+struct Verdicts {
+  std::vector<resolve::ReadPermission> references;
+  std::vector<resolve::ReadPermission> jobs;
+  bool has_failure = false;
+
+  bool pass() const {
+    const auto denies = [](const auto& all) {
+      return std::ranges::count(all, Verdict::kDenied, &resolve::ReadPermission::verdict) > 0;
+    };
+    return !has_failure && !denies(references) && !denies(jobs);
+  }
 };
 
-std::string_view name_of(resolve::ReadPermission::Verdict verdict) {
-  static constexpr std::array<std::string_view, 3> kNames = {"allowed", "denied", "unknown"};
+std::string name_of(Verdict verdict) {
+  static constexpr std::array<const char*, 3> kNames = {"allowed", "denied", "unknown"};
   return kNames.at(static_cast<size_t>(verdict));
 }
 
-std::string notes_of(const ReferenceRow& row) {
-  std::vector<std::string> notes;
-  if (!row.call.fields.empty()) notes.push_back(join(row.call.fields, ", "));
-  if (row.call.dependent) notes.emplace_back("(depends on another answer)");
-  if (row.read_by_cluster) notes.emplace_back("(read by the cluster)");
-  if (row.access && !row.access->reason.empty()) notes.push_back("(" + row.access->reason + ")");
-  return join(notes, " ");
+/// A Go template takes the fields of a KV v2 secret from under `data`.
+std::vector<std::string> shown_fields(const ListedCall& call) {
+  const bool is_nested = call.reference.spelling == PathSpelling::kConsulTemplate && call.reference.source == "vault";
+  std::vector<std::string> fields;
+  for (std::string_view field : call.fields) {
+    if (!is_nested || skip_prefix(field, "data.") || field != "data") fields.emplace_back(field);
+  }
+  return fields;
 }
 
-/// A file that is being reviewed must not steer the terminal, or forge a line.
-std::string on_one_line(std::string text) {
-  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7F; }, ' ');
-  return text;
+std::string in_brackets(const std::string& reason) { return reason.empty() ? "" : "(" + reason + ")"; }
+
+std::string references_table(const inspect::Inventory& found, const std::optional<Verdicts>& verdicts) {
+  std::vector<std::vector<std::string>> table;
+  const auto add = [&](const resolve::ReadPermission& access, std::string place, std::string what,
+                       std::vector<std::string> notes) {
+    notes.push_back(in_brackets(access.reason));
+    std::erase(notes, "");
+    std::vector<std::string>& cells = table.emplace_back();
+    if (verdicts) cells.push_back(name_of(access.verdict));
+    for (const std::string& cell : {std::move(place), std::move(what), join(notes, " ")})
+      cells.push_back(on_one_line(cell));
+  };
+  const resolve::ReadPermission unasked{Verdict::kUnknown};
+  for (size_t i = 0; i < found.references.size(); ++i) {
+    const ListedCall& call = found.references[i].call;
+    add(verdicts ? verdicts->references[i] : unasked, call.where.place(), sources::describe(call.reference),
+        {join(shown_fields(call), ", "), call.dependent ? "(depends on another answer)" : "",
+         found.references[i].is_read_by_cluster ? "(read by the cluster)" : ""});
+  }
+  std::set<std::string> listed;
+  for (const auto& [unseen, is_read_by_cluster] : found.unseen) {
+    if (listed.insert(unseen.where.place() + unseen.reason).second)
+      add(unasked, unseen.where.place(), "not seen", {in_brackets(unseen.reason)});
+  }
+  for (size_t i = 0; verdicts && i < found.jobs.size(); ++i)
+    add(verdicts->jobs[i], found.jobs.size() > 1 ? found.jobs[i].file : "", "job run", {});
+  return tabulate(table);
 }
 
 void add_access(const resolve::ReadPermission& access, std::vector<Entry>& entries) {
@@ -193,95 +206,119 @@ void add_access(const resolve::ReadPermission& access, std::vector<Entry>& entri
   entries.push_back({"reason", access.reason.empty() ? Value() : Value::text(access.reason)});
 }
 
-Value json_of(const ReferenceRow& row) {
-  const sources::ListedCall& call = row.call;
-  const Reference& reference = call.reference;
+void add_reader_and_place(bool is_read_by_cluster, const Range& where, std::vector<Entry>& entries) {
+  const Position position = where ? where.file->position(where.begin) : Position{};
+  entries.push_back({"read_by", Value::text(is_read_by_cluster ? "cluster" : "inlay")});
+  entries.push_back({"file", json_text(where ? where.file->name() : "")});
+  entries.push_back({"line", Value::integer(static_cast<int64_t>(position.line))});
+  entries.push_back({"column", Value::integer(static_cast<int64_t>(position.column))});
+}
+
+std::vector<Entry> entries_of(const inspect::FoundReference& found) {
+  const Reference& reference = found.call.reference;
   std::vector<Entry> params;
-  params.reserve(reference.params.size());
-  for (const auto& [name, text] : reference.params) params.push_back({name, Value::text(text)});
-
-  const Position position = call.where ? call.where.file->position(call.where.begin) : Position{};
-
+  for (const auto& [name, text] : reference.params) {
+    if (!name.empty()) params.push_back({name, Value::text(text)});
+  }
   std::vector<Entry> entries = {
       {"source", Value::text(reference.source)},
       {"cluster", Value::text(reference.cluster)},
       {"path", Value::text(reference.path)},
       {"params", Value::map(std::move(params))},
-      {"fields", list_of_texts({call.fields.begin(), call.fields.end()})},
+      {"fields", list_of_texts(shown_fields(found.call))},
       {"watch", Value::boolean(reference.freshness == Freshness::kWatch)},
-      {"dependent", Value::boolean(call.dependent)},
-      {"read_by", Value::text(row.read_by_cluster ? "cluster" : "inlay")},
-      {"file", Value::text(call.where ? call.where.file->name() : "")},
-      {"line", Value::integer(static_cast<int64_t>(position.line))},
-      {"column", Value::integer(static_cast<int64_t>(position.column))},
+      {"dependent", Value::boolean(found.call.dependent)},
   };
-  if (row.access) add_access(*row.access, entries);
-  return Value::map(std::move(entries));
+  add_reader_and_place(found.is_read_by_cluster, found.call.where, entries);
+  return entries;
 }
 
-/// `job` says whether the token may run the job, if that was checked.
-std::string references_table(std::span<const ReferenceRow> rows, const std::optional<resolve::ReadPermission>& job) {
-  std::vector<std::vector<std::string>> table;
-  for (const ReferenceRow& row : rows) {
-    std::vector<std::string>& cells = table.emplace_back();
-    if (row.access) cells.emplace_back(name_of(row.access->verdict));
-    cells.push_back(row.call.where.place());
-    cells.push_back(on_one_line(sources::describe(row.call.reference)));
-    cells.push_back(on_one_line(notes_of(row)));
-  }
-  if (job) {
-    const std::string reason = job->reason.empty() ? "" : "(" + on_one_line(job->reason) + ")";
-    table.push_back({std::string(name_of(job->verdict)), "", "job run", reason});
-  }
-  return tabulate(table);
-}
-
-std::string references_json(std::span<const ReferenceRow> rows, const std::optional<resolve::ReadPermission>& job) {
+std::string references_json(const inspect::Inventory& found, const std::optional<Verdicts>& verdicts) {
   std::vector<Value> references;
-  references.reserve(rows.size());
-  for (const ReferenceRow& row : rows) references.push_back(json_of(row));
-  std::vector<Entry> report = {{"references", Value::seq(std::move(references))}};
-  if (job) {
-    std::vector<Entry> entries;
-    add_access(*job, entries);
-    report.push_back({"job", Value::map(std::move(entries))});
+  for (size_t i = 0; i < found.references.size(); ++i) {
+    std::vector<Entry> entries = entries_of(found.references[i]);
+    if (verdicts) add_access(verdicts->references[i], entries);
+    references.push_back(Value::map(std::move(entries)));
   }
+  const auto unseen = vector_of<Value>(found.unseen, [](const inspect::UnseenText& one) {
+    std::vector<Entry> entries = {{"reason", json_text(one.what.reason)}};
+    add_reader_and_place(one.is_read_by_cluster, one.what.where, entries);
+    return Value::map(std::move(entries));
+  });
+  std::vector<Entry> report = {{"references", Value::seq(std::move(references))}, {"unseen", Value::seq(unseen)}};
+  std::vector<Value> jobs;
+  for (size_t i = 0; verdicts && i < found.jobs.size(); ++i) {
+    std::vector<Entry> entries;
+    add_access(verdicts->jobs[i], entries);
+    if (found.jobs.size() == 1) report.push_back({"job", Value::map(entries)});
+    entries.push_back({"file", json_text(found.jobs[i].file)});
+    jobs.push_back(Value::map(std::move(entries)));
+  }
+  if (!jobs.empty()) report.push_back({"jobs", Value::seq(std::move(jobs))});
   return json_report(std::move(report));
 }
 
-/// Gives each row its verdict, and gives whether none is denied and every service answered.
-bool check(Session& session, std::vector<ReferenceRow>& rows) {
-  using Verdict = resolve::ReadPermission::Verdict;
-  std::map<std::pair<std::string, std::string>, std::vector<ReferenceRow*>> batches;
-  for (ReferenceRow& row : rows) {
-    const Reference& reference = row.call.reference;
-    if (row.read_by_cluster) {
-      row.access = {Verdict::kUnknown, "the workload's token reads it, not yours"};
-    } else if (!row.call.path_known() || reference.cluster == "?") {
-      row.access = {Verdict::kUnknown, "its path is not known yet"};
-    } else {
-      batches[{reference.source, reference.cluster}].push_back(&row);
-    }
+/// A denial for any of the tasks counts, and else any doubt.
+resolve::ReadPermission check_for_tasks(const inspect::FoundReference& found, inspect::TaskAccess& access) {
+  if (found.tasks.empty()) return {Verdict::kUnknown, "the workload's token reads it, not yours"};
+  resolve::ReadPermission worst{Verdict::kAllowed};
+  for (const sources::Workload& task : found.tasks) {
+    resolve::ReadPermission own = access.check(task, found.call.reference);
+    if (own.verdict == Verdict::kDenied) return {own.verdict, "the task " + own.reason};
+    if (own.verdict == Verdict::kUnknown) worst = std::move(own);
   }
+  return worst;
+}
 
-  bool passed = true;
-  for (const auto& [name, batch] : batches) {
-    std::vector<Reference> references;
-    for (const ReferenceRow* row : batch) references.push_back(row->call.reference);
-    std::vector<resolve::ReadPermission> verdicts;
+Verdicts check(Session& session, const inspect::Inventory& found) {
+  Verdicts verdicts{std::vector<resolve::ReadPermission>(found.references.size())};
+  const auto ask = [&](size_t count, FunctionRef<std::vector<resolve::ReadPermission>()> question) {
     try {
-      verdicts = session.sources().get(name.first, name.second).check(references);
+      return question();
     } catch (const Error& error) {
       report(error);
-      verdicts.assign(batch.size(), {Verdict::kUnknown, error.what()});
-      passed = false;
+      verdicts.has_failure = true;
+      return std::vector<resolve::ReadPermission>(count, {Verdict::kUnknown, error.what()});
     }
-    for (size_t i = 0; i < batch.size(); ++i) {
-      batch[i]->access = verdicts.at(i);
-      passed = passed && verdicts[i].verdict != Verdict::kDenied;
+  };
+  inspect::TaskAccess access(session.services());
+  std::map<std::pair<std::string, std::string>, std::vector<size_t>> batches;
+  for (size_t i = 0; i < found.references.size(); ++i) {
+    const ListedCall& call = found.references[i].call;
+    if (!call.path_known() || call.reference.cluster == "?") {
+      verdicts.references[i] = {Verdict::kUnknown, "its path is not known yet"};
+    } else if (found.references[i].is_read_by_cluster) {
+      verdicts.references[i] = check_for_tasks(found.references[i], access);
+    } else {
+      batches[{call.reference.source, call.reference.cluster}].push_back(i);
     }
   }
-  return passed;
+  for (const auto& entry : batches) {
+    const std::vector<size_t>& batch = entry.second;
+    const auto references = vector_of<Reference>(batch, [&](size_t i) { return found.references[i].call.reference; });
+    const auto answers = ask(
+        batch.size(), [&] { return session.sources().get(entry.first.first, entry.first.second).check(references); });
+    for (size_t i = 0; i < batch.size(); ++i) verdicts.references[batch[i]] = answers.at(i);
+  }
+  for (const inspect::ListedJob& job : found.jobs) {
+    verdicts.jobs.push_back(ask(1, [&] {
+                              return std::vector{
+                                  sources::check_job_run(session.services().shared<sources::NomadClient>(), job.needs)};
+                            }).front());
+  }
+  return verdicts;
+}
+
+void warn_if_encrypted(const std::string& path, const inspect::Inventory& found) {
+  const auto is_the_file = [&](const inspect::FoundReference& one) {
+    return sources::kind_of(one.call.reference).path_form == sources::PathForm::kLocalFile &&
+           one.call.reference.path == path;
+  };
+  if (std::ranges::none_of(found.references, is_the_file)) return;
+  report({.summary = "the file is encrypted, so the references inside it are not listed",
+          .detail = path,
+          .hint = "to list them: inlay secret decrypt FILE | inlay refs -pipe LANGUAGE -",
+          .severity = Severity::kWarning});
 }
 
 void refuse_mixed_modes(const Arguments& arguments) {
@@ -304,33 +341,32 @@ void refuse_mixed_modes(const Arguments& arguments) {
   }
 }
 
+int print_references(const Arguments& arguments, Session& session, const inspect::Inventory& found) {
+  const std::optional<Verdicts> verdicts =
+      arguments.is_set("check") ? std::optional(check(session, found)) : std::nullopt;
+  print(Stream::kOut, arguments.is_set("json") ? references_json(found, verdicts) : references_table(found, verdicts));
+  return !verdicts || verdicts->pass() ? 0 : 1;
+}
+
 int refs(const Arguments& arguments) {
   refuse_mixed_modes(arguments);
-  project::SessionOptions options = session_options(arguments);
-  options.calls = project::SessionOptions::Calls::kOnlyListed;
-  Session session(std::move(options));
-  const FileCalls found = examine(arguments, session);
-  if (arguments.value("policy")) return print_policy(arguments, session, found);
-  if (arguments.is_set("mock-template")) return print_mock_template(found);
-
-  std::vector<ReferenceRow> rows;
-  rows.reserve(found.calls.size());
-  for (const ListedCall& call : found.calls) rows.push_back({call, found.cluster_reads(call)});
-  bool passed = !arguments.is_set("check") || check(session, rows);
-  std::optional<resolve::ReadPermission> job;
-  if (arguments.is_set("check") && found.delivery) {
-    try {
-      job = sources::check_job_run(session.services().shared<sources::NomadClient>(), found.job_namespace,
-                                   found.job_needs);
-      passed = passed && job->verdict != resolve::ReadPermission::Verdict::kDenied;
-    } catch (const Error& error) {
-      report(error);
-      job = {resolve::ReadPermission::Verdict::kUnknown, error.what()};
-      passed = false;
-    }
-  }
-  print(Stream::kOut, arguments.is_set("json") ? references_json(rows, job) : references_table(rows, job));
-  return passed ? 0 : 1;
+  const std::vector<std::string>& paths = arguments.operands();
+  inspect::InventoryOptions options{session_options(arguments), data_options(arguments), job_options(arguments),
+                                    arguments.is_set("mock-template")};
+  options.session.calls = project::SessionOptions::Calls::kOnlyListed;
+  options.job.variables.undeclared = hcl::VariableInputs::Undeclared::kIgnore;
+  // A configuration's policy is for the clusters that it names itself.
+  if (options.session.configuration.paths.empty() && paths.size() == 1 && !options.data.pipe &&
+      inspect::is_configuration(paths.front()))
+    options.session.configuration.paths = paths;
+  Session session(options.session);
+  const inspect::Inventory found = inspect::take_inventory(session, paths, options);
+  for (const Error& failure : found.failures) report(failure);
+  for (const std::string& path : paths) warn_if_encrypted(path, found);
+  const int status = arguments.value("policy") ? print_policy(arguments, session, found)
+                     : options.is_for_mock     ? print_mock_template(found)
+                                               : print_references(arguments, session, found);
+  return found.failures.empty() ? status : 1;
 }
 
 }  // namespace
@@ -343,12 +379,13 @@ std::vector<Command> refs_commands() {
     return all;
   }();
   return {{.name = "refs",
-           .operands = {"FILE", 1, 1},
-           .summary = "List what a job or a template would read, and the least policy for it",
+           .operands = {"PATH...", 1, Operands::kMany},
+           .summary = "List what jobs, templates or a project would read, and the least policy",
            .description = R"(
-Lists every reference of a job or a template with its place, and contacts nothing. Both arms of a
-condition that depends on an answer are listed. In a path, * stands for a part that another answer
-gives. -check contacts the services, reads no secret, and exits 1 if a read, or the job's run, is
+Lists every reference with its place, and contacts nothing. A PATH is a job with its own templates,
+a template, an inlay.hcl, or a folder of those. Both arms of a condition that depends on an answer
+are listed, and so is what inlay cannot see into. In a path, * stands for a part that is not known
+yet. -check contacts the services, reads no secret, and exits 1 if a read, or the job's run, is
 denied. -policy vault asks Vault for its KV versions if it can.)",
            .example = R"(
 inlay refs web.nomad.hcl

@@ -53,6 +53,17 @@ std::vector<resolve::Result> fetch_catalog(ServiceClient& client, References ref
   return results;
 }
 
+std::string catalog_example(const std::string& path) {
+  constexpr std::string_view kNode = R"({"Node": "node", "Address": "192.0.2.1", "Datacenter": "dc1"})";
+  if (path == "name") return R"("node")";
+  if (path == "services") return R"({"service": []})";
+  if (path == "nodes") return fmt::format("[{}]", kNode);
+  if (path.ends_with("datacenters")) return R"(["dc1"])";
+  if (path == "ca/roots") return R"({"Roots": [{"RootCert": "stand-in", "Active": true}]})";
+  if (path.starts_with("ca/")) return R"({"CertPEM": "stand-in", "PrivateKeyPEM": "stand-in"})";
+  return fmt::format(R"({{"Node": {}, "Services": {{}}}})", kNode);
+}
+
 WatchQuery watch_catalog(ServiceClient& client, const Reference& reference) {
   return client.as<ConsulClient>().watch({reference}, catalog_path(reference), {});
 }
@@ -63,13 +74,13 @@ const Kind kConsulCatalogKind = {.function = unlisted_function("consul_catalog(p
                                  .service = &kConsulService,
                                  .fetch = fetch_catalog,
                                  .watch = watch_each<watch_catalog>,
-                                 .mock = {AnswerShape::kAny},
+                                 .mock = {.shape = AnswerShape::kAny, .example = catalog_example},
                                  .heading = ""};
 
 const Kind kConsulAgentKind = {.function = unlisted_function("consul_agent(path: string) -> any"),
                                .service = &kConsulService,
                                .fetch = fetch_catalog,
-                               .mock = {AnswerShape::kAny},
+                               .mock = {.shape = AnswerShape::kAny, .example = catalog_example},
                                .heading = ""};
 
 }  // namespace inlay::sources

@@ -118,14 +118,18 @@ void add_catalog_rules(const ListedCall& call, std::set<std::pair<std::string, s
 PolicyText consul_policy(const PolicyRequest& request) {
   PolicyText policy;
   std::set<std::pair<std::string, std::string>> rules;
+  const bool lists_services = std::ranges::any_of(request.calls, [](const ListedCall& call) {
+    return &kind_of(call.reference) == &kConsulCatalogKind && call.reference.path == "services";
+  });
   for (const ListedCall& call : request.calls) {
     const Kind* kind = &kind_of(call.reference);
     const std::string& start = call.path_parts.front();
     if (kind == &kConsulCatalogKind || kind == &kConsulAgentKind) {
-      add_catalog_rules(call, rules);
+      if (!start.starts_with("ca/leaf") || policy.admit(call, false)) add_catalog_rules(call, rules);
       continue;
     }
-    if (!policy.admit(call, !start.empty())) continue;
+    // A name that is not known mostly comes from the list of all services, which needs the widest rule itself.
+    if (!policy.admit(call, !start.empty() || (kind == &kConsulServiceKind && lists_services))) continue;
     const std::string resource = kind == &kConsulServiceKind ? "service" : "key";
     if (!call.path_known()) {
       rules.emplace(resource + "_prefix", start);

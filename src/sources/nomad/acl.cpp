@@ -1,7 +1,7 @@
-// Nomad's ACLs: what a token may do, and the least policy for a file.
+// Nomad's ACLs: what a token may do, and what a task may.
 #include <algorithm>
+#include <iterator>
 #include <limits>
-#include <map>
 
 #include "base/strings.h"
 #include "formats/json.h"
@@ -17,6 +17,12 @@ class NomadAcl {
  public:
   /// Throws when Nomad gives no answer, or does not know the token.
   explicit NomadAcl(NomadClient& nomad);
+  explicit NomadAcl(std::span<const Value> policies) {
+    for (const Value& policy : policies) add(policy);
+  }
+
+  bool is_off() const { return is_off_; }
+  bool is_management() const { return unrestricted_ && !is_off_; }
 
   /// Whether the policies are known. They are not for a workload's identity, or if Nomad would not show a policy.
   bool known() const { return known_; }
@@ -45,6 +51,7 @@ class NomadAcl {
   bool denies_plugins_ = false;
   bool known_ = true;
   bool unrestricted_ = false;
+  bool is_off_ = false;
 };
 
 /// In a policy only `*` is special.
@@ -64,13 +71,14 @@ bool has(const Value& capabilities, std::string_view name) {
 
 NomadAcl::NomadAcl(NomadClient& nomad) {
   const net::HttpResponse self = nomad.send(nomad.request("GET", "acl/token/self"));
-  unrestricted_ = body_has(self, "ACL support disabled") && !self.ok();
+  unrestricted_ = is_off_ = body_has(self, "ACL support disabled") && !self.ok();
   if (unrestricted_) return;
   if (!self.ok()) throw Error(nomad.failure(self, "the token's own description"));
   expect_reply(nomad.http(), [&] {
     const Value token = formats::parse_json(self.body);
     const std::string type = text_or_empty(token["Type"]);
-    unrestricted_ = type == "management" || text_or_empty(token["AccessorID"]) == "acls-disabled";
+    is_off_ = text_or_empty(token["AccessorID"]) == "acls-disabled";
+    unrestricted_ = type == "management" || is_off_;
     known_ = unrestricted_ || type == "client";
     if (type != "client") return;
     for (const Value& name : items_or_none(token["Policies"])) add(get(nomad, "acl/policy/" + name.as_text()));
@@ -164,30 +172,14 @@ std::vector<std::string> lacking_to_run(const NomadAcl& acl, const std::string& 
   return lacking;
 }
 
-std::string volume_rules(const JobNeeds& job) {
-  // A rule can name a volume with letters, digits and - only.
-  const auto pattern = [](std::string name) {
-    std::ranges::replace_if(name, [](char c) { return !is_letter(c) && !is_digit(c) && c != '-'; }, '*');
-    return name;
-  };
-  std::map<std::string, std::string_view> volumes;
-  for (const std::string& name : job.read_host_volumes) volumes[pattern(name)] = "mount-readonly";
-  for (const std::string& name : job.written_host_volumes) volumes[pattern(name)] = "mount-readwrite";
-  std::string hcl = job.mounts_csi_volumes ? "plugin { policy = \"read\" }\n" : "";
-  for (const auto& [name, capability] : volumes) {
-    hcl += fmt::format("host_volume {} {{ {} }}\n", policy_string(name), capabilities_text({capability}));
-  }
-  return hcl;
-}
-
 resolve::ReadPermission hidden_policies() {
   return {resolve::ReadPermission::Verdict::kUnknown, "Nomad does not show this token's policies"};
 }
 
 }  // namespace
 
-resolve::ReadPermission check_job_run(NomadClient& nomad, const std::string& job_namespace, const JobNeeds& job) {
-  const std::string name_space = nomad.namespace_for(job_namespace);
+resolve::ReadPermission check_job_run(NomadClient& nomad, const JobNeeds& job) {
+  const std::string name_space = nomad.namespace_for(job.name_space);
   const NomadAcl acl(nomad);
   if (!acl.known()) return hidden_policies();
   const std::vector<std::string> lacking = lacking_to_run(acl, name_space, job);
@@ -208,55 +200,52 @@ std::vector<resolve::ReadPermission> check_variables(ServiceClient& client, Refe
   return verdicts;
 }
 
-PolicyText nomad_policy(const PolicyRequest& request) {
-  struct Rules {
-    Capabilities capabilities;
-    std::map<std::string, Capabilities> variables;
-  };
+bool is_tasks_own_variable(const Workload& task, const std::string& name_space, std::string_view path) {
+  const std::string own = fmt::format("nomad/jobs/{}/{}/{}", task.job, task.group, task.task);
+  const std::string job = "nomad/jobs/" + task.job;
+  return name_space == task.name_space &&
+         (path == "nomad/jobs" || path == job || path == job + "/" + task.group || path == own);
+}
 
-  PolicyText policy;
-  std::map<std::string, Rules> namespaces;
-  const std::string usual =
-      one_namespace(request.job_namespace.empty() ? request.services.block(kNomadService).constant("namespace")
-                                                  : request.job_namespace);
-  const JobNeeds job = request.job.value_or(JobNeeds());
-  if (request.job) {
-    Rules& rules = namespaces[usual];
-    rules.capabilities = {"read-job", "submit-job"};
-    if (job.mounts_csi_volumes) rules.capabilities.insert("csi-mount-volume");
-    if (job.registers_csi_plugins) rules.capabilities.insert("csi-register-plugin");
-    if (!job.variables.empty()) {
-      // Cleaning up looks for the job's periodic and dispatched children, which a purged job may have had too.
-      rules.capabilities.insert("list-jobs");
-      rules.variables[job.variables] = {"read", "write", "destroy"};
-    }
+void TaskPolicies::load() {
+  const NomadAcl own(nomad_);
+  state_ = own.is_off() ? State::kOff : State::kHidden;
+  // Any other token is shown its own policies alone.
+  if (!own.is_management()) return;
+  const auto get = [&](const std::string& path) {
+    const net::HttpResponse response = nomad_.send(nomad_.request("GET", net::escape_path(path)));
+    if (!response.ok()) throw Error(nomad_.failure(response, "the policies of tasks"));
+    return json_reply(nomad_.http(), response);
+  };
+  const Value listed = get("acl/policies");
+  for (const Value& stub : items_or_none(listed)) {
+    // Before 1.10 the list does not say which are for jobs.
+    if (stub.find("JobACL") != nullptr && stub["JobACL"].is_null()) continue;
+    const Value policy = get("acl/policy/" + stub["Name"].as_text());
+    if (!text_or_empty(policy["JobACL"]["Namespace"]).empty()) policies_.push_back(policy);
   }
-  for (const ListedCall& call : request.calls) {
-    const std::string own = parameter(call.reference, "namespace");
-    const std::string& name_space = own.empty() ? usual : own;
-    if (own == "?") {
-      policy.warn("the policy has no rule for a namespace that is not known yet", call, "add one by hand");
-    } else if (&kind_of(call.reference) == &kNomadServiceKind || &kind_of(call.reference) == &kNomadServicesKind) {
-      namespaces[name_space].capabilities.insert("read-job");
-    } else if (&kind_of(call.reference) == &kNomadVarListKind) {
-      namespaces[name_space].variables[call.path_parts.front() + "*"].insert("list");
-    } else if (policy.admit(call, !call.path_parts.front().empty())) {
-      // Nomad obeys the closest rule alone, so one for a task's own variable would take its other rights away.
-      const bool is_covered = name_space == usual && job.task_variables.contains(call.reference.path);
-      if (!is_covered) namespaces[name_space].variables[call.reference.path].insert("read");
-    }
-  }
-  for (const auto& [name, rules] : namespaces) {
-    policy.text += fmt::format("namespace {} {{\n", policy_string(name));
-    if (!rules.capabilities.empty()) policy.text += fmt::format("  {}\n", capabilities_text(rules.capabilities));
-    if (!rules.variables.empty()) policy.text += "  variables {\n";
-    for (const auto& [path, capabilities] : rules.variables) {
-      policy.text += fmt::format("    path {} {{ {} }}\n", policy_string(path), capabilities_text(capabilities));
-    }
-    policy.text += rules.variables.empty() ? "}\n" : "  }\n}\n";
-  }
-  policy.text += volume_rules(job);
-  return policy;
+  state_ = State::kKnown;
+}
+
+resolve::ReadPermission TaskPolicies::check(const Workload& task, const std::string& name_space,
+                                            const std::string& path, std::string_view capability) {
+  using Verdict = resolve::ReadPermission::Verdict;
+  if (is_tasks_own_variable(task, name_space, path)) return {Verdict::kAllowed};
+  if (state_ == State::kNotLoaded) load();
+  if (state_ == State::kOff) return {Verdict::kAllowed};
+  std::vector<Value> attached;
+  std::ranges::copy_if(policies_, std::back_inserter(attached), [&](const Value& policy) {
+    const auto fits = [&](std::string_view key, const std::string& own) {
+      return text_or_empty(policy["JobACL"][key]).empty() || policy["JobACL"][key].as_text() == own;
+    };
+    return fits("Namespace", task.name_space) && fits("JobID", task.job) && fits("Group", task.group) &&
+           fits("Task", task.task);
+  });
+  const NomadAcl acl(attached);
+  if (state_ == State::kHidden || !acl.known())
+    return {Verdict::kUnknown, "only a management token sees the policies of tasks"};
+  return allowed_if(acl.on_variable(name_space, path, capability),
+                    fmt::format("a policy for its job with {} on the variable \"{}\"", capability, path));
 }
 
 }  // namespace inlay::sources

@@ -29,6 +29,12 @@ std::vector<resolve::Result> fetch_listings(ServiceClient& client, References li
       nomad.http(), listings, [&](const Reference& listing) { return listing_request(nomad, listing); }, interpret);
 }
 
+std::string variables_example(const std::string& prefix) {
+  const Value path =
+      Value::text(fmt::format("{}{}stand-in", prefix, prefix.empty() || prefix.ends_with('/') ? "" : "/"));
+  return fmt::format(R"([{{"Namespace": "default", "Path": {}}}])", formats::to_json(path));
+}
+
 WatchQuery watch_listing(ServiceClient& client, const Reference& listing) {
   auto& nomad = client.as<NomadClient>();
   WatchQuery query = nomad.watch(listing, "");
@@ -42,7 +48,7 @@ const Kind kNomadVarListKind = {.function = unlisted_function("nomad_var_list(pr
                                 .service = &kNomadService,
                                 .fetch = fetch_listings,
                                 .watch = watch_each<watch_listing>,
-                                .mock = {AnswerShape::kAny},
+                                .mock = {.shape = AnswerShape::kAny, .example = variables_example},
                                 .heading = ""};
 
 const Kind kNomadServicesKind = {.function = unlisted_function("nomad_services() -> any"),

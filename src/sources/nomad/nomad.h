@@ -64,8 +64,30 @@ class NomadClient final : public ServiceClient {
   net::Client http_;
 };
 
-/// Tells whether the token may run a job in `job_namespace`, which is empty if the job names none.
-resolve::ReadPermission check_job_run(NomadClient& nomad, const std::string& job_namespace, const JobNeeds& job);
+/// Whether a variable is one of the four that a task reads with no policy.
+bool is_tasks_own_variable(const Workload& task, const std::string& name_space, std::string_view path);
+
+/// The policies that are attached to jobs, read when they are first needed.
+class TaskPolicies {
+ public:
+  explicit TaskPolicies(Services& services) : nomad_(services.shared<NomadClient>()) {}
+
+  /// Tells whether a task may `read` or `list` a variable. Throws if Nomad gives no answer.
+  resolve::ReadPermission check(const Workload& task, const std::string& name_space, const std::string& path,
+                                std::string_view capability);
+
+ private:
+  enum class State { kNotLoaded, kOff, kHidden, kKnown };
+
+  void load();
+
+  NomadClient& nomad_;
+  State state_ = State::kNotLoaded;
+  std::vector<Value> policies_;
+};
+
+/// Tells whether the token may run a job.
+resolve::ReadPermission check_job_run(NomadClient& nomad, const JobNeeds& job);
 std::vector<resolve::ReadPermission> check_variables(ServiceClient& client, References variables);
 PolicyText nomad_policy(const PolicyRequest& request);
 

@@ -172,7 +172,7 @@ PolicyText vault_policy(const PolicyRequest& request) {
       return api_path;
     };
     if (call.path_known() && reads_as_a_pattern(path)) {
-      policy.warn("the policy has no rule for a path that Vault would take as a pattern", call, "rename the secret");
+      policy.omit("the policy has no rule for a path that Vault would take as a pattern", call, "rename the secret");
     } else if (is_surely_issued(reference)) {
       rules[path].insert(capability_to_issue(reference).name);
     } else if (const Mount* mount = mounts.find(path + "/")) {

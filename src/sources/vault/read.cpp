@@ -263,7 +263,8 @@ const Kind kVaultListKind = {
     .service = &kVaultService,
     .fetch = [](ServiceClient& client, References folders) { return VaultReader(client, {}).list(folders); },
     .check = check_secrets,
-    .mock = {AnswerShape::kAny},
+    .mock = {.shape = AnswerShape::kAny,
+             .example = [](const std::string& /*path*/) { return std::string(R"(["stand-in"])"); }},
     .heading = "",
     .shares_connections = true};
 
