@@ -136,6 +136,26 @@ def test_a_file_with_an_issue_follows_an_environment_variable(inlay, site, vault
         assert (site / "a").read_text().startswith(word)
 
 
+EVERY_READ = """
+{{ key "a" }} {{ keyOrDefault "b" "" }} {{ keyExists "c" }} {{ range ls "d" }}{{ .Key }}{{ end }} {{ tree "e" | explode }}
+{{ range service "web" }}{{ .Address }}{{ end }} {{ range connect "web" }}{{ .Port }}{{ end }}
+{{ range services }}{{ .Name }}{{ end }} {{ range nodes }}{{ .Node }}{{ end }} {{ with node "n" }}{{ len .Services }}{{ end }}
+{{ with node }}{{ .Node.Address }}{{ end }} {{ datacenters }} {{ range caRoots }}{{ .RootCertPEM }}{{ end }} {{ (caLeaf "web").CertPEM }}
+{{ with secret "secret/data/a" }}{{ .Data.data.pw }}{{ end }} {{ with secret "kv/a" }}{{ .Data.pw }}{{ end }} {{ secrets "kv" }}
+{{ with secret "database/creds/a" }}{{ .Data.username }}{{ end }} {{ with secret "transit/encrypt/a" "plaintext=" }}{{ .Data.ciphertext }}{{ end }}
+{{ with pkiCert "pki/issue/a" "common_name=a" }}{{ .Cert }}{{ .Key }}{{ end }}
+{{ with nomadVar "a" }}{{ .pw }}{{ end }} {{ nomadVarExists "b" }} {{ range nomadVarList "c" }}{{ .Path }}{{ end }}
+{{ range nomadService "web" }}{{ .Address }}{{ end }} {{ range nomadServices }}{{ .Name }}{{ end }}
+"""
+
+
+@pytest.mark.parametrize("line", EVERY_READ.strip().splitlines())
+def test_each_read_renders_from_the_mock_file_that_refs_writes(inlay, line):
+    inlay.write("t.ctmpl", line)
+    inlay.write("mock.yml", inlay("refs", "-mock-template", "t.ctmpl").out)
+    assert inlay("render", "t.ctmpl", "-mock", "mock.yml").out.strip()
+
+
 def test_the_service_mesh_reads_as_it_does_for_vault_agent(inlay, vault):
     texts = [
         '{{ range connect "web" }}{{ .Name }} {{ .Address }}:{{ .Port }}{{ end }}',
