@@ -116,6 +116,7 @@ Staleness staleness_of(Api& api, const Prepared& job) {
   Staleness result{.is_running = true,
                    .is_inline = text_or_empty(current["Meta"][kDeliveryMetaKey]) == name_of(Delivery::kInline)};
   if (job.rewritten.variables.empty()) return result;
+  result.lacks_items = item_uses(current).empty();
 
   std::set<int64_t> in_use = {integer_or_zero(current["Version"])};
   for (const Value& allocation : history.versions().size() > 1 ? live_allocations(api) : std::vector<Value>()) {

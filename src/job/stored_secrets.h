@@ -36,6 +36,8 @@ struct Staleness {
   bool is_running = false;
   /// `is_inline` says whether the job itself holds its secrets, so that none is stored.
   bool is_inline = false;
+  /// `lacks_items` says whether the file has secrets to store while the running job has none, as after `nomad job run`.
+  bool lacks_items = false;
   /// Both have the calls and variables that the secrets came from, as in `Rewritten::origins`.
   std::set<std::string> changed;
   std::set<std::string> not_compared;

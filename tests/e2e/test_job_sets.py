@@ -160,7 +160,10 @@ def test_a_change_that_nomads_diff_leaves_out_is_not_skipped(repository, inlay, 
 def test_stale_tells_which_secret_differs_though_values_trade_places(repository):
     a, b, c = (repository.secret(name, name * 8) for name in "abc")
     task = f"env {{\n A = {a}\n B = {b}\n }}\n" + file_template("c", f"c=${{{c}}}")
+    repository.write("web", count=1)
+    repository.results("run")
     repository.write("web", task, count=1)
+    assert repository.results("stale") == {"web": "unchecked"}
     repository.results("run")
     repository.write("web", task + file_template("new", f"${{{repository.secret('new', 'added')}}}"), count=1)
     assert repository.results("stale") == {"web": "fresh"}

@@ -94,6 +94,9 @@ JobSummary stale_summary(const job::Staleness& staleness) {
   } else if (staleness.is_inline) {
     summary.result = "unchecked";
     summary.detail = "the job itself holds its secrets: job plan compares those";
+  } else if (staleness.lacks_items) {
+    summary.result = "unchecked";
+    summary.detail = "it runs with no stored secret, though its file has some";
   } else if (!staleness.not_compared.empty()) {
     summary.detail = "not compared, since each run issues it anew: " + join(staleness.not_compared, ", ");
   }
