@@ -8,6 +8,7 @@ plan:
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   script:
+    - inlay job check -offline jobs
     - inlay job plan -no-read -markdown -detailed-exitcode jobs > plan.md || test $? = 2
   artifacts:
     when: always

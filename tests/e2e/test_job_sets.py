@@ -26,6 +26,10 @@ def test_thirty_jobs_go_through_a_week(repository, inlay, nomad):
 
     for name in names:
         write(name)
+    repository.write("typo", f"env {{ DB = {repository.secret('absent')} }}")
+    assert "jobs/typo.nomad.hcl" in inlay("job", "check", "-json-output", "jobs", status=1).out
+    (inlay.folder / "jobs/typo.nomad.hcl").unlink()
+    inlay("job", "check", "-strict", "jobs")
     assert repository.results("plan", status=1) == dict.fromkeys(names, "new")
     assert repository.results("run", "-parallel", "10") == dict.fromkeys(names, "deployed")
     assert repository.results("run") == dict.fromkeys(names, "unchanged")

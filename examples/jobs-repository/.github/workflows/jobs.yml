@@ -29,6 +29,8 @@ jobs:
             const jwt = await core.getIDToken('deploy')
             core.setSecret(jwt)
             core.exportVariable('CI_JWT', jwt)
+      - name: Check
+        run: inlay job check -offline jobs
       - name: Plan, with no secret read
         if: github.event_name == 'pull_request'
         run: inlay job plan -no-read -markdown -detailed-exitcode jobs > plan.md || test $? = 2
