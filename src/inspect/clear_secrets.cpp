@@ -24,12 +24,12 @@ std::string written_part_of(const Value& value) {
 }
 
 /// Gives the expression of a collection's element, or `outer` if the collection is not written out.
-const hcl::Expr& element_of(const hcl::Expr& outer, std::string_view key, size_t index) {
-  if (const auto* list = outer.as<hcl::Tuple>(); list != nullptr && index < list->items.size())
-    return *list->items[index];
-  if (const auto* object = outer.as<hcl::ObjectExpr>()) {
+const hcl::Expr* element_of(const hcl::Expr* outer, std::string_view key, size_t index) {
+  if (const auto* list = outer->as<hcl::Tuple>(); list != nullptr && index < list->items.size())
+    return list->items[index].get();
+  if (const auto* object = outer->as<hcl::ObjectExpr>()) {
     for (const auto& [name, value] : object->items) {
-      if (trim(name->where.text(), "\"") == key) return *value;
+      if (trim(name->where.text(), "\"") == key) return value.get();
     }
   }
   return outer;
@@ -75,13 +75,13 @@ class ClearSecretFinder {
 
   void visit(const Value& value, std::string_view name, const hcl::Expr& source) {
     if (value.is_map() && !value.mark().secret()) {
-      for (const auto& [key, inner] : value.entries()) visit(inner, key, element_of(source, key, SIZE_MAX));
+      for (const auto& [key, inner] : value.entries()) visit(inner, key, *element_of(&source, key, SIZE_MAX));
     } else if (value.is_seq()) {
       // Among a program's arguments, a flag names the one after it.
       std::string flag;
       for (size_t i = 0; i < value.items().size(); ++i) {
         const std::string word = text_or_empty(value.items()[i]);
-        visit(value.items()[i], word.starts_with('-') ? "" : flag, element_of(source, "", i));
+        visit(value.items()[i], word.starts_with('-') ? "" : flag, *element_of(&source, "", i));
         flag = word.starts_with('-') && is_alphanumeric_or(word, "_.-") && !value.items()[i].has_secret() ? word : "";
       }
     } else if (value.is_text() || value.is_unknown() || (value.is_number() && names_credential(name))) {

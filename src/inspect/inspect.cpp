@@ -12,6 +12,7 @@
 #include "inspect/inspection.h"
 #include "job/clear_secrets.h"
 #include "job/task_template.h"
+#include "project/job_input.h"
 
 namespace inlay::inspect {
 namespace {
@@ -72,7 +73,7 @@ class JobInspector {
     report_ = {.file = options_.source ? options_.source->name() : options_.path};
     try {
       if (found_.failure) throw Error(*found_.failure);
-      if (!file_) json_ = job::JsonJob::read(options_.source);
+      if (!file_) json_ = project::read_if_json(inspection_.session, options_);
       inspect(round);
     } catch (const Error& error) {
       seen_.add(error);

@@ -87,6 +87,10 @@ class TaskViewer {
     seen_.add_unread(reader, [&](const Range& where) { return own.place(where); });
     if (setting_.options.purpose == InspectionOptions::Purpose::kPreview) return output;
     for (const auto& [reference, read] : reader.reads()) {
+      if (reference.effect == Effect::kIssue && !setting_.options.is_offline) {
+        seen_.unchecked.push_back({own.place(read.site.where), sources::describe(reference, read.site) +
+                                                                   ": only an issue would show that it works"});
+      }
       // To such a test, a variable that the task may not read is absent.
       const bool is_only_tested =
           read.site.where.text().starts_with("nomadVarExists") && !reader.was_asked_again(reference);

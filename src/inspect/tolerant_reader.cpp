@@ -54,10 +54,9 @@ Value TolerantReader::read(const Reference& asked, const Site& site) {
   }
 }
 
-Value TolerantReader::not_read(const Reference& reference, Read read) {
-  const Range where = read.site.where;
-  reads_.try_emplace(reference, std::move(read));
-  return Value::unknown({.pieces = {Placeholder{.reference = reference, .where = where}}});
+Value TolerantReader::not_read(const Reference& reference, const Read& read) {
+  reads_.try_emplace(reference, read);
+  return Value::unknown({.pieces = {Placeholder{.reference = reference, .where = read.site.where}}});
 }
 
 Value TolerantReader::fail(const Error& error) {

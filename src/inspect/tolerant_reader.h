@@ -48,7 +48,7 @@ class TolerantReader final : public Reader {
   TolerantReader(Reader& round, project::Session& session, Rules rules)
       : round_(round), session_(session), rules_(std::move(rules)) {}
 
-  Value read(const Reference& reference, const Site& site) override;
+  Value read(const Reference& asked, const Site& site) override;
   Value fail(const Error& error) override;
   Value file(const std::string& path) override { return round_.file(path); }
   Value once(const std::string& key, FunctionRef<Value()> make) override { return round_.once(key, make); }
@@ -65,7 +65,7 @@ class TolerantReader final : public Reader {
   const std::vector<Diagnostic>& failures() const { return failures_; }
 
  private:
-  Value not_read(const Reference& reference, Read read);
+  Value not_read(const Reference& reference, const Read& read);
 
   Reader& round_;
   project::Session& session_;

@@ -58,7 +58,7 @@ Value labelled_string(const Value& string) {
 }
 
 Value with_labels(const Value& string) {
-  const Value labelled = labelled_string(string);
+  Value labelled = labelled_string(string);
   if (!labelled.is_unknown()) return labelled;
   TextBuilder text;
   for (const auto& part : labelled.as_unknown().pieces) {

@@ -266,7 +266,7 @@ Range TaskTemplate::exact_place(const Range& inner) const {
 }
 
 Range TaskTemplate::place(const Range& inner) const {
-  const Range exact = exact_place(inner);
+  Range exact = exact_place(inner);
   if (exact) return exact;
   return data_ != nullptr ? data_->where : block_->where();
 }

@@ -102,17 +102,7 @@ JobInput::JobInput(Session& session, const JobOptions& options, JobUse use, reso
       run_(session_, sources, [this](const Reference& reference) { return handling(reference); }) {
   if (use == JobUse::kRun) refuse_mock(session_);
   prepared_.source = options.source;
-  refuse_stand_ins(prepared_.source);
-  prepared_.json = job::JsonJob::read(prepared_.source);
-  if (prepared_.json && sets_job_variables(options.variables, session_)) {
-    throw Error({.summary = "a job in JSON is passed on as it is, so it takes no -var or -var-file",
-                 .hint = "write the job in HCL's native syntax"});
-  }
-  if (!prepared_.json && options.must_be_json) {
-    throw Error({.summary = "-json says that the job is in JSON, and it is not",
-                 .detail = prepared_.source->name(),
-                 .hint = "leave -json out; to print the job as JSON, use 'inlay job run -output'"});
-  }
+  prepared_.json = read_if_json(session_, options);
   if (prepared_.json) identity_ = options.with_defaults(prepared_.json->identity);
   if (!prepared_.json) file_.emplace(prepared_.source, options.variables);
   if (prepared_.json && use != JobUse::kRender) job::check_templates(prepared_.source);
@@ -276,6 +266,21 @@ void refuse_mock(const Session& session) {
   if (!session.mocked()) return;
   throw Error({.summary = "job run refuses -mock, since it would deploy the stand-in values",
                .hint = "use -mock with 'job render' or 'job plan'"});
+}
+
+std::optional<job::JsonJob> read_if_json(const Session& session, const JobOptions& options) {
+  refuse_stand_ins(options.source);
+  std::optional<job::JsonJob> json = job::JsonJob::read(options.source);
+  if (json && sets_job_variables(options.variables, session)) {
+    throw Error({.summary = "a job in JSON is passed on as it is, so it takes no -var or -var-file",
+                 .hint = "write the job in HCL's native syntax"});
+  }
+  if (!json && options.must_be_json) {
+    throw Error({.summary = "-json says that the job is in JSON, and it is not",
+                 .detail = options.source->name(),
+                 .hint = "leave -json out; to print the job as JSON, use 'inlay job run -output'"});
+  }
+  return json;
 }
 
 job::Identity identity_of(Session& session, const JobOptions& options) {

@@ -84,6 +84,9 @@ class JobInput {
 /// Throws under `-mock`, for a command that deploys.
 void refuse_mock(const Session& session);
 
+/// Gives nothing for a job in HCL's native syntax. Throws for a file that inlay printed, or that the flags do not fit.
+std::optional<job::JsonJob> read_if_json(const Session& session, const JobOptions& options);
+
 /// The job whose file, or else whose ID, `options` name. It reads no more sources than the ID needs.
 job::Identity identity_of(Session& session, const JobOptions& options);
 

@@ -183,7 +183,7 @@ def test_nothing_is_issued_and_run_time_names_stay_visible(job, vault):
     job.write('vault {}\nenv { AT = "${attr.cpu.arch}" }\n' + own_template(data))
     with fake_server(upstream=vault.address) as proxy:
         preview = job.inlay("job", "preview", job.file, env={"VAULT_ADDR": proxy.address}).out
-        checked(job, env={"VAULT_ADDR": proxy.address})
+        assert "only an issue" in str(checked(job, env={"VAULT_ADDR": proxy.address})["unchecked"])
     assert proxy.count("/v1/check-pki/issue") == 0
     for shown in (
         "AT=${attr.cpu.arch}",
@@ -251,6 +251,12 @@ def test_a_secret_in_the_clear_is_a_warning_that_never_shows_it(inlay, task, at,
     else:
         lines[finding["line"] - 1] += " # inlay:accept"
     assert report(inlay, "\n".join(lines), "-offline", "-strict", status=0)["accepted"] == 1
+
+
+def test_a_file_that_job_run_would_refuse_unread_is_an_error(inlay):
+    printed = inlay("job", "render", inlay.write("a.hcl", one_job("env { A = sensitive(1) }"))).out
+    assert "printed by inlay" in summaries(report(inlay, printed, "-offline", status=1))[0]
+    report(inlay, one_job(""), "-offline", "-json", status=1)
 
 
 def test_a_sensitive_variable_is_not_in_the_clear(inlay):
