@@ -128,14 +128,14 @@ class Start:
 
 
 STARTS = {
-    "age": Start(age_seeds, ["secrets/age*", "secrets/ssh*", "secrets/inline*", "secrets/yaml*"]),
-    "ansible-vault": Start(message_seeds, ["secrets/ansible_vault*", "secrets/inline*", "secrets/yaml*"]),
-    "bundle": Start(bundle_seeds, ["bundle/manifest*", "bundle/tar*"]),
+    "age": Start(age_seeds, ["secrets/age/*", "formats/ssh*", "secrets/inline/*", "secrets/document/yaml*"]),
+    "ansible-vault": Start(message_seeds, ["secrets/ansible_vault/*", "secrets/inline/*", "secrets/document/yaml*"]),
+    "bundle": Start(bundle_seeds, ["bundle/bundle*", "bundle/tar*"]),
     "gotpl": Start(gotpl_seeds, ["gotpl/**/*"]),
-    "hcl1": Start(hcl1_seeds, ["config/hcl1*", "config/nomad*"]),
-    "hcl2": Start(hcl2_seeds, ["hcl/*", "functions/*"]),
+    "hcl1": Start(hcl1_seeds, ["formats/hcl1/*", "nomad_agent/*"]),
+    "hcl2": Start(hcl2_seeds, ["hcl/**/*"]),
     "jinja": Start(jinja_seeds, ["jinja/**/*"]),
-    "sops": Start(sops_seeds, ["secrets/sops*", "secrets/yaml*", "secrets/scalar*"]),
+    "sops": Start(sops_seeds, ["secrets/sops/*", "secrets/document/*"]),
     "state": Start(state_seeds, ["files/state*"]),
 }
 
