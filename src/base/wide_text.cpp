@@ -19,7 +19,7 @@ struct WideEncoding {
   /// The byte-order mark is one unit long, and has 0xFF for its lowest byte.
   std::string_view mark;
 
-  /// `starts` says whether `bytes` start with the mark, or with four units of ASCII text.
+  /// Says whether `bytes` start with the mark, or with four units of ASCII text.
   bool starts(std::string_view bytes) const {
     if (bytes.starts_with(mark)) return true;
     for (size_t at = 0; at < 4 * mark.size(); ++at) {

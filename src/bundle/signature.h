@@ -5,7 +5,7 @@
 /// SSH signatures, made and checked by `ssh-keygen -Y`.
 namespace inlay::bundle {
 
-/// `key_file` is a private key, or the public half of one in the agent. It is safe from any thread.
+/// `key_file` is a private key, or the public half of one in the agent. Any thread may call this.
 std::string sign(std::string_view message, const std::string& key_file);
 
 /// The principal under which the allowed-signers file trusts the signature. Throws if there is none.

@@ -45,7 +45,7 @@ std::optional<Head> head_in(const Value& object) {
   return head;
 }
 
-/// `decode_head` gives nothing when it is damaged.
+/// Gives nothing when the head in `text` is damaged.
 std::optional<Head> decode_head(std::string_view text, const std::string& key) {
   int64_t version = 0;
   std::optional<Head> head;

@@ -29,7 +29,7 @@ struct Head {
 
 /// What a publisher finds for one host.
 struct Published {
-  /// `head` is unset when there is none, or it is damaged or lacks a part.
+  /// `head` is unset when the host has no bundle, or one that is damaged or lacks a part.
   std::optional<Head> head;
   /// The index serves check-and-set, and is 0 when the key is absent.
   int64_t index = 0;
@@ -52,7 +52,7 @@ class Store {
   /// The bytes of the host's current bundle, for `open`. It gives nothing when none is published.
   std::optional<std::string> fetch(const std::string& host);
 
-  /// `survey` gives one for each host.
+  /// Reads what is published for each of `hosts`.
   std::map<std::string, Published> survey(std::span<const std::string> hosts);
   /// Makes `bytes` the host's current bundle, unless another publisher came first since `published` was seen, and
   /// removes the older ones. It fills in the `id` and `parts` of `head`.

@@ -45,7 +45,7 @@ int64_t milliseconds_now() {
   return std::chrono::duration_cast<std::chrono::milliseconds>(since).count();
 }
 
-/// `recipient_in` gives the file's first line that is no comment.
+/// Gives the file's first line that is not a comment.
 std::string recipient_in(const std::string& path) {
   const std::string text = read_text(path);
   for (const std::string_view line : split(text, "\n")) {

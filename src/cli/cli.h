@@ -17,8 +17,8 @@ namespace inlay::cli {
 
 struct Flag {
   std::string_view name;
-  /// `value` holds what help calls its value, such as `PATH`, or the choices, as in `text|json`. It is empty for a
-  /// switch.
+  /// `value` is what help calls the flag's value, such as `PATH`, or lists the choices, as in `text|json`. It is empty
+  /// for a switch.
   std::string_view value;
   std::string_view help;
   /// Another spelling, for a tool that inlay stands in for.

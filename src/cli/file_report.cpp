@@ -130,7 +130,7 @@ std::string coloured(std::string_view hunks) {
 /// A plan, or as much of it as was carried out.
 struct Report {
   const files::Plan& plan;
-  /// `differences` holds one for each change, unless none was asked for.
+  /// There is a diff for each change of the plan, or none at all if diffs were not asked for.
   std::vector<files::ContentDiff> differences;
   std::optional<files::Applied> applied;
 

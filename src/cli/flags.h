@@ -21,7 +21,7 @@ secrets::KeySettings key_settings(const Arguments& arguments);
 /// `-var` and `-var-file`.
 FlagGroup variable_flags();
 
-/// `variable_inputs` reads those flags and `NOMAD_VAR_*`. Each file is read once in a process, so that it may be a
+/// Reads `-var`, `-var-file` and `NOMAD_VAR_*`. Each file is read only once in a process, so that it may also be a
 /// pipe.
 hcl::VariableInputs variable_inputs(const Arguments& arguments, hcl::VariableInputs::Undeclared undeclared);
 
@@ -30,7 +30,7 @@ FlagGroup config_flags();
 /// The nomad program's own flags (`-address`, `-namespace`, `-ca-cert`, ...), which set keys of the `nomad` block.
 FlagGroup nomad_flags();
 
-/// `config_request` gives what the flags of both groups ask for.
+/// Gives the configuration that the flags of `config_flags` and `nomad_flags` ask for.
 layers::Request config_request(const Arguments& arguments);
 
 // The flags that many commands share, and the options of `project` that they give.
@@ -44,8 +44,7 @@ using project::Templating;
 std::vector<FlagGroup> with_session_flags(std::vector<FlagGroup> own);
 /// `arguments` must outlive the result.
 project::SessionOptions session_options(const Arguments& arguments);
-/// `wary_session_options` works as `session_options`, for a command that may run in a folder that the user has not
-/// looked at.
+/// Gives the same as `session_options`, but for a command that may run in a folder that the user has not looked at.
 project::SessionOptions wary_session_options(const Arguments& arguments);
 
 /// `-data`, `-role`, `-pillar`, `-grains`, and `-host`, `-group` and `-env`, which choose among them.

@@ -40,8 +40,8 @@ std::string tabulate(const std::vector<std::vector<std::string>>& rows, std::str
 void report(const Diagnostic& diagnostic);
 void report(const Error& error);
 
-/// `json_report` gives what `-json` prints of a report, as against the user's own data: one object, with `version`
-/// before `fields`.
+/// Gives what `-json` prints for a report, which is one object with `version` before `fields`. The user's own data is
+/// not wrapped in this way.
 std::string json_report(std::vector<Entry> fields);
 
 /// JSON holds only UTF-8, so in other text each byte that is not ASCII becomes `?`.

@@ -94,7 +94,7 @@ class Folder {
   bool has_folder(std::string_view name) const;
   Folder inner(std::string_view name) const { return {path_of(name), *reader_}; }
 
-  /// `names` gives the names in order, without dot files and editors' `~` copies.
+  /// Lists the folder's entries in order, without dot files and editors' `~` copies.
   std::vector<std::string> names() const;
   /// `files` gives the files at every depth, each as a path from here.
   std::vector<std::string> files() const;

@@ -62,7 +62,7 @@ class Stack {
   std::optional<vars::Data> map_in(const render::Payload& payload, const std::string& name);
   /// This form takes a block's values.
   std::optional<vars::Data> map_in(const Value& values, const Range& where);
-  /// `is_known` gives false for Pending and Unknown, which make all the data so.
+  /// Gives false for a Pending or Unknown value, and notes it, since all the data is then unresolved too.
   bool is_known(const Value& value);
 
   /// `variables` gives what a template would see if no more were added.
@@ -92,7 +92,7 @@ class Stack {
 
 vars::Member member(std::string_view name, vars::Data value);
 vars::Data text_data(std::string_view text);
-/// `value` under each of `keys`, outermost first. Empty keys, `.` and `..` are left out.
+/// Nests `value` under each of `keys`, outermost first. Empty keys, `.` and `..` are left out.
 vars::Data nested(const std::vector<std::string_view>& keys, vars::Data value);
 /// A file's bytes under the parts of `name`: `ssh/key.gpg` gives `ssh:key.gpg`.
 Part raw_part(const std::string& path, std::string_view name, const Value& bytes);

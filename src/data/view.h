@@ -37,7 +37,7 @@ class Selection {
   /// The result may be Pending.
   const Value& value() const { return value_; }
   const std::vector<Diagnostic>& failures() const { return failures_; }
-  /// `explain` gives one for each value that is not a map with keys. Only once `value` is not Pending.
+  /// Gives the origin of each value that is not a map with keys. Call it only once `value` is not Pending.
   std::vector<ValueOrigin> explain() const;
 
  private:

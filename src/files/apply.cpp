@@ -26,7 +26,7 @@ struct CommandRun {
   Argv argv;
   std::chrono::milliseconds timeout;
   std::string root;
-  /// `withheld` says whether its output could quote a secret that is not to be shown.
+  /// The command's output is withheld if it could quote a secret that is not to be shown.
   bool withheld;
 };
 

@@ -60,7 +60,7 @@ class BlockEvaluator {
  public:
   BlockEvaluator(const Project& project, const data::Host& host, render::Variables variables, Reader& reader);
 
-  /// `evaluate` gives null when it is not set. `each` is null without `for_each`.
+  /// Gives null when the block does not set `attribute`. `each` is null without `for_each`.
   Value evaluate(const config::MergedBlock& block, std::string_view attribute, const Value& each);
 
  private:

@@ -30,7 +30,7 @@ class BlockReader {
   std::optional<Wanted> read(const std::shared_ptr<const data::Host>& host, RelativePaths relative_paths);
 
  private:
-  /// `value` gives null when it is not set or is pending.
+  /// Gives null when the attribute is not set or is pending.
   Value value(std::string_view attribute);
   Value checked(std::string_view attribute, const Value& value);
   std::string text(std::string_view attribute);

@@ -54,12 +54,12 @@ struct Change {
   /// For a file that left the configuration, only its placement is set.
   File file;
   Destination destination;
-  /// `access` holds what the file will have.
+  /// The file will have this mode, owner and group.
   Access access;
   Access folder_access;
   /// `drifted` says whether it was changed or removed since the last apply.
   bool drifted = false;
-  /// `owed` says whether its `on_change` is still owed from an earlier run.
+  /// `owed` is true if an earlier run changed the file, and its `on_change` has not succeeded since.
   bool owed = false;
 
   bool is_wanted() const { return action != FileAction::kRemove && action != FileAction::kLeave; }
@@ -74,13 +74,13 @@ struct Reload {
   Argv command;
   std::chrono::milliseconds timeout{};
   std::vector<std::string> paths;
-  /// `owed` says whether an earlier run left it owed.
+  /// `owed` is true if an earlier run should have run the command, and it has not succeeded since.
   bool owed = false;
 };
 
 struct Plan {
   std::string root;
-  /// `changes` holds one for each file in order, then those that left.
+  /// There is a change for each file, in order, and then one for each file that is no longer managed.
   std::vector<Change> changes;
   /// The reloads are in the order of their first files.
   std::vector<Reload> reloads;

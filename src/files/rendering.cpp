@@ -134,7 +134,7 @@ class HostRound {
 
   bool is_for(const Wanted& wanted) const { return wanted.host.get() == &host_; }
 
-  /// `render` gives false while it lacks something.
+  /// Gives false while the file needs a value that is not fetched yet.
   bool render(RenderedFile& rendered) {
     if (!variables_) return false;
     const Wanted& wanted = rendered.wanted;

@@ -24,7 +24,7 @@ class Walk {
   const std::string& path() const { return path_; }
   const std::optional<struct stat>& status() const { return status_; }
 
-  /// `step` gives true if `name` is a symbolic link.
+  /// Walks on to `name`, and gives true if that is a symbolic link.
   bool step(std::string_view name) {
     if (name.empty() || name == ".") return false;
     if (name == "..") {

@@ -13,7 +13,7 @@ namespace inlay::files {
 
 /// What is remembered of a managed file. It holds no secret.
 struct Record {
-  /// `State::digest` of the content.
+  /// This is what `State::digest` gives for the file's content.
   std::string digest;
   bool secret = false;
   /// A text that holds a secret is remembered in its redacted form.
@@ -54,7 +54,7 @@ class State {
   /// The digest is in hex, and keyed with this folder's own random key.
   std::string digest(std::string_view bytes) const;
 
-  /// `record` gives null when the file has none.
+  /// Gives null when the state has no record of the file.
   const Record* record(const std::string& path) const;
 
   /// `save` writes atomically and syncs. It does nothing when nothing has changed.

@@ -62,7 +62,7 @@ class Evaluator {
 
   /// `evaluate` may give Pending, an Unknown, or a collection with Unknowns in it.
   Value evaluate(const Expr& expression, const Scope* scope = nullptr);
-  /// `evaluate_as` works as `evaluate`, converted to `type`. Null passes.
+  /// Evaluates `expression` and converts the result to `type`. Null stays null.
   Value evaluate_as(const Type& type, const Expr& expression, const Scope* scope = nullptr);
 
   /// Visits `block` itself or, if it is `dynamic`, each block that it makes. Gives the `for_each` collection, or null

@@ -69,7 +69,7 @@ class Module {
 
   /// The object `var`, less the unset ones.
   const Value& variables() const { return variables_; }
-  /// `variables` has the same names as the present ones.
+  /// The new `variables` must have the same names as the present ones.
   void replace_variables(Value variables) { variables_ = std::move(variables); }
   const std::vector<Unset>& unset_variables() const { return unset_; }
   /// `variable_names` names all variables, set or not.

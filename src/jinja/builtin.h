@@ -50,7 +50,7 @@ class BuiltinCall {
   bool passed(size_t index) const { return find(index) != nullptr; }
   /// `given` says whether the argument was passed and is not None.
   bool given(size_t index) const { return passed(index) && !(*this)[index].is_none(); }
-  /// `slot` gives none when it was not passed.
+  /// Gives None for an argument that was not passed.
   const Slot& slot(size_t index) const;
   Object operator[](size_t index) const { return look(slot(index)); }
 

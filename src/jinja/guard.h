@@ -44,7 +44,7 @@ Object undefined(Undefined::Reason reason, Object key = {}, Object owner = {});
 Object undefined(Diagnostic diagnostic);
 inline Undefined& as_undefined(const Object& object) { return *static_cast<Undefined*>(object.cell()); }
 
-/// `is_absence` says whether it stands for a source's answer that there is no such thing.
+/// Says whether `object` stands for a source's answer that there is no such thing.
 inline bool is_absence(const Object& object) {
   return object.is_undefined() && as_undefined(object).diagnostic.cause == Cause::kAbsent;
 }

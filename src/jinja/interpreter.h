@@ -63,7 +63,7 @@ class Interpreter {
   std::optional<Object> find_callee(std::string_view name, Frame& scope);
   /// The closest name of a source, if one is close.
   std::string suggest_source(std::string_view name) const;
-  /// `explores` says whether it is an Unknown of a run that only lists references.
+  /// Says whether `unresolved` is an Unknown of a run that only lists references.
   bool explores(const Object& unresolved) const;
   /// A variable of the environment, whatever the scopes hold.
   std::optional<Slot> find_variable(std::string_view name);

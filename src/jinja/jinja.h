@@ -41,8 +41,8 @@ class Engine {
 
   /// A text, Pending or Unknown. All that a secret source prints is secret.
   Value render(const SourcePtr& source);
-  /// `data` with every template run and every encrypted value opened; or Pending or Unknown. Dates, and keys that are
-  /// not strings, become text. `omit` drops its key or item, and is null on its own.
+  /// Gives `data` with every template run and every encrypted value opened, or else Pending or Unknown. Dates, and keys
+  /// that are not strings, become text. `omit` drops its key or item, and is null on its own.
   Value evaluate(const Data& data);
 
  private:

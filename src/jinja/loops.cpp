@@ -23,7 +23,7 @@ class Loop final : public Special {
     mark = subject_.mark();
   }
 
-  /// `item` gives nothing past the end. Throws Unresolved when a condition on the way is.
+  /// Gives nothing past the last item. It throws Unresolved if the loop's condition is unresolved on the way.
   std::optional<Slot> item(size_t position) {
     if (statement_.condition != nullptr) {
       while (accepted_.size() <= position && tried_ < subject_.items().size()) try_next();

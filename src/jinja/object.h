@@ -95,12 +95,12 @@ class Object {
 
   // Asking for the wrong kind throws an Error that quotes no data.
   int64_t as_integer() const;
-  /// `as_real` takes any number.
+  /// `as_real` works for any number.
   double as_real() const;
-  /// `as_digits` takes any whole number.
+  /// `as_digits` works for any whole number.
   std::string as_digits() const;
   std::string_view as_text() const;
-  /// `as_list` takes a list or a tuple.
+  /// `as_list` works for a list or a tuple.
   List& as_list() const;
   Dict& as_dict() const;
   const Items& items() const;
@@ -179,9 +179,9 @@ class Table {
   const Slot* find(const Object& key) const;
   const Slot* find(std::string_view key) const;
   void set(Object key, Slot value);
-  /// `key` outlives the render.
+  /// `key` must outlive the render.
   void set(std::string_view key, Slot value) { set(Object::view(key), std::move(value)); }
-  /// `key` is not there yet.
+  /// The dict must not have `key` yet.
   void add(Object key, Slot value);
   std::optional<Slot> take(const Object& key);
   void reserve(size_t size) { pairs_.reserve(size); }

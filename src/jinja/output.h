@@ -16,7 +16,7 @@ class Output {
   void print(const Object& value, const Place& place);
   /// Records that something with this mark chose to print nothing here.
   void note_silence(Mark mark);
-  /// `count` says how many values and texts it has taken.
+  /// Gives the number of values and texts that the output has taken.
   size_t count() const { return count_; }
 
   Object finish() &&;

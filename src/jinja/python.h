@@ -26,7 +26,7 @@ std::string repr(const Object& object);
 /// `ansible_str` gives what Ansible prints for `{{ object }}`: as `str`, with tuples as lists and `omit` dropped.
 std::string ansible_str(const Object& object);
 using vars::float_repr;
-/// `repr` of a value that an error quotes, cut short.
+/// Gives Python's `repr` of a value, cut short for an error to quote.
 std::string excerpt(const Object& object);
 /// `\xe9`, `\u6771` or `\U0001f600`.
 std::string code_point_escape(char32_t code_point);

@@ -142,7 +142,7 @@ struct Statement {
   bool required = false;
   bool ignore_missing = false;
   bool with_context = false;
-  /// `takes_rest` says whether a macro's body names `varargs`, `kwargs` and `caller`, without which it refuses them.
+  /// These say whether a macro's body names `varargs`, `kwargs` and `caller`, without which it refuses them.
   bool takes_rest = false;
   bool takes_options = false;
   bool takes_caller = false;

@@ -36,9 +36,9 @@ enum class LineEnds { kDropped, kKept };
 
 TextParts split_lines(std::string_view text, LineEnds ends = LineEnds::kDropped);
 
-/// `replaced` replaces at most `count` times, unless that is negative.
+/// Replaces `from` at most `count` times, or everywhere if `count` is negative.
 std::string replaced(std::string_view text, std::string_view from, std::string_view to, int64_t count = -1);
-/// `repeated` gives nothing for a count below one.
+/// Gives an empty text for a count below one.
 std::string repeated(std::string_view text, int64_t count);
 /// `side` is where the fill goes.
 std::string padded(std::string_view text, int64_t width, Side side, std::string_view fill = " ");

@@ -33,7 +33,7 @@ struct Explanation {
   std::string origins() const;
 };
 
-/// `explanations` covers all that is inside `node`, in the order of the schema.
+/// Explains every key inside `node`, in the order of the schema.
 std::vector<Explanation> explanations(const Node& node, View view);
 /// This form covers one key, or all inside one block. It throws for a key that the schema lacks.
 std::vector<Explanation> explanations(const Node& root, std::string_view dotted, View view);

@@ -51,7 +51,7 @@ void require_trusted(const std::string& path) {
   if (::stat(path.c_str(), &status) == 0) refuse_other_writers(path, status);
 }
 
-/// `read_trusted_file` works as `read_file_if_present`, with that check made on the very file that is read.
+/// Works as `read_file_if_present`, but makes the check of `require_trusted` on the very file that is read.
 std::optional<std::string> read_trusted_file(const std::string& path) {
   require_trusted(path);
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));

@@ -18,7 +18,7 @@ SourcePtr mask_values(const SourceFile& file, std::span<const Range> quotable);
 /// a list, as in Nomad's `retry_join = ["provider=aws secret_access_key=..."]`.
 Value protect_credentials(const Value& value, FunctionRef<Mark()> mark);
 
-/// `may_hold_credentials` checks source text that gave no value to mark.
+/// Says whether source text may hold a credential. It serves text that gave no value to mark.
 bool may_hold_credentials(std::string_view text);
 
 }  // namespace inlay::layers

@@ -50,8 +50,8 @@ struct Deferred {
   Range where;
   /// `entry` is set when the expression is that of one entry of a map. `evaluate` still gives a map.
   std::optional<std::string> entry;
-  /// `unset_variable` is set when the expression waits because it uses a variable that has no value: what evaluating it
-  /// throws.
+  /// If the expression waits because it uses a variable that has no value, this is the error that evaluating it would
+  /// throw.
   std::optional<Error> unset_variable;
 };
 
@@ -131,14 +131,14 @@ struct Address {
   /// The name of each node on the way, with `default` put in where a cluster's name was left out.
   std::vector<std::string> names;
   const Key* key;
-  /// `inside` holds what follows a map or an open block.
+  /// `inside` is the rest of the dotted key, after a map or an open block.
   std::string inside;
 };
 
 /// Labels may hold dots: those in `root` are tried first. Throws for a key that the schema lacks.
 Address parse_address(const Node& root, std::string_view dotted);
 
-/// `value` under each of `keys`, outermost first.
+/// Nests `value` under each of `keys`, outermost first.
 Value nested(std::span<const std::string> keys, Value value);
 
 }  // namespace inlay::layers

@@ -37,7 +37,7 @@ bool is_one_of(std::string_view word, std::string_view words) {
   return std::ranges::count(split(words, " "), word) > 0;
 }
 
-/// `is_name` says whether it may name a node pool or a cluster.
+/// Says whether a node pool or a cluster may have this name.
 bool is_name(std::string_view name) { return !name.empty() && name.size() <= 128 && is_alphanumeric_or(name, "-_"); }
 
 using Weight = Finding::Weight;

@@ -25,7 +25,7 @@ class UnexpectedKeys {
  public:
   explicit UnexpectedKeys(const Key& block);
 
-  /// `lets_pass` says whether Nomad lets pass one more `word` that is not the first use of a known key.
+  /// Says whether Nomad accepts one more `word` that is not the first use of a known key.
   bool lets_pass(const std::string& word);
   /// Lets one more pass.
   void allow(const std::string& word) { ++allowed_[word]; }

@@ -62,7 +62,7 @@ void restore_defaults(Node& cluster, const Origin& opening, size_t turn, const F
   }
 }
 
-/// `files_needed` of a path's files must have a block of this kind, and the path must have two files or more.
+/// This affects only a path with two files or more, of which at least `files_needed` have a block of this kind.
 void merge_folders_first(const Layers& layers, Node& clusters, size_t files_needed, const Fault& fault) {
   std::map<size_t, std::set<size_t>> files_with_blocks;
   for (const auto& cluster : clusters.children()) {

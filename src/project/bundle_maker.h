@@ -35,7 +35,7 @@ class BundleMaker {
     std::string_view sealed;
     /// `fits_fingerprint` is false if an issue led a template to read more than the host's fingerprint knows of.
     bool fits_fingerprint;
-    /// `earlier` says how many have been delivered before it.
+    /// `earlier` counts the bundles that were delivered before this one.
     size_t earlier;
   };
   /// One call is made at a time, from any thread.

@@ -11,7 +11,7 @@ namespace {
 
 using secrets::Format;
 
-/// `from` to `to` of a text, with its marks.
+/// Appends the bytes between `from` and `to` of the text that `parts` make, with their marks.
 void append_part(TextBuilder& builder, const std::vector<Segment>& parts, size_t from, size_t to) {
   size_t begin = 0;
   for (const Segment& part : parts) {

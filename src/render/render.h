@@ -102,7 +102,7 @@ struct Input {
     kValue,   ///< Its marked parts are data, and neither its first line nor its name chooses a pipe.
   };
 
-  /// `name` holds what errors call it. Relative paths inside it start at this name's folder.
+  /// Errors call the input by this name. Relative paths inside the input start at this name's folder.
   std::string name;
   /// A text, Pending or Unknown.
   Value text;
@@ -125,7 +125,7 @@ struct Payload {
   Value text;
   std::optional<vars::Data> data;
   Input::Kind kind = Input::Kind::kValue;
-  /// `source` holds what `data` was read from, and the stage that read it.
+  /// `data` was read from `source`, by the stage that `syntax` names.
   SourcePtr source;
   std::string_view syntax;
   /// The SOPS file of which `text` is the plaintext, or null.
@@ -149,7 +149,7 @@ class Renderer {
   /// Reads a file through the Reader.
   Input file(const std::string& path, std::string pipe = {}, Range where = {});
 
-  /// `data` with its templates run and its encrypted values opened; or Pending or Unknown.
+  /// Gives `data` with its templates run and its encrypted values opened, or else Pending or Unknown.
   Value evaluate(const vars::Data& data);
   /// Gives HCL the name `data` and each variable by its own name. The Renderer must outlive its use.
   hcl::EvaluatorOptions hcl_options();

@@ -41,7 +41,7 @@ Value unknown_marked_as(const Value& unknown, Mark mark, Author user) {
   return Value::unknown({.pieces = std::move(pieces)});
 }
 
-/// `user` is what the user's own bytes count as afterwards.
+/// The bytes that the user wrote count as those of the author `user` afterwards.
 Value marked_as(const Value& value, Mark mark, Author user) {
   if ((value.mark() | mark) == value.mark() || !has_run_time_syntax(value)) return value.marked(mark);
   if (value.is_text()) return text_marked_as(value, mark, user);

@@ -12,7 +12,7 @@ namespace inlay {
 
 static_assert(sizeof(Value) <= 32);
 
-/// `kBookkeepingBytes` holds what the allocator and a shared pointer add to each string and collection.
+/// The allocator and a shared pointer add this much to each string and collection.
 constexpr size_t kBookkeepingBytes = 48;
 
 struct Value::Text {

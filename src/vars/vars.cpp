@@ -45,7 +45,7 @@ std::optional<Datum::Kind> armor_in(std::string_view text, Dialect dialect) {
   return whole || !secrets::armored_spans(text).empty() ? std::optional(Datum::Kind::kSaltArmor) : std::nullopt;
 }
 
-/// `opened` gives nothing when there is no armor in it, so that the rest is shared.
+/// Gives nothing when `datum` holds no armored text, so that such parts stay shared.
 std::optional<Datum> opened(Document& document, const Datum& datum, Dialect dialect) {
   if (datum.kind == Datum::Kind::kText || datum.kind == Datum::Kind::kMarkedText) {
     const std::optional<Datum::Kind> kind = armor_in(datum.bytes(), dialect);

@@ -32,7 +32,7 @@ constexpr Flag kClientFlags[] = {
     {"vault-id", "ID", "The label of the key block (default: default)"},
 };
 
-/// `kUnknownId` holds what Ansible takes to mean that a client has no such id.
+/// This exit status tells Ansible that a client has no such vault id.
 constexpr int kUnknownId = 2;
 /// `kInsideClient` is set for the programs that a client runs, since ansible.cfg may name the client as a source of its
 /// own passwords.

@@ -38,7 +38,8 @@ int run(const Command& command, Words words) {
   return command.error_status;
 }
 
-/// `typed` follows `group`, which may be empty. A word of a group's, such as `encrypt`, may lack its group.
+/// Suggests the command that the user meant by `typed`, which follows `group` unless that is empty. A subcommand that
+/// is typed alone, such as `encrypt`, gives its full name.
 std::string command_meant(const std::vector<Command>& commands, std::string_view group, std::string_view typed) {
   Suggester suggester(typed);
   for (const Command& command : commands) {

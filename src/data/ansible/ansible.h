@@ -21,7 +21,7 @@ void add_role_defaults(Stack& stack, const Layer& role);
 void add_role_vars(Stack& stack, const Layer& role);
 
 bool is_inventory(const Folder& folder);
-/// `all` from each inventory, then the host's groups.
+/// Adds the variables of the group `all` from each inventory, and then those of the host's groups.
 void add_group_vars(Stack& stack, std::span<const Folder> inventories);
 void add_host_vars(Stack& stack, std::span<const Folder> inventories);
 

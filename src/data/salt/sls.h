@@ -59,7 +59,7 @@ class PillarEnvironment {
 /// Adds each file under `folder` byte for byte, with `prefix` and its path as its keys.
 void add_file_tree(Stack& stack, const Folder& folder, const std::string& prefix = {});
 
-/// `name` with `.sls`, or with that and a cipher's ending, if `root` has such a file.
+/// Finds the file in `root` that is called `name` with `.sls`, or with that and a cipher's ending.
 std::optional<std::string> find_sls(const Folder& root, const std::string& name);
 
 }  // namespace inlay::data::salt

@@ -50,7 +50,7 @@ class Parser {
     }
   }
 
-  /// `items` reads up to a `}` or the end of the file.
+  /// Reads items up to a `}` or the end of the file.
   std::vector<Item> items(size_t depth) {
     std::vector<Item> found;
     for (skip_comments(); !in_.at_end() && in_.peek() != '}'; skip_comments()) {

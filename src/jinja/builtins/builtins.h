@@ -117,7 +117,7 @@ bool option_is_on(const Table& options, std::string_view name, bool fallback = f
 /// The regular files that match a shell pattern, in order.
 Items files_matching(const std::string& pattern);
 
-/// `count` characters of `alphabet`. Without a seed they are fit for a password.
+/// Gives `count` random characters of `alphabet`. Without a seed they are fit for a password.
 std::string random_text(const BuiltinCall& call, size_t count, std::string_view alphabet, const Object& seed = {});
 
 // The options with which the lookups of `community.hashi_vault` say where to read, and as whom.

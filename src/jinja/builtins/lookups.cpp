@@ -51,7 +51,7 @@ constexpr Builtin kCoreLookups[] = {
     {"vars(*, **)", vars},
 };
 
-/// `run_plugin` gives nothing when it failed and errors are to be ignored. A refusal, an outage, a limit or an unknown
+/// Gives nothing when the lookup failed and its errors are to be ignored. A refusal, an outage, a limit or an unknown
 /// name is never ignored.
 std::optional<Items> run_plugin(const BuiltinCall& call) {
   const Builtin& plugin = require_builtin(Role::kLookup, call.dialect(), call.text(0));

@@ -28,7 +28,7 @@ std::string_view folder_name(std::string_view path, std::string_view slashes) {
   return bare.empty() ? head : bare;
 }
 
-/// `C:` or `\\server\share`, and the rest.
+/// Splits a Windows path into its drive, such as `C:` or `\\server\share`, and the rest.
 std::pair<std::string_view, std::string_view> split_drive(std::string_view path) {
   size_t size = path.size() > 1 && path[1] == ':' ? 2 : 0;
   if (path.starts_with("\\\\") || path.starts_with("//")) {

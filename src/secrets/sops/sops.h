@@ -18,7 +18,7 @@ namespace inlay::secrets::sops {
 
 class SopsFile final : public EncryptedFile {
  public:
-  /// `bytes` are recognised as SOPS's. With `data_key`, no master key is asked for it.
+  /// `bytes` must be a SOPS file. If `data_key` is given, no master key is asked for it.
   SopsFile(std::string bytes, const FileContext& context, std::optional<std::string> data_key = std::nullopt);
 
   FileSyntax syntax() const { return syntax_; }
