@@ -68,6 +68,8 @@ class ClearSecretFinder {
 
  private:
   void visit(const job::JobBlock& block) {
+    // Its keys are the labels of ports, such as `ssh_pass`.
+    if (block.type == "port_map") return;
     for (const job::JobAttribute& attribute : block.attributes)
       visit(attribute.value, attribute.name, *attribute.source);
     for (const job::JobBlock& inner : block.blocks) visit(inner);

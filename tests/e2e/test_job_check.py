@@ -198,6 +198,7 @@ def test_nothing_is_issued_and_run_time_names_stay_visible(job, vault):
     [
         ('env { A = vault("secret/a", "b") }\nkill_timeout = consul_key("t")', []),
         ('env = vault("secret/a")', []),
+        ("config {\nport_map { ssh_pass = 22 }\n}", []),
         ('dynamic "template" {\nfor_each = consul_tree("t")\ncontent { data = template.value }\n}', []),
         ('meta { a = vault("secret/a", "b") }', ["a secret stands where Nomad cannot protect it"]),
         ('env { A = vault_issue("db/creds/a").password }', ["a value will expire, and nothing will renew it"]),
