@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Checks that a folder of src/ includes only the folders below it and has a way in, and that a library has one home."""
+"""Checks the shape of src/.
+
+A folder includes only the folders below it and has a way in, a library has one home, and a type's name is its own.
+"""
 
 import re
 import sys
@@ -79,11 +82,23 @@ def lacks_way_in(folder: Path) -> bool:
     return not header.exists() or not re.search(r"^///.*\n+namespace inlay", header.read_text(), re.MULTILINE)
 
 
+def repeated_type_names(paths: list[Path]) -> Iterator[str]:
+    first_seen: dict[str, tuple[str, Path]] = {}
+    for path in paths:
+        text = path.read_text()
+        namespace = "".join(re.findall(r"^namespace (inlay[\w:]*)", text, re.MULTILINE)[-1:])
+        for name in re.findall(r"^(?:class|struct|enum class) (\w+)(?: final)?(?: :[^;{]*)? \{", text, re.MULTILINE):
+            other_namespace, other = first_seen.setdefault(name, (namespace, path))
+            if other_namespace != namespace:
+                yield f"{path.relative_to(SOURCE.parent)}: {name} also names a type in {other.relative_to(SOURCE.parent)}"
+
+
 def main() -> int:
     paths = sorted([*SOURCE.rglob("*.h"), *SOURCE.rglob("*.cpp")])
     found = [f"{path.relative_to(SOURCE.parent)}: {fault}" for path in paths for fault in faults(path)]
     for folder in filter(lacks_way_in, sorted({path.parent for path in paths})):
         found.append(f"{folder.relative_to(SOURCE.parent)}: needs {folder.name}.h, with a /// comment on its namespace")
+    found += repeated_type_names(paths)
     for line in found:
         print(line, file=sys.stderr)
     return 1 if found else 0

@@ -15,7 +15,7 @@ constexpr char kFolder = '5';
 constexpr char kPaxHeader = 'x';
 constexpr std::string_view kPaxPath = " path=";
 
-struct Field {
+struct TarField {
   size_t offset;
   size_t size;
 
@@ -27,16 +27,16 @@ struct Field {
   void set(std::string& header, uint64_t number) const { set(header, fmt::format("{:0{}o}", number, size - 1)); }
 };
 
-constexpr Field kName{0, 100};
-constexpr Field kMode{100, 8};
-constexpr Field kOwner{108, 8};
-constexpr Field kGroup{116, 8};
-constexpr Field kSize{124, 12};
-constexpr Field kModified{136, 12};
-constexpr Field kChecksum{148, 8};
-constexpr Field kType{156, 1};
-constexpr Field kMagic{257, 6};
-constexpr Field kVersion{263, 2};
+constexpr TarField kName{0, 100};
+constexpr TarField kMode{100, 8};
+constexpr TarField kOwner{108, 8};
+constexpr TarField kGroup{116, 8};
+constexpr TarField kSize{124, 12};
+constexpr TarField kModified{136, 12};
+constexpr TarField kChecksum{148, 8};
+constexpr TarField kType{156, 1};
+constexpr TarField kMagic{257, 6};
+constexpr TarField kVersion{263, 2};
 
 size_t padded(size_t size) { return (size + kBlock - 1) / kBlock * kBlock; }
 

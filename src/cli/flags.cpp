@@ -67,12 +67,12 @@ constexpr Flag kNomadFlags[] = {
     {"tls-skip-verify", "", "Does not check the server's certificate"},
 };
 
-struct Binding {
+struct FlagBinding {
   std::string_view flag;
   std::string_view key;
 };
 
-constexpr Binding kBindings[] = {
+constexpr FlagBinding kBindings[] = {
     {"allow-command", "allow_command"},
     {"allow-env", "allow_env"},
     {"address", "nomad.address"},
@@ -181,7 +181,7 @@ layers::Request config_request(const Arguments& arguments) {
   if (const auto path = environment("INLAY_CONFIG"); path && request.paths.empty()) request.paths = {*path};
   for (const auto& [flag, value] : arguments.given()) {
     if (flag == "set") request.overrides.push_back(parse_set(value));
-    const auto* const binding = std::ranges::find(kBindings, flag, &Binding::flag);
+    const auto* const binding = std::ranges::find(kBindings, flag, &FlagBinding::flag);
     if (binding == std::end(kBindings)) continue;
     request.overrides.push_back({.key = std::string(binding->key), .value = value, .flag = fmt::format("-{}", flag)});
   }

@@ -14,16 +14,16 @@ namespace {
 
 std::string heading(std::string_view title) { return "\n" + styled(Stream::kOut, Style::kBold, title) + "\n"; }
 
-struct Definition {
+struct HelpEntry {
   std::string term;
   std::string meaning;
 };
 
 /// Two columns. A term that is too long for the first has a line to itself.
-std::string definition_list(const std::vector<Definition>& rows) {
+std::string definition_list(const std::vector<HelpEntry>& rows) {
   const size_t longest_term = page_width() * 3 / 10;
   size_t column = 0;
-  for (const Definition& row : rows) {
+  for (const HelpEntry& row : rows) {
     if (row.term.size() <= longest_term) column = std::max(column, row.term.size());
   }
   const std::string margin(2 + column + 2, ' ');
@@ -246,7 +246,7 @@ std::string flag_help(const Flag& flag) {
 
 std::string overview(std::span<const Command> commands, std::string_view group) {
   const std::string prefix = group.empty() ? "" : fmt::format("{} ", group);
-  std::vector<Definition> rows;
+  std::vector<HelpEntry> rows;
   for (const Command& command : commands) {
     if (command.name.starts_with(prefix)) rows.push_back({std::string(command.name), std::string(command.summary)});
   }
@@ -263,8 +263,8 @@ std::string help_page(const Command& command) {
     page += "\n" + wrapped(paragraph, page_width());
   page += heading("Example") + "  " + replace_all(trim(command.example), "\n", "\n  ") + "\n";
   for (const FlagGroup& group : command.flags) {
-    const auto rows = vector_of<Definition>(group.flags, [&](const Flag& flag) {
-      return Definition{std::string(trim(fmt::format("-{} {}", flag.name, flag.value))), flag_help(flag)};
+    const auto rows = vector_of<HelpEntry>(group.flags, [&](const Flag& flag) {
+      return HelpEntry{std::string(trim(fmt::format("-{} {}", flag.name, flag.value))), flag_help(flag)};
     });
     page += heading(group.title) + definition_list(rows);
   }

@@ -212,15 +212,15 @@ std::optional<Wanted> BlockReader::read(const std::shared_ptr<const data::Host>&
 
 constexpr size_t kMostFiles = 100'000;
 
-struct Block {
+struct TargetedBlock {
   config::MergedBlock section;
   data::Target target;
 };
 
-std::vector<Block> blocks_of(const config::Configuration& configuration) {
+std::vector<TargetedBlock> blocks_of(const config::Configuration& configuration) {
   const std::vector<config::MergedBlock> sections = config::file_blocks(configuration);
-  return vector_of<Block>(sections, [&](const config::MergedBlock& section) {
-    return Block{section, {section.texts("hosts"), section.texts("groups"), section.texts("env")}};
+  return vector_of<TargetedBlock>(sections, [&](const config::MergedBlock& section) {
+    return TargetedBlock{section, {section.texts("hosts"), section.texts("groups"), section.texts("env")}};
   });
 }
 
@@ -268,7 +268,7 @@ class Lister {
         tracker_(tracker),
         evaluator_(project, host, project.variables(host, tracker), tracker) {}
 
-  void add(const Block& block) {
+  void add(const TargetedBlock& block) {
     const config::MergedBlock& section = block.section;
     if (!block.target.matches(*host_)) {
       ++listing_.skipped;
@@ -363,7 +363,7 @@ class Lister {
 
 std::vector<Listing> list_files(const Project& project, std::span<const data::Host> hosts, RelativePaths relative_paths,
                                 const Settle& settle) {
-  const std::vector<Block> blocks = blocks_of(project.configuration);
+  const std::vector<TargetedBlock> blocks = blocks_of(project.configuration);
   std::vector<Listing> listings(hosts.size());
   settle([&](Reader& reader) {
     for (size_t i = 0; i < hosts.size(); ++i) {
@@ -371,7 +371,7 @@ std::vector<Listing> list_files(const Project& project, std::span<const data::Ho
       if (hosts.size() > 1) tracker.set_subject("the host " + hosts[i].name);
       tracker.attempt([&] {
         Lister lister(project, hosts[i], relative_paths, tracker);
-        for (const Block& block : blocks) tracker.attempt([&] { lister.add(block); });
+        for (const TargetedBlock& block : blocks) tracker.attempt([&] { lister.add(block); });
         listings[i] = std::move(lister).finish();
       });
     }
@@ -390,7 +390,8 @@ std::string destination_of(const Value& path, const Wanted& wanted, const Range&
 }
 
 bool names_env(const config::Configuration& configuration, const std::string& env) {
-  return std::ranges::any_of(blocks_of(configuration), [&](const Block& block) { return block.target.names_env(env); });
+  return std::ranges::any_of(blocks_of(configuration),
+                             [&](const TargetedBlock& block) { return block.target.names_env(env); });
 }
 
 }  // namespace inlay::files

@@ -92,12 +92,12 @@ std::string stored_recipe(const std::string& recipe, std::span<const File> writt
 }
 
 /// The attributes that may hold secrets.
-struct Body {
+struct FileBody {
   Value vars;
   Value content;
 };
 
-Value content_of(const Project& project, const Wanted& wanted, const Body& body, const render::Variables& variables,
+Value content_of(const Project& project, const Wanted& wanted, const FileBody& body, const render::Variables& variables,
                  Reader& reader, std::vector<File>& written) {
   if (body.content.is_pending()) return body.content;
   if (wanted.source.empty() == body.content.is_null()) {
@@ -145,7 +145,7 @@ class HostRound {
     Value content = Value::pending();
     std::vector<File> written;
     tracker.attempt([&] {
-      const Body body = body_of(wanted, subject);
+      const FileBody body = body_of(wanted, subject);
       tracker.include(last_->tracker);
       content = content_of(project_, wanted, body, *variables_, tracker, written);
     });
@@ -165,7 +165,7 @@ class HostRound {
           tracker(round.reader_, round.issues_, round.host_.name),
           evaluator(round.project_, round.host_, *round.variables_, tracker) {}
 
-    Body run(const Wanted& wanted, const std::string& subject) {
+    FileBody run(const Wanted& wanted, const std::string& subject) {
       tracker.set_subject(subject);
       return {evaluator.evaluate(wanted.block, "vars", wanted.each),
               evaluator.evaluate(wanted.block, "content", wanted.each)};
@@ -179,9 +179,9 @@ class HostRound {
   /// An evaluator remembers locals and data, which hides from a file's inputs what an earlier file read for them. So a
   /// file gets a new one, unless it is of the same block and reads nothing of its own: then it counts the earlier
   /// file's inputs as its own, and a large local is not worked out again for each turn of a `for_each`.
-  Body body_of(const Wanted& wanted, const std::string& subject) {
+  FileBody body_of(const Wanted& wanted, const std::string& subject) {
     std::unique_ptr<Evaluation> evaluation = std::move(last_);
-    std::optional<Body> body;
+    std::optional<FileBody> body;
     if (evaluation && evaluation->label == wanted.block.label() && issues_in(evaluation->tracker.inputs()).empty()) {
       const size_t reads = evaluation->tracker.reads();
       body = evaluation->run(wanted, subject);

@@ -40,7 +40,7 @@ std::string with_python_group_names(std::string_view pattern) {
 }
 
 /// Literal text, then a group if there is one.
-struct Part {
+struct ReplacementPart {
   std::string literal;
   std::optional<size_t> group;
 };
@@ -66,8 +66,8 @@ std::string_view leading_name(std::string_view text) {
 }
 
 /// A `$` that starts no name is literal, and a name that is no group stands for nothing.
-std::vector<Part> parse_replacement(const RE2& re, std::string_view text) {
-  std::vector<Part> parts(1);
+std::vector<ReplacementPart> parse_replacement(const RE2& re, std::string_view text) {
+  std::vector<ReplacementPart> parts(1);
   for (size_t dollar = text.find('$'); dollar != std::string_view::npos; dollar = text.find('$')) {
     parts.back().literal += text.substr(0, dollar);
     text.remove_prefix(dollar + 1);
@@ -130,7 +130,7 @@ std::optional<Regex::Groups> Regex::find(std::string_view text, size_t from) con
 }
 
 std::string Regex::replace_all(std::string_view text, std::string_view replacement) const {
-  const std::vector<Part> parts = parse_replacement(compiled_->re, replacement);
+  const std::vector<ReplacementPart> parts = parse_replacement(compiled_->re, replacement);
   std::string result;
   const auto append = [&](std::string_view bytes) {
     if (result.size() + bytes.size() > limits::kTextBytes) {
@@ -147,7 +147,7 @@ std::string Regex::replace_all(std::string_view text, std::string_view replaceme
     append(text.substr(copied, begin - copied));
     // An empty match right after another match does not count.
     if (end > copied || begin == 0) {
-      for (const Part& part : parts) {
+      for (const ReplacementPart& part : parts) {
         append(part.literal);
         if (part.group) append((*groups)[*part.group]);
       }

@@ -56,9 +56,9 @@ void check_variable_keys(const Block& block) {
   }
 }
 
-class Variables {
+class VariableDeclarations {
  public:
-  explicit Variables(const VariableInputs& inputs) : inputs_(inputs) {}
+  explicit VariableDeclarations(const VariableInputs& inputs) : inputs_(inputs) {}
 
   void declare(const Block& block) {
     expect_labels(block, 1);
@@ -213,7 +213,7 @@ std::span<const Attribute> attributes_only(const Block& block) {
 }  // namespace
 
 Module::Module(std::span<const Body* const> bodies, const VariableInputs& inputs) {
-  Variables variables(inputs);
+  VariableDeclarations variables(inputs);
   const auto read = [&](const Block& block) {
     if (block.type == "variable") {
       variables.declare(block);

@@ -11,7 +11,7 @@ namespace inlay::hcl {
 namespace {
 
 /// A template is first read as a flat list, since `~` and `<<-` act across the nesting of directives.
-struct Piece {
+struct TemplatePiece {
   enum class Kind { kText, kInterpolation, kIf, kElse, kEndIf, kFor, kEndFor };
 
   Kind kind;
@@ -22,7 +22,7 @@ struct Piece {
   ExprPtr expression;
 };
 
-using Pieces = std::vector<Piece>;
+using Pieces = std::vector<TemplatePiece>;
 
 size_t leading_space(std::string_view text) {
   return text.size() - formats::trim_start_if(text, &formats::is_unicode_space).size();
@@ -136,8 +136,9 @@ class PieceReader {
     if (take("~") && !pieces_.empty()) strip_trailing_space(pieces_.back().text);
 
     const Scanner::Level level(scanner_, Newlines::kIgnored);
-    Piece piece = interpolates ? Piece{.kind = Piece::Kind::kInterpolation, .expression = read_expression(scanner_)}
-                               : read_directive();
+    TemplatePiece piece = interpolates ? TemplatePiece{.kind = TemplatePiece::Kind::kInterpolation,
+                                                       .expression = read_expression(scanner_)}
+                                       : read_directive();
     strips_next_ = scanner_.take("~}");
     if (!strips_next_) scanner_.expect("}", "expected } here", "to keep ${ or %{ as text, write $${ or %%{");
     piece.where = scanner_.since(begin);
@@ -145,21 +146,21 @@ class PieceReader {
     text_begin_ = scanner_.offset();
   }
 
-  Piece read_directive() {
-    if (scanner_.take_keyword("if")) return {.kind = Piece::Kind::kIf, .expression = read_expression(scanner_)};
-    if (scanner_.take_keyword("else")) return {.kind = Piece::Kind::kElse};
-    if (scanner_.take_keyword("endif")) return {.kind = Piece::Kind::kEndIf};
-    if (scanner_.take_keyword("endfor")) return {.kind = Piece::Kind::kEndFor};
+  TemplatePiece read_directive() {
+    if (scanner_.take_keyword("if")) return {.kind = TemplatePiece::Kind::kIf, .expression = read_expression(scanner_)};
+    if (scanner_.take_keyword("else")) return {.kind = TemplatePiece::Kind::kElse};
+    if (scanner_.take_keyword("endif")) return {.kind = TemplatePiece::Kind::kEndIf};
+    if (scanner_.take_keyword("endfor")) return {.kind = TemplatePiece::Kind::kEndFor};
     if (!scanner_.take_keyword("for")) {
       scanner_.fail("expected if, else, endif, for or endfor", "to keep %{ as text, write %%{");
     }
-    return {.kind = Piece::Kind::kFor, .expression = make_expr(read_loop_header(scanner_), {})};
+    return {.kind = TemplatePiece::Kind::kFor, .expression = make_expr(read_loop_header(scanner_), {})};
   }
 
   void close_text() {
     if (text_.empty()) return;
     if (strips_next_) text_.erase(0, leading_space(text_));
-    pieces_.push_back({Piece::Kind::kText, scanner_.since(text_begin_), std::move(text_)});
+    pieces_.push_back({TemplatePiece::Kind::kText, scanner_.since(text_begin_), std::move(text_)});
     text_.clear();
     text_begin_ = scanner_.offset();
     strips_next_ = false;
@@ -178,7 +179,7 @@ void unindent(Pieces& pieces) {
   std::vector<std::string*> lines;
   size_t smallest = std::numeric_limits<size_t>::max();
   bool starts_line = true;
-  for (Piece& piece : pieces) {
+  for (TemplatePiece& piece : pieces) {
     const size_t indent = starts_line ? leading_space(piece.text) : 0;
     const bool ends_line = piece.text.ends_with('\n');
     const bool is_blank = ends_line && indent == piece.text.size();
@@ -197,12 +198,12 @@ void unindent(Pieces& pieces) {
 }
 
 /// Nests a flat list of pieces.
-class TreeBuilder {
+class TemplateBuilder {
  public:
-  explicit TreeBuilder(Pieces pieces) : pieces_(std::move(pieces)) {}
+  explicit TemplateBuilder(Pieces pieces) : pieces_(std::move(pieces)) {}
 
   ExprPtr build(const Range& where) && {
-    if (pieces_.size() == 1 && pieces_.front().kind == Piece::Kind::kInterpolation) {
+    if (pieces_.size() == 1 && pieces_.front().kind == TemplatePiece::Kind::kInterpolation) {
       return make_expr(Enclosed{std::move(pieces_.front().expression)}, where);
     }
     ExprPtr whole = sequence(where, 0);
@@ -211,7 +212,7 @@ class TreeBuilder {
   }
 
  private:
-  bool take(Piece::Kind kind) {
+  bool take(TemplatePiece::Kind kind) {
     if (next_ == pieces_.size() || pieces_[next_].kind != kind) return false;
     ++next_;
     return true;
@@ -222,15 +223,15 @@ class TreeBuilder {
     if (depth > limits::kNesting) refuse_past_limit("the text is nested too deeply", limits::kNesting, "levels", where);
     TemplateExpr joined;
     while (next_ < pieces_.size()) {
-      Piece& piece = pieces_[next_];
-      if (take(Piece::Kind::kText)) {
-        while (take(Piece::Kind::kText)) piece.text += pieces_[next_ - 1].text;
+      TemplatePiece& piece = pieces_[next_];
+      if (take(TemplatePiece::Kind::kText)) {
+        while (take(TemplatePiece::Kind::kText)) piece.text += pieces_[next_ - 1].text;
         joined.parts.push_back(make_expr(Constant{Value::text(formats::to_nfc(piece.text))}, piece.where));
-      } else if (take(Piece::Kind::kInterpolation)) {
+      } else if (take(TemplatePiece::Kind::kInterpolation)) {
         joined.parts.push_back(std::move(piece.expression));
-      } else if (take(Piece::Kind::kIf)) {
+      } else if (take(TemplatePiece::Kind::kIf)) {
         joined.parts.push_back(conditional(piece, depth + 1));
-      } else if (take(Piece::Kind::kFor)) {
+      } else if (take(TemplatePiece::Kind::kFor)) {
         joined.parts.push_back(loop(piece, depth + 1));
       } else {
         break;
@@ -241,23 +242,23 @@ class TreeBuilder {
     return only != nullptr && only->value.is_text() ? make_expr(*only, where) : make_expr(std::move(joined), where);
   }
 
-  ExprPtr conditional(Piece& opening, size_t depth) {
+  ExprPtr conditional(TemplatePiece& opening, size_t depth) {
     Conditional choice{.condition = std::move(opening.expression), .if_true = sequence(opening.where, depth)};
-    choice.if_false =
-        take(Piece::Kind::kElse) ? sequence(opening.where, depth) : make_expr(Constant{Value::text("")}, opening.where);
-    close(opening, Piece::Kind::kEndIf);
+    choice.if_false = take(TemplatePiece::Kind::kElse) ? sequence(opening.where, depth)
+                                                       : make_expr(Constant{Value::text("")}, opening.where);
+    close(opening, TemplatePiece::Kind::kEndIf);
     return make_expr(std::move(choice), opening.where);
   }
 
-  ExprPtr loop(Piece& opening, size_t depth) {
+  ExprPtr loop(TemplatePiece& opening, size_t depth) {
     For repeated = std::get<For>(std::move(opening.expression->node));
     repeated.yield = For::Yield::kText;
     repeated.value = sequence(opening.where, depth);
-    close(opening, Piece::Kind::kEndFor);
+    close(opening, TemplatePiece::Kind::kEndFor);
     return make_expr(std::move(repeated), opening.where);
   }
 
-  void close(const Piece& opening, Piece::Kind closing) {
+  void close(const TemplatePiece& opening, TemplatePiece::Kind closing) {
     if (take(closing)) return;
     if (next_ < pieces_.size()) refuse_stray();
     throw Error(
@@ -279,7 +280,7 @@ class TreeBuilder {
 ExprPtr read_quoted(Scanner& scanner) {
   const size_t begin = scanner.next();
   Pieces pieces = PieceReader(scanner).quoted();
-  return TreeBuilder(std::move(pieces)).build(scanner.since(begin));
+  return TemplateBuilder(std::move(pieces)).build(scanner.since(begin));
 }
 
 ExprPtr read_heredoc(Scanner& scanner) {
@@ -298,13 +299,13 @@ ExprPtr read_heredoc(Scanner& scanner) {
   scanner.advance(1);
   Pieces pieces = PieceReader(scanner).heredoc(marker, opening);
   if (indented) unindent(pieces);
-  return TreeBuilder(std::move(pieces)).build(scanner.since(begin));
+  return TemplateBuilder(std::move(pieces)).build(scanner.since(begin));
 }
 
 ExprPtr read_bare_template(Scanner& scanner) {
   const size_t begin = scanner.offset();
   Pieces pieces = PieceReader(scanner).bare();
-  return TreeBuilder(std::move(pieces)).build(scanner.since(begin));
+  return TemplateBuilder(std::move(pieces)).build(scanner.since(begin));
 }
 
 }  // namespace inlay::hcl

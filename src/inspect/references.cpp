@@ -14,6 +14,7 @@
 #include "hcl/hcl.h"
 #include "inspect/task_access.h"
 #include "job/job.h"
+#include "sources/sources.h"
 
 namespace inlay::inspect {
 namespace {
@@ -197,8 +198,8 @@ bool is_configuration(const std::string& path) {
   if (job::is_job(source)) return false;
   try {
     return std::ranges::any_of(hcl::parse_body(source).blocks, [](const hcl::Block& block) {
-      return std::ranges::count(std::array{"file", "exec", "data", "host", "key", "vault", "consul", "nomad"},
-                                block.type) > 0;
+      return std::ranges::count(std::array{"file", "exec", "data", "host", "key"}, block.type) > 0 ||
+             std::ranges::count(sources::all_services(), block.type, &sources::Service::name) > 0;
     });
   } catch (const Error&) {
     return false;

@@ -21,15 +21,15 @@ TemplateFrame& page_of(Frame& scope) {
 }
 
 /// A block as a function: `self.name` and `super`.
-class Block final : public Special {
+class BlockReference final : public Special {
  public:
-  Block(TemplateFrame& page, std::string_view name, size_t level, Frame& scope)
+  BlockReference(TemplateFrame& page, std::string_view name, size_t level, Frame& scope)
       : page_(&page), name_(name), level_(level), scope_(&scope) {}
 
   std::string_view type_name() const override { return "BlockReference"; }
   std::optional<Slot> attribute(std::string_view name) override {
     if (name != "super") return std::nullopt;
-    return make_special<Block>(*page_, name_, level_ + 1, *scope_);
+    return make_special<BlockReference>(*page_, name_, level_ + 1, *scope_);
   }
   bool callable() const override { return true; }
   Slot call(Interpreter& interpreter, CallArguments& /*arguments*/, const Place& /*place*/) override {
@@ -55,7 +55,7 @@ class Blocks final : public Special {
   std::optional<Slot> attribute(std::string_view name) override {
     const auto block = page_->blocks.find(name);
     if (block == page_->blocks.end()) return std::nullopt;
-    return make_special<Block>(*page_, block->first, 0, *page_);
+    return make_special<BlockReference>(*page_, block->first, 0, *page_);
   }
   void clear() override { page_ = {}; }
 
@@ -64,9 +64,9 @@ class Blocks final : public Special {
 };
 
 /// An imported template: its macros and variables, and what it printed.
-class Module final : public NamedAttributes {
+class ImportedTemplate final : public NamedAttributes {
  public:
-  Module(Table names, Object body) : NamedAttributes(std::move(names)), body_(std::move(body)) {}
+  ImportedTemplate(Table names, Object body) : NamedAttributes(std::move(names)), body_(std::move(body)) {}
 
   std::string_view type_name() const override { return "TemplateModule"; }
   std::string text() const override { return str(look(body_)); }
@@ -283,7 +283,7 @@ void Interpreter::execute_import(const Statement& statement, Frame& scope) {
                       Output out(dialect());
                       run_page(*source, *page, out);
                       Object body = printed(std::move(out).finish(), dialect(), statement.place);
-                      return make_special<Module>(page->names, std::move(body)).marked(control_);
+                      return make_special<ImportedTemplate>(page->names, std::move(body)).marked(control_);
                     });
   }
   if (statement.imported.empty()) scope.names.set(statement.name, module);
@@ -312,7 +312,7 @@ Object Interpreter::call_block(TemplateFrame& page, std::string_view name, size_
                  .hint = "render a template that extends this one and defines the block"});
   const Override control(control_, control_ | block.place.source->mark);
   const Ref<Frame> inner = make<Frame>(&scope);
-  inner->names.set("super", make_special<Block>(page, name, level + 1, scope));
+  inner->names.set("super", make_special<BlockReference>(page, name, level + 1, scope));
   Output out(dialect());
   return within([&] { return fmt::format("in the block at {}", block.place.range().place()); },
                 [&] {

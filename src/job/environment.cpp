@@ -8,7 +8,7 @@
 namespace inlay::job {
 namespace {
 
-struct Variable {
+struct EnvEntry {
   std::string name;
   Value value;
   Range where;
@@ -18,8 +18,8 @@ struct Variable {
 bool is_open_map(const Value& value) { return value.is_map() && !value.mark().secret(); }
 
 /// `env` is a block or an attribute.
-std::vector<Variable> variables_of(const JobBlock& task) {
-  std::vector<Variable> variables;
+std::vector<EnvEntry> variables_of(const JobBlock& task) {
+  std::vector<EnvEntry> variables;
   for (const JobBlock& block : task.blocks) {
     if (block.type != "env") continue;
     for (const JobAttribute& own : block.attributes)
@@ -30,7 +30,7 @@ std::vector<Variable> variables_of(const JobBlock& task) {
     for (const Entry& entry : attribute.value.entries())
       variables.push_back({entry.key, entry.value, attribute.where()});
   }
-  std::erase_if(variables, [](const Variable& one) { return !is_scalar(one.value) && !one.value.is_unknown(); });
+  std::erase_if(variables, [](const EnvEntry& one) { return !is_scalar(one.value) && !one.value.is_unknown(); });
   return variables;
 }
 
@@ -81,7 +81,7 @@ class EnvironmentMover {
         names_(variable_names(task)) {}
 
   MovedVariables move() && {
-    for (const Variable& variable : variables_) {
+    for (const EnvEntry& variable : variables_) {
       if (is_plain(variable.value)) continue;
       attempt(variable, [&] {
         Pieces pieces = with_run_time_names(splitter_.to_pieces(variable.value));
@@ -91,10 +91,10 @@ class EnvironmentMover {
     }
     if (moved_.empty()) return {};
     const MovedVariables direct = moved_;
-    for (const Variable& variable : variables_) {
+    for (const EnvEntry& variable : variables_) {
       if (!failed_.contains(variable.name)) attempt(variable, [&] { fill_in(variable, direct); });
     }
-    for (const Variable& variable : variables_) {
+    for (const EnvEntry& variable : variables_) {
       if (!failed_.contains(variable.name)) attempt(variable, [&] { finish(variable); });
     }
     remove_variables(task_, moved_);
@@ -104,7 +104,7 @@ class EnvironmentMover {
 
  private:
   /// A variable that fails counts as moved, so that nothing else reports it.
-  void attempt(const Variable& variable, FunctionRef<void()> step) {
+  void attempt(const EnvEntry& variable, FunctionRef<void()> step) {
     if (findings_.attempt(variable.where, step)) return;
     moved_[variable.name].clear();
     failed_.insert(variable.name);
@@ -120,16 +120,16 @@ class EnvironmentMover {
   }
 
   /// In its own value, a variable's name means what the client's environment has under it.
-  static bool names_another(const Piece& piece, const Variable& own, const MovedVariables& among) {
+  static bool names_another(const Piece& piece, const EnvEntry& own, const MovedVariables& among) {
     return piece.kind == Piece::Kind::kRunTime && piece.bytes != own.name && among.contains(piece.bytes);
   }
 
-  Pieces pieces_of(const Variable& variable) const {
+  Pieces pieces_of(const EnvEntry& variable) const {
     const auto found = moved_.find(variable.name);
     return found != moved_.end() ? found->second : with_run_time_names(splitter_.to_pieces(variable.value));
   }
 
-  void fill_in(const Variable& variable, const MovedVariables& direct) {
+  void fill_in(const EnvEntry& variable, const MovedVariables& direct) {
     Pieces filled;
     size_t size = 0;
     bool changed = false;
@@ -146,7 +146,7 @@ class EnvironmentMover {
     if (changed) moved_[variable.name] = std::move(filled);
   }
 
-  void finish(const Variable& variable) {
+  void finish(const EnvEntry& variable) {
     for (const Piece& piece : pieces_of(variable)) {
       if (!names_another(piece, variable, moved_)) continue;
       throw Error({.summary = "this value names a secret environment variable that is itself built from another",
@@ -168,7 +168,7 @@ class EnvironmentMover {
   JobBlock& task_;
   const Splitter& splitter_;
   Findings& findings_;
-  std::vector<Variable> variables_;
+  std::vector<EnvEntry> variables_;
   std::set<std::string> names_;
   std::set<std::string> failed_;
   MovedVariables moved_;
@@ -263,7 +263,7 @@ class UseChecker {
 
 std::set<std::string> variable_names(const JobBlock& task) {
   std::set<std::string> names;
-  for (const Variable& variable : variables_of(task)) names.insert(variable.name);
+  for (const EnvEntry& variable : variables_of(task)) names.insert(variable.name);
   return names;
 }
 

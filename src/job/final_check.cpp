@@ -8,9 +8,9 @@
 namespace inlay::job {
 namespace {
 
-class Checker {
+class FinalChecker {
  public:
-  Checker(const Splitter& splitter, Findings& findings) : splitter_(splitter), findings_(findings) {}
+  FinalChecker(const Splitter& splitter, Findings& findings) : splitter_(splitter), findings_(findings) {}
 
   void check(JobBlock& block) {
     path_.push_back(block.type);
@@ -141,7 +141,7 @@ class Checker {
 }  // namespace
 
 void check_rewritten_job(StaticJob& job, const Splitter& splitter, Findings& findings) {
-  Checker checker(splitter, findings);
+  FinalChecker checker(splitter, findings);
   for (const JobAttribute& for_each : job.hidden_collections) checker.check_collection(for_each);
   checker.check(job.root);
 }

@@ -9,6 +9,7 @@
 #include "base/suggest.h"
 #include "formats/json.h"
 #include "hcl/hcl.h"
+#include "value/forwarding_reader.h"
 
 namespace inlay::job {
 namespace {
@@ -55,14 +56,15 @@ std::vector<Value> written_labels(const hcl::Block& block) {
 }
 
 /// Refuses an `env` call for a name that `allow_env` lacks, since the environment holds the submitter's own tokens.
-class AllowedEnvironment final : public Reader {
+class AllowedEnvironment final : public ForwardingReader {
  public:
-  AllowedEnvironment(Reader& outer, const call::Library& library) : outer_(outer), settings_(library.list_settings()) {}
+  AllowedEnvironment(Reader& outer, const call::Library& library)
+      : ForwardingReader(outer), settings_(library.list_settings()) {}
 
   Value read(const Reference& reference, const Site& site) override {
-    if (reference.source != "env" || explores()) return outer_.read(reference, site);
+    if (reference.source != "env" || explores()) return ForwardingReader::read(reference, site);
     const std::vector<std::string> allowed = settings_ ? settings_("", "", "allow_env") : std::vector<std::string>();
-    if (std::ranges::count(allowed, reference.path) > 0) return outer_.read(reference, site);
+    if (std::ranges::count(allowed, reference.path) > 0) return ForwardingReader::read(reference, site);
     throw Error(
         {.summary = "a job may not read this environment variable",
          .detail = reference.path,
@@ -70,16 +72,8 @@ class AllowedEnvironment final : public Reader {
          .hint = "if you trust the job with it, pass -allow-env NAME, or add the name to allow_env in inlay.hcl",
          .cause = Cause::kUnavailable});
   }
-  Value fail(const Error& error) override { return outer_.fail(error); }
-  Value file(const std::string& path) override { return outer_.file(path); }
-  Value once(const std::string& key, FunctionRef<Value()> make) override { return outer_.once(key, make); }
-  bool explores() const override { return outer_.explores(); }
-  void note_dependent(std::string_view function, std::span<const Value> arguments, const Site& site) override {
-    outer_.note_dependent(function, arguments, site);
-  }
 
  private:
-  Reader& outer_;
   const call::ListSettings& settings_;
 };
 

@@ -58,7 +58,7 @@ hcl::ExprPtr made_at(const Range& where, auto node) {
 }
 
 /// In the API's form a string is a constant. In HCL's it is a template, but for the default of a variable.
-enum class Strings { kConstant, kTemplate };
+enum class JsonStrings { kConstant, kTemplate };
 
 hcl::ExprPtr template_of(const Term& string) {
   try {
@@ -70,7 +70,7 @@ hcl::ExprPtr template_of(const Term& string) {
   }
 }
 
-hcl::ExprPtr expression_of(const Term& term, Strings strings) {
+hcl::ExprPtr expression_of(const Term& term, JsonStrings strings) {
   if (term.kind == Term::Kind::kList) {
     hcl::Tuple list;
     for (const Term& element : term.elements) list.items.push_back(expression_of(element, strings));
@@ -87,8 +87,8 @@ hcl::ExprPtr expression_of(const Term& term, Strings strings) {
   if (term.kind != Term::Kind::kString)
     return made_at(term.where, hcl::Constant{formats::parse_json(term.where.text())});
   const bool has_sequence = term.text.find("${") != std::string::npos || term.text.find("%{") != std::string::npos;
-  return strings == Strings::kTemplate && has_sequence ? template_of(term)
-                                                       : made_at(term.where, hcl::Constant{Value::text(term.text)});
+  return strings == JsonStrings::kTemplate && has_sequence ? template_of(term)
+                                                           : made_at(term.where, hcl::Constant{Value::text(term.text)});
 }
 
 Range opening_of(const Term& object) {
@@ -111,7 +111,7 @@ hcl::Block block_of_api(const ApiSpelling& kind, const Term& object, std::string
     }
     const auto* const renamed = std::ranges::find(kApiAttributes, name, &ApiSpelling::api);
     if (kind.hcl != "env" && renamed != std::end(kApiAttributes)) name = renamed->hcl;
-    block.body.attributes.push_back({std::move(name), keys[0].where, expression_of(value, Strings::kConstant)});
+    block.body.attributes.push_back({std::move(name), keys[0].where, expression_of(value, JsonStrings::kConstant)});
   }
   return block;
 }
@@ -145,7 +145,8 @@ hcl::Body body_of_hcl_json(const Term& object, std::string_view block_type) {
       add_hcl_blocks(item, kind->has_label, body);
     } else {
       body.attributes.push_back(
-          {key, item.keys[0].where, expression_of(item.value, declares ? Strings::kConstant : Strings::kTemplate)});
+          {key, item.keys[0].where,
+           expression_of(item.value, declares ? JsonStrings::kConstant : JsonStrings::kTemplate)});
     }
   }
   return body;

@@ -25,10 +25,10 @@ bool fits_heredoc(std::string_view text) {
          std::ranges::none_of(kUnfitForHeredoc, has);
 }
 
-class Printer {
+class JobPrinter {
  public:
   /// `sought_line` is 0 when no origin is wanted.
-  Printer(Disclosure secrets, size_t sought_line) : secrets_(secrets), sought_line_(sought_line) {}
+  JobPrinter(Disclosure secrets, size_t sought_line) : secrets_(secrets), sought_line_(sought_line) {}
 
   void block(const JobBlock& printed, size_t indent, bool free_form) {
     starts(printed);
@@ -101,13 +101,13 @@ class Printer {
 }  // namespace
 
 std::string print(const JobBlock& job, Disclosure secrets) {
-  Printer printer(secrets, 0);
+  JobPrinter printer(secrets, 0);
   printer.block(job, 0, false);
   return printer.take_text();
 }
 
 Range origin_of_line(const JobBlock& job, size_t line) {
-  Printer printer(Disclosure::kReveal, line);
+  JobPrinter printer(Disclosure::kReveal, line);
   printer.block(job, 0, false);
   return printer.origin();
 }

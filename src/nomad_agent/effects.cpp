@@ -21,17 +21,17 @@ constexpr Fault kClearedByBlock = {"a block that leaves this key out makes Nomad
 constexpr Fault kLoneWaitBounds = {"Nomad drops a template block that holds only wait_bounds",
                                    "add another key to that template block, such as max_stale"};
 
-struct Variable {
+struct AgentVariable {
   const char* name;
   std::string_view key;
 };
 
-constexpr Variable kConsulVariables[] = {
+constexpr AgentVariable kConsulVariables[] = {
     {"CONSUL_HTTP_ADDR", "address"},          {"CONSUL_HTTP_TOKEN", "token"}, {"CONSUL_HTTP_SSL", "ssl"},
     {"CONSUL_HTTP_SSL_VERIFY", "verify_ssl"}, {"CONSUL_CACERT", "ca_file"},   {"CONSUL_NAMESPACE", "namespace"},
 };
 
-void add_variable(Node& block, const Variable& variable) {
+void add_variable(Node& block, const AgentVariable& variable) {
   const std::optional<std::string> text = environment(variable.name);
   if (!text) return;
   Node& attribute = block.child(variable.key);
@@ -135,7 +135,7 @@ void add_effects(Layers& layers) {
   Node& root = *layers.root;
   Node& consuls = root.child("consul");
   for (const auto& cluster : consuls.children()) {
-    for (const Variable& variable : kConsulVariables) add_variable(*cluster, variable);
+    for (const AgentVariable& variable : kConsulVariables) add_variable(*cluster, variable);
   }
   merge_folders_first(layers, root.child("vault"), 1, kVaultDefaults);
   merge_folders_first(layers, consuls, 2, kConsulDefaults);

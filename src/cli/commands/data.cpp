@@ -26,9 +26,9 @@ Value fit_for_json(const Value& value) {
   return value.with_parts([](const Value& part) { return fit_for_json(part); });
 }
 
-class Printer {
+class DataPrinter {
  public:
-  explicit Printer(const Arguments& arguments)
+  explicit DataPrinter(const Arguments& arguments)
       : is_json_(arguments.is_set("json")), reveals_(arguments.is_set("reveal")) {}
 
   std::string document(const Value& whole) const {
@@ -97,7 +97,7 @@ class Printer {
 int show_data(const Arguments& arguments) {
   Session session(session_options(arguments));
   Templating templating(session, data_options(arguments));
-  const Printer printer(arguments);
+  const DataPrinter printer(arguments);
   const bool reveals = arguments.is_set("reveal");
 
   // A value that will be hidden is neither decrypted nor issued, unless a layer itself depends on it.

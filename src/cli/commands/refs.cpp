@@ -163,7 +163,9 @@ std::string name_of(Verdict verdict) {
 
 /// A Go template takes the fields of a KV v2 secret from under `data`.
 std::vector<std::string> shown_fields(const ListedCall& call) {
-  const bool is_nested = call.reference.spelling == PathSpelling::kConsulTemplate && call.reference.source == "vault";
+  const bool is_nested =
+      call.reference.spelling == PathSpelling::kConsulTemplate &&
+      std::ranges::any_of(call.fields, [](const std::string& field) { return field.starts_with("data."); });
   std::vector<std::string> fields;
   for (std::string_view field : call.fields) {
     if (!is_nested || skip_prefix(field, "data.") || field != "data") fields.emplace_back(field);

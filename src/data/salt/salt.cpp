@@ -16,7 +16,7 @@ using vars::Data;
 constexpr const char* kBase = "base";
 
 /// A folder of a pillar.
-struct Root {
+struct PillarRoot {
   /// `env` is empty for a folder that was given without one, which serves whichever is chosen.
   std::string env;
   Folder folder;
@@ -27,7 +27,7 @@ struct Root {
 struct Assignment {
   std::string env;
   /// The one whose top file has it.
-  const Root* root;
+  const PillarRoot* root;
   Data target;
   std::string matcher = "compound";
   long order = 0;
@@ -38,7 +38,7 @@ struct Assignment {
 bool is_file_tree(const Folder& folder) { return folder.has_folder("hosts") || folder.has_folder("nodegroups"); }
 
 /// A folder with no top file of its own may hold one folder for each environment.
-void add_roots(std::vector<Root>& roots, const Layer& layer, Reader& reader) {
+void add_roots(std::vector<PillarRoot>& roots, const Layer& layer, Reader& reader) {
   const Folder folder(layer.path, reader);
   if (!is_folder(layer.path)) {
     throw Error({.summary = "the pillar's folder does not exist",
@@ -70,7 +70,7 @@ void read_option(Assignment& assignment, const vars::Member& option) {
   }
 }
 
-Assignment read_assignment(const std::string& env, const Root& root, const vars::Member& target) {
+Assignment read_assignment(const std::string& env, const PillarRoot& root, const vars::Member& target) {
   if (target.value.is_map()) {
     throw Error({.summary = "a target does not hold a list",
                  .where = target.key.where(),
@@ -89,11 +89,13 @@ class Pillar {
  public:
   Pillar(Stack& stack, std::span<const Layer* const> layers) : stack_(stack), seen_(stack.variables()) {
     for (const Layer* layer : layers) add_roots(roots_, *layer, stack.reader());
-    std::ranges::stable_partition(roots_, [](const Root& root) { return root.env.empty() || root.env == kBase; });
+    std::ranges::stable_partition(roots_, [](const PillarRoot& root) { return root.env.empty() || root.env == kBase; });
   }
 
   void add() {
-    const auto is_usable = [](const Root& root) { return find_sls(root.folder, "top") || is_file_tree(root.folder); };
+    const auto is_usable = [](const PillarRoot& root) {
+      return find_sls(root.folder, "top") || is_file_tree(root.folder);
+    };
     if (std::ranges::none_of(roots_, is_usable)) {
       throw Error({.summary = "the pillar has no top.sls",
                    .detail = roots_.front().folder.path(),
@@ -103,7 +105,7 @@ class Pillar {
     choose_env();
     std::ranges::stable_sort(assignments_, {}, &Assignment::order);
     for (const std::string& env : envs_) add_env(env);
-    for (const Root& root : roots_) {
+    for (const PillarRoot& root : roots_) {
       if (!is_chosen(root.env) && !root.env.empty()) continue;
       stack_.search(root.folder.path());
       add_file_trees(root);
@@ -115,24 +117,24 @@ class Pillar {
   bool is_chosen(const std::string& env) const { return chosen_.empty() || env == chosen_; }
 
   /// `own` comes first among the folders.
-  PillarEnvironment environment(const std::string& env, const Root& own) const {
+  PillarEnvironment environment(const std::string& env, const PillarRoot& own) const {
     std::vector<Folder> folders;
-    for (const Root& root : roots_) {
+    for (const PillarRoot& root : roots_) {
       if (root.env != env && !root.env.empty()) continue;
       folders.insert(&root == &own ? folders.begin() : folders.end(), root.folder);
       if (root.env.empty() && root.folder.has_folder(env)) folders.push_back(root.folder.inner(env));
     }
-    const auto first = std::ranges::find(roots_, env, &Root::env);
+    const auto first = std::ranges::find(roots_, env, &PillarRoot::env);
     return {stack_, seen_, env, std::move(folders), first != roots_.end() ? first->pipe : own.pipe};
   }
 
   /// As in Salt, an environment that is asked for and has a top file hears of no other's.
   void read_tops() {
-    const auto is_wanted = [&](const Root& root) {
+    const auto is_wanted = [&](const PillarRoot& root) {
       return !root.env.empty() && root.env == wanted_env() && find_sls(root.folder, "top");
     };
     const bool has_own_top = std::ranges::any_of(roots_, is_wanted);
-    for (const Root& root : roots_) {
+    for (const PillarRoot& root : roots_) {
       const std::optional<std::string> file = find_sls(root.folder, "top");
       const bool is_foreign = !wanted_env().empty() && !root.env.empty() && root.env != wanted_env();
       if (!file || (is_foreign && (has_own_top || root.env != kBase))) continue;
@@ -143,7 +145,7 @@ class Pillar {
     }
   }
 
-  void read_top(const std::optional<Data>& top, const Root& root, const PillarEnvironment& files,
+  void read_top(const std::optional<Data>& top, const PillarRoot& root, const PillarEnvironment& files,
                 std::set<std::string>& included) {
     if (!top) return;
     for (const auto& [name, targets] : top->members()) {
@@ -154,7 +156,7 @@ class Pillar {
     }
   }
 
-  void read_section(const Data& name, const Data& targets, const Root& root) {
+  void read_section(const Data& name, const Data& targets, const PillarRoot& root) {
     if (!targets.is_map() && !targets.is_null()) {
       throw Error({.summary = "an environment of the top file does not hold targets",
                    .where = name.where(),
@@ -182,17 +184,17 @@ class Pillar {
   void choose_env() {
     if (wanted_env().empty()) return;
     const bool is_known =
-        std::ranges::count(envs_, wanted_env()) + std::ranges::count(roots_, wanted_env(), &Root::env) > 0;
+        std::ranges::count(envs_, wanted_env()) + std::ranges::count(roots_, wanted_env(), &PillarRoot::env) > 0;
     if (is_known) stack_.note_env();
     chosen_ = is_known ? wanted_env() : kBase;
   }
 
   void add_env(const std::string& env) {
-    const bool has_folder = std::ranges::any_of(roots_, [&](const Root& root) {
+    const bool has_folder = std::ranges::any_of(roots_, [&](const PillarRoot& root) {
       return root.env == env || (root.env.empty() && (env == kBase || env == chosen_ || envs_.size() == 1));
     });
     if (!is_chosen(env) || !has_folder) return;
-    std::set<std::pair<const Root*, std::string>> added;
+    std::set<std::pair<const PillarRoot*, std::string>> added;
     for (const Assignment& assignment : assignments_) {
       if (assignment.env != env || !is_for_host(assignment)) continue;
       PillarEnvironment files = environment(env, *assignment.root);
@@ -217,7 +219,7 @@ class Pillar {
     }
   }
 
-  void add_file_trees(const Root& root) {
+  void add_file_trees(const PillarRoot& root) {
     std::vector<std::string> paths;
     paths.reserve(stack_.host().groups.size() + 1);
     for (const std::string& group : stack_.host().groups) paths.push_back("nodegroups/" + group);
@@ -234,7 +236,7 @@ class Pillar {
 
   Stack& stack_;
   render::Variables seen_;
-  std::vector<Root> roots_;
+  std::vector<PillarRoot> roots_;
   /// `envs_` holds the environments of the top files, in the order in which they first appear.
   std::vector<std::string> envs_;
   std::vector<Assignment> assignments_;

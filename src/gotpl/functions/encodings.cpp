@@ -22,9 +22,9 @@ std::string json_float(double number) {
 }
 
 /// Go's `encoding/json`. Each byte has the mark of the value that it came from.
-class JsonWriter {
+class GoJsonWriter {
  public:
-  JsonWriter(formats::JsonEscapes escapes, size_t indent) : escapes_(escapes), indent_(indent) {}
+  GoJsonWriter(formats::JsonEscapes escapes, size_t indent) : escapes_(escapes), indent_(indent) {}
 
   Value write(const Value& value) && {
     add(value, 0);
@@ -101,7 +101,7 @@ class JsonWriter {
 
 template <formats::JsonEscapes kEscapes, size_t kIndent>
 Value to_json(const Call& call) {
-  return JsonWriter(kEscapes, kIndent).write(call[0]);
+  return GoJsonWriter(kEscapes, kIndent).write(call[0]);
 }
 
 Value from_json(const Call& call) {

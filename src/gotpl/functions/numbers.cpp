@@ -12,23 +12,23 @@
 namespace inlay::gotpl::functions {
 namespace {
 
-enum class Arithmetic { kAdd, kSubtract, kMultiply, kDivide, kModulo };
+enum class GoArithmetic { kAdd, kSubtract, kMultiply, kDivide, kModulo };
 
 [[noreturn]] void refuse_zero_divisor() {
   throw Error({.summary = "division by zero", .hint = "test the divisor first"});
 }
 
 /// Whole numbers wrap around, as in Go.
-int64_t calculated(Arithmetic operation, int64_t a, int64_t b, bool is_unsigned = false) {
+int64_t calculated(GoArithmetic operation, int64_t a, int64_t b, bool is_unsigned = false) {
   const auto x = static_cast<uint64_t>(a);
   const auto y = static_cast<uint64_t>(b);
-  if (operation == Arithmetic::kAdd) return static_cast<int64_t>(x + y);
-  if (operation == Arithmetic::kSubtract) return static_cast<int64_t>(x - y);
-  if (operation == Arithmetic::kMultiply) return static_cast<int64_t>(x * y);
+  if (operation == GoArithmetic::kAdd) return static_cast<int64_t>(x + y);
+  if (operation == GoArithmetic::kSubtract) return static_cast<int64_t>(x - y);
+  if (operation == GoArithmetic::kMultiply) return static_cast<int64_t>(x * y);
   if (b == 0) refuse_zero_divisor();
-  if (is_unsigned) return static_cast<int64_t>(operation == Arithmetic::kDivide ? x / y : x % y);
-  if (b == -1) return operation == Arithmetic::kDivide ? static_cast<int64_t>(0 - x) : 0;
-  return operation == Arithmetic::kDivide ? a / b : a % b;
+  if (is_unsigned) return static_cast<int64_t>(operation == GoArithmetic::kDivide ? x / y : x % y);
+  if (b == -1) return operation == GoArithmetic::kDivide ? static_cast<int64_t>(0 - x) : 0;
+  return operation == GoArithmetic::kDivide ? a / b : a % b;
 }
 
 double float_of(const Value& number) {
@@ -41,7 +41,7 @@ double float_of(const Value& number) {
 }
 
 /// The piped argument, which comes last, is the left operand.
-template <Arithmetic kOperation>
+template <GoArithmetic kOperation>
 Value calculate(const Call& call) {
   const GoType& left = type_of(call[1]);
   const GoType& right = type_of(call[0]);
@@ -51,13 +51,13 @@ Value calculate(const Call& call) {
                  Value::integer(calculated(kOperation, call[1].content().as_integer(), call[0].content().as_integer(),
                                            is_unsigned)));
   }
-  if (kOperation == Arithmetic::kModulo) refuse_type("a whole number", call[left.is_integer() ? 0 : 1]);
+  if (kOperation == GoArithmetic::kModulo) refuse_type("a whole number", call[left.is_integer() ? 0 : 1]);
   const double a = float_of(call[1]);
   const double b = float_of(call[0]);
-  if (kOperation == Arithmetic::kDivide && b == 0) refuse_zero_divisor();
-  if (kOperation == Arithmetic::kAdd || kOperation == Arithmetic::kSubtract)
-    return Value::real(kOperation == Arithmetic::kAdd ? a + b : a - b);
-  return Value::real(kOperation == Arithmetic::kMultiply ? a * b : a / b);
+  if (kOperation == GoArithmetic::kDivide && b == 0) refuse_zero_divisor();
+  if (kOperation == GoArithmetic::kAdd || kOperation == GoArithmetic::kSubtract)
+    return Value::real(kOperation == GoArithmetic::kAdd ? a + b : a - b);
+  return Value::real(kOperation == GoArithmetic::kMultiply ? a * b : a / b);
 }
 
 bool is_below(const Value& a, const Value& b) {
@@ -119,7 +119,7 @@ int64_t lenient_integer(const Value& value) {
   return static_cast<int64_t>(number);
 }
 
-template <Arithmetic kOperation>
+template <GoArithmetic kOperation>
 Value fold_integers(const Call& call) {
   if (call.size() == 0) return int64_value(0);
   int64_t result = lenient_integer(call[0]);
@@ -179,7 +179,7 @@ Value sequence(const Call& call) {
   const int64_t end = call.integer(call.size() - 1);
   const int64_t direction = end < start ? -1 : 1;
   const Value numbers =
-      steps(start, calculated(Arithmetic::kAdd, end, direction), call.size() > 2 ? call.integer(1) : direction);
+      steps(start, calculated(GoArithmetic::kAdd, end, direction), call.size() > 2 ? call.integer(1) : direction);
   return Value::text(trim(printed(numbers).as_text(), "[]"));
 }
 
@@ -205,30 +205,30 @@ Value duration(const Call& call) {
   if (type_of(call[0]).name != kInt64Type.name && !call[0].is_text()) refuse_type("a string or an int64", call[0]);
   const int64_t seconds = call[0].is_text() ? parse_decimal(call.text(0)) : call[0].content().as_integer();
   return Value::text(
-      formats::duration_text(std::chrono::nanoseconds(calculated(Arithmetic::kMultiply, seconds, 1'000'000'000))));
+      formats::duration_text(std::chrono::nanoseconds(calculated(GoArithmetic::kMultiply, seconds, 1'000'000'000))));
 }
 
 constexpr Function kNumberRows[] = {
     {.signature = "add(b: any, a: any) -> number",
      .doc = "`a` plus `b`. Whole numbers give an `int64`.",
      .example = {"1 | add 2", "3"},
-     .run = calculate<Arithmetic::kAdd>},
+     .run = calculate<GoArithmetic::kAdd>},
     {.signature = "subtract(b: any, a: any) -> number",
      .doc = "`a` minus `b`: the piped number comes first.",
      .example = {"10 | subtract 3", "7"},
-     .run = calculate<Arithmetic::kSubtract>},
+     .run = calculate<GoArithmetic::kSubtract>},
     {.signature = "multiply(b: any, a: any) -> number",
      .doc = "`a` times `b`.",
      .example = {"3 | multiply 1.5", "4.5"},
-     .run = calculate<Arithmetic::kMultiply>},
+     .run = calculate<GoArithmetic::kMultiply>},
     {.signature = "divide(b: any, a: any) -> number",
      .doc = "`a` divided by `b`. Whole numbers drop the fraction.",
      .example = {"7 | divide 2", "3"},
-     .run = calculate<Arithmetic::kDivide>},
+     .run = calculate<GoArithmetic::kDivide>},
     {.signature = "modulo(b: any, a: any) -> number",
      .doc = "What remains of `a` divided by `b`.",
      .example = {"7 | modulo 4", "3"},
-     .run = calculate<Arithmetic::kModulo>},
+     .run = calculate<GoArithmetic::kModulo>},
     {.signature = "minimum(b: any, a: any) -> number",
      .doc = "The smaller number.",
      .example = {"minimum 2 5", "2"},
@@ -295,27 +295,27 @@ constexpr Function kNumberRows[] = {
     {.signature = "sprig_add(values...: any) -> int64",
      .doc = "The sum, each value taken as by `sprig_int64`.",
      .example = {R"(sprig_add 1 "2")", "3"},
-     .run = fold_integers<Arithmetic::kAdd>},
+     .run = fold_integers<GoArithmetic::kAdd>},
     {.signature = "sprig_add1(value: any) -> int64",
      .doc = "One more.",
      .example = {"sprig_add1 1", "2"},
-     .run = [](const Call& call) { return int64_value(calculated(Arithmetic::kAdd, lenient_integer(call[0]), 1)); }},
+     .run = [](const Call& call) { return int64_value(calculated(GoArithmetic::kAdd, lenient_integer(call[0]), 1)); }},
     {.signature = "sprig_sub(a: any, b: any) -> int64",
      .doc = "`a` minus `b`.",
      .example = {"sprig_sub 5 3", "2"},
-     .run = fold_integers<Arithmetic::kSubtract>},
+     .run = fold_integers<GoArithmetic::kSubtract>},
     {.signature = "sprig_mul(first: any, rest...: any) -> int64",
      .doc = "The product.",
      .example = {"sprig_mul 2 3", "6"},
-     .run = fold_integers<Arithmetic::kMultiply>},
+     .run = fold_integers<GoArithmetic::kMultiply>},
     {.signature = "sprig_div(a: any, b: any) -> int64",
      .doc = "`a` divided by `b`, without the fraction.",
      .example = {"sprig_div 7 2", "3"},
-     .run = fold_integers<Arithmetic::kDivide>},
+     .run = fold_integers<GoArithmetic::kDivide>},
     {.signature = "sprig_mod(a: any, b: any) -> int64",
      .doc = "What remains of `a` divided by `b`.",
      .example = {"sprig_mod 7 4", "3"},
-     .run = fold_integers<Arithmetic::kModulo>},
+     .run = fold_integers<GoArithmetic::kModulo>},
     {.signature = "sprig_max(first: any, rest...: any) -> int64",
      .doc = "The largest whole number.",
      .example = {"sprig_max 1 5", "5"},

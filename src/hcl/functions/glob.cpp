@@ -84,7 +84,7 @@ formats::Regex name_regex(std::string_view pattern) {
 }
 
 /// What a pattern has between two slashes.
-struct Step {
+struct GlobStep {
   std::string name;
   /// `wildcard` is unset for a plain name, and for `**`.
   std::optional<formats::Regex> wildcard;
@@ -92,8 +92,8 @@ struct Step {
   bool any_depth() const { return name == "**"; }
 };
 
-std::vector<Step> steps_of(std::string_view pattern) {
-  std::vector<Step> steps;
+std::vector<GlobStep> steps_of(std::string_view pattern) {
+  std::vector<GlobStep> steps;
   for (const std::string_view part : split(pattern, "/")) {
     const bool repeated = part == "**" && !steps.empty() && steps.back().any_depth();
     if (part.empty() || part == "." || repeated) continue;
@@ -103,13 +103,13 @@ std::vector<Step> steps_of(std::string_view pattern) {
   return steps;
 }
 
-class Walk {
+class GlobWalk {
  public:
-  explicit Walk(const std::string& root) : root_(root) {}
+  explicit GlobWalk(const std::string& root) : root_(root) {}
 
   std::set<std::string> take() { return std::move(found_); }
 
-  void visit(const std::string& path, std::span<const Step> steps) {
+  void visit(const std::string& path, std::span<const GlobStep> steps) {
     visited_.spend(1);
     struct stat status{};
     if (::stat(path_from(root_, path).c_str(), &status) != 0) {
@@ -120,7 +120,7 @@ class Walk {
     if (S_ISREG(status.st_mode) && at_end) found_.insert(path);
     if (!S_ISDIR(status.st_mode) || steps.empty()) return;
 
-    const Step& step = steps.front();
+    const GlobStep& step = steps.front();
     if (step.any_depth()) {
       descend(path, {status.st_dev, status.st_ino}, steps);
     } else if (!step.wildcard) {
@@ -135,7 +135,7 @@ class Walk {
  private:
   using FolderId = std::pair<dev_t, ino_t>;
 
-  void descend(const std::string& path, FolderId id, std::span<const Step> steps) {
+  void descend(const std::string& path, FolderId id, std::span<const GlobStep> steps) {
     // A link back to an enclosing folder would never end.
     if (!enclosing_.insert({id, steps.size()}).second) return;
     visit(path, steps.subspan(1));
@@ -166,7 +166,7 @@ std::set<std::string> glob_files(const std::string& folder, std::string_view pat
   if (pattern.find('\0') != std::string_view::npos) refuse_pattern();
   std::vector<std::string> patterns;
   expand_braces(std::string(pattern), patterns);
-  Walk walk(folder);
+  GlobWalk walk(folder);
   for (const std::string& alternative : patterns) walk.visit("", steps_of(alternative));
   return walk.take();
 }

@@ -18,7 +18,7 @@ ListMerge list_merge_named(std::string_view name) {
 }
 
 /// Ansible's rules for `combine`.
-struct Merge {
+struct DictMerge {
   using enum ListMerge;
 
   bool recursive = false;
@@ -62,7 +62,7 @@ struct Merge {
 Slot combine(const BuiltinCall& call) {
   const Table options = call.options();
   check_options(options, {"recursive", "list_merge"});
-  Merge merge{.recursive = truth(option(options, "recursive"))};
+  DictMerge merge{.recursive = truth(option(options, "recursive"))};
   if (options.find("list_merge") != nullptr) merge.lists = list_merge_named(str(option(options, "list_merge")));
 
   const std::vector<Object> dicts = look_at_all(flattened({call.rest().begin(), call.rest().end()}, 1));
@@ -163,6 +163,6 @@ constexpr Builtin kDictFilters[] = {
 
 Builtins dict_filters() { return kDictFilters; }
 
-Table merged_deeply(const Table& low, const Table& high) { return Merge{.recursive = true}.tables(low, high); }
+Table merged_deeply(const Table& low, const Table& high) { return DictMerge{.recursive = true}.tables(low, high); }
 
 }  // namespace inlay::jinja

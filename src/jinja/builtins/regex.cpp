@@ -51,13 +51,13 @@ std::string take_literal(std::string_view& text) {
 }
 
 /// A replacement: each part is text, then perhaps a group.
-struct Part {
+struct SubstitutionPart {
   std::string text;
   std::optional<size_t> group;
 };
 
-std::vector<Part> parse_replacement(const Pcre& regex, std::string_view text) {
-  std::vector<Part> parts(1);
+std::vector<SubstitutionPart> parse_replacement(const Pcre& regex, std::string_view text) {
+  std::vector<SubstitutionPart> parts(1);
   while (!text.empty()) {
     parts.back().group = take_group(regex, text);
     if (parts.back().group) {
@@ -72,7 +72,7 @@ std::vector<Part> parse_replacement(const Pcre& regex, std::string_view text) {
 Slot regex_replace(const BuiltinCall& call) {
   const std::string text = call.printed(0);
   Pcre regex(call.text(1, ""), {call.flag(3), call.flag(4)});
-  const std::vector<Part> parts = parse_replacement(regex, call.text(2, ""));
+  const std::vector<SubstitutionPart> parts = parse_replacement(regex, call.text(2, ""));
   const int64_t limit = call.integer(5, 0);
   std::string result;
   size_t done = 0;
@@ -80,7 +80,7 @@ Slot regex_replace(const BuiltinCall& call) {
   regex.find_each(text, [&](const Pcre::Groups& groups) {
     const size_t at = text.empty() ? 0 : static_cast<size_t>(groups[0].data() - text.data());
     result.append(text, done, at - done);
-    for (const Part& part : parts) {
+    for (const SubstitutionPart& part : parts) {
       result.append(part.text).append(part.group ? groups[*part.group] : "");
       check_text_size(static_cast<double>(result.size()));
     }
