@@ -44,7 +44,8 @@ bool parses_in_a_task(Api& api, std::string_view block) {
 
 }  // namespace
 
-Api::Api(sources::NomadClient& client, Identity job) : client_(client), job_(std::move(job)) {
+Api::Api(sources::NomadClient& client, Identity job, Token token)
+    : client_(client), job_(std::move(job)), token_(std::move(token)) {
   job_.name_space = client.namespace_for(job_.name_space);
   if (job_.region.empty()) job_.region = client.settings().text("region");
 }
@@ -58,7 +59,10 @@ std::string Api::page() const {
 net::HttpRequest Api::request(std::string method, std::string_view path, net::UrlQuery query, const Value& body) const {
   query["namespace"] = job_.name_space;
   query["region"] = sources::region_of_job(job_.region);
-  return client_.request(std::move(method), path, std::move(query), body.is_null() ? "" : formats::to_json(body));
+  net::HttpRequest made =
+      client_.request(std::move(method), path, std::move(query), body.is_null() ? "" : formats::to_json(body));
+  if (token_ && client_.settings().values.contains("login")) made.headers["X-Nomad-Token"] = token_();
+  return made;
 }
 
 net::HttpResponse Api::parse(const std::string& text, Defaults defaults) {

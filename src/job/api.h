@@ -1,4 +1,5 @@
 #pragma once
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,7 +12,10 @@ namespace inlay::job {
 /// Nomad's API, in the namespace and region of one job. As in the nomad program, the job's own beat the client's.
 class Api {
  public:
-  Api(sources::NomadClient& client, Identity job);
+  /// Gives a token that is valid now. It is asked for each request of a client that logged in, since that token ends.
+  using Token = std::function<std::string()>;
+
+  Api(sources::NomadClient& client, Identity job, Token token = {});
 
   const Identity& job() const { return job_; }
   sources::NomadClient& client() { return client_; }
@@ -43,6 +47,7 @@ class Api {
 
   sources::NomadClient& client_;
   Identity job_;
+  Token token_;
 };
 
 /// A 404 without the index comes from something other than Nomad's state.

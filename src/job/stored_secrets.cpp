@@ -6,6 +6,7 @@
 #include "job/difference.h"
 #include "job/pieces.h"
 #include "job/running_delivery.h"
+#include "job/task_secrets.h"
 #include "value/plain.h"
 
 namespace inlay::job {
@@ -13,6 +14,16 @@ namespace {
 
 /// An assumed secret is its item's name. This byte is not UTF-8, so with it in front the item stays in base64.
 constexpr std::string_view kNeedsBase64 = "\xFF";
+
+/// In the plan of a task that does not run yet, this stands for the names in an `env` that was not read.
+constexpr const char* kUnreadNames = "NAMES_NOT_READ";
+
+/// `is_unread_answer` says whether `value` is one part of an answer, which a run would read and a plan has left.
+bool is_unread_answer(const Value& value, Delivery delivery) {
+  if (!value.is_unknown() || value.as_unknown().pieces.size() != 1) return false;
+  const Placeholder* placeholder = std::get_if<Placeholder>(&value.as_unknown().pieces.front());
+  return placeholder != nullptr && !cluster_reads(placeholder->reference, delivery);
+}
 
 void add_item_uses(const std::string& path, const std::string& destination, const std::string& data,
                    std::vector<ItemUse>& uses) {
@@ -24,7 +35,9 @@ void add_item_uses(const std::string& path, const std::string& destination, cons
     for (const std::string& item : items) blanks[item];
     const std::string name(line.substr(0, line.find('=')));
     const std::string place = destination + "\n" + (is_environment ? name : with_item_names(line, blanks));
-    for (const std::string& item : items) uses.push_back({path, is_environment ? name : destination, place, item});
+    for (const std::string& item : items)
+      uses.push_back({path, is_environment ? name : destination, place, item,
+                      is_environment && !name.starts_with(kConfigVariablePrefix)});
   }
 }
 
@@ -66,6 +79,11 @@ void compare_version(const Prepared& job, std::span<const ItemUse> wanted, const
     if (!differs && !is_unread(*secret)) continue;
     const std::set<std::string>& origins = job.rewritten.origins.at(*secret);
     (is_unread(*secret) ? result.not_compared : result.changed).insert(origins.begin(), origins.end());
+  }
+  for (const ItemUse& use : held) {
+    const std::optional<std::string> secret = secret_of(use, job.stored);
+    const bool is_compared = std::ranges::count(pairs, &use) > 0 || (secret && now[use.path].contains(*secret));
+    if (!is_compared) result.has_other_items = true;
   }
 }
 
@@ -115,8 +133,7 @@ Staleness staleness_of(Api& api, const Prepared& job) {
   if (current.is_null() || bool_or_false(current["Stop"]) || text_or_empty(current["Status"]) == "dead") return {};
   Staleness result{.is_running = true,
                    .is_inline = text_or_empty(current["Meta"][kDeliveryMetaKey]) == name_of(Delivery::kInline)};
-  if (job.rewritten.variables.empty()) return result;
-  result.lacks_items = item_uses(current).empty();
+  result.lacks_items = !job.rewritten.variables.empty() && item_uses(current).empty();
 
   std::set<int64_t> in_use = {integer_or_zero(current["Version"])};
   for (const Value& allocation : history.versions().size() > 1 ? live_allocations(api) : std::vector<Value>()) {
@@ -127,6 +144,23 @@ Staleness staleness_of(Api& api, const Prepared& job) {
     if (in_use.contains(integer_or_zero(version["Version"]))) compare_version(job, wanted, version, result);
   }
   return result;
+}
+
+void assume_environment_names(StaticJob& job, Delivery delivery, FunctionRef<Value()> running) {
+  std::optional<std::vector<ItemUse>> held;
+  for (const Task& task : tasks_of(job.root)) {
+    const JobAttribute* environment = task.block.attribute_named("env");
+    if (environment == nullptr || !is_unread_answer(environment->value, delivery)) continue;
+    if (!held) held = item_uses(running());
+    std::set<std::string> names;
+    for (const ItemUse& use : *held) {
+      if (use.path == task.variable_path() && use.is_in_environment) names.insert(use.target);
+    }
+    if (names.empty()) names.insert(kUnreadNames);
+    task.block.set("env", Value::map(vector_of<Entry>(names, [&](const std::string& name) {
+                     return Entry{name, unknown_member(environment->value, name, environment->where())};
+                   })));
+  }
 }
 
 std::map<std::string, std::map<std::string, std::string>> assumed_secrets(const Rewritten& job, const Value& running) {

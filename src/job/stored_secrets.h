@@ -20,6 +20,8 @@ struct ItemUse {
   /// This tells the place from the task's others, and holds no name of an item.
   std::string place;
   std::string item;
+  /// `is_in_environment` says whether the user's own `env` sets `target`.
+  bool is_in_environment = false;
 };
 
 /// `version` is a job as Nomad's API gives it.
@@ -38,6 +40,8 @@ struct Staleness {
   bool is_inline = false;
   /// `lacks_items` says whether the file has secrets to store while the running job has none, as after `nomad job run`.
   bool lacks_items = false;
+  /// `has_other_items` says whether the job runs with a secret for which the file has no place any more.
+  bool has_other_items = false;
   /// Both have the calls and variables that the secrets came from, as in `Rewritten::origins`.
   std::set<std::string> changed;
   std::set<std::string> not_compared;
@@ -45,6 +49,10 @@ struct Staleness {
 
 /// Compares the job's latest version, and each earlier one that still has a live allocation.
 Staleness staleness_of(Api& api, const Prepared& job);
+
+/// Where a task's whole `env` is an answer that a plan does not read, this gives it the names that have a stored secret
+/// in the running job. `running` gives that job, or null, and is called only then.
+void assume_environment_names(StaticJob& job, Delivery delivery, FunctionRef<Value()> running);
 
 /// For a plan that reads no variable, and so takes each secret to be the one that `running` has in its place. This
 /// gives `ClusterFacts::assumed`.

@@ -10,6 +10,7 @@
 #include "job/clear_secrets.h"
 #include "job/running_delivery.h"
 #include "job/store.h"
+#include "job/unlisted.h"
 #include "sources/exchange.h"
 #include "typing/typing.h"
 #include "value/plain.h"
@@ -116,9 +117,9 @@ JobPlan Submitter::plan(Comparison comparison) {
         VariableStore(api_).stage(job_.rewritten.variables, job_.release.kept_versions, *job_.history, job_.stored);
     text = with_item_names(text, staging.names);
   }
-  const Value body = Value::map({{"Job", parse(text)},
-                                 {"Diff", Value::boolean(true)},
-                                 {"PolicyOverride", Value::boolean(options_.policy_override)}});
+  const Value job = parse(text);
+  const Value body = Value::map(
+      {{"Job", job}, {"Diff", Value::boolean(true)}, {"PolicyOverride", Value::boolean(options_.policy_override)}});
   const net::HttpResponse response = api_.client().send(api_.request("POST", api_.job_path("/plan"), {}, body));
   if (!response.ok()) throw Error(refusal(response, "Nomad cannot plan the job", "a plan of the job"));
 
@@ -130,15 +131,16 @@ JobPlan Submitter::plan(Comparison comparison) {
   }
   // A marker that stays is in no diff.
   if (job_.rewritten.redactor.job_holds_secrets()) plan.replaces_inline_secrets = true;
-  if (comparison == Comparison::kDiffAndSource && !plan.changes_job())
-    plan.has_unlisted_change = differs_from_stored_source(text);
+  if (comparison == Comparison::kWhole && !plan.changes_job()) {
+    const Value running = job_.history ? job_.history->current() : api_.find(api_.job_path(), "ID", "the job");
+    plan.has_unlisted_change = differs_outside_diff(job, running) || differs_from_stored_source(text, running);
+  }
   return plan;
 }
 
-/// Gives false if Nomad has no source that can be parsed on its own.
-bool Submitter::differs_from_stored_source(const std::string& text) {
+/// Covers any part that the diff leaves out, but gives false if Nomad has no source that can be parsed on its own.
+bool Submitter::differs_from_stored_source(const std::string& text, const Value& running) {
   if (job_.json || job_.rewritten.redactor.job_holds_secrets()) return false;
-  const Value running = job_.history ? job_.history->current() : api_.find(api_.job_path(), "ID", "the job");
   const net::HttpResponse response = api_.client().send(api_.request(
       "GET", api_.job_path("/submission"), {{"version", std::to_string(integer_or_zero(running["Version"]))}}));
   if (response.status == 404) return false;

@@ -78,8 +78,8 @@ class Submitter {
   Value output(Disclosure secrets);
   /// Has the server parse the job's text, and gives the job as Nomad's API takes it.
   Value parse(const std::string& text);
-  /// Nomad's diff leaves out some blocks, which only the source that it has stored can be compared for.
-  enum class Comparison { kDiff, kDiffAndSource };
+  /// Nomad's diff leaves out some blocks, which `kWhole` compares with the running job and its stored source.
+  enum class Comparison { kDiff, kWhole };
 
   /// Writes nothing.
   JobPlan plan(Comparison comparison);
@@ -89,7 +89,7 @@ class Submitter {
   void clean_up();
 
  private:
-  bool differs_from_stored_source(const std::string& text);
+  bool differs_from_stored_source(const std::string& text, const Value& running);
   Value with_options(const Value& job) const;
   net::HttpResponse send_job(const std::string& text, const Value& job, std::optional<int64_t> index);
   bool is_not_taken(const net::HttpResponse& response, int64_t index);

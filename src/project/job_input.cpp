@@ -15,6 +15,7 @@
 #include "job/store.h"
 #include "job/stored_secrets.h"
 #include "job/task_template.h"
+#include "project/trees_by_key.h"
 #include "sources/consul/consul.h"
 #include "sources/nomad/nomad.h"
 #include "sources/sources.h"
@@ -43,11 +44,11 @@ void refuse_stand_ins(const SourcePtr& source) {
 }
 
 /// `settled_identity` reads no more sources than the job's ID, namespace and region need.
-job::Rewritten settled_identity(const job::JobFile& file, Session& session, SourceReading& run,
+job::Rewritten settled_identity(const job::JobFile& file, FunctionRef<job::JobBlock(Reader&)> round, SourceReading& run,
                                 job::Delivery delivery) {
   job::StaticJob job{.file = &file.body()};
   const resolve::Outcome outcome = run.settle([&](Reader& reader) {
-    job.root = file.evaluate_identity(session.functions(), reader);
+    job.root = round(reader);
     return Value();
   });
   job::Rewritten identity = job::rewrite(std::move(job), {.delivery = delivery}, outcome.used);
@@ -56,8 +57,9 @@ job::Rewritten settled_identity(const job::JobFile& file, Session& session, Sour
   return identity;
 }
 
-/// `gives_secret` says whether the answer to `reference` is secret as a whole.
+/// `gives_secret` says whether the answer to `reference` is secret, or may have a secret part.
 bool gives_secret(const Reference& reference, const Session& session) {
+  if (reads_whole_tree(reference)) return !session.mocked();
   const sources::Kind& kind = sources::kind_of(reference);
   if (&kind != &sources::kConsulKeyKind) return kind.function.marking != call::Marking::kPublicAnswer;
   const auto matches = [&](const std::string& glob) {
@@ -111,7 +113,7 @@ JobInput::JobInput(Session& session, const JobOptions& options, JobUse use, reso
 void JobInput::take_all_steps() {
   const auto connect = [this] { return this->connect(); };
   identify();
-  inherit_delivery(connect);
+  inherit_delivery(connect, [this] { return listed_calls(); });
   evaluate();
   rewrite(connect, [&](job::Api& api) {
     const std::optional<std::string> program = use_ == JobUse::kOutput ? find_program("nomad") : std::nullopt;
@@ -126,26 +128,32 @@ resolve::Handling JobInput::handling(const Reference& reference) const {
 }
 
 job::JobBlock JobInput::identity_round(Reader& reader) const {
-  return file_ ? file_->evaluate_identity(session_.functions(), reader) : job::JobBlock();
+  TreesByKey by_key(reader, delivery_);
+  return file_ ? file_->evaluate_identity(session_.functions(), splits_trees() ? by_key : reader) : job::JobBlock();
 }
 
 void JobInput::identify() {
   if (!file_) return;
-  const job::Rewritten identity = settled_identity(*file_, session_, run_, delivery_);
+  const auto round = [&](Reader& reader) { return identity_round(reader); };
+  const job::Rewritten identity = settled_identity(*file_, round, run_, delivery_);
   identity_ = options_.with_defaults(job::identity_of(identity.job));
   has_secret_identity_ = identity.redactor.job_holds_secrets();
 }
 
-void JobInput::inherit_delivery(Connect connect) {
+std::vector<sources::ListedCall> JobInput::listed_calls() const {
+  return sources::list_calls([&](Reader& reader) { file_->evaluate(session_.functions(), reader); });
+}
+
+void JobInput::inherit_delivery(Connect connect, ListCalls calls) {
   if (!file_ || options_.delivery || (use_ != JobUse::kPlan && use_ != JobUse::kRun)) return;
   job::Api api = connect();
-  delivery_ = job::inherited_delivery(
-      api, [&] { return sources::list_calls([&](Reader& reader) { file_->evaluate(session_.functions(), reader); }); });
+  delivery_ = job::inherited_delivery(api, calls);
   inherits_delivery_ = delivery_ != job::Delivery::kVariables;
 }
 
 job::StaticJob JobInput::evaluation_round(Reader& reader) const {
-  job::JobScope scope = scoped(reader);
+  TreesByKey by_key(reader, delivery_);
+  job::JobScope scope = scoped(splits_trees() ? by_key : reader);
   return file_ ? file_->evaluate(session_.functions(), scope) : job::StaticJob();
 }
 
@@ -167,6 +175,12 @@ void JobInput::rewrite(Connect connect, AskRelease release) {
     if (std::ranges::count(options_.exposed_if_present, name) > 0) options.exposed_tasks.push_back(name);
   }
   job::StaticJob evaluated = std::exchange(evaluated_, {});
+  if (use_ == JobUse::kPlan) {
+    job::assume_environment_names(evaluated, delivery_, [&] {
+      job::Api api = connect();
+      return api.find(api.job_path(), "ID", "the job");
+    });
+  }
   // How a task reads its items depends on the cluster, and only a first rewrite tells which variables to ask about.
   if (use_ != JobUse::kRender) noting_unread([&] { prepared_.rewritten = job::rewrite(evaluated, options, used_); });
   const bool stores_secrets = !prepared_.rewritten.variables.empty();
@@ -232,13 +246,14 @@ job::JobScope JobInput::scoped(Reader& reader) const {
   return {reader, session_.mocked() ? job::Identity() : identity_, delivery_};
 }
 
-job::Api JobInput::connect() { return {session_.services().shared<sources::NomadClient>(), identity_}; }
+job::Api JobInput::connect() { return connect_to_nomad(session_, identity_); }
 
 job::Redactor JobInput::open_credentials() {
   const Mark mark(Secrecy::kSecret, "a variable that is named as a credential");
   std::optional<job::StaticJob> marked;
   run_.resolver().settle([&](Reader& reader) {
-    job::JobScope scope = scoped(reader);
+    TreesByKey by_key(reader, delivery_);
+    job::JobScope scope = scoped(splits_trees() ? by_key : reader);
     if (file_) marked = file_->evaluate_marking_credentials(mark, session_.functions(), scope);
     return Value();
   });
@@ -260,6 +275,15 @@ std::vector<std::string> JobInput::remarks() const {
     remarks.push_back(fmt::format("Not compared, under -no-read: {}.", join(unread, ", ")));
   }
   return remarks;
+}
+
+std::string nomad_token(Session& session) {
+  sources::Services& services = session.services();
+  return services.settings(services.block(sources::kNomadService)).text("token");
+}
+
+job::Api connect_to_nomad(Session& session, const job::Identity& job) {
+  return {session.services().shared<sources::NomadClient>(), job, [&session] { return nomad_token(session); }};
 }
 
 void refuse_mock(const Session& session) {
@@ -292,7 +316,8 @@ job::Identity identity_of(Session& session, const JobOptions& options) {
 
   const job::JobFile file(found.source, found.variables);
   SourceReading run(session, job::reading_policy(job::Delivery::kVariables, job::ReadingPurpose::kPreview));
-  return found.with_defaults(job::identity_of(settled_identity(file, session, run, job::Delivery::kVariables).job));
+  const auto round = [&](Reader& reader) { return file.evaluate_identity(session.functions(), reader); };
+  return found.with_defaults(job::identity_of(settled_identity(file, round, run, job::Delivery::kVariables).job));
 }
 
 }  // namespace inlay::project

@@ -9,6 +9,7 @@
 #include "project/job_files.h"
 #include "project/project.h"
 #include "project/run.h"
+#include "sources/refs.h"
 
 namespace inlay::project {
 
@@ -45,6 +46,7 @@ class JobInput {
   // A JobSet takes each of the steps below for all its jobs together.
   friend class JobSet;
   using Connect = FunctionRef<job::Api()>;
+  using ListCalls = FunctionRef<std::vector<sources::ListedCall>()>;
   using AskRelease = FunctionRef<job::Release(job::Api&)>;
 
   /// Only parses the file. `sources` answer its calls.
@@ -53,7 +55,7 @@ class JobInput {
 
   // The steps, in their order. Those that are given a way to Nomad use no source, so any thread may take them.
   void identify();
-  void inherit_delivery(Connect connect);
+  void inherit_delivery(Connect connect, ListCalls calls);
   void evaluate();
   void rewrite(Connect connect, AskRelease release);
 
@@ -61,6 +63,9 @@ class JobInput {
   job::JobBlock identity_round(Reader& reader) const;
   job::StaticJob evaluation_round(Reader& reader) const;
 
+  /// This reads no source, but uses the session's configuration, which only one thread may do at a time.
+  std::vector<sources::ListedCall> listed_calls() const;
+  bool splits_trees() const { return !options_.reads_secrets && !session_.mocked(); }
   resolve::Handling handling(const Reference& reference) const;
   void learn_cluster(job::Api& api, job::RewriteOptions& options, AskRelease release);
   /// Runs `step`, and tells of `-no-read` in a failure that it may have caused.
@@ -80,6 +85,11 @@ class JobInput {
   job::Prepared prepared_;
   std::vector<resolve::Use> used_;
 };
+
+/// Gives the token for Nomad, and logs in again if that of a `login` block is about to end.
+std::string nomad_token(Session& session);
+/// The result uses `session`, so it is for one thread at a time.
+job::Api connect_to_nomad(Session& session, const job::Identity& job);
 
 /// Throws under `-mock`, for a command that deploys.
 void refuse_mock(const Session& session);

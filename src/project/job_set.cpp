@@ -88,8 +88,14 @@ JobSet::JobSet(Session& session, std::vector<FoundJob> jobs, Counter counter)
   read_ahead([](const JobInput& job, Reader& reader) { job.identity_round(reader); });
   attempt_all([](JobInput& job) { job.identify(); });
   name_jobs();
-  for_each("Looking up",
-           [&](size_t index, job::Api& api) { members_[index].input->inherit_delivery([&] { return api; }); });
+  for_each("Looking up", [&](size_t index, job::Api& api) {
+    JobInput& job = *members_[index].input;
+    const auto calls = [&] {
+      const std::scoped_lock lock(session_mutex_);
+      return job.listed_calls();
+    };
+    job.inherit_delivery([&] { return api; }, calls);
+  });
   read_ahead([](const JobInput& job, Reader& reader) { job.evaluation_round(reader); });
   attempt_all([](JobInput& job) { job.evaluate(); });
   for_each("Comparing the secrets of", [&](size_t index, job::Api& api) {
@@ -175,7 +181,10 @@ void JobSet::for_each(std::string_view step, Work work, size_t threads) {
     std::unique_ptr<sources::NomadClient> client;
     attempt(index, [&] {
       client = take_client();
-      job::Api api(*client, member.input->identity_);
+      job::Api api(*client, member.input->identity_, [this] {
+        const std::scoped_lock lock(session_mutex_);
+        return nomad_token(session_);
+      });
       work(index, api);
     });
     const std::scoped_lock lock(mutex_);

@@ -161,6 +161,71 @@ def test_a_change_that_nomads_diff_leaves_out_is_not_skipped(repository, inlay, 
     assert repository.results("plan") == {"a": "unchanged"}
 
 
+@pytest.mark.parametrize("form", ["json", "inline", "variables"])
+def test_such_a_change_is_found_where_nomad_has_no_source_to_compare(repository, inlay, nomad, form):
+    flags = {"json": [], "inline": ["-secrets", "inline"], "variables": ["-var", "a=1"]}[form]
+    value = repository.secret("a", "value") if form == "inline" else "var.a"
+
+    def write(in_job="", in_group=""):
+        file = repository.write("a", f"env {{ A = {value} }}", top='variable "a" { default = 1 }')
+        file.write_text(file.read_text().replace('group "app" {', f'{in_job}\n group "app" {{\n{in_group}'))
+        if form == "json":
+            inlay.write("jobs/a.json", inlay("job", "run", "-output", file).out)
+            file.unlink()
+        return file
+
+    spread = 'spread {\n attribute = "${node.class}"\n target "a" { percent = 10 }\n }'
+    inherited = 'update { stagger = "5s" }\n migrate { max_parallel = 2 }'
+    for before, after in [((), (spread,)), (("", spread), ()), ((inherited,), (inherited.replace("5s", "6s"),))]:
+        file = write(*before)
+        if form == "variables":
+            nomad.cli("job", "run", "-detach", *flags, file)
+        else:
+            repository.results("run", "-detach", *flags)
+        assert repository.results("plan", *flags) == {"a": "unchanged"}
+        write(*after)
+        assert repository.report("run", "-detach", *flags)["a"]["registered"]
+
+
+def test_stale_does_not_call_a_job_fresh_whose_secrets_it_could_not_compare(repository):
+    file = repository.write("web", f"env {{ A = {repository.secret('a', 'old')} }}", count=1)
+    repository.results("run")
+    repository.secret("a", "new")
+    file.write_text(file.read_text().replace('task "server"', 'task "renamed"'))
+    assert repository.results("stale") == {"web": "unchecked"}
+    assert repository.report("run", "-stale")["web"]["detail"].startswith("unchecked")
+    repository.write("web", count=1)
+    assert repository.results("stale") == {"web": "unchecked"}
+
+
+def test_no_read_takes_the_names_of_a_whole_env_from_the_running_job(repository, inlay, vault):
+    vault.put(f"secret/{repository.id('web')}", {"A": "one", "B": "two", "C": "two", "EMPTY": "", "PORT": 5})
+    file = repository.write("web", f'env = vault("secret/{repository.id("web")}")')
+    assert "NAMES_NOT_READ" in repository.report("plan", "-no-read")["web"]["diff"]
+    repository.results("run", "-detach")
+    inlay.env["VAULT_TOKEN"] = "wrong"
+    job = repository.report("plan", "-no-read")["web"]
+    assert (job["diff"], job["not_compared"]) == (None, [f'vault("secret/{repository.id("web")}")'])
+    file.write_text(file.read_text().replace("3600", "60"))
+    assert repository.results("plan", "-no-read") == {"web": "changed"}
+
+
+def test_no_read_reads_only_the_public_keys_of_a_tree(repository, inlay, consul):
+    tree = repository.id("tree")
+    consul.put(f"{tree}/LEVEL", "info")
+    consul.put(f"{tree}/DB_PASSWORD", "hunter22")
+    inlay.env |= consul.env
+    repository.write("web", f'env = consul_tree("{tree}")')
+    repository.results("run", "-detach")
+    with fake_server(upstream="http://" + consul.env["CONSUL_HTTP_ADDR"].removeprefix("http://")) as proxy:
+        inlay.env["CONSUL_HTTP_ADDR"] = proxy.address
+        job = repository.report("plan", "-no-read")["web"]
+        assert (job["diff"], job["not_compared"]) == (None, [f'consul_key("{tree}/DB_PASSWORD")'])
+        consul.put(f"{tree}/LEVEL", "debug")
+        assert '"info" => "debug"' in inlay("job", "plan", "-no-read", "jobs/web.nomad.hcl").out
+    assert proxy.count("recurse") == proxy.count("DB_PASSWORD") == 0
+
+
 def test_stale_tells_which_secret_differs_though_values_trade_places(repository):
     a, b, c = (repository.secret(name, name * 8) for name in "abc")
     task = f"env {{\n A = {a}\n B = {b}\n }}\n" + file_template("c", f"c=${{{c}}}")

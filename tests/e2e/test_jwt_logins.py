@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+import uuid
 
 import pytest
 
@@ -27,6 +28,28 @@ def test_nomad_gives_one_token_for_a_run(repository, inlay, nomad, issuer):
         inlay.write("jwt", wrong)
         refused = inlay("job", "plan", "jobs", status=255)
     assert refused.summary == "the login with a JWT is refused" and wrong.split(".")[2] not in refused.err
+
+
+@pytest.mark.parametrize("path", ["jobs", "jobs/a.nomad.hcl"])
+def test_a_token_that_is_about_to_end_is_replaced_during_a_run(repository, inlay, nomad, path):
+    """A fake grants tokens that are at their end, and takes each of them for one request."""
+    unused = set()
+
+    def answer(request):
+        if request.path.startswith("/v1/acl/login"):
+            unused.add(token := str(uuid.uuid4()))
+            return 200, {"SecretID": token, "ExpirationTime": "2020-01-01T00:00:00Z"}
+        if request.headers["X-Nomad-Token"] not in unused:
+            return 403, b"ACL token expired"
+        unused.remove(request.headers["X-Nomad-Token"])
+        request.headers.replace_header("X-Nomad-Token", nomad.env["NOMAD_TOKEN"])
+        return None
+
+    repository.write("a")
+    inlay.write("inlay.hcl", 'nomad {\n login "jwt" { jwt = "a.signed.token" }\n }')
+    with fake_server(answer, nomad.address) as proxy:
+        inlay("job", "run", "-address", proxy.address, path)
+    assert repository.registered() == {"a"}
 
 
 def test_consul_is_logged_in_to_and_out_of_as_its_documentation_says(inlay, consul):

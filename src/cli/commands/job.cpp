@@ -95,7 +95,7 @@ int plan_one(const Arguments& arguments) {
   JobInput input(session, project::find_job(session, job_options(arguments)), JobUse::kPlan);
   job::Api api = input.connect();
   using Comparison = job::Submitter::Comparison;
-  const Comparison comparison = arguments.is_set("detailed-exitcode") ? Comparison::kDiffAndSource : Comparison::kDiff;
+  const Comparison comparison = arguments.is_set("detailed-exitcode") ? Comparison::kWhole : Comparison::kDiff;
   const job::JobPlan plan = job::Submitter(api, input.prepared(), options).plan(comparison);
   const job::Redactor& redactor = input.prepared().rewritten.redactor;
 

@@ -37,8 +37,7 @@ constexpr Flag kPruneFlags[] = {
 };
 
 job::Api named_job(Session& session, const Arguments& arguments) {
-  const job::Identity identity = project::identity_of(session, job_options(arguments));
-  return {session.services().shared<sources::NomadClient>(), identity};
+  return project::connect_to_nomad(session, project::identity_of(session, job_options(arguments)));
 }
 
 void print_removed(const job::NomadVariables& removed, std::string_view verb, std::string_view where = "") {

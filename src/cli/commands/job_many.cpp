@@ -97,6 +97,9 @@ JobSummary stale_summary(const job::Staleness& staleness) {
   } else if (staleness.lacks_items) {
     summary.result = "unchecked";
     summary.detail = "it runs with no stored secret, though its file has some";
+  } else if (staleness.has_other_items) {
+    summary.result = "unchecked";
+    summary.detail = "it runs with a stored secret that its file no longer has in that place";
   } else if (!staleness.not_compared.empty()) {
     summary.detail = "not compared, since each run issues it anew: " + join(staleness.not_compared, ", ");
   }
@@ -164,6 +167,7 @@ class Rollout {
 
   struct State {
     Action action = Action::kSkip;
+    std::string why_skipped = "not stale";
     /// For an unchanged job, this is the deployment of its present version, unless that has succeeded.
     job::Deployment deployment;
     bool is_registered = false;
@@ -175,12 +179,15 @@ class Rollout {
     const project::JobInput& input = *jobs_.members()[index].input;
     State& state = states_[index];
     const bool only_stale = arguments_.is_set("stale");
-    if (only_stale && job::staleness_of(api, input.prepared()).changed.empty()) return;
+    if (only_stale) {
+      const JobSummary staleness = stale_summary(job::staleness_of(api, input.prepared()));
+      if (staleness.result == "unchecked") state.why_skipped = "unchecked: " + staleness.detail;
+      if (staleness.result != "stale") return;
+    }
     for (const resolve::Use& use : input.unissued()) {
       locating(use.site.where, [&] { project::refuse_expiring_issue(session_, use.reference); });
     }
-    const job::JobPlan plan =
-        job::Submitter(api, input.prepared(), options_).plan(job::Submitter::Comparison::kDiffAndSource);
+    const job::JobPlan plan = job::Submitter(api, input.prepared(), options_).plan(job::Submitter::Comparison::kWhole);
     // One file is registered whether or not it has changed, as by the nomad program.
     if (plan.changes_job() || !input.unissued().empty() || (names_one_job(arguments_) && !only_stale)) {
       state.action = Action::kRegister;
@@ -237,7 +244,7 @@ class Rollout {
   }
 
   static JobSummary outcome_of(const State& state, bool has_started) {
-    if (state.action == Action::kSkip) return {"skipped", "not stale"};
+    if (state.action == Action::kSkip) return {"skipped", state.why_skipped};
     if (state.action == Action::kRegister && !state.is_registered) {
       return {"not registered", has_started ? "the run was interrupted" : "another job has an error"};
     }
@@ -277,8 +284,8 @@ int plan_many(const Arguments& arguments) {
   JobSet jobs = named_jobs(session, arguments);
   std::vector<job::JobPlan> plans(jobs.members().size());
   jobs.for_each("Planning", [&](size_t index, job::Api& api) {
-    plans[index] = job::Submitter(api, jobs.members()[index].input->prepared(), options)
-                       .plan(job::Submitter::Comparison::kDiffAndSource);
+    plans[index] =
+        job::Submitter(api, jobs.members()[index].input->prepared(), options).plan(job::Submitter::Comparison::kWhole);
   });
 
   std::vector<JobSummary> summaries(plans.size());

@@ -1,5 +1,6 @@
 // `consul_key()` and `consul_tree()`. The raw view of a tree is Consul's listing. In consul-template's spelling, the
-// path of a tree is a plain prefix, to which no slash is added.
+// path of a tree is a plain prefix, to which no slash is added. With the parameter `keys`, only the names of a tree are
+// read, and each value is empty.
 #include <algorithm>
 #include <functional>
 #include <map>
@@ -23,6 +24,7 @@ constexpr size_t kMostSingleKeys = 8;
 std::string tree_prefix(const Reference& tree) {
   return tree.spelling == PathSpelling::kInlay ? tree.path + "/" : tree.path;
 }
+bool is_names_only(const Reference& tree) { return tree.params.contains("keys"); }
 std::string describe_tree(const Reference& tree) { return fmt::format("prefix \"{}\"", tree_prefix(tree)); }
 
 resolve::SourceAnswer key_answer(ConsulClient& consul, const Reference& key, const net::HttpResponse& response) {
@@ -57,9 +59,9 @@ resolve::SourceAnswer tree_answer(ConsulClient& consul, const Reference& tree, c
   if (listing.items().empty()) throw Error({.summary = "it lists no key"});
   std::vector<Entry> entries;
   for (const Value& entry : listing.items()) {
-    const std::string& key = entry["Key"].as_text();
+    const std::string& key = (is_names_only(tree) ? entry : entry["Key"]).as_text();
     if (!key.starts_with(prefix) || key.ends_with('/')) continue;
-    entries.push_back({key.substr(prefix.size()), decoded(entry["Value"])});
+    entries.push_back({key.substr(prefix.size()), is_names_only(tree) ? Value::text("") : decoded(entry["Value"])});
   }
   return {.value = Value::map(std::move(entries), MapKind::kMap, Type::string()), .raw = listing};
 }
@@ -68,7 +70,9 @@ std::vector<resolve::Result> fetch_trees(ServiceClient& client, References trees
   auto& consul = client.as<ConsulClient>();
   std::vector<resolve::Result> results = exchange(
       consul.http(), trees,
-      [&](const Reference& tree) { return consul.request(tree, "kv/" + tree_prefix(tree), {{"recurse", "true"}}); },
+      [&](const Reference& tree) {
+        return consul.request(tree, "kv/" + tree_prefix(tree), {{is_names_only(tree) ? "keys" : "recurse", "true"}});
+      },
       std::bind_front(tree_answer, std::ref(consul)));
   // An older Consul does not say that it filtered, so a forbidden tree looks absent. A plain read tells them apart.
   for (size_t i = 0; i < trees.size(); ++i) {
