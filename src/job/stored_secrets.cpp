@@ -77,6 +77,7 @@ void compare_version(const Prepared& job, std::span<const ItemUse> wanted, const
                              ? secret_of(*pairs[i], job.stored) != secret
                              : !before[path].contains(*secret) && !std::ranges::includes(now[path], before[path]);
     if (!differs && !is_unread(*secret)) continue;
+    if (!is_unread(*secret)) result.new_secrets.insert(*secret);
     const std::set<std::string>& origins = job.rewritten.origins.at(*secret);
     (is_unread(*secret) ? result.not_compared : result.changed).insert(origins.begin(), origins.end());
   }

@@ -45,6 +45,8 @@ struct Staleness {
   /// Both have the calls and variables that the secrets came from, as in `Rewritten::origins`.
   std::set<std::string> changed;
   std::set<std::string> not_compared;
+  /// The present values of the secrets that have changed.
+  std::set<std::string> new_secrets;
 };
 
 /// Compares the job's latest version, and each earlier one that still has a live allocation.

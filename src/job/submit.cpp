@@ -38,7 +38,8 @@ bool is_stale(const net::HttpResponse& response) { return !response.ok() && sour
 bool is_refused_for_good(const net::HttpResponse& response) {
   if (response.status >= 400 && response.status < 500) return true;
   const auto says = [&](std::string_view text) { return sources::body_has(response, text); };
-  return response.status == 500 && (says(kStaleIndex) || says(" occurred:") || says("nonexistent namespace"));
+  return response.status == 500 &&
+         (says(kStaleIndex) || says(" occurred:") || says("nonexistent namespace") || says("cannot update "));
 }
 
 Diagnostic job_has_changed(int64_t expected) {

@@ -82,6 +82,13 @@ void refuse_unrenewed(const job::Rewritten& job, std::span<const resolve::Use> u
   }
 }
 
+bool has_text(const Value& value, const std::string& text) {
+  const auto has = [&](const Value& part) { return has_text(part, text); };
+  if (value.is_seq()) return std::ranges::any_of(value.items(), has);
+  if (value.is_map()) return std::ranges::any_of(value.entries(), has, &Entry::value);
+  return value.is_text() && value.as_text() == text;
+}
+
 bool names_a_file(const std::string& operand) {
   struct stat status{};
   return operand == "-" || operand.ends_with(".hcl") || operand.ends_with(".nomad") || operand.ends_with(".json") ||
@@ -239,6 +246,14 @@ std::set<std::string> JobInput::not_compared() const {
     if (!job::is_unread(secret)) names.insert(origins.begin(), origins.end());
   }
   return names;
+}
+
+bool JobInput::is_given_whole(const std::string& secret) const {
+  const auto has_secret = [&](const auto& read) {
+    const auto* answer = std::get_if<resolve::SourceAnswer>(&read.second);
+    return answer != nullptr && has_text(answer->value, secret);
+  };
+  return (file_ && has_text(file_->variables(), secret)) || std::ranges::any_of(run_.resolver().results(), has_secret);
 }
 
 job::JobScope JobInput::scoped(Reader& reader) const {

@@ -39,6 +39,8 @@ class JobInput {
   std::vector<resolve::Use> unissued() const;
   /// Names the secrets that `-no-read` keeps a plan from comparing.
   std::set<std::string> not_compared() const;
+  /// Says whether `secret` stands whole in an answer or a variable, and so was not computed from several.
+  bool is_given_whole(const std::string& secret) const;
   /// Sentences for the end of a plan or a run.
   std::vector<std::string> remarks() const;
 

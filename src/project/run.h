@@ -26,6 +26,7 @@ class SourceReading {
   resolve::Outcome settle(FunctionRef<Value(Reader&)> evaluate);
   /// Gives the Resolver, for a command that renews its leases itself.
   resolve::Resolver& resolver() { return resolver_; }
+  const resolve::Resolver& resolver() const { return resolver_; }
 
   /// Says that the values were delivered, so that their leases must outlive the command.
   void keep();

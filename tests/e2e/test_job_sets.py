@@ -198,6 +198,28 @@ def test_stale_does_not_call_a_job_fresh_whose_secrets_it_could_not_compare(repo
     assert repository.results("stale") == {"web": "unchecked"}
 
 
+def test_stale_does_not_blame_the_first_secret_of_a_computed_value_alone(repository):
+    a, b = repository.secret("a", "stays"), repository.secret("b", "old")
+    repository.write("computed", f'env {{ A = sha256("${{{a}}}${{{b}}}") }}', count=1)
+    repository.write("joined", f'env {{ A = "${{{a}}}${{{b}}}" }}', count=1)
+    repository.results("run", "-parallel", "2")
+    repository.secret("b", "new")
+    report = repository.report("stale", status=2)
+    assert report["computed"]["detail"].endswith("or what a function combines with that")
+    assert [report["joined"]["detail"]] == report["joined"]["references"] and b in report["joined"]["detail"]
+
+
+def test_a_job_that_may_not_change_its_kind_keeps_no_credential(repository, inlay, role, postgres):
+    repository.write("a")
+    repository.results("run", "-detach")
+    file = repository.write("a", f'env = vault_issue("database/creds/{role}")')
+    text = file.read_text().replace('group "app"', 'type = "batch"\n group "app"')
+    file.write_text(re.sub(r"update \{.*\}", "", text))
+    refused = inlay("job", "run", "-allow-expiring", "jobs", status=1).err
+    assert "cannot update job from type" in refused and "all the same" not in refused
+    assert not postgres.users(role) and repository.stored("a") == []
+
+
 def test_no_read_takes_the_names_of_a_whole_env_from_the_running_job(repository, inlay, vault):
     vault.put(f"secret/{repository.id('web')}", {"A": "one", "B": "two", "C": "two", "EMPTY": "", "PORT": 5})
     file = repository.write("web", f'env = vault("secret/{repository.id("web")}")')

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from support.fake_server import fake_server
 from support.leak_cases import DECLARED, JOB, SECRET, SENSITIVE_VARIABLE, TAIL, WHOLE, WORD, S, drives, each, write_job
 
@@ -100,12 +102,21 @@ def test_a_broken_value_of_a_variable(audit, text):
     audit("job", "render", *JOB, status=1, env={"NOMAD_VAR_p": text})
 
 
+@pytest.fixture
+def no_other_job(nomad):
+    """Nomad does not let a job become parameterized, or stop being so."""
+    nomad.stop_jobs()
+    yield
+    nomad.stop_jobs()
+
+
 PLAN_FORMS = [[], ["-json-output"], ["-markdown"], ["-no-read"]]
 SEVERAL = ["web.nomad.hcl", "other.nomad.hcl"]
 
 
 @drives("job plan", "job run", "job stale", "job revert", "job stop", "job prune")
 @each("mode", ["variables", "inline"])
+@pytest.mark.usefixtures("no_other_job")
 def test_several_jobs(audit, nomad, mode):
     inlay = audit.inlay
     inlay.write("other.nomad.hcl", 'job "other" {\n type = "batch"\n task "t" {\n driver = "raw_exec"\n }\n }')
@@ -154,6 +165,7 @@ KEY = f"-----BEGIN PRIVATE KEY-----\\n{WORD * 6}\\n{TAIL}\\n-----END PRIVATE KEY
         "a local": "env { A = local.db_password }",
     },
 )
+@pytest.mark.usefixtures("no_other_job")
 def test_a_secret_in_the_clear(audit, task):
     """The job never starts, and each plan adds or removes the secret."""
     inlay = audit.inlay

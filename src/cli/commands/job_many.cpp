@@ -82,7 +82,8 @@ JobSummary plan_summary(const Arguments& arguments, project::JobInput& input, co
   return summary;
 }
 
-JobSummary stale_summary(const job::Staleness& staleness) {
+JobSummary stale_summary(job::Api& api, const project::JobInput& input) {
+  const job::Staleness staleness = job::staleness_of(api, input.prepared());
   JobSummary summary{
       .result = "fresh",
       .fields = {{"references", json_names(staleness.changed)}, {"not_compared", json_names(staleness.not_compared)}}};
@@ -91,6 +92,9 @@ JobSummary stale_summary(const job::Staleness& staleness) {
   } else if (!staleness.changed.empty()) {
     summary.result = "stale";
     summary.detail = join(staleness.changed, ", ");
+    // A computed value remembers only the first secret that went into it.
+    if (!std::ranges::all_of(staleness.new_secrets, [&](const std::string& one) { return input.is_given_whole(one); }))
+      summary.detail += ", or what a function combines with that";
   } else if (staleness.is_inline) {
     summary.result = "unchecked";
     summary.detail = "the job itself holds its secrets: job plan compares those";
@@ -180,7 +184,7 @@ class Rollout {
     State& state = states_[index];
     const bool only_stale = arguments_.is_set("stale");
     if (only_stale) {
-      const JobSummary staleness = stale_summary(job::staleness_of(api, input.prepared()));
+      const JobSummary staleness = stale_summary(api, input);
       if (staleness.result == "unchecked") state.why_skipped = "unchecked: " + staleness.detail;
       if (staleness.result != "stale") return;
     }
@@ -332,7 +336,7 @@ int list_stale(const Arguments& arguments) {
   JobSet jobs = named_jobs(session, arguments);
   std::vector<JobSummary> summaries(jobs.members().size());
   jobs.for_each("Comparing", [&](size_t index, job::Api& api) {
-    summaries[index] = stale_summary(job::staleness_of(api, jobs.members()[index].input->prepared()));
+    summaries[index] = stale_summary(api, *jobs.members()[index].input);
   });
   print_job_summaries(jobs, summaries, format);
   if (jobs.has_failures()) return kJobFailed;
