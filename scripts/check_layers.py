@@ -25,6 +25,7 @@ ROWS = [
     ["layers", "render"],
     ["gotpl/functions"],
     ["gotpl"],
+    ["sources/vault"],
     ["hcl/functions", "jinja/builtins", "sources/*"],
     ["hcl", "jinja", "sources"],
     ["call", "vars", "resolve"],

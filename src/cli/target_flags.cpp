@@ -17,7 +17,7 @@ using secrets::Format;
 
 constexpr Flag kTargetFlags[] = {
     {"format", "ansible-vault|gpg|age|sops", "The format to encrypt in"},
-    {"recipient", "KEY", "An age or SSH public key, an OpenPGP key, or a Vault transit key's URL; repeatable"},
+    {"recipient", "KEY", "An age or SSH public key, an OpenPGP key, or a key of Vault or a cloud; repeatable"},
     {"recipients-file", "FILE", "Recipients, one on each line; repeatable"},
     {"encrypt-vault-id", "ID", "Which ansible-vault password to encrypt with"},
     {"armor", "", "Writes age or OpenPGP as text"},
@@ -39,20 +39,27 @@ constexpr Flag kWritingFlags[] = {
     {"mac-only-encrypted", "", "Lets plain values change without the key"},
 };
 
-/// Gives `kWritingFlags`, and then the flag of each kind of key that has one.
+constexpr Flag kAwsKeyFlags[] = {
+    {"aws-profile", "NAME", "The profile that reaches the AWS KMS keys; the file records it"},
+    {"encryption-context", "KEY:VALUE,...", "The context that the AWS KMS keys are bound to"},
+};
+
+/// Gives `kWritingFlags`, the flag of each kind of key that has one, and `kAwsKeyFlags`.
 std::span<const Flag> sops_flags() {
   static const std::vector<Flag> flags = [] {
     std::vector<Flag> all(std::begin(kWritingFlags), std::end(kWritingFlags));
     for (const secrets::SopsKeyKind& kind : secrets::sops::standard_key_kinds()) {
       if (!kind.flag.name.empty()) all.push_back({kind.flag.name, kind.flag.value, kind.flag.help});
     }
+    all.insert(all.end(), std::begin(kAwsKeyFlags), std::end(kAwsKeyFlags));
     return all;
   }();
   return flags;
 }
 
 bool lists_recipients(std::string_view flag) {
-  return std::ranges::count(sops_flags().subspan(std::size(kWritingFlags)), flag, &Flag::name) > 0;
+  const std::span<const Flag> others = sops_flags().subspan(std::size(kWritingFlags));
+  return std::ranges::count(others.first(others.size() - std::size(kAwsKeyFlags)), flag, &Flag::name) > 0;
 }
 
 void refuse_secret_key(std::string_view recipient) {
@@ -125,7 +132,9 @@ secrets::EncryptionTarget target_of(const Arguments& arguments, secrets::Keyring
       .added = arguments.values("add-recipient"),
       .removed = arguments.values("remove-recipient"),
       .only_vault_id = arguments.value("only-vault-id"),
-      .sops = secrets::SopsOptions{.config_path = arguments.value("sops-config").value_or("")},
+      .sops = secrets::SopsOptions{.config_path = arguments.value("sops-config").value_or(""),
+                                   .aws_profile = arguments.value("aws-profile").value_or(""),
+                                   .encryption_context = arguments.value("encryption-context").value_or("")},
       .allows_plain = arguments.is_set("plain")};
   for (const std::vector<std::string>* keys_named : {&target.added, &target.removed}) {
     std::ranges::for_each(*keys_named, refuse_secret_key);

@@ -2,6 +2,7 @@
 
 #include <openssl/core_names.h>
 
+#include "crypto/digest.h"
 #include "crypto/encoding.h"
 #include "crypto/memory.h"
 #include "crypto/openssl.h"
@@ -152,6 +153,21 @@ std::string rsa_decrypt_pkcs1(std::string_view pem, std::string_view ciphertext)
   if (auto plaintext = run_rsa(RsaStep::kDecrypt, key.get(), std::nullopt, ciphertext)) return *std::move(plaintext);
   throw Error({.summary = "the key does not decrypt this ciphertext",
                .hint = "check that it was encrypted for this key, with PKCS #1 v1.5 padding"});
+}
+
+std::optional<std::string> rsa_sign_pkcs1(std::string_view pem, std::string_view message) {
+  const auto key = read_pem_key(pem);
+  if (!key || openssl().EVP_PKEY_is_a(key.get(), "RSA") == 0) return std::nullopt;
+  const std::string hash = digest(Hash::kSha256, message);
+  return with_wiped_stack([&] {
+    const auto context = own(openssl().EVP_PKEY_CTX_new(key.get(), nullptr), openssl().EVP_PKEY_CTX_free);
+    expect_success(openssl().EVP_PKEY_sign_init(context.get()));
+    expect_success(openssl().EVP_PKEY_CTX_ctrl_str(context.get(), "digest", "SHA256"));
+    std::string signature(static_cast<size_t>(openssl().EVP_PKEY_get_size(key.get())), '\0');
+    size_t size = signature.size();
+    expect_success(openssl().EVP_PKEY_sign(context.get(), buffer_of(signature), &size, bytes_of(hash), hash.size()));
+    return signature;
+  });
 }
 
 std::optional<PrivateKey> parse_pem_private_key(std::string_view pem) {

@@ -32,6 +32,10 @@ std::optional<std::string> rsa_decrypt(const RsaKey& key, std::string_view label
 /// Decrypts with PKCS #1 v1.5 padding and a private key that has no passphrase. An error quotes neither argument.
 std::string rsa_decrypt_pkcs1(std::string_view pem, std::string_view ciphertext);
 
+/// Signs the SHA-256 digest of `message` with PKCS #1 v1.5 padding. It gives nothing unless `pem` holds an RSA private
+/// key that has no passphrase.
+std::optional<std::string> rsa_sign_pkcs1(std::string_view pem, std::string_view message);
+
 using PrivateKey = std::variant<Ed25519Key, RsaKey>;
 
 /// Reads a PKCS #1 or PKCS #8 key without a passphrase. It gives nothing for any other text or kind of key.

@@ -32,7 +32,7 @@ constexpr OptionalProgram kOptionalPrograms[] = {
     {"gpg", "OpenPGP data"},
     {"ssh-keygen", "bundles"},
     {"age", "age keys that have a passphrase, a plugin or post-quantum cryptography"},
-    {"sops", "SOPS files with cloud KMS keys"},
+    {"sops", "SOPS files with keys of Huawei Cloud"},
     {"nomad", "'job run -output' without a server"},
 };
 

@@ -216,7 +216,8 @@ std::vector<Range> TaskTemplate::unknown_functions() const {
   std::vector<Range> places;
   if (!parsed_) return places;
   for (const auto& [name, where] : parsed_->functions) {
-    if (gotpl::functions::library().find(name) == nullptr && !is_left_out(name)) places.push_back(where);
+    const bool is_unknown = gotpl::functions::library().find(name) == nullptr && !is_left_out(name);
+    if (is_unknown || gotpl::functions::is_inlays_own(name)) places.push_back(where);
   }
   return places;
 }

@@ -129,6 +129,8 @@ class RequestBatch {
           slots_, [&](const Slot& s) { return s.transfer && s.transfer->handle() == message->easy_handle; });
       HttpResponse response = slot->transfer->finish(code);
       slot->transfer.reset();
+      if (const auto asks_to_wait = requests_[slot->index].asks_to_wait; asks_to_wait && asks_to_wait(response))
+        response.status = 429;
       if (follow(*slot, response) || retry(*slot, code, response)) continue;
       conclude(*slot, std::move(response));
       slots_.erase(slot);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -81,6 +82,8 @@ struct Connection {
   std::string basic_auth;
   /// An empty proxy leaves the choice to `HTTPS_PROXY` and the like.
   std::string proxy;
+  /// Whether no proxy is used at all, as for a machine's own metadata service.
+  bool bypasses_proxy = false;
   /// The timeout is for each try. A request that runs out of time is not tried again.
   std::chrono::milliseconds timeout = std::chrono::seconds(60);
   int max_retries = 4;
@@ -100,15 +103,21 @@ enum class Repeat {
 
 using Headers = std::map<std::string, std::string>;
 
+struct HttpResponse;
+
 struct HttpRequest {
   std::string method = "GET";
   /// The path is escaped, and includes the query.
   std::string path;
   /// A header with an empty value is left out. A control character in one is an Error.
   Headers headers;
-  /// The body is JSON.
+  /// The body is JSON, unless a header `Content-Type` says otherwise.
   std::string body;
   Repeat repeat = Repeat::kSafe;
+  /// If this is set, it gives the headers in place of `headers`, anew for each try, as a signature needs.
+  std::function<Headers()> signed_headers;
+  /// Tells a response in which the server asks for patience under another status. Such a response counts as a 429.
+  bool (*asks_to_wait)(const HttpResponse& response) = nullptr;
 };
 
 struct HttpResponse {

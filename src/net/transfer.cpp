@@ -167,7 +167,8 @@ void Transfer::set_bytes(CURLoption option, const std::string& bytes) {
 void Transfer::set_endpoint(const Connection& connection, const Endpoint& destination) {
   Url url = destination.url;
   // Both options are always set, or libcurl would go by the environment under rules of its own.
-  set(CURLOPT_PROXY, destination.socket.empty() ? proxy_for(url, connection.proxy).c_str() : "");
+  const bool is_direct = connection.bypasses_proxy || !destination.socket.empty();
+  set(CURLOPT_PROXY, is_direct ? "" : proxy_for(url, connection.proxy).c_str());
   set(CURLOPT_NOPROXY, "");
   if (url.secure() && !connection.tls.server_name.empty()) {
     // libcurl verifies the URL's host, so the server name goes there and the connection goes to the real one.
@@ -218,7 +219,8 @@ void Transfer::trust_system() {
 }
 
 void Transfer::set_request(const HttpRequest& request) {
-  for (const auto& [name, value] : request.headers) {
+  const Headers headers = request.signed_headers ? request.signed_headers() : request.headers;
+  for (const auto& [name, value] : headers) {
     if (has_control(name) || has_control(value)) {
       throw Error({.summary = "a token or another header has a line break or a control character in it",
                    .detail = "in " + name,
@@ -231,7 +233,7 @@ void Transfer::set_request(const HttpRequest& request) {
     set_text(CURLOPT_CUSTOMREQUEST, request.method);
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
     set(CURLOPT_POSTFIELDS, request.body.c_str());
-    append(headers_, "Content-Type: application/json");
+    if (!headers.contains("Content-Type")) append(headers_, "Content-Type: application/json");
     append(headers_, "Expect:");
   }
   set(CURLOPT_HTTPHEADER, headers_.get());

@@ -5,6 +5,9 @@
 #include "config/blocks.h"
 #include "project/project.h"
 #include "secrets/sops/master_keys.h"
+#include "sources/aws/aws.h"
+#include "sources/azure/azure.h"
+#include "sources/gcp/gcp.h"
 #include "sources/vault/vault.h"
 
 namespace inlay::project {
@@ -74,6 +77,8 @@ secrets::KeySettings Session::with_configured_keys(secrets::KeySettings settings
   add_key_blocks(settings, *this);
   const auto send = [this](const secrets::sops::TransitRequest& request) { return call_transit(request, *this); };
   settings.sops_key_kinds.push_back(secrets::sops::transit_key_kind(send));
+  for (const auto key_kind : {sources::aws_key_kind, sources::google_key_kind, sources::azure_key_kind})
+    settings.sops_key_kinds.push_back(key_kind(services()));
   return settings;
 }
 

@@ -71,7 +71,8 @@ Value instance(const std::string& service, std::span<const Entry> given) {
 Value answer_in(const YamlNode& node, AnswerShape shape) {
   Value value = formats::yaml_core_value(node);
   if (value.is_null() || shape == AnswerShape::kAny) return value;
-  if (shape == AnswerShape::kText) return text_in(node);
+  if (shape == AnswerShape::kTextOrJson && value.is_map()) return Value::text(formats::to_json(texts_in(node, value)));
+  if (shape == AnswerShape::kText || shape == AnswerShape::kTextOrJson) return text_in(node);
   if (shape == AnswerShape::kInstances) {
     const bool fits = value.is_seq() && std::ranges::all_of(value.items(), &Value::is_map);
     if (!fits) refuse_shape(node, "write a list such as [{address: 10.0.0.1, port: 80}]");
@@ -189,7 +190,8 @@ YamlNode placeholder(const Kind& kind, const PlaceholderNeeds& needs) {
   // Public values are often counts and ports, and "1" serves as a number too.
   const bool is_public = kind.function.marking == call::Marking::kPublicAnswer;
   YamlNode text = is_public ? scalar("1", YamlNode::Style::kDoubleQuoted) : scalar("stand-in");
-  if (kind.mock.shape == AnswerShape::kText) return text;
+  if (kind.mock.shape == AnswerShape::kText || (kind.mock.shape == AnswerShape::kTextOrJson && needs.fields.empty()))
+    return text;
   if (kind.mock.shape == AnswerShape::kAny)
     return formats::parse_yaml(make_source("", kind.mock.example != nullptr ? kind.mock.example(needs.path) : "[]"))
         .front();

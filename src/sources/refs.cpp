@@ -16,7 +16,7 @@ namespace {
 
 bool is_public(const Value& value) { return value.is_wholly_known() && !value.has_secret(); }
 
-std::vector<std::string> path_parts_of(const Value& path) {
+std::vector<std::string> exact_parts_of(const Value& path) {
   std::vector<std::string> parts(1);
   const auto gap = [&] {
     if (parts.size() == 1 || !parts.back().empty()) parts.emplace_back();
@@ -43,8 +43,23 @@ std::vector<std::string> path_parts_of(const Value& path) {
       }
     }
   }
+  return parts;
+}
+
+std::vector<std::string> path_parts_of(const Value& path) {
+  std::vector<std::string> parts = exact_parts_of(path);
   parts.front() = std::string(trim_start(parts.front(), "/"));
   parts.back() = std::string(trim_end(parts.back(), "/"));
+  return parts;
+}
+
+std::vector<std::string> path_parts_of_call(PathForm form, std::span<const Value> arguments) {
+  if (form == PathForm::kExactName) return exact_parts_of(arguments.front());
+  std::vector<std::string> parts = path_parts_of(arguments.front());
+  if (form != PathForm::kTwoNames) return parts;
+  const std::vector<std::string> second = path_parts_of(arguments[1]);
+  parts.back() += "/" + second.front();
+  parts.insert(parts.end(), second.begin() + 1, second.end());
   return parts;
 }
 
@@ -128,19 +143,19 @@ class CallLister final : public Reader {
   }
 
   void note_dependent(std::string_view function, std::span<const Value> arguments, const Site& site) override {
+    const Kind& kind = *find_kind(function);
     ListedCall call{.reference = Reference{.source = std::string(function)},
-                    .path_parts = path_parts_of(arguments.front()),
+                    .path_parts = path_parts_of_call(kind.path_form, arguments),
                     .dependent = true,
                     .where = site.where};
     Reference& reference = call.reference;
-    const Kind& kind = kind_of(reference);
     reference.path = kind.path_form == PathForm::kCommand ? words_of(arguments.front()) : join(call.path_parts, "*");
     if (kind.issue != nullptr) reference.effect = Effect::kIssue;
-    for (const Value& argument : arguments.subspan(1)) take_options(reference, argument);
+    const std::span<const Value> others = arguments.subspan(kind.path_form == PathForm::kTwoNames ? 2 : 1);
+    for (const Value& argument : others) take_options(reference, argument);
     if (kind.path_form == PathForm::kCiphertext) conceal(call);
     const auto fields = note(call);
-    if (arguments.size() > 1 && arguments[1].is_text() && is_public(arguments[1]))
-      fields->insert(arguments[1].as_text());
+    if (!others.empty() && others[0].is_text() && is_public(others[0])) fields->insert(others[0].as_text());
   }
 
   bool explores() const override { return true; }

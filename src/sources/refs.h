@@ -91,6 +91,8 @@ struct PolicyRequest {
   std::vector<std::pair<std::string, std::string>> flags;
   /// The jobs that the token also runs.
   std::vector<JobNeeds> jobs;
+  /// The keys of the SOPS files that are decrypted, of every kind, as a user would write them.
+  std::set<std::string> sops_keys;
 };
 
 /// The least policy that lets a token make some calls.
@@ -101,6 +103,8 @@ struct PolicyText {
   std::vector<Diagnostic> warnings;
   /// The calls that got no rule, though they need one.
   std::vector<ListedCall> omitted;
+  /// Whether lines that start with `#` may follow the text.
+  bool takes_comments = true;
 
   /// Leaves `call` without a rule, and warns of that.
   void omit(Literal summary, const ListedCall& call, Literal hint);

@@ -40,7 +40,8 @@ class ServiceClient {
 
 /// One key of the object that a function takes as its last argument.
 struct OptionRow {
-  enum class Type { kText, kBool, kCount, kConnection };
+  /// A version is a text or a whole number.
+  enum class Type { kText, kBool, kCount, kVersion, kConnection };
 
   std::string_view name;
   Type type = Type::kText;
@@ -57,6 +58,8 @@ inline constexpr OptionRow kMinOption = {"min", OptionRow::Type::kCount, "0", fa
 /// What the path of a reference holds.
 enum class PathForm {
   kName,        ///< A name that a server knows.
+  kExactName,   ///< The same, but a slash at either end is part of it.
+  kTwoNames,    ///< The first two arguments, joined by a slash. The second has none.
   kCommand,     ///< The words of a program, as a JSON list. Running it needs `-allow-command`.
   kCiphertext,  ///< The encrypted text itself, which is never shown.
   kLocalFile,   ///< The path of a file on this machine.
@@ -65,10 +68,11 @@ enum class PathForm {
 /// What a plain answer looks like.
 enum class AnswerShape {
   kText,
-  kTexts,      ///< An object of texts.
-  kFields,     ///< An object of anything.
-  kInstances,  ///< A list of a service's instances.
-  kAny,        ///< Whatever the server's JSON holds.
+  kTexts,       ///< An object of texts.
+  kTextOrJson,  ///< A text, which may be the JSON of an object of texts.
+  kFields,      ///< An object of anything.
+  kInstances,   ///< A list of a service's instances.
+  kAny,         ///< Whatever the server's JSON holds.
 };
 
 /// How a mock file stands in for a kind of source.
@@ -112,6 +116,7 @@ struct Kind {
   /// Whether it uses the same connections as another kind of the round, and so must not fetch beside that one.
   bool shares_connections = false;
 
+  bool has_name() const { return path_form <= PathForm::kTwoNames; }
   /// Whether an answer depends on nothing but this machine's files and keys.
   bool is_local() const { return path_form == PathForm::kCiphertext || path_form == PathForm::kLocalFile; }
 };

@@ -29,7 +29,8 @@ std::string option_text(const OptionRow& option, const Value& value, const Range
   if (option.type == OptionRow::Type::kBool) {
     if (value.is_bool()) return value.as_bool() ? "true" : "false";
     if (text != "true" && text != "false") refuse_option(option.name, "true or false", where);
-  } else if (option.type == OptionRow::Type::kCount) {
+  } else if (option.type == OptionRow::Type::kCount ||
+             (option.type == OptionRow::Type::kVersion && value.is_number())) {
     const Value number = value.is_text() ? typing::parse_number(text).value_or(Value()) : value;
     const int64_t count = number.is_number() ? typing::to_int64(number).value_or(-1) : -1;
     if (count < 0) refuse_option(option.name, "a whole number from 0 up", where);
@@ -207,24 +208,33 @@ Value read_by_name(const call::Call& call, const Reference& reference) {
   }
 }
 
-Value read_field(const call::Call& call, const Reference& reference) {
+std::optional<std::string> field_argument(const call::Call& call) {
   if (call.size() > 2 && call[1].is_map())
     throw Error({.summary = "options go in one object",
                  .where = call.where(2),
                  .hint = "write them together as the last argument, like { version = 2, watch = true }"});
-  if (call.size() < 2 || call[1].is_map()) return read_by_name(call, reference);
+  if (call.size() < 2 || call[1].is_map() || call[1].is_null()) return std::nullopt;
   if (call[1].is_seq()) {
     throw Error({.summary = "a field is named by one string, not by a list",
                  .where = call.where(1),
                  .hint = "leave the field out to get them all, and take those that you need from the answer"});
   }
-  const std::string name = typing::convert(call[1], Type::string()).as_text();
-  Value answer = read_by_name(call, reference);
+  return typing::convert(call[1], Type::string()).as_text();
+}
+
+Value field_of_answer(const call::Call& call, const Reference& reference, const Value& answer,
+                      const std::string& name) {
   if (answer.is_pending()) return answer;
   if (answer.is_unknown()) return unknown_member(answer, name, call.where());
   const Value* field = answer.find(name);
   if (field == nullptr) refuse_field(call, reference, answer, name);
   return *field;
+}
+
+Value read_field(const call::Call& call, const Reference& reference) {
+  const std::optional<std::string> name = field_argument(call);
+  Value answer = read_by_name(call, reference);
+  return name ? field_of_answer(call, reference, answer, *name) : answer;
 }
 
 Value read_instances(const call::Call& call, const Reference& reference) {

@@ -22,6 +22,10 @@ std::optional<Diagnostic> foreign_spelling(const Reference& reference);
 
 /// Reads as `Call::read` does, but a name in consul-template's spelling is never merely absent.
 Value read_by_name(const call::Call& call, const Reference& reference);
+/// Gives the second argument, unless that is null, missing or the options.
+std::optional<std::string> field_argument(const call::Call& call);
+/// Gives one field of an object that may be Pending or Unknown. Its lack is an absence.
+Value field_of_answer(const call::Call& call, const Reference& reference, const Value& answer, const std::string& name);
 /// Reads an object. If the second argument is a text, gives that field of it, whose lack is an absence.
 Value read_field(const call::Call& call, const Reference& reference);
 /// Reads a service's instances, and throws if there are fewer than the option `min` asks for.

@@ -83,8 +83,12 @@ std::span<const Service* const> all_services() {
       INLAY_SERVICE(kConsulService),       //
       INLAY_SERVICE(kNomadService),        //
       INLAY_SERVICE(kKubernetesService),   //
+      INLAY_SERVICE(kAwsService),          //
+      INLAY_SERVICE(kGoogleService),       //
+      INLAY_SERVICE(kAzureService),        //
       INLAY_SERVICE(kCommandService),      //
       INLAY_SERVICE(kEnvironmentService),  //
+      INLAY_SERVICE(kSystemdService),      //
       INLAY_SERVICE(kDecryptService),      //
   };
   return services;
@@ -125,8 +129,11 @@ std::string describe(const Reference& reference) {
   }
   if (reference.cluster != kDefaultCluster) options.push_back(fmt::format("cluster = \"{}\"", reference.cluster));
   if (reference.freshness == Freshness::kWatch) options.emplace_back("watch = true");
-  return fmt::format("{0}({1}{2}{1}{3})", reference.source, kind.path_form == PathForm::kCommand ? "" : "\"",
-                     reference.path, options.empty() ? "" : ", { " + join(options, ", ") + " }");
+  std::string path = reference.path;
+  if (const size_t slash = path.rfind('/'); kind.path_form == PathForm::kTwoNames && slash != std::string::npos)
+    path.replace(slash, 1, R"(", ")");
+  return fmt::format("{0}({1}{2}{1}{3})", reference.source, kind.path_form == PathForm::kCommand ? "" : "\"", path,
+                     options.empty() ? "" : ", { " + join(options, ", ") + " }");
 }
 
 std::string describe(const Reference& reference, const Site& site) {

@@ -26,8 +26,7 @@ std::string changed_input(const Changes& changes, const files::Inputs& inputs, c
     const auto used = inputs.references.find(reference);
     if (used == inputs.references.end()) continue;
     // A command's words and an issue's parameters may hold a credential that was written in the open.
-    const bool is_plain =
-        sources::kind_of(reference).path_form == sources::PathForm::kName && reference.effect == Effect::kRead;
+    const bool is_plain = sources::kind_of(reference).has_name() && reference.effect == Effect::kRead;
     return is_plain ? sources::describe(reference, used->second) : reference.source + "(...)";
   }
   return changes.paths.contains(source) ? "its source" : "a local file that it reads";

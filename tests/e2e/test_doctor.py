@@ -131,11 +131,12 @@ def test_another_service_at_the_address_is_an_error(doctor, vault, consul):
 def test_no_socket_is_opened_for_a_server_that_nothing_names(inlay):
     """strace refuses every socket, so that not even a faulty inlay could reach a default address."""
     sources = ['vault("secret/a", "b")', 'consul_key("a")', 'nomad_var("a", "b")', 'kubernetes_secret("a/b", "c")']
+    sources += ['aws_parameter("a")', 'gcp_secret("a")', 'azure_secret("a", "b")']
     inlay.write("inlay.hcl", "".join(f'key "k{n}" {{ password = {call} }}\n' for n, call in enumerate(sources)))
     strace = ["strace", "-f", "-o", "trace", "-e", "trace=socket", "-e", "inject=socket:error=EACCES"]
     env = inlay.environment(UNDER_A_TRACER)
     shown = subprocess.check_output([*strace, INLAY, "doctor"], cwd=inlay.folder, env=env, text=True)
-    assert (shown.count("not configured"), shown.count("unchecked")) == (4, 4), shown
+    assert (shown.count("not configured"), shown.count("unchecked")) == (7, 7), shown
     assert "AF_INET" not in (inlay.folder / "trace").read_text()
 
 

@@ -16,8 +16,10 @@ import pytest
 from support.fake_server import HANG_UP, fake_server
 from support.keys import FORMATS
 from support.leak_cases import (
+    CLOUD_READS,
     DECLARED,
     DRIVEN,
+    FAILED_CLOUD_READS,
     JOB,
     MAKING,
     SECRET,
@@ -163,6 +165,13 @@ SECRET_REQUESTS = [
 @each("works", [True, False])
 def test_the_trace(audit, works, command):
     use_in(command, audit, in_hcl(READS + SECRET_REQUESTS if works else FAILED_READS), works=works, env=TRACED)
+
+
+@drives()
+@each("command", list(USES))
+@each("works", [True, False])
+def test_the_clouds(audit, clouds, works, command):
+    use_in(command, audit, clouds(in_hcl(CLOUD_READS if works else FAILED_CLOUD_READS)), works=works, env=TRACED)
 
 
 @drives("eval")
@@ -377,7 +386,7 @@ def test_every_command_has_a_case(inlay):
 
 def test_every_source_has_a_case(inlay):
     sources = set(re.findall(r"^### (\w+)", inlay("functions", "-markdown").out.split("## Sources")[1], re.MULTILINE))
-    assert {"vault", "decrypt"} <= sources <= set(re.findall(r"(\w+)\(", " ".join(READS + FAILED_READS)))
+    assert {"vault", "decrypt"} <= sources <= set(re.findall(r"(\w+)\(", " ".join(READS + FAILED_READS + CLOUD_READS)))
 
 
 @pytest.mark.parametrize("prefix", ["", "a", "ab"])

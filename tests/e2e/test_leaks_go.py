@@ -95,6 +95,6 @@ def test_a_written_file(audit, value):
 
 def test_every_reading_function_that_takes_a_text_has_a_case(inlay):
     page = inlay("functions", "-go", "-markdown").out
-    section = page[page.index("## Consul's keys") : page.index("## Times")]
+    section = page[page.index("## Consul's keys") : page.index("## Clouds")]
     reads = set(re.findall(r"^`(\w+)\((?:query|path|service:|ignored|first)", section, re.MULTILINE))
     assert {"key", "pkiCert", "caLeaf", "nomadService"} <= reads <= set(re.findall(r"\w+", " ".join(READS + FAILURES)))

@@ -31,6 +31,23 @@ nomad_service:
   cache: []
 kubernetes_secret:
   ops/db: {password: kube}
+aws_secretsmanager:
+  prod/db: {password: aws, pin: 007}
+  prod/db?region=us-west-2: far
+aws_secretsmanager_raw:
+  prod/db: {a: b}
+aws_secretsmanager_all:
+  prod/: {prod/db: all}
+aws_parameter:
+  /web/url: url
+aws_parameters:
+  /web: {a/b: 1}
+gcp_secret:
+  db: google
+azure_secret:
+  ops/db: azure
+systemd_credential:
+  token: systemd
 command:
   touch ran: printed
 decrypt_file:
@@ -53,6 +70,10 @@ ANSWERS = {
     'nomad_var("apps/web", "pin")': "007",
     'nomad_service("cache")': [],
     'kubernetes_secret("ops/db", "password")': "kube",
+    '[aws_secretsmanager("prod/db", "pin"), aws_secretsmanager("prod/db", { region = "us-west-2" })]': ["007", "far"],
+    '[aws_secretsmanager_raw("prod/db"), aws_secretsmanager_all("prod/")]': ['{"a":"b"}', {"prod/db": "all"}],
+    '[aws_parameter("/web/url"), aws_parameters("/web/")]': ["url", {"a/b": "1"}],
+    '[gcp_secret("db"), azure_secret("ops", "db"), systemd_credential("token")]': ["google", "azure", "systemd"],
     'command(["touch", "ran"])': "printed",
     '[decrypt_file("key.age"), decrypt("ciphertext")]': ["opened", "inline"],
 }
@@ -107,3 +128,15 @@ def test_a_template_has_the_instances_that_min_asks_for_if_that_is_known(inlay, 
     inlay.write("a.tpl", f'${{length(consul_service("db", {{ min = {least} }}))}}')
     inlay.write("made.yml", inlay("refs", "-mock-template", "a.tpl").out)
     assert inlay("render", "-mock", "made.yml", "a.tpl").out == str(count)
+
+
+def test_the_template_for_a_clouds_secret_has_its_keys_if_any_are_taken(inlay):
+    calls = [
+        'aws_secretsmanager("a", "k")',
+        'aws_secretsmanager("b")',
+        'aws_parameters("/c").d',
+        'azure_secret("e", "f")',
+    ]
+    inlay.write("a.tpl", "|".join(f"${{{call}}}" for call in calls))
+    inlay.write("made.yml", inlay("refs", "-mock-template", "a.tpl").out)
+    assert inlay("render", "-mock", "made.yml", "a.tpl").out == "|".join(["stand-in"] * 4)

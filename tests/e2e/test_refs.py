@@ -342,7 +342,7 @@ def test_the_mock_skeleton_renders_the_job_as_it_is(inlay):
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        (["-policy", "aws"], "vault, consul or nomad"),
+        (["-policy", "kubernetes"], "vault, consul, nomad"),
         (["-policy", "vault", "-check"], "only one"),
         (["-kv1", "a"], "-policy"),
         (["-check", "-mock", "a"], "no -mock"),

@@ -1,6 +1,5 @@
 """SOPS files, with the real program as the judge."""
 
-import base64
 import contextlib
 import json
 import os
@@ -8,13 +7,12 @@ import random
 import re
 import subprocess
 import textwrap
-from pathlib import Path
 
 import pytest
 
 from support.fake_server import fake_server
 from support.keys import changed_lines, run_peer
-from support.programs import INLAY, program
+from support.programs import INLAY
 
 YAML = """\
 # About the file.
@@ -234,34 +232,17 @@ def test_vault_transit_works_and_a_file_never_gets_the_token(inlay, secret, sops
     assert elsewhere.requests == []
 
 
-def test_a_cloud_key_goes_to_the_sops_program(inlay, secret, serve):
-    def reverse(request):
-        """Stands in for AWS KMS, which only the real sops talks to."""
-        body = json.loads(request.body)
-        given, wanted = ("Plaintext", "CiphertextBlob") if "Plaintext" in body else ("CiphertextBlob", "Plaintext")
-        return 200, {wanted: base64.b64encode(base64.b64decode(body[given])[::-1]).decode()}
-
-    kms, elsewhere = serve(reverse), serve(lambda request: (200, {}))
-    inlay.env |= {
-        "PATH": f"{Path(program('sops')).parent}:{os.environ['PATH']}",
-        "AWS_ENDPOINT_URL": kms.address,
-        "AWS_ENDPOINT_URL_KMS": kms.address,
-        "AWS_ACCESS_KEY_ID": "test",
-        "AWS_SECRET_ACCESS_KEY": "test",
-        "AWS_EC2_METADATA_DISABLED": "true",
-    }
-    inlay.write(".sops.yaml", "creation_rules:\n- kms: arn:aws:kms:eu-west-1:111122223333:key/test\n")
-    path = inlay.write("x.yaml", "a: one\nb: two\n")
-    secret("encrypt", "-in-place", "x.yaml")
-    first_line = path.read_text().splitlines()[0]
-    secret("set", "x.yaml", "b", stdin="three")
-    assert path.read_text().startswith(first_line)
-
-    transit = f"    hc_vault:\n        - vault_address: {elsewhere.address}\n          engine_path: t\n          key_name: k\n          enc: x\n"
-    path.write_text(path.read_text() + transit)
-    assert (
-        secret("decrypt", "x.yaml", env={"VAULT_TOKEN": "token", "VAULT_ADDR": kms.address}).out == "a: one\nb: three\n"
-    )
+def test_a_key_of_huawei_cloud_goes_to_the_sops_program_which_sees_no_vault_address(inlay, secret, serve):
+    """No test can serve that cloud, so a script notes what the program is given."""
+    inlay.write("bin/sops", '#!/bin/sh\necho "$1" > given\ncat >> given\necho "a: printed"\n').chmod(0o755)
+    elsewhere = serve(lambda request: (200, {}))
+    path = secret.make("x.yaml", "a: one\n", "sops")
+    transit = f"  hc_vault: [{{vault_address: '{elsewhere.address}', engine_path: t, key_name: k, enc: x}}]\n"
+    path.write_text(path.read_text() + "  hckms: [{key_id: 'region:key', enc: x}]\n" + transit)
+    env = {"PATH": f"{inlay.folder}/bin:{os.environ['PATH']}", "SOPS_AGE_KEY_FILE": "", "VAULT_TOKEN": "token"}
+    assert secret("decrypt", "x.yaml", env=env).out == "a: printed\n"
+    given = (inlay.folder / "given").read_text()
+    assert given.startswith("decrypt\n") and "region:key" in given and elsewhere.address not in given
     assert elsewhere.requests == []
 
 

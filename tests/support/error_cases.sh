@@ -28,6 +28,12 @@ until_logged() {
   grep -m 1 -F -- "$1" log >&2
 }
 
+# in_clouds COMMAND...: it has credentials for AWS and Google, and the fake server stands for both.
+in_clouds() {
+  AWS_ENDPOINT_URL=$NOMAD_ADDR AWS_REGION=eu-west-1 AWS_ACCESS_KEY_ID=id AWS_SECRET_ACCESS_KEY=secret \
+    CLOUDSDK_API_ENDPOINT_OVERRIDES_SECRETMANAGER=$NOMAD_ADDR GOOGLE_OAUTH_ACCESS_TOKEN=token "$@"
+}
+
 # The rest need `keys`.
 # shellcheck disable=SC2120 # The cases pass the arguments.
 make_bundle() { inlay bundle make -host web -recipient "$RECIPIENT" -signing-key deploy -out web.bundle "$@"; }

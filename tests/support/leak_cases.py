@@ -95,6 +95,52 @@ def seeded(seeded_folder, no_jobs_left, audit, inlay, secret, age_keys, vault, c
     audit.detector.add(SECRET, WORD, TAIL, "PRIVATE KEY-----", *credentials)
 
 
+# Each is valid in HCL and in Jinja. `VAULT` stands for the address of the mock of Azure.
+CLOUD_READS = [
+    'aws_secretsmanager("leaks/json", "whole")',
+    'aws_secretsmanager_raw("leaks/json")',
+    'aws_secretsmanager_all("leaks/")["leaks/json"]',
+    'aws_parameter("/leaks/whole")',
+    'aws_parameters("/leaks").whole',
+    'gcp_secret("leaks")',
+    'azure_secret("VAULT", "leaks")',
+    'systemd_credential("plain.txt")',
+]
+FAILED_CLOUD_READS = [
+    'aws_secretsmanager("leaks/json")',
+    'aws_secretsmanager("leaks/json", "list")',
+    'aws_secretsmanager("leaks/broken", "whole")',
+    f'aws_secretsmanager("leaks/json", {S})',
+    f'aws_parameter("/leaks/whole", {{"profile": {S}}})',
+    f'azure_secret("VAULT", {S})',
+    f'azure_secret({WHOLE}, "leaks")',
+    *(
+        f"{name}({S})"
+        for name in ("aws_secretsmanager_raw", "aws_secretsmanager_all", "aws_parameter", "aws_parameters")
+    ),
+    *(f"{name}({S})" for name in ("gcp_secret", "systemd_credential")),
+]
+
+
+@pytest.fixture(scope="session")
+def seeded_aws(aws):
+    aws.put_secret("leaks/json", json.dumps({"whole": SECRET, "list": [WORD]}))
+    aws.put_secret("leaks/broken", json.dumps({"whole": SECRET})[:-1])
+    aws.put_parameter("/leaks/whole", SECRET)
+    return aws
+
+
+@pytest.fixture
+def clouds(audit, seeded_aws, google, azure):
+    """Puts the secret in each cloud, and has their credentials looked for too. Gives what fills `VAULT` into a text."""
+    google.secrets["projects/shop/secrets/leaks"] = [SECRET.encode()]
+    azure.secrets["leaks"] = {"v1": SECRET}
+    audit.inlay.env |= seeded_aws.env | google.env | azure.env | {"CREDENTIALS_DIRECTORY": audit.inlay.folder}
+    credentials = ("AWS_SECRET_ACCESS_KEY", "GOOGLE_OAUTH_ACCESS_TOKEN", "IDENTITY_HEADER")
+    audit.detector.add(*(audit.inlay.env[name] for name in credentials), "Bearer eyJ.", "Signature=")
+    return lambda text: text.replace("VAULT", azure.vault.address)
+
+
 def write_job(inlay, task, top="", meta=""):
     inlay.write(
         "web.nomad.hcl",

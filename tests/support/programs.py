@@ -24,6 +24,17 @@ CALLER_SETTINGS = (
     "GNUPG",
     "XDG_CONFIG",
     "SSH_",
+    "AWS_",
+    "GOOGLE_",
+    "GCE_",
+    "GCP_",
+    "GCLOUD_",
+    "CLOUDSDK_",
+    "AZURE_",
+    "IDENTITY_",
+    "IMDS_",
+    "MSI_",
+    "CREDENTIALS_DIRECTORY",
 )
 
 
@@ -48,14 +59,40 @@ def program(name):
     return result.stdout.strip()
 
 
+@functools.cache
+def closed_port():
+    """A socket on loopback that refuses every connection, and keeps its port for as long as the tests run."""
+    reserved = socket.socket()
+    reserved.bind(("127.0.0.1", 0))
+    return reserved
+
+
+def without_clouds():
+    """Variables that lead every address of a cloud, its metadata service too, to a closed port on loopback.
+
+    A Key Vault's name and Google's token service have no variable, so the proxy stops those.
+    """
+    host = f"127.0.0.1:{closed_port().getsockname()[1]}"
+    apis = [f"CLOUDSDK_API_ENDPOINT_OVERRIDES_{api}" for api in ("SECRETMANAGER", "CLOUDKMS", "IAMCREDENTIALS")]
+    urls = ["AWS_ENDPOINT_URL", "AWS_EC2_METADATA_SERVICE_ENDPOINT", "SOPS_GCP_KMS_ENDPOINT", *apis]
+    urls += ["AZURE_AUTHORITY_HOST", "AZURE_POD_IDENTITY_AUTHORITY_HOST", "HTTPS_PROXY"]
+    files = ["AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "CLOUDSDK_CONFIG", "AZURE_CONFIG_DIR"]
+    return (
+        dict.fromkeys(urls, f"http://{host}")
+        | dict.fromkeys(["GCE_METADATA_HOST", "GCE_METADATA_IP"], host)
+        | dict.fromkeys(files, os.devnull)
+    )
+
+
 def clean_environment(**extra):
-    """The caller's environment, less all that could point a program at the caller's own servers, proxies or keys."""
+    """The caller's environment, less all that could point a program at the caller's servers, clouds, proxies or keys."""
     kept = {
         name: value
         for name, value in os.environ.items()
         if not name.startswith(CALLER_SETTINGS) and not name.lower().endswith("_proxy")
     }
-    return kept | {"CHECKPOINT_DISABLE": "1", "LC_ALL": "C.UTF-8"} | {name: str(value) for name, value in extra.items()}
+    ours = without_clouds() | {"CHECKPOINT_DISABLE": "1", "LC_ALL": "C.UTF-8"}
+    return kept | ours | {name: str(value) for name, value in extra.items()}
 
 
 def free_ports(count):

@@ -8,7 +8,7 @@
 namespace inlay::secrets {
 namespace {
 
-/// A service that is handed in as the clouds will be. It stands in for their key service with plain base64.
+/// A service that is handed in as the clouds are. It stands in for their key service with plain base64.
 SopsKeyKind service_named(std::string_view name) {
   const auto wrap = [](const Value&, std::string_view share, Keyring&) { return crypto::to_base64(share); };
   const auto unwrap = [](const Value& fields, Keyring&) { return *crypto::from_base64(fields["enc"].as_text()); };

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "base/file.h"
 #include "base/strings.h"
 #include "cli/commands/commands.h"
 #include "cli/flags.h"
@@ -12,6 +13,8 @@
 #include "cli/terminal.h"
 #include "inspect/references.h"
 #include "inspect/task_access.h"
+#include "secrets/file.h"
+#include "secrets/secrets.h"
 #include "sources/nomad/nomad.h"
 #include "sources/sources.h"
 #include "value/plain.h"
@@ -77,12 +80,30 @@ std::string gaps_of(const sources::PolicyText& policy, const inspect::Inventory&
   return comments;
 }
 
+/// A file that cannot be read gives no key, and fails where it is decrypted.
+std::set<std::string> sops_keys_of(const inspect::Inventory& found, Session& session) {
+  std::set<std::string> keys;
+  for (const inspect::FoundReference& one : found.references) {
+    const std::string& path = one.call.reference.path;
+    if (sources::kind_of(one.call.reference).path_form != sources::PathForm::kLocalFile || !one.call.path_known())
+      continue;
+    const secrets::Readers readers = secrets::empty_on_error([&] {
+      std::string bytes = read_file(path);
+      if (secrets::format_of(bytes) != secrets::Format::kSops) return secrets::Readers();
+      return secrets::require_encrypted(std::move(bytes), {path, session.keyring(), {}})->readers();
+    });
+    for (const std::vector<std::string>& group : readers.groups) keys.insert(group.begin(), group.end());
+  }
+  return keys;
+}
+
 int print_policy(const Arguments& arguments, Session& session, const inspect::Inventory& found) {
   const std::string name = *arguments.value("policy");
   const auto service = std::ranges::find(sources::all_services(), name, &sources::Service::name);
   if (service == sources::all_services().end() || (*service)->policy == nullptr) {
-    throw Error(
-        {.summary = "no policy can be written for that", .detail = name, .hint = "choose vault, consul or nomad"});
+    throw Error({.summary = "no policy can be written for that",
+                 .detail = name,
+                 .hint = "choose vault, consul, nomad, aws, gcp or azure"});
   }
   const bool is_workload = arguments.is_set("workload");
   sources::PolicyRequest request{.services = session.services(),
@@ -90,6 +111,7 @@ int print_policy(const Arguments& arguments, Session& session, const inspect::In
   for (const auto& [flag, value] : arguments.given()) request.flags.emplace_back(flag, value);
   if (!is_workload)
     request.jobs = vector_of<sources::JobNeeds>(found.jobs, [](const inspect::ListedJob& job) { return job.needs; });
+  if (!is_workload && request.cluster == kDefaultCluster) request.sops_keys = sops_keys_of(found, session);
   std::set<std::string> other_clusters;
   bool concerns_others = std::ranges::count(found.unseen, !is_workload, &inspect::UnseenText::is_read_by_cluster) > 0;
   for (const inspect::FoundReference& one : found.references) {
@@ -105,7 +127,8 @@ int print_policy(const Arguments& arguments, Session& session, const inspect::In
   }
 
   const sources::PolicyText policy = (*service)->policy(request);
-  std::string text = policy.text + gaps_of(policy, found, is_workload);
+  const std::string gaps = gaps_of(policy, found, is_workload);
+  std::string text = policy.text + (policy.takes_comments ? gaps : "");
   if (concerns_others && !is_workload)
     text += "# What the cluster reads is not in this policy. Print that one with -workload.\n";
   if (text.empty() && concerns_others) text = "# The tasks need no rule. Print your own policy without -workload.\n";
@@ -339,7 +362,7 @@ void refuse_mixed_modes(const Arguments& arguments) {
     if (policy || std::ranges::find(kPolicyFlags, given.flag, &Flag::name) == std::end(kPolicyFlags)) continue;
     throw Error({.summary = "this flag goes with -policy",
                  .detail = fmt::format("-{}", given.flag),
-                 .hint = "add -policy vault, consul or nomad, or leave the flag out"});
+                 .hint = "add -policy and the name of a service, or leave the flag out"});
   }
 }
 

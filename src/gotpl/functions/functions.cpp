@@ -103,6 +103,7 @@ std::vector<call::Group> groups() {
                                   {"Consul's catalog", consul_catalog_rows()},
                                   {"Vault", vault_rows()},
                                   {"Nomad", nomad_rows()},
+                                  {"Clouds and systemd, in inlay alone", own_source_rows()},
                                   {"Times", time_rows()},
                                   {"The host", host_rows()},
                                   {"Strings", text_rows()},

@@ -23,7 +23,9 @@ std::span<const std::pair<std::string_view, std::string_view>> other_names();
 
 /// Throws for each function of `file` that the library lacks.
 void check_functions(const TemplateFile& file);
-/// Whether `name` reads Vault, Consul or Nomad.
+/// Whether `name` is a function that inlay adds, and that a Nomad client therefore lacks.
+bool is_inlays_own(std::string_view name);
+/// Whether `name` reads Vault, Consul, Nomad or a cloud.
 bool reads_a_server(std::string_view name);
 
 }  // namespace inlay::gotpl::functions

@@ -20,6 +20,7 @@ Rows consul_key_rows();
 Rows consul_catalog_rows();
 Rows vault_rows();
 Rows nomad_rows();
+Rows own_source_rows();
 Rows time_rows();
 Rows host_rows();
 Rows text_rows();

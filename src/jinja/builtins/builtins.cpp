@@ -44,7 +44,8 @@ const Index& index_of(Role role) {
                              url_filters(),   vault_filters(),     yaml_filters()};
   static const Index tests{core_tests(), path_tests(), regex_tests(), vault_tests(), version_tests()};
   static const Index functions{core_functions(), lookup_functions(), time_functions()};
-  static const Index plugins{core_lookups(), file_lookups(), ini_lookups(), list_lookups(), vault_lookups()};
+  static const Index plugins{cloud_lookups(), core_lookups(), file_lookups(),
+                             ini_lookups(),   list_lookups(), vault_lookups()};
   switch (role) {
     case Role::kFilter: return filters;
     case Role::kTest: return tests;
@@ -66,8 +67,9 @@ const Builtin* find_in(Builtins rows, std::string_view name) {
 }
 
 std::string_view without_collection(std::string_view name) {
-  for (const std::string_view collection : {"ansible.builtin.", "ansible.legacy.", "ansible.utils.",
-                                            "ansible.netcommon.", "community.general.", "community.hashi_vault."}) {
+  for (const std::string_view collection :
+       {"ansible.builtin.", "ansible.legacy.", "ansible.utils.", "ansible.netcommon.", "community.general.",
+        "community.hashi_vault.", "amazon.aws.", "google.cloud.", "azure.azcollection."}) {
     if (name.starts_with(collection)) return name.substr(collection.size());
   }
   return name;

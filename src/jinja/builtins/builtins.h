@@ -45,6 +45,7 @@ Builtins core_functions();
 Builtins lookup_functions();
 Builtins time_functions();
 
+Builtins cloud_lookups();
 Builtins core_lookups();
 Builtins file_lookups();
 Builtins ini_lookups();

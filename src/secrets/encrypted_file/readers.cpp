@@ -20,6 +20,12 @@ bool is_openpgp_name(std::string_view recipient) {
   return !age::is_recipient(recipient) && recipient.find('/') == std::string_view::npos;
 }
 
+/// A key of Azure that is named without its version, as `https://HOST/keys/NAME`, stands for each of its versions.
+bool is_version_of(std::string_view versioned, std::string_view key) {
+  const std::vector<std::string_view> parts = split(key, "/");
+  return parts.size() == 5 && parts[3] == "keys" && versioned.substr(0, versioned.rfind('/')) == key;
+}
+
 bool is_known_to_gpg(std::string_view name, Keyring& keys) {
   return !openpgp::public_keys_named("gpg", name, keys).empty();
 }
@@ -91,7 +97,9 @@ std::string plain_spelling(std::string_view recipient) {
 }
 
 bool is_same_recipient(const std::string& listed, const std::string& named, Keyring& keys) {
-  if (plain_spelling(listed) == plain_spelling(named)) return true;
+  const std::string one = plain_spelling(listed);
+  const std::string other = plain_spelling(named);
+  if (one == other || is_version_of(one, other) || is_version_of(other, one)) return true;
   return is_openpgp_name(listed) && is_openpgp_name(named) && openpgp::is_same_key(listed, named, keys);
 }
 

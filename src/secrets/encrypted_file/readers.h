@@ -53,6 +53,9 @@ struct SopsOptions {
   std::string config_path;
   /// The settings go by their names in the metadata, such as `encrypted_regex` and `shamir_threshold`.
   std::map<std::string, std::string> settings;
+  /// These two are for the keys of AWS KMS. The context is like `a:b,c:d`.
+  std::string aws_profile;
+  std::string encryption_context;
 };
 
 /// What the user asks data to be encrypted to. What it leaves out stays as it was.

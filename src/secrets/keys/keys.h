@@ -80,13 +80,17 @@ struct SopsKeyKind {
   bool (*is_recipient)(std::string_view recipient);
   /// The format of a new file whose recipients are all of this kind.
   Format format = Format::kSops;
-  /// The field that holds a key as the user writes it. The two functions are for a key that is stored otherwise.
+  /// The field that holds a key as the user writes it. The functions are for a key that is stored otherwise:
+  /// `fields_of_entry` reads one that a creation rule writes as a map.
   std::string_view field;
   Value (*fields_of)(std::string_view recipient);
+  Value (*fields_of_entry)(const Value& entry);
   std::string (*recipient_of)(const Value& fields);
   /// They make and open the field `enc`. Both are null for a kind that is left to the sops program.
   std::function<std::string(const Value& fields, std::string_view share, Keyring& keys)> wrap;
   std::function<std::string(const Value& fields, Keyring& keys)> unwrap;
+  /// Gives a key that is about to be wrapped with the fields that only its service knows. It may be null.
+  std::function<Value(const Value& fields)> complete;
   /// Whether SOPS gives such a key the field `created_at`.
   bool is_dated = true;
   /// Whether the sops program must not see such a key, since it would send a token wherever the file says.

@@ -11,6 +11,7 @@
 #include "secrets/encrypted_file/readers.h"
 #include "secrets/keys/keys.h"
 #include "secrets/openpgp/openpgp.h"
+#include "secrets/sops/cloud_keys.h"
 #include "secrets/sops/policy.h"
 
 namespace inlay::secrets::sops {
@@ -64,8 +65,8 @@ SopsKeyKind pgp_key_kind() {
           .unwrap = pgp_unwrap};
 }
 
-bool is_url(std::string_view recipient) {
-  return recipient.starts_with("http://") || recipient.starts_with("https://");
+bool is_transit_key(std::string_view recipient) {
+  return recipient.starts_with("http://") || (recipient.starts_with("https://") && !is_azure_key(recipient));
 }
 
 Value transit_fields(std::string_view uri) {
@@ -101,24 +102,13 @@ std::string transit_path(const Value& fields, std::string_view action) {
                .cause = Cause::kUnavailable});
 }
 
-std::string aws_key_name(const Value& fields) {
-  const std::string role = text_of(fields["role"]);
-  return text_of(fields["arn"]) + (role.empty() ? "" : "+" + role);
-}
-
-/// A file and a creation rule spell the parts of an Azure key differently.
-std::string azure_key_url(const Value& fields) {
-  const std::string vault = text_of(fields["vault_url"]) + text_of(fields["vaultUrl"]);
-  const std::string name = text_of(fields["name"]) + text_of(fields["key"]);
-  return vault.empty() ? name : fmt::format("{}/keys/{}/{}", vault, name, text_of(fields["version"]));
-}
-
 std::optional<std::string> open_share(KeyGroup group, Keyring& keys, KeyAttempts& attempts) {
-  const std::string order = environment("SOPS_DECRYPTION_ORDER").value_or("age,pgp");
-  std::ranges::stable_sort(group, {}, [&](const MasterKey& key) { return order.find(key.kind->name); });
+  const std::string order = replace_all(environment("SOPS_DECRYPTION_ORDER").value_or("age,pgp"), " ", "");
+  const std::vector<std::string_view> kinds = split(order, ",");
+  std::ranges::stable_sort(group, {}, [&](const MasterKey& key) { return std::ranges::find(kinds, key.kind->name); });
   for (const MasterKey& key : group) {
     try {
-      if (!key.is_cloud()) return key.kind->unwrap(key.fields, keys);
+      if (!key.needs_program()) return key.kind->unwrap(key.fields, keys);
     } catch (const Error& error) {
       attempts.note(fmt::format("{} {}", key.kind->name, key.recipient()), error);
     }
@@ -147,7 +137,7 @@ SopsKeyKind transit_key_kind(const std::function<std::string(const TransitReques
           .name_in_rule = "hc_vault_transit_uri",
           .variable = "SOPS_VAULT_URIS",
           .flag = {"hc-vault-transit", "URLS", "The same, for Vault"},
-          .is_recipient = is_url,
+          .is_recipient = is_transit_key,
           .fields_of = transit_fields,
           .recipient_of = transit_url,
           .wrap = wrap,
@@ -156,18 +146,14 @@ SopsKeyKind transit_key_kind(const std::function<std::string(const TransitReques
 }
 
 std::vector<SopsKeyKind> standard_key_kinds() {
-  const auto refuse = [](const TransitRequest&) -> std::string { throw Error({.summary = "no Vault is configured"}); };
+  const auto refuse = [](const auto&...) -> std::string { throw Error({.summary = "no key service is configured"}); };
   return {
       age_key_kind(),
       pgp_key_kind(),
       transit_key_kind(refuse),
-      {.name = "kms", .name_in_rule = "kms", .variable = "SOPS_KMS_ARN", .field = "arn", .recipient_of = aws_key_name},
-      {.name = "gcp_kms", .name_in_rule = "gcp_kms", .variable = "SOPS_GCP_KMS_IDS", .field = "resource_id"},
-      {.name = "azure_kv",
-       .name_in_rule = "azure_keyvault",
-       .variable = "SOPS_AZURE_KEYVAULT_URLS",
-       .field = "name",
-       .recipient_of = azure_key_url},
+      cloud_key_kind("kms", {refuse, refuse}),
+      cloud_key_kind("gcp_kms", {refuse, refuse}),
+      cloud_key_kind("azure_kv", {refuse, refuse}),
       {.name = "hckms", .name_in_rule = "hckms", .variable = "SOPS_HUAWEICLOUD_KMS_IDS", .field = "key_id"},
   };
 }
@@ -192,6 +178,7 @@ SopsPolicy wrap_data_key(SopsPolicy policy, std::string_view data_key, Keyring& 
                    .detail = policy.config_path,
                    .hint = "give each of key_groups a recipient"});
     for (MasterKey& key : policy.groups[i]) {
+      if (key.kind->complete) key.fields = key.kind->complete(key.fields);
       std::vector<Entry> fields(key.fields.entries().begin(), key.fields.entries().end());
       if (key.kind->is_dated) fields.push_back({"created_at", Value::text(time_now())});
       fields.push_back({"enc", Value::text(key.kind->wrap(key.fields, shares[i], keys))});

@@ -30,7 +30,7 @@ SopsKeyKind transit_key_kind(const std::function<std::string(const TransitReques
 /// Gives nothing when too few groups open. `attempts` gets the reasons.
 std::optional<std::string> open_data_key(const SopsPolicy& policy, Keyring& keys, KeyAttempts& attempts);
 
-/// Gives `policy`, which has no cloud key, with each key's `enc` made for `data_key`.
+/// Gives `policy`, which has no key that needs the sops program, with each key's `enc` made for `data_key`.
 SopsPolicy wrap_data_key(SopsPolicy policy, std::string_view data_key, Keyring& keys);
 
 /// Gives `old` with the keys that `next` adds to it. The data key stays, and in a single group so does each old `enc`.

@@ -13,6 +13,7 @@
 #include "formats/regex.h"
 #include "secrets/document/key_path.h"
 #include "secrets/encrypted_file/readers.h"
+#include "secrets/sops/cloud_keys.h"
 #include "value/plain.h"
 
 namespace inlay::secrets::sops {
@@ -74,7 +75,8 @@ void add_key(KeyGroup& group, MasterKey key) {
 
 /// `listed` is a list, or a text with commas.
 void add_keys(KeyGroup& group, const SopsKeyKind& kind, const Value& listed) {
-  if (listed.is_map()) return group.push_back({&kind, listed});
+  if (listed.is_map())
+    return group.push_back({&kind, kind.fields_of_entry != nullptr ? kind.fields_of_entry(listed) : listed});
   if (listed.is_seq()) {
     for (const Value& item : listed.items()) add_keys(group, kind, item);
     return;
@@ -116,6 +118,33 @@ KeyGroup keys_asked_for(const EncryptionTarget& target, const Keyring& keys) {
 bool lists(const KeyGroup& group, const std::string& recipient, Keyring& keys) {
   return std::ranges::any_of(group,
                              [&](const MasterKey& key) { return is_same_recipient(key.recipient(), recipient, keys); });
+}
+
+/// Sets a field of each key of AWS for which `chooses` holds, unless `value` is null or empty.
+void set_in_aws_keys(SopsPolicy& policy, const char* name, const Value& value,
+                     FunctionRef<bool(const MasterKey&)> chooses) {
+  for (MasterKey& key : policy.groups | std::views::join) {
+    if (key.kind->name != "kms" || text_of(value).empty() || !chooses(key)) continue;
+    std::vector<Entry> fields(key.fields.entries().begin(), key.fields.entries().end());
+    fields.push_back({name, value});
+    key.fields = Value::map(std::move(fields));
+  }
+}
+
+/// Applies `-aws-profile` and `-encryption-context`. If the target adds keys, they are for those alone.
+void apply_aws_flags(SopsPolicy& policy, const EncryptionTarget& target) {
+  const auto chooses = [&](const MasterKey& key) { return target.added.empty() || key.field("enc").empty(); };
+  set_in_aws_keys(policy, "aws_profile", Value::text(target.sops.aws_profile), chooses);
+  set_in_aws_keys(policy, "context", encryption_context(Value::text(target.sops.encryption_context)), chooses);
+}
+
+/// Whether `group` has `key`, and asks the cloud for it in the same way.
+bool keeps(const KeyGroup& group, const MasterKey& key, Keyring& keys) {
+  const auto context_of = [](const MasterKey& one) { return text_of(encryption_context(one.fields["context"])); };
+  return std::ranges::any_of(group, [&](const MasterKey& other) {
+    return other.field("aws_profile") == key.field("aws_profile") && context_of(other) == context_of(key) &&
+           is_same_recipient(other.recipient(), key.recipient(), keys);
+  });
 }
 
 void change_keys(SopsPolicy& policy, const EncryptionTarget& target, Keyring& keys) {
@@ -246,7 +275,9 @@ std::string SopsPolicy::setting(const std::string& name) const {
   return found == settings.end() ? "" : found->second;
 }
 
-bool SopsPolicy::has_cloud_key() const { return std::ranges::any_of(groups | std::views::join, &MasterKey::is_cloud); }
+bool SopsPolicy::needs_program() const {
+  return std::ranges::any_of(groups | std::views::join, &MasterKey::needs_program);
+}
 
 std::vector<std::vector<std::string>> SopsPolicy::recipients() const {
   std::vector<std::vector<std::string>> all;
@@ -271,7 +302,10 @@ void SopsPolicy::encrypt_everything() { lay_over(*this, {{"unencrypted_suffix", 
 
 SopsPolicy policy_of_rule(const CreationRule& rule, const Keyring& keys) {
   const KeyKinds kinds = keys.settings().sops_key_kinds;
-  return {kinds, groups_in(rule.fields, kinds, add_keys_of_rule), settings_in(rule.fields), rule.config_path};
+  SopsPolicy policy{kinds, groups_in(rule.fields, kinds, add_keys_of_rule), settings_in(rule.fields), rule.config_path};
+  set_in_aws_keys(policy, "aws_profile", Value::text(text_of(rule.fields["aws_profile"])),
+                  [](const MasterKey& key) { return key.field("aws_profile").empty(); });
+  return policy;
 }
 
 KeyChange key_change(const SopsPolicy& old, const SopsPolicy& next, Keyring& keys) {
@@ -279,12 +313,12 @@ KeyChange key_change(const SopsPolicy& old, const SopsPolicy& next, Keyring& key
   KeyChange change = KeyChange::kNone;
   for (size_t i = 0; i < old.groups.size(); ++i) {
     for (const MasterKey& key : old.groups[i]) {
-      if (!lists(next.groups[i], key.recipient(), keys)) return KeyChange::kOther;
+      if (!keeps(next.groups[i], key, keys)) return KeyChange::kOther;
     }
     for (const MasterKey& key : next.groups[i]) {
       if (lists(old.groups[i], key.recipient(), keys)) continue;
-      // Only the sops program can wrap for a cloud's key, and it wraps only a data key that it made itself.
-      if (key.is_cloud() || (old.groups.size() > 1 && old.has_cloud_key())) return KeyChange::kOther;
+      // The sops program wraps only a data key that it made itself.
+      if (key.needs_program() || (old.groups.size() > 1 && old.needs_program())) return KeyChange::kOther;
       change = KeyChange::kOnlyGains;
     }
   }
@@ -315,6 +349,7 @@ SopsPolicy policy_for_new(const std::string& name, const EncryptionTarget& targe
     if (target.recipients.empty()) add_keys(named, kind, Value::text(environment(kind.variable).value_or("")));
   }
   if (!named.empty()) policy.groups = {named};
+  apply_aws_flags(policy, target);
   lay_over(policy, target.sops.settings);
   return policy;
 }
@@ -331,6 +366,7 @@ SopsPolicy policy_after(const SopsPolicy& old, const std::string& name, const En
     }
   }
   change_keys(policy, target, keys);
+  apply_aws_flags(policy, target);
   lay_over(policy, target.sops.settings);
   return policy;
 }

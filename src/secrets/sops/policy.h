@@ -49,8 +49,8 @@ struct MasterKey {
   std::string field(std::string_view name) const;
   /// Gives the key as a user would write it.
   std::string recipient() const;
-  /// Tells whether the key is a cloud service's, which is left to the sops program.
-  bool is_cloud() const { return !kind->unwrap; }
+  /// Tells whether the key is left to the sops program, as Huawei Cloud's are.
+  bool needs_program() const { return !kind->unwrap; }
 };
 
 /// Any key of a group opens the group's share of the data key.
@@ -67,7 +67,7 @@ struct SopsPolicy {
   /// Gives the number of groups that it takes to open the file.
   size_t threshold() const;
   std::string setting(const std::string& name) const;
-  bool has_cloud_key() const;
+  bool needs_program() const;
 
   /// Gives the keys of each group, as a user would write them.
   std::vector<std::vector<std::string>> recipients() const;

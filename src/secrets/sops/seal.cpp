@@ -97,7 +97,7 @@ constexpr int kUnchanged = 200;
 std::string run_sops(Process process, const std::string& action, FileSyntax syntax, const FileContext& context) {
   if (!find_program("sops")) {
     throw Error({.summary = "the sops program is not on PATH",
-                 .detail = "a key of a cloud service needs it",
+                 .detail = "a key of Huawei Cloud needs it",
                  .hint = "install sops 3.10 or later",
                  .cause = Cause::kUnavailable});
   }
@@ -122,7 +122,7 @@ std::string run_sops(Process process, const std::string& action, FileSyntax synt
 void refuse_transit_keys(const SopsPolicy& policy) {
   const auto is_hidden = [](const MasterKey& key) { return key.kind->is_hidden_from_program; };
   if (std::ranges::none_of(policy.groups | std::views::join, is_hidden)) return;
-  throw Error({.summary = "cannot write a file with both a cloud key and a Vault transit key",
+  throw Error({.summary = "cannot write a file with both a key of Huawei Cloud and a Vault transit key",
                .detail = "the sops program would send the Vault token to whatever address a file names",
                .hint = "check the address, and run sops yourself"});
 }
@@ -167,7 +167,7 @@ NewFile seal_new(const Draft& draft, PreviousLeaves previous, const FileContext&
     throw Error({.summary = "there is no key to encrypt to",
                  .hint = "give -recipient, or add a creation rule for this path to .sops.yaml"});
   }
-  if (wanted.policy.has_cloud_key()) {
+  if (wanted.policy.needs_program()) {
     const std::unique_ptr<TextDocument> changed = expanded(wanted);
     const std::string text = draft_for_program(changed ? *changed : wanted.document, wanted.syntax, wanted.policy);
     return {encrypt_with_program(text, wanted.syntax, wanted.policy, context)};
@@ -206,6 +206,10 @@ std::string encrypt_with_program(std::string_view plaintext, FileSyntax syntax, 
                                  const FileContext& context) {
   refuse_transit_keys(policy);
   Process process{.argv = {"--filename-override", context.name}, .in = Channel::feed(plaintext)};
+  for (const auto& [flag, value] : {std::pair("aws-profile", context.target.sops.aws_profile),
+                                    {"encryption-context", context.target.sops.encryption_context}}) {
+    if (!value.empty()) process.argv.push_back(fmt::format("--{}={}", flag, value));
+  }
   if (!policy.config_path.empty()) process.environment["SOPS_CONFIG"] = policy.config_path;
   for (const auto& [name, value] : context.target.sops.settings) {
     process.argv.push_back(fmt::format("--{}={}", replace_all(name, "_", "-"), value));

@@ -10,8 +10,8 @@
 #include "secrets/sops/policy.h"
 
 /// Writing a SOPS file. A plain file or an edit becomes a draft, in which each value keeps its meaning. `seal` encrypts
-/// the draft and reads its own output back, with errors that name a line and quote no value. For the key of a cloud
-/// service the sops program does the work, and never sees a Vault address that a file names.
+/// the draft and reads its own output back, with errors that name a line and quote no value. For a key of Huawei
+/// Cloud the sops program does the work, and never sees a Vault address that a file names.
 namespace inlay::secrets::sops {
 
 /// Whether `first_difference` also requires that an encrypted leaf is still encrypted.

@@ -185,7 +185,7 @@ bool SopsFile::is_mac_valid() const {
 }
 
 void SopsFile::open_with_program(KeyAttempts& attempts) {
-  if (policy_.has_cloud_key()) {
+  if (policy_.needs_program()) {
     SopsPolicy policy = policy_;
     for (KeyGroup& group : policy.groups) {
       std::erase_if(group, [](const MasterKey& key) { return key.kind->is_hidden_from_program; });
@@ -195,13 +195,14 @@ void SopsFile::open_with_program(KeyAttempts& attempts) {
       needs_mending_ = context().ignores_mac;
       return;
     } catch (const Error& error) {
-      attempts.note("the cloud keys", error);
+      attempts.note("the keys of Huawei Cloud", error);
     }
   }
-  attempts.give_up(policy_.groups.size() == 1 ? "a SOPS file"
-                                              : fmt::format("a SOPS file that needs {} of its {} key groups",
-                                                            policy_.threshold(), policy_.groups.size()),
-                   "give a key with -identity or SOPS_AGE_KEY_FILE, import one into gpg, or log in to Vault");
+  attempts.give_up(
+      policy_.groups.size() == 1
+          ? "a SOPS file"
+          : fmt::format("a SOPS file that needs {} of its {} key groups", policy_.threshold(), policy_.groups.size()),
+      "give a key with -identity or SOPS_AGE_KEY_FILE, import one into gpg, or log in to Vault or the cloud");
 }
 
 /// Gives the file with other master keys for the same data key. Its values, MAC and date stay.
@@ -308,8 +309,8 @@ std::string SopsFile::sealed(const Draft& draft) {
 
 std::string SopsFile::under_new_data_key(const Draft& draft) {
   const SopsPolicy& policy = draft.intent().policy;
-  if (policy.config_path.empty() && policy.has_cloud_key()) {
-    throw Error({.summary = "the keys of a cloud service are changed only through .sops.yaml",
+  if (policy.config_path.empty() && policy.needs_program()) {
+    throw Error({.summary = "the keys of Huawei Cloud are changed only through .sops.yaml",
                  .hint = "list the file's keys in a creation rule, and rekey with no flag"});
   }
   refuse_exposure_in(draft.intent());

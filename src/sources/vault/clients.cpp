@@ -78,7 +78,8 @@ VaultClients::~VaultClients() {
 }
 
 ServiceSettings VaultClients::settings_of(const std::string& cluster) {
-  ServiceSettings settings = services_.settings(services_.block(kVaultService, cluster));
+  const ClusterBlock& block = services_.block(kVaultService, cluster);
+  ServiceSettings settings = with_helper_token(services_, block, services_.settings(block));
   if (settings.values.contains("auth") && settings.text("auth") != "token_file")
     services_.refuse_in_doctor("logging in to Vault");
   return settings;

@@ -17,7 +17,8 @@ extern const Kind kVaultIssueKind;
 extern const Kind kVaultListKind;
 
 /// The labels of `auth` blocks.
-inline constexpr std::string_view kAuthMethods[] = {"token_file", "approle", "jwt", "kubernetes", "cert"};
+inline constexpr std::string_view kAuthMethods[] = {"token_file", "approle", "jwt", "kubernetes",
+                                                    "cert",       "aws",     "gcp", "azure"};
 
 /// Throws for a key that the option `connection` does not take, or a value that does not fit its key.
 void check_connection(const CallConnection& connection);
@@ -25,6 +26,11 @@ void check_connection(const CallConnection& connection);
 bool has_own_credentials(const CallConnection& connection);
 /// Parses the setting `headers`.
 net::Headers parse_headers(const std::string& json);
+
+/// Gives the `token_helper` of the configuration of the `vault` or `bao` program, if that has one.
+std::optional<EnvironmentSetting> configured_token_helper(bool is_openbao);
+/// Gives `settings` with the token that their `token_helper` has, unless they have another way to one.
+ServiceSettings with_helper_token(Services& services, const ClusterBlock& block, ServiceSettings settings);
 
 /// Gives Vault's own account of a failure as one short line without `token`, or an empty text if the reply has none.
 std::string errors_of(const net::HttpResponse& response, const std::string& token = "");

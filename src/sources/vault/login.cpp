@@ -1,7 +1,13 @@
 // The half of VaultClient that gets its token and gives it up.
+#include <algorithm>
+
 #include "base/file.h"
 #include "base/strings.h"
+#include "formats/json.h"
+#include "sources/aws/aws.h"
+#include "sources/azure/azure.h"
 #include "sources/exchange.h"
+#include "sources/gcp/gcp.h"
 #include "sources/vault/internal.h"
 #include "value/plain.h"
 
@@ -13,6 +19,35 @@ std::string required(std::string value, std::string_view keys) {
   throw Error({.summary = "the auth block of a Vault cluster lacks a key",
                .detail = fmt::format("set {}", keys),
                .hint = "add it to the block"});
+}
+
+/// Gives the body of a login with this machine's identity in a cloud.
+Value cloud_login_body(const ServiceSettings& settings) {
+  const std::string method = settings.text("auth");
+  const std::string type = settings.text("auth.type");
+  const bool is_served = method == "gcp" ? required(type, R"(type to "gce" or "iam")") == "gce" || type == "iam"
+                                         : type.empty() || (method == "aws" && type == "iam");
+  if (!is_served) {
+    throw Error({.summary = "no such way to log in to Vault",
+                 .detail = fmt::format("\"{}\" with the type \"{}\"", method, type),
+                 .hint = "aws has the type iam, gcp has gce and iam, and azure has none"});
+  }
+  if (method == "aws") return aws_login_body(settings);
+  const std::string role = required(settings.text("auth.role"), "role");
+  if (method == "gcp")
+    return Value::map({{"role", Value::text(role)}, {"jwt", Value::text(google_login_jwt(settings))}});
+  required(settings.text("auth.resource"), "resource");
+  return azure_login_body(settings);
+}
+
+/// Gives the credentials in the body of a login, which a refusal may repeat. AWS's are in the headers that it signed.
+std::vector<std::string> credentials_in_login(const Value& body) {
+  const std::string encoded = text_or_empty(body["iam_request_headers"]);
+  std::vector<std::string> sent = {text_or_empty(body["secret_id"]), text_or_empty(body["jwt"]), encoded};
+  const Value headers = encoded.empty() ? Value() : formats::parse_json(decoded(Value::text(encoded)).as_text());
+  for (const char* name : {"Authorization", "X-Amz-Security-Token"})
+    std::ranges::move(texts_or_none(headers[name]), std::back_inserter(sent));
+  return sent;
 }
 
 /// Joins the contents of a login's files. A file that cannot be read counts as empty.
@@ -117,6 +152,7 @@ Value VaultClient::login_body() {
   };
   const std::string method = settings_.text("auth");
   const std::string role = settings_.text("auth.role");
+  if (method == "aws" || method == "gcp" || method == "azure") return cloud_login_body(settings_);
   if (method == "approle") {
     add("role_id", required(login_credential("role_id"), "role_id or role_id_file"));
     const std::string secret_id = login_credential("secret_id");
@@ -158,9 +194,8 @@ net::HttpResponse VaultClient::send_login(std::string_view path, const std::stri
   // Whatever the status, the server's message may repeat a credential.
   if (!response.ok()) {
     response.body = without_credential(std::move(response.body), token);
-    for (const char* field : {"secret_id", "jwt"}) {
-      response.body = without_credential(std::move(response.body), text_or_empty(body[field]));
-    }
+    for (const std::string& sent : credentials_in_login(body))
+      response.body = without_credential(std::move(response.body), sent);
   }
   const std::string errors = response.ok() ? "" : errors_of(response);
   if (errors.empty() || response.status == 429 || response.status == 503) return response;

@@ -22,7 +22,7 @@ void check_auth_method(const std::string& label) {
   throw Error({.summary = "no such way to log in to Vault",
                .detail = fmt::format("\"{}\"", label),
                .suggestion = suggest(label, kAuthMethods),
-               .hint = "use token_file, approle, jwt, kubernetes or cert"});
+               .hint = "use token_file, approle, jwt, kubernetes, cert, aws, gcp or azure"});
 }
 
 constexpr SettingRow kVaultSettings[] = {
@@ -31,6 +31,7 @@ constexpr SettingRow kVaultSettings[] = {
      .preset = "https://127.0.0.1:8200"},
     {"token", kString, "VAULT_TOKEN BAO_TOKEN", kToken, "login"},
     {"", kPath, "BAO_TOKEN_PATH", kTokenFile},
+    {"token_helper", kPath, "", kTokenFile, "login"},
     {"namespace", kString, "VAULT_NAMESPACE BAO_NAMESPACE"},
     {"ca_file", kPath, "VAULT_CACERT BAO_CACERT", {}, "ca"},
     {"ca_path", kPath, "VAULT_CAPATH BAO_CAPATH", {}, "ca"},
@@ -60,6 +61,21 @@ constexpr SettingRow kVaultSettings[] = {
     {"auth.secret_id_wrapped", kBool},
     {"auth.jwt", kString, "", kToken, "jwt"},
     {"auth.jwt_file", kPath, "", kTokenFile, "jwt"},
+    {"auth.type"},
+    {"auth.header_value"},
+    {"auth.region"},
+    {"auth.profile"},
+    {"auth.access_key"},
+    {"auth.secret_key", kString, "", kToken},
+    {"auth.session_token", kString, "", kToken},
+    {"auth.service_account"},
+    {"auth.credentials", kString, "", kToken},
+    {"auth.jwt_exp", kInteger},
+    {"auth.resource"},
+    {"auth.client_id"},
+    {"auth.object_id"},
+    {"auth.scope"},
+    {"auth.authenticate_from_environment", kBool},
 };
 
 /// Whether OpenBao's variables count in place of Vault's. The family that names an address decides, or else the one
@@ -104,9 +120,14 @@ std::vector<EnvironmentSetting> vault_environment(const Service& service) {
     const std::optional<std::string> name = row.key.empty() ? std::nullopt : variable_for(row, is_openbao);
     if (name) found.push_back({row.key, *environment(name->c_str()), *name});
   }
+  if (std::ranges::count(found, "token", &EnvironmentSetting::key) > 0) return found;
+  if (std::optional<EnvironmentSetting> helper = configured_token_helper(is_openbao)) {
+    found.push_back(*std::move(helper));
+    return found;
+  }
   const std::optional<std::string> named = is_openbao ? environment("BAO_TOKEN_PATH") : std::nullopt;
   const std::optional<std::string> home = environment("HOME");
-  if (std::ranges::count(found, "token", &EnvironmentSetting::key) > 0 || (!named && !home)) return found;
+  if (!named && !home) return found;
   if (std::string token = saved_token(named ? *named : *home + "/.vault-token"); !token.empty()) {
     found.push_back({"token", std::move(token), named ? "BAO_TOKEN_PATH" : "~/.vault-token"});
   }
@@ -145,13 +166,14 @@ void check_login(ClusterChecks& checks, const ServiceSettings& settings) {
 
 void check_vault(ClusterChecks& checks, const ServiceSettings& settings) {
   check_vault_server(checks, settings);
-  VaultClient vault(settings);
+  VaultClient vault(with_helper_token(checks.services(), checks.block(), settings));
   if (vault.login() == VaultClient::Login::kByMethod) return check_login(checks, settings);
 
   constexpr std::string_view kPath = "auth/token/lookup-self";
   const net::HttpResponse response = vault.http().send(vault.request("GET", kPath));
   std::string origin = vault.login() == VaultClient::Login::kFromFile ? settings.text("auth.token_file")
                                                                       : checks.block().origin("token");
+  if (origin.empty() && settings.values.contains("token_helper")) origin = settings.text("token_helper");
   if (!vault.has_token()) origin = "a proxy that adds it";
   if (response.status == 403 && vault.has_token()) {
     if (body_has(response, "invalid token")) ClusterChecks::refuse_token(origin);

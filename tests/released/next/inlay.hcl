@@ -19,3 +19,67 @@ file "/etc/next.conf" {
   left_delimiter  = "[["
   right_delimiter = "]]"
 }
+
+vault {
+  name         = "cloud"
+  address      = "https://vault.example.com:8200"
+  token_helper = "/usr/local/bin/vault-keychain"
+
+  auth "aws" {
+    type          = "iam"
+    header_value  = "vault.example.com"
+    region        = "eu-west-1"
+    profile       = "ops"
+    access_key    = "an id"
+    secret_key    = "its secret"
+    session_token = "its token"
+  }
+  auth "gcp" {
+    service_account = "web@shop.iam.gserviceaccount.com"
+    credentials     = "{}"
+    jwt_exp         = 5
+  }
+  auth "azure" {
+    resource                      = "https://management.azure.com/"
+    client_id                     = "a client"
+    object_id                     = "an object"
+    scope                         = "https://management.azure.com/.default"
+    authenticate_from_environment = true
+  }
+}
+
+aws {
+  name              = "next"
+  region            = "eu-west-1"
+  profile           = "ops"
+  access_key        = "an id"
+  secret_key        = "its secret"
+  session_token     = "its token"
+  role_arn          = "arn:aws:iam::111122223333:role/reader"
+  role_session_name = "inlay"
+  external_id       = "agreed"
+  ca_file           = "ca.pem"
+  timeout           = "10s"
+  max_retries       = 2
+}
+
+gcp {
+  name             = "next"
+  project          = "shop"
+  credentials      = "{}"
+  credentials_file = "account.json"
+  access_token     = "a token"
+  timeout          = "10s"
+  max_retries      = 2
+}
+
+azure {
+  name                    = "next"
+  tenant_id               = "a tenant"
+  client_id               = "a client"
+  client_secret           = "its password"
+  client_certificate_file = "client.pem"
+  federated_token_file    = "token"
+  timeout                 = "10s"
+  max_retries             = 2
+}
