@@ -49,6 +49,8 @@ foreach(source IN LISTS sources)
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
 endforeach()
 set_source_files_properties(src/base/fmt.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
+# toml++ is slow to compile, and would hold up every change to its folder.
+set_source_files_properties(src/formats/toml.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Inlined beside a `new`, its `free` would look mismatched to GCC.
 set_source_files_properties(src/crypto/wiping_delete.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(inlay_core PUBLIC src)

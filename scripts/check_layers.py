@@ -52,6 +52,7 @@ HOMES = {
     "nlohmann/": "formats",
     "dtl/": "formats",
     "re2/": "formats",
+    "toml++/": "formats",
     "pcre2.h": "formats",
     "utf8proc.h": "formats",
     "mpfr.h": "typing",

@@ -67,6 +67,16 @@ def jinja_seeds() -> Iterator[bytes]:
     yield from map(parts, literals("test_jinja_*.py", r"{[{%]"))
 
 
+def inventory_seeds() -> Iterator[bytes]:
+    return (parts(text, "", "all") for text in literals("test_inventory*.py", r"[\[=:]"))
+
+
+def jmespath_seeds() -> Iterator[bytes]:
+    subject = '{"a": [{"b": 1, "c": "x"}, {"b": [2.5, null]}], "d": {"e": true}}'
+    for text in literals("test_json_query.py", r"[\[(]"):
+        yield from (parts(query, subject) for query in text.splitlines())
+
+
 def gotpl_seeds() -> Iterator[bytes]:
     secret = {"data": {"data": {"user": "app", "port": 5432}, "metadata": {"created_time": ""}}, "Items": {"a": "b"}}
     listed = {"Key": "app/a", "Value": "YQ==", "Node": {"Node": "n"}, "Service": {"Tags": ["a"]}, "Checks": [{}]}
@@ -134,7 +144,9 @@ STARTS = {
     "gotpl": Start(gotpl_seeds, ["gotpl/**/*"]),
     "hcl1": Start(hcl1_seeds, ["formats/hcl1/*", "nomad_agent/*"]),
     "hcl2": Start(hcl2_seeds, ["hcl/**/*"]),
+    "inventory": Start(inventory_seeds, ["data/ansible/*", "formats/toml*"]),
     "jinja": Start(jinja_seeds, ["jinja/**/*"]),
+    "jmespath": Start(jmespath_seeds, ["jinja/builtins/jmespath*"]),
     "sops": Start(sops_seeds, ["secrets/sops/*", "secrets/document/*"]),
     "state": Start(state_seeds, ["files/state*"]),
 }

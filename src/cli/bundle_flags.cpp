@@ -7,6 +7,7 @@
 #include "files/state.h"
 #include "formats/go/duration.h"
 #include "secrets/age/age.h"
+#include "value/plain.h"
 
 namespace inlay::cli {
 namespace {
@@ -17,7 +18,8 @@ constexpr Flag kBundleFlags[] = {
 };
 
 constexpr Flag kMakerFlags[] = {
-    {"all", "", "Every host that has a host block, in place of -host"},
+    {"all", "", "Every host of the inventory and the host blocks, in place of -host"},
+    {"limit", "PATTERN", "Those of them that one of Ansible's patterns chooses, as 'inlay hosts' lists them"},
     {"signing-key", "FILE", "An SSH private key, or the public half of one in ssh-agent"},
     {"recipient", "KEY", "The age or SSH public key of -host, or a file with it, in place of its block's"},
     {"ttl", "DURATION", "How long hosts accept the bundle (default: 720h)"},
@@ -46,9 +48,8 @@ int64_t milliseconds_now() {
 }
 
 /// Gives the file's first line that is not a comment.
-std::string recipient_in(const std::string& path) {
-  const std::string text = read_text(path);
-  for (const std::string_view line : split(text, "\n")) {
+std::string recipient_in(std::string_view bytes) {
+  for (const std::string_view line : split(without_byte_order_mark(bytes), "\n")) {
     if (!trim(line).empty() && !trim(line).starts_with('#')) return std::string(trim(line));
   }
   return {};
@@ -58,9 +59,9 @@ void check_host(const data::Host& host) {
   try {
     bundle::check_host_name(host.name);
     if (!secrets::age::is_recipient(host.recipient)) {
-      throw Error(
-          {.summary = "a host has no age or SSH public key",
-           .hint = "set recipient in its host block, or give -recipient; /etc/ssh/ssh_host_ed25519_key.pub will do"});
+      throw Error({.summary = "a host has no age or SSH public key",
+                   .hint = "set recipient in its host block or inlay_recipient in its variables, or give -recipient; "
+                           "/etc/ssh/ssh_host_ed25519_key.pub will do"});
     }
     secrets::age::check_recipient(host.recipient);
   } catch (Error& error) {
@@ -70,28 +71,48 @@ void check_host(const data::Host& host) {
   }
 }
 
-std::vector<data::Host> chosen_hosts(const Arguments& arguments, const project::Templating& templating) {
-  const std::vector<std::string> recipients = arguments.values("recipient");
-  if (arguments.is_set("all") == arguments.value("host").has_value() || arguments.values("host").size() > 1) {
-    throw Error({.summary = "choose one host, or all", .hint = "give either -host NAME or -all"});
+void check_choice_of_hosts(const Arguments& arguments) {
+  const bool is_for_many = is_for_many_hosts(arguments);
+  if (is_for_many == arguments.value("host").has_value() || arguments.values("host").size() > 1 ||
+      arguments.values("limit").size() > 1) {
+    throw Error({.summary = "choose one host, or all", .hint = "give either -host NAME, -all or -limit PATTERN"});
   }
+  if (is_for_many && (arguments.value("recipient") || arguments.value("group") ||
+                      (arguments.value("env") && !arguments.value("limit")))) {
+    throw Error({.summary = "-recipient, -group and -env describe one host",
+                 .hint = "with -all, each host's block or inventory says these"});
+  }
+  if (arguments.values("recipient").size() > 1)
+    throw Error({.summary = "a bundle has one recipient", .hint = "give -recipient once"});
+}
+
+/// A host's recipient may be missing while a round lacks something.
+std::vector<data::Host> read_hosts(const Arguments& arguments, project::Templating& templating, Reader& reader) {
   std::vector<data::Host> hosts;
-  if (arguments.is_set("all")) {
-    if (!recipients.empty() || arguments.value("group") || arguments.value("env")) {
-      throw Error({.summary = "-recipient, -group and -env describe one host",
-                   .hint = "with -all, each host's block says these"});
-    }
-    hosts = templating.hosts();
-    if (hosts.empty())
-      throw Error({.summary = "-all found no host block", .hint = R"(add host "NAME" { recipient = "..." })"});
+  if (is_for_many_hosts(arguments)) {
+    hosts = templating.hosts_matching(arguments.value("limit").value_or("all"), reader).value_or(hosts);
   } else {
-    if (recipients.size() > 1) throw Error({.summary = "a bundle has one recipient", .hint = "give -recipient once"});
-    hosts = {templating.chosen_host()};
-    for (const std::string& given : recipients) {
-      const bool is_file = !secrets::age::is_recipient(trim(given)) && ::access(given.c_str(), F_OK) == 0;
-      hosts.front().recipient = is_file ? recipient_in(given) : given;
-    }
+    hosts = {templating.placed(templating.chosen_host(), reader)};
   }
+  if (const std::optional<std::string> given = arguments.value("recipient")) {
+    const bool is_file = !secrets::age::is_recipient(trim(*given)) && ::access(given->c_str(), F_OK) == 0;
+    hosts.front().recipient = is_file ? recipient_in(reader.file(*given).as_text()) : *given;
+  }
+  for (data::Host& host : hosts) {
+    if (host.recipient.empty()) host.recipient = text_or_empty(templating.recipient_of(host, reader));
+  }
+  return hosts;
+}
+
+std::vector<data::Host> chosen_hosts(const Arguments& arguments, project::Templating& templating,
+                                     const files::Settle& settle) {
+  std::vector<data::Host> hosts;
+  settle([&](Reader& reader) {
+    hosts = read_hosts(arguments, templating, reader);
+    return Value();
+  });
+  if (hosts.empty())
+    throw Error({.summary = "no host is chosen", .hint = "try the pattern with 'inlay hosts PATTERN'"});
   for (data::Host& host : hosts) {
     host.recipient = trim(host.recipient);
     check_host(host);
@@ -101,11 +122,16 @@ std::vector<data::Host> chosen_hosts(const Arguments& arguments, const project::
 
 }  // namespace
 
+bool is_for_many_hosts(const Arguments& arguments) { return arguments.is_set("all") || arguments.value("limit"); }
+
 FlagGroup maker_flags() { return {"Bundles", kMakerFlags}; }
 
-project::BundleOptions bundle_options(const Arguments& arguments, const project::Templating& templating) {
-  return {signing_key_of(arguments), arguments.count("serial").value_or(milliseconds_now()), seconds_valid(arguments),
-          chosen_hosts(arguments, templating)};
+project::BundleOptions bundle_options(const Arguments& arguments, project::Templating& templating) {
+  project::BundleOptions options{signing_key_of(arguments), arguments.count("serial").value_or(milliseconds_now()),
+                                 seconds_valid(arguments)};
+  check_choice_of_hosts(arguments);
+  options.choose_hosts = [&](const files::Settle& settle) { return chosen_hosts(arguments, templating, settle); };
+  return options;
 }
 
 FlagGroup receiver_flags() { return {"Bundles", kBundleFlags}; }

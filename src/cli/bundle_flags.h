@@ -10,7 +10,10 @@
 namespace inlay::cli {
 
 FlagGroup maker_flags();
-project::BundleOptions bundle_options(const Arguments& arguments, const project::Templating& templating);
+/// Says whether `-all` or `-limit` is given.
+bool is_for_many_hosts(const Arguments& arguments);
+/// Both arguments must outlive the result.
+project::BundleOptions bundle_options(const Arguments& arguments, project::Templating& templating);
 
 /// `-signers` and `-cluster`. `-host` is the command's own.
 FlagGroup receiver_flags();

@@ -107,8 +107,13 @@ constexpr Flag kSourceFlags[] = {
 
 constexpr Flag kDataFlags[] = {
     {"data", "PATH", "A YAML, JSON or dotenv file, a folder of them, or one with group_vars; repeatable"},
-    {"role", "DIR", "An Ansible role: its defaults, its vars, then vars/ENV.yml; repeatable"},
-    {"pillar", "[ENV=]DIR", "A Salt pillar with a top.sls, or a file_tree; repeatable"},
+    {"role", "DIR",
+     "An Ansible role, by its folder or its name: its defaults, its vars, then vars/ENV.yml; repeatable"},
+    kInventoryFlag,
+    {"playbook-dir", "DIR", "The folder of the playbook, with its group_vars, roles and files (default: this one)"},
+    {"facts", "DIR", "A folder of Ansible's fact cache"},
+    {"file-roots", "DIR", "A folder that Salt's imports and salt:// start from; repeatable"},
+    {"pillar", "[ENV=]DIR", "A Salt pillar with a top.sls, a file_tree, or one file; repeatable"},
     {"pillar-pipe", "STAGES", "The pipe of pillar files with no #! line (default: jinja | yaml)"},
     {"grains", "FILE", "Salt's grains, as YAML or JSON; repeatable"},
     {"host", "NAME", "The host whose data to use"},
@@ -220,6 +225,10 @@ project::DataOptions data_options(const Arguments& arguments) {
   for (const auto& [flag, value] : arguments.given()) {
     if (flag == "data") layers.push_back({data::Layer::Kind::kPath, value == "-" ? "/dev/stdin" : value, value});
     if (flag == "role") layers.push_back({data::Layer::Kind::kRole, value});
+    if (flag == "inventory") layers.push_back({data::Layer::Kind::kInventory, value});
+    if (flag == "playbook-dir") layers.push_back({data::Layer::Kind::kPlaybook, value});
+    if (flag == "facts") layers.push_back({data::Layer::Kind::kFacts, value});
+    if (flag == "file-roots") layers.push_back({data::Layer::Kind::kFileRoots, value});
     if (flag == "grains") layers.push_back({data::Layer::Kind::kGrains, value});
     if (flag == "pillar") layers.push_back(pillar_layer(value, arguments));
   }

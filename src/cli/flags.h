@@ -47,7 +47,12 @@ project::SessionOptions session_options(const Arguments& arguments);
 /// Gives the same as `session_options`, but for a command that may run in a folder that the user has not looked at.
 project::SessionOptions wary_session_options(const Arguments& arguments);
 
-/// `-data`, `-role`, `-pillar`, `-grains`, and `-host`, `-group` and `-env`, which choose among them.
+inline constexpr Flag kInventoryFlag = {
+    "inventory", "PATH",
+    "An Ansible inventory: a file, a folder, a script or a list of hosts; repeatable (default: that of ansible.cfg)",
+    "i"};
+
+/// `-data`, `-role`, `-inventory`, `-pillar` and their kin, and `-host`, `-group` and `-env`, which choose among them.
 FlagGroup data_flags();
 /// `-pipe`.
 FlagGroup pipe_flags();

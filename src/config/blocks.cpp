@@ -39,6 +39,10 @@ constexpr Row kHostRows[] = {
 
     {"data", Shape::kRepeatedBlock},
     {"data.*.role", Shape::kPath},
+    {"data.*.inventory", Shape::kPathList},
+    {"data.*.playbook_dir", Shape::kPath},
+    {"data.*.facts", Shape::kPath},
+    {"data.*.file_roots", Shape::kPathList},
     {"data.*.pillar", Shape::kPath},
     {"data.*.saltenv", Shape::kString},
     {"data.*.grains", Shape::kPath},
@@ -55,11 +59,11 @@ constexpr Row kHostRows[] = {
     {"stage.*.sensitive", Shape::kBool, "false"},
 };
 
-std::vector<DataBlock::Path> paths_of(const MergedBlock& block) {
+std::vector<DataBlock::Path> paths_of(const MergedBlock& block, std::string_view key) {
   std::vector<DataBlock::Path> paths;
-  const std::optional<Setting> setting = block.setting("paths");
+  const std::optional<Setting> setting = block.setting(key);
   const std::string folder = setting ? setting->folder() : "";
-  for (const std::string& path : block.texts("paths")) {
+  for (const std::string& path : block.texts(key)) {
     const bool is_inside = !folder.empty() && path.starts_with(folder + "/");
     paths.push_back({path, is_inside ? path.substr(folder.size() + 1) : path});
   }
@@ -212,10 +216,14 @@ std::vector<DataBlock> data_blocks(const Configuration& configuration) {
   for (const MergedBlock& block : configuration.root().blocks("data")) {
     all.push_back({.where = block.where(),
                    .role = block.text("role"),
+                   .inventories = paths_of(block, "inventory"),
+                   .playbook_dir = block.text("playbook_dir"),
+                   .facts = block.text("facts"),
+                   .file_roots = block.texts("file_roots"),
                    .pillar = block.text("pillar"),
                    .saltenv = block.text("saltenv"),
                    .grains = block.text("grains"),
-                   .paths = paths_of(block),
+                   .paths = paths_of(block, "paths"),
                    .pipe = block.text("pipe"),
                    .values = block.setting("values"),
                    .hosts = block.texts("hosts"),

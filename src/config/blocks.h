@@ -45,6 +45,10 @@ struct DataBlock {
 
   Range where;
   std::string role;
+  std::vector<Path> inventories;
+  std::string playbook_dir;
+  std::string facts;
+  std::vector<std::string> file_roots;
   std::string pillar;
   std::string saltenv;
   std::string grains;

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/strings.h"
+#include "formats/ip.h"
 
 namespace inlay::data {
 namespace {
@@ -17,7 +18,7 @@ bool any_matches(const std::vector<std::string>& patterns, const std::string& na
 }
 
 Value list(const std::string& path) {
-  const std::optional<std::vector<std::string>> names = names_in_folder(path);
+  const std::optional<std::vector<std::string>> names = names_in_folder(path.empty() ? "." : path);
   if (!names && errno != ENOENT && errno != ENOTDIR) {
     throw_errno("cannot read a folder of data", path, "check that you may read and enter it");
   }
@@ -36,10 +37,20 @@ std::string identity_of(const std::string& path) {
 
 }  // namespace
 
+std::string_view short_name(std::string_view host) {
+  const std::vector<std::string_view> parts = split(host, ".");
+  const auto is_byte = [](std::string_view part) {
+    return part.size() <= 3 && is_digits(part) && number_from<uint8_t>(part);
+  };
+  const bool is_address = (parts.size() == 4 && std::ranges::all_of(parts, is_byte)) || formats::parse_ip_address(host);
+  return is_address ? host : parts.front();
+}
+
 bool Target::matches(const Host& host) const {
+  const bool names_all = host.is_in_inventory && std::ranges::count(groups, "all") > 0;
   const auto is_named = [&](const std::string& group) { return any_matches(groups, group); };
   return (hosts.empty() || any_matches(hosts, host.name)) && (envs.empty() || names_env(host.env)) &&
-         (groups.empty() || std::ranges::any_of(host.groups, is_named));
+         (groups.empty() || names_all || std::ranges::any_of(host.groups, is_named));
 }
 
 bool Target::names_env(const std::string& env) const { return any_matches(envs, env); }
@@ -71,13 +82,18 @@ std::vector<std::string> Folder::names() const {
 }
 
 std::vector<std::string> Folder::files() const {
+  return files([](std::string_view /*name*/) { return false; });
+}
+
+std::vector<std::string> Folder::files(FunctionRef<bool(std::string_view)> is_left_out) const {
   std::vector<std::string> above;
   std::vector<std::string> found;
-  gather("", above, found);
+  gather("", is_left_out, above, found);
   return found;
 }
 
-void Folder::gather(const std::string& prefix, std::vector<std::string>& above, std::vector<std::string>& found) const {
+void Folder::gather(const std::string& prefix, FunctionRef<bool(std::string_view)> is_left_out,
+                    std::vector<std::string>& above, std::vector<std::string>& found) const {
   const std::string identity = identity_of(path_);
   if (std::ranges::count(above, identity) > 0) {
     throw Error({.summary = "a link in a folder of data leads to a folder that holds it",
@@ -86,8 +102,9 @@ void Folder::gather(const std::string& prefix, std::vector<std::string>& above, 
   }
   above.push_back(identity);
   for (const std::string& name : names()) {
+    if (is_left_out(name)) continue;
     if (has_folder(name)) {
-      inner(name).gather(prefix + name + "/", above, found);
+      inner(name).gather(prefix + name + "/", is_left_out, above, found);
     } else {
       found.push_back(prefix + name);
     }

@@ -25,7 +25,12 @@ struct Host {
   std::function<Value(Reader&)> grains;
   /// This is the place of the host's block, if it has one.
   Range where;
+  /// `is_in_inventory` says that `groups` holds all that an inventory puts the host in, but for the group `all`.
+  bool is_in_inventory = false;
 };
+
+/// Gives a host's name up to its first dot. An address stays whole.
+std::string_view short_name(std::string_view host);
 
 /// The `hosts`, `groups` and `env` of a block: globs. Each list that is not empty must have a match.
 struct Target {
@@ -43,8 +48,12 @@ struct Layer {
   enum class Kind {
     kPath,  ///< A file, a folder of files, or a folder with `group_vars` and `host_vars`.
     kRole,
+    kInventory,
+    kPlaybook,  ///< The folder that would hold the playbook.
+    kFacts,
     kPillar,
     kGrains,
+    kFileRoots,
     kValues,
   };
 
@@ -68,6 +77,8 @@ struct Part {
   vars::Data data;
   /// The origin is shown for values that have no place of their own.
   std::string origin;
+  /// The group whose variables these are, if any.
+  std::string group;
 };
 
 /// All that one host sees.
@@ -77,17 +88,19 @@ struct HostData {
   std::vector<Part> parts;
   /// `knows_env` says whether a role, a pillar or a block has something for the host's environment.
   bool knows_env = false;
+  bool has_inventory = false;
 };
 
 /// This and a folder's path make the key of its listing in `Reader::once`. `watch` knows by it which folders were read.
 inline constexpr std::string_view kListingKey = "folder ";
 
-/// A folder as the run first saw it. One that does not exist is empty.
+/// A folder as the run first saw it. One that does not exist is empty, and an empty path is the working directory.
 class Folder {
  public:
   Folder(std::string path, Reader& reader);
 
   const std::string& path() const { return path_; }
+  bool is_empty() const { return entries_.entries().empty(); }
   std::string path_of(std::string_view name) const;
   /// `name` may have slashes.
   bool has_file(std::string_view name) const;
@@ -98,12 +111,15 @@ class Folder {
   std::vector<std::string> names() const;
   /// `files` gives the files at every depth, each as a path from here.
   std::vector<std::string> files() const;
+  /// This form passes over each file and folder for whose name `is_left_out` holds.
+  std::vector<std::string> files(FunctionRef<bool(std::string_view)> is_left_out) const;
 
  private:
   enum class Kind { kNothing, kFile, kFolder };
 
   Kind kind_of(std::string_view name) const;
-  void gather(const std::string& prefix, std::vector<std::string>& above, std::vector<std::string>& found) const;
+  void gather(const std::string& prefix, FunctionRef<bool(std::string_view)> is_left_out,
+              std::vector<std::string>& above, std::vector<std::string>& found) const;
 
   std::string path_;
   Reader* reader_;

@@ -14,6 +14,36 @@ namespace {
 
 using vars::Data;
 
+/// `ansible-inventory` prints no variable whose name Ansible keeps for itself.
+bool is_ansibles_own(std::string_view name) {
+  constexpr std::string_view kNames[] = {"ansible_config_file",
+                                         "ansible_facts",
+                                         "ansible_forks",
+                                         "ansible_limit",
+                                         "ansible_play_batch",
+                                         "ansible_play_hosts",
+                                         "ansible_play_hosts_all",
+                                         "ansible_playbook_python",
+                                         "ansible_role_name",
+                                         "ansible_run_tags",
+                                         "ansible_skip_tags",
+                                         "ansible_verbosity",
+                                         "ansible_version",
+                                         "group_names",
+                                         "groups",
+                                         "hostvars",
+                                         "inventory_dir",
+                                         "inventory_file",
+                                         "inventory_hostname",
+                                         "inventory_hostname_short",
+                                         "play_hosts",
+                                         "playbook_dir",
+                                         "role_name",
+                                         "role_names",
+                                         "role_path"};
+  return std::ranges::count(kNames, name) > 0;
+}
+
 std::string path_to(const std::string& path, const std::string& key) {
   if (!hcl::is_identifier(key)) return fmt::format("{}[\"{}\"]", path, key);
   return path.empty() ? key : fmt::format("{}.{}", path, key);
@@ -71,10 +101,18 @@ Value partly_hidden(const Data& data, const Value& unknown, render::Renderer& re
 
 }  // namespace
 
+HostData as_written(HostData host) {
+  std::vector<vars::Member> members = host.variables.data.members();
+  if (host.has_inventory)
+    std::erase_if(members, [](const vars::Member& each) { return is_ansibles_own(each.key.text()); });
+  host.variables.data = vars::as_written(Data::map(members));
+  return host;
+}
+
 Selection::Selection(const HostData& host, render::Renderer& renderer, std::string_view path)
     : renderer_(renderer), data_(host.variables.data), value_(host.variables.unresolved) {
   history_.reserve(host.parts.size());
-  for (const Part& part : host.parts) history_.push_back({part.data, part.origin});
+  for (const Part& part : host.parts) history_.push_back({part.data, ValuePlace{part.origin, part.group}});
   while (!path.empty() && value_.is_known()) step(path);
   if (value_.is_known()) value_ = evaluate(data_).marked(mark_);
   if (value_.is_unknown()) value_ = in_place_of(value_);
@@ -107,7 +145,7 @@ void Selection::step(std::string_view& rest) {
   // Inside a list, or what a template gave, all has the origin of the whole.
   History inner = by_key(history_)[best->first];
   if (!history_.empty() && (inner.empty() || history_.back().data.is_deferred()))
-    inner = {{Data(), history_.back().origin}};
+    inner = {{Data(), history_.back().place}};
   history_ = std::move(inner);
   data_ = best->second;
   rest = trim_start(rest.substr(length_naming(rest, best->first)), ".:");
@@ -134,10 +172,11 @@ Value Selection::evaluate(const Data& data) {
 
 std::map<std::string, Selection::History> Selection::by_key(const History& history) {
   std::map<std::string, History> inner;
-  for (const auto& [data, origin] : history) {
+  for (const auto& [data, place] : history) {
     for (const auto& [name, value] : data.members()) {
       const std::string shown = vars::mark_of_key(name).secret() ? std::string(kHidden) : name.text();
-      inner[shown].push_back({value, name.where() ? name.where().file_and_line() : origin});
+      inner[shown].push_back(
+          {value, ValuePlace{name.where() ? name.where().file_and_line() : place.origin, place.group}});
     }
   }
   return inner;
@@ -155,7 +194,7 @@ std::vector<ValueOrigin::Replaced> Selection::replaced_in(const History& history
   for (size_t i = count; i-- > 0;) {
     const Data& data = history[i].data;
     const bool is_plain = !data.is_deferred() && !data.is_map() && !data.is_list();
-    replaced.push_back({is_plain ? std::optional(renderer_.evaluate(data)) : std::nullopt, history[i].origin});
+    replaced.push_back({is_plain ? std::optional(renderer_.evaluate(data)) : std::nullopt, history[i].place});
   }
   return replaced;
 }
@@ -165,7 +204,7 @@ void Selection::explain(const std::string& path, const Value& value, const Histo
   const bool shows_keys = path.empty() || !value.mark().secret();
   const bool has_keys = value.is_map() && shows_keys && !history.empty() && history.back().data.is_map();
   if (!has_keys || (value.entries().empty() && !path.empty())) {
-    if (!history.empty()) all.push_back({path, value, history.back().origin, replaced_in(history, history.size() - 1)});
+    if (!history.empty()) all.push_back({path, value, history.back().place, replaced_in(history, history.size() - 1)});
     return;
   }
   std::map<std::string, History> inner = by_key(history);
@@ -173,12 +212,12 @@ void Selection::explain(const std::string& path, const Value& value, const Histo
     if (inner.contains(entry.key)) explain(path_to(path, entry.key), entry.value, inner[entry.key], all);
   }
   if (const auto secret = inner.find(std::string(kHidden)); secret != inner.end() && value.mark().secret()) {
-    all.push_back({secret->first, Value::text(kHidden), secret->second.back().origin});
+    all.push_back({secret->first, Value::text(kHidden), secret->second.back().place});
     inner.erase(secret);
   }
   for (const auto& [key, lost] : inner) {
     if (value.find(key) == nullptr)
-      all.push_back({path_to(path, key), {}, history.back().origin, replaced_in(lost, lost.size())});
+      all.push_back({path_to(path, key), {}, history.back().place, replaced_in(lost, lost.size())});
   }
 }
 

@@ -9,20 +9,30 @@
 
 namespace inlay::data {
 
+/// Where a value was written.
+struct ValuePlace {
+  /// `file:line`.
+  std::string origin;
+  /// The group whose variable it is, if any.
+  std::string group;
+};
+
+/// Gives the data with no template to run and no value to decrypt, as `ansible-inventory --host` prints it.
+HostData as_written(HostData host);
+
 /// One value and the lower ones that it replaced.
 struct ValueOrigin {
   struct Replaced {
     /// `value` is unset when it is a collection, a template or encrypted: none of those is evaluated.
     std::optional<Value> value;
-    std::string origin;
+    ValuePlace place;
   };
 
   /// `db.users[0]`, or `ssh["key.gpg"]`.
   std::string path;
   /// `value` is unset for a key that went with the map that held it.
   std::optional<Value> value;
-  /// `file:line`.
-  std::string origin;
+  ValuePlace place;
   /// The highest value comes first.
   std::vector<Replaced> replaced;
 };
@@ -43,7 +53,7 @@ class Selection {
  private:
   struct Written {
     vars::Data data;
-    std::string origin;
+    ValuePlace place;
   };
   /// What each layer has at one path, lowest first.
   using History = std::vector<Written>;

@@ -36,8 +36,7 @@ class ConfigurationExplorer {
     configuration.layers().root->walk([&](layers::Node& node) { explore_setting(node); });
     const project::Templating& templating = files_.templating();
     const bool is_for_all_hosts = !data_.host && data_.groups.empty() && !data_.env;
-    const std::vector<data::Host> hosts =
-        is_for_all_hosts && !templating.hosts().empty() ? templating.hosts() : std::vector{templating.chosen_host()};
+    const std::vector<data::Host> hosts = hosts_to_explore(is_for_all_hosts);
     const std::vector<config::MergedBlock> blocks = config::file_blocks(configuration);
     std::vector<config::MergedBlock> for_no_host = blocks;
     for (const data::Host& host : hosts) {
@@ -57,6 +56,18 @@ class ConfigurationExplorer {
   }
 
  private:
+  std::vector<data::Host> hosts_to_explore(bool is_for_all_hosts) {
+    project::Templating& templating = files_.templating();
+    std::vector<data::Host> hosts =
+        is_for_all_hosts && !templating.hosts().empty() ? templating.hosts() : std::vector{templating.chosen_host()};
+    if (!templating.may_read_inventory()) return hosts;
+    attempt({}, [&] {
+      if (is_for_all_hosts) hosts = templating.hosts_matching("all", reader_).value_or(hosts);
+      if (!is_for_all_hosts) hosts.front() = templating.placed(hosts.front(), reader_);
+    });
+    return hosts;
+  }
+
   void attempt(const Range& where, FunctionRef<void()> step) {
     try {
       step();

@@ -16,10 +16,7 @@ std::optional<size_t> position_in(size_t size, int64_t index) {
 }
 
 std::optional<Slot> find_item(const Object& object, const Object& key) {
-  if (object.is_dict()) {
-    const Slot* value = key.is_text() ? object.table().find(key.as_text()) : object.table().find(key);
-    return value != nullptr ? std::optional(*value) : std::nullopt;
-  }
+  if (object.is_dict()) return find_key(object, key);
   if (!key.is_small_whole() || !(object.is_sequence() || object.is_text())) return std::nullopt;
   const std::optional<size_t> position = position_in(length(object), key.as_integer());
   if (!position) return std::nullopt;
@@ -97,6 +94,13 @@ size_t length(const Object& object) {
   if (object.is_text()) return character_count(object.as_text());
   if (!is_iterable(object)) throw_wrong_type("a list, dict or str to measure", object);
   return object.is_dict() ? object.table().size() : object.items().size();
+}
+
+std::optional<Slot> find_key(const Object& dict, const Object& key) {
+  if (!dict.is_dict()) throw_wrong_type("a dict", dict);
+  const Dict& cell = *static_cast<const Dict*>(dict.cell());
+  if (const Slot* value = key.is_text() ? cell.table.find(key.as_text()) : cell.table.find(key)) return *value;
+  return cell.source && key.is_text() ? cell.source->find(key.as_text()) : std::nullopt;
 }
 
 std::optional<Slot> find_attribute(const Object& object, std::string_view name) {

@@ -21,6 +21,8 @@ class Cell {
     if (--count_ == 0) destroy();
   }
 
+  size_t holders() const { return count_; }
+
   /// The strongest mark on a text's bytes, or on what has changed a collection.
   Mark mark;
 

@@ -129,7 +129,7 @@ bool contains(const Object& collection, const Object& item) {
     spend_on_bytes(collection.as_text().size());
     return collection.as_text().find(item.as_text()) != std::string_view::npos;
   }
-  if (collection.is_dict()) return collection.table().find(as_key(item)) != nullptr;
+  if (collection.is_dict()) return find_key(collection, as_key(item)).has_value();
   if (!collection.is_sequence()) throw_wrong_type("a list, dict or str to search", collection);
   return std::ranges::any_of(collection.items(), [&](const Slot& slot) { return equal(look(slot), item); });
 }

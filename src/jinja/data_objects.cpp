@@ -9,19 +9,24 @@ namespace {
 class DeferredDatum final : public Lazy {
  public:
   DeferredDatum(const Datum& datum, Interpreter& interpreter, std::string_view name)
-      : datum_(datum), interpreter_(interpreter), name_(name) {}
+      : datum_(datum), interpreter_(interpreter), name_(name), scope_(interpreter.host_scope()) {}
 
   const Datum& datum() const { return datum_; }
-  Slot fresh() const { return deferred(datum_, interpreter_, name_); }
+  Slot fresh() const {
+    const auto scope = interpreter_.enter(scope_);
+    return deferred(datum_, interpreter_, name_);
+  }
 
  private:
   Object compute() override {
+    const auto scope = interpreter_.enter(scope_);
     return datum_.is_deferred() ? interpreter_.resolve(datum_, name_) : to_object(datum_, &interpreter_, name_);
   }
 
   const Datum& datum_;
   Interpreter& interpreter_;
   std::string_view name_;
+  HostScope* scope_;
 };
 
 Object list_object(const Datum& list, Interpreter* interpreter, std::string_view name) {
@@ -99,6 +104,7 @@ std::optional<std::string_view> ciphertext_of(const Slot& slot) {
 Object stored_copy(const Object& result) {
   const Descent descent;
   spend(1);
+  if (result.dict_source() != nullptr) return result;
   Object copy;
   if (result.is_sequence()) {
     auto items = vector_of<Slot>(result.items(), [&](const Slot& item) { return stored_slot(item); });

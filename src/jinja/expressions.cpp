@@ -170,24 +170,18 @@ Object Interpreter::evaluate_member(const Expression& expression, const Object& 
 }
 
 Object Interpreter::evaluate_operator(const Expression& expression, Frame& scope) {
+  if (expression.kind == Expression::Kind::kConcatenate) return concatenate(expression.operands, scope);
   const Object first = evaluate(*expression.operands[0], scope);
   const auto apply = [&](FunctionRef<Slot()> body) { return guard(expression.place, OnUndefined::kThrow, body); };
   if (expression.kind == Expression::Kind::kNot) return apply([&] { return Object::boolean(!truth(look(first))); });
   if (expression.kind == Expression::Kind::kNegate) return apply([&] { return negated(look(first)); });
   if (expression.kind == Expression::Kind::kPositive) return apply([&] { return negated(negated(look(first))); });
-  if (expression.kind == Expression::Kind::kArithmetic) {
-    const Object second = evaluate(*expression.operands[1], scope);
-    return apply([&] { return calculate(expression.operation, first, second); });
-  }
-  Concatenation text;
-  text.append_printed(first);
-  std::vector<Object> parts = {first};
-  parts.reserve(expression.operands.size());
-  for (const Expression* part : std::span(expression.operands).subspan(1)) {
-    text.append_printed(parts.emplace_back(evaluate(*part, scope)));
-  }
-  const Object joined = std::move(text).finish();
-  return joined_unknown(joined, parts).value_or(joined);
+  const Object second = evaluate(*expression.operands[1], scope);
+  return apply([&] { return calculate(expression.operation, first, second); });
+}
+
+Object Interpreter::concatenate(std::span<const Expression* const> parts, Frame& scope) {
+  return concatenated(vector_of<Object>(parts, [&](const Expression* part) { return evaluate(*part, scope); }));
 }
 
 Object Interpreter::evaluate_comparison(const Expression& expression, Frame& scope) {
@@ -252,7 +246,7 @@ Object Interpreter::evaluate_builtin(const Expression& expression, Frame& scope)
   CallArguments arguments;
   arguments.positional.reserve(expression.arguments.size() + 1);
   if (expression.builtin != nullptr && expression.builtin->trait == Builtin::Trait::kTakesCiphertext) {
-    arguments.positional.push_back(evaluate_closed(*this, *expression.operands[0], scope, values_));
+    arguments.positional.push_back(evaluate_closed(*this, *expression.operands[0], scope, own_scope_.values));
   } else {
     arguments.positional.emplace_back(evaluate(*expression.operands[0], scope));
   }
@@ -290,7 +284,7 @@ Object Interpreter::run(const Builtin& builtin, const CallArguments& arguments, 
                    .hint = "write it like list.append(item)"});
     }
     Slot answer = builtin.run(call);
-    subject.cell()->mark |= meter.observed | control_;
+    if (subject.cell() != nullptr) subject.cell()->mark |= meter.observed | control_;
     return answer;
   });
   if (result.is_unresolved()) skip_change(result);

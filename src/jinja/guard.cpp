@@ -270,11 +270,14 @@ std::optional<Object> member_of_unknown(const Object& subject, const Object& key
   return unknown_object(unknown_member(recipe->unknown, std::string(key.as_text()), {})).marked(subject.mark());
 }
 
-std::optional<Object> joined_unknown(const Object& joined, std::span<const Object> parts) {
-  if (joined.kind() != Object::Kind::kUnknown) return std::nullopt;
+Object concatenated(std::span<const Object> parts) {
+  Concatenation printed_parts;
+  for (const Object& part : parts) printed_parts.append_printed(part);
+  Object joined = std::move(printed_parts).finish();
+  if (joined.kind() != Object::Kind::kUnknown) return joined;
   TextBuilder text;
   for (const Object& part : parts) {
-    if (!part.is_text() && part.kind() != Object::Kind::kUnknown) return std::nullopt;
+    if (!part.is_text() && part.kind() != Object::Kind::kUnknown) return joined;
     text.append(to_value(part));
   }
   return unknown_object(std::move(text).finish());

@@ -138,8 +138,7 @@ Object made_opaque(const Object& unresolved);
 
 /// `member_of_unknown` gives nothing unless `subject` still has its pieces and `key` is a public text.
 std::optional<Object> member_of_unknown(const Object& subject, const Object& key);
-/// `joined_unknown` gives nothing unless `joined`, which is what `parts` make together, is Unknown and each part is a
-/// text or an Unknown.
-std::optional<Object> joined_unknown(const Object& joined, std::span<const Object> parts);
+/// `concatenated` is the operator `~`. Among texts, an Unknown keeps its pieces.
+Object concatenated(std::span<const Object> parts);
 
 }  // namespace inlay::jinja

@@ -36,6 +36,17 @@ class TemplateFrame final : public Frame {
   const Template* extended = nullptr;
 };
 
+/// What the templates in one host's variables have given so far.
+struct HostScope {
+  /// The host's number in the `InventoryView`. It is unset for the host that is being rendered, whose variables are
+  /// those of the Environment.
+  std::optional<size_t> host;
+  /// An entry is unset while its value is being computed.
+  std::unordered_map<const Datum*, std::optional<Object>> values;
+  /// All values that change no variable share this copy of the variables.
+  Ref<Frame> shared_variables;
+};
+
 /// One round of an Engine. It looks at objects only under `guard`, and elsewhere carries their marks itself.
 class Interpreter {
  public:
@@ -43,6 +54,11 @@ class Interpreter {
 
   Dialect dialect() const { return environment_.dialect; }
   const Environment& environment() const { return environment_; }
+  const Surroundings& surroundings() const;
+  /// The dialect's syntax, with the extensions that `ansible.cfg` turns on.
+  Syntax usual_syntax() const;
+  /// The marks of all that decided that the current code runs.
+  Mark control() const { return control_; }
 
   // jinja.cpp
 
@@ -76,6 +92,19 @@ class Interpreter {
   /// A function of the library. An answer that there is no such thing is Undefined.
   Object call_source(const call::Function& function, std::vector<Value> arguments, const Range& where);
   const call::Function& require_source(std::string_view name) const;
+
+  // hostvars.cpp
+
+  /// Throws if there is no inventory, and `Unresolved` if this run does not read it.
+  InventoryView& inventory();
+  /// `hostvars[name]` for the host of this number.
+  Object variables_of(size_t host);
+  /// `host_scope` says whose variables the names in a value stand for, and `enter` changes that for a while.
+  HostScope* host_scope() const { return scope_; }
+  Override<HostScope*> enter(HostScope* scope) { return {scope_, scope}; }
+  /// A variable of the other host whose scope has been entered. It may be Pending or Unknown.
+  std::optional<Object> find_host_variable(std::string_view name);
+  Table all_host_variables();
 
   // templates.cpp
 
@@ -115,6 +144,10 @@ class Interpreter {
 
   static Ref<Frame> fresh_variables();
   std::optional<Slot> find_global(std::string_view name);
+  std::optional<Slot> find_inventory_name(std::string_view name);
+  std::optional<Slot> find_template_name(std::string_view name);
+  Object managed_text();
+  std::optional<Slot> find_salt_name(std::string_view name) const;
   Object run_value(const Datum& datum, std::string_view name);
   Object decrypt(std::string_view ciphertext, const Range& where);
   Object open_salt_armor(const Datum& datum);
@@ -136,6 +169,7 @@ class Interpreter {
   Object evaluate_collection(const Expression& expression, Frame& scope);
   Object evaluate_member(const Expression& expression, const Object& subject, Frame& scope);
   Object evaluate_operator(const Expression& expression, Frame& scope);
+  Object concatenate(std::span<const Expression* const> parts, Frame& scope);
   Object evaluate_comparison(const Expression& expression, Frame& scope);
   Object evaluate_choice(const Expression& expression, Frame& scope);
   Object evaluate_builtin(const Expression& expression, Frame& scope);
@@ -147,6 +181,7 @@ class Interpreter {
   Flow execute(const Statement& statement, Frame& scope, Output& out);
   Flow execute_if(const Statement& statement, Frame& scope, Output& out);
   Flow execute_with(const Statement& statement, Frame& scope, Output& out);
+  void execute_set(const Statement& statement, Frame& scope);
   void execute_print(const Statement& statement, Frame& scope, Output& out);
   void execute_capture(const Statement& statement, Frame& scope, Output& out);
   void run_turns(const Statement& statement, const Object& loop, Frame& scope, Output& out);
@@ -172,10 +207,16 @@ class Interpreter {
   std::unordered_multimap<std::string, std::pair<Syntax, const Template*>> parsed_;
   /// An included template is found by the template that names it, and by that name.
   std::unordered_map<std::string, const Template*> included_;
-  /// An entry is unset while its value is being computed.
-  std::unordered_map<const Datum*, std::optional<Object>> values_;
-  /// All values that change no variable share this copy of the variables.
-  Ref<Frame> shared_variables_;
+  /// The template of a value is found by its first byte, since many hosts may share it.
+  std::unordered_map<const char*, const Template*> parsed_values_;
+  /// This scope also keeps the plaintext of every host's encrypted values.
+  HostScope own_scope_;
+  HostScope* scope_ = &own_scope_;
+  std::unique_ptr<InventoryView> inventory_;
+  std::unordered_map<size_t, HostScope> other_scopes_;
+  /// These two are as large as the inventory, so each is made once.
+  std::optional<Object> hostvars_;
+  std::optional<Object> groups_;
   std::unordered_map<std::string, size_t> draws_;
   std::vector<const void*> explored_;
 
@@ -246,6 +287,11 @@ class SourceFunction final : public Special {
  private:
   const call::Function& function_;
 };
+
+/// The variable `ansible_version`: the release whose template module Ansible's dialect follows.
+Object ansible_version();
+/// Makes a key that `grains` lacks an error, for a host whose grains nobody gave.
+void refuse_missing_grains(const Object& grains);
 
 /// The variable `self`, whose attributes are the page's blocks.
 Object blocks_of(TemplateFrame& page);

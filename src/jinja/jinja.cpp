@@ -52,6 +52,10 @@ void describe_missing_member(const Undefined& missing, Diagnostic& diagnostic) {
     diagnostic.hint = "the first item is 0; for one that may be missing, write `| default(...)`";
   }
   if (!owner.is_dict() || !missing.key.is_text()) return;
+  if (owner.dict_source() != nullptr) {
+    diagnostic.hint = "hostvars has the inventory's hosts and variables, and the facts that -facts gives";
+    return;
+  }
   Suggester suggester(missing.key.as_text());
   for (const Pair& pair : owner.table()) {
     if (pair.key.is_text()) suggester.consider(pair.key.as_text());
@@ -60,10 +64,6 @@ void describe_missing_member(const Undefined& missing, Diagnostic& diagnostic) {
   if (missing.key.as_text().starts_with("iter") || missing.key.as_text() == "has_key") {
     diagnostic.hint = "Python 3 has items(), keys(), values() and `in`";
   }
-}
-
-bool names_a_fact(std::string_view name) {
-  return name.starts_with("ansible_") || name == "hostvars" || name == "groups";
 }
 
 }  // namespace
@@ -83,7 +83,7 @@ Interpreter::Interpreter(Environment environment) : environment_(std::move(envir
 
 Value Interpreter::render(const SourcePtr& source) {
   return conclude([&] {
-    const Object result = render_source(source, {}, default_syntax(dialect()));
+    const Object result = render_source(source, {}, usual_syntax());
     return to_value(printed(result, dialect(), place_));
   });
 }
@@ -126,8 +126,8 @@ Error Interpreter::describe_undefined(const Object& undefined) const {
     diagnostic.summary = "undefined variable";
     diagnostic.detail = fmt::format("`{}` is not set", name);
     diagnostic.suggestion = suggester.best();
-    diagnostic.hint = names_a_fact(name)
-                          ? Literal("inlay gathers no facts and reads no inventory: give it with -data or -var")
+    diagnostic.hint = name.starts_with("ansible_")
+                          ? Literal("inlay gathers no facts: give them with -facts, -data or -var")
                           : "set it with -data or -var, or write `| default(...)`";
   }
   const Range where = diagnostic.where;

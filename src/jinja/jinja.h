@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "call/call.h"
+#include "jinja/surroundings.h"
 #include "value/reader.h"
 #include "vars/vars.h"
 
@@ -29,6 +30,8 @@ struct Environment {
   /// Templates can call the functions that read a source or set a mark by name, and `decrypt` opens encrypted values.
   const call::Library* functions = nullptr;
   Context context;
+  /// The surroundings may be null, and must outlive the Engine.
+  const Surroundings* surroundings = nullptr;
 };
 
 class Interpreter;

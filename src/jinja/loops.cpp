@@ -9,7 +9,7 @@ void prefetch_after(const Items& items, size_t position) {
   if (position + 2 >= items.size()) return;
   __builtin_prefetch(items[position + 2].unobserved().cell());
   const Object& next = items[position + 1].unobserved();
-  if (!next.is_dict()) return;
+  if (!next.is_dict() || next.dict_source() != nullptr) return;
   const std::span<const Pair> pairs(next.table().begin(), std::min<size_t>(next.table().size(), 16));
   for (size_t i = 0; i < pairs.size(); i += kPairsInALine) __builtin_prefetch(&pairs[i]);
 }

@@ -69,6 +69,34 @@ Object Object::list(Items items) { return holding(Kind::kList, new List(std::mov
 Object Object::tuple(Items items) { return holding(Kind::kTuple, new List(std::move(items))); }
 Object Object::dict(Table table) { return holding(Kind::kDict, new Dict(std::move(table))); }
 
+Object Object::dict_from(Ref<DictSource> source) {
+  Object object = dict({});
+  Dict& cell = object.as_dict();
+  cell.source = std::move(source);
+  cell.awaits_entries = true;
+  return object;
+}
+
+DictSource* Object::dict_source() const {
+  return is_dict() ? static_cast<Dict*>(payload_.cell)->source.get() : nullptr;
+}
+
+bool Object::extend(const Object& tail) const {
+  if (is_list() && tail.is_list()) {
+    List& list = as_list();
+    list.items.insert(list.items.end(), tail.items().begin(), tail.items().end());
+    list.grown();
+    return true;
+  }
+  const auto is_plain = [](const Object& text) { return text.is_text() && !text.is_markup() && text.mark().empty(); };
+  if (!head_.counted || !is_plain(*this) || !is_plain(tail)) return false;
+  auto* text = static_cast<Text*>(payload_.cell);
+  check_text_size(static_cast<double>(text->bytes.size() + tail.bytes().size()));
+  text->bytes += tail.bytes();
+  text->weigh(sizeof(Text) + text->bytes.size());
+  return true;
+}
+
 std::string_view Object::bytes() const {
   return head_.counted ? static_cast<const Text*>(payload_.cell)->bytes : std::string_view(payload_.bytes, head_.size);
 }
@@ -116,7 +144,13 @@ List& Object::as_list() const {
 
 Dict& Object::as_dict() const {
   if (!is_dict()) throw_wrong_type("a dict", *this);
-  return *static_cast<Dict*>(payload_.cell);
+  Dict& dict = *static_cast<Dict*>(payload_.cell);
+  if (dict.awaits_entries) {
+    dict.table = dict.source->entries();
+    dict.awaits_entries = false;
+    dict.grown();
+  }
+  return dict;
 }
 
 const Items& Object::items() const { return as_list().items; }

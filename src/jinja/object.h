@@ -12,6 +12,7 @@ namespace inlay::jinja {
 
 class Slot;
 class Table;
+class DictSource;
 struct Dict;
 struct List;
 using Items = std::vector<Slot>;
@@ -68,6 +69,8 @@ class Object {
   static Object list(Items items);
   static Object tuple(Items items);
   static Object dict(Table table);
+  /// A dict that asks `source` for each key, and for all its entries only when something goes through them.
+  static Object dict_from(Ref<DictSource> source);
   static Object omit() { return {Kind::kOmit, {}}; }
   static Object pending() { return {Kind::kPending, {}}; }
   static Object unknown() { return {Kind::kUnknown, {}}; }
@@ -92,6 +95,12 @@ class Object {
   bool is_unresolved() const { return kind() == Kind::kPending || kind() == Kind::kUnknown; }
   /// `is_variable` says whether it is a list or a dict of `Provenance::kVariable`.
   bool is_variable() const;
+
+  /// `dict_source` gives null unless this is a dict that has a source.
+  DictSource* dict_source() const;
+  /// Appends a text or a list to one of its own kind, in place, so that all its holders see the change. It returns
+  /// false and does nothing for other kinds, and for texts with marks.
+  bool extend(const Object& tail) const;
 
   // Asking for the wrong kind throws an Error that quotes no data.
   int64_t as_integer() const;
@@ -209,6 +218,13 @@ struct List final : Container {
   Provenance provenance = Provenance::kComputed;
 };
 
+/// The entries of a dict that would be costly to make whole. Both functions may throw `Unresolved`.
+class DictSource : public Cell {
+ public:
+  virtual std::optional<Slot> find(std::string_view key) = 0;
+  virtual Table entries() = 0;
+};
+
 struct Dict final : Container {
   explicit Dict(Table content);
   void clear() override { table.clear(); }
@@ -217,6 +233,10 @@ struct Dict final : Container {
 
   Table table;
   Provenance provenance = Provenance::kComputed;
+  /// `awaits_entries` says that `table` is yet to be filled from `source`, which `Object::as_dict` does.
+  bool awaits_entries = false;
+  /// The source answers for the keys that `table` lacks. Most dicts have none.
+  Ref<DictSource> source;
 };
 
 struct CallArguments;

@@ -23,6 +23,12 @@ class StatementParser : ExpressionParser {
 
   static const Tag kTags[];
 
+  bool is_enabled(const Tag& row) const {
+    if (row.kind == Statement::Kind::kDo) return source_.syntax.has_do;
+    if (row.read == &StatementParser::read_jump) return source_.syntax.has_loop_controls;
+    return row.dialect.value_or(source_.dialect) == source_.dialect;
+  }
+
   Statement& add(Statement::Kind kind, const JinjaToken& first) {
     return source_.statements.emplace_back(Statement{.kind = kind, .place = {&source_, first.begin, first.end}});
   }
@@ -317,9 +323,9 @@ const StatementParser::Tag StatementParser::kTags[] = {
     {"import", &StatementParser::read_import, Statement::Kind::kImport},
     {"from", &StatementParser::read_from, Statement::Kind::kImport},
     {"print", &StatementParser::read_print, Statement::Kind::kPrint},
-    {"do", &StatementParser::read_value, Statement::Kind::kDo, Dialect::kSalt},
-    {"break", &StatementParser::read_jump, Statement::Kind::kBreak, Dialect::kSalt},
-    {"continue", &StatementParser::read_jump, Statement::Kind::kContinue, Dialect::kSalt},
+    {"do", &StatementParser::read_value, Statement::Kind::kDo},
+    {"break", &StatementParser::read_jump, Statement::Kind::kBreak},
+    {"continue", &StatementParser::read_jump, Statement::Kind::kContinue},
     {"import_yaml", &StatementParser::read_salt_import, Statement::Kind::kImport, Dialect::kSalt},
     {"import_json", &StatementParser::read_salt_import, Statement::Kind::kImport, Dialect::kSalt},
     {"import_text", &StatementParser::read_salt_import, Statement::Kind::kImport, Dialect::kSalt},
@@ -331,7 +337,7 @@ const StatementParser::Tag StatementParser::kTags[] = {
 const Statement& StatementParser::tag(std::initializer_list<std::string_view> awaited) {
   const JinjaToken& word = expect(JinjaToken::Kind::kName, "the name of a tag");
   const Tag* row = std::ranges::find(kTags, word.text, &Tag::name);
-  if (row != std::end(kTags) && row->dialect.value_or(source_.dialect) == source_.dialect) {
+  if (row != std::end(kTags) && is_enabled(*row)) {
     Statement& statement = add(row->kind, word);
     statement.name = word.text;
     (this->*row->read)(statement);
@@ -348,7 +354,9 @@ void StatementParser::throw_unknown_tag(const JinjaToken& word, std::initializer
                         .hint = "check its spelling, and that the tags above it are opened and closed in order"};
   if (awaited.size() > 0) diagnostic.detail += fmt::format("; the open block ends with `{}`", *std::rbegin(awaited));
   if (std::ranges::find(kTags, word.text, &Tag::name) != std::end(kTags)) {
-    diagnostic.hint = "only Salt's dialect has this tag; in place of `do`, Ansible has {% set _ = ... %}";
+    diagnostic.hint =
+        "this is a tag of Salt's dialect; Ansible has do, break and continue only under jinja2_extensions of "
+        "ansible.cfg";
   } else if (!word.text.starts_with("end") && word.text != "else" && word.text != "elif") {
     Suggester suggester(word.text);
     for (const std::string_view end : awaited) suggester.consider(end);

@@ -58,6 +58,8 @@ bool is_iterable(const Object& object);
 /// A list's items, a dict's keys or a string's characters.
 Items iterate(const Object& object);
 size_t length(const Object& object);
+/// The value under a key of a dict. Unlike `Object::table`, it asks a dict's source for that key alone.
+std::optional<Slot> find_key(const Object& dict, const Object& key);
 /// `object[key]`: an item, or else an attribute; or Undefined.
 Slot get_item(const Object& object, const Object& key);
 /// `object.name`: an attribute, or else an item; or Undefined. `name` is text.

@@ -52,6 +52,12 @@ class Prover {
            (target->kind == Expression::Kind::kAttribute || std::ranges::any_of(target->operands, sets_an_attribute));
   }
 
+  /// Of Salt's functions, only `defaults.merge`, `slsutil.update` and their kin change an argument.
+  static bool may_merge_in_place(const Expression& callee) {
+    const Object& name = callee.kind == Expression::Kind::kAttribute ? callee.literal : callee.operands[1]->literal;
+    return !name.is_text() || name.as_text().ends_with("merge") || name.as_text().ends_with("update");
+  }
+
   Object named(const Expression& expression) {
     if (expression.kind != Expression::Kind::kName) return {};
     return or_none(interpreter_.find_name(expression.name, *scope_));
@@ -66,7 +72,7 @@ class Prover {
     const Expression* root = &callee;
     while (root->kind == Expression::Kind::kAttribute || root->kind == Expression::Kind::kItem)
       root = root->operands[0];
-    if (interpreter_.dialect() == Dialect::kSalt && root->name == "salt") return true;
+    if (interpreter_.dialect() == Dialect::kSalt && root->name == "salt") return !may_merge_in_place(callee);
     const Object owner = named(*callee.operands[0]);
     if (auto* attributes = owner.special<NamedAttributes>()) {
       return is_harmless(or_none(attributes->attribute(callee.name)));

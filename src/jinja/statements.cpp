@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "jinja/interpreter.h"
 
@@ -26,6 +27,17 @@ bool may_jump(const Statement* statement) {
   if (statement->kind == Statement::Kind::kWith) return std::ranges::any_of(statement->body, may_jump);
   return std::ranges::any_of(statement->branches,
                              [](const Branch& branch) { return std::ranges::any_of(branch.body, may_jump); });
+}
+
+/// Says whether a `set` has the form `ns.name = ns.name + more`, or the same with `~`.
+bool extends_its_target(const Statement& set) {
+  const Expression& sum = *set.value;
+  const bool adds = sum.kind == Expression::Kind::kConcatenate ||
+                    (sum.kind == Expression::Kind::kArithmetic && sum.operation == Arithmetic::kAdd);
+  if (!adds || set.target->kind != Expression::Kind::kAttribute) return false;
+  const Expression& first = *sum.operands[0];
+  return first.kind == Expression::Kind::kAttribute && first.name == set.target->name &&
+         first.operands[0]->kind == Expression::Kind::kName && first.operands[0]->name == set.target->operands[0]->name;
 }
 
 [[noreturn]] void throw_misfit(const Statement& macro, const std::string& fault) {
@@ -103,7 +115,7 @@ Interpreter::Flow Interpreter::execute(const Statement& statement, Frame& scope,
     case Statement::Kind::kFor: run_loop(statement, evaluate(*statement.value, scope), 0, scope, out); break;
     case Statement::Kind::kBreak: return Flow::kBreak;
     case Statement::Kind::kContinue: return Flow::kContinue;
-    case Statement::Kind::kSet: assign(*statement.target, evaluate(*statement.value, scope), scope); break;
+    case Statement::Kind::kSet: execute_set(statement, scope); break;
     case Statement::Kind::kCapture: execute_capture(statement, scope, out); break;
     case Statement::Kind::kWith: return execute_with(statement, scope, out);
     case Statement::Kind::kMacro:
@@ -115,6 +127,26 @@ Interpreter::Flow Interpreter::execute(const Statement& statement, Frame& scope,
     case Statement::Kind::kImport: execute_import(statement, scope); break;
   }
   return Flow::kNext;
+}
+
+// A loop that builds a list or a text in a namespace would copy it in each turn. So it grows in place while nothing but
+// the namespace holds it.
+void Interpreter::execute_set(const Statement& statement, Frame& scope) {
+  const Expression& sum = *statement.value;
+  if (!extends_its_target(statement)) return assign(*statement.target, evaluate(sum, scope), scope);
+  const bool joins = sum.kind == Expression::Kind::kConcatenate;
+  const Object head = evaluate(*sum.operands[0], scope);
+  const Object tail =
+      joins ? concatenate(std::span(sum.operands).subspan(1), scope) : evaluate(*sum.operands[1], scope);
+  const Object owner = evaluate(*statement.target->operands[0], scope);
+  const auto* space = owner.special<Namespace>();
+  const Slot* held = space != nullptr ? space->table.find(statement.target->name) : nullptr;
+  const bool is_unshared = held != nullptr && head.cell() != nullptr && held->unobserved().cell() == head.cell() &&
+                           head.cell()->holders() == 2 && !head.is_variable();
+  if (is_unshared && head.extend(tail)) return assign(*statement.target, head.marked(tail.mark()), scope);
+  const auto add = [&] { return calculate(Arithmetic::kAdd, head, tail); };
+  assign(*statement.target, joins ? concatenated(std::array{head, tail}) : guard(sum.place, OnUndefined::kThrow, add),
+         scope);
 }
 
 void Interpreter::execute_print(const Statement& statement, Frame& scope, Output& out) {

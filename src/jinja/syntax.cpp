@@ -115,6 +115,9 @@ Range Template::range(size_t begin, size_t end) const {
 
 Range Place::range() const { return source != nullptr ? source->range(begin, end) : Range(); }
 
-Syntax default_syntax(Dialect dialect) { return {.trim_blocks = dialect == Dialect::kAnsible}; }
+Syntax default_syntax(Dialect dialect) {
+  const bool is_salt = dialect == Dialect::kSalt;
+  return {.trim_blocks = !is_salt, .has_do = is_salt, .has_loop_controls = is_salt};
+}
 
 }  // namespace inlay::jinja

@@ -24,6 +24,9 @@ struct Syntax {
   bool trim_blocks = false;
   bool lstrip_blocks = false;
   bool keep_trailing_newline = false;
+  /// These turn on Jinja's extensions for the tag `do`, and for `break` and `continue`.
+  bool has_do = false;
+  bool has_loop_controls = false;
 
   bool operator==(const Syntax&) const = default;
 };

@@ -99,6 +99,7 @@ Object with_final_newlines(const Object& result, const Template& source) {
 Object blocks_of(TemplateFrame& page) { return make_special<Blocks>(page); }
 
 std::vector<std::string> Interpreter::search_folders(std::string_view subfolder) const {
+  if (dialect() == Dialect::kSalt && !surroundings().file_roots.empty()) return surroundings().file_roots;
   std::vector<std::string> roots = environment_.folders;
   roots.push_back(file_ ? folder_of(file_->name()) : environment_.context.folder);
   std::vector<std::string> folders;
@@ -113,6 +114,7 @@ std::vector<std::string> Interpreter::search_folders(std::string_view subfolder)
 }
 
 std::optional<std::string> Interpreter::find_file(std::string_view name, std::string_view subfolder) const {
+  if (dialect() == Dialect::kSalt) skip_prefix(name, "salt://");
   for (const std::string& folder : search_folders(subfolder)) {
     if (std::string path = path_from(folder, name); is_file(path)) return path;
   }
@@ -124,7 +126,7 @@ void Interpreter::throw_file_not_found(std::string_view name, std::string_view s
   std::ranges::replace(folders, std::string(), std::string("."));
   Diagnostic diagnostic{.summary = "no such file",
                         .detail = std::string(name),
-                        .hint = "check its name, or name the role or pillar that has it"};
+                        .hint = "check its name, or name the role, pillar or -file-roots that has it"};
   if (!name.starts_with('/')) diagnostic.detail += " is not in " + join(folders, ", ");
   throw Error(std::move(diagnostic));
 }
@@ -149,8 +151,7 @@ Object Interpreter::render_file(const std::string& path, const Table& names, con
 Object Interpreter::render_source(const SourcePtr& source, const Table& names, const Syntax& syntax) {
   spend_on_bytes(source->text().size());
   refuse_utf16(*source);  // Its marks would not be found, and it would be printed unrendered.
-  if (dialect() == Dialect::kAnsible && syntax == default_syntax(dialect()) &&
-      !vars::has_template_marks(source->text())) {
+  if (dialect() == Dialect::kAnsible && syntax == usual_syntax() && !vars::has_template_marks(source->text())) {
     return Object::text(source->bytes()).marked(mark_of(source));
   }
   const Override file(file_, source);

@@ -14,23 +14,6 @@ bool is_for_templates(const call::Function& function) {
   return function.marking != call::Marking::kWhole && function.marking != call::Marking::kElements;
 }
 
-/// The other dialect's functions can be called, but their names are free for variables.
-bool is_global_in(Dialect dialect, std::string_view function) {
-  const bool of_ansible =
-      function == "lookup" || function == "query" || function == "q" || function == "now" || function == "undef";
-  return dialect == Dialect::kSalt ? !of_ansible : function != "raise";
-}
-
-/// The release whose template module this dialect follows.
-Object ansible_version() {
-  Table version;
-  for (const std::string_view name : {"string", "full"}) version.set(name, Object::view("2.20.3"));
-  version.set("major", Object::integer(2));
-  version.set("minor", Object::integer(20));
-  version.set("revision", Object::integer(3));
-  return Object::dict(std::move(version));
-}
-
 }  // namespace
 
 Ref<Frame> Interpreter::fresh_variables() {
@@ -44,8 +27,15 @@ std::optional<Slot> Interpreter::find_name(std::string_view name, Frame& scope) 
     if (const Slot* found = outer->names.find(name)) return *found;
     if (TemplateFrame* page = name == "self" ? dynamic_cast<TemplateFrame*>(outer) : nullptr) return blocks_of(*page);
     if (!outer->holds_variables) continue;
+    if (scope_->host) {
+      const std::optional<Object> object = find_host_variable(name);
+      if (!object) continue;
+      outer->names.add(Object::text(name), *object);
+      return *object;
+    }
     if (const auto variable = variables_.find(name); variable != variables_.end()) {
       Object object = to_object(*variable->second, this, variable->first);
+      if (surroundings().lacks_grains && name == "grains" && object.is_dict()) refuse_missing_grains(object);
       outer->names.add(Object::view(variable->first), object);
       return object;
     }
@@ -71,24 +61,10 @@ std::string Interpreter::suggest_source(std::string_view name) const {
   return std::string(closest != nullptr && is_for_templates(*closest) ? closest->name() : "");
 }
 
-std::optional<Slot> Interpreter::find_global(std::string_view name) {
-  const auto function = [&](std::string_view known) { return find_builtin(Role::kFunction, dialect(), known); };
-  if (function(name) != nullptr && is_global_in(dialect(), name)) return make_special<BuiltinFunction>(*function(name));
-  if (dialect() == Dialect::kSalt) return name == "salt" ? std::optional(salt_modules()) : std::nullopt;
-  if (name == "omit") return Object::omit();
-  if (name == "vars") return Object::dict(all_variables());
-  if (name == "ansible_managed") return Object::view("Ansible managed");
-  if (name == "ansible_version") return ansible_version();
-  if (name == "template_run_date") return run(*function("now"), {}, Place(place_));
-  if (name == "template_host") return Object::text(machine_name());
-  if (name == "template_path" && file_) return Object::text(file_->name());
-  if (name == "template_fullpath" && file_) return Object::text(absolute_path(file_->name()));
-  return std::nullopt;
-}
-
 std::optional<Slot> Interpreter::find_variable(std::string_view name) {
+  if (scope_->host) return find_host_variable(name);
   const auto variable = variables_.find(name);
-  if (variable == variables_.end()) return std::nullopt;
+  if (variable == variables_.end()) return dialect() == Dialect::kAnsible ? find_inventory_name(name) : std::nullopt;
   return deferred(*variable->second, *this, variable->first);
 }
 
@@ -98,6 +74,7 @@ std::optional<Slot> Interpreter::find_kept_variable(std::string_view name) {
 }
 
 Table Interpreter::all_variables() {
+  if (scope_->host) return all_host_variables();
   spend(variables_.size());
   Table table;
   const std::span<const Datum> parts = environment_.variables.datum().parts();
@@ -108,7 +85,8 @@ Table Interpreter::all_variables() {
 }
 
 Object Interpreter::resolve(const Datum& datum, std::string_view name) {
-  const auto [entry, is_new] = values_.try_emplace(&datum);
+  auto& values = (datum.kind == Datum::Kind::kTemplate ? *scope_ : own_scope_).values;
+  const auto [entry, is_new] = values.try_emplace(&datum);
   std::optional<Object>& value = entry->second;
   if (!is_new && !value) {
     throw Error({.summary = "a variable's value depends on itself",
@@ -120,7 +98,7 @@ Object Interpreter::resolve(const Datum& datum, std::string_view name) {
     try {
       value = run_value(datum, name);
     } catch (...) {
-      values_.erase(&datum);
+      values.erase(&datum);
       throw;
     }
   }
@@ -143,11 +121,13 @@ Object Interpreter::run_value(const Datum& datum, std::string_view name) {
     return within(describe, [&] {
       if (datum.kind == Datum::Kind::kEncrypted) return decrypt(datum.bytes(), datum.where());
       if (datum.kind == Datum::Kind::kSaltArmor) return open_salt_armor(datum);
-      const Template& source = templates_.emplace_back(datum.bytes(), datum.where(), Template::Use::kValue, dialect(),
-                                                       default_syntax(dialect()));
-      const Override sharing(sharing_variables_, !source.mutates);
-      if (!shared_variables_) shared_variables_ = fresh_variables();
-      return stored_copy(render_whole(source, *(source.mutates ? fresh_variables() : shared_variables_)));
+      const Template*& source = parsed_values_[datum.first_byte];
+      if (source == nullptr)
+        source =
+            &templates_.emplace_back(datum.bytes(), datum.where(), Template::Use::kValue, dialect(), usual_syntax());
+      const Override sharing(sharing_variables_, !source->mutates);
+      if (!scope_->shared_variables) scope_->shared_variables = fresh_variables();
+      return stored_copy(render_whole(*source, *(source->mutates ? fresh_variables() : scope_->shared_variables)));
     });
   } catch (const UndefinedUse& use) {
     return use.value;

@@ -28,14 +28,14 @@ void refuse_shared_leases(std::span<const resolve::Use> used) {
 BundleMaker::BundleMaker(Session& session, const files::Project& project, BundleOptions options)
     : session_(session), project_(project), run_(session), options_(std::move(options)) {
   const files::Settle in_run = [this](auto evaluate) { return settle(evaluate); };
-  std::vector<files::Listing> listings =
-      files::list_files(project_, options_.hosts, files::RelativePaths::kRefused, in_run);
+  hosts_ = options_.choose_hosts(in_run);
+  std::vector<files::Listing> listings = files::list_files(project_, hosts_, files::RelativePaths::kRefused, in_run);
   std::vector<files::Wanted> wanted;
   for (files::Listing& listing : listings) std::ranges::move(listing.files, std::back_inserter(wanted));
   std::vector<files::RenderedFile> rendered = files::render_files(project_, wanted, in_run);
   auto next = std::make_move_iterator(rendered.begin());
-  for (size_t i = 0; i < options_.hosts.size(); ++i) {
-    names_.push_back(options_.hosts[i].name);
+  for (size_t i = 0; i < hosts_.size(); ++i) {
+    names_.push_back(hosts_[i].name);
     files_.emplace_back(next, next + std::ssize(listings[i].files));
     next += std::ssize(listings[i].files);
     if (!files_.back().empty()) continue;
@@ -55,8 +55,8 @@ resolve::Outcome BundleMaker::settle(FunctionRef<Value(Reader&)> evaluate) {
 }
 
 bundle::Bundle BundleMaker::empty_bundle(size_t host) const {
-  return {.host = options_.hosts[host].name,
-          .recipient = options_.hosts[host].recipient,
+  return {.host = hosts_[host].name,
+          .recipient = hosts_[host].recipient,
           .serial = options_.serial,
           .created = created_,
           .expires = created_ + options_.seconds_valid};
@@ -77,13 +77,13 @@ bundle::Bundle BundleMaker::bundle_of(size_t host, std::span<const files::Render
 std::vector<std::string> BundleMaker::fingerprints() const {
   const std::string secret = bundle::secret_of_signer(options_.signing_key);
   std::vector<std::string> all;
-  all.reserve(options_.hosts.size());
-  for (size_t i = 0; i < options_.hosts.size(); ++i) {
+  all.reserve(hosts_.size());
+  for (size_t i = 0; i < hosts_.size(); ++i) {
     bundle::Bundle outline = empty_bundle(i);
     for (const files::RenderedFile& rendered : files_[i]) {
       for (const files::File* file : rendered.all()) {
         const Value content =
-            rendered.awaits_issue() ? Value::text(options_.hosts[i].name + ":" + rendered.recipe) : file->content;
+            rendered.awaits_issue() ? Value::text(hosts_[i].name + ":" + rendered.recipe) : file->content;
         outline.files.push_back({file->placement, content});
       }
     }

@@ -1,4 +1,5 @@
 #pragma once
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,8 +14,8 @@ struct BundleOptions {
   std::string signing_key;
   int64_t serial;
   int64_t seconds_valid;
-  /// Each host has its recipient.
-  std::vector<data::Host> hosts;
+  /// Gives the hosts, each with its recipient. It may read an inventory.
+  std::function<std::vector<data::Host>(const files::Settle&)> choose_hosts;
 };
 
 /// The bundles of some hosts, from one run.
@@ -54,6 +55,7 @@ class BundleMaker {
   const files::Project& project_;
   SourceReading run_;
   BundleOptions options_;
+  std::vector<data::Host> hosts_;
   files::UnixTime created_ = files::now();
   std::vector<std::string> names_;
   /// The files are kept by host.

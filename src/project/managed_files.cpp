@@ -1,25 +1,10 @@
 #include "project/managed_files.h"
 
-#include <algorithm>
-
 #include "base/strings.h"
 #include "config/blocks.h"
 #include "layers/layers.h"
 
 namespace inlay::project {
-namespace {
-
-/// Its name without the domain, if only that has a `host` block.
-data::Host this_machine(const Templating& templating) {
-  const std::string name = machine_name();
-  const std::string short_name = name.substr(0, name.find('.'));
-  const auto has_block = [&](const std::string& host) {
-    return std::ranges::find(templating.hosts(), host, &data::Host::name) != templating.hosts().end();
-  };
-  return templating.host(!has_block(name) && has_block(short_name) ? short_name : name);
-}
-
-}  // namespace
 
 ManagedFiles::ManagedFiles(Session& session, FileOptions options)
     : has_root_(options.root.has_value()),
@@ -40,7 +25,11 @@ ManagedFiles::ManagedFiles(Session& session, FileOptions options)
 
 files::Listing ManagedFiles::list(const files::Settle& settle, FunctionRef<void(const Diagnostic&)> warn) {
   const bool is_named = templating_.options().host.has_value();
-  const data::Host host = is_named ? templating_.chosen_host() : this_machine(templating_);
+  data::Host host;
+  settle([&](Reader& reader) {
+    host = is_named ? templating_.placed(templating_.chosen_host(), reader) : templating_.this_machine(reader);
+    return Value();
+  });
   const auto relative_paths = has_root_ ? files::RelativePaths::kFromRoot : files::RelativePaths::kFromConfiguration;
   files::Listing listing = std::move(files::list_files(project_, {&host, 1}, relative_paths, settle).front());
   if (listing.files.empty() && listing.skipped > 0) {

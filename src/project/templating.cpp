@@ -1,10 +1,15 @@
 #include "project/templating.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/file.h"
+#include "base/strings.h"
 #include "config/blocks.h"
+#include "data/ansible/inventory_sources.h"
 #include "formats/unicode.h"
+#include "jinja/surroundings.h"
 
 namespace inlay::project {
 namespace {
@@ -34,7 +39,11 @@ void add_layers(std::vector<data::Layer>& layers, const config::DataBlock& block
     layers.push_back(std::move(layer));
   };
   if (!block.grains.empty()) add({data::Layer::Kind::kGrains, block.grains});
+  for (const auto& [path, as_written] : block.inventories) add({data::Layer::Kind::kInventory, path, as_written});
+  if (!block.playbook_dir.empty()) add({data::Layer::Kind::kPlaybook, block.playbook_dir});
+  if (!block.facts.empty()) add({data::Layer::Kind::kFacts, block.facts});
   if (!block.role.empty()) add({data::Layer::Kind::kRole, block.role});
+  for (const std::string& path : block.file_roots) add({data::Layer::Kind::kFileRoots, path});
   if (!block.pillar.empty()) add({data::Layer::Kind::kPillar, block.pillar, block.saltenv, block.pipe});
   for (const auto& [path, as_written] : block.paths) add({data::Layer::Kind::kPath, path, as_written, block.pipe});
   if (block.values) add({.kind = data::Layer::Kind::kValues, .values = reading(block.values)});
@@ -58,6 +67,18 @@ Value given_variables(const hcl::VariableInputs& inputs, const hcl::Module& decl
   return Value::map(std::move(entries));
 }
 
+/// Gives the file that a `salt://` address stands for, and any other path as it is.
+std::string local_path(const std::string& path, const render::Variables& variables) {
+  std::string_view inside = path;
+  if (!skip_prefix(inside, "salt://")) return path;
+  for (const std::string& root : variables.surroundings->file_roots) {
+    if (std::string found = path_from(root, inside); ::access(found.c_str(), F_OK) == 0) return found;
+  }
+  throw Error({.summary = "no file root has this file",
+               .detail = path,
+               .hint = "name the folder that holds it with -file-roots"});
+}
+
 }  // namespace
 
 Templating::Templating(Session& session, DataOptions options)
@@ -66,7 +87,10 @@ Templating::Templating(Session& session, DataOptions options)
       runtime_(session.functions(), session.configuration().module(), programs_of(session.configuration())),
       hosts_(hosts_of(session.configuration())),
       layers_(layers_of(options_.layers, session.configuration())),
+      inventories_(std::make_unique<data::ansible::InventorySources>(
+          runtime_, hosts_, [&session](const Diagnostic& warning) { session.warn(warning); })),
       given_variables_(given_variables(options_.variables, session.configuration().module())) {
+  for (const data::Host& block : hosts_) hosts_by_name_.try_emplace(block.name, &block);
   if (const std::optional<std::string>& pipe = options_.pipe) runtime_.stages().parse(*pipe);
   for (const data::Layer& layer : layers_) {
     if (!layer.pipe.empty()) runtime_.stages().parse(layer.pipe, layer.where);
@@ -76,9 +100,11 @@ Templating::Templating(Session& session, DataOptions options)
   }
 }
 
+Templating::~Templating() = default;
+
 data::Host Templating::host(const std::string& name) const {
-  const auto block = std::ranges::find(hosts_, name, &data::Host::name);
-  data::Host host = block != hosts_.end() ? *block : data::Host{.name = name};
+  const auto block = hosts_by_name_.find(name);
+  data::Host host = block != hosts_by_name_.end() ? *block->second : data::Host{.name = name};
   for (const std::string& group : options_.groups) {
     if (std::ranges::count(host.groups, group) == 0) host.groups.push_back(group);
   }
@@ -89,7 +115,9 @@ data::Host Templating::host(const std::string& name) const {
 data::Host Templating::chosen_host() const { return host(options_.host.value_or("")); }
 
 data::HostData Templating::load(const data::Host& host, Reader& reader) {
-  data::HostData loaded = load_data(layers_, given_variables_, host, runtime_, reader);
+  const std::optional<data::ansible::InventoryReading> reading = read_inventory(host.name, reader);
+  const data::Host whole = reading && !host.is_in_inventory ? placed(host, reader) : host;
+  data::HostData loaded = load_data(layers_, reading ? &*reading : nullptr, given_variables_, whole, runtime_, reader);
   const std::optional<std::string>& env = options_.env;
   if (!env || env_is_accepted_ || loaded.knows_env || !loaded.variables.unresolved.is_null()) return loaded;
   throw Error(
@@ -104,7 +132,7 @@ Value Templating::render_file(const std::string& path, Reader& reader) {
   if (path == "-" && standard_input_.is_null()) standard_input_ = Value::text(read_source(path)->bytes());
   const render::Input input = path == "-"
                                   ? render::Input{"<stdin>", standard_input_, render::Input::Kind::kStream, pipe}
-                                  : renderer.file(path, pipe);
+                                  : renderer.file(local_path(path, renderer.variables()), pipe);
   Value result = renderer.render(input);
   if (pipe.empty() && result.is_text() && result.as_text() == input.text.as_text()) check_unrendered(input);
   return result;

@@ -261,15 +261,17 @@ Value Renderer::load(const std::string& path) {
 jinja::Engine& Renderer::engine(vars::Dialect dialect, const std::string& folder) {
   std::unique_ptr<jinja::Engine>& made = engines_[{dialect, folder}];
   if (made) return *made;
-  vars::Data names = variables_.names;
+  const std::optional<RoleVariables> role = variables_.of_role ? variables_.of_role(folder) : std::nullopt;
+  vars::Data names = role ? joined(role->names, variables_.given) : variables_.names;
   if (dialect != variables_.dialect) names = joined(variables_.salt_names, names);
   made =
       std::make_unique<jinja::Engine>(jinja::Environment{.dialect = dialect,
                                                          .variables = names,
-                                                         .folders = variables_.folders,
+                                                         .folders = role ? role->folders : variables_.folders,
                                                          .load = [this](const std::string& path) { return load(path); },
                                                          .functions = &runtime_.functions(),
-                                                         .context = {.reader = &reader_, .folder = folder}});
+                                                         .context = Context{.reader = &reader_, .folder = folder},
+                                                         .surroundings = variables_.surroundings.get()});
   return *made;
 }
 

@@ -1,4 +1,5 @@
 #pragma once
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -30,7 +31,8 @@ struct WrittenFile;
 }  // namespace inlay::gotpl
 namespace inlay::jinja {
 class Engine;
-}
+struct Surroundings;
+}  // namespace inlay::jinja
 
 /// This folder sends a text through a pipe of stages, such as `gpg | jinja | yaml`. Start with `Renderer`. `pipe.h`
 /// chooses the stages, and each `*_stages.cpp` has those of one kind.
@@ -68,6 +70,12 @@ class Runtime {
   std::map<std::pair<SourcePtr, std::string>, vars::Data> data_;
 };
 
+/// What the Jinja templates of one role have in place of the `names` and `folders` of `Variables`.
+struct RoleVariables {
+  vars::Data names;
+  std::vector<std::string> folders;
+};
+
 /// What templates see. Cheap to copy.
 struct Variables {
   /// The merged layers, a map or null: HCL's `data`.
@@ -84,6 +92,10 @@ struct Variables {
   Value unresolved;
   /// The names that stand above the layers, such as those of `-var` and of `with`. It is a map or null.
   vars::Data given;
+  /// The surroundings may be null.
+  std::shared_ptr<const jinja::Surroundings> surroundings;
+  /// `of_role` gives nothing for a folder that lies in no role. It is unset when all templates see the same.
+  std::function<std::optional<RoleVariables>(const std::string& folder)> of_role;
 
   /// Gives the dot of a Go template: `data` under `given`, or null if both are empty.
   vars::Data dot() const;

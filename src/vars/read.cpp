@@ -6,6 +6,7 @@
 #include "base/strings.h"
 #include "crypto/encoding.h"
 #include "formats/json.h"
+#include "formats/toml.h"
 #include "formats/yaml.h"
 #include "vars/document.h"
 #include "vars/scalars.h"
@@ -267,6 +268,10 @@ Data read_yaml(const SourcePtr& source, Dialect dialect) {
                  .hint = "remove the `---` line above this, or split the file"});
   }
   return roots.empty() ? Data() : YamlReader(source, dialect).read(roots.front(), strings_of(dialect));
+}
+
+Data read_toml(const SourcePtr& source) {
+  return YamlReader(source, Dialect::kAnsible).read(formats::parse_toml(source), Strings::kTemplates);
 }
 
 std::vector<Data> read_plain_yaml(const SourcePtr& source, Dialect dialect) {

@@ -45,23 +45,43 @@ std::optional<Datum::Kind> armor_in(std::string_view text, Dialect dialect) {
   return whole || !secrets::armored_spans(text).empty() ? std::optional(Datum::Kind::kSaltArmor) : std::nullopt;
 }
 
-/// Gives nothing when `datum` holds no armored text, so that such parts stay shared.
-std::optional<Datum> opened(Document& document, const Datum& datum, Dialect dialect) {
-  if (datum.kind == Datum::Kind::kText || datum.kind == Datum::Kind::kMarkedText) {
-    const std::optional<Datum::Kind> kind = armor_in(datum.bytes(), dialect);
-    return kind ? std::optional(document.text(datum, *kind, datum.bytes())) : std::nullopt;
-  }
+enum class ScalarUse { kKey, kValue };
+
+/// Gives what takes the place of a scalar, or nothing if that stays.
+using ScalarChange = FunctionRef<std::optional<Datum>(Document&, const Datum&, ScalarUse)>;
+
+/// Gives nothing when no part of `datum` changes, so that such parts stay shared.
+std::optional<Datum> changed(Document& document, const Datum& datum, ScalarUse use, ScalarChange change) {
+  if (!datum.is_collection()) return change(document, datum, use);
   const std::span<const Datum> parts = datum.parts();
-  const size_t step = datum.kind == Datum::Kind::kMap ? 2 : 1;
-  std::vector<Datum> changed;
-  for (size_t i = step - 1; i < parts.size(); i += step) {
-    const std::optional<Datum> part = opened(document, parts[i], dialect);
+  const bool is_map = datum.kind == Datum::Kind::kMap;
+  std::vector<Datum> copy;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    const auto part = changed(document, parts[i], is_map && i % 2 == 0 ? ScalarUse::kKey : ScalarUse::kValue, change);
     if (!part) continue;
-    if (changed.empty()) changed.assign(parts.begin(), parts.end());
-    changed[i] = *part;
+    if (copy.empty()) copy.assign(parts.begin(), parts.end());
+    copy[i] = *part;
   }
-  if (changed.empty()) return std::nullopt;
-  return datum.kind == Datum::Kind::kMap ? document.map(datum, changed) : document.list(datum, changed);
+  if (copy.empty()) return std::nullopt;
+  return is_map ? document.map(datum, copy) : document.list(datum, copy);
+}
+
+Data with_scalars_changed(const Data& data, ScalarChange change) {
+  const auto document = std::make_shared<Document>();
+  const std::optional<Datum> root = changed(*document, borrowed(*document, data), ScalarUse::kValue, change);
+  return root ? finish(document, *root) : data;
+}
+
+std::optional<Datum> written_scalar(Document& document, const Datum& datum, ScalarUse use) {
+  const auto text = [&](std::string_view bytes) { return document.text(datum, Datum::Kind::kText, bytes); };
+  if (datum.kind == Datum::Kind::kDate) return text(parse_yaml_moment(datum.bytes())->iso_text('T'));
+  if (use == ScalarUse::kKey && datum.kind == Datum::Kind::kNull) return text("null");
+  if (use == ScalarUse::kKey && datum.kind == Datum::Kind::kBool) return text(datum.integer != 0 ? "true" : "false");
+  if (!datum.is_deferred()) return std::nullopt;
+  if (datum.kind != Datum::Kind::kEncrypted || !datum.bytes().starts_with("$ANSIBLE_VAULT;"))
+    return text(datum.bytes());
+  const Datum parts[] = {document.text({}, Datum::Kind::kText, "__ansible_vault"), text(datum.bytes())};
+  return document.map(datum, parts);
 }
 
 Datum keys_marked(Document& document, const Datum& datum, FunctionRef<Mark(const Range&)> mark_at) {
@@ -153,10 +173,21 @@ std::string Data::text() const {
 bool Data::same_key(const Data& other) const { return vars::same_key(*datum_, *other.datum_); }
 
 Data with_armor_opened(const Data& data, Dialect dialect) {
-  const auto document = std::make_shared<Document>();
-  const std::optional<Datum> root = opened(*document, borrowed(*document, data), dialect);
-  return root ? finish(document, *root) : data;
+  return with_scalars_changed(data, [&](Document& document, const Datum& datum, ScalarUse use) {
+    const bool is_text = datum.kind == Datum::Kind::kText || datum.kind == Datum::Kind::kMarkedText;
+    const auto kind = is_text && use == ScalarUse::kValue ? armor_in(datum.bytes(), dialect) : std::nullopt;
+    return kind ? std::optional(document.text(datum, *kind, datum.bytes())) : std::nullopt;
+  });
 }
+
+Data with_templates(const Data& data) {
+  return with_scalars_changed(data, [](Document& document, const Datum& datum, ScalarUse use) {
+    const bool runs = use == ScalarUse::kValue && datum.kind == Datum::Kind::kText && has_template_marks(datum.bytes());
+    return runs ? std::optional(document.text(datum, Datum::Kind::kTemplate, datum.bytes())) : std::nullopt;
+  });
+}
+
+Data as_written(const Data& data) { return with_scalars_changed(data, &written_scalar); }
 
 Data with_keys_marked(const Data& data, FunctionRef<Mark(const Range&)> mark_at) {
   const auto document = std::make_shared<Document>();

@@ -73,12 +73,21 @@ struct Member {
 /// secret source are secret; its keys are not.
 Data read_yaml(const SourcePtr& source, Dialect dialect);
 Data read_json(const SourcePtr& source, Dialect dialect);
+/// `read_toml` reads a TOML document for Ansible, so its strings are templates.
+Data read_toml(const SourcePtr& source);
 /// Each document of a YAML text. No string in it is a template.
 std::vector<Data> read_plain_yaml(const SourcePtr& source, Dialect dialect);
 
 /// Makes the armored strings of `data` (OpenPGP, age, ansible-vault) decrypt on use. For Ansible that is a string that
 /// is one whole message. For Salt it is each message inside a string, and text then loses its last newlines.
 Data with_armor_opened(const Data& data, Dialect dialect);
+
+/// Makes a template of each string in `data` that Ansible would run as one.
+Data with_templates(const Data& data);
+
+/// Gives `data` as `ansible-inventory` prints it: a template or a date is text, and an ansible-vault value is a map
+/// that holds its ciphertext.
+Data as_written(const Data& data);
 
 /// Gives each key in `data`, at any depth, the mark that `mark_at` has for its place. The keys of a data file are
 /// public, but for those that were made of a secret.

@@ -6,14 +6,10 @@ import subprocess
 import pytest
 import yaml
 
+from support.inventories import write_all
 from support.programs import ROOT, program
 
 OPERATOR = ROOT / "examples/operator"
-
-
-def write_all(inlay, files):
-    for name, content in files.items():
-        inlay.write(name, content)
 
 
 def data(inlay, *arguments):
@@ -72,10 +68,15 @@ def test_layers_take_the_order_that_ansible_gives_them(inlay):
     ]
     subprocess.run(command, cwd=inlay.folder, env=inlay.environment(), input=b"", capture_output=True, check=True)
 
-    flags = "-role roles/r -data inventory -data . -host web1.example.com -group web -group app -env prod"
+    flags = "-role roles/r -i inventory/hosts -host web1.example.com -env prod"
     ours = inlay("render", "roles/r/templates/t.j2", *flags.split()).out
     assert ours == (inlay.folder / "out").read_text()
     assert ours.splitlines()[: len(places)] == places
+
+    (inlay.folder / "inventory/hosts").unlink()
+    (inlay.folder / "inventory").rename(inlay.folder / "prod")
+    flags = "-role roles/r -data prod -data . -host web1.example.com -group web -group app -env prod"
+    assert inlay("render", "roles/r/templates/t.j2", *flags.split()).out == ours
 
 
 def test_a_roles_defaults_are_below_data_that_was_named_earlier(inlay):

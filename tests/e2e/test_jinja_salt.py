@@ -33,6 +33,7 @@ def salt(inlay):
             "{% for i in range(9) %}{% if i is odd %}{% continue %}{% elif i > 4 %}{% break %}{% endif %}{{ i }}{% endfor %}",
             "024",
         ),
+        ("{{ salt['grains.filter_by']({3: odict([('a', 1)])}, default=3).a }}", "1"),
         ("{% macro m() %}{{ 1 }}{% endmacro %}{{ m() is string }}", "True"),
         ("{{ missing is string }} {{ missing | default(1) }} {{ ('a' if false) | default('b') }}", "False 1 b"),
         ("{% autoescape true %}{{ '<' }}{{ '<' | safe }}{% endautoescape %}{{ '<' }}", "&lt;<<"),
@@ -105,3 +106,40 @@ def test_a_block_that_does_not_load_points_at_its_tag(salt):
 @pytest.mark.parametrize("expression", ["missing", "missing.a | default(1)", "missing | upper | default(1)"])
 def test_undefined_names_do_not_chain(salt, expression):
     assert "`missing` is not set" in salt(f"{{{{ {expression} }}}}", status=1).err
+
+
+FORMULA = {
+    "app/defaults.yaml": "port: 1\nusers: [root]\ntls: {on: false, key: a}\n",
+    "app/osfamilymap.yaml": "RedHat: {tls: {key: b}}\n",
+    "app/map.jinja": """
+{%- set tplroot = tpldir.split('/')[0] %}
+{%- import_yaml tplroot ~ '/defaults.yaml' as defaults %}
+{%- import_yaml tplroot ~ '/osfamilymap.yaml' as families %}
+{%- do salt['log.debug']('map.jinja') %}
+{%- do salt['defaults.merge'](defaults, salt['grains.filter_by'](families)) %}
+{%- set own = salt['config.get'](tplroot, {}, merge='recurse') %}
+{%- set app = salt['slsutil.merge'](defaults, own, merge_lists=True) %}
+""",
+    "app/files/part": "part",
+    "app/files/app.conf": """\
+{%- from 'app/map.jinja' import app with context -%}
+{{ app.port }} {{ app.tls.key }} {{ app.users | length }} {{ tpldir }} {% include 'app/files/part' %}
+{{ salt['slsutil.serialize']('yaml', {'a': [1]}, default_flow_style=False) }}
+""",
+}
+
+
+def test_a_formulas_template_renders_from_its_map_and_the_example_pillar(inlay):
+    for name, text in FORMULA.items():
+        inlay.write(f"formula/{name}", text)
+    inlay.write("pillar.example", "app: {port: 8080, users: [ada]}")
+    inlay.write("grains.yml", GRAINS)
+    flags = ["-file-roots", "formula", "-pillar", "pillar.example", "-grains", "grains.yml", "-pipe", "salt-jinja"]
+    for name in ("salt://app/files/app.conf", "formula/app/files/app.conf"):
+        assert inlay("render", name, *flags).out == "8080 b 2 app/files part\na:\n- 1\n"
+
+
+def test_a_state_knows_its_own_names(inlay):
+    inlay.write("salt/app/config/file.sls", "{{ sls }} {{ slspath }} {{ tpldir }} {{ tplfile }} {{ sls_path }}")
+    said = inlay("render", "salt://app/config/file.sls", "-file-roots", "salt", "-pipe", "salt-jinja").out
+    assert said == "app.config.file app/config app/config app/config/file.sls app_config"

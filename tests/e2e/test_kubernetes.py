@@ -164,3 +164,11 @@ def test_doctor_judges_the_credentials(inlay, kubernetes):
         checks = {check["name"]: check["status"] for check in result.json["checks"]}
         assert (checks["kubernetes"], checks["kubernetes token"]) == ("ok", status)
         assert token not in result.out
+
+
+def test_ansibles_lookup_gives_the_secret_as_the_server_has_it(inlay, kubernetes, token):
+    inlay.write("home/.kube/config", kubernetes.kubeconfig({"token": kubernetes.token}))
+    call = "query('kubernetes.core.k8s', kind='Secret', namespace='ops', resource_name='{}')".format
+    inlay.write("t.j2", f"{{{{ {call('db')}[0].data.password | b64decode }}}} {{{{ {call('absent')} }}}}")
+    assert inlay("render", "t.j2").out == "hunter2 []"
+    assert "hunter2" not in inlay("render", "t.j2", "-redact").out

@@ -225,6 +225,23 @@ def test_jinja(audit, expression):
     audit("refs", "t.j2")
 
 
+@drives("hosts")
+@each("ending", {"whole": "", "malformed": f"[web:{WORD}]", "undefined": f"[web:children]\n{WORD} x"})
+def test_inventory(audit, ending):
+    script = "#!/bin/sh\ncat listing.json\n"
+    audit.inlay.write("script", script).chmod(0o755)
+    audit.inlay.write("listing.json", json.dumps({"db": {"hosts": ["d1"], "vars": {"b": SECRET}}}))
+    audit.inlay.write("hosts", f"[web]\nw1 a={WORD}\n{ending}\n")
+    audit.inlay("secret", "encrypt", "-in-place", "-format", "ansible-vault", "hosts")
+    audit.inlay.write("t.j2", "{{ hostvars.w1.a }} {{ hostvars.d1 | json_query('b') }} {{ a | json_query(a ~ '[') }}")
+    flags, status = ["-i", "hosts", "-i", "script", "-allow-command"], 1 if ending else 0
+    audit("hosts", *flags, "-json", status=status)
+    audit("render", "t.j2", *flags, "-host", "w1", status=1)
+    for host in ("w1", "d1"):
+        for view in ("-raw", "-explain"):
+            audit("data", *flags, "-host", host, view, status=status)
+
+
 @drives()
 @each(
     "command",

@@ -9,11 +9,12 @@ namespace inlay::fuzz {
 
 std::span<const Target> targets() {
   static constexpr Target kTargets[] = {
-      {"age", read_age},       {"ansible-vault", read_ansible_vault},
-      {"bundle", read_bundle}, {"gotpl", read_gotpl},
-      {"hcl1", read_hcl1},     {"hcl2", read_hcl2},
-      {"jinja", read_jinja},   {"sops", read_sops},
-      {"state", read_state},
+      {"age", read_age},           {"ansible-vault", read_ansible_vault},
+      {"bundle", read_bundle},     {"gotpl", read_gotpl},
+      {"hcl1", read_hcl1},         {"hcl2", read_hcl2},
+      {"jinja", read_jinja},       {"sops", read_sops},
+      {"state", read_state},       {"inventory", read_inventory},
+      {"jmespath", read_jmespath},
   };
   return kTargets;
 }

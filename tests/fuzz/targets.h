@@ -36,7 +36,9 @@ void read_bundle(const std::string& input);
 void read_gotpl(const std::string& input);
 void read_hcl1(const std::string& input);
 void read_hcl2(const std::string& input);
+void read_inventory(const std::string& input);
 void read_jinja(const std::string& input);
+void read_jmespath(const std::string& input);
 void read_sops(const std::string& input);
 void read_state(const std::string& input);
 

@@ -23,7 +23,7 @@ namespace {
 using project::BundleMaker;
 
 constexpr Flag kMakeFlags[] = {
-    {"out", "PATH", "The file to write, or - for standard output; with -all, a folder that gets HOST.bundle"},
+    {"out", "PATH", "The file to write, or - for standard output; with -all or -limit, a folder that gets HOST.bundle"},
 };
 constexpr Flag kPublishFlags[] = {
     {"force", "", "Publishes also for hosts whose bundle is unchanged, or has a later serial"},
@@ -44,6 +44,12 @@ sources::ServiceSettings consul_settings(const Arguments& arguments, Session& se
       services.block(sources::kConsulService, arguments.value("cluster").value_or(kDefaultCluster)));
 }
 
+project::FileOptions maker_file_options(const Arguments& arguments) {
+  project::FileOptions options = file_options(arguments);
+  options.data.chooses_hosts = is_for_many_hosts(arguments);
+  return options;
+}
+
 void make_with_progress(BundleMaker& maker, std::span<const size_t> chosen, BundleMaker::Deliver deliver) {
   maker.make(chosen, [&](const BundleMaker::Made& made) {
     deliver(made);
@@ -55,7 +61,7 @@ void make_with_progress(BundleMaker& maker, std::span<const size_t> chosen, Bund
 
 int make(const Arguments& arguments) {
   const std::string out = arguments.value("out").value_or("");
-  const bool all = arguments.is_set("all");
+  const bool all = is_for_many_hosts(arguments);
   if (out.empty() || (out == "-" && all)) {
     throw Error({.summary = "the bundle needs a place to go", .hint = "name a file with -out; with -all, a folder"});
   }
@@ -64,7 +70,7 @@ int make(const Arguments& arguments) {
                  .hint = "send it into a pipe, or name a file with -out"});
   }
   Session session(session_options(arguments));
-  ManagedFiles managed(session, file_options(arguments));
+  ManagedFiles managed(session, maker_file_options(arguments));
   BundleMaker maker(session, managed.project(), bundle_options(arguments, managed.templating()));
   if (all && ::mkdir(out.c_str(), 0777) != 0 && errno != EEXIST)
     throw_errno("cannot make a folder", out, "check that its parent exists, and that you may write there");
@@ -103,7 +109,7 @@ int publish(const Arguments& arguments) {
   Session session(session_options(arguments));
   sources::ConsulClient consul(consul_settings(arguments, session));
   bundle::Store store(consul, arguments.operands().front());
-  ManagedFiles managed(session, file_options(arguments));
+  ManagedFiles managed(session, maker_file_options(arguments));
   BundleMaker maker(session, managed.project(), bundle_options(arguments, managed.templating()));
   const std::map<std::string, bundle::Published> by_host = store.survey(maker.hosts());
   const std::vector<std::string> fingerprints = maker.fingerprints();
@@ -190,7 +196,8 @@ Renders the file blocks of one host, or of every host, signs them, and encrypts 
 that host's key. The host then needs no token and no key of the repository.)",
        .example = R"(
 inlay bundle make -host web1 -signing-key ~/.ssh/deploy -out web1.bundle
-inlay bundle make -all -signing-key ~/.ssh/deploy -out bundles)",
+inlay bundle make -all -signing-key ~/.ssh/deploy -out bundles
+inlay bundle make -i inventory -limit 'web:&prod' -signing-key ~/.ssh/deploy -out bundles)",
        .flags = with_project_flags({maker_flags(), {"Output", kMakeFlags}}),
        .run = make},
       {.name = "bundle publish",

@@ -7,6 +7,7 @@
 #include "formats/json.h"
 #include "formats/unicode.h"
 #include "render/render.h"
+#include "value/plain.h"
 #include "value/text.h"
 
 namespace inlay::cli {
@@ -15,8 +16,17 @@ namespace {
 constexpr Flag kDataFlags[] = {
     {"explain", "", "Gives the file and line of each value, and what it replaced"},
     {"json", "", "Prints JSON"},
+    {"raw", "", "Runs no template and opens no !vault value, as 'ansible-inventory --host' does"},
     {"reveal", "", "Prints secrets in place of (sensitive), and a string byte for byte"},
 };
+
+constexpr Flag kHostsFlags[] = {
+    kInventoryFlag,
+    {"env", "NAME", "Only the hosts of this environment, and those of none"},
+    {"json", "", "Prints JSON, with each host's groups"},
+};
+
+constexpr std::string_view kPlaybooksAreNotRead = "No playbook is read: give its variables with -data.";
 
 /// JSON has no place for bytes that are not UTF-8, so they become `{"base64": "..."}`.
 Value fit_for_json(const Value& value) {
@@ -24,6 +34,10 @@ Value fit_for_json(const Value& value) {
     return Value::map({{"base64", Value::text(crypto::to_base64(value.as_text()))}});
   }
   return value.with_parts([](const Value& part) { return fit_for_json(part); });
+}
+
+std::string place_text(const data::ValuePlace& place) {
+  return place.group.empty() ? place.origin : fmt::format("{} (group {})", place.origin, place.group);
 }
 
 class DataPrinter {
@@ -40,8 +54,17 @@ class DataPrinter {
     return value.as_text() + (is_exact || value.as_text().ends_with('\n') ? "" : "\n");
   }
 
-  std::string explanation(const std::vector<data::ValueOrigin>& all) const {
-    return is_json_ ? as_json(all) : as_table(all);
+  /// Python writes JSON with sorted keys, four spaces and its own numbers, and so does this filter.
+  Value as_ansible_prints(const Value& whole, render::Runtime& runtime, Reader& reader) const {
+    const render::Variables variables = render::Variables().with(Value::map({{"value", fit_for_json(shown(whole))}}));
+    return render::Renderer(runtime, variables, reader)
+        .render(
+            {.name = "-raw", .text = Value::text("{{ value | to_nice_json(ensure_ascii=false) }}\n"), .pipe = "jinja"});
+  }
+
+  std::string explanation(const std::vector<data::ValueOrigin>& all, const data::HostData& host) const {
+    if (is_json_) return as_json(all);
+    return host.has_inventory ? fmt::format("{}{}\n", as_table(all), kPlaybooksAreNotRead) : as_table(all);
   }
 
  private:
@@ -59,30 +82,31 @@ class DataPrinter {
 
   std::string as_table(const std::vector<data::ValueOrigin>& all) const {
     std::vector<std::vector<std::string>> rows;
-    for (const auto& [path, value, origin, replaced] : all) {
-      rows.push_back({value ? fmt::format("{} = {}", path, brief(*value)) : path + " is dropped", origin});
+    for (const auto& [path, value, place, replaced] : all) {
+      rows.push_back({value ? fmt::format("{} = {}", path, brief(*value)) : path + " is dropped", place_text(place)});
       for (const auto& old : replaced) {
         rows.push_back(
             {fmt::format("  {} {}", value ? "replaces" : "was", old.value ? brief(*old.value) : "the value at"),
-             old.origin});
+             place_text(old.place)});
       }
     }
     return printable(tabulate(rows));
   }
 
-  std::vector<Entry> fields(const std::optional<Value>& value, const std::string& origin) const {
+  std::vector<Entry> fields(const std::optional<Value>& value, const data::ValuePlace& place) const {
     std::vector<Entry> entries;
     if (value) entries.push_back({"value", fit_for_json(shown(*value))});
-    entries.push_back({"origin", Value::text(origin)});
+    entries.push_back({"origin", Value::text(place.origin)});
+    if (!place.group.empty()) entries.push_back({"group", Value::text(place.group)});
     return entries;
   }
 
   std::string as_json(const std::vector<data::ValueOrigin>& all) const {
     std::vector<Value> keys;
-    for (const auto& [path, value, origin, replaced] : all) {
+    for (const auto& [path, value, place, replaced] : all) {
       auto lower =
-          vector_of<Value>(replaced, [&](const auto& old) { return Value::map(fields(old.value, old.origin)); });
-      std::vector<Entry> entries = fields(value, origin);
+          vector_of<Value>(replaced, [&](const auto& old) { return Value::map(fields(old.value, old.place)); });
+      std::vector<Entry> entries = fields(value, place);
       entries.push_back({"replaced", Value::seq(std::move(lower))});
       entries.insert(entries.begin(), {"key", Value::text(path)});
       keys.push_back(Value::map(std::move(entries)));
@@ -110,15 +134,18 @@ int show_data(const Arguments& arguments) {
   std::vector<Diagnostic> failures;
   const resolve::Outcome outcome = run.settle([&](Reader& reader) {
     is_loading = true;
-    const data::HostData host = templating.load(templating.chosen_host(), reader);
+    data::HostData host = templating.load(templating.chosen_host(), reader);
+    if (arguments.is_set("raw")) host = data::as_written(std::move(host));
     is_loading = false;
     render::Renderer renderer(templating.runtime(), host.variables, reader);
     const data::Selection view(host, renderer, arguments.operands().empty() ? "" : arguments.operands().front());
     if (view.value().is_pending()) return view.value();
     failures = view.failures();
     if (!failures.empty() && view.value().is_text()) return Value::text("");
-    return Value::text(arguments.is_set("explain") ? printer.explanation(view.explain())
-                                                   : printer.document(view.value()));
+    if (arguments.is_set("explain")) return Value::text(printer.explanation(view.explain(), host));
+    if (arguments.is_set("raw") && arguments.is_set("json"))
+      return printer.as_ansible_prints(view.value(), templating.runtime(), reader);
+    return Value::text(printer.document(view.value()));
   });
 
   print(Stream::kOut, outcome.value.as_text());
@@ -127,23 +154,60 @@ int show_data(const Arguments& arguments) {
   return 0;
 }
 
+int list_hosts(const Arguments& arguments) {
+  Session session(session_options(arguments));
+  project::DataOptions options = data_options(arguments);
+  options.chooses_hosts = true;
+  Templating templating(session, std::move(options));
+  std::vector<data::Host> hosts;
+  SourceReading(session).settle([&](Reader& reader) {
+    hosts = templating.hosts_matching(arguments.operands().empty() ? "all" : arguments.operands().front(), reader)
+                .value_or(hosts);
+    return Value();
+  });
+  if (arguments.is_set("json")) {
+    const auto described = vector_of<Value>(hosts, [](const data::Host& host) {
+      return Value::map({{"name", Value::text(host.name)}, {"groups", list_of_texts(host.groups)}});
+    });
+    print(Stream::kOut, json_report({{"hosts", Value::seq(described)}}));
+  } else {
+    print(Stream::kOut,
+          printable(join(vector_of<std::string>(hosts, [](const data::Host& host) { return host.name + "\n"; }), "")));
+  }
+  return 0;
+}
+
 }  // namespace
 
 std::vector<Command> data_commands() {
   return {{
-      .name = "data",
-      .operands = {"[PATH]", 0, 1},
-      .summary = "Print the merged data that one host sees",
-      .description = R"(
+              .name = "data",
+              .operands = {"[PATH]", 0, 1},
+              .summary = "Print the merged data that one host sees",
+              .description = R"(
 Merges the layers of data, runs the templates in their values, and prints the result as YAML, with
 secrets hidden. PATH picks a part: db.users[0].name, or ssh:host_key.gpg as in Salt. A value that
 is encrypted inline needs no key unless you pass -reveal.)",
-      .example = R"(
+              .example = R"(
 inlay data -role roles/solr -env solr-prd -explain
+inlay data -i inventory -host web1 -explain http_port
 inlay data -pillar pillar -host web1 -env prod nginx:port)",
-      .flags = with_session_flags({{"Flags", kDataFlags}, data_flags(), variable_flags()}),
-      .run = show_data,
-  }};
+              .flags = with_session_flags({{"Flags", kDataFlags}, data_flags(), variable_flags()}),
+              .run = show_data,
+          },
+          {
+              .name = "hosts",
+              .operands = {"[PATTERN]", 0, 1, "join several patterns with commas, as in web,db"},
+              .summary = "List the hosts of an inventory and of the host blocks",
+              .description = R"(
+Prints one name on each line. PATTERN is one of Ansible's: a host, a group, a glob or ~REGEX, joined
+by commas or colons, with & before a part that must match too and ! before one that must not.)",
+              .example = R"(
+inlay hosts -i inventory
+inlay hosts -i inventory -json 'web:&prod:!web[0]')",
+              .flags = with_session_flags({{"Flags", kHostsFlags}, variable_flags()}),
+              .run = list_hosts,
+          }};
 }
 
 }  // namespace inlay::cli

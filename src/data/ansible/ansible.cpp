@@ -1,9 +1,11 @@
 #include "data/ansible/ansible.h"
 
 #include <algorithm>
+#include <span>
 
 #include "base/file.h"
 #include "base/strings.h"
+#include "data/ansible/settings.h"
 #include "formats/unicode.h"
 
 namespace inlay::data::ansible {
@@ -12,8 +14,8 @@ namespace {
 using Endings = std::span<const std::string_view>;
 
 constexpr std::string_view kNamedEndings[] = {"", ".yml", ".yaml", ".json"};
-/// A role's `main.yml` hides a folder `main`, where for any other name it is the other way round.
 constexpr std::string_view kMainEndings[] = {".yml", ".yaml", ".json", ""};
+constexpr std::string_view kSopsEndings[] = {".sops.yml", ".sops.yaml", ".sops.json"};
 constexpr std::string_view kCipherEndings[] = {"", ".gpg", ".age"};
 
 /// The stage that reads a file of this name as variables, if one does.
@@ -33,13 +35,7 @@ std::optional<std::string_view> syntax_of(std::string_view path) {
 
 render::Payload run(Stack& stack, const std::string& path, const Layer& layer) {
   render::Renderer renderer(stack.runtime(), stack.variables_for(path, layer.pipe), stack.reader());
-  render::Input input = renderer.file(path, layer.pipe, layer.where);
-  input.then = fmt::format("{} | decrypt", syntax_of(path).value_or("yaml"));
-  return renderer.run(input);
-}
-
-void add_variables(Stack& stack, const std::string& path) {
-  if (const auto map = read_variables(stack, path)) stack.add({*map, path}, MergeDepth::kTopLevel);
+  return run_variables_file(renderer, path, layer);
 }
 
 /// A name with no ending may be a vars file, as Ansible allows, or a key. Only a flag's own file must be the first.
@@ -54,46 +50,56 @@ void add_file(Stack& stack, const std::string& path, const std::string& name, co
   const render::Payload payload = run(stack, path, layer);
   if (payload.text.is_text()) return add_raw(payload.text);
   if (may_be_raw && payload.data && !payload.data->is_map() && !payload.data->is_null()) return add_raw(bytes);
-  if (const auto map = stack.map_in(payload, path)) stack.add({*map, path}, MergeDepth::kTopLevel);
+  if (const auto map = stack.map_in(payload, path)) stack.add({*map, path}, merge_depth(stack));
 }
 
-bool is_vars_file(std::string_view path) { return syntax_of(path) == "yaml" || syntax_of(path) == "json"; }
+bool ends_in_one_of(std::string_view name, Endings endings) {
+  return std::ranges::any_of(endings,
+                             [&](std::string_view ending) { return !ending.empty() && name.ends_with(ending); });
+}
 
-/// Adds the first that exists of `name` with each of the endings, and says whether one does.
-bool add_named(Stack& stack, const Folder& folder, const std::string& name, Endings endings = kNamedEndings) {
-  for (const std::string_view cipher : kCipherEndings) {
-    for (const std::string_view ending : endings) {
-      const std::string whole = fmt::format("{}{}{}", name, ending, cipher);
-      if (folder.has_file(whole)) {
-        add_variables(stack, folder.path_of(whole));
-        return true;
-      }
-      if (!folder.has_folder(whole)) continue;
-      const Folder inner = folder.inner(whole);
-      for (const std::string& file : inner.files()) {
-        if (is_vars_file(file) && render::ending_of(file) != ".j2") add_variables(stack, inner.path_of(file));
-      }
-      return true;
-    }
+/// `file` is a path from the folder that a name of variables stands for.
+bool counts_as_variables(std::string_view file, Naming naming) {
+  if (folder_of(file).find('.') != std::string::npos) return false;
+  if (naming == Naming::kSops) return ends_in_one_of(file, kSopsEndings);
+  if (naming != Naming::kAnsible)
+    return (syntax_of(file) == "yaml" || syntax_of(file) == "json") && render::ending_of(file) != ".j2";
+  if (ends_in_one_of(file, kSopsEndings)) return false;
+  const std::string_view plain = ends_in_one_of(file, kCipherEndings) ? file.substr(0, file.rfind('.')) : file;
+  return render::ending_of(file).empty() || ends_in_one_of(plain, kNamedEndings);
+}
+
+std::vector<std::string> variables_files_in(const Folder& folder, Naming naming) {
+  std::vector<std::string> paths;
+  for (const std::string& file : folder.files()) {
+    if (counts_as_variables(file, naming)) paths.push_back(folder.path_of(file));
   }
-  return false;
+  return paths;
 }
 
-Folder open_role(const Layer& role, Reader& reader) {
-  constexpr std::string_view kParts[] = {"defaults", "vars", "templates", "tasks", "files", "meta", "handlers"};
-  Folder folder(role.path, reader);
-  if (std::ranges::any_of(kParts, [&](std::string_view part) { return folder.has_folder(part); })) return folder;
-  throw Error(
-      {.summary = is_folder(role.path) ? Literal("this folder is not a role") : "the role's folder does not exist",
-       .where = role.where,
-       .detail = role.path,
-       .hint = "name the folder that holds defaults, vars and templates, such as roles/solr"});
+std::vector<std::string> sops_files(const Folder& folder, const std::string& name) {
+  std::vector<std::string> paths;
+  for (const std::string_view ending : kSopsEndings) {
+    const std::string whole = name + std::string(ending);
+    if (paths.empty() && folder.has_file(whole)) paths.push_back(folder.path_of(whole));
+  }
+  if (folder.has_folder(name))
+    std::ranges::move(variables_files_in(folder.inner(name), Naming::kSops), std::back_inserter(paths));
+  return paths;
 }
+
+bool is_group_or_host_vars(std::string_view name) { return name == "group_vars" || name == "host_vars"; }
 
 }  // namespace
 
-std::optional<vars::Data> read_variables(Stack& stack, const std::string& path, const Layer& layer) {
-  return stack.map_in(run(stack, path, layer), path);
+render::Payload run_variables_file(render::Renderer& renderer, const std::string& path, const Layer& layer) {
+  render::Input input = renderer.file(path, layer.pipe, layer.where);
+  input.then = fmt::format("{} | decrypt", syntax_of(path).value_or("yaml"));
+  return renderer.run(input);
+}
+
+std::optional<vars::Data> read_variables(Stack& stack, const std::string& path) {
+  return stack.map_in(run(stack, path, {}), path);
 }
 
 void add_path(Stack& stack, const Layer& layer) {
@@ -101,40 +107,39 @@ void add_path(Stack& stack, const Layer& layer) {
   if (!is_folder(layer.path)) return add_file(stack, layer.path, name, layer);
   const Folder folder(layer.path, stack.reader());
   for (const std::string& file : folder.files()) {
+    if (std::ranges::any_of(split(folder_of(file), "/"), is_group_or_host_vars)) {
+      throw Error({.summary = "a folder of data holds variables that are only for some hosts",
+                   .where = layer.where,
+                   .detail = folder.path_of(file),
+                   .hint = "name one inventory with -inventory, or the folder that holds group_vars with -data"});
+    }
     add_file(stack, folder.path_of(file), fmt::format("{}/{}", name, file), layer);
   }
 }
 
-void add_role_defaults(Stack& stack, const Layer& role) {
-  add_named(stack, open_role(role, stack.reader()).inner("defaults"), "main", kMainEndings);
-  const std::string path = absolute_path(role.path);
-  stack.supply("role_path", text_data(path));
-  stack.supply("role_name", text_data(last_name(path)));
-  stack.supply("ansible_role_name", text_data(last_name(path)));
-  stack.search(role.path);
-}
-
-void add_role_vars(Stack& stack, const Layer& role) {
-  const Folder vars = Folder(role.path, stack.reader()).inner("vars");
-  add_named(stack, vars, "main", kMainEndings);
-  if (!stack.host().env.empty() && add_named(stack, vars, stack.host().env)) stack.note_env();
-}
-
-bool is_inventory(const Folder& folder) { return folder.has_folder("group_vars") || folder.has_folder("host_vars"); }
-
-void add_group_vars(Stack& stack, std::span<const Folder> inventories) {
-  std::vector<std::string> groups = stack.host().groups;
-  std::erase(groups, "all");
-  std::ranges::sort(groups);
-  for (const Folder& inventory : inventories) add_named(stack, inventory.inner("group_vars"), "all");
-  for (const Folder& inventory : inventories) {
-    for (const std::string& group : groups) add_named(stack, inventory.inner("group_vars"), group);
+std::optional<std::vector<std::string>> find_variables_files(const Folder& folder, const std::string& name,
+                                                             Naming naming) {
+  if (folder.is_empty()) return std::nullopt;
+  if (naming == Naming::kSops) return sops_files(folder, name);
+  for (const std::string_view cipher : kCipherEndings) {
+    for (const std::string_view ending : naming == Naming::kRoleMain ? Endings(kMainEndings) : Endings(kNamedEndings)) {
+      const std::string whole = std::string(name).append(ending).append(cipher);
+      if (folder.has_file(whole)) return std::vector{folder.path_of(whole)};
+      if (folder.has_folder(whole)) return variables_files_in(folder.inner(whole), naming);
+    }
   }
+  return std::nullopt;
 }
 
-void add_host_vars(Stack& stack, std::span<const Folder> inventories) {
-  if (stack.host().name.empty()) return;
-  for (const Folder& inventory : inventories) add_named(stack, inventory.inner("host_vars"), stack.host().name);
+std::optional<VariableFolder> variable_folder_of(const Layer& layer, Reader& reader) {
+  if (layer.kind != Layer::Kind::kPath) return std::nullopt;
+  const Folder folder(layer.path, reader);
+  if (folder.has_folder("group_vars") || folder.has_folder("host_vars")) return VariableFolder{layer.path};
+  if (!is_folder(layer.path)) return std::nullopt;
+  const std::string written = clean_path(layer.path);
+  const std::string path = is_group_or_host_vars(last_name(written)) ? written : absolute_path(written);
+  if (!is_group_or_host_vars(last_name(path))) return std::nullopt;
+  return VariableFolder{folder_of(path), std::string(last_name(path))};
 }
 
 }  // namespace inlay::data::ansible

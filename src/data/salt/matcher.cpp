@@ -68,8 +68,6 @@ bool in_list(const std::string& target, const Minion& minion) {
   return std::ranges::any_of(split(target, ","), [&](std::string_view name) { return trim(name) == minion.host.name; });
 }
 
-bool by_compound(const std::string& target, const Minion& minion);
-
 struct Matcher {
   std::string_view name;
   /// This is the matcher's prefix in a compound target.
@@ -79,7 +77,6 @@ struct Matcher {
 
 using Text = const std::string&;
 constexpr Matcher kMatchers[] = {
-    {"compound", "", by_compound},
     {"glob", "", [](Text target, const Minion& minion) { return glob_matches(target, minion.host.name); }},
     {"pcre", "E@", [](Text target, const Minion& minion) { return regex_matches(target, minion.host.name); }},
     {"list", "L@", in_list},
@@ -96,13 +93,25 @@ constexpr Matcher kMatchers[] = {
      [](Text target, const Minion& minion) { return std::ranges::count(minion.host.groups, target) > 0; }},
 };
 
+/// A term about grains is undecided if nobody gave them. `and` gives the least of its operands, and `or` the greatest.
+enum class TargetFit { kNo, kUndecided, kYes };
+
+TargetFit fit_of(bool matches) { return matches ? TargetFit::kYes : TargetFit::kNo; }
+
+TargetFit fit_of(const Matcher& matcher, const std::string& target, const Minion& minion) {
+  const bool matches = matcher.run(target, minion);
+  const bool reads_grains =
+      matcher.name == "ipcidr" || (matcher.name.starts_with("grain") && !target.starts_with("id:"));
+  return reads_grains && !minion.has_grains && !matches ? TargetFit::kUndecided : fit_of(matches);
+}
+
 /// `not` binds tightest, then `and`, then `or`. `a not b` is `a and not b`.
 class Compound {
  public:
   Compound(const std::string& target, const Minion& minion) : rest_(target), minion_(minion) { advance(); }
 
-  bool evaluate() {
-    const bool result = any();
+  TargetFit evaluate() {
+    const TargetFit result = any();
     if (!word_.empty()) refuse();
     return result;
   }
@@ -120,39 +129,43 @@ class Compound {
     return true;
   }
 
-  bool any() {
-    bool result = all();
-    while (take("or")) result = all() || result;
+  TargetFit any() {
+    TargetFit result = all();
+    while (take("or")) result = std::max(all(), result);
     return result;
   }
 
-  bool all() {
-    bool result = operand();
-    while (take("and") || word_ == "not") result = operand() && result;
+  TargetFit all() {
+    TargetFit result = operand();
+    while (take("and") || word_ == "not") result = std::min(operand(), result);
     return result;
   }
 
-  bool operand() {
+  TargetFit operand() {
     bool negated = false;
     while (take("not")) negated = !negated;
-    if (!take("(")) return term() != negated;
-    if (++depth_ > limits::kNesting) refuse_past_limit("a target is nested too deeply", limits::kNesting, "levels");
-    const bool inside = any();
-    --depth_;
-    if (!take(")")) refuse();
-    return inside != negated;
+    const TargetFit result = take("(") ? bracketed() : term();
+    return negated && result != TargetFit::kUndecided ? fit_of(result == TargetFit::kNo) : result;
   }
 
-  bool term() {
+  TargetFit bracketed() {
+    if (++depth_ > limits::kNesting) refuse_past_limit("a target is nested too deeply", limits::kNesting, "levels");
+    const TargetFit inside = any();
+    --depth_;
+    if (!take(")")) refuse();
+    return inside;
+  }
+
+  TargetFit term() {
     const std::string word(word_);
     const bool has_prefix = word.size() > 2 && word[1] == '@';
     const bool has_stuck_bracket = !has_prefix && (word.starts_with('(') || word.ends_with(')'));
     if (word.empty() || word == "and" || word == "or" || has_stuck_bracket) refuse();
     advance();
-    if (!has_prefix) return glob_matches(word, minion_.host.name);
+    if (!has_prefix) return fit_of(glob_matches(word, minion_.host.name));
     const auto* matcher = std::ranges::find(kMatchers, word.substr(0, 2), &Matcher::prefix);
     if (matcher == std::end(kMatchers)) refuse();
-    return matcher->run(word.substr(2), minion_);
+    return fit_of(*matcher, word.substr(2), minion_);
   }
 
   [[noreturn]] void refuse() const {
@@ -167,14 +180,20 @@ class Compound {
   size_t depth_ = 0;
 };
 
-bool by_compound(const std::string& target, const Minion& minion) { return Compound(target, minion).evaluate(); }
+bool decided(TargetFit fit) {
+  if (fit != TargetFit::kUndecided) return fit == TargetFit::kYes;
+  throw Error({.summary = "a target depends on grains, and none are given",
+               .hint = "give them with -grains FILE, as salt-call --out=json grains.items writes them"});
+}
 
 }  // namespace
 
 bool matches(std::string_view matcher, const std::string& target, const Minion& minion) {
+  if (matcher == "compound") return decided(Compound(target, minion).evaluate());
   Suggester suggester(matcher);
+  suggester.consider("compound");
   for (const Matcher& each : kMatchers) {
-    if (each.name == matcher) return each.run(target, minion);
+    if (each.name == matcher) return decided(fit_of(each, target, minion));
     suggester.consider(each.name);
   }
   throw Error({.summary = "unknown matcher",

@@ -211,7 +211,7 @@ class Pillar {
       return value;
     };
     try {
-      const Minion minion{stack_.host(), *seen_.salt_names.find("grains"), seen_.data, evaluate};
+      const Minion minion{stack_.host(), *seen_.salt_names.find("grains"), stack_.has_grains(), seen_.data, evaluate};
       return matches(assignment.matcher, assignment.target.text(), minion) && !is_undecided_;
     } catch (Error& error) {
       error.locate(assignment.target.where());
@@ -249,6 +249,20 @@ class Pillar {
 }  // namespace
 
 void add_pillars(Stack& stack, std::span<const Layer* const> layers) { Pillar(stack, layers).add(); }
+
+void add_pillar_file(Stack& stack, const Layer& layer) {
+  const std::string env = stack.host().env.empty() ? kBase : stack.host().env;
+  PillarEnvironment(stack, stack.variables(), env, {Folder(folder_of(layer.path), stack.reader())}, layer.pipe)
+      .add_file(std::string(last_name(layer.path)));
+}
+
+void add_context(Stack& stack, const Layer& layer) {
+  render::Renderer renderer(stack.runtime(), stack.variables(), stack.reader());
+  render::Input input = renderer.file(layer.path, layer.pipe, layer.where);
+  input.then = "jinja | yaml";
+  for (const auto& [name, value] : stack.map_in(renderer.run(input), layer.path).value_or(Data()).members())
+    stack.supply(name.text(), value);
+}
 
 std::optional<Data> read_grains(Stack& stack, const Layer& layer) {
   render::Renderer renderer(stack.runtime(), {.dialect = vars::Dialect::kSalt}, stack.reader());

@@ -75,6 +75,10 @@ PillarEnvironment::PillarEnvironment(Stack& stack, render::Variables seen, std::
                                      std::string pipe)
     : stack_(stack), seen_(std::move(seen)), name_(std::move(name)), roots_(std::move(roots)), pipe_(std::move(pipe)) {
   seen_.folders.clear();
+  // A pillar's imports come from its own folders, and never from the file roots.
+  auto surroundings = std::make_shared<jinja::Surroundings>(*seen_.surroundings);
+  surroundings->file_roots.clear();
+  seen_.surroundings = std::move(surroundings);
   for (const Folder& root : roots_) seen_.folders.push_back(root.path());
 }
 
@@ -173,7 +177,7 @@ void PillarEnvironment::add_file(const Wanted& wanted, const Found& found) {
     }
     stack_.add_pillar({nested(split(wanted.key, ":"), *map), found.root->path_of(found.file)});
   } catch (Error& error) {
-    if (error.cause() != Cause::kLimit) error.note("reached from " + wanted.where.place());
+    if (error.cause() != Cause::kLimit && wanted.where) error.note("reached from " + wanted.where.place());
     throw;
   }
 }

@@ -24,6 +24,8 @@ class PillarEnvironment {
 
   /// Adds what an entry of the top file names: files by name or glob, with their includes, or a raw `/path`.
   void add(const vars::Data& entry, Missing missing);
+  /// Adds a file of the first root, with its includes.
+  void add_file(const std::string& file) { add_file({.name = file}, {&roots_.front(), file}); }
 
  private:
   struct Found {

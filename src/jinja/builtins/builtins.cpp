@@ -41,11 +41,11 @@ const Index& index_of(Role role) {
   static const Index filters{core_filters(),  dict_filters(),      encoding_filters(), json_filters(), layout_filters(),
                              list_filters(),  network_filters(),   number_filters(),   path_filters(), random_filters(),
                              regex_filters(), selection_filters(), split_filters(),    text_filters(), time_filters(),
-                             url_filters(),   vault_filters(),     yaml_filters()};
+                             url_filters(),   vault_filters(),     yaml_filters(),     query_filters()};
   static const Index tests{core_tests(), path_tests(), regex_tests(), vault_tests(), version_tests()};
   static const Index functions{core_functions(), lookup_functions(), time_functions()};
-  static const Index plugins{cloud_lookups(), core_lookups(), file_lookups(),
-                             ini_lookups(),   list_lookups(), vault_lookups()};
+  static const Index plugins{cloud_lookups(), core_lookups(),   file_lookups(), ini_lookups(),
+                             list_lookups(),  source_lookups(), vault_lookups()};
   switch (role) {
     case Role::kFilter: return filters;
     case Role::kTest: return tests;

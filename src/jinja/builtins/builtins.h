@@ -16,6 +16,7 @@ Builtins list_filters();
 Builtins network_filters();
 Builtins number_filters();
 Builtins path_filters();
+Builtins query_filters();
 Builtins random_filters();
 Builtins regex_filters();
 Builtins selection_filters();
@@ -28,6 +29,9 @@ Builtins yaml_filters();
 Builtins salt_filters();
 Builtins salt_regex_filters();
 Builtins salt_time_filters();
+/// These are the functions under `salt[...]`.
+Builtins salt_data_functions();
+Builtins salt_formula_functions();
 
 Builtins core_tests();
 Builtins path_tests();
@@ -50,6 +54,7 @@ Builtins core_lookups();
 Builtins file_lookups();
 Builtins ini_lookups();
 Builtins list_lookups();
+Builtins source_lookups();
 Builtins vault_lookups();
 
 // What lists.cpp, selection.cpp and dicts.cpp do for other builtins.
@@ -98,6 +103,14 @@ std::string dump_json(const Object& object, const JsonOptions& options);
 /// Takes the options of `json.dumps` from `named`.
 JsonOptions json_options(const Table& named, JsonOptions defaults);
 Object load_json(std::string_view text);
+
+// What the files of Salt's functions share.
+
+/// Follows a path such as `a:b:0`, or a list of keys, as Salt does. It gives nothing if there is no such value.
+std::optional<Slot> traverse(const Slot& root, const Object& path, std::string_view delimiter);
+/// Merges `high` over a copy of `low`, by one of Salt's strategies.
+Object merged_by_salt(const BuiltinCall& call, const Object& low, const Object& high, std::string_view strategy,
+                      bool merges_lists);
 
 // What the files of lookups share.
 

@@ -93,10 +93,7 @@ constexpr Builtin kListMethods[] = {
     {"sort(list, reverse?)", sort_in_place, kMutates},
 };
 
-Slot get(const BuiltinCall& call) {
-  const Slot* value = table_of(call).find(as_key(call.slot(1)));
-  return value != nullptr ? *value : call.slot(2);
-}
+Slot get(const BuiltinCall& call) { return find_key(call[0], as_key(call.slot(1))).value_or(call.slot(2)); }
 
 Slot set_item(const BuiltinCall& call) {
   table_of(call).set(as_key(call.slot(1)), call.slot(2));

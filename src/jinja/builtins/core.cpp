@@ -147,7 +147,7 @@ Slot undef(const BuiltinCall& call) {
 
 constexpr Builtin kCoreFunctions[] = {
     {"cycler(*)", cycler},
-    {"dict(*, **)", [](const BuiltinCall& call) -> Slot { return Object::dict(table_of_arguments(call)); }},
+    {"dict|odict(*, **)", [](const BuiltinCall& call) -> Slot { return Object::dict(table_of_arguments(call)); }},
     {"joiner(sep?)", joiner},
     {"namespace(*, **)",
      [](const BuiltinCall& call) -> Slot { return make_special<Namespace>(table_of_arguments(call)); }},

@@ -37,7 +37,7 @@ Slot render(const BuiltinCall& call) {
   // Ansible still takes the last two, which have no meaning since its values keep their types.
   check_options(options, {"variable_start_string", "variable_end_string", "comment_start_string", "comment_end_string",
                           "trim_blocks", "template_vars", "convert_data", "jinja2_native"});
-  Syntax syntax = default_syntax(call.dialect());
+  Syntax syntax = call.interpreter().usual_syntax();
   for (const auto& [name, member] : {std::pair("variable_start_string", &Syntax::variable_start),
                                      {"variable_end_string", &Syntax::variable_end},
                                      {"comment_start_string", &Syntax::comment_start},
@@ -125,13 +125,15 @@ Slot first_found(const BuiltinCall& call) {
   return Object::list({});
 }
 
+/// A pattern with a folder is tried only in the first place that has that folder.
 Slot fileglob(const BuiltinCall& call) {
   Items all;
   for (const Object& pattern : look_at_all(call.rest())) {
     for (const std::string& folder : call.interpreter().search_folders("files")) {
       const Items found = files_matching(absolute_path(path_from(folder, pattern.as_text())));
       all.insert(all.end(), found.begin(), found.end());
-      if (!found.empty()) break;
+      const std::string inner = folder_of(pattern.as_text());
+      if (!found.empty() || (!inner.empty() && is_folder(path_from(folder, inner)))) break;
     }
   }
   return Object::list(std::move(all));

@@ -134,8 +134,32 @@ Slot subelements_lookup(const BuiltinCall& call) {
   return Object::list(std::move(pairs));
 }
 
+/// As in Ansible, the text `None` or `null` ends its list, and a list of one item counts as that item.
+void flatten_terms(Items& flat, std::span<const Slot> terms) {
+  const Descent descent;
+  for (const Slot& slot : terms) {
+    Object term = force(slot);
+    while (term.is_list() && look(term).items().size() == 1) term = force(term.items().front());
+    if (term.is_text() && term.mark().empty() && (term.as_text() == "None" || term.as_text() == "null")) return;
+    if (term.is_list() || term.is_unresolved() || term.is_undefined()) {
+      flatten_terms(flat, look(term).items());
+    } else {
+      spend(1);
+      flat.emplace_back(term);
+      check_item_count(static_cast<double>(flat.size()));
+    }
+  }
+}
+
+Slot flattened_lookup(const BuiltinCall& call) {
+  Items flat;
+  flatten_terms(flat, call.rest());
+  return Object::list(std::move(flat));
+}
+
 constexpr Builtin kListLookups[] = {
     {"dict(*)", dict},
+    {"flattened(*)", flattened_lookup},
     {"indexed_items(*)", indexed_items},
     {"items(*)", flat_items},
     {"list(*)", [](const BuiltinCall& call) -> Slot { return Object::list({call.rest().begin(), call.rest().end()}); }},

@@ -45,8 +45,16 @@ Slot varnames(const BuiltinCall& call) {
   return Object::list(std::move(names));
 }
 
+Slot inventory_hostnames(const BuiltinCall& call) {
+  const auto patterns = vector_of<std::string>(look_at_all(call.rest()), [](const Object& term) { return str(term); });
+  const std::vector<std::string_view> names = call.interpreter().inventory().hosts_matching(join(patterns, ","));
+  spend(names.size());
+  return text_list(names);
+}
+
 constexpr Builtin kCoreLookups[] = {
     {"env(*, **)", env},
+    {"inventory_hostnames(*)", inventory_hostnames},
     {"varnames(*)", varnames},
     {"vars(*, **)", vars},
 };

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "base/strings.h"
 #include "base/suggest.h"
@@ -6,7 +7,7 @@
 #include "jinja/interpreter.h"
 #include "jinja/text.h"
 
-/// Salt's own filters, and those of its execution functions that only read data.
+/// Salt's own filters, and those of its execution functions that read the pillar and the grains.
 namespace inlay::jinja {
 namespace {
 
@@ -14,9 +15,8 @@ namespace {
 std::optional<Slot> step_into(const Object& from, std::string_view key) {
   const std::optional<Object> number = parse_int(key, 10);
   if (from.is_dict()) {
-    const Slot* found = from.table().find(key);
-    if (found == nullptr && number) found = from.table().find(*number);
-    return found != nullptr ? std::optional(*found) : std::nullopt;
+    const std::optional<Slot> found = find_key(from, Object::view(key));
+    return found || !number ? found : find_key(from, *number);
   }
   if (!from.is_sequence()) return std::nullopt;
   for (const Slot& slot : from.items()) {
@@ -27,41 +27,11 @@ std::optional<Slot> step_into(const Object& from, std::string_view key) {
   return force(item).is_undefined() ? std::nullopt : std::optional(item);
 }
 
-std::optional<Slot> traverse(const Slot& root, const Object& path, std::string_view delimiter) {
-  if (delimiter.empty()) throw_bad_argument("the delimiter is empty");
-  std::optional<Slot> value = root;
-  for (const Slot& key : iterate(path.is_sequence() ? path : text_list(split(str(path), delimiter)))) {
-    if (value) value = step_into(look(*value), str(look(key)));
-  }
-  return value;
-}
-
 Slot variable(const BuiltinCall& call, std::string_view name) {
   return call.interpreter().find_kept_variable(name).value_or(Object::dict({}));
 }
 
 Slot fallback_of(const BuiltinCall& call) { return call.passed(1) ? call.slot(1) : Object::view(""); }
-
-Object joined_lists(const Object& low, const Object& high) {
-  Items items = iterate(low);
-  std::ranges::copy_if(high.items(), std::back_inserter(items),
-                       [&](const Slot& item) { return !contains(low, look(item)); });
-  return Object::list(std::move(items));
-}
-
-/// `merged_with_lists` works as `merged_deeply`, but two lists are joined.
-Object merged_with_lists(const Object& low, const Object& high) {
-  const Descent descent;
-  if (low.is_list() && high.is_list()) return joined_lists(low, high);
-  if (!low.is_dict() || !high.is_dict()) return high;
-  Table table = low.table();
-  spend(table.size());
-  for (const Pair& pair : high.table()) {
-    const Slot* below = table.find(pair.key);
-    table.set(pair.key, below != nullptr ? merged_with_lists(look(*below), look(pair.value)) : pair.value);
-  }
-  return Object::dict(std::move(table));
-}
 
 Slot pillar_get(const BuiltinCall& call) {
   const std::optional<Slot> value = traverse(variable(call, "pillar"), call[0], call.text(4, ":"));
@@ -69,8 +39,12 @@ Slot pillar_get(const BuiltinCall& call) {
   if (!call.flag(2)) return *value;
   const Object low = call[1];
   const Object high = look(*value);
-  if (low.is_dict() && high.is_dict() && !call.flag(3)) return Object::dict(merged_deeply(low.table(), high.table()));
-  return merged_with_lists(low, high);
+  if (low.is_dict() && high.is_dict()) return merged_by_salt(call, low, high, "recurse", call.flag(3));
+  if (!low.is_list() || !high.is_list()) return high;
+  Items items = iterate(low);
+  std::ranges::copy_if(high.items(), std::back_inserter(items),
+                       [&](const Slot& item) { return !contains(low, look(item)); });
+  return Object::list(std::move(items));
 }
 
 Slot grains_get(const BuiltinCall& call) {
@@ -78,11 +52,23 @@ Slot grains_get(const BuiltinCall& call) {
 }
 
 Slot config_get(const BuiltinCall& call) {
-  for (const std::string_view name : {"opts", "grains", "pillar"}) {
-    if (std::optional<Slot> value = traverse(variable(call, name), call[0], call.text(2, ":")))
-      return *std::move(value);
+  // A key that the grains lack is looked for in the pillar, so here it is no error that nobody gave grains.
+  const auto whole = [&](std::string_view name) { return Object::dict(look(variable(call, name)).table()); };
+  const Slot pillar = variable(call, "pillar");
+  const Slot layers[] = {whole("opts"), whole("grains"), pillar,
+                         find_key(look(pillar), Object::view("master")).value_or(Object::dict({}))};
+  constexpr size_t kOmissions[] = {4, 7, 5, 6};
+  if (!call.given(3)) {
+    for (size_t i = 0; i < std::size(layers); ++i) {
+      if (const auto value = call.flag(kOmissions[i]) ? std::nullopt : traverse(layers[i], call[0], call.text(2, ":")))
+        return *value;
+    }
+    return fallback_of(call);
   }
-  return fallback_of(call);
+  Object merged = Object::dict({});
+  for (const Slot& layer : std::views::reverse(layers))
+    merged = merged_by_salt(call, merged, look(layer), call.printed(3) == "overwrite" ? "overwrite" : "recurse", false);
+  return traverse(merged, call[0], call.text(2, ":")).value_or(fallback_of(call));
 }
 
 /// The entry whose key, a glob, matches the value, or the first of a list of values that any key matches.
@@ -101,7 +87,8 @@ Slot filter_by(const BuiltinCall& call, std::string_view source) {
   const std::optional<Slot> value =
       traverse(variable(call, source), call.given(1) ? call[1] : Object::view("os_family"), ":");
   const Slot* entry = value ? matching_entry(table, look(*value)) : nullptr;
-  if (entry == nullptr || look(*entry).is_none()) entry = table.find(call.text(3, "default"));
+  if (entry == nullptr || look(*entry).is_none())
+    entry = table.find(call.passed(3) ? call[3] : Object::view("default"));
   Object result = entry != nullptr ? look(*entry) : Object();
   const auto lay_over = [&](const Object& low, const Object& high) {
     if (low.is_none() || high.is_none()) return low.is_none() ? high : low;
@@ -112,7 +99,7 @@ Slot filter_by(const BuiltinCall& call, std::string_view source) {
 }
 
 constexpr Builtin kModules[] = {
-    {"config.get(key, default?, delimiter?)", config_get},
+    {"config.get(key, default?, delimiter?, merge?, omit_opts?, omit_pillar?, omit_master?, omit_grains?)", config_get},
     {"grains.filter_by(lookup_dict, grain?, merge?, default?, base?)",
      [](const BuiltinCall& call) { return filter_by(call, "grains"); }},
     {"grains.get(key, default?, delimiter?)", grains_get},
@@ -134,12 +121,14 @@ class Modules final : public Special {
     const std::string whole = prefix_ + std::string(name);
     if (whole.find('.') == std::string::npos) return make_special<Modules>(whole + ".");
     std::vector<std::string_view> known;
-    for (const Builtin& row : kModules) {
-      if (row.name() == whole) return make_special<BuiltinFunction>(row);
-      known.push_back(row.name());
+    for (const Builtins rows : {salt_data_functions(), salt_formula_functions()}) {
+      for (const Builtin& row : rows) {
+        if (row.name() == whole) return make_special<BuiltinFunction>(row);
+        known.push_back(row.name());
+      }
     }
     throw Error({.summary = "inlay does not run this Salt function",
-                 .detail = fmt::format("`{}` is not among {}", whole, join(known, ", ")),
+                 .detail = fmt::format("`{}` is not among those that docs/templates.md lists", whole),
                  .suggestion = suggest(whole, known),
                  .hint = "give its result as a pillar or a grain",
                  .cause = Cause::kMistake});
@@ -223,6 +212,16 @@ constexpr Builtin kSaltFilters[] = {
 
 }  // namespace
 
+std::optional<Slot> traverse(const Slot& root, const Object& path, std::string_view delimiter) {
+  if (delimiter.empty()) throw_bad_argument("the delimiter is empty");
+  std::optional<Slot> value = root;
+  for (const Slot& key : iterate(path.is_sequence() ? path : text_list(split(str(path), delimiter)))) {
+    if (value) value = step_into(look(*value), str(look(key)));
+  }
+  return value;
+}
+
+Builtins salt_data_functions() { return kModules; }
 Builtins salt_filters() { return kSaltFilters; }
 
 Object salt_modules() { return make_special<Modules>(""); }

@@ -118,6 +118,8 @@ AnsibleSettings AnsibleSettings::load(const KeySettings& keys) {
   return settings;
 }
 
+std::optional<std::string> ansible_config_path() { return find_config(); }
+
 std::map<std::string, std::string> ansible_config_section(std::string_view name) {
   const std::optional<std::string> path = find_config();
   return path ? section_of(*path, name) : std::map<std::string, std::string>();

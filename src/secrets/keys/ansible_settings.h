@@ -24,6 +24,9 @@ struct AnsibleSettings {
   bool ids_must_match = false;
 };
 
+/// The path of the `ansible.cfg` that Ansible would read, if there is one.
+std::optional<std::string> ansible_config_path();
+
 /// The keys of one section of the `ansible.cfg` that Ansible would read.
 std::map<std::string, std::string> ansible_config_section(std::string_view name);
 

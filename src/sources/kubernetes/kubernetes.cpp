@@ -120,7 +120,8 @@ class KubernetesClient final : public ServiceClient {
     if (text_or_empty(object["kind"]) != "Secret") throw Error({.summary = "it is not a Secret"});
     std::vector<Entry> keys;
     for (const Entry& entry : entries_or_none(object["data"])) keys.push_back({entry.key, decoded(entry.value)});
-    return {Value::map(std::move(keys))};
+    // The raw view is the whole object, for Ansible's lookup.
+    return {.value = Value::map(std::move(keys)), .raw = object};
   }
 
   Diagnostic failure(const SecretName& secret, const net::HttpResponse& response) const {

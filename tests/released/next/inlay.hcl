@@ -83,3 +83,10 @@ azure {
   timeout                 = "10s"
   max_retries             = 2
 }
+
+data {
+  inventory    = ["inventory/prod", "web1,"]
+  playbook_dir = "playbooks"
+  facts        = "facts"
+  file_roots   = ["salt", "formulas"]
+}

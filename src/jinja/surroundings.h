@@ -1,0 +1,60 @@
+#pragma once
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "value/reader.h"
+#include "vars/vars.h"
+
+/// What Ansible or Salt would know beside a template's own variables. `data` supplies it.
+namespace inlay::jinja {
+
+/// The hosts of an inventory, for `hostvars`. A host's files are read, and decrypted, only when an answer needs them.
+class InventoryView {
+ public:
+  struct Answer {
+    /// The datum lives as long as the view, and is null if there is no such variable.
+    const vars::Datum* datum = nullptr;
+    /// This is Pending or Unknown if a file that the answer needs is, and otherwise null.
+    Value unresolved;
+  };
+
+  virtual ~InventoryView() = default;
+
+  /// A host's number is its position here.
+  virtual std::vector<std::string_view> host_names() const = 0;
+  /// `find_host` also knows `localhost`, which Ansible has whether or not it is listed.
+  virtual std::optional<size_t> find_host(std::string_view name) const = 0;
+  virtual std::vector<std::string_view> hosts_matching(std::string_view pattern) const = 0;
+
+  virtual Answer variable(size_t host, std::string_view name) = 0;
+  /// `variables` gives the map of them all.
+  virtual Answer variables(size_t host) = 0;
+};
+
+/// What `ansible.cfg` says of templates.
+struct TemplateSettings {
+  /// The pattern of `ansible_managed`.
+  std::string managed = "Ansible managed";
+  bool has_do = false;
+  bool has_loop_controls = false;
+};
+
+struct Surroundings {
+  /// `settings` is called only for Ansible's dialect, so that no other template depends on `ansible.cfg`. It may be
+  /// null.
+  const TemplateSettings& (*settings)() = nullptr;
+  /// `inventory` is unset when there is none.
+  std::function<std::unique_ptr<InventoryView>(Reader&)> inventory;
+  /// `has_unread_inventory` says that there is an inventory which this run does not read.
+  bool has_unread_inventory = false;
+  /// The folders that `salt://` stands for, in the order in which they are searched.
+  std::vector<std::string> file_roots;
+  /// `lacks_grains` says that nobody gave the host's grains, so that a missing one may only be unknown.
+  bool lacks_grains = false;
+};
+
+}  // namespace inlay::jinja
