@@ -1,13 +1,14 @@
 # Every target installs the packages that it lacks.
 PREFIX ?= /usr/local
 SECONDS ?= 600
+MINUTES ?= 60
 PYTHON ?= /usr/bin/python3
 CMAKE := cmake -S . -B build -G Ninja -DCMAKE_BUILD_TYPE=Release --log-level=WARNING
 CMAKE_CLANG := cmake -S . -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 -DINLAY_TESTS=ON
 CMAKE_ASAN := $(CMAKE_CLANG) -B build/asan -DINLAY_SANITIZE=address,undefined,fuzzer-no-link
 THREADED_TESTS := $(wildcard $(patsubst %,tests/e2e/test_%.py,vault consul network_faults watch* exec secret_trees secret_values))
 
-.PHONY: build demo demo-cluster test lint format bench fuzz sanitize install package clean
+.PHONY: build demo demo-cluster test lint format bench fuzz sanitize soak install package clean
 
 build:
 	@scripts/install-packages build
@@ -56,6 +57,13 @@ sanitize:
 	build/asan/unit_tests --gtest_brief=1
 	INLAY=$(CURDIR)/build/asan/inlay $(PYTHON) -m pytest
 	INLAY=$(CURDIR)/build/tsan/inlay $(PYTHON) -m pytest $(THREADED_TESTS)
+
+soak: build
+	@scripts/install-packages test
+	@scripts/install-packages sanitize
+	@$(CMAKE_CLANG) -B build/tsan -DINLAY_SANITIZE=thread
+	@cmake --build build/tsan --target inlay
+	PYTHONPATH=tests $(PYTHON) scripts/soak.py build/inlay build/tsan/inlay --minutes $(MINUTES) $(if $(SEED),--seed $(SEED))
 
 install: build
 	DESTDIR="$(DESTDIR)" cmake --install build --strip --prefix "$(PREFIX)"

@@ -1,24 +1,27 @@
-"""inlay watch against Vault Agent, on one Consul key and on 1,000."""
+"""inlay watch against Vault Agent, on one Consul key and on 1,000, and a fleet of watchers on one Consul."""
 
 import base64
+import bisect
 import contextlib
 import dataclasses
 import os
 import re
 import statistics
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from measure import Cost, Row
 from support.consul import Consul, consul_agent
-from support.programs import INLAY, program, running
+from support.programs import INLAY, free_ports, program, running, wait_until
 from support.vault import vault_server
 from support.watching import connections
 
 KEYS = int(os.environ.get("BENCH_KEYS", "1000"))
 CHANGES = int(os.environ.get("BENCH_CHANGES", "10000"))
-SAMPLES = 101
+SAMPLES = int(os.environ.get("BENCH_SAMPLES", "101"))
+WATCHERS = int(os.environ.get("BENCH_WATCHERS", "100"))
 PATIENCE_SECONDS = 20.0
 # Both programs pause between two queries that follow each other closely.
 QUIET_SECONDS = 0.25
@@ -64,6 +67,11 @@ class Subject:
         (kilobytes,) = re.findall(rf"{field}:\s+(\d+)", Path(f"/proc/{self.pid}/status").read_text())
         return int(kilobytes) / 1024
 
+    def cpu_seconds(self) -> float:
+        """Its own, and that of the children that have ended."""
+        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
+        return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+
     def connections(self) -> int:
         return int(connections(self.pid, int(self.consul.host_port.split(":")[1])))
 
@@ -79,6 +87,16 @@ def inlay(folder: Path, keys: list[str]) -> Iterator[tuple[list[str | Path], dic
 
 
 @contextlib.contextmanager
+def inlay_with_a_file_each(folder: Path, keys: list[str]) -> Iterator[tuple[list[str | Path], dict[str, str]]]:
+    names = ["out", *(f"out-{i}" for i in range(1, len(keys)))]
+    blocks = (
+        f'file "{name}" {{ content = "${{consul_key("{key}")}}\\n" }}\n' for name, key in zip(names, keys, strict=True)
+    )
+    (folder / "inlay.hcl").write_text("".join(blocks))
+    yield [INLAY, "watch", "-gather", "0s", "-state", "state"], {}
+
+
+@contextlib.contextmanager
 def vault_agent(folder: Path, keys: list[str]) -> Iterator[tuple[list[str | Path], dict[str, str]]]:
     (folder / "in.ctmpl").write_text("".join('{{ key "' + key + '" }}\n' for key in keys))
     (folder / "agent.hcl").write_text(AGENT)
@@ -90,8 +108,7 @@ def vault_agent(folder: Path, keys: list[str]) -> Iterator[tuple[list[str | Path
 @contextlib.contextmanager
 def watching(start: Start, parent: Path, count: int) -> Iterator[Subject]:
     """Each gets a Consul of its own, whose connections it may use up."""
-    folder = parent / f"{start.__name__}-{count}"
-    folder.mkdir()
+    folder = Path(tempfile.mkdtemp(dir=parent))
     keys = [f"bench/{i}" for i in range(count)]
     with consul_agent() as consul, start(folder, keys) as (command, env):
         writes = [{"KV": {"Verb": "set", "Key": key, "Value": base64.b64encode(b"first").decode()}} for key in keys]
@@ -148,6 +165,67 @@ def many_keys(folder: Path) -> Row:
     )
 
 
+def cpu_of_a_change(start: Start, folder: Path, count: int) -> Cost:
+    changes = 10 * SAMPLES
+    with watching(start, folder, count) as subject:
+        subject.wait_for("first")
+        subject.change("warm")
+        before = subject.cpu_seconds()
+        for i in range(changes):
+            subject.change(str(i))
+        return Cost((subject.cpu_seconds() - before) / changes, subject.megabytes())
+
+
+def costs_of_a_change(folder: Path) -> Iterator[Row]:
+    alone = cpu_of_a_change(inlay, folder, 1)
+    for start, layout in ((inlay_with_a_file_each, "a file for each"), (inlay, "all in one file")):
+        ours = cpu_of_a_change(start, folder, KEYS)
+        work = f"The CPU time of one change among {KEYS:,} watched keys, {layout}"
+        yield Row(work, "itself at 1 key", ours, alone, "under 3 ms", ours.seconds < 0.003)
+
+
+def arrivals(consul: Consul, files: list[Path], value: str) -> list[float]:
+    """Writes the key, and gives the seconds after which each file had it, in order."""
+    start = time.time()
+    consul.put("bench/0", value)
+    wait_until(lambda: all(file.read_text() == value for file in files), "every watcher")
+    # A file's status changes when it is renamed into place.
+    return sorted(file.stat().st_ctime - start for file in files)
+
+
+def fleet(parent: Path, count: int) -> tuple[Cost, Cost, float]:
+    """With the default settings: the time until all have a change, and until all have one after a restart of Consul.
+
+    The last figure is the largest share of them that came back within any tenth of a second.
+    """
+    folder = Path(tempfile.mkdtemp(dir=parent))
+    (folder / "inlay.hcl").write_text('file "/out" { content = consul_key("bench/0") }\n')
+    files = [folder / f"root-{i}/out" for i in range(count)]
+    (port,) = free_ports(1)
+    with contextlib.ExitStack() as stack:
+        with consul_agent(port=port) as consul:
+            consul.put("bench/0", "first")
+            for file in files:
+                command = [INLAY, "watch", "-root", file.parent, "-state", f"{file.parent}.state"]
+                process = stack.enter_context(running(command, folder / "log", consul.env, cwd=folder))
+            arrivals(consul, files, "warm")
+            seconds = statistics.median(arrivals(consul, files, str(i))[-1] for i in range(5))
+            megabytes = Subject(consul, process.pid, files[-1]).megabytes()
+        with consul_agent(port=port) as consul:
+            back = arrivals(consul, files, "restarted")
+    crowd = max(bisect.bisect(back, moment + 0.1) - i for i, moment in enumerate(back))
+    return Cost(seconds, megabytes), Cost(back[-1], megabytes), crowd / count
+
+
+def fleet_rows(folder: Path) -> Iterator[Row]:
+    change, restart, crowd = fleet(folder, WATCHERS)
+    change_of_one, restart_of_one, _ = fleet(folder, 1)
+    work = f"From a Consul write until {WATCHERS} watchers have it"
+    yield Row(work, "one watcher", change, change_of_one, "2 s", change.seconds <= 2)
+    work = f"The same after a restart of Consul (at most {crowd:.0%} came back within any 100 ms)"
+    yield Row(work, "one watcher", restart, restart_of_one, "no more than 20% at once", crowd <= 0.2)
+
+
 def rows(folder: Path) -> Iterator[Row]:
     ours, theirs = latencies(folder)
     yield Row(
@@ -159,3 +237,5 @@ def rows(folder: Path) -> Iterator[Row]:
         reached=ours.seconds <= theirs.seconds and theirs.megabytes >= 10 * ours.megabytes,
     )
     yield many_keys(folder)
+    yield from costs_of_a_change(folder)
+    yield from fleet_rows(folder)

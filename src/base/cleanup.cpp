@@ -2,7 +2,9 @@
 
 #include <ftw.h>
 #include <linux/magic.h>
+#include <poll.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -21,6 +23,17 @@ namespace {
 
 void wait_for_cleanup(int id) {
   while (::waitpid(id, nullptr, 0) < 0 && errno == EINTR) {
+  }
+}
+
+/// A forked child has a copy of each pipe of another thread, whose reader would wait for its end. Most children are
+/// gone before that matters, and so save the search.
+void close_pipes_if_kept_waiting(int lifeline) {
+  constexpr int kPatienceMilliseconds = 50;
+  constexpr int kMostDescriptors = 1024;
+  if (pollfd watched{lifeline, POLLIN, 0}; ::poll(&watched, 1, kPatienceMilliseconds) != 0) return;
+  for (int fd = STDERR_FILENO + 1; fd < kMostDescriptors; ++fd) {
+    if (struct stat status{}; ::fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode)) ::close(fd);
   }
 }
 
@@ -60,6 +73,7 @@ CleanupProcess::CleanupProcess(FunctionRef<void()> clean) {
   id_ = ::fork();
   if (id_ == 0) {
     ::close(lifeline_.get());
+    close_pipes_if_kept_waiting(watched.get());
     for (char none = 0; ::recv(watched.get(), &none, 1, 0) < 0 && errno == EINTR;) {
     }
     clean();

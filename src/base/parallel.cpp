@@ -9,6 +9,8 @@
 #include <thread>
 #include <vector>
 
+#include "base/turn.h"
+
 namespace inlay {
 
 size_t core_count() {
@@ -36,6 +38,7 @@ void parallel_for(size_t count, FunctionRef<void(size_t)> work, size_t threads) 
     }
   };
   {
+    const Pause pause;
     std::vector<std::jthread> others;
     while (others.size() + 1 < std::min(threads, count)) others.emplace_back(drain);
     drain();

@@ -18,6 +18,7 @@
 #include "base/limits.h"
 #include "base/signals.h"
 #include "base/strings.h"
+#include "base/turn.h"
 
 namespace inlay {
 namespace {
@@ -116,11 +117,12 @@ class Child {
     if (!ended_) kill();
   }
 
-  /// `wait` gives false if the deadline came first.
+  /// `wait` gives false if the deadline, or an interruption, came first.
   bool wait(const Deadline& deadline) {
     while (!ended_ && milliseconds_until(deadline) != 0) {
       const pid_t found = ::waitpid(id_, &status_, deadline ? WNOHANG : 0);
       ended_ = found == id_ || (found < 0 && errno != EINTR);
+      if (found == 0 && is_interrupted()) break;
       if (found == 0) ::poll(nullptr, 0, 1);
     }
     return ended_;
@@ -166,15 +168,15 @@ void receive(Pipe& pipe) {
   ::explicit_bzero(buffer.data(), static_cast<size_t>(count));  // It may have been a key.
 }
 
-/// Moves bytes until every pipe is closed. It gives false if the deadline came first.
+/// Moves bytes until every pipe is closed. It gives false if the deadline, or an interruption, came first.
 bool exchange(std::vector<Pipe>& pipes, const Deadline& deadline) {
-  std::vector<pollfd> watched(pipes.size());
+  std::vector<pollfd> watched(pipes.size() + 1, {.fd = interruption, .events = POLLIN});
   while (std::ranges::any_of(pipes, [](const Pipe& pipe) { return static_cast<bool>(pipe.ours); })) {
     for (size_t i = 0; i < pipes.size(); ++i) {
       watched[i] = {.fd = pipes[i].ours.get(), .events = static_cast<short>(pipes[i].feeds ? POLLOUT : POLLIN)};
     }
     const int patience = milliseconds_until(deadline);
-    if (patience == 0) return false;
+    if (patience == 0 || watched.back().revents != 0) return false;
     if (::poll(watched.data(), watched.size(), patience) < 0 && !may_retry()) {
       throw_errno("cannot run a program", "poll", "check the limits on processes and open files");
     }
@@ -200,6 +202,7 @@ ProcessResult run_process(const Process& process) {
   if (process.on_start != nullptr) process.on_start(id);
   for (Pipe& pipe : pipes) pipe.theirs = Descriptor();
   const Deadline deadline = process.timeout ? Deadline(Clock::now() + *process.timeout) : std::nullopt;
+  const Pause pause;
   const bool in_time = exchange(pipes, deadline) && child.wait(deadline);
   if (!in_time) child.kill();
 

@@ -30,8 +30,9 @@ const Flag& find_flag(const Command& command, std::string_view name) {
   throw Error({.summary = "unknown flag",
                .detail = fmt::format("inlay {} has no flag -{}", command.name, name),
                .suggestion = suggester.best().empty() ? "" : "-" + suggester.best(),
-               .hint = command.operands.usage.starts_with("--") ? Literal("put -- before the program and its own flags")
-                                                                : kSeeHelp});
+               .hint = command.operands.usage.starts_with("[--")
+                           ? Literal("put -- before the program and its own flags")
+                           : kSeeHelp});
 }
 
 /// A switch takes Go's spellings, since Nomad's flags take them.

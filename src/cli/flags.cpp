@@ -87,6 +87,7 @@ constexpr FlagBinding kBindings[] = {
     {"tls-skip-verify", "nomad.tls_skip_verify"},
     {"gather", "watch.gather"},
     {"poll", "watch.poll"},
+    {"splay", "exec.splay"},
     {"listen", "watch.listen"},
     {"log-format", "watch.log_format"},
     {"leases-on-exit", "watch.leases_on_exit"},

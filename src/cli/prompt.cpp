@@ -28,6 +28,11 @@ class EchoOff {
     struct sigaction remember{};
     remember.sa_handler = [](int signal) { caught_signal = signal; };
     for (size_t i = 0; i < kEndingSignals.size(); ++i) ::sigaction(kEndingSignals[i], &remember, &handlers_[i]);
+    // Under `watch` the thread that asks has these signals blocked.
+    sigset_t ending;
+    sigemptyset(&ending);
+    for (const int signal : kEndingSignals) sigaddset(&ending, signal);
+    ::pthread_sigmask(SIG_UNBLOCK, &ending, &blocked_);
     ::tcgetattr(terminal_, &before_);
     termios changed = before_;
     changed.c_lflag = (changed.c_lflag & ~tcflag_t{ECHO}) | ECHONL;
@@ -39,11 +44,13 @@ class EchoOff {
     ::tcsetattr(terminal_, TCSANOW, &before_);
     for (size_t i = 0; i < kEndingSignals.size(); ++i) ::sigaction(kEndingSignals[i], &handlers_[i], nullptr);
     if (caught_signal != 0) ::raise(caught_signal);
+    ::pthread_sigmask(SIG_SETMASK, &blocked_, nullptr);
   }
 
  private:
   int terminal_;
   termios before_{};
+  sigset_t blocked_{};
   std::array<struct sigaction, kEndingSignals.size()> handlers_{};
 };
 

@@ -72,12 +72,19 @@ std::vector<DataBlock::Path> paths_of(const MergedBlock& block, std::string_view
 
 constexpr Row kExecRows[] = {
     {.path = "exec", .shape = Shape::kBlock, .names = "data"},
+    {"exec.command", Shape::kList},
     {"exec.env", Shape::kMap},
     {"exec.files", Shape::kMap},
     {"exec.env_from", Shape::kPathList},
     {"exec.pass_keys", Shape::kOneOrMore},
     {"exec.pass_env", Shape::kOneOrMore},
+    {"exec.inherit_env", Shape::kOneOrMore},
+    {"exec.drop_env", Shape::kOneOrMore},
+    {"exec.stdout", Shape::kPath},
+    {"exec.stderr", Shape::kPath},
     {"exec.mask", Shape::kBool, "true"},
+    {"exec.on_change", Shape::kString},
+    {"exec.splay", Shape::kDuration},
     {"exec.on_expiry", Shape::kString, "stop"},
     {"exec.reload_signal", Shape::kString, "SIGHUP"},
     {"exec.stop_signal", Shape::kString, "SIGTERM"},
@@ -105,6 +112,9 @@ constexpr Row kFileRows[] = {
     {"file.*.folder_group", Shape::kString},
     {"file.*.validate", Shape::kList},
     {"file.*.on_change", Shape::kList},
+    {"file.*.mend", Shape::kBool},
+    {"file.*.gather", Shape::kDuration},
+    {"file.*.gather_max", Shape::kDuration},
     {"file.*.timeout", Shape::kDuration},
     {"file.*.backup", Shape::kBool},
     {"file.*.in_place", Shape::kBool},
@@ -145,6 +155,10 @@ constexpr Row kWatchRows[] = {
     {"watch.listen", Shape::kString},
     {"watch.log_format", Shape::kString},
     {"watch.leases_on_exit", Shape::kString},
+    {"watch.reload_signal", Shape::kString},
+    {"watch.stop_signal", Shape::kString},
+    {"watch.pid_file", Shape::kPath},
+    {"watch.exit_on_failure", Shape::kDuration},
 };
 
 [[noreturn]] void refuse_watch_setting(const Setting& setting, std::string_view key, std::string_view wanted) {
@@ -306,6 +320,12 @@ WatchSettings watch_settings(const Configuration& configuration) {
   settings.listen = block->text("listen");
   settings.log_format = choice<WatchSettings::LogFormat>(*block, "log_format", "text", "json");
   settings.leases_on_exit = choice<WatchSettings::LeasesOnExit>(*block, "leases_on_exit", "keep", "revoke");
+  for (auto [key, signal] :
+       {std::pair("reload_signal", &settings.reload_signal), {"stop_signal", &settings.stop_signal}}) {
+    if (const std::optional<Setting> setting = block->setting(key)) *signal = {block->text(key), setting->where()};
+  }
+  settings.pid_file = block->text("pid_file");
+  settings.exit_on_failure = duration(*block, "exit_on_failure", 0s);
   return settings;
 }
 

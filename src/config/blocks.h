@@ -102,6 +102,11 @@ std::vector<JobsBlock> jobs_blocks(const Configuration& configuration);
 struct WatchSettings {
   enum class LogFormat { kText, kJson };
   enum class LeasesOnExit { kKeep, kRevoke };
+  /// A signal as it was written. An empty name stands for none.
+  struct Signal {
+    std::string name;
+    Range where;
+  };
 
   std::chrono::nanoseconds gather;
   std::chrono::nanoseconds gather_max;
@@ -111,6 +116,10 @@ struct WatchSettings {
   std::string listen;
   LogFormat log_format;
   LeasesOnExit leases_on_exit;
+  Signal reload_signal{"SIGHUP"};
+  Signal stop_signal;
+  std::string pid_file;
+  std::optional<std::chrono::nanoseconds> exit_on_failure;
 };
 
 WatchSettings watch_settings(const Configuration& configuration);

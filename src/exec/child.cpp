@@ -98,20 +98,6 @@ class PreparedExec {
 
 constexpr int kSignalled = 128;
 
-/// Blocks the signals that are passed on to the program, and gives their set.
-sigset_t hold_signals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int signal :
-       {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGPWR, SIGWINCH, SIGCHLD, SIGPIPE}) {
-    sigaddset(&signals, signal);
-  }
-  for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) sigaddset(&signals, signal);
-  static_cast<void>(std::signal(SIGCHLD, SIG_DFL));  // If our parent ignored this signal, the status would be lost.
-  ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  return signals;
-}
-
 /// Starts the user's program so that it stands in our place: the kernel kills it when the calling thread ends, and the
 /// variables by which systemd addresses us address it. Throws NotStarted.
 pid_t spawn(std::vector<std::string> argv, ProgramEnvironment environment, const Streams& streams) {
@@ -155,82 +141,51 @@ int signal_named(std::string_view name, const Range& where) {
                .hint = "write it like SIGHUP or TERM"});
 }
 
+sigset_t passed_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGPWR, SIGWINCH}) {
+    sigaddset(&signals, signal);
+  }
+  for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) sigaddset(&signals, signal);
+  return signals;
+}
+
 ChildProgram::ChildProgram(const std::vector<std::string>& argv, const ProgramEnvironment& environment,
-                           const MaskedSecrets& secrets)
-    : signals_(hold_signals()), streams_(secrets), id_(spawn(argv, environment, streams_)) {
+                           const OutputPaths& output, const MaskedSecrets* secrets)
+    : streams_(output, secrets), id_(spawn(argv, environment, streams_)) {
   streams_.start(id_);
-  watcher_ = std::jthread([this] { watch_signals(); });
 }
 
-ChildProgram::~ChildProgram() { send(SIGKILL); }
-
-std::optional<int> ChildProgram::wait(std::optional<Clock::time_point> deadline) {
-  std::unique_lock lock(mutex_);
-  const auto has_ended = [&] { return status_.has_value(); };
-  owner_is_waiting_ = true;
-  if (deadline) {
-    ended_.wait_until(lock, *deadline, has_ended);
-  } else {
-    ended_.wait(lock, has_ended);
-  }
-  owner_is_waiting_ = false;
-  return status_;
+void ChildProgram::send(int signal) const {
+  if (!has_ended_) ::kill(id_, signal);
 }
 
-void ChildProgram::send(int signal) {
-  const std::scoped_lock lock(mutex_);
-  if (!status_) ::kill(id_, signal);
+void ChildProgram::pass_on(const ReceivedSignal& signal) const {
+  if (has_ended_) return;
+  if (signal.number == SIGWINCH) streams_.copy_window_size();
+  if (!signal.was_typed || ::getpgid(id_) != ::getpgrp()) send(signal.number);
 }
 
-int ChildProgram::stop(int signal, Clock::duration timeout) {
-  send(signal);
-  if (!wait(Clock::now() + timeout)) send(SIGKILL);
-  return wait().value_or(1);
-}
-
-bool ChildProgram::was_told_to_end() {
-  const std::scoped_lock lock(mutex_);
-  return told_to_end_;
-}
-
-void ChildProgram::watch_signals() {
-  while (!reap()) {
-    siginfo_t signal{};
-    if (::sigwaitinfo(&signals_, &signal) > 0) pass_on(signal);
-  }
-}
-
-void ChildProgram::pass_on(const siginfo_t& signal) {
-  const int number = signal.si_signo;
-  if (number == SIGCHLD || number == SIGPIPE) return;
-  if (number == SIGWINCH) streams_.copy_window_size();
-  if (number == SIGINT || number == SIGQUIT || number == SIGTERM) {
-    const std::scoped_lock lock(mutex_);
-    told_to_end_ = true;
-  }
-  // The terminal sends Ctrl-C to our whole process group, so the child has had its own.
-  const bool was_typed = signal.si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
-  if (!was_typed || ::getpgid(id_) != ::getpgrp()) send(number);
-}
-
-bool ChildProgram::reap() {
-  const std::scoped_lock lock(mutex_);
-  const pid_t wanted = owner_is_waiting_ && ::getpid() == 1 ? -1 : id_;
+std::optional<int> ChildProgram::reap() {
+  if (has_ended_) return std::nullopt;
+  // Orphans come to the main thread. The children of other threads are commands, which those threads wait for.
+  const pid_t wanted = ::getpid() == 1 ? -1 : id_;
+  std::optional<int> ending;
   int status = 0;
-  for (pid_t found = 0; (found = ::waitpid(wanted, &status, WNOHANG | WUNTRACED)) > 0;) {
+  for (pid_t found = 0; (found = ::waitpid(wanted, &status, WNOHANG | WUNTRACED | __WNOTHREAD)) > 0;) {
     if (found != id_) continue;
-    if (WIFSTOPPED(status)) {
-      if (streams_.is_interactive()) suspend_with_child();
-      continue;
+    if (!WIFSTOPPED(status)) {
+      ending = WIFEXITED(status) ? WEXITSTATUS(status) : kSignalled + WTERMSIG(status);
+    } else if (streams_.is_interactive()) {
+      suspend_with_child();
     }
-    status_ = WIFEXITED(status) ? WEXITSTATUS(status) : kSignalled + WTERMSIG(status);
-    ended_.notify_all();
-    break;
   }
-  return status_.has_value();
+  has_ended_ = ending.has_value();
+  return ending;
 }
 
-void ChildProgram::suspend_with_child() {
+void ChildProgram::suspend_with_child() const {
   streams_.release_keyboard();
   static_cast<void>(::raise(SIGTSTP));  // This returns once the shell lets us go on.
   streams_.take_keyboard();

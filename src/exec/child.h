@@ -2,15 +2,11 @@
 
 #include <sys/types.h>
 
-#include <chrono>
-#include <condition_variable>
 #include <csignal>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <thread>
 #include <vector>
 
 #include "base/error.h"
@@ -35,47 +31,40 @@ class NotStarted : public Error {
 /// Gives the number of `TERM`, `SIGTERM` or `15`. Throws for another text.
 int signal_named(std::string_view name, const Range& where);
 
-/// The user's program. It gets the signals that are sent to us. Once a program has started, this thread blocks them
-/// for good, so that none can end us before the leases are revoked.
+/// The signals that are passed on to a program, unless they mean something to inlay itself.
+sigset_t passed_signals();
+
+struct ReceivedSignal {
+  int number = 0;
+  /// Whether the terminal sent it, to our whole process group.
+  bool was_typed = false;
+};
+
+/// One run of the user's program.
 class ChildProgram {
  public:
-  using Clock = std::chrono::steady_clock;
-
-  /// Throws NotStarted. `secrets` must outlive this object.
-  ChildProgram(const std::vector<std::string>& argv, const ProgramEnvironment& environment,
-               const MaskedSecrets& secrets);
+  /// Throws NotStarted. `secrets` must outlive this object, and is null if nothing is to be hidden.
+  ChildProgram(const std::vector<std::string>& argv, const ProgramEnvironment& environment, const OutputPaths& output,
+               const MaskedSecrets* secrets);
   ChildProgram(const ChildProgram&) = delete;
   ChildProgram& operator=(const ChildProgram&) = delete;
   /// Kills the program if it still runs.
-  ~ChildProgram();
+  ~ChildProgram() { send(SIGKILL); }
 
-  /// Gives the program's status as a shell would, or nothing if the deadline comes first.
-  std::optional<int> wait(std::optional<Clock::time_point> deadline = {});
-  void send(int signal);
-  /// Sends `signal`, and kills the program if it has not ended within `timeout`.
-  int stop(int signal, Clock::duration timeout);
-  /// Whether someone has sent us a signal that ends a program.
-  bool was_told_to_end();
+  void send(int signal) const;
+  void pass_on(const ReceivedSignal& signal) const;
+  /// Gives the program's status as a shell would, if it has ended since the last call. As process 1 it also collects
+  /// the orphans.
+  std::optional<int> reap();
   /// Calls `Streams::finish`, once the program has ended.
   OutputFaults finish_output() { return streams_.finish(); }
 
  private:
-  void watch_signals();
-  void pass_on(const siginfo_t& signal);
-  /// Collects the program's status, and gives whether it has ended.
-  bool reap();
-  void suspend_with_child();
+  void suspend_with_child() const;
 
-  sigset_t signals_;
   Streams streams_;
   pid_t id_ = 0;
-  std::mutex mutex_;
-  std::condition_variable ended_;
-  std::optional<int> status_;
-  bool told_to_end_ = false;
-  /// While the owner waits we run no other program, and so any other child is an orphan that came to us as process 1.
-  bool owner_is_waiting_ = false;
-  std::jthread watcher_;
+  bool has_ended_ = false;
 };
 
 }  // namespace inlay::exec

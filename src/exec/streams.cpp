@@ -77,11 +77,20 @@ std::optional<std::string_view> receive(int fd, Buffer& buffer) {
   return std::nullopt;
 }
 
+Descriptor open_to_append(const std::string& path) {
+  if (path.empty()) return Descriptor();
+  const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC, 0600));
+  if (!file) throw_errno("cannot write a file", path, "check that its folder exists, and that you may write there");
+  // The descriptor must not take the place of a standard stream that is closed.
+  return Descriptor(::fcntl(file.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+}
+
 }  // namespace
 
-Streams::Streams(const MaskedSecrets& secrets) : secrets_(secrets) {
-  if (secrets.empty()) return;
-  if (lead_to_one_place(STDOUT_FILENO, STDERR_FILENO)) {
+Streams::Streams(const OutputPaths& paths, const MaskedSecrets* secrets)
+    : secrets_(secrets), files_{open_to_append(paths.out), open_to_append(paths.err)} {
+  if (secrets == nullptr) return;
+  if (lead_to_one_place(destination_of(STDOUT_FILENO), destination_of(STDERR_FILENO))) {
     lines_.push_back({{STDOUT_FILENO, STDERR_FILENO}});
   } else {
     lines_.push_back({{STDOUT_FILENO}});
@@ -89,7 +98,7 @@ Streams::Streams(const MaskedSecrets& secrets) : secrets_(secrets) {
   }
   for (OutputRelay& line : lines_) {
     std::array<int, 2> ends{};
-    if (::isatty(line.descriptors.front()) == 1) {
+    if (::isatty(destination_of(line.descriptors.front())) == 1) {
       open_terminal(line);
     } else if (::pipe2(ends.data(), O_CLOEXEC) == 0) {
       line.ours = Descriptor(ends[0]);
@@ -101,6 +110,11 @@ Streams::Streams(const MaskedSecrets& secrets) : secrets_(secrets) {
   ended_ = Descriptor(::eventfd(0, EFD_CLOEXEC));
   if (!ended_) throw_errno("cannot mask the program's output", "eventfd", "turn that off with -mask=false");
   copy_window_size();
+}
+
+int Streams::destination_of(int stream) const {
+  const Descriptor& file = stream == STDOUT_FILENO ? files_.front() : files_.back();
+  return file ? file.get() : stream;
 }
 
 void Streams::stop() {
@@ -116,7 +130,8 @@ OutputFaults Streams::finish() {
 }
 
 MaskingEffect Streams::alteration() const {
-  if (lines_.empty()) return MaskingEffect::kHarmless;
+  // A file that is appended to is a log.
+  if (lines_.empty() || files_.front()) return MaskingEffect::kHarmless;
   const OutputRelay& line = lines_.front();
   const struct stat out = status_of(STDOUT_FILENO);
   if (!line.was_masked || line.is_terminal || is_null_device(out)) return MaskingEffect::kHarmless;
@@ -141,7 +156,7 @@ std::optional<Diagnostic> Streams::loss() const {
 }
 
 void Streams::open_terminal(OutputRelay& line) {
-  const int real = line.descriptors.front();
+  const int real = destination_of(line.descriptors.front());
   line.is_terminal = true;
   line.ours = Descriptor(::posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK));
   std::array<char, 64> path{};
@@ -167,6 +182,9 @@ bool Streams::connect() const {
     const int terminal = ::setsid() < 0 ? -1 : ::open(terminal_path_.c_str(), O_RDWR | O_CLOEXEC);
     if (terminal < 0 || !put(terminal, STDIN_FILENO)) return false;
   }
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+    if (destination_of(stream) != stream && !put(destination_of(stream), stream)) return false;
+  }
   for (const OutputRelay& line : lines_) {
     for (const int fd : line.descriptors) {
       if (!put(line.theirs.get(), fd)) return false;
@@ -187,7 +205,7 @@ void Streams::start(pid_t child) {
 void Streams::copy_window_size() const {
   for (const OutputRelay& line : lines_) {
     winsize size{};
-    if (line.is_terminal && ::ioctl(line.descriptors.front(), TIOCGWINSZ, &size) == 0)
+    if (line.is_terminal && ::ioctl(destination_of(line.descriptors.front()), TIOCGWINSZ, &size) == 0)
       ::ioctl(line.ours.get(), TIOCSWINSZ, &size);
   }
 }
@@ -205,8 +223,8 @@ void Streams::release_keyboard() const {
 
 void Streams::relay_output(OutputRelay& line) const {
   const int from = line.ours.get();
-  const int to = line.descriptors.front();
-  Masker masker(secrets_);
+  const int to = destination_of(line.descriptors.front());
+  Masker masker(*secrets_);
   Buffer buffer{};
   size_t total = 0;
   const auto show = [&](std::string_view bytes) {

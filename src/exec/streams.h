@@ -2,6 +2,7 @@
 #include <sys/types.h>
 #include <termios.h>
 
+#include <array>
 #include <optional>
 #include <string>
 #include <thread>
@@ -12,6 +13,14 @@
 #include "exec/masker.h"
 
 namespace inlay::exec {
+
+/// The files to which the program's output is appended. An empty path stands for our own stream.
+struct OutputPaths {
+  std::string out;
+  std::string err;
+
+  bool operator==(const OutputPaths&) const = default;
+};
 
 /// What masking has done to standard output, by where that leads.
 enum class MaskingEffect {
@@ -33,8 +42,8 @@ struct OutputFaults {
 /// that shells and editors work. Otherwise it keeps our standard input and our process group.
 class Streams {
  public:
-  /// With no secrets the child has our own streams.
-  explicit Streams(const MaskedSecrets& secrets);
+  /// With null for `secrets`, nothing stands between the child and where its output goes.
+  Streams(const OutputPaths& paths, const MaskedSecrets* secrets);
   Streams(const Streams&) = delete;
   Streams& operator=(const Streams&) = delete;
   ~Streams() { stop(); }
@@ -54,7 +63,7 @@ class Streams {
 
  private:
   struct OutputRelay {
-    /// Our descriptors that lead to one place share a relay, so that their order is kept.
+    /// The child's streams that lead to one place share a relay, so that their order is kept.
     std::vector<int> descriptors;
     Descriptor ours{-1};
     Descriptor theirs{-1};
@@ -65,6 +74,8 @@ class Streams {
     bool had_nul = false;
   };
 
+  /// Gives our descriptor for where the child's `stream` leads.
+  int destination_of(int stream) const;
   void stop();
   std::optional<Diagnostic> loss() const;
   MaskingEffect alteration() const;
@@ -72,7 +83,9 @@ class Streams {
   void relay_output(OutputRelay& line) const;
   void relay_keyboard(pid_t child) const;
 
-  const MaskedSecrets& secrets_;
+  const MaskedSecrets* secrets_;
+  /// The files of standard output and standard error, where there are any.
+  std::array<Descriptor, 2> files_;
   std::vector<OutputRelay> lines_;
   std::string terminal_path_;
   termios modes_{};

@@ -6,12 +6,14 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 #include <stdexcept>
 
 #include "base/process.h"
 #include "base/signals.h"
 #include "base/strings.h"
+#include "base/turn.h"
 #include "files/staging.h"
 #include "formats/diff.h"
 #include "formats/go/duration.h"
@@ -118,11 +120,12 @@ void note_intent(const Plan& plan, State& state) {
                                      (change.file.content.has_secret() && !known->secret));
   };
   if (!state.bundle && std::ranges::none_of(plan.changes, must_note)) return;
-  const auto before = state.files;
+  std::map<std::string, std::optional<Record>> before;
   for (const Change& change : plan.changes) {
     if (!change.touches_file()) continue;
     const auto [entry, is_new] = state.files.try_emplace(change.file.placement.path);
     Record& record = entry->second;
+    before[entry->first] = is_new ? std::nullopt : std::optional(record);
     if (is_new) {
       record = record_of(change, state);
       // Until it is replaced, the record must not vouch for a file that inlay did not write.
@@ -135,7 +138,10 @@ void note_intent(const Plan& plan, State& state) {
   try {
     state.save();
   } catch (const Error&) {
-    state.files = before;
+    for (const auto& [path, record] : before) {
+      state.files.erase(path);
+      if (record) state.files[path] = *record;
+    }
     throw;
   }
 }
@@ -143,6 +149,7 @@ void note_intent(const Plan& plan, State& state) {
 void commit(const Plan& plan, Staging& staging, State& state, Applied& applied) {
   const BlockedSignals held = BlockedSignals::that_end_a_program();
   try {
+    const Pause pause;
     for (; applied.done < plan.changes.size(); ++applied.done) staging.commit(applied.done);
   } catch (Error& error) {
     error.note("the files before it are in place and the others are as they were; reloads wait for the next apply");
@@ -163,12 +170,9 @@ void save(State& state, Applied& applied) {
 }
 
 void reload(const Plan& plan, State& state, Disclosure disclosure, Applied& applied) {
-  const bool withheld = withholds_output(state, disclosure);
   for (const Reload& reload : plan.reloads) {
-    if (auto failure = failure_of({reload.command, reload.timeout, plan.root, withheld})) {
-      applied.failures.push_back({.summary = "an on_change command failed",
-                                  .detail = *std::move(failure),
-                                  .hint = "the files are in place, and the next apply runs it again"});
+    if (auto failure = run_reload(reload, plan.root, state, disclosure)) {
+      applied.failures.push_back(*std::move(failure));
       continue;
     }
     applied.reloaded.push_back(reload.command);
@@ -240,18 +244,30 @@ ContentDiff from_unknown(std::string_view before, const std::string& after) {
 
 }  // namespace
 
-Applied apply(const Plan& plan, State& state, Disclosure disclosure) {
+Applied put_in_place(const Plan& plan, State& state, Disclosure disclosure) {
   const auto is_unknown = [](const Change& change) { return change.is_wanted() && !change.file.content.is_text(); };
   if (std::ranges::any_of(plan.changes, is_unknown)) throw std::logic_error("a file to apply has no content");
   Applied applied;
+  Staging staging(plan);
+  staging.prepare();
+  validate(plan, staging, state, disclosure);
+  note_intent(plan, state);
+  commit(plan, staging, state, applied);
+  return applied;
+}
+
+std::optional<Diagnostic> run_reload(const Reload& reload, const std::string& root, const State& state,
+                                     Disclosure disclosure) {
+  auto failure = failure_of({reload.command, reload.timeout, root, withholds_output(state, disclosure)});
+  if (!failure) return std::nullopt;
+  return Diagnostic{.summary = "an on_change command failed",
+                    .detail = *std::move(failure),
+                    .hint = "the files are in place, and the next apply runs it again"};
+}
+
+Applied apply(const Plan& plan, State& state, Disclosure disclosure) {
   remove_stale_candidates(plan);
-  {
-    Staging staging(plan);
-    staging.prepare();
-    validate(plan, staging, state, disclosure);
-    note_intent(plan, state);
-    commit(plan, staging, state, applied);
-  }
+  Applied applied = put_in_place(plan, state, disclosure);
   if (applied.failures.empty()) {
     if (!plan.reloads.empty()) save(state, applied);
     reload(plan, state, disclosure, applied);

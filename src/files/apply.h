@@ -1,4 +1,5 @@
 #pragma once
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,13 @@ struct Applied {
 /// Stages and validates every file, puts them in place, and runs the reloads. When it throws, nothing has changed.
 /// `state` is the one that the plan was made with, opened for writing.
 Applied apply(const Plan& plan, State& state, Disclosure disclosure = Disclosure::kHide);
+
+// These are the two halves of `apply`, for a caller that runs the reloads and saves the state when it sees fit.
+/// Stages and validates every file, and puts them in place. When it throws, nothing has changed.
+Applied put_in_place(const Plan& plan, State& state, Disclosure disclosure);
+/// Runs the command, and gives its failure if it has one.
+std::optional<Diagnostic> run_reload(const Reload& reload, const std::string& root, const State& state,
+                                     Disclosure disclosure);
 
 /// How a file's content changes, in words that are safe to show.
 struct ContentDiff {

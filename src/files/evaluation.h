@@ -35,6 +35,7 @@ class InputTracker final : public Reader {
   /// `reads` counts the reads of references and files, with repeats.
   size_t reads() const { return reads_; }
   const Inputs& inputs() const { return inputs_; }
+  Inputs take_inputs() { return std::move(inputs_); }
   /// Every answer, file and environment variable, in the order of first reading.
   const std::vector<Value>& answers() const { return answers_; }
 

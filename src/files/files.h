@@ -25,6 +25,8 @@ struct Attributes {
   /// Names or numbers, looked up on the host that gets the file.
   std::string owner;
   std::string group;
+
+  bool operator==(const Attributes&) const = default;
 };
 
 /// All that is said of a managed file but its content.
@@ -44,6 +46,8 @@ struct Placement {
   bool in_place = false;
   /// `executable` says whether a new file without a mode may be run.
   bool executable = false;
+
+  bool operator==(const Placement&) const = default;
 };
 
 /// Seconds since 1970.

@@ -38,6 +38,7 @@ class BlockReader {
   Attributes attributes(const std::string& prefix);
   Argv command(std::string_view attribute, RelativePaths relative_paths);
   std::string path(RelativePaths relative_paths);
+  WatchKeys watch_keys();
   [[noreturn]] void refuse(std::string_view attribute, Literal summary, std::string detail, Literal hint) const;
 
   BlockEvaluator& evaluator_;
@@ -177,6 +178,22 @@ std::string BlockReader::path(RelativePaths relative_paths) {
   return absolute_destination(std::move(path), block_, relative_paths, place_of(block_, "path"));
 }
 
+WatchKeys BlockReader::watch_keys() {
+  const auto wait = [&](std::string_view attribute, std::chrono::nanoseconds least) {
+    const std::string written = text(attribute);
+    const auto length = written.empty() ? std::nullopt : formats::parse_duration(written);
+    if (length && (*length < least || *length > std::chrono::hours(24))) {
+      refuse(attribute, "a setting of watch is not valid",
+             fmt::format("{} must be from {} to 24h", attribute, formats::duration_text(least)),
+             "correct it, or leave it out for the default");
+    }
+    return length;
+  };
+  WatchKeys keys{.mend = bool_or_false(value("mend")), .gather = wait("gather", {})};
+  keys.gather_max = wait("gather_max", keys.gather.value_or(std::chrono::nanoseconds()));
+  return keys;
+}
+
 std::optional<Wanted> BlockReader::read(const std::shared_ptr<const data::Host>& host, RelativePaths relative_paths) {
   Wanted wanted{.placement = Placement{.path = path(relative_paths),
                                        .attributes = attributes(""),
@@ -197,6 +214,7 @@ std::optional<Wanted> BlockReader::read(const std::shared_ptr<const data::Host>&
     wanted.placement.timeout = std::chrono::ceil<std::chrono::milliseconds>(formats::parse_duration(timeout).value());
     if (wanted.placement.timeout.count() <= 0) refuse("timeout", "not a timeout", timeout, "write it like 30s or 10m");
   }
+  wanted.watch = watch_keys();
   if (pending_) return std::nullopt;
   const Argv& validate = wanted.placement.validate;
   const auto names_candidate = [](const std::string& word) { return word.find("%s") != std::string::npos; };

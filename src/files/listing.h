@@ -1,5 +1,7 @@
 #pragma once
+#include <chrono>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -11,6 +13,15 @@ namespace inlay::files {
 
 /// Where a destination that is not absolute starts.
 enum class RelativePaths { kFromConfiguration, kFromRoot, kRefused };
+
+/// The keys of a `file` block that only `watch` reads.
+struct WatchKeys {
+  bool mend = false;
+  std::optional<std::chrono::nanoseconds> gather;
+  std::optional<std::chrono::nanoseconds> gather_max;
+
+  bool operator==(const WatchKeys&) const = default;
+};
 
 /// A file of one host, not yet rendered.
 struct Wanted {
@@ -25,6 +36,7 @@ struct Wanted {
   std::string pipe;
   gotpl::Delimiters delimiters;
   RelativePaths relative_paths = RelativePaths::kRefused;
+  WatchKeys watch;
 };
 
 struct Listing {

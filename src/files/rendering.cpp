@@ -150,11 +150,14 @@ class HostRound {
       content = content_of(project_, wanted, body, *variables_, tracker, written);
     });
     tracker.include(data_tracker_);
-    if (!tracker.is_settled() || content.is_pending()) return false;
+    if (!tracker.is_settled() || content.is_pending()) {
+      rendered.inputs = tracker.take_inputs();
+      return false;
+    }
     rendered.file.content = std::move(content);
     rendered.written = std::move(written);
     if (rendered.awaits_issue()) rendered.recipe = recipe_of(project_, rendered, tracker);
-    rendered.inputs = tracker.inputs();
+    rendered.inputs = tracker.take_inputs();
     return true;
   }
 
@@ -286,6 +289,13 @@ std::vector<RenderedFile> render_files(const Project& project, std::span<const W
   });
   render_all(project, all, Issues::kLeave, settle);
   return rendered;
+}
+
+std::vector<bool> render_once(const Project& project, std::span<RenderedFile> files, Reader& reader) {
+  HostRound host(project, *files.front().wanted.host, Issues::kLeave, reader);
+  std::vector<bool> settled;
+  for (RenderedFile& file : files) settled.push_back(host.render(file));
+  return settled;
 }
 
 void keep_issued(std::span<RenderedFile> files, const Root& root, const State& state) {

@@ -33,6 +33,10 @@ struct RenderedFile {
 /// Unknown. Throws one Error with every file's failure.
 std::vector<RenderedFile> render_files(const Project& project, std::span<const Wanted> wanted, const Settle& settle);
 
+/// Runs one round of `render_files`, for a caller that fetches by itself. `files` are of one host. Gives for each
+/// whether it is rendered. One that is not has the inputs that it got as far as reading.
+std::vector<bool> render_once(const Project& project, std::span<RenderedFile> files, Reader& reader);
+
 /// Gives the files that await an issue their present content, if that was made by the same recipe, has not drifted and
 /// is not due. Files that share an issue are kept together or not at all, so pass all of them.
 void keep_issued(std::span<RenderedFile> files, const Root& root, const State& state);

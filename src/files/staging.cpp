@@ -12,6 +12,7 @@
 #include "base/parallel.h"
 #include "base/staged_file.h"
 #include "base/strings.h"
+#include "base/turn.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
 #include "crypto/random.h"
@@ -265,6 +266,7 @@ void Staging::sync_folders() const {
     if (change.touches_file()) folders.insert(folder_of(change.destination.path));
   }
   for (const auto& made : new_folders_) folders.insert(folder_of(made.first));
+  const Pause pause;
   for (const std::string& folder : folders) sync_folder(folder);
 }
 

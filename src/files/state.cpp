@@ -12,6 +12,7 @@
 #include "base/limits.h"
 #include "base/staged_file.h"
 #include "base/strings.h"
+#include "base/turn.h"
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
 #include "crypto/random.h"
@@ -164,9 +165,12 @@ const Record* State::record(const std::string& path) const {
 }
 
 void State::save() {
+  static std::recursive_mutex saving;
+  const TurnLock alone(saving);
   std::string text = encode();
   if (text == saved_) return;
   if (text.size() > limits::kFileBytes) refuse_past_limit("the state is too large", limits::kFileBytes, "bytes");
+  const Pause pause;
   write_file(path_from(folder_, kStateFile), text, {.mode = 0600});
   saved_ = std::move(text);
 }

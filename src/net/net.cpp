@@ -1,7 +1,5 @@
 #include "net/net.h"
 
-#include <poll.h>
-
 #include <algorithm>
 #include <array>
 #include <list>
@@ -10,6 +8,7 @@
 #include "base/error.h"
 #include "base/strings.h"
 #include "base/time.h"
+#include "base/turn.h"
 #include "net/transfer.h"
 
 namespace inlay::net {
@@ -20,6 +19,7 @@ using std::chrono::steady_clock;
 
 constexpr std::chrono::seconds kLongestBackOff(8);
 constexpr int kMostRedirects = 5;
+constexpr size_t kMostIdleHandles = 2;
 /// After a Vault leader steps down, its nodes redirect to one another for 10 seconds.
 constexpr std::chrono::seconds kElectionTime(15);
 
@@ -55,7 +55,7 @@ std::optional<Endpoint> redirected(Endpoint from, const std::string& location) {
   return Endpoint{*url};
 }
 
-/// The requests of one call to `send_all`.
+/// The requests of one call to `send_all`. The thread pauses while this lives, but for its calls back to the caller.
 class RequestBatch {
  public:
   RequestBatch(CURLM* multi, const Connection& connection, const Endpoint& root, std::span<const HttpRequest> requests,
@@ -69,7 +69,9 @@ class RequestBatch {
       int running = 0;
       curl().multi_perform(multi_, &running);
       if (collect() || slots_.empty()) continue;
-      curl().multi_poll(multi_, nullptr, 0, static_cast<int>(idle.count()), nullptr);
+      curl_waitfd interrupted{interruption, CURL_WAIT_POLLIN, 0};
+      curl().multi_poll(multi_, &interrupted, interruption < 0 ? 0 : 1, static_cast<int>(idle.count()), nullptr);
+      if (interrupted.revents != 0) give_up();
     }
   }
 
@@ -93,10 +95,15 @@ class RequestBatch {
     return destination;
   }
 
+  void give_up() {
+    unreachable_ = "inlay is stopping";
+    for (; !slots_.empty(); slots_.pop_front()) conclude(slots_.front(), {});
+  }
+
   void admit() {
     for (; next_ < requests_.size() && slots_.size() < connection_.max_in_flight; ++next_) {
       if (unreachable_) {
-        take_(next_, {.failure = *unreachable_});
+        hand_over(next_, {.failure = *unreachable_});
       } else {
         slots_.emplace_back(next_, first_destination(next_));
       }
@@ -110,7 +117,9 @@ class RequestBatch {
     for (Slot& slot : slots_) {
       if (slot.transfer) continue;
       if (slot.due <= now) {
-        slot.transfer.emplace(multi_, connection_, slot.destination, requests_[slot.index]);
+        const HttpRequest& request = requests_[slot.index];
+        const auto start = [&] { slot.transfer.emplace(multi_, connection_, slot.destination, request); };
+        request.signed_headers ? pause_.resume_for(start) : start();
       } else {
         idle = std::min(idle, slot.due - now);
       }
@@ -135,7 +144,14 @@ class RequestBatch {
       conclude(*slot, std::move(response));
       slots_.erase(slot);
     }
-    return any;
+    const auto has_enough = [&](const Slot& slot) {
+      return requests_[slot.index].end == ResponseEnd::kWithFirstLine && slot.transfer && slot.transfer->has_line();
+    };
+    const auto streaming = std::ranges::find_if(slots_, has_enough);
+    if (streaming == slots_.end()) return any;
+    conclude(*streaming, streaming->transfer->finish(CURLE_OK));
+    slots_.erase(streaming);
+    return true;
   }
 
   /// Follows a redirect, and gives whether `slot` goes on. A redirect that is not followed turns `response` into a
@@ -187,9 +203,14 @@ class RequestBatch {
       if (!unreachable_) unreachable_ = response.failure;
       response.failure = *unreachable_;
     }
-    take_(slot.index, std::move(response));
+    hand_over(slot.index, std::move(response));
   }
 
+  void hand_over(size_t index, HttpResponse response) {
+    pause_.resume_for([&] { take_(index, std::move(response)); });
+  }
+
+  const Pause pause_;
   CURLM* multi_;
   const Connection& connection_;
   const Endpoint& root_;
@@ -239,76 +260,14 @@ HttpResponse Client::send(const HttpRequest& request) {
 
 void Client::send_all(std::span<const HttpRequest> requests, FunctionRef<void(size_t, HttpResponse&&)> take) {
   if (requests.empty()) return;
-  if (!multi_) {
-    multi_ = make_multi();
-    curl().multi_setopt(multi_.get(), CURLMOPT_MAXCONNECTS, static_cast<long>(connection_.max_in_flight));
+  if (idle_handles_.empty()) {
+    CURLM* made = idle_handles_.emplace_back(make_multi()).get();
+    curl().multi_setopt(made, CURLMOPT_MAXCONNECTS, static_cast<long>(connection_.max_in_flight));
   }
-  RequestBatch(multi_.get(), connection(), root_, requests, take).run();
-}
-
-struct LongRequests::State {
-  struct Running {
-    std::string name;
-    Connection connection;
-    HttpRequest request;
-    LongRequests::End end;
-    std::optional<Transfer> transfer;
-  };
-
-  /// The handle is null until the first request, so that libcurl is not loaded for nothing.
-  Multi multi{nullptr, nullptr};
-  std::list<Running> running;
-
-  std::vector<Ended> advance() {
-    std::vector<Ended> ended;
-    const auto finish = [&](std::list<Running>::iterator one, CURLcode code) {
-      ended.push_back({std::move(one->name), one->transfer->finish(code)});
-      return running.erase(one);
-    };
-    int count = 0;
-    curl().multi_perform(multi.get(), &count);
-    while (const CURLMsg* message = curl().multi_info_read(multi.get(), &count)) {
-      const auto is_its = [&](const Running& one) { return one.transfer->handle() == message->easy_handle; };
-      finish(std::ranges::find_if(running, is_its), message->data.result);
-    }
-    for (auto one = running.begin(); one != running.end();) {
-      const bool is_enough = one->end == End::kWithFirstLine && one->transfer->has_line();
-      one = is_enough ? finish(one, CURLE_OK) : std::next(one);
-    }
-    return ended;
-  }
-};
-
-LongRequests::LongRequests() : state_(std::make_unique<State>()) {}
-
-LongRequests::~LongRequests() = default;
-
-void LongRequests::start(std::string name, Connection connection, HttpRequest request, End end) {
-  if (!state_->multi) state_->multi = make_multi();
-  std::list<State::Running> added;
-  State::Running& one = added.emplace_back(std::move(name), std::move(connection), std::move(request), end);
-  Endpoint destination = parse_address(one.connection.address);
-  destination.url.path += one.request.path;
-  one.transfer.emplace(state_->multi.get(), one.connection, destination, one.request);
-  state_->running.splice(state_->running.end(), added);
-}
-
-std::vector<LongRequests::Ended> LongRequests::wait(std::span<const int> descriptors,
-                                                    std::chrono::milliseconds longest) {
-  const int timeout = static_cast<int>(std::clamp<int64_t>(longest.count(), 0, INT_MAX));
-  if (!state_->multi) {
-    std::vector<pollfd> polled;
-    polled.reserve(descriptors.size());
-    for (const int descriptor : descriptors) polled.push_back({descriptor, POLLIN, 0});
-    ::poll(polled.data(), polled.size(), timeout);
-    return {};
-  }
-  if (std::vector<Ended> ended = state_->advance(); !ended.empty()) return ended;
-  std::vector<curl_waitfd> polled;
-  polled.reserve(descriptors.size());
-  for (const int descriptor : descriptors) polled.push_back({descriptor, CURL_WAIT_POLLIN, 0});
-  curl().multi_poll(state_->multi.get(), polled.data(), static_cast<unsigned>(polled.size()), timeout, nullptr);
-  return state_->advance();
+  std::shared_ptr<void> multi = std::move(idle_handles_.back());
+  idle_handles_.pop_back();
+  RequestBatch(multi.get(), connection(), root_, requests, take).run();
+  if (connection_.stays_connected && idle_handles_.size() < kMostIdleHandles) idle_handles_.push_back(std::move(multi));
 }
 
 }  // namespace inlay::net

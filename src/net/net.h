@@ -12,8 +12,7 @@
 
 #include "base/functional.h"
 
-/// HTTP through libcurl. A `Client` is the way in, and `LongRequests` serves those who wait for a server's news.
-/// libcurl is loaded when the first address is parsed.
+/// HTTP through libcurl. A `Client` is the way in. libcurl is loaded when the first address is parsed.
 namespace inlay::net {
 
 /// Percent-encodes all but letters, digits and `-._~`.
@@ -90,6 +89,8 @@ struct Connection {
   /// A redirect is followed with all the request's headers, but never from TLS or a socket to plain HTTP.
   bool follow_redirects = false;
   size_t max_in_flight = 16;
+  /// Whether connections stay open from one call to the next.
+  bool stays_connected = true;
   /// Whether a setting that requests may repeat in their paths is secret, so that the trace must hide them.
   bool has_secret_paths = false;
 
@@ -99,6 +100,12 @@ struct Connection {
 enum class Repeat {
   kSafe,   ///< The request is tried again after a broken connection or a passing fault of the server.
   kNever,  ///< It is tried again only if the server cannot have acted: no connection, a 412 or a 429.
+};
+
+/// When a request has its response.
+enum class ResponseEnd {
+  kWithBody,
+  kWithFirstLine,  ///< The rest of a stream is not waited for.
 };
 
 using Headers = std::map<std::string, std::string>;
@@ -118,6 +125,7 @@ struct HttpRequest {
   std::function<Headers()> signed_headers;
   /// Tells a response in which the server asks for patience under another status. Such a response counts as a 429.
   bool (*asks_to_wait)(const HttpResponse& response) = nullptr;
+  ResponseEnd end = ResponseEnd::kWithBody;
 };
 
 struct HttpResponse {
@@ -144,7 +152,8 @@ struct Endpoint {
   std::string socket;
 };
 
-/// Talks to one server and keeps its connections open. One thread uses it at a time.
+/// Talks to one server and keeps its connections open. One thread uses it at a time, but threads that take turns
+/// (`base/turn.h`) may each wait in it.
 class Client {
  public:
   /// Throws for an address that is not valid. It contacts nothing.
@@ -166,35 +175,8 @@ class Client {
   Connection connection_;
   Endpoint root_;
   std::string address_;
-  /// libcurl's handle for transfers side by side, which holds the open connections. The first request makes it.
-  std::shared_ptr<void> multi_;
-};
-
-/// Requests that a server holds until it has news, to any number of servers. None is repeated or redirected.
-class LongRequests {
- public:
-  enum class End {
-    kWithBody,
-    kWithFirstLine,  ///< The rest of a stream is not waited for.
-  };
-
-  struct Ended {
-    std::string name;
-    HttpResponse response;
-  };
-
-  LongRequests();
-  ~LongRequests();
-
-  /// Has the request sent during the next `wait`. It fails if it takes longer than the connection's timeout.
-  void start(std::string name, Connection connection, HttpRequest request, End end);
-
-  /// Sleeps until a request ends, one of `descriptors` can be read, or `longest` has passed. It may wake sooner.
-  std::vector<Ended> wait(std::span<const int> descriptors, std::chrono::milliseconds longest);
-
- private:
-  struct State;
-  std::unique_ptr<State> state_;
+  /// libcurl's handles for transfers side by side, which hold the open connections. Each batch takes one for itself.
+  std::vector<std::shared_ptr<void>> idle_handles_;
 };
 
 }  // namespace inlay::net

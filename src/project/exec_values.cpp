@@ -27,7 +27,8 @@ void explain_quoting(Error& error) {
 }  // namespace
 
 ExecValues::ExecValues(Session& session, ExecOptions options)
-    : env_files_(std::move(options.env_files)),
+    : trusted_functions_(session.trusted_functions()),
+      env_files_(std::move(options.env_files)),
       block_(*session.configuration().root().block("exec")),
       templating_(session, std::move(options.data)),
       variables_(parse_exports(options.exports, "export")),
@@ -82,10 +83,11 @@ Value ExecValues::evaluate(Reader& reader) {
   };
   const render::Runtime& runtime = templating_.runtime();
   hcl::Evaluator evaluator(runtime.module(), runtime.functions(), reader, {.names = names});
+  hcl::Evaluator block_evaluator(runtime.module(), trusted_functions_, reader, {.names = names});
 
   const auto of_block = [&](std::string_view key) {
     const std::optional<config::Setting> setting = block_.setting(key);
-    return setting ? setting->evaluate(evaluator) : Value();
+    return setting ? setting->evaluate(block_evaluator) : Value();
   };
   const auto of_flags = [&](const std::vector<Export>& exports) {
     std::vector<Entry> entries;

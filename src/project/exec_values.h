@@ -26,6 +26,8 @@ class ExecValues {
   /// Gives a map with the maps `env` and `files`, or Pending. Flags beat the block, and a single variable beats a
   /// file's.
   Value evaluate(Reader& reader);
+  /// Drops the texts that were parsed. Call it between two evaluations.
+  void forget_texts() { templating_.runtime().forget(); }
 
  private:
   struct Export {
@@ -36,6 +38,7 @@ class ExecValues {
   static std::vector<Export> parse_exports(const std::vector<std::string>& given, std::string_view flag);
   std::vector<Value> read_files(const std::vector<std::string>& paths, const Range& where, Reader& reader);
 
+  const call::Library& trusted_functions_;
   std::vector<std::string> env_files_;
   config::MergedBlock block_;
   Templating templating_;

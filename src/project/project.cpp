@@ -14,15 +14,15 @@
 namespace inlay::project {
 namespace {
 
-call::Library library(sources::Commands commands) {
+call::Library library(sources::Caller caller) {
   std::vector<call::Group> groups = hcl::functions::standard_functions();
-  std::ranges::copy(sources::function_groups(commands), std::back_inserter(groups));
+  std::ranges::copy(sources::function_groups(caller), std::back_inserter(groups));
   return call::Library(std::move(groups));
 }
 
 }  // namespace
 
-call::Library all_functions() { return library(sources::Commands::kAllowed); }
+call::Library all_functions() { return library(sources::Caller::kConfiguration); }
 
 Session::Session(SessionOptions options)
     : options_(std::move(options)),
@@ -30,9 +30,10 @@ Session::Session(SessionOptions options)
       services_({.blocks = [this](const auto& service) { return cluster_blocks(configuration_, service, sources_); },
                  .keys = [this]() -> secrets::Keyring& { return keyring(); },
                  .refuses_programs = refuses_found_programs() && configuration_.layers().was_found}),
-      functions_(mocked() || options_.calls == SessionOptions::Calls::kOnlyListed || configuration_.allows_command()
-                     ? trusted_
-                     : library(sources::Commands::kRefused)) {
+      functions_(
+          library(mocked() || options_.calls == SessionOptions::Calls::kOnlyListed || configuration_.allows_command()
+                      ? sources::Caller::kTrustedFile
+                      : sources::Caller::kFile)) {
   const auto list_setting = [this](std::string_view service, const std::string& cluster, std::string_view key) {
     const config::MergedBlock root = configuration_.root();
     const std::optional<config::MergedBlock> block = service.empty() ? root : root.block(service, cluster);

@@ -1,5 +1,7 @@
 #include "project/run.h"
 
+#include <algorithm>
+
 #include "sources/vault/vault.h"
 
 namespace inlay::project {
@@ -81,7 +83,9 @@ resolve::Outcome SourceReading::settle(FunctionRef<Value(Reader&)> evaluate) {
 
 void SourceReading::keep() {
   kept_ = true;
-  if (resolver_.has_issued()) session_.services().shared<sources::VaultClients>().keep_logins();
+  const bool has_own_token =
+      std::ranges::any_of(resolver_.results(), [](const auto& read) { return sources::is_own_token(read.first); });
+  if (resolver_.has_issued() || has_own_token) session_.services().shared<sources::VaultClients>().keep_logins();
 }
 
 }  // namespace inlay::project

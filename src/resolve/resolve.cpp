@@ -9,6 +9,7 @@
 #include "base/limits.h"
 #include "base/strings.h"
 #include "base/trace.h"
+#include "base/turn.h"
 #include "formats/go/duration.h"
 #include "formats/time.h"
 #include "value/guard.h"
@@ -20,7 +21,7 @@ namespace {
 /// The references of a round that go to one source.
 struct SourceBatch {
   std::vector<Reference> references;
-  Source* source = nullptr;
+  std::shared_ptr<Source> source;
   std::vector<Result> results;
   std::exception_ptr crash;
 
@@ -70,6 +71,12 @@ Reference as_fetched(Reference reference) {
   return reference;
 }
 
+void note_for_trace(const Reference& reference, const Site& site) {
+  if (trace_output == nullptr || !(site.is_secret() || trace_withholds_paths)) return;
+  const std::scoped_lock lock(secret_references().mutex);
+  secret_references().all.insert(reference);
+}
+
 bool trace_must_withhold(std::span<const Reference> references) {
   const std::scoped_lock lock(secret_references().mutex);
   const auto is_secret = [](const Reference& reference) { return secret_references().all.contains(reference); };
@@ -82,9 +89,9 @@ std::vector<ReadPermission> Source::check(std::span<const Reference> references)
 
 void Sources::add(const std::string& name, Factory factory) { factories_[name] = std::move(factory); }
 
-Source& Sources::get(const std::string& name, const std::string& cluster) {
-  if (stand_in_) return *stand_in_;
-  if (const auto made = made_.find({name, cluster}); made != made_.end()) return *made->second;
+std::shared_ptr<Source> Sources::share(const std::string& name, const std::string& cluster) {
+  if (stand_in_) return stand_in_;
+  if (const auto made = made_.find({name, cluster}); made != made_.end()) return made->second;
   const auto factory = factories_.find(name);
   if (factory == factories_.end()) {
     throw Error({.summary = "this source cannot be used here",
@@ -92,7 +99,7 @@ Source& Sources::get(const std::string& name, const std::string& cluster) {
                  .hint = "read it in a job or a template instead",
                  .cause = Cause::kUnavailable});
   }
-  return *made_.try_emplace({name, cluster}, factory->second(cluster)).first->second;
+  return made_.try_emplace({name, cluster}, factory->second(cluster)).first->second;
 }
 
 /// The Reader of one evaluation: it notes what was used, what was lacking and what failed.
@@ -106,10 +113,7 @@ class Resolver::Round final : public Reader {
       return Value::unknown({.pieces = {Placeholder{.reference = reference, .where = site.where}}});
     }
     Reference fetched = as_fetched(reference);
-    if (trace_output != nullptr && (site.is_secret() || trace_withholds_paths)) {
-      const std::scoped_lock lock(secret_references().mutex);
-      secret_references().all.insert(fetched);
-    }
+    note_for_trace(fetched, site);
     const auto result = run_.results_.find(fetched);
     if (result == run_.results_.end()) {
       (reference.effect == Effect::kIssue ? issues_ : reads_).try_emplace(std::move(fetched), site);
@@ -210,11 +214,11 @@ void Resolver::fetch(const Wanted& wanted, size_t round) {
   for (auto& entry : batches) {
     SourceBatch& batch = entry.second;
     trace("round {}: {} for {}", round, counted(batch.references.size(), "reference"), entry.first.first);
-    batch.attempt([&] { batch.source = &sources_.get(entry.first.first, entry.first.second); });
+    batch.attempt([&] { batch.source = sources_.share(entry.first.first, entry.first.second); });
     if (batch.source == nullptr) continue;
     // A call's own connection may lead to the client of another cluster, which only one thread may use.
     const auto has_own_connection = [](const Reference& reference) { return !reference.connection.empty(); };
-    if (batch.source->schedule() == Source::Schedule::kAlone ||
+    if (batch.source->schedule() == Source::Schedule::kAlone || Turn::is_held() ||
         std::ranges::any_of(batch.references, has_own_connection)) {
       batch.fetch();
     } else {

@@ -53,6 +53,8 @@ Diagnostic unavailable(const Error& error);
 /// Gives what a source is asked for. Who keeps a value fresh makes no difference to that.
 Reference as_fetched(Reference reference);
 
+/// Tells `trace_must_withhold` of a call that reads `reference`. A Resolver does this for the calls that it serves.
+void note_for_trace(const Reference& reference, const Site& site);
 /// Whether the trace must hide one of `references`, since a call made it from a secret.
 bool trace_must_withhold(std::span<const Reference> references);
 
@@ -95,7 +97,9 @@ class Sources {
   /// Has `stand_in` answer every name from then on.
   void replace_all(std::shared_ptr<Source> stand_in) { stand_in_ = std::move(stand_in); }
   /// Makes the source if need be. A factory may itself get other sources.
-  Source& get(const std::string& name, const std::string& cluster);
+  Source& get(const std::string& name, const std::string& cluster) { return *share(name, cluster); }
+  /// Gives the source for a use during which another thread may close it.
+  std::shared_ptr<Source> share(const std::string& name, const std::string& cluster);
   /// Drops a source, so that the next `get` makes it anew.
   void close(const std::string& name, const std::string& cluster) { made_.erase({name, cluster}); }
 

@@ -10,6 +10,7 @@
 
 #include "base/functional.h"
 #include "base/process.h"
+#include "base/turn.h"
 #include "net/net.h"
 #include "sources/service.h"
 
@@ -34,7 +35,7 @@ class CredentialCache {
  public:
   /// Calls `find` on first need, and again shortly before its result ends. A failure is repeated for a few seconds.
   Credential get(const std::string& key, FunctionRef<Credential()> find) {
-    const std::scoped_lock lock(mutex_);
+    const TurnLock lock(mutex_);
     Kept& kept = kept_[key];
     if (now() >= kept.until) renew(kept, find);
     if (kept.failure) throw Error(*kept.failure);
@@ -43,7 +44,7 @@ class CredentialCache {
 
   /// Says that the cloud has refused a credential, so that all are looked for again soon.
   void doubt() {
-    const std::scoped_lock lock(mutex_);
+    const TurnLock lock(mutex_);
     for (auto& [key, kept] : kept_) kept.until = std::min(kept.until, kept.sought + kPause);
   }
 

@@ -2,6 +2,7 @@
 
 #include "base/strings.h"
 #include "base/time.h"
+#include "base/turn.h"
 #include "formats/json.h"
 #include "formats/time.h"
 #include "sources/exchange.h"
@@ -72,6 +73,7 @@ JwtLogins::~JwtLogins() {
 
 void JwtLogins::add_token(ServiceSettings& settings, const std::string& cluster) {
   const std::pair key(settings.service, cluster);
+  const TurnLock alone(logging_in_[key]);
   auto known = granted_.find(key);
   const auto soon = std::chrono::system_clock::now() + kLeastTokenLife;
   if (known == granted_.end() || known->second.ends.value_or(soon) < soon) {

@@ -1,6 +1,7 @@
 #pragma once
 #include <chrono>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -49,6 +50,7 @@ class JwtLogins {
   static Granted log_in(const ServiceSettings& settings);
 
   std::map<std::pair<const Service*, std::string>, Granted> granted_;
+  std::map<std::pair<const Service*, std::string>, std::recursive_mutex> logging_in_;
 };
 
 }  // namespace inlay::sources

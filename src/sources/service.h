@@ -115,6 +115,8 @@ struct Kind {
   std::string_view heading = "Sources";
   /// Whether it uses the same connections as another kind of the round, and so must not fetch beside that one.
   bool shares_connections = false;
+  /// Whether only the expressions of `inlay.hcl` may call the function, and no job or template.
+  bool is_for_configuration = false;
 
   bool has_name() const { return path_form <= PathForm::kTwoNames; }
   /// Whether an answer depends on nothing but this machine's files and keys.

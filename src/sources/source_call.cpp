@@ -153,7 +153,7 @@ std::string path_argument(const call::Call& call) {
 Reference make_reference(const call::Call& call, const Kind& kind, std::string path) {
   Reference reference{.source = std::string(kind.function.name()), .path = std::move(path)};
   const size_t last = call.size() - 1;
-  if (last == 0 || !call[last].is_map()) return reference;
+  if (!call[last].is_map()) return reference;
   for (const auto& [name, value] : call[last].entries()) {
     const auto option = std::ranges::find(kind.options, name, &OptionRow::name);
     if (option == kind.options.end()) {

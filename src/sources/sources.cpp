@@ -20,9 +20,15 @@ Value refuse_command(const call::Call& /*call*/) {
                .cause = Cause::kUnavailable});
 }
 
+Value refuse_outside_configuration(const call::Call& /*call*/) {
+  throw Error({.summary = "only inlay.hcl may call this function",
+               .hint = "call it in the content or the vars of a file block, or in the exec block",
+               .cause = Cause::kMistake});
+}
+
 using FunctionsByHeading = std::vector<std::pair<std::string_view, std::vector<call::Function>>>;
 
-FunctionsByHeading functions_by_heading(Commands commands) {
+FunctionsByHeading functions_by_heading(Caller caller) {
   FunctionsByHeading groups;
   for (const Service* service : all_services()) {
     for (const Kind* kind : service->kinds) {
@@ -30,7 +36,8 @@ FunctionsByHeading functions_by_heading(Commands commands) {
       auto group = std::ranges::find(groups, kind->heading, &FunctionsByHeading::value_type::first);
       if (group == groups.end()) group = groups.insert(group, {kind->heading, {}});
       call::Function& function = group->second.emplace_back(kind->function);
-      if (commands == Commands::kRefused && kind->path_form == PathForm::kCommand) function.run = refuse_command;
+      if (caller == Caller::kFile && kind->path_form == PathForm::kCommand) function.run = refuse_command;
+      if (caller != Caller::kConfiguration && kind->is_for_configuration) function.run = refuse_outside_configuration;
     }
   }
   return groups;
@@ -108,11 +115,11 @@ const Kind* find_kind(std::string_view name) {
 
 const Kind& kind_of(const Reference& reference) { return *find_kind(reference.source); }
 
-std::vector<call::Group> function_groups(Commands commands) {
-  static const std::array rows = {functions_by_heading(Commands::kAllowed), functions_by_heading(Commands::kRefused)};
+std::vector<call::Group> function_groups(Caller caller) {
+  static const std::array rows = {functions_by_heading(Caller::kConfiguration),
+                                  functions_by_heading(Caller::kTrustedFile), functions_by_heading(Caller::kFile)};
   std::vector<call::Group> groups;
-  for (const auto& [heading, functions] : rows.at(static_cast<size_t>(commands)))
-    groups.push_back({heading, functions});
+  for (const auto& [heading, functions] : rows.at(static_cast<size_t>(caller))) groups.push_back({heading, functions});
   return groups;
 }
 
@@ -129,6 +136,8 @@ std::string describe(const Reference& reference) {
   }
   if (reference.cluster != kDefaultCluster) options.push_back(fmt::format("cluster = \"{}\"", reference.cluster));
   if (reference.freshness == Freshness::kWatch) options.emplace_back("watch = true");
+  if (kind.is_for_configuration)
+    return fmt::format("{}({})", reference.source, options.empty() ? "" : "{ " + join(options, ", ") + " }");
   std::string path = reference.path;
   if (const size_t slash = path.rfind('/'); kind.path_form == PathForm::kTwoNames && slash != std::string::npos)
     path.replace(slash, 1, R"(", ")");
@@ -173,6 +182,10 @@ ServiceSettings Services::settings(const ClusterBlock& block) {
   if (mode_ == Mode::kWatch) {
     connection.max_retries = std::min(connection.max_retries, 1);
     connection.max_in_flight = service.most_requests_in_watch;
+    // A server that tells of changes is seldom read, and Consul allows a whole fleet behind one address 200
+    // connections.
+    connection.stays_connected =
+        std::ranges::none_of(service.kinds, [](const Kind* kind) { return kind->watch != nullptr; });
   }
   if (mode_ == Mode::kDoctor && service.diagnose.check != nullptr) {
     if (!service.diagnose.is_named(block) || (service.setting("address") != nullptr && connection.address.empty())) {

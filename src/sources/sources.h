@@ -24,11 +24,15 @@ const Kind* find_kind(std::string_view name);
 /// `reference` must be of a source that exists.
 const Kind& kind_of(const Reference& reference);
 
-/// Whether `command()` runs its program, or says how to allow that.
-enum class Commands { kAllowed, kRefused };
+/// Whose expressions call the functions. One that the caller may not use says so when it is called.
+enum class Caller {
+  kConfiguration,
+  kTrustedFile,  ///< A job or a template that may run a `command()`.
+  kFile,
+};
 
 /// The functions that HCL and Jinja get, under their headings.
-std::vector<call::Group> function_groups(Commands commands);
+std::vector<call::Group> function_groups(Caller caller);
 
 /// Gives the call that makes a reference, less its field: `vault("secret/web", { version = 2 })`.
 std::string describe(const Reference& reference);

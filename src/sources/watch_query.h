@@ -15,9 +15,6 @@ struct WatchReply {
   std::string position;
   /// A digest of the state. If it differs from the last one, every reference of the query is read again.
   size_t digest = 0;
-  /// If the response holds the values themselves, they take the place of `digest`: one for each reference of the
-  /// query, and null for a reference that the response does not list.
-  std::vector<Value> values;
 };
 
 /// How one kind of server is made to wait for a change.
@@ -27,10 +24,13 @@ struct WatchProtocol {
   /// Reads the response to a request that was made from `position`. Throws if the query failed.
   WatchReply (*read)(const WatchQuery& query, const net::HttpResponse& response, const std::string& position);
   /// When a request that waits has its answer.
-  net::LongRequests::End end = net::LongRequests::End::kWithBody;
+  net::ResponseEnd end = net::ResponseEnd::kWithBody;
   /// The warning, if there is one, for a server that forbids the query.
   Literal forbidden_summary;
   Literal forbidden_hint;
+  /// For a response that is a JSON list of the values themselves, this gives the path and the value in one item. The
+  /// items that have changed then take the place of the digest.
+  Entry (*listed_value)(const Value& item) = nullptr;
 };
 
 /// A request that a server answers when one of some references may have changed.

@@ -1,8 +1,10 @@
 #pragma once
+#include <optional>
 #include <string>
 
-#include "base/time.h"
 #include "bundle/bundle.h"
+#include "sources/sources.h"
+#include "watch/placed_files.h"
 #include "watch/task.h"
 
 namespace inlay::watch {
@@ -15,29 +17,32 @@ struct Subscription {
   bundle::Trust trust;
 };
 
-/// Applies each bundle that is published for this host.
+/// Applies each bundle that is published for this host, as `kRootOutput`.
 class BundleTask final : public WatchTask {
  public:
   /// The constructor contacts nothing, and throws for an address or a host name that is not valid.
-  BundleTask(Subscription subscription, sources::Services& services, secrets::Keyring& keys, FileTarget& target);
+  BundleTask(Subscription subscription, sources::Services& services, secrets::Keyring& keys, PlacedFiles& placed,
+             Log& log);
 
-  void update(const Changes& changes, RenderRun& run) override;
-  void dry_run(RenderRun& run) override { receive(run); }
-  files::Inputs inputs() const override;
-  State state() const override { return state_; }
+  /// Reads only the key that changes with each bundle.
+  OutputsRendered render(std::span<const OutputName> names, RenderRun& run) override;
+  void deliver(std::span<const OutputGroup> groups, RenderRun& run, OutputsDelivered& report) override;
+  void dry_run(const files::Settle& settle) override;
+  std::optional<int64_t> bundle_serial() const override { return serial_; }
 
  private:
-  bundle::Bundle receive(RenderRun& run);
-  void apply(const bundle::Bundle& bundle);
+  void read_head(const files::Settle& settle) const;
+  bundle::Bundle receive();
+  void apply(const bundle::Bundle& bundle, OutputsDelivered& report);
 
   Subscription subscription_;
   sources::Services& services_;
   secrets::Keyring& keys_;
-  FileTarget& target_;
-  /// The key that changes with each bundle.
+  PlacedFiles& placed_;
+  Log& log_;
   Reference head_;
-  State state_{.due = Time()};
-  BackOff back_off_;
+  std::shared_ptr<const files::Inputs> inputs_;
+  std::optional<int64_t> serial_;
 };
 
 }  // namespace inlay::watch

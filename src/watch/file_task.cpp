@@ -3,329 +3,260 @@
 #include <algorithm>
 
 #include "base/functional.h"
-#include "base/time.h"
-#include "base/trace.h"
-#include "files/inputs.h"
+#include "config/blocks.h"
 #include "files/written.h"
-#include "watch/answers.h"
 
 namespace inlay::watch {
 namespace {
 
 /// Parsed texts are kept by their content, so those that change pile up unless all are dropped now and then.
-constexpr size_t kUpdatesBetweenSweeps = 64;
+constexpr size_t kCallsBetweenForgetting = 128;
 
-bool same_recipe(const files::Wanted& a, const files::Wanted& b) {
-  return a.source == b.source && a.pipe == b.pipe && a.block.label() == b.block.label() && same_data(a.each, b.each);
+bool same_block(const files::Wanted& a, const files::Wanted& b) {
+  return a.source == b.source && a.pipe == b.pipe && a.delimiters == b.delimiters && a.placement == b.placement &&
+         a.watch == b.watch && a.block.label() == b.block.label() && same_data(a.each, b.each);
 }
 
-/// Says for the trace which input of a file has changed. A local file other than the template is not named, since a
-/// secret may have chosen it.
-std::string changed_input(const Changes& changes, const files::Inputs& inputs, const std::string& source) {
-  for (const Reference& reference : changes.references) {
-    const auto used = inputs.references.find(reference);
-    if (used == inputs.references.end()) continue;
-    // A command's words and an issue's parameters may hold a credential that was written in the open.
-    const bool is_plain = sources::kind_of(reference).has_name() && reference.effect == Effect::kRead;
-    return is_plain ? sources::describe(reference, used->second) : reference.source + "(...)";
-  }
-  return changes.paths.contains(source) ? "its source" : "a local file that it reads";
-}
+MadeOnce make_once() { return std::make_shared<MadeOnce::element_type>(); }
 
-bool is_recorded_as_done(const files::File& file, const files::State& state) {
-  const files::Record* record = state.record(file.placement.path);
-  return record != nullptr && !record->owed && record->digest == state.digest(file.content.as_text());
+std::shared_ptr<const files::Inputs> joined(files::Inputs inputs, const files::Inputs& more) {
+  inputs.references.insert(more.references.begin(), more.references.end());
+  inputs.paths.insert(more.paths.begin(), more.paths.end());
+  return std::make_shared<files::Inputs>(std::move(inputs));
 }
 
 }  // namespace
 
-void FileTask::Failure::set(std::shared_ptr<const Error> cause) {
-  error = std::move(cause);
-  retry = TimerClock::now() + back_off.next();
-}
+FileTask::FileTask(const files::Project& project, Lister list, PlacedFiles& placed, Duration usual_gather)
+    : project_(project),
+      list_(std::move(list)),
+      placed_(placed),
+      usual_gather_(usual_gather),
+      has_stages_(!config::stage_blocks(project.configuration).empty()) {}
 
-Time FileTask::Managed::due() const {
-  if (failure.error || !inherited || !rendered.file.term) return failure.retry;
-  return time_of(moment_after(rendered.file.term->due()));
-}
-
-void FileTask::Managed::make_stale(std::string_view reason) {
-  if (!std::exchange(stale, true)) trace("rendering {} again: {}", rendered.wanted.placement.path, reason);
-}
-
-void FileTask::update(const Changes& changes, RenderRun& run) {
-  if (!changes.paths.empty() || ++updates_ % kUpdatesBetweenSweeps == 0) project_.runtime.forget();
-  const bool has_new_data = Changes{.paths = changes.paths}.affect(data_inputs_);
-  if (changes.affect(list_inputs_) || list_failure_.retry <= TimerClock::now()) relist(run);
-  for (Managed& file : files_) {
-    if (changes.affect(file.inputs)) {
-      file.make_stale(changed_input(changes, file.inputs, file.rendered.wanted.source) + " has changed");
-    } else if (has_new_data) {
-      file.make_stale("the host's data has changed");
-    } else if (file.due() <= TimerClock::now()) {
-      file.make_stale(file.failure.error ? "its last try failed" : "a credential in it is due to be replaced");
-    }
-  }
-  std::vector<Group> ready = render_stale(run);
-  refuse_clashes();
-  std::erase_if(ready, [&](const Group& group) { return group.front()->failure.error || !issue(group, run); });
-  put_in_place(ready);
-}
-
-void FileTask::dry_run(RenderRun& run) {
-  files::Inputs seen;
-  const files::Settle settle = run.settle_into(seen);
+void FileTask::dry_run(const files::Settle& settle) {
   const std::vector<files::RenderedFile> rendered = files::render_files(project_, list_(settle).files, settle);
-  files::make_plan(files::files_of(rendered), files::Root(target_.root), target_.state, files::Others::kIgnore);
+  files::make_plan(files::files_of(rendered), placed_.root(), placed_.state(), files::Others::kIgnore);
 }
 
-void FileTask::relist(RenderRun& run) {
-  files::Inputs seen;
-  try {
-    files::Listing listing = list_(run.settle_into(seen));
-    add_inputs(list_inputs_ = {}, listing.inputs);
-    data_inputs_ = seen;
-    list_failure_ = {};
-    take(std::move(listing.files));
-  } catch (const Error& error) {
-    list_failure_.set(std::make_shared<Error>(error));
-    list_inputs_.references = data_inputs_.references;
+OutputsRendered FileTask::render(std::span<const OutputName> names, RenderRun& run) {
+  // A call that has paused for a stage still uses what was parsed.
+  if (calls_under_way_ == 0 && calls_since_forgetting_ >= kCallsBetweenForgetting) {
+    project_.runtime.forget();
+    calls_since_forgetting_ = 0;
   }
-  add_inputs(list_inputs_, seen);
-}
-
-void FileTask::take(std::vector<files::Wanted> wanted) {
-  std::map<std::string, Managed> before;
-  for (Managed& file : std::exchange(files_, {})) {
-    const std::string path = file.rendered.wanted.placement.path;
-    before.emplace(path, std::move(file));
-  }
-  files_.reserve(wanted.size());
-  for (files::Wanted& one : wanted) {
-    const auto known = before.find(one.placement.path);
-    Managed& file = files_.emplace_back(known == before.end() ? Managed{{.wanted = one}} : std::move(known->second));
-    if (!same_recipe(file.rendered.wanted, one)) file.make_stale("its block has changed");
-    file.rendered.file.placement = one.placement;
-    file.rendered.wanted = std::move(one);
-  }
-  owes_full_plan_ = true;
-}
-
-/// The groups are in the order of their first files.
-std::vector<FileTask::Group> FileTask::groups() {
-  std::vector<const files::Inputs*> inputs;
-  inputs.reserve(files_.size());
-  for (const Managed& file : files_) inputs.push_back(&file.inputs);
-  std::vector<Group> all;
-  for (const std::vector<size_t>& indices : files::groups_by_issue(inputs)) {
-    Group& group = all.emplace_back();
-    for (const size_t index : indices) group.push_back(&files_[index]);
-  }
-  return all;
-}
-
-std::vector<FileTask::Group> FileTask::render_stale(RenderRun& run) {
-  Group stale;
-  for (Managed& file : files_) {
-    if (file.stale) stale.push_back(&file);
-  }
-  render(stale, run);
-
-  // Only now is it known which issues they use, and so which other files go with them.
-  std::vector<Group> whole;
-  for (Group& group : groups()) {
-    if (std::ranges::none_of(group, &Managed::stale)) continue;
-    Group others = group;
-    std::erase_if(others, [](const Managed* file) { return file->stale; });
-    for (Managed* file : others) file->make_stale("it shares a credential with a file that has changed");
-    render(others, run);
-    const auto failed = std::ranges::find_if(group, [](const Managed* file) { return file->failure.error != nullptr; });
-    for (Managed* file : group) {
-      file->stale = false;
-      if (failed != group.end() && !file->failure.error) file->failure.set((*failed)->failure.error);
-    }
-    if (failed == group.end()) whole.push_back(std::move(group));
-  }
-  return whole;
-}
-
-/// Renders the files together, so that they share their requests. After a failure it renders each alone, from the same
-/// answers.
-void FileTask::render(const Group& files, RenderRun& run) {
-  if (files.empty()) return;
-  std::vector<files::Wanted> wanted;
-  wanted.reserve(files.size());
-  for (const Managed* file : files) wanted.push_back(file->rendered.wanted);
-  files::Inputs seen;
-  try {
-    std::vector<files::RenderedFile> rendered = files::render_files(project_, wanted, run.settle_into(seen));
-    target_.renders += files.size();
-    for (size_t i = 0; i < files.size(); ++i) {
-      Managed& file = *files[i];
-      file.rendered = std::move(rendered[i]);
-      add_inputs(file.inputs = {}, file.rendered.inputs);
-      file.inherited = false;
-      file.failure.error = nullptr;
-    }
-  } catch (const Error& error) {
-    if (files.size() > 1) {
-      for (Managed* file : files) render({file}, run);
-      return;
-    }
-    Managed& file = *files.front();
-    add_inputs(file.inputs = std::move(seen), file.rendered.inputs);
-    file.failure.set(std::make_shared<Error>(error));
-  }
-}
-
-void FileTask::refuse_clashes() {
-  const std::map<size_t, Diagnostic> clashes = files::clashes_among(
-      vector_of<const files::RenderedFile*>(files_, [](const Managed& file) { return &file.rendered; }));
-  if (clashes.empty()) return;
-  for (const Group& group : groups()) {
-    for (const Managed* writer : group) {
-      const auto clash = clashes.find(static_cast<size_t>(writer - files_.data()));
-      if (clash == clashes.end() || writer->failure.error) continue;
-      const auto shared = std::make_shared<Error>(clash->second);
-      for (Managed* file : group) file->failure.set(shared);
-    }
-  }
-}
-
-bool FileTask::issue(const Group& group, RenderRun& run) {
-  if (!group.front()->rendered.awaits_issue() && group.size() == 1) return true;
-  std::vector<files::RenderedFile> rendered;
-  rendered.reserve(group.size());
-  bool is_ours = false;
-  for (const Managed* file : group) {
-    rendered.push_back(file->rendered);
-    for (const Reference& issue : files::issues_in(file->inputs)) is_ours = is_ours || run.answers().knows(issue);
-  }
-  files::Inputs seen;
-  try {
-    if (!is_ours) files::keep_issued(rendered, files::Root(target_.root), target_.state);
-    const bool inherited = std::ranges::none_of(rendered, &files::RenderedFile::awaits_issue);
-    files::issue_remaining(project_, rendered, &target_.state, run.settle_into(seen));
-    for (size_t i = 0; i < group.size(); ++i) {
-      group[i]->rendered = std::move(rendered[i]);
-      group[i]->inherited = inherited;
-      add_inputs(group[i]->inputs, group[i]->rendered.inputs);
-    }
-    return true;
-  } catch (const Error& error) {
-    const auto shared = std::make_shared<Error>(error);
-    for (Managed* file : group) {
-      add_inputs(file->inputs, seen);
-      file->failure.set(shared);
-    }
-    return false;
-  }
-}
-
-/// Writes all files together, so that a shared `on_change` runs once. If that is refused, it writes each group alone.
-void FileTask::put_in_place(const std::vector<Group>& groups) {
-  Group files;
-  for (const Group& group : groups) files.insert(files.end(), group.begin(), group.end());
-  for (Managed* file : files) {
-    auto paths =
-        vector_of<std::string>(file->rendered.written, [](const files::File& one) { return one.placement.path; });
-    owes_full_plan_ = owes_full_plan_ || !std::ranges::includes(paths, file->written_paths);
-    file->written_paths = std::move(paths);
-  }
-  if (owes_full_plan_) {
-    files.clear();
-    for (Managed& file : files_) {
-      if (!file.failure.error) files.push_back(&file);
-    }
-  }
-  std::ranges::sort(files);
-  const bool is_full = owes_full_plan_ && !list_failure_.error && files.size() == files_.size();
-  if (files.empty() && !is_full) return;
-  try {
-    put(files, is_full ? target_.others : files::Others::kIgnore);
-    owes_full_plan_ = owes_full_plan_ && !is_full;
-  } catch (const Error& error) {
-    put_apart(files, error);
-  }
-}
-
-void FileTask::put_apart(const Group& files, const Error& refusal) {
-  std::vector<Group> apart = groups();
-  std::erase_if(apart, [&](const Group& group) { return !std::ranges::binary_search(files, group.front()); });
-  bool is_explained = false;
-  const auto blame = [&](const Group& group, const Error& error) {
-    const auto shared = std::make_shared<Error>(error);
-    for (Managed* file : group) file->failure.set(shared);
-    is_explained = true;
-  };
-  if (apart.size() == 1) return blame(apart.front(), refusal);
-  for (const Group& group : apart) {
-    try {
-      put(group, files::Others::kIgnore);
-    } catch (const Error& error) {
-      blame(group, error);
-    }
-  }
-  if (!is_explained) list_failure_.set(std::make_shared<Error>(refusal));
-}
-
-void FileTask::put(const Group& files, files::Others others) {
-  std::vector<files::File> contents;
-  contents.reserve(files.size());
-  for (const Managed* file : files) {
-    for (const files::File* one : file->rendered.all()) contents.push_back(*one);
-  }
-  const std::vector<Diagnostic> failures = deliver(contents, others, target_);
-  const auto error = failures.empty() ? nullptr : std::make_shared<Error>(Error::all(failures));
-  const auto is_done = [&](const Managed* file) {
-    return std::ranges::all_of(file->rendered.all(),
-                               [&](const files::File* one) { return is_recorded_as_done(*one, target_.state); });
-  };
-  // A failure that is no one file's is the state's, which any of them saves when it is tried again.
-  const bool blames_all = error && std::ranges::all_of(files, is_done);
-  for (Managed* file : files) {
-    if (blames_all || (error && !is_done(file))) {
-      file->failure.set(error);
+  ++calls_since_forgetting_;
+  ++calls_under_way_;
+  OutputsRendered report;
+  // Files that begin a try together share its time and its random values.
+  const MadeOnce fresh = make_once();
+  std::map<MadeOnce, Files> batches;
+  for (const OutputName& name : names) {
+    if (name == kRootOutput) {
+      report.results.push_back(relist(run, report));
+    } else if (const auto file = files_.find(name); file != files_.end()) {
+      if (!file->second->made_once) file->second->made_once = fresh;
+      batches[file->second->made_once].push_back(file->second);
     } else {
-      file->failure = {};
+      report.results.push_back({name});
     }
   }
-  if (error && files.empty()) list_failure_.set(error);
+  for (auto& [made_once, files] : batches) {
+    std::ranges::sort(files, {}, &Managed::rank);
+    render_together(files, run, report.results);
+  }
+  refuse_clashes(report.results);
+  for (const OutputResult& result : report.results) {
+    if (result.failure) end_try(result.name);
+  }
+  --calls_under_way_;
+  return report;
 }
 
-files::Inputs FileTask::inputs() const {
-  files::Inputs all;
-  add_inputs(all, list_inputs_);
-  for (const Managed& file : files_) add_inputs(all, file.inputs);
-  return all;
+OutputResult FileTask::relist(RenderRun& run, OutputsRendered& report) {
+  if (!list_made_once_) list_made_once_ = make_once();
+  files::Listing listing;
+  OutputResult result = run.attempt(list_made_once_, [&](const files::Settle& settle) { listing = list_(settle); });
+  result.name = kRootOutput;
+  if (result.lacking.empty()) list_made_once_.reset();
+  if (!result.is_complete()) return result;
+  for (const std::string& folder : listing.inputs.paths) run.watch(folder);
+  std::erase_if(listing.inputs.references, [](const auto& read) { return read.first.effect == Effect::kIssue; });
+  result.inputs = list_inputs_ = joined(std::move(listing.inputs), run.inputs_seen());
+  report.listing = take_listing(std::move(listing.files));
+  return result;
 }
 
-WatchTask::State FileTask::state() const {
-  State state{.files = files_.size(), .due = list_failure_.retry};
-  std::set<const Error*> counted = {nullptr};
-  const auto count = [&](const Failure& failure) {
-    if (!counted.insert(failure.error.get()).second) return;
-    std::ranges::copy(failure.error->diagnostics(), std::back_inserter(state.problems));
-  };
-  count(list_failure_);
-  for (const Managed& file : files_) {
-    count(file.failure);
-    state.files += file.rendered.written.size();
-    state.due = std::min(state.due, file.due());
-    if (const std::optional<files::Lifetime>& term = file.rendered.file.term; term && file.inherited) {
-      state.next_expiry = std::min(state.next_expiry.value_or(term->ends), term->ends);
+std::vector<OutputSpec> FileTask::take_listing(std::vector<files::Wanted> wanted) {
+  auto before = std::exchange(files_, {});
+  std::vector<OutputSpec> specs;
+  std::set<OutputName> names;
+  for (files::Wanted& one : wanted) {
+    OutputSpec& spec = specs.emplace_back(spec_of(one));
+    std::shared_ptr<Managed>& file = files_[spec.name] = before[spec.name];
+    // A template that writes files is looked at again, since the list may now have one of their places.
+    spec.is_changed = !file || !same_block(file->wanted, one) || !file->rendered.written.empty();
+    if (!file)
+      file = std::make_shared<Managed>(Managed{.wanted = one, .rendered = files::RenderedFile{one, {one.placement}}});
+    file->wanted = std::move(one);
+    file->rank = names.size();
+    names.insert(spec.name);
+  }
+  placed_.expect(std::move(names));
+  return specs;
+}
+
+OutputSpec FileTask::spec_of(const files::Wanted& wanted) const {
+  const bool runs_programs = has_stages_ || !wanted.placement.validate.empty();
+  OutputSpec spec{.name = wanted.placement.path,
+                  .lane = runs_programs ? "block " + wanted.block.label() : "",
+                  .on_change = wanted.placement.on_change,
+                  .source = wanted.source};
+  if (const files::WatchKeys& own = wanted.watch; own.gather || own.gather_max) {
+    const Duration pause = own.gather.value_or(usual_gather_);
+    spec.gathering = {pause, own.gather_max.value_or(4 * pause)};
+  }
+  return spec;
+}
+
+/// The files share one loading of the host's data. One that fails is rendered again alone, for its own error.
+void FileTask::render_together(const Files& files, RenderRun& run, std::vector<OutputResult>& results) {
+  if (files.size() == 1) return results.push_back(render_alone(*files.front(), run));
+  auto rendered = vector_of<files::RenderedFile>(
+      files, [](const auto& file) { return files::RenderedFile{file->wanted, {file->wanted.placement}}; });
+  std::vector<bool> settled(files.size());
+  run.attempt(files.front()->made_once, [&](const files::Settle& settle) {
+    settle([&](Reader& reader) {
+      settled = files::render_once(project_, rendered, reader);
+      return Value();
+    });
+  });
+  Files failed;
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (settled[i]) {
+      results.push_back(take_rendering(*files[i], std::move(rendered[i]), run));
+    } else if (std::vector<Reference> lacking = run.lacking_among(rendered[i].inputs); !lacking.empty()) {
+      results.push_back(
+          {files[i]->name(), std::make_shared<files::Inputs>(std::move(rendered[i].inputs)), std::move(lacking)});
+    } else {
+      failed.push_back(files[i]);
     }
   }
-  return state;
+  for (const auto& file : failed) results.push_back(render_alone(*file, run));
 }
 
-void FileTask::mark_revoked(const std::set<Reference>& issues) {
-  const Changes ended{issues};
-  for (const Managed& file : files_) {
-    const auto record = target_.state.files.find(file.rendered.wanted.placement.path);
-    if (record != target_.state.files.end() && ended.affect(file.inputs)) record->second.term.reset();
+OutputResult FileTask::render_alone(Managed& file, RenderRun& run) {
+  std::vector<files::RenderedFile> rendered;
+  OutputResult result = run.attempt(file.made_once, [&](const files::Settle& settle) {
+    rendered = files::render_files(project_, {&file.wanted, 1}, settle);
+  });
+  result.name = file.name();
+  return result.is_complete() ? take_rendering(file, std::move(rendered.front()), run) : result;
+}
+
+OutputResult FileTask::take_rendering(Managed& file, files::RenderedFile rendered, const RenderRun& run) {
+  // Only a file that awaits an issue needs its inputs again.
+  files::Inputs inputs = rendered.awaits_issue() ? rendered.inputs : std::move(rendered.inputs);
+  file.inputs = joined(std::move(inputs), {.paths = run.folders_seen()});
+  has_writers_ = has_writers_ || !rendered.written.empty();
+  file.rendered = std::move(rendered);
+  return {file.name(), file.inputs};
+}
+
+void FileTask::refuse_clashes(std::vector<OutputResult>& results) const {
+  if (!has_writers_) return;
+  const auto all =
+      vector_of<const files::RenderedFile*>(files_, [](const auto& file) { return &file.second->rendered; });
+  for (const auto& [index, clash] : files::clashes_among(all)) {
+    const auto result = std::ranges::find(results, all[index]->wanted.placement.path, &OutputResult::name);
+    if (result != results.end() && result->is_complete()) result->failure = std::make_shared<Error>(clash);
   }
-  target_.state.save();
+}
+
+void FileTask::deliver(std::span<const OutputGroup> groups, RenderRun& run, OutputsDelivered& report) {
+  ++calls_under_way_;
+  std::vector<ReadyGroup> ready;
+  for (const OutputGroup& group : groups) {
+    Files files;
+    for (const OutputName& name : group) {
+      if (const auto file = files_.find(name); file != files_.end() && file->second->inputs) {
+        files.push_back(file->second);
+      } else {
+        report.results.push_back({name, name == kRootOutput ? list_inputs_ : nullptr});
+      }
+    }
+    if (files.empty()) continue;
+    std::ranges::sort(files, {}, &Managed::rank);
+    ReadyGroup one = issue(files, run);
+    if (one.outputs.empty()) std::ranges::move(one.results, std::back_inserter(report.results));
+    if (!one.outputs.empty()) ready.push_back(std::move(one));
+  }
+  --calls_under_way_;
+  std::ranges::sort(ready, {}, [](const ReadyGroup& group) { return group.outputs.front().rank; });
+  if (!ready.empty()) put(ready, report);
+  for (const OutputResult& result : report.results) {
+    if (result.lacking.empty()) end_try(result.name);
+  }
+  placed_.sweep(report);
+}
+
+FileTask::ReadyGroup FileTask::issue(const Files& files, RenderRun& run) {
+  auto rendered = vector_of<files::RenderedFile>(files, [](const auto& file) { return file->rendered; });
+  const auto awaits_issue = [&] { return std::ranges::any_of(rendered, &files::RenderedFile::awaits_issue); };
+  const bool has_issues = awaits_issue();
+  bool is_inherited = false;
+  OutputResult outcome;
+  if (has_issues) {
+    const bool is_ours = std::ranges::any_of(rendered, [&](const files::RenderedFile& file) {
+      return std::ranges::any_of(files::issues_in(file.inputs),
+                                 [&](const Reference& one) { return run.is_asked_for(one); });
+    });
+    outcome = run.attempt(files.front()->made_once ? files.front()->made_once : make_once(),
+                          [&](const files::Settle& settle) {
+                            if (!is_ours) files::keep_issued(rendered, placed_.root(), placed_.state());
+                            is_inherited = !awaits_issue();
+                            files::issue_remaining(project_, rendered, &placed_.state(), settle);
+                          });
+  }
+  ReadyGroup group;
+  for (size_t i = 0; i < files.size(); ++i) {
+    const Managed& file = *files[i];
+    OutputResult& result = group.results.emplace_back(outcome);
+    result.name = file.name();
+    result.inputs =
+        has_issues ? joined(*file.inputs, outcome.inputs ? *outcome.inputs : rendered[i].inputs) : file.inputs;
+    if (!outcome.is_complete()) continue;
+    // Nothing renews what an earlier process was issued.
+    if (const std::optional<files::Lifetime>& term = rendered[i].file.term; term && is_inherited) {
+      result.due = run.time_of(term->due());
+      result.expires = run.time_of(term->ends);
+    }
+    group.outputs.push_back({file.name(), files::files_of({&rendered[i], 1}), file.rank, file.wanted.watch.mend});
+  }
+  return group;
+}
+
+/// The groups are written together. If that is refused, each half is tried alone, until the refusal is one group's.
+void FileTask::put(std::span<ReadyGroup> groups, OutputsDelivered& report) {
+  std::vector<OutputFiles> outputs;
+  for (const ReadyGroup& group : groups) outputs.insert(outputs.end(), group.outputs.begin(), group.outputs.end());
+  std::shared_ptr<const Error> failure;
+  try {
+    failure = placed_.put(outputs, report);
+  } catch (const Error& error) {
+    if (groups.size() > 1) {
+      put(groups.first(groups.size() / 2), report);
+      return put(groups.subspan(groups.size() / 2), report);
+    }
+    failure = std::make_shared<Error>(error);
+  }
+  for (ReadyGroup& group : groups) {
+    for (OutputResult& result : group.results) report.results.emplace_back(std::move(result)).failure = failure;
+  }
+}
+
+void FileTask::end_try(const OutputName& name) {
+  if (const auto file = files_.find(name); file != files_.end()) file->second->made_once.reset();
 }
 
 }  // namespace inlay::watch

@@ -1,84 +1,78 @@
 #pragma once
 #include <functional>
+#include <map>
+#include <memory>
+#include <optional>
 #include <vector>
 
-#include "base/time.h"
 #include "files/rendering.h"
+#include "watch/placed_files.h"
 #include "watch/task.h"
 
 namespace inlay::watch {
 
-/// The `file` blocks of a configuration. A file that fails holds back only those that share an issue with it.
+/// The `file` blocks of a configuration. The list of them is `kRootOutput`, and each file is an output of its own.
 class FileTask final : public WatchTask {
  public:
   using Lister = std::function<files::Listing(const files::Settle&)>;
 
-  FileTask(const files::Project& project, Lister list, FileTarget& target)
-      : project_(project), list_(std::move(list)), target_(target) {}
+  /// `usual_gather` is for a file that sets only its `gather_max`.
+  FileTask(const files::Project& project, Lister list, PlacedFiles& placed, Duration usual_gather);
 
-  void update(const Changes& changes, RenderRun& run) override;
-  void dry_run(RenderRun& run) override;
-  files::Inputs inputs() const override;
-  State state() const override;
-  void mark_revoked(const std::set<Reference>& issues) override;
+  OutputsRendered render(std::span<const OutputName> names, RenderRun& run) override;
+  void deliver(std::span<const OutputGroup> groups, RenderRun& run, OutputsDelivered& report) override;
+  void dry_run(const files::Settle& settle) override;
 
  private:
-  /// Why something is not as it should be, and when it is tried again.
-  struct Failure {
-    /// The error is null when all is well. Files that failed together share it.
-    std::shared_ptr<const Error> error;
-    Time retry = kNever;
-    BackOff back_off;
-
-    void set(std::shared_ptr<const Error> cause);
-  };
-
   struct Managed {
-    /// The file as it was last rendered.
+    /// The block as it was last listed, and the file's place in that list.
+    files::Wanted wanted;
+    size_t rank = 0;
+    /// The file as it was last rendered. Its inputs are null until then.
     files::RenderedFile rendered;
-    /// The inputs of that rendering, and of the last try if that failed.
-    files::Inputs inputs;
-    /// What its template wrote with `writeToFile` when it was last put in place.
-    std::vector<std::string> written_paths;
-    bool stale = true;
-    /// Whether the file holds what an earlier process was issued, which nothing renews.
-    bool inherited = false;
-    Failure failure;
+    std::shared_ptr<const files::Inputs> inputs;
+    /// This is null between two tries.
+    MadeOnce made_once;
 
-    Time due() const;
-    /// Has the file rendered again, and tells the trace why.
-    void make_stale(std::string_view reason);
+    const OutputName& name() const { return rendered.wanted.placement.path; }
   };
-  /// Files that are written together or not at all.
-  using Group = std::vector<Managed*>;
+  /// A call shares its files, since the list may drop one while the call pauses.
+  using Files = std::vector<std::shared_ptr<Managed>>;
 
-  void relist(RenderRun& run);
-  void take(std::vector<files::Wanted> wanted);
-  std::vector<Group> groups();
-  /// Gives the groups that were rendered whole.
-  std::vector<Group> render_stale(RenderRun& run);
-  void render(const Group& files, RenderRun& run);
-  /// Fails each group with a template that writes where another file needs to be.
-  void refuse_clashes();
-  /// Issues what the group lacks, and gives whether its content is now complete.
-  bool issue(const Group& group, RenderRun& run);
-  void put_in_place(const std::vector<Group>& groups);
-  /// Writes each group of `files`, which are in order, on its own.
-  void put_apart(const Group& files, const Error& refusal);
-  /// Writes the files. If it throws, nothing has changed.
-  void put(const Group& files, files::Others others);
+  /// A group that has all its content.
+  struct ReadyGroup {
+    std::vector<OutputFiles> outputs;
+    std::vector<OutputResult> results;
+  };
+
+  OutputResult relist(RenderRun& run, OutputsRendered& report);
+  std::vector<OutputSpec> take_listing(std::vector<files::Wanted> wanted);
+  OutputSpec spec_of(const files::Wanted& wanted) const;
+
+  void render_together(const Files& files, RenderRun& run, std::vector<OutputResult>& results);
+  OutputResult render_alone(Managed& file, RenderRun& run);
+  OutputResult take_rendering(Managed& file, files::RenderedFile rendered, const RenderRun& run);
+  /// Fails each result of a template that writes where another file needs to be.
+  void refuse_clashes(std::vector<OutputResult>& results) const;
+
+  /// Has the group's files take their issues. If they cannot yet, the results say why and there are no outputs.
+  ReadyGroup issue(const Files& files, RenderRun& run);
+  void put(std::span<ReadyGroup> groups, OutputsDelivered& report);
+  void end_try(const OutputName& name);
 
   const files::Project& project_;
   Lister list_;
-  FileTarget& target_;
-  std::vector<Managed> files_;
-  /// The inputs that decide the list of files, and among them the host's data, which every file sees.
-  files::Inputs list_inputs_;
-  files::Inputs data_inputs_;
-  Failure list_failure_{.retry = Time()};
-  /// Whether all files are yet to be planned together, which finds those that have left.
-  bool owes_full_plan_ = false;
-  size_t updates_ = 0;
+  PlacedFiles& placed_;
+  Duration usual_gather_;
+  /// Whether a rendering may run a program.
+  bool has_stages_;
+  std::map<OutputName, std::shared_ptr<Managed>> files_;
+  std::shared_ptr<const files::Inputs> list_inputs_;
+  MadeOnce list_made_once_;
+  /// Whether any template has written a file, without which none can clash.
+  bool has_writers_ = false;
+  size_t calls_under_way_ = 0;
+  size_t calls_since_forgetting_ = 0;
 };
 
 }  // namespace inlay::watch

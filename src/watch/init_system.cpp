@@ -1,73 +1,65 @@
 #include "watch/init_system.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
-#include <array>
-#include <atomic>
-#include <cerrno>
 #include <csignal>
 #include <cstdlib>
+#include <utility>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/staged_file.h"
 #include "base/strings.h"
-#include "watch/answers.h"
 
 namespace inlay::watch {
-namespace {
 
-std::atomic<int> signal_pipe = -1;
-
-void pass_on(int signal) {
-  const int before = errno;
-  const char number = static_cast<char>(signal);
-  [[maybe_unused]] const ssize_t written = ::write(signal_pipe, &number, 1);
-  errno = before;
+Signals::Signals(sigset_t signals) {
+  static_cast<void>(std::signal(SIGCHLD, SIG_DFL));  // If our parent ignored this signal, statuses would be lost.
+  sigaddset(&signals, SIGCHLD);
+  descriptor_ = Descriptor(::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
+  if (!descriptor_) throw_errno("cannot wait for events", "signalfd", "check the limit on open files");
+  sigaddset(&signals, SIGPIPE);  // The files and the program matter more than whoever read the log.
+  ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 }
 
-void handle(int signal, void (*handler)(int), unsigned flags) {
-  struct sigaction action{};
-  action.sa_handler = handler;
-  action.sa_flags = static_cast<int>(flags);
-  ::sigaction(signal, &action, nullptr);
-}
-
-}  // namespace
-
-Signals::Signals() {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0)
-    throw_errno("cannot catch signals", "pipe", "check the limit on open files");
-  reading_ = Descriptor(ends[0]);
-  writing_ = Descriptor(ends[1]);
-  signal_pipe = ends[1];
-  handle(SIGHUP, pass_on, SA_RESTART);
-  handle(SIGINT, pass_on, SA_RESTART | SA_RESETHAND);
-  handle(SIGTERM, pass_on, SA_RESTART | SA_RESETHAND);
-  handle(SIGPIPE, SIG_IGN, 0);  // The files matter more than whoever read the log.
-}
-
-Signals::~Signals() { signal_pipe = -1; }
-
-Signals::Received Signals::take() const {
-  Received received;
-  for (char number = 0; ::read(reading_.get(), &number, 1) == 1;) {
-    (number == SIGHUP ? received.reload : received.stop) = true;
+std::vector<exec::ReceivedSignal> Signals::take() const {
+  std::vector<exec::ReceivedSignal> received;
+  for (signalfd_siginfo signal{}; ::read(descriptor_.get(), &signal, sizeof signal) > 0;) {
+    const int number = static_cast<int>(signal.ssi_signo);
+    received.push_back({number, signal.ssi_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT)});
   }
   return received;
 }
+
+void Signals::release(int signal) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, signal);
+  ::pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+}
+
+PidFile::PidFile(std::string path) : path_(std::move(path)) {
+  write_file(path_, fmt::format("{}\n", ::getpid()), {.new_file_mode = 0644});
+}
+
+PidFile::~PidFile() { ::unlink(path_.c_str()); }
 
 Systemd::Systemd() : socket_(environment("NOTIFY_SOCKET").value_or("")) {
   ::unsetenv("NOTIFY_SOCKET");
   if (socket_.starts_with('@')) socket_.front() = '\0';
 }
 
+void Systemd::extend_timeout(std::chrono::microseconds length) const {
+  send(fmt::format("EXTEND_TIMEOUT_USEC={}", length.count()));
+}
+
 void Systemd::reloading() const {
-  const auto now = std::chrono::duration_cast<std::chrono::microseconds>(TimerClock::now().time_since_epoch());
+  const auto now =
+      std::chrono::duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now().time_since_epoch());
   send(fmt::format("RELOADING=1\nMONOTONIC_USEC={}", now.count()));
 }
 

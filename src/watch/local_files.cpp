@@ -19,6 +19,9 @@ namespace {
 constexpr uint32_t kEvents =
     IN_CREATE | IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB | IN_MOVE | IN_DELETE | IN_MOVE_SELF | IN_ONLYDIR;
 
+/// The names of the files that inlay stages begin so.
+constexpr std::string_view kOwnPrefix = ".inlay-";
+
 /// The stamp is not empty, even for an empty folder.
 std::string stamp_of_folder(const std::string& folder) {
   const auto names = names_in_folder(folder);
@@ -43,9 +46,8 @@ bool share_any(const Set& few, const Set& many) {
 
 }  // namespace
 
-LocalFiles::LocalFiles() : inotify_(::inotify_init1(IN_CLOEXEC | IN_NONBLOCK)) {}
-
 LocalFiles::Seen LocalFiles::see(const std::string& path) {
+  if (!inotify_) inotify_ = Descriptor(::inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
   Seen seen;
   const auto watch = [&](const std::string& folder, const std::string& name) {
     const int id = ::inotify_add_watch(inotify_.get(), folder.empty() ? "." : folder.c_str(), kEvents);
@@ -87,13 +89,20 @@ void LocalFiles::keep_only(const std::set<std::string>& paths) {
 
 std::set<std::string> LocalFiles::take_changes() {
   std::set<Place> written;
-  bool worth_a_look = false;
+  // A file that inlay itself moves into place changes no link, so only the paths that lead there are worth a look.
+  std::set<Place> replaced;
+  uint32_t own_move = 0;
+  bool all_are_worth_a_look = false;
   alignas(inotify_event) std::array<char, 16384> buffer;
   for (ssize_t size = 0; (size = ::read(inotify_.get(), buffer.data(), buffer.size())) > 0;) {
     for (const char* next = buffer.data(); next < buffer.data() + size;) {
       const auto& event = *reinterpret_cast<const inotify_event*>(next);
       const Place place(event.wd, event.len > 0 ? next + sizeof event : "");
       next += sizeof event + event.len;
+      if (place.second.starts_with(kOwnPrefix)) {
+        own_move = event.cookie;
+        continue;
+      }
       if ((event.mask & IN_MODIFY) != 0) {
         being_written_.insert(place);
         continue;
@@ -101,21 +110,24 @@ std::set<std::string> LocalFiles::take_changes() {
       if ((event.mask & IN_ATTRIB) == 0) being_written_.erase(place);
       // Two writes within one tick of the file system's clock leave the same stamp.
       if ((event.mask & IN_CLOSE_WRITE) != 0) written.insert(place);
-      worth_a_look = true;
+      const bool is_own = event.cookie != 0 && event.cookie == own_move;
+      if (is_own) replaced.insert({place, {event.wd, ""}});
+      all_are_worth_a_look = all_are_worth_a_look || !is_own;
     }
   }
-  return worth_a_look ? compare(written) : std::set<std::string>();
+  if (all_are_worth_a_look) return compare(written, nullptr);
+  return replaced.empty() ? std::set<std::string>() : compare(written, &replaced);
 }
 
 std::set<std::string> LocalFiles::look() {
   being_written_.clear();
-  return compare({});
+  return compare({}, nullptr);
 }
 
-std::set<std::string> LocalFiles::compare(const std::set<Place>& written) {
+std::set<std::string> LocalFiles::compare(const std::set<Place>& written, const std::set<Place>* touched) {
   std::set<std::string> changed;
   for (auto& [path, seen] : paths_) {
-    if (share_any(seen.places, being_written_)) continue;
+    if ((touched != nullptr && !share_any(*touched, seen.places)) || share_any(seen.places, being_written_)) continue;
     const bool was_written = share_any(seen.places, written);
     if (!was_written && !seen.stamp.empty() && stamp_of(path) == seen.stamp) continue;
     const std::string before = std::exchange(seen, see(path)).stamp;

@@ -11,14 +11,12 @@ namespace inlay::watch {
 /// they look like then decides. So it sees a file that is replaced, made anew, or reached through a link that moves.
 class LocalFiles {
  public:
-  /// Without inotify, changes are found only by `look`.
-  LocalFiles();
-
   /// Watches a path. Call it before reading `path`, which need not exist.
   void add(const std::string& path);
   void keep_only(const std::set<std::string>& paths);
 
-  /// This descriptor is readable when there is something to take.
+  /// This descriptor is readable when there is something to take. It is -1 until a path is added, and without inotify,
+  /// when changes are found only by `look`.
   int descriptor() const { return inotify_.get(); }
   /// Gives the paths that inotify has heard of a change to. A file that is being written is left until it is closed.
   std::set<std::string> take_changes();
@@ -35,7 +33,8 @@ class LocalFiles {
   };
 
   Seen see(const std::string& path);
-  std::set<std::string> compare(const std::set<Place>& written);
+  /// Looks at the paths that have a place among `touched`, or with null at all of them.
+  std::set<std::string> compare(const std::set<Place>& written, const std::set<Place>* touched);
 
   Descriptor inotify_;
   std::map<std::string, Seen> paths_;

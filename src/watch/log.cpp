@@ -32,6 +32,7 @@ bool is_withheld_outage(const Diagnostic& problem) {
 }  // namespace
 
 void Log::report(const Diagnostic& diagnostic) const {
+  if (write_diagnostic_) return write_diagnostic_(diagnostic);
   const bool is_error = diagnostic.severity == Severity::kError;
   LogEvent event{.name = is_error ? Literal("problem") : "warning",
                  .message = std::string(diagnostic.summary.view()),

@@ -25,7 +25,9 @@ struct LogEvent {
 /// Passes events on, and reports a lasting problem only once.
 class Log {
  public:
-  explicit Log(std::function<void(const LogEvent&)> write) : write_(std::move(write)) {}
+  /// If there is a `write_diagnostic`, it gets problems and warnings as they are, in place of their events.
+  explicit Log(std::function<void(const LogEvent&)> write, std::function<void(const Diagnostic&)> write_diagnostic = {})
+      : write_(std::move(write)), write_diagnostic_(std::move(write_diagnostic)) {}
 
   void say(const LogEvent& event) const { write_(event); }
   void report(const Diagnostic& diagnostic) const;
@@ -39,6 +41,7 @@ class Log {
 
  private:
   std::function<void(const LogEvent&)> write_;
+  std::function<void(const Diagnostic&)> write_diagnostic_;
   std::set<std::string> warned_;
   std::set<std::string> problems_;
   size_t problems_seen_ = 0;

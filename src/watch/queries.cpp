@@ -1,11 +1,13 @@
 #include "watch/queries.h"
 
 #include <algorithm>
-#include <set>
+#include <optional>
 
 #include "base/functional.h"
 #include "base/trace.h"
+#include "base/turn.h"
 #include "watch/log.h"
+#include "watch/query_reader.h"
 
 namespace inlay::watch {
 namespace {
@@ -15,135 +17,133 @@ constexpr std::chrono::seconds kWait(60);
 constexpr std::chrono::seconds kGrace(15);
 /// A query for an absent key wakes for every write to the store, so one that brought no change pauses.
 constexpr std::chrono::milliseconds kFruitlessPause(100);
+/// A server that goes away fails the queries of a whole fleet at one moment. Each comes back at a random time within a
+/// span, which doubles with every failure.
+constexpr std::chrono::seconds kFirstSpan(2);
+constexpr std::chrono::seconds kLongestSpan(30);
 
-/// Two queries that ask the same have the same name.
-std::string name_of(const sources::WatchQuery& query) {
-  return fmt::format("{} {}{}", query.references.front().cluster, query.connection.address, query.request.path);
+/// A query's failure has no retry of its own, and no redirect.
+net::Connection for_waiting(net::Connection connection) {
+  connection.timeout = kWait + kGrace;
+  connection.max_retries = 0;
+  connection.follow_redirects = false;
+  connection.stays_connected = true;
+  return connection;
 }
 
 }  // namespace
 
-std::vector<sources::WatchQuery> QueryPlanner::plan(std::span<const Reference> references) {
-  std::vector<sources::WatchQuery> queries;
-  for (const auto& [name, batch] : by_source_and_cluster(references)) {
-    const sources::Kind& kind = sources::kind_of(batch.front());
-    if (kind.watch == nullptr) continue;
-    try {
-      std::unique_ptr<sources::ServiceClient>& client = clients_[{kind.service, name.second}];
-      if (!client) client = services_.connect(*kind.service, name.second);
-      std::ranges::move(kind.watch(*client, batch), std::back_inserter(queries));
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): reading the references reports it
-    }
-  }
-  return queries;
-}
-
-void RepeatedQuery::start(const std::string& name, net::LongRequests& requests) {
-  net::Connection connection = query.connection;
-  net::HttpRequest request = query.request;
-  if (!position_.empty()) {
-    connection.timeout = kWait + kGrace;
-    request.path += request.path.find('?') == std::string::npos ? '?' : '&';
-    request.path += query.protocol->wait_beyond(position_, kWait);
-  }
-  started_ = TimerClock::now();
+std::map<Queries::Name, sources::WatchQuery> Queries::make_queries(const Subscribe& asked, sources::Services& services,
+                                                                   QueryClients& clients) {
+  const sources::Kind& kind = *sources::find_kind(asked.source.first);
+  std::unique_ptr<sources::ServiceClient>& client = clients[asked.source];
+  if (refused_.erase(asked.source) > 0) client.reset();
+  std::map<Name, sources::WatchQuery> by_name;
+  if (asked.references.empty()) return by_name;
   try {
-    const Override withholding(trace_withholds_paths, resolve::trace_must_withhold(query.references));
-    requests.start(name, std::move(connection), std::move(request),
-                   position_.empty() ? net::LongRequests::End::kWithBody : query.protocol->end);
-    due_ = kNever;
-  } catch (const Error&) {
-    works_ = false;  // Reading its references meets the same fault, and reports it.
-    due_ = started_ + back_off_.next();
-  }
-}
-
-std::vector<PossibleChange> RepeatedQuery::take(const net::HttpResponse& response, const Answers& answers) {
-  const bool waited = !position_.empty();
-  try {
-    const sources::WatchReply reply = query.protocol->read(query, response, position_);
-    position_ = reply.position;
-    std::vector<PossibleChange> changes = changes_in(reply, answers);
-    if (waited) back_off_ = {};
-    works_ = true;
-    due_ = waited && changes.empty() ? started_ + kFruitlessPause : started_;
-    return changes;
-  } catch (const Error&) {
-    position_.clear();
-    digest_.reset();
-    works_ = false;
-    due_ = TimerClock::now() + back_off_.next();
-    return {PossibleChange{query.references.front()}};
-  }
-}
-
-std::vector<PossibleChange> RepeatedQuery::changes_in(const sources::WatchReply& reply, const Answers& answers) {
-  std::vector<PossibleChange> changes;
-  if (reply.values.empty() && std::exchange(digest_, reply.digest) != reply.digest) {
-    for (const Reference& reference : query.references) changes.push_back({reference});
-  }
-  for (size_t i = 0; i < reply.values.size(); ++i) {
-    const Value* held = answers.value(query.references[i]);
-    // A reference that is not listed may be absent or forbidden, and only reading it tells which.
-    if (reply.values[i].is_null()) {
-      if (held != nullptr) changes.push_back({query.references[i]});
-    } else if (held == nullptr || !same_data(*held, reply.values[i])) {
-      changes.push_back({query.references[i], reply.values[i], started_});
+    if (!client) client = services.connect(*kind.service, asked.source.second);
+    for (sources::WatchQuery& query : kind.watch(*client, asked.references)) {
+      const std::vector<Reference> references = std::exchange(query.references, {});
+      query.connection = for_waiting(std::move(query.connection));
+      const Name name(asked.source, query.connection.address + query.request.path);
+      std::ranges::copy(references,
+                        std::back_inserter(by_name.try_emplace(name, std::move(query)).first->second.references));
     }
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the references are polled, which reports it
   }
-  return changes;
+  for (auto& [name, query] : by_name) {
+    if (!std::ranges::is_sorted(query.references, ByAnswer())) std::ranges::sort(query.references, ByAnswer());
+  }
+  return by_name;
 }
 
-void OpenQueries::keep_open(std::vector<sources::WatchQuery> queries, size_t most) {
-  by_reference_.clear();
-  for (auto& [name, one] : by_name_) one.query.references.clear();
-  std::set<std::string> wanted;
-  for (const sources::WatchQuery& query : queries) wanted.insert(name_of(query));
-  std::erase_if(by_name_, [&](const auto& one) { return one.second.due() != kNever && !wanted.contains(one.first); });
-
-  std::map<std::string, size_t> open;
-  for (const auto& [name, one] : by_name_) ++open[one.query.connection.address];
-  for (sources::WatchQuery& query : queries) {
-    const std::string name = name_of(query);
-    if (!by_name_.contains(name) && open[query.connection.address]++ >= most) {
+void Queries::subscribe(const Subscribe& asked, sources::Services& services, QueryClients& clients, size_t most) {
+  std::map<Name, sources::WatchQuery> wanted = make_queries(asked, services, clients);
+  tell(CoverageChanged{asked.references, false});
+  std::map<std::string, size_t> to_server;
+  for (auto& [name, open] : open_) {
+    ++to_server[open.query.connection.address];
+    if (name.first == asked.source && !wanted.contains(name)) open.query.references.clear();
+  }
+  for (auto& [name, query] : wanted) {
+    if (const auto known = open_.find(name); known != open_.end()) {
+      replace(known->second, std::move(query));
+    } else if (to_server[query.connection.address]++ < most) {
+      set_works(open_[name] = {std::move(query)}, true);
+      workers_.start([this, own = name] { follow(own); });
+    } else {
       log_.warn_once({.summary = "there is more to watch than max_queries allows, so the rest is polled",
                       .hint = "raise max_queries in the watch block, or shorten poll"});
-      continue;
     }
-    RepeatedQuery& one = by_name_[name];
-    for (const Reference& reference : query.references) by_reference_[reference] = &one;
-    query.references.insert(query.references.end(), one.query.references.begin(), one.query.references.end());
-    one.query = std::move(query);
   }
+  tell(Subscribed{asked.source});
 }
 
-bool OpenQueries::covers(const Reference& reference) const {
-  const auto found = by_reference_.find(reference);
-  return found != by_reference_.end() && found->second->works();
+/// A reference that joins a query may have changed since it was read, and the query has gone past that.
+void Queries::replace(OpenQuery& open, sources::WatchQuery query) {
+  ChangesHeard joined;
+  for (const Reference& reference : query.references) {
+    if (!std::ranges::binary_search(open.query.references, reference, ByAnswer()))
+      joined.changes.push_back({reference});
+  }
+  open.query = std::move(query);
+  set_works(open, open.works);
+  tell(joined);
 }
 
-OpenQueries::Result OpenQueries::wait(std::span<const int> descriptors, Time deadline, const Answers& answers) {
-  for (auto& [name, one] : by_name_) {
-    if (one.due() <= TimerClock::now()) one.start(name, requests_);
-    deadline = std::min(deadline, one.due());
-  }
-  Result result;
-  const auto longest = std::chrono::ceil<std::chrono::milliseconds>(deadline - TimerClock::now());
-  for (const auto& [name, response] : requests_.wait(descriptors, longest)) {
-    RepeatedQuery& one = by_name_.at(name);
-    if (one.query.references.empty()) {
-      by_name_.erase(name);
-      result.wants_new_queries = true;
-      continue;
+void Queries::set_works(OpenQuery& open, bool works) {
+  open.works = works;
+  tell(CoverageChanged{open.query.references, works && open.query.sees_every_change});
+}
+
+void Queries::follow(const Name& name) {
+  OpenQuery& open = open_.at(name);
+  QueryReader reader;
+  Failures failures;
+  std::optional<net::Client> client;
+  net::Connection connected;
+  for (Time next = Time(); !open.query.references.empty() && !is_interrupted(); pause_for(next - clock_.now())) {
+    const Time asked = clock_.now();
+    const bool waits = reader.waits();
+    net::HttpResponse response;
+    try {
+      if (!client || connected != open.query.connection) client.emplace(connected = open.query.connection);
+      const Override withholding(trace_withholds_paths,
+                                 trace_output != nullptr && resolve::trace_must_withhold(open.query.references));
+      response = client->send(reader.next_request(open.query, kWait));
+      const ChangesHeard heard{reader.take(open.query, response), asked};
+      if (!open.works) set_works(open, true);
+      if (!heard.changes.empty()) tell(heard);
+      if (waits) failures = {};
+      next = waits && heard.changes.empty() ? asked + kFruitlessPause : asked;
+    } catch (const Error&) {
+      reader = {};
+      next = take_failure(name.first, open, response.status, failures);
     }
-    std::ranges::move(one.take(response, answers), std::back_inserter(result.changes));
-    if (response.status == 401 || response.status == 403) result.wants_new_queries = true;
-    const sources::WatchProtocol& protocol = *one.query.protocol;
-    if (response.status == 403 && !protocol.forbidden_summary.view().empty()) {
-      log_.warn_once({.summary = protocol.forbidden_summary, .hint = protocol.forbidden_hint});
-    }
   }
-  return result;
+  tell(QueryLost{name.first});
+  open_.erase(name);
+}
+
+Time Queries::take_failure(const SourceName& source, OpenQuery& open, int status, Failures& failures) {
+  chance_.now = clock_.now();
+  if (open.query.references.empty()) return chance_.now;
+  if (open.works) set_works(open, false);
+  const bool is_away = status == 0 || status == 429 || status >= 500;
+  // Reading a reference tells what is wrong. After a server's going, that too must not be done by all at once.
+  if (++failures.in_a_row > 1 || !is_away) tell(ChangesHeard{{{open.query.references.front()}}});
+  if (status == 401 || status == 403) {
+    refused_.insert(source);
+    tell(QueryLost{source});
+  }
+  const sources::WatchProtocol& protocol = *open.query.protocol;
+  if (status == 403 && !protocol.forbidden_summary.view().empty()) {
+    log_.warn_once({.summary = protocol.forbidden_summary, .hint = protocol.forbidden_hint});
+  }
+  if (!is_away) return failures.refusals.next(chance_);
+  const Duration span =
+      std::min<Duration>(kFirstSpan * (1U << std::min<size_t>(failures.in_a_row - 1, 4)), kLongestSpan);
+  return chance_.now + chance_.between(span / 10, span);
 }
 
 }  // namespace inlay::watch

@@ -1,86 +1,73 @@
 #pragma once
 #include <map>
 #include <memory>
-#include <optional>
-#include <span>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "base/time.h"
-#include "net/net.h"
+#include "sources/sources.h"
 #include "sources/watch_query.h"
-#include "watch/answers.h"
+#include "watch/clock.h"
+#include "watch/planner/planner.h"
+#include "watch/workers.h"
 
 namespace inlay::watch {
 
 class Log;
 
-/// Asks each kind of source for the queries that tell of changes to its references.
-class QueryPlanner {
- public:
-  explicit QueryPlanner(sources::Services& services) : services_(services) {}
+/// The clients through which queries are made. They belong to one reading of the configuration.
+using QueryClients = std::map<SourceName, std::unique_ptr<sources::ServiceClient>>;
 
-  /// `references` are in order. Those whose source cannot wait, or has faulty settings, get no query.
-  std::vector<sources::WatchQuery> plan(std::span<const Reference> references);
-  /// Has the next plan read token files and run login plugins again.
-  void forget_credentials() { clients_.clear(); }
+/// Waits for servers to tell of changes, with a job for each query. It never breaks a query off, since Consul would
+/// still count its connection.
+class Queries {
+ public:
+  Queries(WatchPlanner& planner, ForwardClock& clock, Workers& workers, Log& log, uint64_t seed)
+      : planner_(planner), clock_(clock), workers_(workers), log_(log), chance_(seed) {}
+
+  /// Carries the action out, with at most `most` queries to a server. It pauses if the service has to log in.
+  void subscribe(const Subscribe& asked, sources::Services& services, QueryClients& clients, size_t most);
+  size_t size() const { return open_.size(); }
 
  private:
-  sources::Services& services_;
-  std::map<std::pair<const sources::Service*, std::string>, std::unique_ptr<sources::ServiceClient>> clients_;
-};
+  /// Two queries that ask the same have the same name.
+  using Name = std::pair<SourceName, std::string>;
 
-/// One query, asked again and again, each time for what came after the last answer.
-class RepeatedQuery {
- public:
-  /// A query with no references is no longer wanted, and only waits for its last answer.
-  sources::WatchQuery query;
-
-  /// When to ask next, which is `kNever` while a request is under way.
-  Time due() const { return due_; }
-  void start(const std::string& name, net::LongRequests& requests);
-  /// Reads a response. After a failure it names one reference, whose reading tells what is wrong.
-  std::vector<PossibleChange> take(const net::HttpResponse& response, const Answers& answers);
-
-  /// Whether the query can be relied on to tell of every change.
-  bool works() const { return works_ && query.sees_every_change; }
-
- private:
-  std::vector<PossibleChange> changes_in(const sources::WatchReply& reply, const Answers& answers);
-
-  std::string position_;
-  std::optional<size_t> digest_;
-  Time started_;
-  Time due_;
-  BackOff back_off_;
-  bool works_ = true;
-};
-
-/// Waits for servers to tell of changes. It never breaks a query off, since Consul would still count its connection.
-class OpenQueries {
- public:
-  struct Result {
-    std::vector<PossibleChange> changes;
-    /// Whether `keep_open` should be called again, with credentials that are read anew.
-    bool wants_new_queries = false;
+  struct OpenQuery {
+    /// A query with no references is no longer wanted, and only waits for its last answer.
+    sources::WatchQuery query;
+    bool works = true;
   };
 
-  explicit OpenQueries(Log& log) : log_(log) {}
+  /// The failures of one query since it last waited in peace.
+  struct Failures {
+    size_t in_a_row = 0;
+    Retries refusals;
+  };
 
-  /// Keeps these queries open from now on, at most `most` to a server.
-  void keep_open(std::vector<sources::WatchQuery> queries, size_t most);
-  /// Whether a change to `reference` would be heard of. All other references must be polled.
-  bool covers(const Reference& reference) const;
-  size_t size() const { return by_name_.size(); }
+  std::map<Name, sources::WatchQuery> make_queries(const Subscribe& asked, sources::Services& services,
+                                                   QueryClients& clients);
+  void replace(OpenQuery& open, sources::WatchQuery query);
+  /// Asks again and again, for as long as the query is wanted.
+  void follow(const Name& name);
+  /// Gives the time of the next try.
+  Time take_failure(const SourceName& source, OpenQuery& open, int status, Failures& failures);
+  void set_works(OpenQuery& open, bool works);
 
-  /// Sleeps until a server answers, one of `descriptors` can be read, or `deadline` has come. It may wake sooner.
-  Result wait(std::span<const int> descriptors, Time deadline, const Answers& answers);
+  template <typename Event>
+  void tell(const Event& event) {
+    planner_.take(event, clock_.now());
+    workers_.wake();
+  }
 
- private:
+  WatchPlanner& planner_;
+  ForwardClock& clock_;
+  Workers& workers_;
   Log& log_;
-  net::LongRequests requests_;
-  std::map<std::string, RepeatedQuery> by_name_;
-  std::map<Reference, const RepeatedQuery*> by_reference_;
+  PlanClock chance_;
+  std::map<Name, OpenQuery> open_;
+  /// The sources whose credentials a server has refused, and which therefore need a new client.
+  std::set<SourceName> refused_;
 };
 
 }  // namespace inlay::watch

@@ -52,6 +52,7 @@ READS = [
 FAILED_READS = [
     f'vault("secret/leaks", {S})',
     f"vault({S})",
+    f'vault_token({{"cluster": {S}}})',
     f'vault("secret/leaks", "word", {{"cluster": {S}}})',
     f"consul_key({WHOLE})",
     f"consul_tree({S})",

@@ -71,3 +71,10 @@ def test_the_old_side_of_a_diff(audit, applied):
     audit("plan", *SITE)
     (audit.inlay.folder / "state/state.json").unlink()
     plan_and_apply(audit, gives=None)
+
+
+@drives("plan", "apply", "watch")
+def test_inlays_own_token_and_a_program_under_watch(audit):
+    configure(audit.inlay, f"${{vault_token()}} ${{{S}}}")
+    plan_and_apply(audit)
+    audit("watch", *SITE, "-export", f"A={WHOLE}", "--", "printenv", "A")

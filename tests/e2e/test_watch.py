@@ -204,12 +204,13 @@ def test_systemd_hears_of_readiness_only_once_the_files_are_there(inlay, watch):
         env = {"NOTIFY_SOCKET": "@" + systemd.getsockname()[1:].decode()}
         unheard = 'on_change = ["sh", "-c", "test -z \\"$NOTIFY_SOCKET\\""]'
         watcher = watch(from_source("a", "late.tpl", unheard), ready=False, env=env)
-        assert hear("STATUS=") == ["STATUS=cannot read a file's source"]
+        assert "READY=1" not in hear("STATUS=cannot read a file's source")
         inlay.write("late.tpl", "here")
         hear("READY=1")
         assert watcher.read("a") == "here"
         watcher.reload()
-        assert hear("READY=1")[0].startswith("RELOADING=1\nMONOTONIC_USEC=")
+        assert "READY=1" not in hear("RELOADING=1\nMONOTONIC_USEC=")
+        hear("READY=1")
         watcher.stop()
         hear("STOPPING=1")
 
@@ -233,8 +234,8 @@ def test_the_text_log_has_one_line_for_each_event(inlay):
     inlay.write("inlay.hcl", file_block("a", '"x"') + file_block("b", 'file("absent")'))
     log = inlay.folder / "log"
     with running([INLAY, "watch", "-root", "root"], log, inlay.env, cwd=inlay.folder):
-        wait_until(lambda: "error" in log.read_text(), "the error")
-    created, error, stopped = (re.sub(r"^\S+Z ", "", line) for line in log.read_text().splitlines())
+        wait_until(lambda: log.read_text().count("\n") == 2, "the error and the file")
+    error, created, stopped = sorted(re.sub(r"^\S+Z ", "", line) for line in log.read_text().splitlines())
     assert (created, stopped) == ("info: created /a", "info: stopped")
     assert re.match(r"error: .* \| at: \S*inlay.hcl:5", error)
 

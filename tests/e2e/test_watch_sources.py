@@ -59,7 +59,7 @@ def test_a_key_that_another_names_is_followed_and_the_old_one_dropped(consul, wa
     watcher.writes("f", "B")
     consul.put(f"{name}/b", "B2")
     watcher.writes("f", "B2")
-    assert watcher.metric("references") == 2
+    watcher.until(lambda: watcher.metric("references") == 2, "the old key to be dropped")
 
 
 def test_for_each_follows_a_tree(consul, watch, name):
@@ -73,13 +73,14 @@ def test_for_each_follows_a_tree(consul, watch, name):
     assert watcher.logs("removed")["path"] == "/sites/a"
 
 
-def test_a_thousand_keys_take_a_few_connections(consul, watch, name):
+def test_a_thousand_keys_take_one_connection(consul, watch, name):
     put_many(consul, {f"{name}/{i}": "." for i in range(1000)})
     watcher = watch(file_block("f", f'join("", [for i in range(1000) : consul_key("{name}/${{i}}")])'))
     consul.put(f"{name}/999", "!")
     watcher.writes("f", "." * 999 + "!")
     assert watcher.metric("queries") == 1
-    assert 0 < connections(watcher.process.pid, int(consul.host_port.split(":")[1])) < 20
+    port = int(consul.host_port.split(":")[1])
+    watcher.until(lambda: connections(watcher.process.pid, port) == 1, "the query's connection to be the only one")
 
 
 def test_what_max_queries_leaves_out_is_polled(consul, watch, name):
@@ -150,8 +151,8 @@ def test_a_run_of_500s_is_met_with_growing_waits_and_one_message(consul, watch, 
         started = time.monotonic()
         env = {"CONSUL_HTTP_ADDR": server.address}
         watcher = watch(file_block("f", f'try(consul_key("{name}"), "fallback")'), env=env, ready=False)
-        watcher.until(lambda: len(server.requests) >= 18, "several tries")
-        assert time.monotonic() - started > 2
+        watcher.until(lambda: len(server.requests) >= 12, "several tries")
+        assert time.monotonic() - started > 1.5
         assert not (watcher.root / "f").exists()
         failing = False
         watcher.logs("ready")

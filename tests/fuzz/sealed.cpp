@@ -39,7 +39,7 @@ class FixedAnswers final : public resolve::Source {
 const call::Library& sealed_library() {
   static const std::vector<call::Function> rows = [] {
     std::vector<call::Group> groups = hcl::functions::standard_functions();
-    for (const call::Group& group : sources::function_groups(sources::Commands::kRefused)) groups.push_back(group);
+    for (const call::Group& group : sources::function_groups(sources::Caller::kFile)) groups.push_back(group);
     std::vector<call::Function> kept;
     for (const call::Group& group : groups) {
       for (const call::Function& row : group.functions) {

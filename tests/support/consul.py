@@ -78,7 +78,8 @@ def consul_agent(acls=False, tls=False, port=None, connect=False):
             config["verify_incoming_https"] = True
         (folder / "agent.json").write_text(json.dumps(config, default=str))
         command = [program("consul"), "agent", "-dev", "-config-file", folder / "agent.json"]
-        with running(command, folder / "agent.log"):
+        with running(command, folder / "agent.log") as process:
+            agent.process = process
             wait_until(lambda: agent.put("ready", "yes"), "Consul to elect a leader")
             agent.request("DELETE", "kv/ready")
             if acls:

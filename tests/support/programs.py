@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import signal
 import socket
 import subprocess
 import time
@@ -135,3 +136,13 @@ def running(command, log, env=None, **options):
             process.wait()
         if command[0] == INLAY:
             refuse_internal_error(Path(log).read_bytes())
+
+
+@contextlib.contextmanager
+def paused(process):
+    """Stops a server with SIGSTOP for a while. The system still accepts its connections, and nothing answers them."""
+    process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        process.send_signal(signal.SIGCONT)

@@ -91,7 +91,10 @@ def vault_server(tls=False):
         )
         config = folder / "vault.hcl"
         config.write_text(SERVER.format(address=server.address, folder=folder, port=port, tls=listener))
-        with running([program("vault"), "server", "-config", config], folder / "vault.log", env={"HOME": folder}):
+        with running(
+            [program("vault"), "server", "-config", config], folder / "vault.log", env={"HOME": folder}
+        ) as process:
+            server.process = process
             wait_until(lambda: server.get("sys/init"), "Vault to listen")
             made = server.request("PUT", "sys/init", {"secret_shares": 1, "secret_threshold": 1})
             server.token, server.unseal_key = made["root_token"], made["keys"][0]

@@ -15,7 +15,7 @@ nomad_var: {app: {key: k}}
 
 /// Calls a source's function as a language would that wants the server's reply.
 Value raw_answer(std::string_view name, const char* path) {
-  const call::Library library(function_groups(Commands::kRefused));
+  const call::Library library(function_groups(Caller::kFile));
   call::Function function = *library.find(name);
   function.view = AnswerView::kRaw;
   resolve::Sources sources;

@@ -5,28 +5,15 @@
 
 #include "base/strings.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/long_running.h"
 #include "cli/flags.h"
+#include "cli/program_flags.h"
 #include "cli/terminal.h"
 #include "config/blocks.h"
-#include "formats/go/duration.h"
-#include "project/exec_values.h"
 #include "secrets/keys/keys.h"
 
 namespace inlay::cli {
 namespace {
-
-constexpr Flag kExecFlags[] = {
-    {"export", "NAME=EXPRESSION", "Sets a variable to the value of an HCL expression; repeatable"},
-    {"export-file", "NAME=EXPRESSION", "Puts the value in a file in memory, and its path in the variable; repeatable"},
-    {"env-from", "FILE", "Sets each variable of a dotenv, YAML or JSON file, encrypted or not; repeatable"},
-    {"pass-key", "ID", "Hands Ansible the vault password with this id; repeatable"},
-    {"pass-env", "NAME", "Hands on a credential that inlay used, such as VAULT_TOKEN; a glob; repeatable"},
-    {"mask", "", "Hides secrets in the program's output (default: true, but the run fails if that alters data)"},
-    {"on-expiry", "stop|restart|signal", "What to do when a lease cannot be renewed (default: stop)"},
-    {"reload-signal", "SIGNAL", "What -on-expiry signal sends (default: SIGHUP)"},
-    {"stop-signal", "SIGNAL", "What asks the program to end for a restart or a stop (default: SIGTERM)"},
-    {"stop-timeout", "DURATION", "How long it may take before it is killed (default: 30s)"},
-};
 
 constexpr Flag kClientFlags[] = {
     {"vault-id", "ID", "The label of the key block (default: default)"},
@@ -38,80 +25,23 @@ constexpr int kUnknownId = 2;
 /// own passwords.
 constexpr const char* kInsideClient = "INLAY_CLIENT";
 
-/// The keys of the `exec` block, each under the flag of the same name.
-class Options {
- public:
-  Options(const Arguments& arguments, const config::MergedBlock& block) : arguments_(arguments), block_(block) {}
-
-  std::string text(const std::string& key) const { return arguments_.value(flag_of(key)).value_or(block_.text(key)); }
-
-  Range where(const std::string& key) const {
-    return arguments_.value(flag_of(key)) ? Range() : block_.setting(key)->where();
-  }
-
-  std::vector<std::string> list(std::string_view key, std::string_view flag) const {
-    std::vector<std::string> all = block_.texts(key);
-    for (std::string& value : arguments_.values(flag)) all.push_back(std::move(value));
-    return all;
-  }
-
-  int signal(const std::string& key) const { return exec::signal_named(text(key), where(key)); }
-
-  exec::Masking masking() const {
-    if (!arguments_.value("mask") && block_.setting("mask")->origin() == "default") return exec::Masking::kIfLog;
-    return arguments_.is_set("mask", block_.is_true("mask")) ? exec::Masking::kOn : exec::Masking::kOff;
-  }
-
-  exec::OnExpiry on_expiry() const {
-    const std::string action = text("on_expiry");
-    if (action == "restart") return exec::OnExpiry::kRestart;
-    if (action == "signal") return exec::OnExpiry::kSignal;
-    if (action == "stop") return exec::OnExpiry::kStop;
-    throw Error({.summary = "unknown action for an expiring lease",
-                 .where = where("on_expiry"),
-                 .detail = action,
-                 .hint = "choose restart, signal or stop"});
-  }
-
-  std::chrono::nanoseconds stop_timeout() const {
-    if (const auto timeout = formats::parse_duration(text("stop_timeout"))) return *timeout;
-    throw Error({.summary = "-stop-timeout is not a duration", .hint = "write it like 30s or 1m30s"});
-  }
-
- private:
-  static std::string flag_of(const std::string& key) { return replace_all(key, "_", "-"); }
-
-  const Arguments& arguments_;
-  config::MergedBlock block_;
-};
-
-int run_program(const Arguments& arguments) {
-  exec::MemoryFiles files;
-  Session session(session_options(arguments));
-  const config::MergedBlock block = *session.configuration().root().block("exec");
-  const Options options(arguments, block);
-  project::ExecValues values(session, {data_options(arguments), arguments.values("env-from"),
-                                       arguments.values("export"), arguments.values("export-file")});
-
-  exec::ExecRequest task{.argv = arguments.operands(),
-                         .evaluate = [&](Reader& reader) { return values.evaluate(reader); },
-                         .passed_credentials = options.list("pass_env", "pass-env"),
-                         .masking = options.masking(),
-                         .on_expiry = options.on_expiry(),
-                         .reload_signal = options.signal("reload_signal"),
-                         .stop_signal = options.signal("stop_signal"),
-                         .stop_timeout = options.stop_timeout(),
-                         .warn = [](const Diagnostic& warning) { report(warning); },
-                         .forget_keys = [&] { session.forget_keys(); }};
-  for (const std::string& id : options.list("pass_keys", "pass-key")) {
-    task.passwords.emplace_back(id, session.keyring().password(id));
-  }
+/// The program runs on through a problem, and through the loss of whoever read about it.
+void warn_of_problem(Diagnostic problem) {
+  problem.severity = Severity::kWarning;
   try {
-    return exec::supervise(task, session.sources(), session.services(), files);
-  } catch (const exec::NotStarted& failure) {
-    report(failure);
-    return failure.status();
+    report(problem);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): there is nowhere else to say so
   }
+}
+
+/// The output is the program's, so `exec` keeps no log. It says only that it restarts the program.
+void warn_of_restart(const watch::LogEvent& event) {
+  if (event.name.view() != "restarting") return;
+  const bool is_for_lease = event.fields.front().value.as_text() == "lease";
+  warn_of_problem(
+      {.summary = is_for_lease
+                      ? Literal("a lease can be renewed no further, so the program is restarted with new values")
+                      : "a value has changed, so the program is restarted"});
 }
 
 int answer_ansible(const Arguments& arguments) {
@@ -145,21 +75,42 @@ int answer_ansible(const Arguments& arguments) {
 
 }  // namespace
 
+int run_program(const Arguments& arguments) {
+  exec::MemoryFiles files;
+  exec::UserProgram program(files, [](const Diagnostic& diagnostic) { report(diagnostic); });
+  auto setup = std::make_unique<ProgramSetup>(arguments);
+  if (!setup->has_program()) {
+    throw Error(
+        {.summary = "there is no program to run", .hint = "name it after --, or set command in the exec block"});
+  }
+  setup->add_program(program, watch::Reaction::kNone);
+  watch::Log log(warn_of_restart, warn_of_problem);
+  try {
+    return watch::supervise(std::move(setup), {.log = log, .program = &program});
+  } catch (const exec::NotStarted& failure) {
+    report(failure);
+    return failure.status();
+  }
+}
+
 std::vector<Command> exec_commands() {
   return {
       {
           .name = "exec",
-          .operands = {"-- PROGRAM [ARGUMENT...]", 1, Operands::kMany},
+          .operands = {"[-- PROGRAM [ARGUMENT...]]", 0, Operands::kMany},
           .summary = "Run a program with secrets in its environment or in memory-only files",
           .description = R"(
 Runs a program with the variables and files of the exec block and of the flags. It gets the signals
 that inlay gets, and inlay ends with its status. Secrets in its output are hidden. Leases are renewed
-while it runs and revoked at its end. The tokens and keys that inlay used are not handed on.)",
+while it runs and revoked at its end. The tokens and keys that inlay used are not handed on.
+The values are read once, unless -on-change has the program follow them.)",
           .example = R"(
 inlay exec -env-from prod.env.age -- ./server -port 8080
 inlay exec -export 'PGPASSWORD=vault("secret/db", "password")' -- psql -h db
+inlay exec -on-change restart -export 'LEVEL=consul_key("app/level")' -- ./server
 inlay exec -pass-key prod -- ansible-playbook site.yml)",
-          .flags = with_session_flags({{"Flags", kExecFlags}, data_flags(), variable_flags()}),
+          .flags = with_session_flags(
+              {program_flags("Flags"), following_flags("Following changes"), data_flags(), variable_flags()}),
           .run = run_program,
       },
       {

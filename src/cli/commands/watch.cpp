@@ -6,8 +6,10 @@
 #include "base/strings.h"
 #include "cli/bundle_flags.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/long_running.h"
 #include "cli/file_report.h"
 #include "cli/flags.h"
+#include "cli/program_flags.h"
 #include "cli/terminal.h"
 #include "config/blocks.h"
 #include "formats/json.h"
@@ -54,8 +56,6 @@ void print_event(const watch::LogEvent& event, config::WatchSettings::LogFormat 
 
 /// Each sets a key of the `watch` block: see `cli/flags.cpp`.
 constexpr Flag kSettingFlags[] = {
-    {"gather", "DURATION", "Renders once changes have paused for this long; 0s is at once (default: 250ms)"},
-    {"poll", "DURATION", "How often to read what cannot be waited on, such as Vault (default: 30s)"},
     {"listen", "[IP:]PORT", "Serves /health, /ready and /metrics; on 127.0.0.1 unless an IP is given"},
     {"log-format", "text|json", "The form of the log on standard error (default: text)"},
     {"leases-on-exit", "keep|revoke", "What becomes of leased credentials when it stops (default: keep)"},
@@ -65,78 +65,95 @@ constexpr Flag kBundleFlags[] = {
     {"bundle", "consul://PREFIX", "Applies this host's bundles from Consul, in place of file blocks"},
 };
 
-class Setup final : public watch::WatchSetup {
+/// A reading of the configuration, with its files or its bundle.
+class FileSetup final : public ProgramSetup {
  public:
-  explicit Setup(const Arguments& arguments)
-      : arguments_(arguments),
-        session_(session_options(arguments)),
-        settings_(config::watch_settings(session_.configuration())) {
-    session_.services().set_mode(sources::Services::Mode::kWatch);
-    if (!arguments.value("bundle")) project_.emplace(session_, file_options(arguments));
+  explicit FileSetup(const Arguments& arguments) : ProgramSetup(arguments) {
+    services().set_mode(sources::Services::Mode::kWatch);
   }
 
-  std::string state_folder() const { return project_ ? state_folder_of(arguments_) : bundle_state_folder(arguments_); }
-
-  void aim_at(watch::FileTarget& target) {
-    if (project_) {
-      const auto list = [this, &log = target.log](const files::Settle& settle) {
-        return project_->list(settle, [&](const Diagnostic& warning) { log.warn_once(warning); });
-      };
-      task_ = std::make_unique<watch::FileTask>(project_->project(), list, target);
-      return;
+  /// Makes the tasks. Whether there is a program was settled at the start.
+  void add_tasks(const watch::WatchParts& parts) {
+    if (has_program() != (parts.program != nullptr)) {
+      throw Error({.summary = "a reload cannot add or remove the program", .hint = "restart inlay"});
     }
-    watch::Subscription subscription{arguments_.value("bundle").value_or(""),
-                                     arguments_.value("cluster").value_or(kDefaultCluster), trust_of(arguments_)};
-    if (subscription.trust.host.empty()) subscription.trust.host = machine_name();
-    task_ = std::make_unique<watch::BundleTask>(subscription, session_.services(), session_.keyring(), target);
+    if (arguments().value("bundle")) {
+      add_bundle(*parts.placed, parts.log);
+    } else if (!has_program() || parts.placed->is_open() || !config::file_blocks(session().configuration()).empty()) {
+      add_files(*parts.placed, parts.log);
+    }
+    if (has_program()) add_program(*parts.program, watch::Reaction::kRestart);
   }
 
-  const config::WatchSettings& settings() const override { return settings_; }
-  watch::AnswerSources answer_sources() override {
-    return {session_.sources(), session_.services(), session_.mocked()};
-  }
-  watch::WatchTask& task() override { return *task_; }
+  watch::WatchTask* files() override { return task_.get(); }
 
  private:
-  const Arguments& arguments_;
-  Session session_;
-  config::WatchSettings settings_;
+  void add_files(watch::PlacedFiles& placed, watch::Log& log) {
+    project_.emplace(session(), file_options(arguments()));
+    if (!placed.is_open()) placed.open(state_folder_of(arguments()));
+    const auto list = [this, &log](const files::Settle& settle) {
+      return project_->list(settle, [&](const Diagnostic& warning) { log.warn_once(warning); });
+    };
+    task_ = std::make_unique<watch::FileTask>(project_->project(), list, placed, settings().gather);
+  }
+
+  void add_bundle(watch::PlacedFiles& placed, watch::Log& log) {
+    if (!placed.is_open()) placed.open(bundle_state_folder(arguments()));
+    watch::Subscription subscription{arguments().value("bundle").value_or(""),
+                                     arguments().value("cluster").value_or(kDefaultCluster), trust_of(arguments())};
+    if (subscription.trust.host.empty()) subscription.trust.host = machine_name();
+    task_ = std::make_unique<watch::BundleTask>(subscription, services(), session().keyring(), placed, log);
+  }
+
   std::optional<ManagedFiles> project_;
   std::unique_ptr<watch::WatchTask> task_;
 };
 
-int keep_fresh(const Arguments& arguments) {
+}  // namespace
+
+watch::WatchEnd watch_to_end(const Arguments& arguments) {
   if (!arguments.value("bundle") && (arguments.value("signers") || arguments.value("cluster"))) {
     throw Error({.summary = "-signers and -cluster are for bundles", .hint = "add -bundle consul://PREFIX"});
   }
-  auto first = std::make_unique<Setup>(arguments);
+  exec::MemoryFiles memory_files;
+  auto first = std::make_unique<FileSetup>(arguments);
+  if (!first->has_program()) memory_files.close();
   watch::Log log([format = first->settings().log_format](const watch::LogEvent& event) { print_event(event, format); });
-  files::State state(first->state_folder(), files::State::Use::kWrite);
-  watch::FileTarget target{root_of(arguments).folder(), state, others_of(arguments), disclosure_of(arguments), log};
-  first->aim_at(target);
+  watch::PlacedFiles placed({root_of(arguments).folder(), others_of(arguments), disclosure_of(arguments)}, log);
+  exec::UserProgram program(memory_files, [&](const Diagnostic& diagnostic) { log.report(diagnostic); });
+  const watch::WatchParts parts{log, &placed, first->has_program() ? &program : nullptr};
+  first->add_tasks(parts);
   const auto reload = [&] {
-    auto next = std::make_unique<Setup>(arguments);
-    next->aim_at(target);
+    auto next = std::make_unique<FileSetup>(arguments);
+    next->add_tasks(parts);
     return next;
   };
-  watch::run(std::move(first), reload, target);
-  return 0;
+  return watch::keep_watch(std::move(first), reload, parts);
 }
 
-}  // namespace
+int keep_fresh(const Arguments& arguments) { return watch_to_end(arguments).status; }
 
 std::vector<Command> watch_commands() {
   return {{.name = "watch",
+           .operands = Operands{"[-- PROGRAM [ARGUMENT...]]", 0, Operands::kMany},
            .summary = "Keep the managed files fresh, and their leases alive",
            .description = R"(
 Does what 'inlay apply' does, and again for each file whose sources or templates change. It renews
 tokens and leases, and replaces credentials and certificates before they end. Through an outage the
-last good files stay. SIGHUP reloads the configuration.)",
+last good files stay. SIGHUP reloads the configuration.
+
+A program is started once every file is in place, is restarted or signalled after a change, and
+gives inlay its status. It gets the values of the exec block, as under 'inlay exec'.)",
            .example = R"(
 inlay watch -config /etc/inlay -listen 9464
+inlay watch -on-change signal -- nginx -g 'daemon off;'
 inlay watch -bundle consul://inlay/bundles -identity /etc/ssh/ssh_host_ed25519_key -signers signers)",
-           .flags = with_project_flags(
-               {{"Watching", kSettingFlags}, destination_flags(), {"Fleets", kBundleFlags}, receiver_flags()}),
+           .flags = with_project_flags({following_flags("Changes"),
+                                        {"Watching", kSettingFlags},
+                                        destination_flags(),
+                                        program_flags("The program"),
+                                        {"Fleets", kBundleFlags},
+                                        receiver_flags()}),
            .run = keep_fresh}};
 }
 

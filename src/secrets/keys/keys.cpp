@@ -12,6 +12,7 @@
 #include "base/parallel.h"
 #include "base/process.h"
 #include "base/strings.h"
+#include "base/turn.h"
 #include "crypto/memory.h"
 #include "secrets/keys/ansible_settings.h"
 
@@ -123,7 +124,20 @@ void Keyring::require_own_thread() {
   if (sharing) throw NeedsLoading();
 }
 
+void Keyring::forget_failures() {
+  for (std::optional<std::deque<LazyKey>>* keys : {&passwords_, &identities_}) {
+    if (*keys) std::ranges::for_each(**keys, &LazyKey::forget_failure);
+  }
+  for (auto& [name, key] : fetched_) key.forget_failure();
+}
+
 void Keyring::for_each(size_t count, FunctionRef<void(size_t)> work) {
+  static std::recursive_mutex in_use;
+  std::optional<TurnLock> alone;
+  if (Turn::is_held()) {
+    alone.emplace(in_use);
+    forget_failures();  // A watcher tries again, and the server that holds a key may have come back.
+  }
   std::vector<std::vector<Diagnostic>> failures(count);
   const auto attempt = [&](size_t index) {
     try {
@@ -209,8 +223,7 @@ std::deque<LazyKey>& Keyring::passwords() {
   add(settings_.configured_password_files);
   for (const LazyKey& key : settings_.configured_passwords) {
     // The password is trimmed as a password file is, so that Ansible reads the same password from the same bytes.
-    keys.emplace_back(key.id(), key.origin(),
-                      [own = key]() mutable { return not_empty(trim(own.text()), own.origin()); });
+    keys.emplace_back(key.id(), key.origin(), [key] { return not_empty(trim(LazyKey(key).text()), key.origin()); });
   }
   named_passwords_ = keys.size();
   if (keys.empty() && settings_.interactive) add({{.source = "prompt"}});

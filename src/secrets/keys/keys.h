@@ -29,6 +29,7 @@ class LazyKey {
   /// What messages call the key: a path, a variable or a block.
   const std::string& origin() const { return origin_; }
   const std::string& text();
+  void forget_failure() { failure_.reset(); }
 
  private:
   std::string id_;
@@ -187,6 +188,7 @@ class Keyring {
   [[nodiscard]] Override<Asking> limit_asking(Asking asking) { return {asking_, asking}; }
 
  private:
+  void forget_failures();
   std::deque<LazyKey>& passwords();
   LazyKey password_key(const PasswordSource& source, PasswordUse purpose);
   LazyKey passphrase_key(const std::string& file, PasswordUse purpose);

@@ -92,19 +92,13 @@ std::vector<resolve::ReadPermission> check_keys_or_trees(ServiceClient& client, 
   return client.as<ConsulClient>().check(keys);
 }
 
-WatchReply read_listed_keys(const WatchQuery& query, const net::HttpResponse& response, const std::string& position) {
-  WatchReply reply = kConsulBlockingQuery.read(query, response, position);
-  const Value listing = response.ok() ? formats::parse_json(response.body) : Value();
-  std::map<std::string_view, const Value*> listed;
-  for (const Value& entry : items_or_none(listing)) listed[entry["Key"].as_text()] = &entry["Value"];
-  for (const Reference& key : query.references) {
-    const auto entry = listed.find(key.path);
-    reply.values.push_back(entry != listed.end() ? decoded(*entry->second) : Value());
-  }
-  return reply;
-}
+Entry listed_key(const Value& item) { return {item["Key"].as_text(), decoded(item["Value"])}; }
 
-constexpr WatchProtocol kKeyListingQuery = {wait_beyond_index, read_listed_keys};
+constexpr WatchProtocol kKeyListingQuery = {
+    .wait_beyond = wait_beyond_index,
+    .read = [](const WatchQuery& query, const net::HttpResponse& response,
+               const std::string& position) { return kConsulBlockingQuery.read(query, response, position); },
+    .listed_value = listed_key};
 
 std::string common_prefix(const std::string& a, const std::string& b) {
   const std::string prefix(a.begin(), std::ranges::mismatch(a, b).in1);

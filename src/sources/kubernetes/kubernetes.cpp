@@ -42,7 +42,7 @@ WatchReply read_watch_event(const WatchQuery& /*query*/, const net::HttpResponse
   return {version, std::hash<std::string>()(version)};
 }
 
-constexpr WatchProtocol kSecretWatch = {wait_beyond_version, read_watch_event, net::LongRequests::End::kWithFirstLine,
+constexpr WatchProtocol kSecretWatch = {wait_beyond_version, read_watch_event, net::ResponseEnd::kWithFirstLine,
                                         "Kubernetes does not let inlay watch a Secret, so it is polled",
                                         "add the verbs list and watch to the Role"};
 

@@ -74,7 +74,9 @@ bool has_own_credentials(const CallConnection& connection) {
 }
 
 VaultClients::~VaultClients() {
-  for (auto& [cluster, client] : clients_) client.log_out();
+  for (auto& [cluster, client] : clients_) {
+    if (client.use_count() == 1) client->log_out();
+  }
 }
 
 ServiceSettings VaultClients::settings_of(const std::string& cluster) {
@@ -86,8 +88,8 @@ ServiceSettings VaultClients::settings_of(const std::string& cluster) {
 }
 
 VaultClient& VaultClients::get(const std::string& cluster) {
-  if (const auto made = clients_.find(cluster); made != clients_.end()) return made->second;
-  return clients_.try_emplace(cluster, settings_of(cluster)).first->second;
+  if (const auto made = clients_.find(cluster); made != clients_.end()) return *made->second;
+  return *clients_.try_emplace(cluster, std::make_shared<VaultClient>(settings_of(cluster))).first->second;
 }
 
 std::optional<std::string> VaultClients::cluster_at(const CallConnection& connection) {
@@ -115,28 +117,29 @@ VaultClient& VaultClients::get(const std::string& cluster, const CallConnection&
   ServiceSettings settings = with_connection(configured, connection);
   if (base && settings == configured) return get(*base);
   for (auto& [name, client] : clients_) {
-    if (client.has_settings(settings)) return client;
+    if (client->has_settings(settings)) return *client;
   }
   const std::string name = fmt::format("{}call {}", '\0', clients_.size());
-  return clients_.try_emplace(name, std::move(settings)).first->second;
+  return *clients_.try_emplace(name, std::make_shared<VaultClient>(std::move(settings))).first->second;
 }
 
-std::set<std::string> VaultClients::adopt(VaultClients& other) {
+std::set<std::string> VaultClients::adopt(const VaultClients& other) {
   std::set<std::string> adopted;
   for (const auto& [cluster, client] : other.clients_) {
     try {
-      if (client.has_settings(settings_of(cluster))) adopted.insert(cluster);
+      // Resolving the settings of one cluster may have made the client of another.
+      if (client->has_settings(settings_of(cluster)) && clients_.try_emplace(cluster, client).second)
+        adopted.insert(cluster);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): we have no such cluster
     }
   }
-  // Resolving one cluster's settings may have made the client of another.
-  std::erase_if(adopted, [&](const std::string& cluster) { return clients_.contains(cluster); });
-  for (const std::string& cluster : adopted) clients_.insert(other.clients_.extract(cluster));
   return adopted;
 }
 
 void VaultClients::keep_logins() {
-  for (auto& [cluster, client] : clients_) client.keep_token();
+  for (auto& [cluster, client] : clients_) {
+    if (client.use_count() == 1) client->keep_token();
+  }
 }
 
 VaultCluster::VaultCluster(Services& services, std::string name)

@@ -15,6 +15,7 @@ namespace inlay::sources {
 extern const Kind kVaultKind;
 extern const Kind kVaultIssueKind;
 extern const Kind kVaultListKind;
+extern const Kind kVaultTokenKind;
 
 /// The labels of `auth` blocks.
 inline constexpr std::string_view kAuthMethods[] = {"token_file", "approle", "jwt", "kubernetes",

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/strings.h"
+#include "base/turn.h"
 #include "formats/json.h"
 #include "sources/aws/aws.h"
 #include "sources/azure/azure.h"
@@ -65,6 +66,8 @@ std::string credential_files(const ServiceSettings& settings) {
 }  // namespace
 
 const std::string& VaultClient::token() {
+  std::optional<TurnLock> first_login;
+  if (!token_) first_login.emplace(token_mutex_);
   if (login_failure_) throw Error(*login_failure_);
   if (token_) return *token_;
   if (login() == Login::kGiven) return token_.emplace(credential(settings_.text("token")));
@@ -92,6 +95,7 @@ bool VaultClient::risks_lockout() const { return login_refused_ && settings_.tex
 
 bool VaultClient::log_in_again() {
   if (login() == Login::kGiven) return false;
+  const TurnLock alone(token_mutex_);
   const std::optional<std::string> before = token_;
   try {
     log_in();
@@ -107,6 +111,7 @@ bool VaultClient::log_in_again() {
 
 void VaultClient::use_token(std::string token, TokenState state) {
   if (token_ == token) return;
+  ++tokens_used_;
   token_ = std::move(token);
   token_state_ = std::move(state);
 }

@@ -58,7 +58,8 @@ Mounts mounts_for(const PolicyRequest& request) {
   take_flags();
   std::vector<Reference> unnamed;
   for (const ListedCall& call : request.calls) {
-    if (is_surely_issued(call.reference) || mounts.find(call.reference.path) != nullptr) continue;
+    if (is_surely_issued(call.reference) || is_own_token(call.reference) || mounts.find(call.reference.path) != nullptr)
+      continue;
     if (!call.path_parts.front().empty()) unnamed.push_back({.path = call.path_parts.front()});
   }
   try {
@@ -161,7 +162,7 @@ PolicyText vault_policy(const PolicyRequest& request) {
   for (const ListedCall& call : request.calls) {
     const Reference& reference = call.reference;
 
-    if (has_own_credentials(reference.connection)) continue;
+    if (has_own_credentials(reference.connection) || is_own_token(reference)) continue;
     const size_t slash = call.path_parts.front().find('/');
     if (!policy.admit(call, slash != std::string::npos)) continue;
     const std::string path = vault_pattern(call.path_parts);

@@ -3,6 +3,7 @@
 
 #include "base/strings.h"
 #include "base/time.h"
+#include "base/turn.h"
 #include "formats/json.h"
 #include "sources/exchange.h"
 #include "sources/vault/internal.h"
@@ -117,7 +118,9 @@ Value VaultClient::call(std::string method, std::string_view path, const Value& 
   was_refused_ = false;
   net::HttpRequest one = request(std::move(method), path, body);
   one.repeat = repeat;
-  return reply_in(http_.send(one), path);
+  const net::HttpResponse response = http_.send(one);
+  was_refused_ = false;  // Another thread may have been refused meanwhile.
+  return reply_in(response, path);
 }
 
 Value VaultClient::reply_in(const net::HttpResponse& response, std::string_view path) const {
@@ -161,10 +164,12 @@ Diagnostic VaultClient::failure(const net::HttpResponse& response, std::string_v
   return general;
 }
 
-std::optional<LeaseTerm> VaultClient::token_term() {
+void VaultClient::look_token_up() {
+  token();  // A login tells the term itself.
+  if (known_token_term()) return;
+  const TurnLock alone(token_mutex_);
+  if (known_token_term()) return;
   try {
-    token();  // A login tells the term itself.
-    if (token_state_.term || !token_state_.may_look_itself_up) return token_state_.term;
     const Value data = call("GET", "auth/token/lookup-self")["data"];
     LeaseTerm term = term_of(data["ttl"], data["renewable"]);
     // Under a second is rounded to 0, which otherwise means for ever.
@@ -173,14 +178,41 @@ std::optional<LeaseTerm> VaultClient::token_term() {
     token_state_.uses_left = uses_of(data["num_uses"]);
   } catch (const Error&) {
     token_state_.may_look_itself_up = !was_refused_;  // A refusal costs a use too.
+    throw;
+  }
+}
+
+std::optional<LeaseTerm> VaultClient::known_token_term() const {
+  return token_state_.term || token_state_.may_look_itself_up ? token_state_.term : LeaseTerm();
+}
+
+std::optional<LeaseTerm> VaultClient::token_term() {
+  try {
+    look_token_up();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the term stays unknown
   }
   return token_state_.term;
 }
 
+std::string VaultClient::own_token() {
+  try {
+    look_token_up();
+  } catch (const Error&) {
+    if (!has_token() || token_state_.is_spent || !known_token_term()) throw;
+  }
+  if (!has_token() || token_state_.is_spent) {
+    throw Error(failure({.status = 403, .body = R"({"errors": ["invalid token"]})"}, "auth/token/lookup-self"));
+  }
+  return *token_;
+}
+
 LeaseTerm VaultClient::renew_token() {
+  const uint64_t number = token_number();
   const Value granted = call("POST", "auth/token/renew-self", Value::map({}))["auth"];
-  expect_reply(http_, [&] { token_state_.term = term_of(granted["lease_duration"], granted["renewable"]); });
-  return *token_state_.term;
+  LeaseTerm term;
+  expect_reply(http_, [&] { term = term_of(granted["lease_duration"], granted["renewable"]); });
+  if (number == token_number()) token_state_.term = term;
+  return term;
 }
 
 LeaseTerm VaultClient::renew(const std::string& lease_id) {

@@ -189,7 +189,7 @@ std::unique_ptr<ServiceClient> connect_vault(Services& services, const ClusterBl
   return std::make_unique<VaultCluster>(services, block.name());
 }
 
-constexpr const Kind* kVaultKinds[] = {&kVaultKind, &kVaultIssueKind, &kVaultListKind};
+constexpr const Kind* kVaultKinds[] = {&kVaultKind, &kVaultIssueKind, &kVaultListKind, &kVaultTokenKind};
 
 }  // namespace
 

@@ -1,6 +1,9 @@
 #pragma once
+#include <algorithm>
 #include <chrono>
 #include <map>
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -8,11 +11,13 @@
 #include "net/net.h"
 #include "sources/sources.h"
 
-/// Vault and OpenBao: stored secrets, issued credentials and logins. Other folders use `VaultClients` below, and
-/// `leases.h` to keep credentials alive.
+/// Vault and OpenBao: stored secrets, issued credentials and logins. Other folders use `VaultClients` below.
 namespace inlay::sources {
 
 extern const Service kVaultService;
+
+/// Whether `reference` is that of `vault_token()`, whose answer changes with each login.
+inline bool is_own_token(const Reference& reference) { return reference.source == "vault_token"; }
 
 /// The option `connection` of `vault()`, through which Ansible's lookups name a Vault and who they are to it.
 using CallConnection = std::map<std::string, std::string>;
@@ -25,6 +30,7 @@ struct LeaseTerm {
 };
 
 /// One Vault cluster's HTTP API. It tries to log in before its first request, and later only when it is told to.
+/// Threads that take turns may share it.
 class VaultClient {
  public:
   /// Where the client's token comes from.
@@ -70,6 +76,12 @@ class VaultClient {
   /// Logs in, and gives whether the token is now another. The old token stays valid, and stays in use if this throws.
   bool log_in_again();
 
+  /// Counts the tokens that the client has had, and so tells one from the next. It is 0 while there is none.
+  uint64_t token_number() const { return has_token() ? std::max<uint64_t>(tokens_used_, 1) : 0; }
+  /// Gives the token itself, once Vault has told its term or refused to.
+  std::string own_token();
+  /// Gives what `token_term` has learnt so far. A token that may not look itself up is taken never to end.
+  std::optional<LeaseTerm> known_token_term() const;
   /// Gives nothing if the token may not look itself up.
   std::optional<LeaseTerm> token_term();
   LeaseTerm renew_token();
@@ -102,6 +114,7 @@ class VaultClient {
   [[noreturn]] void refuse_last_use();
   void use_token(std::string token, TokenState state);
   const std::string& token();
+  void look_token_up();
   void log_in();
   Value login_body();
   std::string login_credential(const std::string& key, const std::string& usual_file = {}) const;
@@ -114,7 +127,10 @@ class VaultClient {
   /// The headers that the settings add to every request, such as a gateway's.
   net::Headers headers_;
   net::Client http_;
+  /// Held for a login, and while the token is looked up.
+  std::recursive_mutex token_mutex_;
   std::optional<std::string> token_;
+  uint64_t tokens_used_ = 0;
   std::optional<Error> login_failure_;
   mutable TokenState token_state_;
   /// What the auth block's files held at the last login.
@@ -134,7 +150,7 @@ class VaultClients {
   explicit VaultClients(Services& services) : services_(services) {}
   VaultClients(const VaultClients&) = delete;
   VaultClients& operator=(const VaultClients&) = delete;
-  /// Logs out of each Vault.
+  /// Logs out of each Vault whose client nobody has adopted.
   ~VaultClients();
 
   VaultClient& get(const std::string& cluster);
@@ -142,12 +158,13 @@ class VaultClients {
   /// address.
   VaultClient& get(const std::string& cluster, const CallConnection& connection);
   /// The clients made so far, by cluster. One for a call's own connection has a name that no cluster has.
-  std::map<std::string, VaultClient>& all() { return clients_; }
+  const std::map<std::string, std::shared_ptr<VaultClient>>& all() const { return clients_; }
 
-  /// Takes over, with its login, each client of `other` that has the settings which one of ours would have. References
-  /// to those clients stay valid. Gives their clusters.
-  std::set<std::string> adopt(VaultClients& other);
-  /// Says that leases must outlive this process, and so must the tokens that took them.
+  /// Shares, with its login, each client of `other` that has the settings which one of ours would have. Gives their
+  /// clusters.
+  std::set<std::string> adopt(const VaultClients& other);
+  /// Says that leases must outlive this process, and so must the tokens that took them. It passes over a
+  /// client that is shared.
   void keep_logins();
 
  private:
@@ -156,7 +173,7 @@ class VaultClients {
   std::optional<std::string> cluster_at(const CallConnection& connection);
 
   Services& services_;
-  std::map<std::string, VaultClient> clients_;
+  std::map<std::string, std::shared_ptr<VaultClient>> clients_;
 };
 
 }  // namespace inlay::sources

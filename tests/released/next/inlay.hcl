@@ -90,3 +90,27 @@ data {
   facts        = "facts"
   file_roots   = ["salt", "formulas"]
 }
+
+file "/run/next.token" {
+  content    = vault_token({ cluster = "next" })
+  mend       = true
+  gather     = "2s"
+  gather_max = "10s"
+}
+
+exec {
+  command     = ["next", "-serve"]
+  on_change   = "signal"
+  splay       = "5s"
+  inherit_env = ["LC_*", "PATH"]
+  drop_env    = ["LC_ALL"]
+  stdout      = "/var/log/next.out"
+  stderr      = "/var/log/next.err"
+}
+
+watch {
+  reload_signal   = "SIGUSR1"
+  stop_signal     = "SIGQUIT"
+  pid_file        = "/run/next.pid"
+  exit_on_failure = "10m"
+}
