@@ -1,7 +1,6 @@
 """A secret and 1,000 parameters of AWS beside the `aws` program, and a file under KMS beside sops."""
 
 import json
-import shutil
 import threading
 import time
 from collections.abc import Iterator
@@ -14,6 +13,8 @@ from support.fake_server import fake_server
 from support.keys import run_peer
 from support.programs import INLAY, program
 
+# Debian's program, which takes its endpoint only from a flag.
+AWS_PROGRAM = "/usr/bin/aws"
 PARAMETERS = 1000
 DELAY_SECONDS = 0.020
 # Parameter Store's default quota.
@@ -45,7 +46,7 @@ class ParameterStore:
         return 200, {"Parameters": [{"Name": name, "Value": self.values[name]} for name in names]} | more
 
 
-def single_rows(folder: Path, aws_program: str) -> Iterator[Row]:
+def single_rows(folder: Path) -> Iterator[Row]:
     """moto checks and answers each request once. After that its answer is repeated, so that its own time is left out."""
     answers: dict[tuple[str, bytes], Any] = {}
 
@@ -58,9 +59,8 @@ def single_rows(folder: Path, aws_program: str) -> Iterator[Row]:
     with moto_server() as aws, fake_server(repeat, aws.address) as server:
         env = aws.env | {"HOME": folder, "AWS_ENDPOINT_URL": server.address, "SOPS_DISABLE_VERSION_CHECK": "1"}
         aws.put_secret("bench", "hunter2")
-        # Debian 12's program takes its endpoint only from the flag.
         read = [
-            aws_program,
+            AWS_PROGRAM,
             "--endpoint-url",
             server.address,
             "secretsmanager",
@@ -95,14 +95,14 @@ def single_rows(folder: Path, aws_program: str) -> Iterator[Row]:
         )
 
 
-def parameters_row(folder: Path, aws_program: str) -> Row:
+def parameters_row(folder: Path) -> Row:
     store = ParameterStore()
     (folder / "parameters.tpl").write_text("".join(f'${{aws_parameter("{name}")}}\n' for name in store.values))
     with fake_server(store.answer) as server:
         env = {"HOME": folder, "AWS_ENDPOINT_URL": server.address, "AWS_DEFAULT_REGION": "eu-west-1"}
         env |= {"AWS_ACCESS_KEY_ID": "bench", "AWS_SECRET_ACCESS_KEY": "bench"}
         render = Run([INLAY, "render", "-out", "parameters", "parameters.tpl"], folder, env)
-        listing = [aws_program, "--endpoint-url", server.address, "ssm", "get-parameters-by-path", "--path=/bench"]
+        listing = [AWS_PROGRAM, "--endpoint-url", server.address, "ssm", "get-parameters-by-path", "--path=/bench"]
         ours, theirs = measure(render, Run([*listing, "--with-decryption"], folder, env), turns=3)
 
         store.is_limited, store.accepted = True, []
@@ -121,8 +121,5 @@ def parameters_row(folder: Path, aws_program: str) -> Row:
 
 
 def rows(folder: Path) -> Iterator[Row]:
-    aws_program = shutil.which("aws")
-    if aws_program is None:
-        raise RuntimeError("the aws program is missing: scripts/install-packages bench installs it")
-    yield from single_rows(folder, aws_program)
-    yield parameters_row(folder, aws_program)
+    yield from single_rows(folder)
+    yield parameters_row(folder)

@@ -148,8 +148,15 @@ net::Connection metadata_connection(std::string address, const net::Connection& 
 }
 
 net::HttpResponse probe_metadata(const std::string& address, const net::HttpRequest& request) {
-  const net::Connection limits{.timeout = std::chrono::seconds(1), .max_retries = 0};
-  return net::Client(metadata_connection(address, limits)).send(request);
+  using namespace std::chrono_literals;
+  static std::recursive_mutex mutex;
+  static std::map<std::string, std::chrono::steady_clock::time_point> silent_until;
+  const TurnLock lock(mutex);
+  if (silent_until.contains(address) && std::chrono::steady_clock::now() < silent_until.at(address)) return {};
+  net::HttpResponse response =
+      net::Client(metadata_connection(address, {.timeout = 1s, .max_retries = 0})).send(request);
+  if (response.status == 0) silent_until[address] = std::chrono::steady_clock::now() + 3s;
+  return response;
 }
 
 std::string metadata_outcome(const std::string& address, const net::HttpResponse& response) {

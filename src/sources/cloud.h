@@ -106,7 +106,8 @@ std::string run_credential_program(std::string_view source, Process process);
 
 /// Gives a connection to this machine's metadata service, which passes no proxy.
 net::Connection metadata_connection(std::string address, const net::Connection& limits);
-/// Sends `request` once, and waits one second for the answer.
+/// Sends `request` once, and waits one second for the answer. The clouds share one address, so after a silence it is
+/// not asked again for a moment.
 net::HttpResponse probe_metadata(const std::string& address, const net::HttpRequest& request);
 /// Says for `refuse_without_credentials` what a metadata service has answered.
 std::string metadata_outcome(const std::string& address, const net::HttpResponse& response);

@@ -317,3 +317,11 @@ def test_a_job_stores_what_you_read_even_if_the_cluster_reads_the_rest(inlay, no
         assert "hunter2" not in json.dumps(nomad.get("job/from-aws"))
     finally:
         nomad.stop_jobs()
+
+
+def test_job_check_knows_that_a_nomad_client_has_no_such_function(inlay):
+    template = 'template {\ndestination = "secrets/a"\ndata = "{{ aws_parameter `/app/url` }}"\n}'
+    task = f'driver = "raw_exec"\nconfig {{ command = "/bin/true" }}\nenv {{ A = aws_secretsmanager("app/one") }}\n{template}'
+    inlay.write("a.nomad.hcl", f'job "a" {{\ngroup "g" {{\ntask "t" {{\n{task}\n}}\n}}\n}}\n')
+    result = inlay("job", "check", "-offline", "a.nomad.hcl", status=None)
+    assert "unless your Nomad has aws_parameter" in result.out

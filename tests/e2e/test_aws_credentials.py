@@ -99,6 +99,7 @@ def test_a_block_has_its_own_keys_and_role_and_exec_hands_on_only_the_callers(in
     given = dict(line.split("=", 1) for line in shown.splitlines() if line.startswith(("A=", "AWS_")))
     assert given == {k: v for k, v in inlay.environment(WRONG_KEYS).items() if k.startswith("AWS_")} | {"A": "hunter2"}
     assert keys["secret_key"] not in inlay("config", "show").out
+    assert "both a profile and an access_key" in failure(inlay, CALL, "-set=aws.profile=other")
 
 
 def test_a_web_identity_is_traded_once_and_unsigned(inlay, aws, reader):
@@ -181,7 +182,7 @@ def test_a_containers_keys_are_renewed_before_they_end(inlay, aws, watch):
     assert (agent.requests[0].headers["Authorization"], watcher.read("a")) == ("first", "hunter2")
 
 
-def test_each_cloud_probes_a_silent_metadata_service_once_and_names_all_that_it_tried(inlay, azure):
+def test_a_silent_metadata_service_is_probed_once_and_each_cloud_names_all_that_it_tried(inlay, azure):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         host = f"127.0.0.1:{silent.getsockname()[1]}"
         env = dict.fromkeys(
@@ -190,8 +191,7 @@ def test_each_cloud_probes_a_silent_metadata_service_once_and_names_all_that_it_
         others = f'gcp_secret("a"), gcp_secret("b"), azure_secret("{azure.vault.address}", "a")'
         message = failure(inlay, f"try([{BOTH}, {others}], 1)", env=env | azure.endpoints | {"GCE_METADATA_HOST": host})
         silent.setblocking(False)
-        for _ in range(3):
-            silent.accept()[0].close()
+        silent.accept()[0].close()
         pytest.raises(BlockingIOError, silent.accept)
     assert message.count(f"tried the instance's metadata service at http://{host}: no answer") == 3
     assert all(f"tried {place}" in message for place in ("AWS_ACCESS_KEY_ID", "GOOGLE_CREDENTIALS", "the program az"))

@@ -8,6 +8,7 @@ import base64
 import contextlib
 import json
 import time
+from pathlib import Path
 
 import pytest
 
@@ -85,7 +86,7 @@ def test_the_login_of_aws_is_signed_for_the_global_endpoint_whatever_the_region(
 
 def test_the_logins_of_google(inlay, vault, google):
     inlay.env |= google.endpoints | google.instance_env
-    account = google.credential_files(inlay.folder)["account"][0]
+    account = Path(google.credential_files(inlay.folder)["account"][0]).read_text()
     with taking_logins(vault) as server:
 
         def jwt_of(**keys):

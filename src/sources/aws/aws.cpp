@@ -19,8 +19,8 @@ namespace {
 /// No row names a variable. The chain reads those for every block, and `exec` leaves them to its program.
 constexpr SettingRow kAwsSettings[] = {
     {"region"},
-    {.key = "profile", .group = "identity"},
-    {.key = "access_key", .group = "identity"},
+    {"profile"},
+    {"access_key"},
     {.key = "secret_key", .credential = {.is_hidden = true}},
     {.key = "session_token", .credential = {.is_hidden = true}},
     {"role_arn"},

@@ -203,6 +203,8 @@ AwsAccess AwsAccess::of(const ServiceSettings& settings, const std::string& pref
                                    .session_token = text("session_token"),
                                    .identity = "the access_key of the configuration"},
                    .limits = settings.connection};
+  if (!access.profile.empty() && !access.keys.key_id.empty())
+    refuse_credential_source("the configuration", "it has both a profile and an access_key");
   if (!text("role_arn").empty())
     access.roles.push_back({text("role_arn"), text("role_session_name"), text("external_id")});
   return access;

@@ -226,8 +226,8 @@ std::vector<resolve::Result> AwsApi::list_all(std::string_view action, std::stri
   std::vector<resolve::Result> results(bodies.size());
   std::vector<std::vector<Value>> items(bodies.size());
   // The listings that have another page, each with the token that asks for it.
-  std::vector<std::pair<size_t, std::string>> open;
-  for (size_t i = 0; i < bodies.size(); ++i) open.emplace_back(i, "");
+  std::vector<std::pair<size_t, std::string>> open(bodies.size());
+  for (size_t i = 0; i < open.size(); ++i) open[i].first = i;
 
   for (size_t page = 1; !open.empty(); ++page) {
     const std::vector<std::pair<size_t, std::string>> asked = std::exchange(open, {});

@@ -99,6 +99,8 @@ std::string call_cloud_kms(Services& services, const Value& key, const std::stri
 std::string signed_login_jwt(const ServiceSettings& vault, const std::string& audience, const net::Connection& limits) {
   constexpr int64_t kUsualMinutes = 10;  // A role of Vault takes up to 15, so this clock may be ahead of Vault's.
   const GoogleAccess access{.credentials = credential(vault.text("auth.credentials")), .limits = limits};
+  if (!access.credentials.empty() && !access.credentials.starts_with('{'))
+    refuse_credential_source("the auth block", "its credentials must be the JSON itself, such as file(PATH) gives");
   const std::string named = vault.text("auth.service_account");
   const std::string email = named.empty() || named == "default" ? google_token(access).service_account : named;
   if (email.empty())
