@@ -77,12 +77,13 @@ class KindSource final : public resolve::Source {
 }  // namespace
 
 /// Declares the row that a service's folder defines, so that one line here is all that the service needs.
-// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name to declare
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare
 #define INLAY_SERVICE(row)    \
   [] {                        \
     extern const Service row; \
     return &row;              \
   }()
+// NOLINTEND(bugprone-macro-parentheses)
 
 std::span<const Service* const> all_services() {
   static const std::array services = {
