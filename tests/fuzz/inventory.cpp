@@ -2,6 +2,8 @@
 
 #include "data/ansible/inventory.h"
 
+#include <algorithm>
+
 #include "data/ansible/inventory_formats.h"
 #include "fuzz/targets.h"
 

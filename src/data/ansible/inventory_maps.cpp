@@ -23,7 +23,7 @@ bool is_blank(const Data& value) {
   return datum.kind != vars::Datum::Kind::kFloat && datum.size == 0;
 }
 
-const Data& checked_variables(const Data& variables) {
+Data checked_variables(const Data& variables) {
   if (variables.is_map() || is_blank(variables)) return variables;
   refuse_inventory(variables.where(), "variables are not a map", "write them as lines of name: value");
 }
