@@ -44,6 +44,8 @@ class CommentMover {
   struct Line {
     size_t start;
     std::optional<size_t> column;
+
+    bool has_comment() const { return column.has_value(); }
   };
 
   using LineIterator = std::vector<Line>::const_iterator;
@@ -64,9 +66,10 @@ class CommentMover {
     auto comment = block.children.begin();
     for (auto entry = block.children.begin(); entry != block.children.end(); ++entry) {
       if (entry->is_comment()) continue;
+      const bool has_comments = comment != entry || has_comment_in_gap(entry->start);
       end_gap(entry->start, column_of(text_, entry->start), &block);
       // An item that is left empty would hand its comments on to the next key.
-      if (comment != entry && block.kind == TextNode::Kind::kList && entry->begin == entry->end) {
+      if (has_comments && block.kind == TextNode::Kind::kList && entry->begin == entry->end) {
         edits_.push_back({entry->end, entry->end, " null"});
       }
       for (; comment != entry; ++comment) {
@@ -129,6 +132,10 @@ class CommentMover {
     return lines;
   }
 
+  bool has_comment_in_gap(size_t limit) const {
+    return before_ && std::ranges::any_of(gap_after(*before_->entry, limit), &Line::has_comment);
+  }
+
   /// A mark that ends a block must not come to stand above the next entry, at `column`. So the lines up to the last
   /// such mark become one run at `inner`. Gives the line after them.
   LineIterator keep_marks_inside(LineIterator first, LineIterator end, size_t inner, size_t column) {
@@ -150,8 +157,7 @@ class CommentMover {
     const std::optional<Before> before = std::exchange(before_, std::nullopt);
     if (!before) return;
     const std::vector<Line> lines = gap_after(*before->entry, limit);
-    const auto has_comment = [](const Line& line) { return line.column.has_value(); };
-    auto rest = std::ranges::find_if(lines, has_comment);
+    auto rest = std::ranges::find_if(lines, &Line::has_comment);
     if (rest == lines.end()) return;
     const size_t inner = column_of(text_, before->entry->start);
     const bool is_list = before->parent->kind == TextNode::Kind::kList;
@@ -160,7 +166,7 @@ class CommentMover {
     if (!ends_block && std::ranges::all_of(lines, is_like_first)) return;
 
     // After a list that is not indented, a comment with a blank line below it would count as the list's own.
-    if (ends_block && inner == column && rest == lines.begin() && !std::ranges::all_of(lines, has_comment)) {
+    if (ends_block && inner == column && rest == lines.begin() && !std::ranges::all_of(lines, &Line::has_comment)) {
       edits_.push_back({rest->start, rest->start, std::string(newline_of(text_))});
     }
     // SOPS misplaces the comments that end a list whose last item is empty or in brackets.
