@@ -22,6 +22,7 @@ STAGE_INPUTS = {
     "hcl": (f"{SECRET} ${{1}}", f"${{{WORD}}}"),
     "jinja": (f"{SECRET} {{{{ 1 }}}}", f"{{{{ {WORD} }}}}"),
     "salt-jinja": (f"{SECRET} {{{{ 1 }}}}", f"{{% {WORD} %}}"),
+    "consul-template": (f"{SECRET} {{{{ 1 }}}}", f"{{{{ {WORD} }}}}"),
     "yaml": (f"a: {json.dumps(SECRET)}", f"a: *{WORD}"),
     "json": (f"[{json.dumps(SECRET)}]", f"[{WORD}]"),
     "dotenv": (f"A={WORD}", f'A="{WORD}'),

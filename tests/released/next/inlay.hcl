@@ -114,3 +114,35 @@ watch {
   pid_file        = "/run/next.pid"
   exit_on_failure = "10m"
 }
+
+allow_env = ["DB_*"]
+
+consul {
+  name    = "by-jwt"
+  address = "https://consul.example.com:8501"
+  login "jwt" {
+    mount    = "ci"
+    role     = "deploy"
+    jwt      = "a token"
+    jwt_file = "ci.jwt"
+  }
+}
+
+nomad {
+  login "jwt" {
+    mount    = "ci"
+    role     = "deploy"
+    jwt      = "a token"
+    jwt_file = "ci.jwt"
+  }
+}
+
+jobs "prod/*" {
+  namespace      = "prod"
+  region         = "eu"
+  secrets        = "cluster"
+  var_files      = ["prod.vars"]
+  vars           = { count = 2 }
+  sensitive_vars = ["dsn"]
+  allow_exposed  = ["web.main"]
+}
