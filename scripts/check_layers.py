@@ -21,7 +21,7 @@ ROWS = [
     ["exec", "watch/planner"],
     ["bundle"],
     ["files"],
-    ["config", "nomad_agent", "data/*"],
+    ["config", "nomad_agent", "ct_config", "data/*"],
     ["data"],
     ["layers", "render"],
     ["gotpl/functions"],

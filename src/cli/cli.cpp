@@ -22,7 +22,7 @@ constexpr Literal kSeeHelp = "add -help for the command's flags and an example";
 const Flag& find_flag(const Command& command, std::string_view name) {
   Suggester suggester(name);
   for (const FlagGroup& group : command.flags) {
-    for (const Flag& flag : group.flags) {
+    for (const Flag& flag : group.all()) {
       if (flag.name == name || flag.alias == name) return flag;
       suggester.consider(flag.name);
     }
@@ -87,8 +87,8 @@ std::optional<Arguments> parse_arguments(const Command& command, std::span<const
   std::vector<std::string> operands;
   Literal hint_for_surplus = command.operands.hint_for_surplus;
   for (auto word = words.begin(); word != words.end(); ++word) {
-    if (*word == "--") {
-      operands.insert(operands.end(), word + 1, words.end());
+    if (*word == "--" || (command.operands.end_the_flags && !looks_like_flag(*word))) {
+      operands.insert(operands.end(), *word == "--" ? word + 1 : word, words.end());
       break;
     }
     if (!looks_like_flag(*word)) {

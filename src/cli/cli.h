@@ -1,5 +1,6 @@
 #pragma once
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <map>
 #include <optional>
@@ -9,6 +10,10 @@
 #include <vector>
 
 #include "base/error.h"
+
+namespace inlay::layers {
+struct Request;
+}
 
 /// This folder parses command lines and does all the printing. Start with `Command`, a row that drives the parsing, the
 /// help and the man pages. `flags.h` has the flags that many commands share, and `terminal.h` prints. The commands
@@ -29,6 +34,10 @@ struct Flag {
 struct FlagGroup {
   std::string_view title;
   std::span<const Flag> flags;
+  /// This takes the place of `flags` where they are worked out, so that only a command that needs them pays for it.
+  std::span<const Flag> (*gather)() = nullptr;
+
+  std::span<const Flag> all() const { return gather != nullptr ? gather() : flags; }
 };
 
 /// A parsed command line. Flags go by their name, without the dash.
@@ -53,6 +62,9 @@ class Arguments {
   const std::vector<Given>& given() const { return given_; }
   const std::vector<std::string>& operands() const { return operands_; }
 
+  /// A command that runs another with a configuration of its own making sets this. It is called at each loading.
+  std::function<void(layers::Request&)> configure;
+
  private:
   std::vector<Given> given_;
   std::vector<std::string> operands_;
@@ -67,6 +79,8 @@ struct Operands {
   size_t most = 0;
   /// For a command that is often given one operand too many, this says what the user probably wants.
   Literal hint_for_surplus;
+  /// Whether all that follows the first operand is an operand too, as for Go's flags.
+  bool end_the_flags = false;
 };
 
 /// A row of the command table.

@@ -231,7 +231,9 @@ std::string json_of(const Report& report, std::vector<Entry> heading) {
 }
 
 void print_report(const Arguments& arguments, const Report& outcome, std::vector<Entry> heading) {
-  print(Stream::kOut, arguments.is_set("json") ? json_of(outcome, std::move(heading)) : text_of(outcome));
+  // Under a stand-in, standard output is the program's.
+  print(arguments.is_set("report-to-stderr") ? Stream::kErr : Stream::kOut,
+        arguments.is_set("json") ? json_of(outcome, std::move(heading)) : text_of(outcome));
 }
 
 }  // namespace

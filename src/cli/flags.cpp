@@ -194,6 +194,7 @@ layers::Request config_request(const Arguments& arguments) {
   request.fill_variables = [&arguments](hcl::VariableInputs& inputs) {
     inputs = variable_inputs(arguments, inputs.undeclared);
   };
+  if (arguments.configure) arguments.configure(request);
   return request;
 }
 

@@ -89,7 +89,7 @@ ManPage command_page(const Command& command) {
   roff += ".SH DESCRIPTION\n" + replace_all(escaped(command.description), "\n\n", "\n.PP\n") + "\n";
   for (const FlagGroup& group : command.flags) {
     roff += ".SH " + ascii_upper(group.title) + "\n";
-    for (const Flag& flag : group.flags) {
+    for (const Flag& flag : group.all()) {
       roff += fmt::format(".TP\n\\fB\\-{}\\fR \\fI{}\\fR\n{}\n", escaped(flag.name), escaped(flag.value),
                           escaped(flag_help(flag)));
     }
@@ -151,7 +151,7 @@ Choices choices_of(std::span<const Command> commands) {
     std::vector<Choice>& flags = all.flags[fmt::format("{} *", command.name)];
     flags.push_back({"-help", "Shows the flags and an example"});
     for (const FlagGroup& flag_group : command.flags) {
-      for (const Flag& flag : flag_group.flags) {
+      for (const Flag& flag : flag_group.all()) {
         flags.push_back({fmt::format("-{}", flag.name), std::string(flag.help)});
         all.words[fmt::format("{} *-{} ", command.name, flag.name)] = alternatives_in(flag.value);
       }
@@ -263,7 +263,7 @@ std::string help_page(const Command& command) {
     page += "\n" + wrapped(paragraph, page_width());
   page += heading("Example") + "  " + replace_all(trim(command.example), "\n", "\n  ") + "\n";
   for (const FlagGroup& group : command.flags) {
-    const auto rows = vector_of<HelpEntry>(group.flags, [&](const Flag& flag) {
+    const auto rows = vector_of<HelpEntry>(group.all(), [&](const Flag& flag) {
       return HelpEntry{std::string(trim(fmt::format("-{} {}", flag.name, flag.value))), flag_help(flag)};
     });
     page += heading(group.title) + definition_list(rows);

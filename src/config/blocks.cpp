@@ -91,6 +91,17 @@ constexpr Row kExecRows[] = {
     {"exec.stop_timeout", Shape::kDuration, "30s"},
 };
 
+constexpr Row kEnvTemplateRows[] = {
+    {"exec.env_template", Shape::kLabelledBlock},
+    {"exec.env_template.*.source", Shape::kPath},
+    {"exec.env_template.*.content", Shape::kString},
+    {"exec.env_template.*.left_delimiter", Shape::kString},
+    {"exec.env_template.*.right_delimiter", Shape::kString},
+    {"exec.env_template.*.deny_functions", Shape::kOneOrMore},
+    {"exec.env_template.*.sandbox", Shape::kPath},
+    {"exec.env_template.*.strict_keys", Shape::kBool},
+};
+
 constexpr Row kFileRows[] = {
     {.path = "file", .shape = Shape::kLabelledBlock, .names = "each host data"},
     {"file.*.path", Shape::kString},
@@ -99,6 +110,9 @@ constexpr Row kFileRows[] = {
     {"file.*.pipe", Shape::kString},
     {"file.*.left_delimiter", Shape::kString},
     {"file.*.right_delimiter", Shape::kString},
+    {"file.*.deny_functions", Shape::kOneOrMore},
+    {"file.*.sandbox", Shape::kPath},
+    {"file.*.strict_keys", Shape::kBool},
     {"file.*.vars", Shape::kOpenBlock},
     {"file.*.for_each", Shape::kAny},
     {"file.*.hosts", Shape::kOneOrMore},
@@ -110,13 +124,18 @@ constexpr Row kFileRows[] = {
     {"file.*.folder_mode", Shape::kAny},
     {"file.*.folder_owner", Shape::kString},
     {"file.*.folder_group", Shape::kString},
+    {"file.*.make_folders", Shape::kBool},
     {"file.*.validate", Shape::kList},
     {"file.*.on_change", Shape::kList},
     {"file.*.mend", Shape::kBool},
     {"file.*.gather", Shape::kDuration},
     {"file.*.gather_max", Shape::kDuration},
     {"file.*.timeout", Shape::kDuration},
+    {"file.*.command_env", Shape::kMap},
+    {"file.*.inherit_env", Shape::kOneOrMore},
+    {"file.*.drop_env", Shape::kOneOrMore},
     {"file.*.backup", Shape::kBool},
+    {"file.*.backup_suffix", Shape::kString},
     {"file.*.in_place", Shape::kBool},
 };
 
@@ -192,8 +211,8 @@ Enum choice(const MergedBlock& block, std::string_view key, std::string_view fir
 
 const Key& inlay_schema() {
   static const std::vector<Row> of_services = service_rows();
-  static const std::span<const Row> tables[] = {of_services, kKeyRows,  kHostRows, kExecRows,
-                                                kFileRows,   kJobsRows, kWatchRows};
+  static const std::span<const Row> tables[] = {of_services,      kKeyRows,  kHostRows, kExecRows,
+                                                kEnvTemplateRows, kFileRows, kJobsRows, kWatchRows};
   static const Key schema = make_schema(tables);
   return schema;
 }
@@ -273,6 +292,10 @@ std::vector<MergedBlock> file_blocks(const Configuration& configuration) {
     for (const auto& block : all->children()) refuse_repeats(*block, configuration.layers());
   }
   return configuration.root().blocks("file");
+}
+
+gotpl::Restrictions restrictions_of(const MergedBlock& block) {
+  return {block.texts("deny_functions"), block.text("sandbox"), block.is_true("strict_keys")};
 }
 
 std::string JobsBlock::secrets() const {

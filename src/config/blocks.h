@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "config/config.h"
+#include "gotpl/restrictions.h"
 
 /// The blocks of `inlay.hcl` other than those of the services, each as a plain struct.
 namespace inlay::config {
@@ -77,6 +78,9 @@ std::vector<StageBlock> stage_blocks(const Configuration& configuration);
 /// Gives the `file` blocks, in order. Throws for a label that one `-config` path has twice: merged, such blocks would
 /// send the content of one to the hosts of the other.
 std::vector<MergedBlock> file_blocks(const Configuration& configuration);
+
+/// Gives what a `file` or an `env_template` block forbids its Go template.
+gotpl::Restrictions restrictions_of(const MergedBlock& block);
 
 /// A `jobs "GLOB"` block. Its settings are read only for a job that it matches, so that the others need none of its
 /// variables and files. A text that is not set is empty.

@@ -342,7 +342,8 @@ InlayLayers read_inlay_layers(const Request& request, const call::Library& funct
   InlayLayers layers{Layers(inlay_schema())};
   add_service_environment(*layers.root);
   struct stat status{};
-  layers.was_found = request.paths.empty() && ::lstat(kUsualFile, &status) == 0;
+  if (request.text) layers.files.push_back({request.text});
+  layers.was_found = request.paths.empty() && !request.text && ::lstat(kUsualFile, &status) == 0;
   layers.gather(layers.was_found ? std::vector<std::string>{kUsualFile} : request.paths);
   read_files(layers, request, functions);
   layers.override_with(request.overrides);

@@ -30,6 +30,7 @@ struct CommandRun {
   std::string root;
   /// The command's output is withheld if it could quote a secret that is not to be shown.
   bool withheld;
+  EnvironmentChanges environment;
 };
 
 std::string end_of_output(int output) {
@@ -44,12 +45,14 @@ std::string end_of_output(int output) {
 std::optional<std::string> failure_of(const CommandRun& invocation) {
   const Descriptor output(::memfd_create("output", MFD_CLOEXEC | MFD_ALLOW_SEALING));
   if (!output) throw_errno("cannot run a program", "memfd_create", "check the limits on processes and open files");
+  EnvironmentChanges environment = invocation.environment;
+  environment["INLAY_ROOT"] = invocation.root;
   ProcessResult result;
   try {
     result = run_process({.argv = invocation.argv,
                           .out = Channel::to(output.get()),
                           .err = Channel::to(output.get()),
-                          .environment = {{"INLAY_ROOT", invocation.root}},
+                          .environment = std::move(environment),
                           .timeout = invocation.timeout});
   } catch (const Error& error) {
     return fmt::format("{}: {}", error.what(), error.first().detail);
@@ -82,7 +85,8 @@ void validate(const Plan& plan, const Staging& staging, const State& state, Disc
     const File& file = plan.changes[i].file;
     if (!plan.changes[i].writes_content() || file.placement.validate.empty()) continue;
     CommandRun check{file.placement.validate, file.placement.timeout, plan.root,
-                     others_have_secrets || (disclosure == Disclosure::kHide && file.content.has_secret())};
+                     others_have_secrets || (disclosure == Disclosure::kHide && file.content.has_secret()),
+                     file.placement.command_env};
     for (std::string& word : check.argv) word = replace_all(word, "%s", staging.candidate(i));
     if (const auto failure = failure_of(check)) {
       rejections.push_back({.summary = "validate rejected a file's new content",

@@ -2,6 +2,7 @@
 #include <sys/types.h>
 
 #include <chrono>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,6 +17,9 @@ namespace inlay::files {
 
 /// A program and its arguments. It holds no secret, and no shell reads it.
 using Argv = std::vector<std::string>;
+
+/// What a command's environment has in place of inlay's. A name with no value is unset.
+using EnvironmentChanges = std::map<std::string, std::optional<std::string>>;
 
 inline constexpr std::chrono::milliseconds kDefaultTimeout = std::chrono::minutes(5);
 
@@ -46,6 +50,13 @@ struct Placement {
   bool in_place = false;
   /// `executable` says whether a new file without a mode may be run.
   bool executable = false;
+
+  // The rest holds on this machine alone: no bundle or state carries it.
+
+  bool makes_folders = true;
+  /// If this is not empty, the old content is kept under the file's name with this ending, in place of the one before.
+  std::string backup_suffix;
+  EnvironmentChanges command_env;
 
   bool operator==(const Placement&) const = default;
 };

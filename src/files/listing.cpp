@@ -1,6 +1,7 @@
 #include "files/listing.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <optional>
@@ -39,6 +40,8 @@ class BlockReader {
   Argv command(std::string_view attribute, RelativePaths relative_paths);
   std::string path(RelativePaths relative_paths);
   WatchKeys watch_keys();
+  EnvironmentChanges command_env();
+  void read_local_settings(Placement& placement, RelativePaths relative_paths);
   [[noreturn]] void refuse(std::string_view attribute, Literal summary, std::string detail, Literal hint) const;
 
   BlockEvaluator& evaluator_;
@@ -194,6 +197,39 @@ WatchKeys BlockReader::watch_keys() {
   return keys;
 }
 
+EnvironmentChanges BlockReader::command_env() {
+  EnvironmentChanges changes;
+  const Value inherited = value("inherit_env");
+  const Value dropped = value("drop_env");
+  for (char** entry = environ; *entry != nullptr && !(inherited.is_null() && dropped.is_null()); ++entry) {
+    const std::string name(split(*entry, "=").front());
+    const auto matches = [&](const Value& globs) {
+      return std::ranges::any_of(texts_or_none(globs),
+                                 [&](const std::string& glob) { return glob_matches(glob, name); });
+    };
+    if (matches(dropped) || (!inherited.is_null() && !matches(inherited))) changes[name] = std::nullopt;
+  }
+  // It is neither shown nor stored, so it may hold secrets.
+  const Value given = checked("command_env", evaluator_.evaluate(block_, "command_env", each_).revealed());
+  for (const auto& [name, text] : entries_or_none(given))
+    changes[name] = text.is_null() ? std::nullopt : std::optional(text.as_text());
+  return changes;
+}
+
+void BlockReader::read_local_settings(Placement& placement, RelativePaths relative_paths) {
+  for (const char* key : {"make_folders", "backup_suffix", "command_env", "inherit_env", "drop_env"}) {
+    if (relative_paths == RelativePaths::kRefused && block_.setting(key))
+      refuse(key, "a bundle cannot carry this setting", key, "leave it out, or manage this file with apply or watch");
+  }
+  const Value makes_folders = value("make_folders");
+  placement.makes_folders = makes_folders.is_null() || makes_folders.as_bool();
+  placement.backup_suffix = text("backup_suffix");
+  if (placement.backup_suffix.find('/') != std::string::npos)
+    refuse("backup_suffix", "a backup's ending has a slash", placement.backup_suffix, R"(write it like ".bak")");
+  placement.backup = placement.backup || !placement.backup_suffix.empty();
+  placement.command_env = command_env();
+}
+
 std::optional<Wanted> BlockReader::read(const std::shared_ptr<const data::Host>& host, RelativePaths relative_paths) {
   Wanted wanted{.placement = Placement{.path = path(relative_paths),
                                        .attributes = attributes(""),
@@ -215,6 +251,7 @@ std::optional<Wanted> BlockReader::read(const std::shared_ptr<const data::Host>&
     if (wanted.placement.timeout.count() <= 0) refuse("timeout", "not a timeout", timeout, "write it like 30s or 10m");
   }
   wanted.watch = watch_keys();
+  read_local_settings(wanted.placement, relative_paths);
   if (pending_) return std::nullopt;
   const Argv& validate = wanted.placement.validate;
   const auto names_candidate = [](const std::string& word) { return word.find("%s") != std::string::npos; };

@@ -90,6 +90,11 @@ class Planner {
                   .folder_access = numbers_of(file.placement.folders)};
     const Record* record = state_.record(file.placement.path);
     change.owed = record != nullptr && record->owed;
+    if (!file.placement.makes_folders && !change.destination.missing_folders.empty()) {
+      throw Error({.summary = "a file's folder does not exist, and inlay is told not to make it",
+                   .detail = change.destination.missing_folders.front(),
+                   .hint = "make the folder, or take make_folders or create_dest_dirs out"});
+    }
     if (!change.destination.status) {
       change.access.mode = change.access.mode.value_or(new_file_mode(file));
       change.drifted = record != nullptr;
@@ -98,9 +103,9 @@ class Planner {
 
     const struct stat& status = *change.destination.status;
     if (file.content.has_secret() && !file.placement.attributes.mode && change.destination.is_public()) {
-      throw Error(
-          secret_readable_by_all(file.placement.path, status.st_mode,
-                                 R"(say who may read it in its block: mode = "0600", or "0640" for its group too)"));
+      throw Error(secret_readable_by_all(
+          file.placement.path, status.st_mode,
+          R"(say who may read it in its block: mode = "0600", or "0640" for its group too; a stand-in calls that perms)"));
     }
     change.access = {change.access.mode.value_or(status.st_mode & ALLPERMS),
                      change.access.owner.value_or(status.st_uid), change.access.group.value_or(status.st_gid)};
@@ -145,7 +150,7 @@ class Planner {
     const Placement& placement = change.file.placement;
     if (placement.on_change.empty()) return;
     const auto [place, is_first] = reloads_.try_emplace(placement.on_change, plan_.reloads.size());
-    if (is_first) plan_.reloads.push_back({.command = placement.on_change});
+    if (is_first) plan_.reloads.push_back({.command = placement.on_change, .environment = placement.command_env});
     Reload& reload = plan_.reloads[place->second];
     reload.timeout = std::max(reload.timeout, placement.timeout);
     reload.paths.push_back(placement.path);

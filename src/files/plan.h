@@ -72,6 +72,8 @@ struct Change {
 /// One `on_change` command, for all the files that share it.
 struct Reload {
   Argv command;
+  /// That of the first file which names the command.
+  EnvironmentChanges environment;
   std::chrono::milliseconds timeout{};
   std::vector<std::string> paths;
   /// `owed` is true if an earlier run should have run the command, and it has not succeeded since.

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "base/file.h"
+#include "config/blocks.h"
 #include "crypto/digest.h"
 #include "files/evaluation.h"
 #include "files/inputs.h"
@@ -106,7 +107,9 @@ Value content_of(const Project& project, const Wanted& wanted, const FileBody& b
          .where = place_of(wanted.block, "content"),
          .hint = "give it either a source or a string as its content; an empty file has content = \"\""});
   }
-  if (wanted.source.empty() && wanted.pipe.empty() && wanted.delimiters == gotpl::Delimiters()) return body.content;
+  const gotpl::Restrictions restrictions = config::restrictions_of(wanted.block);
+  const bool expects_go = wanted.delimiters != gotpl::Delimiters() || restrictions != gotpl::Restrictions();
+  if (wanted.source.empty() && wanted.pipe.empty() && !expects_go) return body.content;
 
   const Value each = wanted.each.is_null() ? Value() : Value::map({{"each", wanted.each}});
   render::Renderer renderer(project.runtime, variables.with(each).with(body.vars), reader);
@@ -116,6 +119,7 @@ Value content_of(const Project& project, const Wanted& wanted, const FileBody& b
                             ? render::Input{.name = name, .text = body.content, .pipe = wanted.pipe, .where = where}
                             : renderer.file(wanted.source, wanted.pipe, where);
   input.delimiters = wanted.delimiters;
+  input.restrictions = restrictions;
   std::vector<gotpl::WrittenFile> asked_for;
   input.written_files = &asked_for;
   Value content = renderer.render(input);

@@ -245,7 +245,8 @@ void Staging::commit(size_t index) {
   const Change& change = plan_.changes[index];
   const std::string& path = change.destination.path;
   Slot& slot = slots_[index];
-  if (!slot.backup.empty()) move(slot.backup, backup_path(path));
+  const std::string& suffix = change.file.placement.backup_suffix;
+  if (!slot.backup.empty()) move(slot.backup, suffix.empty() ? backup_path(path) : path + suffix);
   if (overwrites(change)) {
     overwrite(change);
   } else if (change.writes_content()) {

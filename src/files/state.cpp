@@ -92,9 +92,14 @@ Record decode_record(const Value& object) {
 }  // namespace
 
 State::State(std::string folder, Use use) : folder_(std::move(folder)) {
+  key_ = crypto::random_bytes(kKeyBytes);
+  if (folder_ == kNoStateFolder) {
+    origin_ = Origin::kRead;
+    return;
+  }
   if (use == Use::kWrite) lock();
   load();
-  if (is_new()) key_ = crypto::random_bytes(kKeyBytes);
+  if (was_damaged()) key_ = crypto::random_bytes(kKeyBytes);
 }
 
 void State::lock() {
@@ -165,6 +170,7 @@ const Record* State::record(const std::string& path) const {
 }
 
 void State::save() {
+  if (folder_ == kNoStateFolder) return;
   static std::recursive_mutex saving;
   const TurnLock alone(saving);
   std::string text = encode();

@@ -33,6 +33,9 @@ struct BundleRecord {
   int64_t serial = 0;
 };
 
+/// With this as its folder, a state lasts only as long as the process.
+inline constexpr std::string_view kNoStateFolder = "/dev/null";
+
 /// The state folder. docs/files.md has its format.
 class State {
  public:

@@ -26,6 +26,8 @@ struct RenderInputs {
   std::function<Value(const std::string& name)> variable;
   /// The text of a file that `file` names; or Pending or Unknown.
   std::function<Value(const std::string& path)> load;
+  /// See `Restrictions`.
+  bool strict_keys = false;
   /// HCL's functions, of which `plugin` runs `command`.
   const call::Library* sources = nullptr;
   /// If this is set, it gives what is printed for an action whose value, or whose choice of a branch, is not known.

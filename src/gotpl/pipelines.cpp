@@ -230,6 +230,7 @@ Value TemplateRunner::field_of(const Value& subject, std::string_view name, cons
   const GoType& type = type_of(now);
   if (type.kind == GoType::Kind::kMap) {
     std::optional<Value> member = find_member(now, name);
+    if (!member && state_.inputs.strict_keys) locating(where, [&] { refuse_absent_member(now, name); });
     return member ? *std::move(member) : absent_member(now, name);
   }
   // Go lets a template take fields from a dot that it was not given.

@@ -183,6 +183,16 @@ Value as_element(const Value& value) {
   return absent_member(dict({}), own_type(value)->aside.items().back().as_text()).marked(value.mark());
 }
 
+void refuse_absent_member(const Value& map, std::string_view key) {
+  try {
+    refuse_missing(
+        with_own_type(kNilType, {}, OwnType::Role::kMissing, Value::seq({map, Value::text(key)})).marked(map.mark()));
+  } catch (Error& error) {
+    error.diagnostics().front().hint = "correct its name, or take it with index, which strict_keys lets pass";
+    throw;
+  }
+}
+
 void refuse_missing(const Value& value) {
   if (!has_role(value, OwnType::Role::kMissing)) return;
   const Value& map = own_type(value)->aside.items().front();

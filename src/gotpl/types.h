@@ -120,6 +120,8 @@ Value absent_member(const Value& map, std::string_view key);
 Value as_element(const Value& value);
 /// Throws if `value` is missing, with the nearest key that does exist.
 void refuse_missing(const Value& value);
+/// Throws the same for a key that `map` lacks, whatever the type of its elements.
+void refuse_absent_member(const Value& map, std::string_view key);
 [[noreturn]] void refuse_type(std::string_view wanted, const Value& found);
 
 bool is_true(const Value& value);

@@ -29,6 +29,8 @@ struct FlagValue {
 struct Request {
   /// Files and folders, lowest first. With none, `./inlay.hcl` if it exists.
   std::vector<std::string> paths;
+  /// A file that lies only in memory. If there is one, it is the only file.
+  SourcePtr text;
   std::vector<FlagValue> overrides;
   /// `fill_variables` is called only when a file declares a variable.
   std::function<void(hcl::VariableInputs&)> fill_variables;

@@ -1,5 +1,8 @@
 #include "project/exec_values.h"
 
+#include <algorithm>
+
+#include "config/blocks.h"
 #include "exec/exec.h"
 #include "hcl/hcl.h"
 
@@ -69,6 +72,31 @@ std::vector<Value> ExecValues::read_files(const std::vector<std::string>& paths,
   return maps;
 }
 
+Value ExecValues::render_templates(Reader& reader) {
+  render::Renderer renderer(templating_.runtime(), {}, reader);
+  std::vector<Entry> variables;
+  for (const config::MergedBlock& block : block_.blocks("env_template")) {
+    const std::string source = block.text("source");
+    const std::optional<config::Setting> content = block.setting("content");
+    if (source.empty() == !content) {
+      throw Error({.summary = "an env_template has both source and content, or neither",
+                   .where = block.where(),
+                   .hint = "give it one of them"});
+    }
+    render::Input input = content ? render::Input{.name = fmt::format("the env_template {}", block.label()),
+                                                  .text = content->evaluate(reader),
+                                                  .pipe = "consul-template",
+                                                  .where = block.where()}
+                                  : renderer.file(source, "consul-template", block.where());
+    if (std::string left = block.text("left_delimiter"); !left.empty()) input.delimiters.left = std::move(left);
+    if (std::string right = block.text("right_delimiter"); !right.empty()) input.delimiters.right = std::move(right);
+    input.restrictions = config::restrictions_of(block);
+    variables.push_back({block.label(), renderer.render(input)});
+  }
+  const bool is_pending = std::ranges::any_of(variables, &Value::is_pending, &Entry::value);
+  return is_pending ? Value::pending() : Value::map(std::move(variables));
+}
+
 Value ExecValues::evaluate(Reader& reader) {
   // The layers of data may need keys, so they are loaded only if they are used, or to check -env.
   std::optional<render::Renderer> renderer;
@@ -102,8 +130,9 @@ Value ExecValues::evaluate(Reader& reader) {
     return Value::map(std::move(entries));
   };
   const std::optional<config::Setting> paths = block_.setting("env_from");
-  const Value env = merged({merged(read_files(block_.texts("env_from"), paths ? paths->where() : Range(), reader)),
-                            of_block("env"), merged(read_files(env_files_, {}, reader)), of_flags(variables_)});
+  const Value env =
+      merged({merged(read_files(block_.texts("env_from"), paths ? paths->where() : Range(), reader)), of_block("env"),
+              render_templates(reader), merged(read_files(env_files_, {}, reader)), of_flags(variables_)});
   return Value::map({{"env", env}, {"files", merged({of_block("files"), of_flags(files_)})}});
 }
 

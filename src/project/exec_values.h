@@ -37,6 +37,7 @@ class ExecValues {
 
   static std::vector<Export> parse_exports(const std::vector<std::string>& given, std::string_view flag);
   std::vector<Value> read_files(const std::vector<std::string>& paths, const Range& where, Reader& reader);
+  Value render_templates(Reader& reader);
 
   const call::Library& trusted_functions_;
   std::vector<std::string> env_files_;

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "config/reader.h"
+#include "ct_config/ct_config.h"
 #include "hcl/functions/functions.h"
 #include "layers/layers.h"
 #include "secrets/keys/keys.h"
@@ -16,6 +17,7 @@ namespace {
 
 call::Library library(sources::Caller caller) {
   std::vector<call::Group> groups = hcl::functions::standard_functions();
+  groups.push_back(ct_config::envconsul_functions());
   std::ranges::copy(sources::function_groups(caller), std::back_inserter(groups));
   return call::Library(std::move(groups));
 }

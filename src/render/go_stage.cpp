@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <filesystem>
 
+#include "base/file.h"
 #include "base/strings.h"
 #include "gotpl/functions/functions.h"
 #include "gotpl/gotpl.h"
@@ -45,6 +47,30 @@ void refuse_unless_it_reads(const StageCall& step, const SourcePtr& source) {
        .hint = R"(to render it, give pipe = "consul-template" or -pipe consul-template; to copy it, give "raw")"});
 }
 
+void refuse_denied_functions(const gotpl::TemplateFile& file, const std::vector<std::string>& globs) {
+  for (const auto& function : file.functions) {
+    const auto denies = [&](const std::string& glob) { return glob_matches(glob, std::string(function.first)); };
+    if (std::ranges::none_of(globs, denies)) continue;
+    throw Error({.summary = "this template may not call this function",
+                 .where = function.second,
+                 .hint = "do without it, or take it off the block's deny_functions or function_denylist",
+                 .cause = Cause::kMistake});
+  }
+}
+
+/// Links are followed, so none leads out. A part that does not exist is left to the reading.
+void refuse_outside(const std::string& sandbox, const std::string& path) {
+  std::error_code failure;
+  const std::filesystem::path folder = std::filesystem::canonical(sandbox, failure);
+  const std::filesystem::path file =
+      failure ? "" : std::filesystem::weakly_canonical(path_from(working_folder(), path), failure);
+  if (!failure && std::mismatch(folder.begin(), folder.end(), file.begin(), file.end()).first == folder.end()) return;
+  throw Error({.summary = "a template reads a file outside its sandbox",
+               .detail = fmt::format("{} is not below {}", path, sandbox),
+               .hint = "move the file there, or widen the block's sandbox or sandbox_path",
+               .cause = Cause::kMistake});
+}
+
 }  // namespace
 
 bool is_go_by_content(const StageCall& step, const Payload& payload) {
@@ -60,6 +86,12 @@ Payload run_go_template(const StageCall& step, Payload payload) {
   if (goes_by_ending(step, payload, ".tpl") || goes_by_ending(step, payload, ".tmpl"))
     refuse_unless_it_reads(step, source);
   const gotpl::TemplateFile& parsed = renderer.runtime().go_template(source, delimiters);
+  const gotpl::Restrictions& restrictions = step.input.restrictions;
+  refuse_denied_functions(parsed, restrictions.denied_functions);
+  const auto load = [&](const std::string& path) {
+    if (!restrictions.sandbox.empty()) refuse_outside(restrictions.sandbox, path);
+    return renderer.load(path);
+  };
 
   const Variables& variables = renderer.variables();
   if (variables.unresolved.is_pending()) return {.text = variables.unresolved};
@@ -69,7 +101,8 @@ Payload run_go_template(const StageCall& step, Payload payload) {
                              .data = variables.dot(),
                              .unread_data = variables.unresolved,
                              .evaluate = [&](const vars::Data& data) { return renderer.evaluate(data); },
-                             .load = [&](const std::string& path) { return renderer.load(path); },
+                             .load = load,
+                             .strict_keys = restrictions.strict_keys,
                              .sources = &renderer.runtime().functions()});
   if (step.input.written_files != nullptr) {
     std::ranges::move(rendered.files, std::back_inserter(*step.input.written_files));

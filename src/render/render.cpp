@@ -77,11 +77,12 @@ class PipeRun {
       return stage.name == "consul-template" ||
              (stage.name == "hcl" && goes_by_name && input_.name.find(".tpl") != std::string::npos);
     };
-    if (input_.delimiters != gotpl::Delimiters() && payload_.text.is_text() && std::ranges::none_of(pipe_, may_be_go)) {
-      throw Error({.summary = "delimiters are set for a file that is no Go template",
+    const bool expects_go = input_.delimiters != gotpl::Delimiters() || input_.restrictions != gotpl::Restrictions();
+    if (expects_go && payload_.text.is_text() && std::ranges::none_of(pipe_, may_be_go)) {
+      throw Error({.summary = "a file that is no Go template has a setting for one",
                    .where = input_.where,
                    .detail = input_.name,
-                   .hint = R"(add pipe = "consul-template", or leave left_delimiter and right_delimiter out)"});
+                   .hint = R"(add pipe = "consul-template", or leave its delimiters and restrictions out)"});
     }
     for (const Stage& stage : pipe_) apply(stage);
     return std::move(payload_);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/functional.h"
+#include "gotpl/restrictions.h"
 #include "gotpl/scanner.h"
 #include "render/pipe.h"
 #include "value/reader.h"
@@ -127,6 +128,7 @@ struct Input {
   /// The setting that named the input or its pipe.
   Range where;
   gotpl::Delimiters delimiters;
+  gotpl::Restrictions restrictions;
   /// Takes what a Go template's `writeToFile` asks for. With null, such a call is an error.
   std::vector<gotpl::WrittenFile>* written_files = nullptr;
 };

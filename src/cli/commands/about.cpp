@@ -7,11 +7,6 @@
 namespace inlay::cli {
 namespace {
 
-int print_version(const Arguments& /*arguments*/) {
-  print(Stream::kOut, "inlay " INLAY_VERSION "\n");
-  return 0;
-}
-
 int print_completion(const Arguments& arguments) {
   print(Stream::kOut, completion_script(all_commands(), arguments.operands().front()));
   return 0;
@@ -25,6 +20,11 @@ int write_man_pages(const Arguments& arguments) {
 }
 
 }  // namespace
+
+int print_version(const Arguments& /*arguments*/) {
+  print(Stream::kOut, "inlay " INLAY_VERSION "\n");
+  return 0;
+}
 
 std::vector<Command> about_commands() {
   return {

@@ -17,11 +17,17 @@ std::vector<Command> job_check_commands();
 std::vector<Command> file_commands();
 std::vector<Command> bundle_commands();
 std::vector<Command> watch_commands();
+std::vector<Command> stand_in_commands();
 std::vector<Command> config_commands();
+std::vector<Command> convert_commands();
 std::vector<Command> secret_commands();
 std::vector<Command> function_commands();
 std::vector<Command> doctor_commands();
 std::vector<Command> about_commands();
+
+// The stand-ins run these commands too.
+int apply_files(const Arguments& arguments);
+int print_version(const Arguments& arguments);
 
 /// The commands are in the order of the help.
 std::vector<Command> all_commands();

@@ -37,7 +37,9 @@ int plan(const Arguments& arguments) {
   return show_plan(arguments, plan_of(arguments, rendered, state), state);
 }
 
-int apply(const Arguments& arguments) {
+}  // namespace
+
+int apply_files(const Arguments& arguments) {
   Session session(session_options(arguments));
   ManagedFiles project(session, file_options(arguments));
   files::State state(state_folder_of(arguments), files::State::Use::kWrite);
@@ -52,8 +54,6 @@ int apply(const Arguments& arguments) {
   }
   return apply_plan(arguments, plan, state, [&] { run.keep(); });
 }
-
-}  // namespace
 
 std::vector<Command> file_commands() {
   return {
@@ -80,7 +80,7 @@ it runs each on_change command once. One that fails or is cut off runs at the ne
 inlay apply
 inlay apply -config /etc/inlay -state /var/lib/inlay -prune)",
        .flags = with_project_flags({apply_flags(), destination_flags(), {"Certificates and credentials", kIssueFlags}}),
-       .run = apply},
+       .run = apply_files},
   };
 }
 

@@ -108,8 +108,10 @@ int main(int argc, char** argv) {
   if (inlay::environment("INLAY_TRACE") == "1") inlay::trace_output = inlay::cli::print_trace;
   try {
     std::vector<std::string_view> words(argv + 1, argv + argc);
-    // Ansible gives a vault password client no word of ours, so the link's name stands for the command.
-    if (inlay::split(argv[0], "/").back() == "inlay-client") words.insert(words.begin(), "ansible-client");
+    // Where the caller expects another program and adds no word of ours, the link's name stands for the command.
+    const std::string_view link = inlay::split(argv[0], "/").back();
+    if (link == "inlay-client") words.insert(words.begin(), "ansible-client");
+    if (link == "consul-template" || link == "envconsul") words.insert(words.begin(), link);
     return inlay::cli::dispatch(std::move(words));
   } catch (const inlay::Error&) {
     return 1;  // The output is closed or full, so there is nowhere to say so.

@@ -1,4 +1,6 @@
 // The half of VaultClient that gets its token and gives it up.
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/file.h"
@@ -70,8 +72,8 @@ const std::string& VaultClient::token() {
   if (!token_) first_login.emplace(token_mutex_);
   if (login_failure_) throw Error(*login_failure_);
   if (token_) return *token_;
-  if (login() == Login::kGiven) return token_.emplace(credential(settings_.text("token")));
   try {
+    if (login() == Login::kGiven) return token_.emplace(usable_token(credential(settings_.text("token"))));
     log_in_again();
   } catch (const Error& error) {
     login_failure_ = error;  // Vault locks a role after a few refusals.
@@ -119,7 +121,8 @@ void VaultClient::use_token(std::string token, TokenState state) {
 void VaultClient::log_in() {
   credential_files_ = credential_files(settings_);
   login_refused_ = false;
-  if (login() == Login::kFromFile) return use_token(required(login_credential("token"), "token_file"), {});
+  if (login() == Login::kFromFile)
+    return use_token(usable_token(required(login_credential("token"), "token_file")), {});
   const std::string mount(trim(settings_.text(settings_.values.contains("auth.mount") ? "auth.mount" : "auth"), "/"));
   const std::string path = fmt::format("{}{}/login", mount.starts_with("auth/") ? "" : "auth/", mount);
   const net::HttpResponse response = send_login(path, "", login_body());
@@ -135,6 +138,22 @@ void VaultClient::log_in() {
     use_token(granted["client_token"].as_text(), std::move(state));
   });
   logged_in_ = !is_from_cache(response);  // An earlier run has the same token, and may have leases under it.
+  if (settings_.is_true("auth.remove_file")) remove_credential_file();
+}
+
+/// The credential stays in memory for later logins, until the file is there again.
+void VaultClient::remove_credential_file() {
+  const std::string key = settings_.text("auth") == "approle" ? "secret_id" : "jwt";
+  const std::string file = settings_.text("auth." + key + "_file");
+  if (file.empty()) return;
+  removed_ = {file, login_credential(key)};
+  // Like Vault Agent, it goes on where the file cannot be removed, as on a volume that is read-only.
+  ::unlink(file.c_str());
+  credential_files_ = credential_files(settings_);
+}
+
+std::string VaultClient::usable_token(const std::string& given) {
+  return settings_.is_true("unwrap_token") && !given.empty() ? unwrapped(given, "auth", "client_token") : given;
 }
 
 /// Gives a key of the `auth` block, or else the content of the file that `KEY_file` names, or else that of
@@ -144,6 +163,7 @@ std::string VaultClient::login_credential(const std::string& key, const std::str
   std::string file = settings_.text("auth." + key + "_file");
   if (file.empty()) file = usual_file;
   if (!text.empty() || file.empty()) return credential(text);
+  if (file == removed_.first && ::access(file.c_str(), F_OK) != 0) return removed_.second;
   if (std::string content = credential_in(file); !content.empty()) return content;
   throw Error({.summary = "the file of a Vault login is empty",
                .detail = file,
@@ -161,8 +181,10 @@ Value VaultClient::login_body() {
   if (method == "approle") {
     add("role_id", required(login_credential("role_id"), "role_id or role_id_file"));
     const std::string secret_id = login_credential("secret_id");
-    const bool is_wrapped = settings_.is_true("auth.secret_id_wrapped");
-    add("secret_id", is_wrapped ? unwrap_secret_id(required(secret_id, "secret_id or secret_id_file")) : secret_id);
+    const bool is_wrapped =
+        settings_.is_true("auth.secret_id_wrapped") || settings_.values.contains("auth.secret_id_wrapping_path");
+    add("secret_id",
+        is_wrapped ? unwrapped(required(secret_id, "secret_id or secret_id_file"), "data", "secret_id") : secret_id);
   } else if (method == "jwt") {
     add("role", role);
     add("jwt", required(login_credential("jwt"), "jwt or jwt_file"));
@@ -177,16 +199,37 @@ Value VaultClient::login_body() {
   return Value::map(std::move(fields));
 }
 
-std::string VaultClient::unwrap_secret_id(const std::string& wrapping_token) {
-  if (unwrapped_.first == wrapping_token) return unwrapped_.second;
+/// A token that was made at another path than the expected one may have been swapped on its way.
+void VaultClient::check_wrapping_path(const std::string& wrapping_token) {
+  const std::string expected = settings_.text("auth.secret_id_wrapping_path");
+  if (expected.empty()) return;
+  constexpr std::string_view kPath = "sys/wrapping/lookup";
+  const Value reply = reply_in(send_login(kPath, wrapping_token, Value::map({})), kPath);
+  if (text_or_empty(reply["data"]["creation_path"]) == expected) return;
+  throw Error({.summary = "the wrapping token was made at another path",
+               .detail = fmt::format("{}, and not {}", text_or_empty(reply["data"]["creation_path"]), expected),
+               .hint = "find out who made it: it may have been swapped on its way"});
+}
+
+/// `given` is a wrapping token, or the JSON that a sink of Vault Agent writes about one.
+std::string VaultClient::unwrapped(const std::string& given, std::string_view part, std::string_view field) {
+  if (unwrapped_.first == given) return unwrapped_.second;
+  const std::string wrapping_token =
+      given.starts_with('{')
+          ? credential(
+                text_or_empty(formats::parse_json(make_source("a wrapped token", given, Secrecy::kSecret))["token"]))
+          : given;
+  check_wrapping_path(wrapping_token);
   constexpr std::string_view kPath = "sys/wrapping/unwrap";
   const Value reply = reply_in(send_login(kPath, wrapping_token, Value::map({})), kPath);
-  if (reply["data"]["secret_id"].is_text()) {
-    unwrapped_ = {wrapping_token, reply["data"]["secret_id"].as_text()};
+  if (reply[part][field].is_text()) {
+    unwrapped_ = {given, reply[part][field].as_text()};
     return unwrapped_.second;
   }
-  throw Error({.summary = "the wrapping token holds no secret id",
-               .hint = "make one with: vault write -wrap-ttl=5m -f auth/approle/role/ROLE/secret-id"});
+  throw Error({.summary = part == "auth" ? Literal("the wrapping token holds no token")
+                                         : "the wrapping token holds no secret id",
+               .hint = part == "auth" ? Literal("make one with: vault token create -wrap-ttl=5m")
+                                      : "make one with: vault write -wrap-ttl=5m -f auth/approle/role/ROLE/secret-id"});
 }
 
 net::HttpResponse VaultClient::send_login(std::string_view path, const std::string& token, const Value& body) {

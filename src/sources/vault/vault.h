@@ -118,7 +118,11 @@ class VaultClient {
   void log_in();
   Value login_body();
   std::string login_credential(const std::string& key, const std::string& usual_file = {}) const;
-  std::string unwrap_secret_id(const std::string& wrapping_token);
+  void remove_credential_file();
+  /// Gives the token that `given` is, or wraps.
+  std::string usable_token(const std::string& given);
+  void check_wrapping_path(const std::string& wrapping_token);
+  std::string unwrapped(const std::string& given, std::string_view part, std::string_view field);
   net::HttpRequest request_as(const std::string& token, std::string method, std::string_view path,
                               const Value& body) const;
   net::HttpResponse send_login(std::string_view path, const std::string& token, const Value& body);
@@ -135,8 +139,10 @@ class VaultClient {
   mutable TokenState token_state_;
   /// What the auth block's files held at the last login.
   std::optional<std::string> credential_files_;
-  /// A wrapping token, which works once, and the secret id that it held.
+  /// A wrapping token, which works once, and the secret id or token that it held.
   std::pair<std::string, std::string> unwrapped_;
+  /// The file that `remove_file` has removed, and the credential that it held.
+  std::pair<std::string, std::string> removed_;
   mutable bool was_refused_ = false;
   bool login_refused_ = false;
   bool logged_in_ = false;

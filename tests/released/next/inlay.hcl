@@ -146,3 +146,39 @@ jobs "prod/*" {
   sensitive_vars = ["dsn"]
   allow_exposed  = ["web.main"]
 }
+
+vault {
+  name         = "wrapped"
+  address      = "https://vault.example.com:8200"
+  unwrap_token = true
+  auth "approle" {
+    secret_id_wrapping_path = "auth/approle/role/app/secret-id"
+    remove_file             = true
+  }
+}
+
+file "/etc/restricted.conf" {
+  source         = "restricted.ctmpl"
+  deny_functions = ["plugin"]
+  sandbox        = "/srv"
+  strict_keys    = true
+  make_folders   = false
+  backup_suffix  = ".bak"
+  command_env    = { MODE = "reload" }
+  inherit_env    = ["PATH", "L*"]
+  drop_env       = ["LD_*"]
+}
+
+exec {
+  env_template "A" {
+    source          = "a.ctmpl"
+    left_delimiter  = "[["
+    right_delimiter = "]]"
+    deny_functions  = ["plugin"]
+    sandbox         = "/srv"
+    strict_keys     = true
+  }
+  env_template "B" {
+    content = "{{ 1 }}"
+  }
+}
