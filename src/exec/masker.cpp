@@ -61,15 +61,19 @@ std::string Masker::feed(std::string_view bytes) {
 }
 
 Masker::Match Masker::match(std::string_view rest, size_t known) const {
-  Match found;
-  if (rest.size() >= 2 && !secrets_.starts_[start_of(rest)]) return found;
-  const std::string_view start = rest.substr(0, MaskedSecrets::kShortest);
+  if (rest.size() >= 2 && !secrets_.starts_[start_of(rest)]) return {};
   const std::vector<std::string>& patterns = secrets_.patterns_;
-  for (auto each = std::lower_bound(patterns.begin(), patterns.end(), start);
-       each != patterns.end() && each->starts_with(start); ++each) {
-    if (each->size() <= known) continue;
-    if (rest.starts_with(*each)) found.length = std::max(found.length, each->size());
-    found.is_open = found.is_open || (each->size() > rest.size() && each->starts_with(rest));
+  auto after = std::upper_bound(patterns.begin(), patterns.end(), rest);
+  Match found{.is_open = after != patterns.end() && after->starts_with(rest)};
+  // The last pattern that sorts before a text shares the most with it, so no longer one can begin that text.
+  while (after != patterns.begin() && rest.size() > known) {
+    const std::string& before = *(after - 1);
+    if (rest.starts_with(before)) {
+      found.length = before.size() > known ? before.size() : 0;
+      break;
+    }
+    rest = rest.substr(0, static_cast<size_t>(std::ranges::mismatch(rest, before).in1 - rest.begin()));
+    after = std::upper_bound(patterns.begin(), after - 1, rest);
   }
   return found;
 }
