@@ -218,6 +218,7 @@ void encrypt_file(const std::string& source, const std::string& destination, For
                   const FileContext& context) {
   auto stream = ByteStream::of_file(source);
   const Permissions permissions{.new_file_mode = kEncryptedFileMode};
+  if (format == Format::kAnsibleVault) require_vault_size(stream.size().value_or(0));
   const std::string existing = source == destination ? "" : ciphertext_in(destination, format);
   // A plaintext is shorter than its ciphertext, so one that could be the same is small enough to hold.
   if (format != Format::kAge || stream.peek(existing.size()).size() < existing.size()) {

@@ -42,10 +42,10 @@ def test_try_does_not_catch_a_refusal(inlay):
 
 def test_nothing_is_encrypted_that_could_not_be_read_again(inlay):
     inlay.write("password", "correct horse")
-    path = inlay.write("large", bytes(101 << 20))
+    path = inlay.write("large", bytes(104_000_000))
     result = inlay("secret", "encrypt", "-vault-password-file", "password", "-in-place", "large", status=1)
     assert "too large to read again" in result.err and "-format age" in result.err
-    assert path.stat().st_size == 101 << 20
+    assert path.stat().st_size == 104_000_000
     path.unlink()
 
 

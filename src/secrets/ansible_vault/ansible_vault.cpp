@@ -111,12 +111,18 @@ std::string header(std::string_view id) {
 }
 
 std::string seal(std::string_view plaintext, const Sealing& sealing, Keyring& keys) {
-  require_readable_size(4 * plaintext.size(), kMostVaultBytes);  // The body is hex of hex.
+  require_vault_size(plaintext.size());
   const std::string salt = keys.ansible().encrypt_salt.value_or(crypto::random_bytes(32));
   return seal_ansible_vault(plaintext, {sealing.password.id, sealing.password.text, salt});
 }
 
 }  // namespace
+
+void require_vault_size(size_t plaintext_bytes) {
+  // The body is hex of hex, with a salt and a MAC, in lines of 80.
+  const size_t body = 4 * (plaintext_bytes + 2 * 32 + 1);
+  require_readable_size(body + body / 80, kMostVaultBytes);
+}
 
 std::string vault_id_of(std::string_view message) {
   const std::string_view text = text_start(message);

@@ -27,4 +27,7 @@ std::string seal_ansible_vault(std::string_view plaintext, const VaultRecipe& re
 /// Gives nothing when the password is wrong, or the data was changed.
 std::optional<std::string> open_ansible_vault(std::string_view message, std::string_view password);
 
+/// Throws if a plaintext of this size would give a file that is too large to read again.
+void require_vault_size(size_t plaintext_bytes);
+
 }  // namespace inlay::secrets

@@ -48,6 +48,8 @@ class ByteStream {
   std::string_view take_line(size_t longest);
   /// Gives all that is left, and refuses more than `most` bytes.
   std::string take_rest(size_t most);
+  /// Gives the size of the whole stream, where that is known.
+  std::optional<size_t> size() const { return size_; }
   void skip_white_space();
 
  private:
@@ -57,7 +59,6 @@ class ByteStream {
   Refill refill_;
   std::string buffer_;
   std::string_view unread_;
-  /// The size of the whole stream, where that is known.
   std::optional<size_t> size_;
 };
 
