@@ -1,10 +1,12 @@
 #include "files/rendering.h"
 
 #include <algorithm>
+#include <set>
 #include <stdexcept>
 
 #include "base/file.h"
 #include "config/blocks.h"
+#include "base/limits.h"
 #include "crypto/digest.h"
 #include "files/evaluation.h"
 #include "files/inputs.h"
@@ -211,10 +213,26 @@ class HostRound {
   std::unique_ptr<Evaluation> last_;
 };
 
+/// Counts the contents that one run holds. Files that share their bytes count once.
+class HeldContents {
+ public:
+  void add(const RenderedFile& rendered) {
+    for (const File* file : rendered.all()) {
+      if (file->content.is_text() && counted_.insert(file->content.as_text().data()).second)
+        bytes_.spend(file->content.as_text().size(), rendered.wanted.block.where());
+    }
+  }
+
+ private:
+  std::set<const char*> counted_;
+  Budget bytes_{size_t{1} << 30U, "the managed files are too large together", "bytes"};
+};
+
 /// A file that has settled is not rendered again in later rounds.
 resolve::Outcome render_all(const Project& project, std::span<RenderedFile* const> files, Issues issues,
                             const Settle& settle) {
   std::vector<bool> settled(files.size());
+  HeldContents held;
   resolve::Outcome outcome = settle([&](Reader& reader) {
     std::optional<HostRound> host;
     for (size_t i = 0; i < files.size(); ++i) {
@@ -225,6 +243,7 @@ resolve::Outcome render_all(const Project& project, std::span<RenderedFile* cons
       const Wanted& wanted = files[i]->wanted;
       if (!host || !host->is_for(wanted)) host.emplace(project, *wanted.host, issues, reader);
       settled[i] = host->render(*files[i]);
+      if (settled[i]) held.add(*files[i]);
     }
     return Value();
   });
