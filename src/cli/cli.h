@@ -96,6 +96,8 @@ struct Command {
   /// Gives the exit status, or throws Error.
   int (*run)(const Arguments&) = nullptr;
   int error_status = 1;
+  /// The heading under which the help lists it. `all_commands` sets it.
+  std::string_view task;
 };
 
 /// `words` follow the command's name. Gives nothing when they ask for help.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "base/error.h"
 #include "base/strings.h"
@@ -17,6 +18,8 @@ std::string heading(std::string_view title) { return "\n" + styled(Stream::kOut,
 struct HelpEntry {
   std::string term;
   std::string meaning;
+  /// A heading that stands above this entry, if it opens a group.
+  std::string_view title;
 };
 
 /// Two columns. A term that is too long for the first has a line to itself.
@@ -28,7 +31,8 @@ std::string definition_list(const std::vector<HelpEntry>& rows) {
   }
   const std::string margin(2 + column + 2, ' ');
   std::string text;
-  for (const auto& [term, meaning] : rows) {
+  for (const auto& [term, meaning, title] : rows) {
+    if (!title.empty()) text += heading(title);
     std::string lines = wrapped(meaning, page_width(), margin);
     text += term.size() > column ? fmt::format("  {}\n{}", term, lines) : lines.replace(2, term.size(), term);
   }
@@ -247,14 +251,17 @@ std::string flag_help(const Flag& flag) {
 std::string overview(std::span<const Command> commands, std::string_view group) {
   const std::string prefix = group.empty() ? "" : fmt::format("{} ", group);
   std::vector<HelpEntry> rows;
+  std::string_view task;
   for (const Command& command : commands) {
-    if (command.name.starts_with(prefix)) rows.push_back({std::string(command.name), std::string(command.summary)});
+    if (!command.name.starts_with(prefix)) continue;
+    const bool opens_task = std::exchange(task, command.task) != command.task;
+    rows.push_back({std::string(command.name), std::string(command.summary), opens_task ? task : ""});
   }
   return fmt::format(
-      "{3}\n"
-      "Usage: inlay {0}COMMAND [flags] [arguments]\n{1}{2}\n"
+      "{2}\n"
+      "Usage: inlay {0}COMMAND [flags] [arguments]\n{1}\n"
       "Run 'inlay {0}COMMAND -help' for its flags and an example.\n",
-      prefix, heading("Commands"), definition_list(rows), wrapped(fmt::format("inlay {}.", kPurpose), page_width()));
+      prefix, definition_list(rows), wrapped(fmt::format("inlay {}.", kPurpose), page_width()));
 }
 
 std::string help_page(const Command& command) {
