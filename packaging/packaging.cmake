@@ -6,12 +6,12 @@ install(TARGETS inlay)
 file(CREATE_LINK inlay ${PROJECT_BINARY_DIR}/inlay-client SYMBOLIC)
 install(FILES ${PROJECT_BINARY_DIR}/inlay-client TYPE BIN)
 
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC USE_SOURCE_PERMISSIONS PATTERN *.py EXCLUDE PATTERN __pycache__ EXCLUDE)
-# RE2 and fmt are inside the program, so their notices go with it.
-foreach(library re2 fmt)
-  install(FILES /usr/share/doc/lib${library}-dev/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR}/notices RENAME ${library} OPTIONAL)
-endforeach()
+target_link_options(inlay PRIVATE LINKER:--dependency-file=inlay.linked)
+install(CODE "
+  execute_process(COMMAND ${PROJECT_SOURCE_DIR}/packaging/write-notices ${PROJECT_BINARY_DIR}
+                          \$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${CMAKE_INSTALL_DOCDIR}/notices COMMAND_ERROR_IS_FATAL ANY)")
 
 # The program writes its own man pages and completions.
 set(share ${PROJECT_BINARY_DIR}/share)

@@ -39,6 +39,9 @@ def test_the_deb_names_its_dependencies_and_runs_the_demo(tmp_path):
     assert os.readlink(prefix / "bin/inlay-client") == "inlay"
     for name in ["man/man1/inlay.1", "bash-completion/completions/inlay", "zsh/vendor-completions/_inlay"]:
         assert (prefix / "share" / name).stat().st_size > 0
+    notices = {path.name for path in (prefix / "share/doc/inlay/notices").rglob("*")}
+    assert {"libre2-dev", "libfmt-dev", "nlohmann-json3-dev", "libdtl-dev", "libstdc++-12-dev", "GPL-3"} <= notices
+    assert "libgtest-dev" not in notices
 
 
 def test_an_install_goes_below_destdir_and_its_prefix(tmp_path):
@@ -49,6 +52,9 @@ def test_an_install_goes_below_destdir_and_its_prefix(tmp_path):
 def test_the_tarball_reads_vault_over_tls_in_an_empty_chroot(tmp_path):
     tarball = run(ROOT / "packaging/make-tarball", BUILD).splitlines()[-1]
     run("tar", "--extract", "--file", tarball, "--directory", tmp_path, "--strip-components=1")
+    for library in (tmp_path / "lib/inlay").glob("lib*"):
+        owner = run("dpkg-query", "--search", f"*/{library.name}").split(":")[0]
+        assert (tmp_path / "share/doc/inlay/notices" / owner).stat().st_size > 0
     enter = ["chroot"] if os.geteuid() == 0 else ["unshare", "--map-root-user", "/usr/sbin/chroot"]
     with vault_server(tls=True) as vault:
         vault.put("secret/web", {"password": "hunter2"})
