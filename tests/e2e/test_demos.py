@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -23,3 +24,17 @@ def test_the_cluster_demo_finds_the_password_in_the_task_alone(inlay):
     )
     assert result.returncode == 0, result.stdout + result.stderr
     assert "postgres://app:(sensitive)@db/app" in result.stdout
+
+
+def test_the_tutorials_servers_take_a_job_and_leave_nothing_behind(inlay):
+    page = (ROOT / "docs/tutorial.md").read_text()
+    inlay.write("hello.nomad.hcl", re.search(r"file=hello.nomad.hcl\n(.*?)```", page, re.DOTALL)[1])
+    (inlay.folder / "tmp").mkdir()
+    path = ":".join(program(name).rsplit("/", 1)[0] for name in ("vault", "nomad"))
+    env = inlay.environment({"TMPDIR": inlay.folder / "tmp"})
+    env["PATH"] = f"{path}:{env['PATH']}"
+    script = f"vault kv put secret/hello password=hunter2 && {INLAY} job run hello.nomad.hcl"
+    command = [ROOT / "examples/with-servers", "sh", "-c", script]
+    result = subprocess.run(command, env=env, cwd=inlay.folder, capture_output=True, text=True)
+    assert "Deployment completed successfully" in result.stdout, result.stdout + result.stderr
+    assert (result.returncode, list((inlay.folder / "tmp").iterdir())) == (0, [])
