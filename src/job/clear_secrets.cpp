@@ -96,6 +96,20 @@ void add_url_passwords(std::string_view text, std::vector<ClearSecret>& found) {
   }
 }
 
+/// Go's MySQL driver takes an address with no scheme, as in `user:password@tcp(db:3306)/app`.
+void add_mysql_passwords(std::string_view text, std::vector<ClearSecret>& found) {
+  for (const std::string_view network : {"@tcp(", "@unix("}) {
+    for (size_t at = text.find(network); at != std::string_view::npos; at = text.find(network, at + 1)) {
+      const size_t before = text.find_last_of(" \t\n\"'(", at);
+      const size_t begin = before == std::string_view::npos ? 0 : before + 1;
+      const std::string_view login = text.substr(begin, at - begin);
+      const size_t colon = login.find(':');
+      if (colon != std::string_view::npos && !has_part(login, "://") && !is_stand_in(login.substr(colon + 1)))
+        found.push_back({ClearSecret::Kind::kUrlPassword, begin + colon + 1, at});
+    }
+  }
+}
+
 /// Gives the name that ends `before`, less any quotes and spaces after it.
 std::string_view name_ending(std::string_view before) {
   before = before.substr(before.size() - std::min(before.size(), kLongestCredentialName));
@@ -153,6 +167,7 @@ std::vector<ClearSecret> find_clear_secrets(std::string_view name, std::string_v
   if (found.empty() && names_credential(name) && is_credential_value(name, text))
     return {{ClearSecret::Kind::kNamed, 0, text.size(), std::string(name)}};
   add_url_passwords(text, found);
+  add_mysql_passwords(text, found);
   add_assignments(text, found);
   std::ranges::stable_sort(found, {}, &ClearSecret::begin);
   std::vector<ClearSecret> apart;

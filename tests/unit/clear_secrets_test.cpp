@@ -24,6 +24,7 @@ TEST(ClearSecrets, ATextLosesOnlyItsSecrets) {
   const std::string key = "-----BEGIN EC PRIVATE KEY-----\n" + std::string(64, 'A') + "\n-----END EC PRIVATE KEY-----";
   for (const auto& [text, shown] : {
            std::pair<std::string, std::string>{"pg://app:p@ss@db/app", "pg://app:(sensitive)@db/app"},
+           {"DSN=app:p@ss@tcp(db:3306)/app", "DSN=app:(sensitive)@tcp(db:3306)/app"},
            {"pg://{{ .user }}:pw@db", "pg://{{ .user }}:(sensitive)@db"},
            {"A=1\nexport DB_PASS=pw\n", "A=1\nexport DB_PASS=(sensitive)\n"},
            {"db:\n  password: pw # old\r\n", "db:\n  password: (sensitive) # old\r\n"},
@@ -39,7 +40,7 @@ TEST(ClearSecrets, ATextLosesOnlyItsSecrets) {
 TEST(ClearSecrets, CodeAndProseAreNone) {
   for (const char* text :
        {"PASSWORD={{ .Data.password }}", "token = os.environ['T']", "f(password=password)", "{{ $token := key \"a\" }}",
-        "echo \"token: not found\"", "print(\"password: \" + p + \"!\")", "pg://app:${PW}@db", "http://host:80/a@b",
+        "echo \"token: not found\"", "print(\"password: \" + p + \"!\")", "pg://app:${PW}@db", "app:${PW}@tcp(db)/a", "app:{{ .pw }}@tcp(db)/a", "http://host:80/a@b",
         "if token == other", "password:\n  file: a", "-----BEGIN PRIVATE KEY-----\n...\n-----END PRIVATE KEY-----"}) {
     EXPECT_EQ(without_clear_secrets("data", text), text);
   }
