@@ -45,7 +45,8 @@ class ProgramOptions {
             .masking = masking(),
             .may_reload = (follows ? policy.on_change : policy.on_expiry) == watch::Reaction::kSignal,
             .reload_signal = signal("reload_signal"),
-            .stop_signal = is_given("stop_signal") ? std::optional(signal("stop_signal")) : std::nullopt};
+            .stop_signal = is_given("stop_signal") ? std::optional(signal("stop_signal")) : std::nullopt,
+            .reach = block_.is_true("signal_group") ? exec::SignalReach::kGroup : exec::SignalReach::kProgram};
   }
 
   watch::ProgramPolicy policy(watch::Reaction usual) const {

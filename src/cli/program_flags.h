@@ -37,10 +37,10 @@ class ProgramSetup : public watch::WatchSetup {
   void forget_keys() override { session_.forget_keys(); }
   watch::WatchTask* files() override { return nullptr; }
   watch::ProgramTask* program() override { return program_ ? &*program_ : nullptr; }
+  Session& session() { return session_; }
 
  protected:
   const Arguments& arguments() const { return arguments_; }
-  Session& session() { return session_; }
 
  private:
   const Arguments& arguments_;

@@ -85,6 +85,8 @@ constexpr Row kExecRows[] = {
     {"exec.mask", Shape::kBool, "true"},
     {"exec.on_change", Shape::kString},
     {"exec.splay", Shape::kDuration},
+    {"exec.signal_group", Shape::kBool},
+    {"exec.keep_leases", Shape::kBool},
     {"exec.on_expiry", Shape::kString, "stop"},
     {"exec.reload_signal", Shape::kString, "SIGHUP"},
     {"exec.stop_signal", Shape::kString, "SIGTERM"},

@@ -128,6 +128,7 @@ void write_program(const Converter& converter) {
   BlockText exec(converter.result, "exec");
   const auto write = converter.run.tool == Tool::kVaultAgent ? write_agents_program : write_consul_tools_program;
   write(converter, from != nullptr ? *from : none, exec);
+  if (converter.result.once) exec.set_expression("keep_leases", "true");
   converter.result.text += exec.text();
 }
 

@@ -56,10 +56,12 @@ class PreparedExec {
   PreparedExec& operator=(const PreparedExec&) = delete;
 
   /// Runs the program, in the child. It returns only if the program cannot be run, with the error number.
-  int run(const Streams& streams) {
+  int run(const Streams& streams, SignalReach reach) {
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (::getppid() != parent_) return ESRCH;
     if (!streams.connect()) return errno;
+    // A group in the background would be stopped when it reads from the terminal.
+    if (reach == SignalReach::kGroup && ::isatty(STDIN_FILENO) == 0) ::setpgid(0, 0);
     for (std::string& variable : std::span(variables_).first(awaiting_id_)) {
       char* const end = variable.data() + variable.size();
       *std::to_chars(end - kIdDigits, end, ::getpid()).ptr = '\0';
@@ -100,7 +102,7 @@ constexpr int kSignalled = 128;
 
 /// Starts the user's program so that it stands in our place: the kernel kills it when the calling thread ends, and the
 /// variables by which systemd addresses us address it. Throws NotStarted.
-pid_t spawn(std::vector<std::string> argv, ProgramEnvironment environment, const Streams& streams) {
+pid_t spawn(std::vector<std::string> argv, ProgramEnvironment environment, const Streams& streams, SignalReach reach) {
   const std::string program = argv.front();
   PreparedExec prepared(std::move(argv), std::move(environment));
 
@@ -113,7 +115,7 @@ pid_t spawn(std::vector<std::string> argv, ProgramEnvironment environment, const
   const pid_t id = theirs ? ::fork() : -1;
   if (id < 0) throw_not_started(program, errno);
   if (id == 0) {
-    const int failure = prepared.run(streams);
+    const int failure = prepared.run(streams, reach);
     ::_exit(::write(theirs.get(), &failure, sizeof failure) < 0 ? 1 : kNotExecutable);
   }
 
@@ -152,13 +154,13 @@ sigset_t passed_signals() {
 }
 
 ChildProgram::ChildProgram(const std::vector<std::string>& argv, const ProgramEnvironment& environment,
-                           const OutputPaths& output, const MaskedSecrets* secrets)
-    : streams_(output, secrets), id_(spawn(argv, environment, streams_)) {
+                           const OutputPaths& output, const MaskedSecrets* secrets, SignalReach reach)
+    : streams_(output, secrets), reach_(reach), id_(spawn(argv, environment, streams_, reach)) {
   streams_.start(id_);
 }
 
 void ChildProgram::send(int signal) const {
-  if (!has_ended_) ::kill(id_, signal);
+  if (!has_ended_) ::kill(reach_ == SignalReach::kGroup && ::getpgid(id_) == id_ ? -id_ : id_, signal);
 }
 
 void ChildProgram::pass_on(const ReceivedSignal& signal) const {

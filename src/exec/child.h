@@ -40,12 +40,18 @@ struct ReceivedSignal {
   bool was_typed = false;
 };
 
+/// Who gets the signals for the program.
+enum class SignalReach {
+  kProgram,
+  kGroup,  ///< Its children too. The program gets a process group of its own, unless it reads from our terminal.
+};
+
 /// One run of the user's program.
 class ChildProgram {
  public:
   /// Throws NotStarted. `secrets` must outlive this object, and is null if nothing is to be hidden.
   ChildProgram(const std::vector<std::string>& argv, const ProgramEnvironment& environment, const OutputPaths& output,
-               const MaskedSecrets* secrets);
+               const MaskedSecrets* secrets, SignalReach reach);
   ChildProgram(const ChildProgram&) = delete;
   ChildProgram& operator=(const ChildProgram&) = delete;
   /// Kills the program if it still runs.
@@ -63,6 +69,7 @@ class ChildProgram {
   void suspend_with_child() const;
 
   Streams streams_;
+  SignalReach reach_;
   pid_t id_ = 0;
   bool has_ended_ = false;
 };

@@ -40,6 +40,7 @@ struct ProgramSettings {
   int reload_signal = 0;
   /// With none, a stop passes on the signal that asked for it, or else sends SIGTERM.
   std::optional<int> stop_signal;
+  SignalReach reach = SignalReach::kProgram;
 
   bool operator==(const ProgramSettings&) const = default;
 };

@@ -126,7 +126,7 @@ void UserProgram::start() {
   started_with_ = offer_.variables;
   const bool may_get_secret = settings.masking != Masking::kOff && settings.may_reload && !offer_.files.empty();
   child_.emplace(settings.argv, environment, settings.output,
-                 !secrets_->empty() || may_get_secret ? &*secrets_ : nullptr);
+                 !secrets_->empty() || may_get_secret ? &*secrets_ : nullptr, settings.reach);
   if (has_one_offer_ && files_.empty()) files_.close();
 }
 

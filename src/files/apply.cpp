@@ -262,7 +262,8 @@ Applied put_in_place(const Plan& plan, State& state, Disclosure disclosure) {
 
 std::optional<Diagnostic> run_reload(const Reload& reload, const std::string& root, const State& state,
                                      Disclosure disclosure) {
-  auto failure = failure_of({reload.command, reload.timeout, root, withholds_output(state, disclosure)});
+  auto failure =
+      failure_of({reload.command, reload.timeout, root, withholds_output(state, disclosure), reload.environment});
   if (!failure) return std::nullopt;
   return Diagnostic{.summary = "an on_change command failed",
                     .detail = *std::move(failure),

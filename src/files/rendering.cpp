@@ -5,8 +5,8 @@
 #include <stdexcept>
 
 #include "base/file.h"
-#include "config/blocks.h"
 #include "base/limits.h"
+#include "config/blocks.h"
 #include "crypto/digest.h"
 #include "files/evaluation.h"
 #include "files/inputs.h"

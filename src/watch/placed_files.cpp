@@ -149,8 +149,10 @@ void PlacedFiles::note_reload(const files::Change& change, size_t rank, std::vec
   if (placement.on_change.empty()) {
     reloads_.erase(placement.path);
   } else if (change.touches_file() || (change.owed && !is_known)) {
-    reloads_[placement.path] = {
-        .command = placement.on_change, .timeout = placement.timeout, .is_last = !change.is_wanted()};
+    reloads_[placement.path] = {.command = placement.on_change,
+                                .environment = placement.command_env,
+                                .timeout = placement.timeout,
+                                .is_last = !change.is_wanted()};
     commands.push_back({placement.on_change, rank});
   } else if (is_known) {
     known->second.is_last = !change.is_wanted();
@@ -254,6 +256,7 @@ CommandEnded PlacedFiles::run(const files::Argv& command) {
   files::Reload reload{.command = command};
   for (auto& [path, owed] : reloads_) {
     if (owed.command != command) continue;
+    if (reload.paths.empty()) reload.environment = owed.environment;
     owed.is_served = true;
     reload.timeout = std::max(reload.timeout, owed.timeout);
     reload.paths.push_back(path);

@@ -88,6 +88,7 @@ class PlacedFiles {
   /// A command that has yet to succeed for one file.
   struct OwedReload {
     files::Argv command;
+    files::EnvironmentChanges environment;
     std::chrono::milliseconds timeout{};
     /// Whether a run has begun since the file last changed.
     bool is_served = false;

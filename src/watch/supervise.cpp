@@ -58,9 +58,20 @@ void revoke_all(WatchEngine& engine, const WatchParts& parts) {
   }
 }
 
+void keep_all(WatchEngine& engine, const WatchParts& parts) {
+  engine.finish();
+  for (const IssuedAnswer& issue : engine.planner().issues()) {
+    engine.vaults().keep_logins();
+    if (!issue.answer.lease) continue;
+    parts.log.warn_once({.summary = "a value will expire, and nothing will renew it",
+                         .detail = fmt::format("{} was issued until {}", sources::describe(issue.reference, issue.site),
+                                               resolve::describe_end(*issue.answer.lease))});
+  }
+}
+
 }  // namespace
 
-int supervise(std::unique_ptr<WatchSetup> setup, const WatchParts& parts) {
+int supervise(std::unique_ptr<WatchSetup> setup, const WatchParts& parts, EndedLeases leases) {
   const AnswersKnown first = read_first(*setup, parts.log);
   const WatchPolicy policy = policy_of_exec(*setup);
   WatchEngine engine(std::move(setup), policy, parts, exec::passed_signals());
@@ -78,7 +89,7 @@ int supervise(std::unique_ptr<WatchSetup> setup, const WatchParts& parts) {
     revoke_all(engine, parts);
     throw;
   }
-  revoke_all(engine, parts);
+  leases == EndedLeases::kKept ? keep_all(engine, parts) : revoke_all(engine, parts);
   return status;
 }
 

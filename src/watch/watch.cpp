@@ -110,6 +110,7 @@ class Watcher {
     if (signal.number == own_signals_.reload) {
       owes_reload_ = true;
     } else if (own_signals_.stops(signal.number) && !planner().end_cause()) {
+      stop_signal_ = signal.number;
       engine_.stop(signal);
       // The same request, made twice, ends the process at once. A program gets it instead.
       if (parts_.program == nullptr) Signals::release(signal.number);
@@ -223,7 +224,7 @@ class Watcher {
     for (const int signal : {SIGINT, SIGTERM}) Signals::release(signal);
     engine_.finish();
     reloaded_.reset();
-    const WatchEnd ending{*planner().end_cause(), report_status()};
+    const WatchEnd ending{*planner().end_cause(), report_status(), stop_signal_};
     end_leases();
     log_.say({"stopped", "stopped"});
     return ending;
@@ -281,6 +282,7 @@ class Watcher {
   std::optional<PidFile> pid_file_;
   std::optional<StatusServer> server_;
   WatchStatus status_;
+  int stop_signal_ = 0;
 
   bool owes_reload_ = false;
   bool is_reloading_ = false;

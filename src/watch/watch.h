@@ -46,6 +46,8 @@ struct WatchEnd {
   EndCause cause = EndCause::kStopSignal;
   /// The exit status: the program's if it has run, 1 after a failure, and else 0.
   int status = 0;
+  /// The signal that stopped it, or 0.
+  int signal = 0;
 };
 
 /// Runs `inlay watch`, until a stop signal or the end of the program. On the reload signal it tries what `reload` gives
@@ -53,8 +55,11 @@ struct WatchEnd {
 WatchEnd keep_watch(std::unique_ptr<WatchSetup> setup, const std::function<std::unique_ptr<WatchSetup>()>& reload,
                     const WatchParts& parts);
 
-/// Runs the program of `inlay exec` to its end, and gives its status. Its leases are revoked on every way out. Throws
+/// What becomes of the leases once the program has ended by itself.
+enum class EndedLeases { kRevoked, kKept };
+
+/// Runs the program of `inlay exec` to its end, and gives its status. After a failure its leases are revoked. Throws
 /// NotStarted, or an Error if the values cannot be read or the program had to be stopped.
-int supervise(std::unique_ptr<WatchSetup> setup, const WatchParts& parts);
+int supervise(std::unique_ptr<WatchSetup> setup, const WatchParts& parts, EndedLeases leases);
 
 }  // namespace inlay::watch

@@ -112,7 +112,10 @@ def test_an_explicit_choice_settles_it(inlay):
 def test_thousands_of_secrets_that_begin_alike_are_each_hidden_whole(inlay):
     """Some begin others, and the text between them begins all."""
     words = [f"tok-prod-{number}" for number in range(5000)]
-    inlay.write("inlay.hcl", 'exec { env = { for word in split(" ", file("words")) : replace(word, "-", "_") => sensitive(word) } }')
+    inlay.write(
+        "inlay.hcl",
+        'exec { env = { for word in split(" ", file("words")) : replace(word, "-", "_") => sensitive(word) } }',
+    )
     inlay.write("words", " ".join(words))
     inlay.write("text", "".join(f"{word} tok-prod-x " for word in words))
     assert inlay("exec", "-mask=true", "--", "cat", "text").out == "(sensitive) tok-prod-x " * 5000

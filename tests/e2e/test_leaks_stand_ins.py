@@ -16,7 +16,13 @@ consul {{
 }}
 nomad {{ address = "http://me:{WORD}@127.0.0.1:1" }}
 """
-MISTAKES = [f'tokn = "{WORD}"', f"token = {WORD}", f'token = "{WORD}', f'wait = "{WORD}"', f'vault {{ token = ["{WORD}"] }}']
+MISTAKES = [
+    f'tokn = "{WORD}"',
+    f"token = {WORD}",
+    f'token = "{WORD}',
+    f'wait = "{WORD}"',
+    f'vault {{ token = ["{WORD}"] }}',
+]
 
 
 def template(contents, more=""):
@@ -54,6 +60,9 @@ def test_vault_agent(audit, vault):
     audit.inlay.write("given", vault.token)
     audit.detector.add(vault.token)
     login = 'auto_auth {\nmethod "token_file" { config { token_file_path = "given" } }\nSINK\n}\n'
-    for text, gives in [(login.replace("SINK", 'sink "file" { config { path = "sunk" } }'), "sunk"), (login.replace("SINK", "") + template(READ), "made")]:
+    for text, gives in [
+        (login.replace("SINK", 'sink "file" { config { path = "sunk" } }'), "sunk"),
+        (login.replace("SINK", "") + template(READ), "made"),
+    ]:
         audit.inlay.write("agent.hcl", text)
         audit("vault-agent", "-config", "agent.hcl", "-exit-after-auth", gives=gives, env={"INLAY_TRACE": "1"})

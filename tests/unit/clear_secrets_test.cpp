@@ -40,8 +40,9 @@ TEST(ClearSecrets, ATextLosesOnlyItsSecrets) {
 TEST(ClearSecrets, CodeAndProseAreNone) {
   for (const char* text :
        {"PASSWORD={{ .Data.password }}", "token = os.environ['T']", "f(password=password)", "{{ $token := key \"a\" }}",
-        "echo \"token: not found\"", "print(\"password: \" + p + \"!\")", "pg://app:${PW}@db", "app:${PW}@tcp(db)/a", "app:{{ .pw }}@tcp(db)/a", "http://host:80/a@b",
-        "if token == other", "password:\n  file: a", "-----BEGIN PRIVATE KEY-----\n...\n-----END PRIVATE KEY-----"}) {
+        "echo \"token: not found\"", "print(\"password: \" + p + \"!\")", "pg://app:${PW}@db", "app:${PW}@tcp(db)/a",
+        "app:{{ .pw }}@tcp(db)/a", "http://host:80/a@b", "if token == other", "password:\n  file: a",
+        "-----BEGIN PRIVATE KEY-----\n...\n-----END PRIVATE KEY-----"}) {
     EXPECT_EQ(without_clear_secrets("data", text), text);
   }
 }

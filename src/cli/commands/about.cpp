@@ -1,6 +1,7 @@
 #include "base/file.h"
 #include "base/staged_file.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/shared_commands.h"
 #include "cli/help.h"
 #include "cli/terminal.h"
 

@@ -25,10 +25,6 @@ std::vector<Command> function_commands();
 std::vector<Command> doctor_commands();
 std::vector<Command> about_commands();
 
-// The stand-ins run these commands too.
-int apply_files(const Arguments& arguments);
-int print_version(const Arguments& arguments);
-
 /// The commands are in the order of the help.
 std::vector<Command> all_commands();
 

@@ -5,7 +5,7 @@
 
 #include "base/strings.h"
 #include "cli/commands/commands.h"
-#include "cli/commands/long_running.h"
+#include "cli/commands/shared_commands.h"
 #include "cli/flags.h"
 #include "cli/program_flags.h"
 #include "cli/terminal.h"
@@ -85,8 +85,10 @@ int run_program(const Arguments& arguments) {
   }
   setup->add_program(program, watch::Reaction::kNone);
   watch::Log log(warn_of_restart, warn_of_problem);
+  const bool keeps_leases = setup->session().configuration().root().block("exec")->is_true("keep_leases");
   try {
-    return watch::supervise(std::move(setup), {.log = log, .program = &program});
+    return watch::supervise(std::move(setup), {.log = log, .program = &program},
+                            keeps_leases ? watch::EndedLeases::kKept : watch::EndedLeases::kRevoked);
   } catch (const exec::NotStarted& failure) {
     report(failure);
     return failure.status();

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "cli/commands/commands.h"
+#include "cli/commands/shared_commands.h"
 #include "cli/file_report.h"
 #include "cli/flags.h"
 #include "cli/terminal.h"
@@ -37,10 +38,14 @@ int plan(const Arguments& arguments) {
   return show_plan(arguments, plan_of(arguments, rendered, state), state);
 }
 
+int apply(const Arguments& arguments) {
+  Session session(session_options(arguments));
+  return apply_files(arguments, session);
+}
+
 }  // namespace
 
-int apply_files(const Arguments& arguments) {
-  Session session(session_options(arguments));
+int apply_files(const Arguments& arguments, Session& session) {
   ManagedFiles project(session, file_options(arguments));
   files::State state(state_folder_of(arguments), files::State::Use::kWrite);
   SourceReading run(session);
@@ -80,7 +85,7 @@ it runs each on_change command once. One that fails or is cut off runs at the ne
 inlay apply
 inlay apply -config /etc/inlay -state /var/lib/inlay -prune)",
        .flags = with_project_flags({apply_flags(), destination_flags(), {"Certificates and credentials", kIssueFlags}}),
-       .run = apply_files},
+       .run = apply},
   };
 }
 

@@ -1,11 +1,14 @@
 // The commands that take the place of consul-template, envconsul and Vault Agent, and `config convert`.
 #include <algorithm>
 #include <array>
+#include <csignal>
+#include <cstdlib>
 #include <map>
 
 #include "base/file.h"
 #include "base/strings.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/shared_commands.h"
 #include "cli/flags.h"
 #include "cli/terminal.h"
 #include "ct_config/ct_config.h"
@@ -135,6 +138,27 @@ void print_dry_run(const Arguments& arguments, Disclosure disclosure) {
   }
 }
 
+int run_once(const Arguments& arguments, const Conversion& conversion) {
+  if (std::ranges::any_of(conversion.files, [](const auto& file) { return !file.destination.empty(); })) {
+    Session session(session_options(arguments));
+    apply_files(arguments, session);
+    // The program's own run does not know which credentials the files took.
+    for (const std::string_view used : session.services().used_credentials()) {
+      const std::string name(used);
+      const auto passes = [&](const std::string& glob) { return glob_matches(glob, name); };
+      if (std::ranges::none_of(arguments.values("pass-env"), passes)) ::unsetenv(name.c_str());
+    }
+  }
+  return conversion.has_program ? run_program(arguments) : 0;
+}
+
+int status_of(const watch::WatchEnd& end, Tool tool) {
+  if (end.cause == watch::EndCause::kStopSignal)
+    return tool == Tool::kVaultAgent || end.signal == SIGTERM ? 0 : kStoppedStatus;
+  const bool has_failed = end.cause == watch::EndCause::kFailure || end.cause == watch::EndCause::kLease;
+  return has_failed && tool != Tool::kVaultAgent ? kRunStatus : end.status;
+}
+
 int run_converted(const Arguments& arguments, const Arguments& inlays, const Conversion& conversion, Tool tool) {
   ct_config::check_templates(conversion.files);
   if (arguments.is_set("parse-only")) return 0;
@@ -142,11 +166,7 @@ int run_converted(const Arguments& arguments, const Arguments& inlays, const Con
     print_dry_run(inlays, disclosure_of(arguments));
     return 0;
   }
-  if (!conversion.once)
-    return watch_commands().front().run(inlays) + (tool == Tool::kVaultAgent ? 0 : 0 * kStoppedStatus);
-  const auto has_destination = [](const ct_config::ToolFile& file) { return !file.destination.empty(); };
-  if (std::ranges::any_of(conversion.files, has_destination)) apply_files(inlays);
-  return conversion.has_program ? exec_commands().front().run(inlays) : 0;
+  return conversion.once ? run_once(inlays, conversion) : status_of(watch_to_end(inlays), tool);
 }
 
 template <Tool kTool>

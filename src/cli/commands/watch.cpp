@@ -6,7 +6,7 @@
 #include "base/strings.h"
 #include "cli/bundle_flags.h"
 #include "cli/commands/commands.h"
-#include "cli/commands/long_running.h"
+#include "cli/commands/shared_commands.h"
 #include "cli/file_report.h"
 #include "cli/flags.h"
 #include "cli/program_flags.h"
@@ -131,8 +131,6 @@ watch::WatchEnd watch_to_end(const Arguments& arguments) {
   return watch::keep_watch(std::move(first), reload, parts);
 }
 
-int keep_fresh(const Arguments& arguments) { return watch_to_end(arguments).status; }
-
 std::vector<Command> watch_commands() {
   return {{.name = "watch",
            .operands = Operands{"[-- PROGRAM [ARGUMENT...]]", 0, Operands::kMany},
@@ -154,7 +152,7 @@ inlay watch -bundle consul://inlay/bundles -identity /etc/ssh/ssh_host_ed25519_k
                                         program_flags("The program"),
                                         {"Fleets", kBundleFlags},
                                         receiver_flags()}),
-           .run = keep_fresh}};
+           .run = [](const Arguments& arguments) { return watch_to_end(arguments).status; }}};
 }
 
 }  // namespace inlay::cli

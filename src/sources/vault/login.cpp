@@ -72,8 +72,8 @@ const std::string& VaultClient::token() {
   if (!token_) first_login.emplace(token_mutex_);
   if (login_failure_) throw Error(*login_failure_);
   if (token_) return *token_;
+  if (login() == Login::kGiven) return token_.emplace(usable_token(credential(settings_.text("token"))));
   try {
-    if (login() == Login::kGiven) return token_.emplace(usable_token(credential(settings_.text("token"))));
     log_in_again();
   } catch (const Error& error) {
     login_failure_ = error;  // Vault locks a role after a few refusals.

@@ -170,6 +170,9 @@ file "/etc/restricted.conf" {
 }
 
 exec {
+  signal_group = true
+  keep_leases  = true
+
   env_template "A" {
     source          = "a.ctmpl"
     left_delimiter  = "[["
