@@ -90,6 +90,11 @@ def test_a_pristine_command_gets_only_what_is_named(inlay, once, consul):
     seen = dict(line.split("=", 1) for line in text(inlay, "seen").splitlines())
     assert (seen["DB_PASSWORD"], seen["CONSUL_HTTP_ADDR"]) == ("a=b", consul.host_port)
     assert {"VAULT_TOKEN", "HOME"}.isdisjoint(seen)
+    once(
+        template("b", "1", 'exec { command = "echo [$HOME] [$KEPT] > seen", env { denylist = ["HO*"] } }'),
+        env={"KEPT": "k"},
+    )
+    assert text(inlay, "seen") == "[] [k]\n"
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root gives files away")

@@ -51,7 +51,17 @@ def test_a_mistake_beside_a_token(audit, mistake):
 @drives("envconsul")
 def test_envconsul(audit):
     audit.inlay.write("env.hcl", f'exec {{ env {{ custom = ["DB_PASSWORD={WORD}"] }} }}')
-    result = audit("envconsul", "-once", "-config", "env.hcl", "-secret", "secret/leaks", "-secret", "kv/leaks", "env")
+    result = audit(
+        "envconsul",
+        "-once",
+        "-config",
+        "env.hcl",
+        "-secret",
+        "secret/leaks",
+        "-secret",
+        "kv/leaks",
+        "env | grep -e leaks -e DB_ -e VAULT_TOKEN",
+    )
     assert "secret_leaks_word=(sensitive)" in result.out
 
 

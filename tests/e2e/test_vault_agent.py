@@ -43,11 +43,7 @@ template {
   destination     = "out/pool.conf"
   wait { min = "100ms" }
   exec {
-    command = ["sh", "-c", "echo $WHO $VAULT_ADDR [$LEFT_OUT] $(wc -l < out/pool.conf) >> out/pool.log"]
-    env {
-      custom   = ["WHO=pool"]
-      denylist = ["LEFT_*"]
-    }
+    command = ["sh", "-c", "echo $VAULT_ADDR $(wc -l < out/pool.conf) >> out/pool.log"]
   }
 }
 template {
@@ -91,7 +87,7 @@ def both(prepare, daemon, consul):
         for name, command in {"theirs": [program("vault"), "agent"], "ours": [INLAY, "vault-agent"]}.items():
             folder = prepare(name, text, sinks)
             add(folder)
-            env = consul.env | {"LEFT_OUT": "inherited", "NOMAD_ADDR": "http://127.0.0.1:1"}
+            env = consul.env | {"NOMAD_ADDR": "http://127.0.0.1:1"}
             started.append(daemon(*command[1:], "-config=agent.hcl", program=command[0], folder=folder, env=env))
         return started
 
@@ -122,7 +118,7 @@ def test_files_modes_and_commands_are_those_of_vault_agent_through_a_series_of_c
         change()
         for agent in agents:
             agent.writes("out/db.log", db_log)
-            agent.writes("out/pool.log", "".join(f"pool {vault.address} [] {count}\n" for count in line_counts))
+            agent.writes("out/pool.log", "".join(f"{vault.address} {count}\n" for count in line_counts))
             agent.writes("out/kept-mode", '{"a":"b"}')
         assert ours.files("out") == theirs.files("out")
     assert ours.read("out/etc/db.conf.bak") == "two\n"
