@@ -115,6 +115,27 @@ void add_catalog_rules(const ListedCall& call, std::set<std::pair<std::string, s
   if (path.starts_with("node/") && call.path_known()) rules.emplace("node", name);
 }
 
+/// Leaves out each rule that a wider one covers.
+std::string rules_text(const std::set<std::pair<std::string, std::string>>& rules) {
+  std::string text;
+  const auto is_covered = [&](const std::string& resource, const std::string& name) {
+    const bool is_prefix = resource.ends_with("_prefix");
+    for (size_t length = 0; length + (is_prefix ? 1 : 0) <= name.size(); ++length) {
+      if (rules.contains({is_prefix ? resource : resource + "_prefix", name.substr(0, length)})) return true;
+    }
+    return false;
+  };
+  for (const auto& [resource, name] : rules) {
+    if (resource == kOwnService) {
+      text += fmt::format("service {} {{ policy = \"write\" }}\n", policy_string(name));
+    } else if (!is_covered(resource, name) &&
+               (resource != "service" || !rules.contains({std::string(kOwnService), name}))) {
+      text += fmt::format("{} {} {{ policy = \"read\" }}\n", resource, policy_string(name));
+    }
+  }
+  return text;
+}
+
 PolicyText consul_policy(const PolicyRequest& request) {
   PolicyText policy;
   std::set<std::pair<std::string, std::string>> rules;
@@ -142,21 +163,7 @@ PolicyText consul_policy(const PolicyRequest& request) {
     // The mesh reaches a service through proxies, which have names of their own.
     if (call.reference.params.contains("connect")) rules.emplace("service_prefix", "");
   }
-  const auto is_covered = [&](const std::string& resource, const std::string& name) {
-    const bool is_prefix = resource.ends_with("_prefix");
-    for (size_t length = 0; length + (is_prefix ? 1 : 0) <= name.size(); ++length) {
-      if (rules.contains({is_prefix ? resource : resource + "_prefix", name.substr(0, length)})) return true;
-    }
-    return false;
-  };
-  for (const auto& [resource, name] : rules) {
-    if (resource == kOwnService) {
-      policy.text += fmt::format("service {} {{ policy = \"write\" }}\n", policy_string(name));
-    } else if (!is_covered(resource, name) &&
-               (resource != "service" || !rules.contains({std::string(kOwnService), name}))) {
-      policy.text += fmt::format("{} {} {{ policy = \"read\" }}\n", resource, policy_string(name));
-    }
-  }
+  policy.text += rules_text(rules);
   return policy;
 }
 
