@@ -1,9 +1,15 @@
 #include "sources/cloud.h"
 
+#include <pwd.h>
+#include <unistd.h>
+
+#include <array>
 #include <set>
 
+#include "base/file.h"
 #include "base/strings.h"
 #include "base/time.h"
+#include "base/wide_text.h"
 #include "crypto/encoding.h"
 #include "crypto/public_key.h"
 #include "formats/json.h"
@@ -26,11 +32,15 @@ std::optional<int64_t> seconds_of(const Value& value) {
 std::string error_name_of_source(const net::HttpResponse& response) {
   const Value error = json_of_failure(response)["error"];
   if (!error.is_null()) return error_name(text_or_empty(error.is_map() ? error["status"] : error));
-  const std::vector<std::string_view> around = split(response.body, "<Code>");
-  return around.size() > 1 ? error_name(around[1].substr(0, around[1].find('<'))) : "";
+  return error_name(xml_text(response.body, "Code"));
 }
 
 std::string in_brackets_if_given(const std::string& code) { return code.empty() ? "" : " (" + code + ")"; }
+
+Diagnostic with_caller(Diagnostic failure, const std::string& identity) {
+  failure.notes.push_back("the caller is " + identity);
+  return failure;
+}
 
 }  // namespace
 
@@ -61,6 +71,19 @@ std::string variable_text(const char* name) { return credential(environment(name
 std::string first_given(std::initializer_list<std::string> texts) {
   const auto* found = std::ranges::find_if_not(texts, &std::string::empty);
   return found == texts.end() ? "" : *found;
+}
+
+std::string user_home() {
+  if (const std::optional<std::string> named = environment("HOME")) return *named;
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 4096> room{};
+  ::getpwuid_r(::geteuid(), &entry, room.data(), room.size(), &found);
+  return found != nullptr ? found->pw_dir : "";
+}
+
+net::Connection limits_of(const net::Connection& connection) {
+  return {.timeout = connection.timeout, .max_retries = connection.max_retries};
 }
 
 bool names_cloud(const ClusterBlock& block, std::initializer_list<const char*> variables) {
@@ -101,7 +124,11 @@ std::string needed_text(std::string_view source, const Value& object, std::strin
 
 std::string credential_file(std::string_view source, const std::string& path) {
   std::string content;
-  from_credential_source(source, [&] { content = credential_in(path); });
+  from_credential_source(source, [&] {
+    const std::string bytes = read_file(path);
+    refuse_wide_text(bytes, path);
+    content = credential(bytes);
+  });
   if (content.empty()) refuse_credential_source(source, path + " is empty");
   return content;
 }
@@ -133,6 +160,10 @@ std::string run_credential_program(std::string_view source, Process process) {
   // The program may tell the user where to log in, and gets long enough for that.
   process.err = Channel::inherit();
   process.timeout = std::chrono::minutes(5);
+  // Two programs that ask at one terminal would take each other's answers.
+  static std::recursive_mutex terminal;
+  std::optional<TurnLock> alone;
+  if (::isatty(STDERR_FILENO) != 0) alone.emplace(terminal);
   ProcessResult result;
   from_credential_source(source, [&] { result = run_process(process); });
   if (result.succeeded()) return std::move(result.out);
@@ -196,6 +227,17 @@ std::string signed_jwt(std::string_view source, const Value& header, const Value
   return text + "." + to_base64url(*signature);
 }
 
+std::string bytes_in_reply(const net::Client& client, const Value& reply, std::string_view name) {
+  std::string bytes;
+  expect_reply(client, [&] { bytes = decoded(Value::text(reply[name].as_text())).as_text(); });
+  return bytes;
+}
+
+std::string xml_text(std::string_view xml, std::string_view name) {
+  const std::vector<std::string_view> around = split(xml, fmt::format("<{}>", name));
+  return around.size() > 1 ? std::string(trim(around[1].substr(0, around[1].find('<')))) : "";
+}
+
 Value json_of_failure(const net::HttpResponse& response) {
   if (!trim_start(response.body).starts_with('{')) return {};
   try {
@@ -212,40 +254,37 @@ std::string error_name(std::string_view code) {
   return fits ? std::string(code) : "";
 }
 
-Diagnostic absent_in_cloud(const net::Client& client, const std::string& subject) {
-  return absent_at(client, "the cloud has no such secret", subject + " does not exist",
-                   "check its name and version, and the account and the region that are read");
+Diagnostic absent_in_cloud(const net::Client& client, const std::string& subject, const std::string& identity) {
+  return with_caller(absent_at(client, "the cloud has no such secret", subject + " does not exist",
+                               "check its name and version, and the account and the region that are read"),
+                     identity);
 }
 
 Diagnostic CloudFailure::denied(std::string_view permission, Literal hint) const {
-  Diagnostic failure = unavailable_at(client, "the cloud denies permission",
-                                      fmt::format("{} is needed for {}", permission, subject), hint);
-  failure.notes = {"the caller is " + identity};
-  return failure;
+  const std::string detail = fmt::format("{} is needed for {}", permission, subject);
+  return with_caller(unavailable_at(client, "the cloud denies permission", detail, hint), identity);
 }
 
 Diagnostic CloudFailure::not_accepted() const {
-  Diagnostic failure =
-      unavailable_at(client, "the cloud does not accept the credentials",
-                     fmt::format("{} answered {}{}", cloud, response.status, in_brackets_if_given(code)),
-                     "log in again or replace them, and check this machine's clock");
-  failure.notes = {"the caller is " + identity};
-  return failure;
+  const std::string detail = fmt::format("{} answered {}{}", cloud, response.status, in_brackets_if_given(code));
+  return with_caller(unavailable_at(client, "the cloud does not accept the credentials", detail,
+                                    "log in again or replace them, and check this machine's clock"),
+                     identity);
 }
 
 Diagnostic CloudFailure::disabled() const {
-  return unavailable_at(client, "the cloud's secret is disabled", subject + " cannot be read",
-                        "enable it, or name another version");
+  return with_caller(unavailable_at(client, "the cloud's secret is disabled", subject + " cannot be read",
+                                    "enable it, or name another version"),
+                     identity);
 }
 
 Diagnostic CloudFailure::other() const {
   if (code.empty() || response.status == 429 || response.status >= 500)
-    return general_failure(cloud, client, response, subject);
-  Diagnostic failure = unavailable_at(client, "the cloud refuses the request",
-                                      fmt::format("{} answered {} for {}", cloud, code, subject),
-                                      "check the name, and that the key which encrypts it exists and is enabled");
-  failure.notes = {"the caller is " + identity};
-  return failure;
+    return with_caller(general_failure(cloud, client, response, subject), identity);
+  const std::string detail = fmt::format("{} answered {} for {}", cloud, code, subject);
+  return with_caller(unavailable_at(client, "the cloud refuses the request", detail,
+                                    "check the name, and that the key which encrypts it exists and is enabled"),
+                     identity);
 }
 
 void refuse_cloud_name(std::string_view name, std::string_view form) {

@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <map>
 #include <mutex>
@@ -28,59 +29,77 @@ CredentialEnd end_at_rfc3339(std::string_view time);
 /// Gives the time at which a credential that was found just now is to be looked for again.
 std::chrono::system_clock::time_point renewal_time(const CredentialEnd& ends);
 
-/// The credentials that this process has found in one cloud, by what they were found from. Any thread may use it.
-/// `Credential` has a member `ends`.
+/// The credentials that this process has found in one cloud, by what they were found from. Any thread may use it, and
+/// waits only for a search with the same key. `Credential` has a member `ends`.
 template <typename Credential>
 class CredentialCache {
  public:
-  /// Calls `find` on first need, and again shortly before its result ends. A failure is repeated for a few seconds.
-  Credential get(const std::string& key, FunctionRef<Credential()> find) {
-    const TurnLock lock(mutex_);
-    Kept& kept = kept_[key];
-    if (now() >= kept.until) renew(kept, find);
+  /// Calls `find` on first need, and again shortly before its result ends. `find` may get other keys, in no circle.
+  /// A failure is repeated for a few seconds, but only for the same `region`, since another may be in working order.
+  Credential get(const std::string& key, FunctionRef<Credential()> find, const std::string& region = "") {
+    Kept& kept = kept_for(key);
+    const TurnLock lock(kept.mutex);
+    const bool is_doubted = doubted_.load() > kept.sought && now() >= kept.sought + kPause;
+    if (now() >= kept.until || is_doubted || (kept.failure && kept.region != region)) {
+      kept.region = region;
+      renew(kept, find);
+    }
     if (kept.failure) throw Error(*kept.failure);
     return kept.credential;
   }
 
   /// Says that the cloud has refused a credential, so that all are looked for again soon.
-  void doubt() {
-    const TurnLock lock(mutex_);
-    for (auto& [key, kept] : kept_) kept.until = std::min(kept.until, kept.sought + kPause);
-  }
+  void doubt() { doubted_ = now(); }
 
  private:
+  using Moment = std::chrono::system_clock::time_point;
+
   static constexpr std::chrono::seconds kPause{5};
 
   struct Kept {
+    std::recursive_mutex mutex;
     Credential credential;
     std::optional<Error> failure;
-    std::chrono::system_clock::time_point sought;
-    std::chrono::system_clock::time_point until;
+    /// The region and the time of the latest search.
+    std::string region;
+    Moment sought;
+    Moment until;
   };
 
-  static std::chrono::system_clock::time_point now() { return std::chrono::system_clock::now(); }
+  static Moment now() { return std::chrono::system_clock::now(); }
 
+  Kept& kept_for(const std::string& key) {
+    const std::lock_guard lock(map_mutex_);
+    return kept_[key];
+  }
+
+  /// If the search fails, the old credential serves for as long as it is known to be valid.
   static void renew(Kept& kept, FunctionRef<Credential()> find) {
-    kept.failure.reset();
     try {
       kept.credential = find();
       kept.until = renewal_time(kept.credential.ends);
+      kept.failure.reset();
     } catch (const Error& error) {
       kept.until = now() + kPause;
-      if (kept.credential.ends <= kept.until) kept.failure = error;
+      const bool lasts = kept.credential.ends && *kept.credential.ends > kept.until;
+      if (!lasts) kept.failure = error;
     }
     kept.sought = now();
   }
 
-  /// Finding one credential may need another.
-  std::recursive_mutex mutex_;
+  std::mutex map_mutex_;
   std::map<std::string, Kept> kept_;
+  std::atomic<Moment> doubted_;
 };
 
 /// Gives an empty text for a variable that is not set.
 std::string variable_text(const char* name);
 /// Gives the first of `texts` that is not empty, if there is one.
 std::string first_given(std::initializer_list<std::string> texts);
+/// Gives `HOME`, or else the home of the user's account: a service of systemd often has no such variable.
+std::string user_home();
+/// Gives the timeout and the retries of `connection`, and nothing else of it.
+net::Connection limits_of(const net::Connection& connection);
 /// Whether the user has a block for the cloud, or has set one of `variables`.
 bool names_cloud(const ClusterBlock& block, std::initializer_list<const char*> variables);
 
@@ -121,6 +140,10 @@ std::optional<std::string> from_base64url(std::string_view text);
 /// Makes a JWT that is signed with RS256. `header` needs neither `alg` nor `typ`.
 std::string signed_jwt(std::string_view source, const Value& header, const Value& claims, std::string_view private_key);
 
+/// Gives the bytes that the member `name` of a reply has in base64.
+std::string bytes_in_reply(const net::Client& client, const Value& reply, std::string_view name);
+/// Gives the text of the first element of that name. The texts that inlay takes from XML have no entities.
+std::string xml_text(std::string_view xml, std::string_view name);
 /// Gives the JSON of a failure, or null if it has none.
 Value json_of_failure(const net::HttpResponse& response);
 /// Gives `code` if it has the form of an error's name, and else an empty text. Nothing else of a reply is quoted.
@@ -145,7 +168,7 @@ struct CloudFailure {
 };
 
 /// Of a cloud's failures, `try` catches only this one. `subject` is like `the secret "web"`.
-Diagnostic absent_in_cloud(const net::Client& client, const std::string& subject);
+Diagnostic absent_in_cloud(const net::Client& client, const std::string& subject, const std::string& identity);
 
 /// Throws for a name that is not safe to put into an address. `form` says how such a name is written.
 [[noreturn]] void refuse_cloud_name(std::string_view name, std::string_view form);

@@ -106,12 +106,21 @@ def test_a_region_that_is_named_is_read(inlay, arns):
     )
 
 
+def test_a_calls_profile_keeps_the_blocks_region(inlay, aws):
+    inlay.write("config", "[profile ops]\n" + "".join(f"{key} = {text}\n" for key, text in aws.keys.items()))
+    inlay.write("inlay.hcl", block("aws", region="us-west-2"))
+    inlay.write("a.tpl", '${aws_secretsmanager("app/text", { profile = "ops" })}')
+    assert inlay("render", "a.tpl", env={"AWS_CONFIG_FILE": "config"}).out == "from afar"
+    assert ":us-west-2:" in inlay("refs", "-policy", "aws", "a.tpl").out
+
+
 def test_try_catches_each_absence(inlay):
     absent = [
         'aws_secretsmanager("none")',
         'aws_secretsmanager("deleted")',
         'aws_secretsmanager("app/db", "none")',
         'aws_secretsmanager_all("none/")',
+        'aws_secretsmanager_all("!none/")',
         'aws_parameter("/none/a")',
         'aws_parameter("/none/b")',
         'aws_parameter("/app/url:9")',
@@ -162,6 +171,12 @@ def test_no_other_failure_becomes_a_fallback(inlay, reply, cause):
     with fake_server(lambda request: reply) as server:
         for call in EACH_READ.replace("1), ", "1)\n").splitlines():
             assert cause in failure(inlay, call, "-set=aws.max_retries=0", env={"AWS_ENDPOINT_URL": server.address})
+
+
+def test_lasting_throttling_names_the_caller(inlay):
+    with fake_server(lambda request: aws_error("ThrottlingException")) as server:
+        inlay.env["AWS_ENDPOINT_URL"] = server.address
+        assert "the key of AWS_ACCESS_KEY_ID" in failure(inlay, 'aws_parameter("/a")', "-set=aws.max_retries=0")
 
 
 def test_a_path_has_every_depth_and_not_its_neighbours(inlay):

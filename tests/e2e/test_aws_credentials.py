@@ -1,7 +1,10 @@
 """AWS's chain of credentials. moto checks each signature, so a read shows that the right keys were found."""
 
 import json
+import os
+import pwd
 import socket
+import threading
 import time
 import urllib.parse
 
@@ -131,6 +134,20 @@ def test_a_program_is_run_once_for_all_reads(inlay, aws, settings, arguments):
     assert (inlay.folder / "runs").read_text() == f"{arguments}\n"
 
 
+def test_roles_that_start_from_one_login_share_its_program(inlay, aws, reader, outsider):
+    logging_program(inlay, "aws", printed(outsider, Version=1))
+    roles = (section(f"profile {name}", role_arn=reader, source_profile="sso", external_id="agreed") for name in "ab")
+    inlay.write("home/.aws/config", section("profile sso", sso_session="work") + "".join(roles))
+    assert value(inlay, '[for p in ["a", "b"] : aws_parameter("/chain", { profile = p })]') == ["hunter2"] * 2
+    assert (inlay.folder / "runs").read_text() == "configure export-credentials --profile=sso\n"
+
+
+def test_without_the_variable_the_home_is_the_accounts(inlay):
+    env = {"HOME": "", "AWS_CONFIG_FILE": "~/no such file", "AWS_SHARED_CREDENTIALS_FILE": os.devnull}
+    message = failure(inlay, CALL, "-set=aws.profile=prod", env=env)
+    assert f"neither {pwd.getpwuid(os.geteuid()).pw_dir}/no such file nor" in message
+
+
 def instance_service(keys):
     def answer(request):
         if request.method == "PUT":
@@ -153,6 +170,19 @@ def test_an_instance_gives_its_role_and_its_region_past_any_proxy(inlay, aws):
         assert "turns it off" in failure(inlay, CALL, env={"AWS_EC2_METADATA_DISABLED": "true"})
         assert value(inlay, BOTH) == ["hunter2"] * 2
     assert (service.count("api/token"), proxy.requests) == (1, [])
+
+
+def test_a_busy_instance_is_asked_again_and_its_role_is_assumed_in_its_region(inlay, aws, reader, outsider):
+    faults = [(503, b"", {"Server": "EC2ws"})]
+    answer = instance_service(outsider)
+    inlay.write("inlay.hcl", block("aws", role_arn=reader, external_id="agreed"))
+    with (
+        fake_server(lambda request: faults.pop() if faults else answer(request)) as service,
+        fake_server(upstream=aws.address) as sts,
+    ):
+        env = {"AWS_EC2_METADATA_SERVICE_ENDPOINT": service.address, "AWS_ENDPOINT_URL_STS": sts.address}
+        assert value(inlay, CALL, env=env | {"AWS_REGION": ""}) == "hunter2"
+    assert f"/{REGION}/sts/" in sts.requests[0].headers["Authorization"]
 
 
 def test_a_source_that_is_set_up_and_fails_ends_the_chain(inlay, aws):
@@ -180,6 +210,30 @@ def test_a_containers_keys_are_renewed_before_they_end(inlay, aws, watch):
         inlay.write("token", "second\n")
         watcher.until(lambda: agent.requests[-1].headers["Authorization"] == "second", "a renewal")
     assert (agent.requests[0].headers["Authorization"], watcher.read("a")) == ("first", "hunter2")
+
+
+def test_a_renewal_that_hangs_holds_up_no_other_account(inlay, aws, watch):
+    is_stuck, is_waiting, is_free = threading.Event(), threading.Event(), threading.Event()
+
+    def answer(request):
+        if is_stuck.is_set():
+            is_waiting.set()
+            is_free.wait()
+        return 200, printed(aws.keys, Expiration=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + 2)))
+
+    aws.put_parameter("/other", "one")
+    keys = {"access_key": aws.keys["AWS_ACCESS_KEY_ID"], "secret_key": aws.keys["AWS_SECRET_ACCESS_KEY"]}
+    blocks = [block("aws", timeout="10m"), block("aws", name="other", **keys), file_block("a", CALL)]
+    blocks.append(file_block("b", 'aws_parameter("/other", { cluster = "other" })'))
+    with fake_server(answer) as agent:
+        watcher = watch(*blocks, flags=["-poll", "100ms"], env={"AWS_CONTAINER_CREDENTIALS_FULL_URI": agent.address})
+        try:
+            is_stuck.set()
+            watcher.until(is_waiting.is_set, "a renewal")
+            aws.put_parameter("/other", "two")
+            watcher.writes("b", "two")
+        finally:
+            is_free.set()
 
 
 def test_a_silent_metadata_service_is_probed_once_and_each_cloud_names_all_that_it_tried(inlay, azure):

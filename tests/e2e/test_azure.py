@@ -65,6 +65,17 @@ def test_az_is_the_last_resort_and_runs_once(inlay, azure, call, status):
     ).read_text() == f"account get-access-token --output json --resource {azure.resource}\n"
 
 
+def test_a_certificate_as_windows_saves_it(inlay, azure, call):
+    variables, _ = azure.ways_to_sign_in(inlay.folder)["certificate"]
+    inlay.write("app.pem", (inlay.folder / "app.pem").read_text().replace("\n", "\r\n").encode("utf-8-sig"))
+    assert value(inlay, call(), env=variables) == "hunter2"
+
+
+def test_the_identity_of_azure_arc_does_not_give_way_to_another(inlay, azure, call):
+    env = azure.env | azure.ways_to_sign_in(inlay.folder)["instance"][0] | {"IDENTITY_HEADER": ""}
+    assert "Azure Arc" in failure(inlay, f"try({call()}, 1)", env=env) and azure.host.requests == []
+
+
 def test_a_metadata_service_that_is_being_updated_is_asked_again(inlay, azure, call):
     faults = [410, 404]
 

@@ -81,6 +81,20 @@ def test_a_keys_profile_beats_the_environment_and_its_role_is_assumed(inlay, aws
     assert "kms:Encrypt is needed" in message and f"arn:aws:iam::{ACCOUNT}:user/assumes-roles" in message
 
 
+def test_a_region_that_is_down_does_not_stop_the_key_of_another(inlay, aws, keys):
+    role = aws.role(policy_for("kms:*"))
+    inlay.write("a.yaml", "a: one\n")
+    inlay("secret", "encrypt", "-in-place", "-kms", f"{keys['kms']}+{role},{aws.key()}+{role}", "a.yaml")
+
+    def outage(request):
+        return (503, b"") if "/us-west-2/" in request.headers["Authorization"] else None
+
+    inlay.write("inlay.hcl", "aws { max_retries = 0 }\n")
+    with fake_server(outage, aws.address) as server:
+        assert inlay("secret", "decrypt", "a.yaml", env={"AWS_ENDPOINT_URL": server.address}).out == "a: one\n"
+    assert outage(server.requests[0])
+
+
 def test_key_groups_of_all_three_clouds_need_their_threshold(inlay, keys, sops, google, azure):
     groups = [
         {"kms": [{"arn": keys["kms"], "context": {"app": "web"}}]},

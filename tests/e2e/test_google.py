@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.fake_server import fake_server
-from support.google import ACCOUNT, INSTANCE, google_error
+from support.google import ACCOUNT, INSTANCE, KEY, google_error
 from support.reading import block, failure, value
 from support.watching import file_block
 
@@ -81,6 +81,21 @@ def test_the_first_place_that_has_credentials_wins_and_gives_the_project(inlay, 
     assert (value(inlay, CALL), google.callers[-1]) == ("hunter2", "user")
 
 
+def test_a_file_as_windows_saves_it_is_read_or_its_encoding_is_named(inlay, google):
+    fields = json.loads(Path(google.credential_files(inlay.folder)["account"][0]).read_text())
+    text = json.dumps(fields, indent=2).replace("\n", "\r\n")
+    inlay.env["GOOGLE_APPLICATION_CREDENTIALS"] = inlay.write("saved.json", text.encode("utf-8-sig"))
+    assert value(inlay, CALL) == "hunter2"
+    inlay.write("saved.json", text.encode("utf-16"))
+    assert "UTF-16" in failure(inlay, CALL)
+
+
+def test_a_metadata_service_that_is_not_googles_is_asked_once(inlay):
+    with fake_server(lambda request: (503, b"")) as other:
+        message = failure(inlay, CALL, env={"GCE_METADATA_HOST": other.address.removeprefix("http://")})
+    assert ("there are no credentials" in message, len(other.requests)) == (True, 1)
+
+
 def test_other_files_go_to_gcloud_once_but_not_for_a_configuration_that_was_merely_found(inlay, google):
     inlay.write(
         "gcloud", f'#!/bin/sh\necho "$GOOGLE_APPLICATION_CREDENTIALS $*" >> runs\necho {google.token("cli")}\n'
@@ -107,6 +122,8 @@ def test_a_refusal_names_the_caller_and_the_permission(inlay, google):
         ((200, {"payload": {}}), "makes no sense"),
         ((404, b"<html>"), "answered 404"),
         (google_error(400, "FAILED_PRECONDITION", "Its key is not available."), "refuses the request"),
+        (google_error(400, "FAILED_PRECONDITION", f"{KEY} is not enabled, current state is: DESTROYED."), "refuses"),
+        (google_error(400, "FAILED_PRECONDITION", "[secrets/DESTROYED/versions/1] is in DISABLED state."), "disabled"),
         (google_error(401, "UNAUTHENTICATED"), "does not accept"),
         (google_error(429, "RESOURCE_EXHAUSTED"), "rate limit"),
     ],

@@ -41,7 +41,7 @@ void check_aws(ClusterChecks& checks, const ServiceSettings& settings) {
   const AwsKeys keys = aws_keys(access);
   const AwsProfiles profiles(access.profile);
   const std::string caller = fmt::format("{}, from {}", TokenService(profiles, access).caller_arn(keys), keys.identity);
-  const std::string region = first_given({access.region, profiles.region(), keys.region});
+  const std::string region = access.region_for(profiles, keys);
   if (!region.empty()) return checks.add(CheckStatus::kOk, fmt::format("{}; the region is {}", caller, region));
   checks.add(CheckStatus::kWarning, caller + "; no region is set", "set AWS_REGION, unless each call names its region");
 }
@@ -77,9 +77,7 @@ std::string call_kms(Services& services, const Value& key, const char* action, E
   AwsApi& api = account.api(kKeyManagement, access);
   const Value reply =
       api.reply_in(api.http().send(api.request(action, Value::map(std::move(body)))), action, "the key");
-  std::string bytes;
-  expect_reply(api.http(), [&] { bytes = decoded(Value::text(reply[wanted].as_text())).as_text(); });
-  return bytes;
+  return bytes_in_reply(api.http(), reply, wanted);
 }
 
 constexpr const Kind* kAwsKinds[] = {&kAwsSecretKind, &kAwsRawSecretKind, &kAwsSecretsKind, &kAwsParameterKind,
@@ -139,7 +137,7 @@ secrets::SopsKeyKind aws_key_kind(Services& services) {
 
 Value aws_login_body(const ServiceSettings& vault) {
   AwsAccess access = AwsAccess::of(vault, "auth.");
-  access.limits = {.timeout = vault.connection.timeout, .max_retries = vault.connection.max_retries};
+  access.limits = limits_of(vault.connection);
   const AwsKeys keys = aws_keys(access);
   const AwsProfiles profiles(access.profile);
 

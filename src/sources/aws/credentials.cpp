@@ -29,11 +29,19 @@ AwsKeys keys_in_json(const std::string& identity, const Value& object) {
           .ends = end_at_rfc3339(text_or_empty(object["Expiration"]))};
 }
 
-AwsKeys keys_of_program(const std::string& identity, std::vector<std::string> argv) {
-  const Value printed = credential_json(identity, run_credential_program(identity, {.argv = std::move(argv)}));
-  if (!printed["Version"].is_integer() || printed["Version"].as_integer() != 1)
-    refuse_credential_source(identity, "its program does not print \"Version\": 1");
-  return keys_in_json(identity, printed);
+/// The program may ask the user to log in, so it runs once, however many roles and regions start from its profile.
+AwsKeys keys_of_program(const std::string& identity, const std::vector<std::string>& argv) {
+  return found_aws_keys().get(identity, [&] {
+    const Value printed = credential_json(identity, run_credential_program(identity, {.argv = argv}));
+    if (!printed["Version"].is_integer() || printed["Version"].as_integer() != 1)
+      refuse_credential_source(identity, "its program does not print \"Version\": 1");
+    return keys_in_json(identity, printed);
+  });
+}
+
+/// The metadata service of EC2 limits its rate, and answers so while it starts.
+bool is_busy_instance(const net::HttpResponse& response) {
+  return response.header("server") == "EC2ws" && (response.status == 429 || response.status >= 500);
 }
 
 /// One search for keys. It notes each place that has none.
@@ -110,17 +118,22 @@ class AwsChain {
     const std::string source = ascii_lower(profiles_.get(name, "credential_source"));
     if (profile.empty() == source.empty())
       refuse_credential_source(identity, "its role_arn needs either source_profile or credential_source");
-    std::optional<AwsKeys> keys = profile.empty() ? std::nullopt : saved_keys(profile);
-    if (!keys && !profile.empty()) keys = from_profile(profile);
-    if (source == "environment") keys = from_environment();
-    if (source == "ecscontainer") keys = from_container();
-    if (source == "ec2instancemetadata") keys = from_instance();
-    if (keys) return *keys;
-    const bool is_known =
-        !profile.empty() || source == "environment" || source == "ecscontainer" || source == "ec2instancemetadata";
-    refuse_credential_source(
-        identity, is_known ? "its role is to be assumed from " + tried_.back()
-                           : "its credential_source is not Environment, EcsContainer or Ec2InstanceMetadata");
+    std::optional<AwsKeys> keys;
+    if (!profile.empty()) {
+      keys = saved_keys(profile);
+      if (!keys) keys = from_profile(profile);
+    } else if (source == "environment") {
+      keys = from_environment();
+    } else if (source == "ecscontainer") {
+      keys = from_container();
+    } else if (source == "ec2instancemetadata") {
+      keys = from_instance();
+    } else {
+      refuse_credential_source(identity,
+                               "its credential_source is not Environment, EcsContainer or Ec2InstanceMetadata");
+    }
+    if (!keys) refuse_credential_source(identity, "its role is to be assumed from " + tried_.back());
+    return *keys;
   }
 
   /// The environment counts only for a profile that no call, file, block or other profile has named.
@@ -155,12 +168,13 @@ class AwsChain {
     if (ascii_lower(variable_text("AWS_EC2_METADATA_DISABLED")) == "true")
       return none("the instance's metadata service: AWS_EC2_METADATA_DISABLED turns it off");
     const std::string address = instance_address();
-    const net::HttpResponse session = probe_metadata(
-        address,
-        {.method = "PUT", .path = "/latest/api/token", .headers = {{"X-aws-ec2-metadata-token-ttl-seconds", "300"}}});
+    net::Client service(metadata_connection(address, access_.limits));
+    const net::HttpRequest for_session{
+        .method = "PUT", .path = "/latest/api/token", .headers = {{"X-aws-ec2-metadata-token-ttl-seconds", "300"}}};
+    net::HttpResponse session = probe_metadata(address, for_session);
+    if (is_busy_instance(session)) session = service.send(for_session);
     if (!session.ok()) return none(metadata_outcome(address, session));
 
-    net::Client service(metadata_connection(address, access_.limits));
     const net::Headers headers = {{"X-aws-ec2-metadata-token", credential(session.body)}};
     const std::string roles_path = "/latest/meta-data/iam/security-credentials/";
     const net::HttpResponse roles = service.send({.path = roles_path, .headers = headers});
@@ -212,8 +226,12 @@ AwsAccess AwsAccess::of(const ServiceSettings& settings, const std::string& pref
 
 AwsAccess AwsAccess::with(const std::string& other_profile, const std::string& other_region) const {
   AwsAccess changed = other_profile.empty() ? *this : AwsAccess{.profile = other_profile, .limits = limits};
-  changed.region = first_given({other_region, changed.region});
+  changed.region = first_given({other_region, region});
   return changed;
+}
+
+std::string AwsAccess::region_for(const AwsProfiles& profiles, const AwsKeys& caller) const {
+  return first_given({region, profiles.region(), caller.region});
 }
 
 std::string AwsAccess::identity_key() const {
@@ -223,13 +241,15 @@ std::string AwsAccess::identity_key() const {
 }
 
 AwsKeys aws_keys(const AwsAccess& access) {
-  return found_aws_keys().get(access.identity_key(), [&] {
+  const auto find = [&] {
     if (access.roles.empty()) return AwsChain(access).find();
     AwsAccess before = access;
     before.roles.pop_back();
     const AwsKeys caller = aws_keys(before);
-    return TokenService(AwsProfiles(access.profile), access).assume_role(access.roles.back(), caller);
-  });
+    const AwsProfiles profiles(access.profile);
+    return TokenService(profiles, access).assume_role(access.roles.back(), caller);
+  };
+  return found_aws_keys().get(access.identity_key(), find, access.region);
 }
 
 void doubt_aws_keys() { found_aws_keys().doubt(); }

@@ -113,6 +113,8 @@ struct AwsAccess {
   static AwsAccess of(const ServiceSettings& settings, const std::string& prefix = "");
   /// Puts a profile in the place of the whole identity, and a region in that of the region. Either may be empty.
   AwsAccess with(const std::string& other_profile, const std::string& other_region) const;
+  /// Gives the region in which `caller` is to read. It is empty if nothing names one.
+  std::string region_for(const AwsProfiles& profiles, const AwsKeys& caller) const;
   /// Gives a text that is equal for equal identities.
   std::string identity_key() const;
 };
@@ -136,20 +138,21 @@ struct SigningScope {
 net::Headers with_signature(net::Headers headers, std::string_view body, const SigningScope& scope, const AwsKeys& keys,
                             int64_t unix_seconds);
 
-/// The Security Token Service, as a profile and an access reach it.
+/// The Security Token Service, as a profile and an access reach it. Both must outlive this object.
 class TokenService {
  public:
-  TokenService(const AwsProfiles& profiles, const AwsAccess& access);
+  TokenService(const AwsProfiles& profiles, const AwsAccess& access) : profiles_(profiles), access_(access) {}
 
   AwsKeys assume_role(const AwsRole& role, const AwsKeys& caller) const;
   AwsKeys assume_role_with_token(const AwsRole& role, const std::string& token_file) const;
   std::string caller_arn(const AwsKeys& caller) const;
 
  private:
-  std::string call(std::string_view source, net::UrlQuery form, const AwsKeys* caller) const;
+  /// A `caller` with no keys signs nothing.
+  std::string call(std::string_view source, net::UrlQuery form, const AwsKeys& caller) const;
 
-  std::string region_;
-  net::Connection connection_;
+  const AwsProfiles& profiles_;
+  const AwsAccess& access_;
 };
 
 /// One product's JSON API in one region, for one identity.

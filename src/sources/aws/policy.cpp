@@ -80,9 +80,7 @@ PolicyText aws_policy(const PolicyRequest& request) {
   IamRules rules;
   for (const ListedCall& call : request.calls) {
     if (!policy.admit(call, !trim(call.path_parts.front(), "/").empty())) continue;
-    const bool has_own_profile = call.reference.params.contains("profile");
-    const std::string region =
-        first_given({parameter(call.reference, "region"), has_own_profile ? "" : known_setting(request, "region")});
+    const std::string region = first_given({parameter(call.reference, "region"), known_setting(request, "region")});
     const Kind* kind = &kind_of(call.reference);
     const bool is_parameter = kind == &kAwsParameterKind || kind == &kAwsParametersKind;
     (is_parameter ? add_parameter_rules : add_secret_rules)(call, region, rules);

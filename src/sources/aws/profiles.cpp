@@ -14,7 +14,7 @@ using IniSections = std::map<std::string, std::map<std::string, std::string>>;
 
 std::string aws_file_path(const char* variable, std::string_view usual_name) {
   const std::string path = first_given({variable_text(variable), fmt::format("~/.aws/{}", usual_name)});
-  return path.starts_with("~/") ? variable_text("HOME") + path.substr(1) : path;
+  return path.starts_with("~/") ? user_home() + path.substr(1) : path;
 }
 
 IniSections sections_in(const std::string& path) {

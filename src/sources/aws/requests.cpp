@@ -36,12 +36,6 @@ std::string with_single_spaces(std::string_view text) {
   return join(words, " ");
 }
 
-/// Gives the text of the first element of that name. The texts that inlay takes from STS have no entities.
-std::string xml_text(std::string_view xml, std::string_view name) {
-  const std::vector<std::string_view> around = split(xml, fmt::format("<{}>", name));
-  return around.size() > 1 ? std::string(trim(around[1].substr(0, around[1].find('<')))) : "";
-}
-
 /// AWS writes a name like `prefix#Name:suffix`. Its status tells nothing.
 std::string aws_error_name(const net::HttpResponse& response) {
   const std::string type = first_given({text_or_empty(json_of_failure(response)["__type"]),
@@ -122,27 +116,25 @@ net::Headers with_signature(net::Headers headers, std::string_view body, const S
   return headers;
 }
 
-TokenService::TokenService(const AwsProfiles& profiles, const AwsAccess& access)
-    : region_(first_given({access.region, profiles.region(), "us-east-1"})),
-      connection_(profiles.connection(kTokenService, region_, access.limits)) {}
-
-std::string TokenService::call(std::string_view source, net::UrlQuery form, const AwsKeys* caller) const {
+std::string TokenService::call(std::string_view source, net::UrlQuery form, const AwsKeys& caller) const {
+  const std::string region = first_given({access_.region_for(profiles_, caller), "us-east-1"});
+  const net::Connection connection = profiles_.connection(kTokenService, region, access_.limits);
   form["Version"] = "2011-06-15";
   net::HttpRequest request = form_request(form);
   request.asks_to_wait = is_throttling;
-  if (caller != nullptr) {
+  if (!caller.key_id.empty()) {
     request.signed_headers = [&, headers = request.headers, body = request.body] {
-      return with_signature(headers, body, {connection_.address, kTokenService.name, region_}, *caller,
+      return with_signature(headers, body, {connection.address, kTokenService.name, region}, caller,
                             std::time(nullptr));
     };
   }
-  const std::string url = fmt::format("{}/", trim_end(connection_.address, "/"));
-  return ask_credential_source(source, url, std::move(request), connection_);
+  const std::string url = fmt::format("{}/", trim_end(connection.address, "/"));
+  return ask_credential_source(source, url, std::move(request), connection);
 }
 
 AwsKeys TokenService::assume_role(const AwsRole& role, const AwsKeys& caller) const {
   const std::string source = fmt::format("sts:AssumeRole of {} by {}", role.arn, caller.identity);
-  AwsKeys keys = keys_in_xml("the role " + role.arn, call(source, role_form("AssumeRole", role), &caller));
+  AwsKeys keys = keys_in_xml("the role " + role.arn, call(source, role_form("AssumeRole", role), caller));
   keys.region = caller.region;
   return keys;
 }
@@ -151,11 +143,11 @@ AwsKeys TokenService::assume_role_with_token(const AwsRole& role, const std::str
   const std::string source = fmt::format("sts:AssumeRoleWithWebIdentity of {}", role.arn);
   net::UrlQuery form = role_form("AssumeRoleWithWebIdentity", role);
   form["WebIdentityToken"] = credential_file(source, token_file);
-  return keys_in_xml("the role " + role.arn, call(source, std::move(form), nullptr));
+  return keys_in_xml("the role " + role.arn, call(source, std::move(form), AwsKeys()));
 }
 
 std::string TokenService::caller_arn(const AwsKeys& caller) const {
-  std::string arn = name_after(call(caller.identity, {{"Action", "GetCallerIdentity"}}, &caller), "<Arn>");
+  std::string arn = name_after(call(caller.identity, {{"Action", "GetCallerIdentity"}}, caller), "<Arn>");
   if (arn.empty()) refuse_credential_source(caller.identity, "the answer of STS names no caller");
   return arn;
 }
@@ -165,7 +157,7 @@ AwsApi::AwsApi(AwsAccess access, const AwsProduct& product)
       product_(product),
       keys_(aws_keys(access_)),
       profiles_(access_.profile),
-      region_(required_region(first_given({access_.region, profiles_.region(), keys_.region}))),
+      region_(required_region(access_.region_for(profiles_, keys_))),
       http_(profiles_.connection(product, region_, access_.limits)) {}
 
 net::HttpRequest AwsApi::request(std::string_view action, const Value& body) {
@@ -186,7 +178,7 @@ Value AwsApi::reply_in(const net::HttpResponse& response, std::string_view actio
 }
 
 Diagnostic AwsApi::absent(const std::string& subject) const {
-  return absent_in_cloud(http_, fmt::format("{} in {}", subject, region_));
+  return absent_in_cloud(http_, fmt::format("{} in {}", subject, region_), keys_.identity);
 }
 
 Diagnostic AwsApi::failure(const net::HttpResponse& response, std::string_view action,

@@ -38,6 +38,8 @@ resolve::SourceAnswer read_listed_secrets(AwsApi& api, const Reference& prefix, 
     for (const Value& secret : listed.items())
       secrets.push_back({.source = prefix.source, .path = secret["Name"].as_text()});
   });
+  // AWS's filter is more than a prefix: a leading `!` turns it round.
+  std::erase_if(secrets, [&](const Reference& secret) { return !secret.path.starts_with(prefix.path); });
   std::ranges::sort(secrets);
   std::vector<resolve::Result> results = read_secrets(api, secrets);
   std::vector<Entry> entries;

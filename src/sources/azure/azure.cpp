@@ -175,11 +175,10 @@ secrets::SopsKeyKind azure_key_kind(Services& services) {
 
 Value azure_login_body(const ServiceSettings& vault) {
   const bool uses_chain = vault.is_true("auth.authenticate_from_environment");
-  const AzureAccess access{
-      .client_id = vault.text("auth.client_id"),
-      .object_id = vault.text("auth.object_id"),
-      .is_instance_only = !uses_chain,
-      .limits = {.timeout = vault.connection.timeout, .max_retries = vault.connection.max_retries}};
+  const AzureAccess access{.client_id = vault.text("auth.client_id"),
+                           .object_id = vault.text("auth.object_id"),
+                           .is_instance_only = !uses_chain,
+                           .limits = limits_of(vault.connection)};
   const Value machine = azure_instance(access.limits);
   const std::string scope = uses_chain ? replace_all(vault.text("auth.scope"), "/.default", "") : "";
   return object_of_texts({{"role", vault.text("auth.role")},

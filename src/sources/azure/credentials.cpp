@@ -70,6 +70,11 @@ std::string certificate_assertion(const std::string& identity, const std::string
   return signed_jwt(identity, header, claims, pem);
 }
 
+/// Whether `access` has something by which an application shows who it is.
+bool has_proof(const AzureAccess& access) {
+  return !access.client_secret.empty() || !access.certificate_file.empty() || !access.federated_token_file.empty();
+}
+
 /// One search for a token. It notes each place that has none.
 class AzureChain {
  public:
@@ -106,7 +111,7 @@ class AzureChain {
     const std::string usual_client = variable_text("AZURE_CLIENT_ID");
     access.tenant_id = first_given({access.tenant_id, variable_text("AZURE_TENANT_ID")});
     access.client_id = first_given({access.client_id, usual_client});
-    if (!(access.client_secret + access.certificate_file + access.federated_token_file).empty()) return access;
+    if (has_proof(access)) return access;
     if (access.client_id == usual_client && allows("prod environmentcredential")) {
       access.client_secret = variable_text("AZURE_CLIENT_SECRET");
       access.certificate_file = variable_text("AZURE_CLIENT_CERTIFICATE_PATH");
@@ -122,7 +127,7 @@ class AzureChain {
   }
 
   std::optional<AzureToken> from_application() {
-    if ((access_.client_secret + access_.certificate_file + access_.federated_token_file).empty()) {
+    if (!has_proof(access_)) {
       if (!allows("prod environmentcredential workloadidentitycredential")) return std::nullopt;
       return none("AZURE_CLIENT_SECRET, AZURE_CLIENT_CERTIFICATE_PATH and AZURE_FEDERATED_TOKEN_FILE: not set");
     }
@@ -164,8 +169,13 @@ class AzureChain {
   std::optional<AzureToken> from_host() {
     const std::string url = variable_text("IDENTITY_ENDPOINT");
     const std::string password = variable_text("IDENTITY_HEADER");
-    if (url.empty() || password.empty()) return none("IDENTITY_ENDPOINT with IDENTITY_HEADER: not set");
+    if (url.empty()) return none("IDENTITY_ENDPOINT: not set");
     const std::string identity = managed_identity();
+    if (password.empty()) {
+      refuse_credential_source(identity,
+                               "IDENTITY_ENDPOINT has no IDENTITY_HEADER, as on Azure Arc, which inlay does not serve; "
+                               "with AZURE_TOKEN_CREDENTIALS=dev it asks az");
+    }
     return azure_token_in(identity, ask_credential_source(identity, url + token_query("2019-08-01"),
                                                           {.headers = {{"X-IDENTITY-HEADER", password}}},
                                                           metadata_connection("", access_.limits)));

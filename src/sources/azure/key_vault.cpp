@@ -89,7 +89,7 @@ Value KeyVault::reply_in(const net::HttpResponse& response, std::string_view per
                             .identity = identity_};
   const bool reads_secret = permission.starts_with("secrets/");
   if (reads_secret && response.status == 404 && failed.code == "SecretNotFound")
-    throw Error(absent_in_cloud(http_, subject));
+    throw Error(absent_in_cloud(http_, subject, identity_));
   if (response.status == 401) {
     doubt_azure_tokens();
     throw Error(failed.not_accepted());

@@ -31,6 +31,9 @@ net::HttpRequest metadata_request(std::string path) {
   return {.path = std::move(path), .headers = {{"Metadata-Flavor", "Google"}}};
 }
 
+/// Other clouds have a service at the same address. Only Google's sends this header.
+bool is_google_metadata(const net::HttpResponse& probed) { return probed.header("metadata-flavor") == "Google"; }
+
 GoogleToken token_in_reply(const std::string& identity, std::string_view body) {
   const Value reply = credential_json(identity, body);
   return {.secret = needed_text(identity, reply, "access_token"),
@@ -173,8 +176,9 @@ GoogleToken instance_token(const GoogleAccess& access, std::vector<std::string> 
   const std::string address = metadata_address();
   net::Client service(metadata_connection(address, access.limits));
   net::HttpResponse response = probe_metadata(address, metadata_request("/"));
-  if (response.status != 0) response = service.send(metadata_request(kInstanceAccounts + std::string("default/token")));
-  if (!response.ok()) {
+  const bool is_instance = is_google_metadata(response);
+  if (is_instance) response = service.send(metadata_request(kInstanceAccounts + std::string("default/token")));
+  if (!is_instance || !response.ok()) {
     tried.push_back(metadata_outcome(address, response));
     refuse_without_credentials("Google Cloud", tried,
                                "run 'gcloud auth application-default login', or set GOOGLE_APPLICATION_CREDENTIALS");
@@ -202,7 +206,7 @@ GoogleToken find_google_token(const GoogleAccess& access) {
       return name.ends_with("TOKEN") ? given_token(given, name) : GoogleCredentials(name, given, access).token();
     tried.push_back(name + ": not set");
   }
-  const std::string folder = first_given({variable_text("CLOUDSDK_CONFIG"), variable_text("HOME") + "/.config/gcloud"});
+  const std::string folder = first_given({variable_text("CLOUDSDK_CONFIG"), user_home() + "/.config/gcloud"});
   const std::string path = folder + "/application_default_credentials.json";
   if (::access(path.c_str(), F_OK) == 0) return GoogleCredentials(path, path, access).token();
   tried.push_back(path + ": there is none");
@@ -221,7 +225,7 @@ void doubt_google_tokens() { found_google_tokens().doubt(); }
 std::string instance_identity(const std::string& service_account, const std::string& audience,
                               const net::Connection& limits) {
   const std::string address = metadata_address();
-  if (const net::HttpResponse probed = probe_metadata(address, metadata_request("/")); probed.status == 0) {
+  if (const net::HttpResponse probed = probe_metadata(address, metadata_request("/")); !is_google_metadata(probed)) {
     refuse_without_credentials("Google Cloud", {metadata_outcome(address, probed)},
                                R"(outside Compute Engine, log in with type = "iam")");
   }

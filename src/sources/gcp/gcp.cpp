@@ -89,8 +89,7 @@ std::string call_cloud_kms(Services& services, const Value& key, const std::stri
   const Value reply = account.call(
       http, path, body,
       encrypts ? "cloudkms.cryptoKeyVersions.useToEncrypt" : "cloudkms.cryptoKeyVersions.useToDecrypt", "the key");
-  std::string bytes;
-  expect_reply(http, [&] { bytes = decoded(Value::text(reply[wanted].as_text())).as_text(); });
+  std::string bytes = bytes_in_reply(http, reply, wanted);
   check_crc32c(http, bytes, reply[wanted + "Crc32c"], "the key");
   return bytes;
 }
@@ -158,6 +157,13 @@ void check_crc32c(const net::Client& client, std::string_view bytes, const Value
                              "try again, and look for a proxy that changes what passes it"));
 }
 
+bool has_version_in_state(const net::HttpResponse& response, std::string_view state) {
+  const Value error = json_of_failure(response)["error"];
+  const std::string message = text_or_empty(error["message"]);
+  return text_or_empty(error["status"]) == "FAILED_PRECONDITION" && message.find("/cryptoKeys/") == std::string::npos &&
+         message.find(fmt::format(" is in {} state", state)) != std::string::npos;
+}
+
 std::string GoogleAccount::project() const {
   std::string project = first_given({project_, project_of_environment()});
   if (project.empty()) project = google_token(access_).project;
@@ -192,7 +198,7 @@ Diagnostic GoogleAccount::failure(const net::Client& client, const net::HttpResp
                             .response = response,
                             .code = error_name(text_or_empty(json_of_failure(response)["error"]["status"])),
                             .subject = subject,
-                            .identity = google_token(access_).identity};
+                            .identity = identity()};
   const bool reads_secret = permission.starts_with("secretmanager.");
   if (response.status == 401) {
     doubt_google_tokens();
@@ -205,8 +211,7 @@ Diagnostic GoogleAccount::failure(const net::Client& client, const net::HttpResp
   }
   if (response.status == 403)
     return failed.denied(permission, "grant a role that has it, and check that the API is enabled");
-  const bool is_disabled = reads_secret && failed.code == "FAILED_PRECONDITION" && body_has(response, "DISABLED");
-  return is_disabled ? failed.disabled() : failed.other();
+  return reads_secret && has_version_in_state(response, "DISABLED") ? failed.disabled() : failed.other();
 }
 
 Value GoogleAccount::call(net::Client& client, const std::string& path, const Value& body, std::string_view permission,
@@ -228,7 +233,7 @@ secrets::SopsKeyKind google_key_kind(Services& services) {
 
 std::string google_login_jwt(const ServiceSettings& vault) {
   const std::string audience = "http://vault/" + vault.text("auth.role");
-  const net::Connection limits{.timeout = vault.connection.timeout, .max_retries = vault.connection.max_retries};
+  const net::Connection limits = limits_of(vault.connection);
   if (vault.text("auth.type") == "iam") return signed_login_jwt(vault, audience, limits);
   return instance_identity(first_given({vault.text("auth.service_account"), "default"}), audience, limits);
 }

@@ -53,6 +53,9 @@ std::string google_address(std::string_view api, const std::string& location = "
 std::string kms_key_path(const std::string& path);
 /// Throws if `checksum` is there, and is not the CRC32C of `bytes` in decimal.
 void check_crc32c(const net::Client& client, std::string_view bytes, const Value& checksum, const std::string& subject);
+/// Whether Secret Manager says that the secret's version is in `state`, such as `DESTROYED`. The same word in the
+/// secret's name, or said of the KMS key that encrypts it, does not count.
+bool has_version_in_state(const net::HttpResponse& response, std::string_view state);
 
 /// The client of one `gcp` block. It keeps a connection to each address.
 class GoogleAccount final : public ServiceClient {
@@ -61,6 +64,7 @@ class GoogleAccount final : public ServiceClient {
 
   /// Gives the project of a name that has none, and throws if none is set.
   std::string project() const;
+  std::string identity() const { return google_token(access_).identity; }
   net::Client& http(const std::string& address);
   /// Makes a GET, or a POST if there is a `body`. `path` follows `/v1/`, and is safe as it stands.
   net::HttpRequest request(const std::string& path, const Value& body = {}) const;

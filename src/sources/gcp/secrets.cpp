@@ -60,8 +60,8 @@ resolve::SourceAnswer secret_in(const GoogleAccount& account, const net::Client&
                                 const net::HttpResponse& response) {
   if (!response.ok()) {
     const std::string status = text_or_empty(json_of_failure(response)["error"]["status"]);
-    const bool is_destroyed = status == "FAILED_PRECONDITION" && body_has(response, "DESTROYED");
-    if ((response.status == 404 && status == "NOT_FOUND") || is_destroyed) throw Error(absent_in_cloud(client, path));
+    if ((response.status == 404 && status == "NOT_FOUND") || has_version_in_state(response, "DESTROYED"))
+      throw Error(absent_in_cloud(client, path, account.identity()));
     throw Error(account.failure(client, response, "secretmanager.versions.access", path));
   }
   const Value payload = json_reply(client, response)["payload"];
