@@ -88,7 +88,8 @@ void write_vault(const Converter& converter, BlockText& block) {
 }
 
 /// A key of a method's `config` whose name is another in inlay. A name that starts with a dot is a key of the `vault`
-/// block, and an empty one says that the key only tunes. All other keys have the same name in the `auth` block.
+/// block, and an empty one says that the key only tunes, or that the agent ignores it too. All other keys have the same
+/// name in the `auth` block.
 struct MethodKey {
   std::string_view method;
   std::string_view theirs;
@@ -112,6 +113,7 @@ constexpr MethodKey kMethodKeys[] = {
     {"cert", "reload", ""},
     {"cert", "reload_period", ""},
     {"aws", "credential_poll_interval", ""},
+    {"gcp", "project", ""},
 };
 
 /// The keys of the `vault` block that Vault Agent's own block and its method may both give. The later wins.

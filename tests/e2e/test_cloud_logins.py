@@ -125,6 +125,24 @@ def test_the_login_of_azure_takes_the_environment_only_when_told_to(inlay, vault
             assert (azure.owners[login.pop("jwt")], login) == (owner, machine | {"role": "web"})
 
 
+def test_each_clouds_method_in_vault_agents_configuration(inlay, vault, aws, web_role, google, azure):
+    def read_through(address, method, **keys):
+        login = block(f'method "{method}"', block("config =", role="web", **keys))
+        template = block("template", contents='{{ (secret "secret/cloud").Data.data.k }}', destination=method)
+        inlay.write("agent.hcl", block("vault", address=address) + block("auto_auth", login) + template)
+        inlay("vault-agent", "-config", "agent.hcl", "-exit-after-auth")
+        return (inlay.folder / method).read_text()
+
+    inlay.env |= aws.env | google.endpoints | google.instance_env | azure.ways_to_sign_in(inlay.folder)["instance"][0]
+    keys = {"type": "iam", "header_value": "vault.test", "credential_poll_interval": 60}
+    assert read_through(vault.address, "aws", **keys) == "hunter2"
+    with taking_logins(vault) as server:
+        assert read_through(server.address, "gcp", type="iam", project="shop", jwt_exp=5) == "hunter2"
+        assert read_through(server.address, "azure", resource="api://vault") == "hunter2"
+    assert INSTANCE in server.logins["/v1/auth/gcp/login"]["jwt"]
+    assert azure.owners[server.logins["/v1/auth/azure/login"]["jwt"]] == ("instance", "api://vault")
+
+
 @pytest.fixture
 def helper(inlay, vault):
     """Gives the lines that the helper has logged."""
