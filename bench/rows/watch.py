@@ -23,6 +23,8 @@ CHANGES = int(os.environ.get("BENCH_CHANGES", "10000"))
 SAMPLES = int(os.environ.get("BENCH_SAMPLES", "101"))
 WATCHERS = int(os.environ.get("BENCH_WATCHERS", "100"))
 PATIENCE_SECONDS = 20.0
+# How long Consul is away when it restarts.
+DOWN_SECONDS = 3.0
 # Both programs pause between two queries that follow each other closely.
 QUIET_SECONDS = 0.25
 
@@ -211,6 +213,7 @@ def fleet(parent: Path, count: int) -> tuple[Cost, Cost, float]:
             arrivals(consul, files, "warm")
             seconds = statistics.median(arrivals(consul, files, str(i))[-1] for i in range(5))
             megabytes = Subject(consul, process.pid, files[-1]).megabytes()
+        time.sleep(DOWN_SECONDS)
         with consul_agent(port=port) as consul:
             back = arrivals(consul, files, "restarted")
     crowd = max(bisect.bisect(back, moment + 0.1) - i for i, moment in enumerate(back))
@@ -222,7 +225,7 @@ def fleet_rows(folder: Path) -> Iterator[Row]:
     change_of_one, restart_of_one, _ = fleet(folder, 1)
     work = f"From a Consul write until {WATCHERS} watchers have it"
     yield Row(work, "one watcher", change, change_of_one, "2 s", change.seconds <= 2)
-    work = f"The same after a restart of Consul (at most {crowd:.0%} came back within any 100 ms)"
+    work = f"The same after Consul was away for {DOWN_SECONDS:.0f} s (at most {crowd:.0%} came back within any 100 ms)"
     yield Row(work, "one watcher", restart, restart_of_one, "no more than 20% at once", crowd <= 0.2)
 
 

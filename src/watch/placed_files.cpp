@@ -171,8 +171,7 @@ void PlacedFiles::sweep(OutputsDelivered& report) {
   if (state_->files.size() == places_.size()) return;
   try {
     // The plan needs the wanted files too, or it would prune one that another path now leads to.
-    std::vector<files::File> wanted;
-    for (const auto& [destination, place] : places_) wanted.push_back(place.file);
+    const auto wanted = vector_of<files::File>(places_, [](const auto& place) { return place.second.file; });
     files::Plan plan = files::make_plan(wanted, root(), *state_, target_.others);
     std::erase_if(plan.changes, [](const files::Change& change) { return change.is_wanted(); });
     const files::Applied applied = carry_out(plan, {}, report.commands);
@@ -302,8 +301,7 @@ void PlacedFiles::mark_revoked(const std::set<OutputName>& names) {
 }
 
 std::vector<Diagnostic> PlacedFiles::problems() const {
-  std::vector<Diagnostic> found;
-  for (const auto& [destination, problem] : drift_) found.push_back(problem);
+  auto found = vector_of<Diagnostic>(drift_, [](const auto& drift) { return drift.second; });
   for (const std::optional<Diagnostic>* failure : {&sweep_failure_, &save_failure_}) {
     if (*failure) found.push_back(**failure);
   }

@@ -119,6 +119,21 @@ TEST(ProgramPlan, SplaySpreadsRestartsButNeverPastTheEndOfACredential) {
   }
 }
 
+TEST(ProgramPlan, ForgetsTheEndOfACredentialThatItHasReactedToThoughACommandRuns) {
+  PlanClock clock(1);
+  clock.now = Time(1000h);
+  ProgramPlan program(clock);
+  program.set_policy({.on_change = Reaction::kSignal});
+  program.plan({.may_start = true});
+  program.hurry(clock.now + 1h);
+  for (const bool is_for_lease : {true, false}) {
+    program.take(OutputsDelivered{.has_changed_files = true});
+    clock.now += kPatience;
+    EXPECT_EQ(program.plan({.is_settled = true}).value().is_for_lease, is_for_lease);
+    EXPECT_FALSE(program.plan({.is_settled = true}));
+  }
+}
+
 TEST(QueryReader, TellsOfJustTheItemsOfAListingThatHaveChanged) {
   const sources::WatchProtocol protocol{
       .read = [](const sources::WatchQuery&, const net::HttpResponse& response,

@@ -188,6 +188,7 @@ void WatchPlanner::plan_program(WatchActions& actions) {
   const ProgramPlan::Circumstances circumstances{
       .may_start = !program_.has_started() && outputs_.all_are_placed() && commands_.first_have_ended() &&
                    leases_.ended().empty(),
+      .is_settled = is_settled(),
       .is_quiet = is_settled() && !commands_.is_busy() && (policy_.follows_changes || !answers_.is_reading()),
       .values_are_current = outputs_.is_current(kProgramOutput),
       .values_fail = outputs_.is_failing(kProgramOutput)};

@@ -64,7 +64,7 @@ void ProgramPlan::look_at_leases(const Circumstances& circumstances) {
 }
 
 std::optional<ControlProgram> ProgramPlan::react(const Circumstances& circumstances) {
-  if (react_at_ == kNever && circumstances.is_quiet) deadline_ = kNever;
+  if (react_at_ == kNever && circumstances.is_settled) deadline_ = kNever;
   if (!has_come(react_at_) || !(circumstances.is_quiet || has_come(react_at_ + kPatience))) return std::nullopt;
   const Reaction reaction = policy_.on_change != Reaction::kNone ? policy_.on_change : policy_.on_expiry;
   if (reaction == Reaction::kSignal) return hand_over(ControlProgram::Step::kReload);

@@ -25,7 +25,8 @@ class ProgramPlan {
   /// What the rest of the planner knows.
   struct Circumstances {
     bool may_start = false;
-    /// Whether no change is still on its way.
+    /// Whether no change is still on its way to an output, and whether no `on_change` is at work either.
+    bool is_settled = false;
     bool is_quiet = false;
     /// Whether the values last delivered follow from the present answers, and whether they cannot be made.
     bool values_are_current = false;
