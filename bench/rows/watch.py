@@ -8,6 +8,7 @@ import os
 import re
 import statistics
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -195,10 +196,36 @@ def arrivals(consul: Consul, files: list[Path], value: str) -> list[float]:
     return sorted(file.stat().st_ctime - start for file in files)
 
 
+@contextlib.contextmanager
+def new_connections(port: int) -> Iterator[list[float]]:
+    """Notes the time at which each connection to `port` first shows. A closed one stays in the table for a while."""
+
+    def clients() -> set[str]:
+        ends = (line.split()[1:3] for line in Path("/proc/net/tcp").read_text().splitlines()[1:])
+        pairs = (end for end in ends if any(side.endswith(f":{port:04X}") for side in end))
+        return {side for pair in pairs for side in pair if not side.endswith((f":{port:04X}", ":0000"))}
+
+    def look(known: set[str]) -> None:
+        while not done.wait(0.02):
+            new = clients() - known
+            known |= new
+            times.extend([time.time()] * len(new))
+
+    times: list[float] = []
+    done = threading.Event()
+    looker = threading.Thread(target=look, args=[clients()])
+    looker.start()
+    try:
+        yield times
+    finally:
+        done.set()
+        looker.join()
+
+
 def fleet(parent: Path, count: int) -> tuple[Cost, Cost, float]:
     """With the default settings: the time until all have a change, and until all have one after a restart of Consul.
 
-    The last figure is the largest share of them that came back within any tenth of a second.
+    The last figure is the largest share of the connections after that restart that came within any tenth of a second.
     """
     folder = Path(tempfile.mkdtemp(dir=parent))
     (folder / "inlay.hcl").write_text('file "/out" { content = consul_key("bench/0") }\n')
@@ -214,10 +241,10 @@ def fleet(parent: Path, count: int) -> tuple[Cost, Cost, float]:
             seconds = statistics.median(arrivals(consul, files, str(i))[-1] for i in range(5))
             megabytes = Subject(consul, process.pid, files[-1]).megabytes()
         time.sleep(DOWN_SECONDS)
-        with consul_agent(port=port) as consul:
+        with new_connections(port) as connected, consul_agent(port=port) as consul:
             back = arrivals(consul, files, "restarted")
-    crowd = max(bisect.bisect(back, moment + 0.1) - i for i, moment in enumerate(back))
-    return Cost(seconds, megabytes), Cost(back[-1], megabytes), crowd / count
+    crowd = max(bisect.bisect(connected, moment + 0.1) - i for i, moment in enumerate(connected))
+    return Cost(seconds, megabytes), Cost(back[-1], megabytes), crowd / len(connected)
 
 
 def fleet_rows(folder: Path) -> Iterator[Row]:
@@ -225,7 +252,7 @@ def fleet_rows(folder: Path) -> Iterator[Row]:
     change_of_one, restart_of_one, _ = fleet(folder, 1)
     work = f"From a Consul write until {WATCHERS} watchers have it"
     yield Row(work, "one watcher", change, change_of_one, "2 s", change.seconds <= 2)
-    work = f"The same after Consul was away for {DOWN_SECONDS:.0f} s (at most {crowd:.0%} came back within any 100 ms)"
+    work = f"The same after Consul was away for {DOWN_SECONDS:.0f} s (at most {crowd:.0%} of the connections in any 100 ms)"
     yield Row(work, "one watcher", restart, restart_of_one, "no more than 20% at once", crowd <= 0.2)
 
 
