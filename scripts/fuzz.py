@@ -142,7 +142,7 @@ STARTS = {
     "ansible-vault": Start(message_seeds, ["secrets/ansible_vault/*", "secrets/inline/*", "secrets/document/yaml*"]),
     "bundle": Start(bundle_seeds, ["bundle/bundle*", "bundle/tar*"]),
     "gotpl": Start(gotpl_seeds, ["gotpl/**/*"]),
-    "hcl1": Start(hcl1_seeds, ["formats/hcl1/*", "nomad_agent/*"]),
+    "hcl1": Start(hcl1_seeds, ["formats/hcl1/*", "nomad_agent/*", "ct_config/*"]),
     "hcl2": Start(hcl2_seeds, ["hcl/**/*"]),
     "inventory": Start(inventory_seeds, ["data/ansible/*", "formats/toml*"]),
     "jinja": Start(jinja_seeds, ["jinja/**/*"]),
