@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/strings.h"
+#include "jinja/dates.h"
 #include "jinja/interpreter.h"
 
 /// The names that a template has without being given them.
@@ -44,6 +45,13 @@ Object owner_of(const SourcePtr& file) {
   passwd* found = nullptr;
   ::getpwuid_r(id, &entry, room.data(), room.size(), &found);
   return found != nullptr ? Object::text(std::string_view(found->pw_name)) : Object::integer(id);
+}
+
+Object change_time_of(const SourcePtr& file) {
+  const timespec time = status_of(file).st_mtim;
+  Moment moment = local_moment(static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9);
+  moment.offset_minutes.reset();
+  return make_special<Date>(moment);
 }
 
 std::string with_local_time(const std::string& pattern, std::time_t time) {
@@ -109,6 +117,7 @@ std::optional<Slot> Interpreter::find_template_name(std::string_view name) {
   if (name == "template_run_date") return run(*find_builtin(Role::kFunction, dialect(), "now"), {}, Place(place_));
   if (name == "template_host") return Object::text(machine_name());
   if (name == "template_uid") return owner_of(file_);
+  if (name == "template_mtime") return change_time_of(file_);
   if (!file_) return std::nullopt;
   if (name == "template_fullpath") return Object::text(absolute_path(file_->name()));
   if (name != "template_path") return std::nullopt;

@@ -2,12 +2,16 @@
 
 #include "jinja/interpreter.h"
 
-/// `hostvars`, and the other names that only an inventory or a playbook can give. Ansible always has them, so a
-/// template that lacks one must fail: it may not fall back on a `default`.
+/// `hostvars`, and the other names that only an inventory, a playbook or the host itself can give. Ansible always has
+/// them, so a template that lacks one must fail: it may not fall back on a `default`.
 namespace inlay::jinja {
 namespace {
 
-constexpr std::string_view kNamesOfThePlay[] = {"ansible_dependent_role_names",
+constexpr std::string_view kNamesOfThePlay[] = {"ansible_current_hosts",
+                                                "ansible_dependent_role_names",
+                                                "ansible_failed_hosts",
+                                                "ansible_module_compression",
+                                                "ansible_pipelining",
                                                 "ansible_play_batch",
                                                 "ansible_play_hosts",
                                                 "ansible_play_hosts_all",
@@ -15,6 +19,8 @@ constexpr std::string_view kNamesOfThePlay[] = {"ansible_dependent_role_names",
                                                 "ansible_play_role_names",
                                                 "ansible_playbook_python",
                                                 "ansible_role_names",
+                                                "ansible_search_path",
+
                                                 "play_hosts",
                                                 "role_names",
                                                 "role_uuid",
@@ -26,6 +32,18 @@ Diagnostic known_only_to_a_play(std::string_view name, const Range& where = {}) 
           .detail = fmt::format("`{}` is not set", name),
           .hint = "inlay reads no playbook: give it with -data or -var",
           .cause = Cause::kMistake};
+}
+
+bool is_ungathered_fact(const Surroundings& surroundings, std::string_view name) {
+  return surroundings.is_ungathered_fact != nullptr && surroundings.is_ungathered_fact(name);
+}
+
+[[noreturn]] void refuse_ungathered_fact(std::string_view name, const Range& where) {
+  throw Error({.summary = "a template asks for a fact, and no facts are given",
+               .where = where,
+               .detail = fmt::format("a play would gather `{}`", name),
+               .hint = "give it with -facts DIR or -data; for a play that gathers none, set ANSIBLE_GATHERING=explicit",
+               .cause = Cause::kMistake});
 }
 
 /// A name that fails only when it is used, and not when the interpreter merely looks whether it is there.
@@ -102,6 +120,8 @@ InventoryView& Interpreter::inventory() {
 std::optional<Slot> Interpreter::find_inventory_name(std::string_view name) {
   if (const auto* known = std::ranges::find(kNamesOfThePlay, name); known != std::end(kNamesOfThePlay))
     return magic_name([this, known]() -> Object { throw Error(known_only_to_a_play(*known, place_.range())); });
+  if (is_ungathered_fact(surroundings(), name))
+    return magic_name([this, fact = std::string(name)]() -> Object { refuse_ungathered_fact(fact, place_.range()); });
   // An inventory that was read has put `groups` among the variables.
   if (name != "hostvars" && name != "groups") return std::nullopt;
   return magic_name([this] {
@@ -122,6 +142,7 @@ std::optional<Object> Interpreter::find_host_variable(std::string_view name) {
   if (name == "ansible_version") return ansible_version();
   const InventoryView::Answer answer = inventory().variable(*scope_->host, name);
   if (!answer.unresolved.is_known()) return made_opaque(from_value(answer.unresolved));
+  if (answer.datum == nullptr && is_ungathered_fact(surroundings(), name)) refuse_ungathered_fact(name, place_.range());
   if (answer.datum == nullptr) return std::nullopt;
   if (name != "groups") return to_object(*answer.datum, this);
   if (!groups_) groups_ = to_object(*answer.datum, this);

@@ -88,6 +88,13 @@ bool Object::extend(const Object& tail) const {
     list.grown();
     return true;
   }
+  if (is_dict() && tail.is_dict() && dict_source() == nullptr && tail.dict_source() == nullptr) {
+    Dict& dict = as_dict();
+    spend(tail.table().size());
+    for (const Pair& pair : tail.table()) dict.table.set(pair.key, pair.value);
+    dict.grown();
+    return true;
+  }
   const auto is_plain = [](const Object& text) { return text.is_text() && !text.is_markup() && text.mark().empty(); };
   if (!head_.counted || !is_plain(*this) || !is_plain(tail)) return false;
   auto* text = static_cast<Text*>(payload_.cell);

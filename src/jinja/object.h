@@ -98,8 +98,8 @@ class Object {
 
   /// `dict_source` gives null unless this is a dict that has a source.
   DictSource* dict_source() const;
-  /// Appends a text or a list to one of its own kind, in place, so that all its holders see the change. It returns
-  /// false and does nothing for other kinds, and for texts with marks.
+  /// Adds a text, a list or a dict to one of its own kind, in place, so that all its holders see the change. It returns
+  /// false and does nothing for other kinds, for texts with marks and for dicts with a source.
   bool extend(const Object& tail) const;
 
   // Asking for the wrong kind throws an Error that quotes no data.

@@ -29,10 +29,15 @@ bool may_jump(const Statement* statement) {
                              [](const Branch& branch) { return std::ranges::any_of(branch.body, may_jump); });
 }
 
-/// Says whether a `set` has the form `ns.name = ns.name + more`, or the same with `~`.
+bool is_plain_combine(const Expression& filter) {
+  return filter.kind == Expression::Kind::kFilter && filter.builtin != nullptr && filter.builtin->name() == "combine" &&
+         filter.arguments.size() == 1 && filter.arguments.front().passing == Argument::Passing::kByPosition;
+}
+
+/// Says whether a `set` has the form `ns.name = ns.name + more`, or the same with `~ more` or `| combine(more)`.
 bool extends_its_target(const Statement& set) {
   const Expression& sum = *set.value;
-  const bool adds = sum.kind == Expression::Kind::kConcatenate ||
+  const bool adds = sum.kind == Expression::Kind::kConcatenate || is_plain_combine(sum) ||
                     (sum.kind == Expression::Kind::kArithmetic && sum.operation == Arithmetic::kAdd);
   if (!adds || set.target->kind != Expression::Kind::kAttribute) return false;
   const Expression& first = *sum.operands[0];
@@ -129,24 +134,29 @@ Interpreter::Flow Interpreter::execute(const Statement& statement, Frame& scope,
   return Flow::kNext;
 }
 
-// A loop that builds a list or a text in a namespace would copy it in each turn. So it grows in place while nothing but
-// the namespace holds it.
+// A loop that builds a list, a dict or a text in a namespace would copy it in each turn. So it grows in place while
+// nothing but the namespace holds it.
 void Interpreter::execute_set(const Statement& statement, Frame& scope) {
   const Expression& sum = *statement.value;
   if (!extends_its_target(statement)) return assign(*statement.target, evaluate(sum, scope), scope);
   const bool joins = sum.kind == Expression::Kind::kConcatenate;
+  const bool combines = sum.kind == Expression::Kind::kFilter;
   const Object head = evaluate(*sum.operands[0], scope);
-  const Object tail =
-      joins ? concatenate(std::span(sum.operands).subspan(1), scope) : evaluate(*sum.operands[1], scope);
+  const Object tail = joins ? concatenate(std::span(sum.operands).subspan(1), scope)
+                            : evaluate(combines ? *sum.arguments.front().value : *sum.operands[1], scope);
   const Object owner = evaluate(*statement.target->operands[0], scope);
   const auto* space = owner.special<Namespace>();
   const Slot* held = space != nullptr ? space->table.find(statement.target->name) : nullptr;
   const bool is_unshared = held != nullptr && head.cell() != nullptr && held->unobserved().cell() == head.cell() &&
                            head.cell()->holders() == 2 && !head.is_variable();
-  if (is_unshared && head.extend(tail)) return assign(*statement.target, head.marked(tail.mark()), scope);
-  const auto add = [&] { return calculate(Arithmetic::kAdd, head, tail); };
-  assign(*statement.target, joins ? concatenated(std::array{head, tail}) : guard(sum.place, OnUndefined::kThrow, add),
-         scope);
+  const auto grown = [&]() -> Object {
+    const bool suits_operator = combines == head.is_dict();
+    if (is_unshared && suits_operator && head.extend(tail)) return head.marked(tail.mark());
+    if (joins) return concatenated(std::array{head, tail});
+    if (combines) return run(*sum.builtin, {{head, tail}}, sum.place);
+    return guard(sum.place, OnUndefined::kThrow, [&] { return calculate(Arithmetic::kAdd, head, tail); });
+  };
+  assign(*statement.target, grown(), scope);
 }
 
 void Interpreter::execute_print(const Statement& statement, Frame& scope, Output& out) {

@@ -51,6 +51,8 @@ struct Surroundings {
   std::function<std::unique_ptr<InventoryView>(Reader&)> inventory;
   /// `has_unread_inventory` says that there is an inventory which this run does not read.
   bool has_unread_inventory = false;
+  /// `is_ungathered_fact` says whether a play would have a fact of that name, which nobody gave. It may be null.
+  bool (*is_ungathered_fact)(std::string_view name) = nullptr;
   /// The folders that `salt://` stands for, in the order in which they are searched.
   std::vector<std::string> file_roots;
   /// `lacks_grains` says that nobody gave the host's grains, so that a missing one may only be unknown.

@@ -52,6 +52,7 @@ class LayerLoader {
     std::for_each(layers_.cbegin(), inventory_place, [&](const Layer* layer) { add(*layer, roles); });
     data::ansible::add_host_variables(stack_, *layout);
     std::for_each(inventory_place, layers_.cend(), [&](const Layer* layer) { add(*layer, roles); });
+    data::ansible::presume_connection(stack_);
   }
 
  private:

@@ -37,9 +37,9 @@ class Shelf:
     def configure(self, *blocks):
         self.site.configure(self.hosts, *blocks)
 
-    def publish(self, *flags, token=None, **options):
+    def publish(self, *flags, hosts=("-all",), token=None, **options):
         env = {"CONSUL_HTTP_TOKEN": token or self.publisher}
-        flags = ["-all", "-signing-key", "deploy", *flags]
+        flags = [*hosts, "-signing-key", "deploy", *flags]
         return self.inlay("bundle", "publish", self.address, *flags, env=env, **options)
 
     def receive(self, command, host="web1", **options):
@@ -70,6 +70,11 @@ def test_a_host_applies_its_bundle_with_a_token_for_its_own_keys_alone(site, she
     assert tree(site.root) == {"a": b"password=hunter2\n"}
     assert "needs read on" in shelf.receive("show", host="web10", status=1).err
     assert "denies permission" in shelf.publish(token=shelf.reader, status=1).err
+
+
+def test_only_the_hosts_of_a_pattern_are_published(shelf):
+    shelf.publish(hosts=("-limit", "web*:!web10"))
+    assert shelf.consul.get(f"kv/{shelf.prefix}/?keys&separator=/") == [f"{shelf.prefix}/web1/"]
 
 
 def test_a_large_bundle_is_never_half_visible_and_old_parts_go(inlay, site, shelf):

@@ -154,6 +154,17 @@ def test_ini_files_are_read_or_refused_as_by_ansible(inlay):
         assert {host: raw(inlay, case["sources"], host).json for host in hosts} == (theirs or {}).get("hosts", {}), text
 
 
+@pytest.mark.parametrize("first", ["; Our hosts:\n[web]", "[web] # these two:", "[web]\r", "\ufeff[web]"])
+def test_an_ini_file_with_no_ending_is_not_taken_for_yaml(inlay, first):
+    inlay.write("hosts", first + "\nw1\nw2\n")
+    assert inlay("hosts", "-i", "hosts", "web").out == "w1\nw2\n"
+
+
+def test_a_listing_whose_meta_lacks_the_variables_is_refused(inlay):
+    inlay.write("cloud", """#!/bin/sh\necho '{"web": ["w1"], "_meta": {}}'\n""").chmod(0o755)
+    assert "leave _meta out" in inlay("hosts", "-i", "cloud", "-allow-command", status=1).err
+
+
 def test_patterns_choose_ansibles_hosts_in_its_order(inlay):
     chance = random.Random(1)
     lines = [f"[{name}]\n" + "".join(f"h{n}.x\n" for n in chance.sample(range(12), 5)) for name in GROUPS]
@@ -242,7 +253,6 @@ def test_blocks_name_the_inventory_and_choose_by_its_groups(inlay):
         ("hosts", "h[0:999999999]"),
         ("hosts", "h" + "[0:9]" * 30),
         ("hosts", "".join(f"[g{n}:children]\ng{n + 1}\n" for n in range(5000)) + "[g5000]\n"),
-        ("hosts", "h\n[all:vars]\nv=" + "[" * 100000),
         ("hosts.toml", "a" + ".a" * 100000 + " = 1"),
         ("hosts.toml", "a = " + "[" * 100000),
         (
@@ -250,11 +260,16 @@ def test_blocks_name_the_inventory_and_choose_by_its_groups(inlay):
             "".join(f"g{n}: &g{n} {{children: {{a{n}: *g{n - 1}, b{n}: *g{n - 1}}}}}\n" for n in range(1, 60)),
         ),
     ],
-    ids=["range", "ranges", "depth", "literal", "key", "toml", "aliases"],
+    ids=["range", "ranges", "depth", "key", "toml", "aliases"],
 )
-def test_a_hostile_inventory_ends_with_an_answer(inlay, name, text):
+def test_an_inventory_past_a_limit_is_refused(inlay, name, text):
     inlay.write(name, ("g0: &g0 {}\n" if name.endswith("yml") else "") + text)
-    assert inlay("hosts", "-i", name, status=None).status in (0, 1)
+    assert name in inlay("hosts", "-i", name, status=1).err
+
+
+def test_a_value_with_more_brackets_than_python_reads_stays_text(inlay):
+    inlay.write("hosts", "h\n[all:vars]\nv=" + "[" * 100000)
+    assert raw(inlay, ["hosts"], "h").json == {"v": "[" * 100000}
 
 
 def test_bundles_are_made_for_the_hosts_of_a_pattern_and_to_their_own_recipients(inlay):

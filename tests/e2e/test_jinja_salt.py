@@ -1,5 +1,7 @@
 """Salt's dialect."""
 
+import re
+
 import pytest
 
 PILLAR = """
@@ -143,3 +145,18 @@ def test_a_state_knows_its_own_names(inlay):
     inlay.write("salt/app/config/file.sls", "{{ sls }} {{ slspath }} {{ tpldir }} {{ tplfile }} {{ sls_path }}")
     said = inlay("render", "salt://app/config/file.sls", "-file-roots", "salt", "-pipe", "salt-jinja").out
     assert said == "app.config.file app/config app/config app/config/file.sls app_config"
+
+
+def test_config_get_needs_grains_only_for_a_name_that_every_minion_has(inlay):
+    inlay.write("pillar.example", "app: 1\ndomain: of the pillar")
+    inlay.write("grains.yml", "domain: of the host")
+    inlay.write("app.j2", "{{ salt['config.get']('app') }}")
+    inlay.write("domain.j2", "{{ salt['config.get']('domain') }}")
+    assert inlay("render", "app.j2", "-pillar", "pillar.example").out == "1"
+    assert "no grains are given" in inlay("render", "domain.j2", "-pillar", "pillar.example", status=1).err
+    assert inlay("render", "domain.j2", "-pillar", "pillar.example", "-grains", "grains.yml").out == "of the host"
+
+
+def test_status_time_formats_the_clock(salt):
+    said = salt("{{ salt['status.time'] is callable }} {{ salt['status.time']('%y-%m') }} {{ salt.status.time() }}").out
+    assert re.fullmatch(r"True \d\d-\d\d \w+day, \d\d\. \w+ \d{4} \d\d:\d\d[AP]M", said)

@@ -4,6 +4,7 @@
 #include "data/ansible/settings.h"
 #include "data/ansible/variable_sources.h"
 #include "formats/json.h"
+#include "formats/regex.h"
 #include "formats/yaml.h"
 #include "value/plain.h"
 
@@ -53,6 +54,20 @@ std::optional<std::string> find_facts(const Folder& folder, const std::string& h
     if (folder.has_file(name)) return folder.path_of(name);
   }
   return std::nullopt;
+}
+
+bool is_name_of_fact(std::string_view name) {
+  // The last alternatives are the usual names of network interfaces.
+  static const formats::Regex injected(
+      "^(all_ipv[46]_addresses|apparmor|architecture|(bios|board|chassis|product|swap|userspace|virtualization)_?.*|"
+      "cmdline|date_time|default_ipv[46]|device_links|devices|distribution.*|dns|domain|effective_(group|user)_id|env|"
+      "fips|form_factor|fqdn|hostname|hostnqn|interfaces|is_chroot|iscsi_iqn|kernel(_version)?|loadavg|local|"
+      "locally_reachable_ips|lsb|lvm|machine(_id)?|mem(ory|free|total)_mb|mounts|nodename|os_family|pkg_mgr|"
+      "proc_cmdline|processor.*|python|python_version|real_(group|user)_id|selinux(_python_present)?|service_mgr|"
+      "ssh_host_key_.*|system(d|_capabilities.*|_vendor)?|uptime_seconds|user_(dir|gecos|gid|id|shell|uid)|"
+      R"(lo|br_.*|(bond|br|docker|em|en[ops]|eth|tailscale|tap|tun|virbr|vlan|vmbr|wg|wlan|wlp)\d.*|enx[\da-f]{12})$)");
+  if (!skip_prefix(name, "ansible_")) return false;
+  return name == "facts" || (ansible_cfg().injects_facts && injected.search(name));
 }
 
 vars::Data read_facts(const SourcePtr& source) {

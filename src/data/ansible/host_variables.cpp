@@ -38,10 +38,9 @@ void refuse_vars_plugins(const PlayLayout& layout, const std::string& playbook, 
        .hint = "run ansible-inventory --list --playbook-dir . > inventory.json, and name that file with -inventory"});
 }
 
-Data names_of_play(const InventoryReading& reading, const std::string& playbook) {
+Data names_of_play(const PlayLayout& layout, const InventoryReading& reading, const std::string& playbook) {
   const std::optional<std::string>& cfg = ansible_cfg().path;
-  return Data::of(Value::map({{"ansible_facts", Value::map({})},
-                              {"playbook_dir", Value::text(absolute_path(playbook))},
+  std::vector<Entry> names = {{"playbook_dir", Value::text(absolute_path(playbook))},
                               {"ansible_config_file", cfg ? Value::text(absolute_path(*cfg)) : Value()},
                               {"ansible_check_mode", Value::boolean(false)},
                               {"ansible_diff_mode", Value::boolean(false)},
@@ -49,7 +48,9 @@ Data names_of_play(const InventoryReading& reading, const std::string& playbook)
                               {"ansible_inventory_sources", list_of_texts(reading.sources)},
                               {"ansible_skip_tags", list_of_texts({})},
                               {"ansible_run_tags", list_of_texts({"all"})},
-                              {"ansible_verbosity", Value::integer(0)}}));
+                              {"ansible_verbosity", Value::integer(0)}};
+  if (!layout.lacks_facts) names.push_back({"ansible_facts", Value::map({})});
+  return Data::of(Value::map(std::move(names)));
 }
 
 /// Gives the path of a file beside the variables that looks like an inventory.
@@ -81,20 +82,6 @@ void refuse_unknown_order(const PlayLayout& layout, std::span<const Part> parts,
                    .hint = "name it with -inventory, in place of -data and -group"});
     }
   }
-}
-
-/// Ansible fills these in from their older spellings, from `ansible.cfg`, or with its own defaults.
-void presume_connection(Stack& stack, const Data& variables) {
-  const AnsibleCfg& cfg = ansible_cfg();
-  const std::pair<std::string, Value> defaults[] = {
-      {"host", Value::text(stack.host().name)},
-      {"user", cfg.remote_user ? Value::text(*cfg.remote_user) : Value()},
-      {"port", cfg.remote_port ? Value::integer(*cfg.remote_port) : Value()}};
-  for (const auto& [name, value] : defaults) {
-    const Data found = variables.find("ansible_ssh_" + name).value_or(Data::of(value));
-    if (!found.is_null()) stack.presume("ansible_" + name, found);
-  }
-  stack.presume("ansible_connection", text_data("ssh"));
 }
 
 /// Gives the stack's host as `inventory` has it. One with no name is only in the groups that the flags give.
@@ -146,7 +133,8 @@ std::shared_ptr<const PlayLayout> lay_out(std::span<const Layer* const> layers, 
   if (reading != nullptr && reading->inventory) {
     if (!reading->is_resolved_by_ansible) refuse_vars_plugins(*layout, *playbook, reader);
     layout->inventory = reading->inventory;
-    layout->presumed = names_of_play(*reading, *playbook);
+    layout->lacks_facts = layout->facts.empty() && ansible_cfg().gathers_facts;
+    layout->presumed = names_of_play(*layout, *reading, *playbook);
   } else if (playbook) {
     layout->presumed = Data::map({member("playbook_dir", text_data(absolute_path(*playbook)))});
   }
@@ -185,15 +173,25 @@ void add_host_variables(Stack& stack, const PlayLayout& layout) {
       parts.push_back({reading.map, source.lazy != nullptr ? source.lazy->origin : "", std::string(source.group)});
   }
   if (!layout.inventory) refuse_unknown_order(layout, parts, stack.reader());
-  const Data merged = merge_sources(sources, maps, merge_depth(stack));
-  stack.add(merged, parts, merge_depth(stack));
-  if (host.is_in_inventory) presume_connection(stack, merged);
+  stack.add(merge_sources(sources, maps, merge_depth(stack)), parts, merge_depth(stack));
+}
+
+void presume_connection(Stack& stack) {
+  if (!stack.host().is_in_inventory) return;
+  stack.presume("ansible_host", text_data(stack.host().name));
+  for (const auto& [name, value] : ansible_cfg().connection.entries()) stack.presume(name, Data::of(value));
+  const Data given = stack.variables().data;
+  for (const std::string name : {"host", "port", "private_key_file", "timeout", "user"}) {
+    const Data older = given.find("ansible_ssh_" + name).value_or(Data());
+    if (!older.is_null()) stack.presume("ansible_" + name, older);
+  }
 }
 
 void supply_magic_names(Stack& stack, const std::shared_ptr<const PlayLayout>& layout) {
   stack.surroundings().settings = []() -> const jinja::TemplateSettings& { return ansible_cfg().templates; };
   for (const auto& [name, value] : layout->presumed.members()) stack.presume(name.text(), value);
   if (!layout->inventory) return;
+  if (layout->lacks_facts) stack.surroundings().is_ungathered_fact = &is_name_of_fact;
   stack.supply("groups", layout->inventory->members());
   stack.surroundings().inventory = [layout, &runtime = stack.runtime()](Reader& reader) {
     return view_of(layout, runtime, reader);

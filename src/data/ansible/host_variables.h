@@ -22,6 +22,10 @@ std::shared_ptr<const PlayLayout> lay_out(std::span<const Layer* const> layers, 
 /// its facts.
 void add_host_variables(Stack& stack, const PlayLayout& layout);
 
+/// Fills in `ansible_host`, `ansible_port` and their kin, from `ansible.cfg` and from older spellings such as
+/// `ansible_ssh_port`. Call it after all the layers, since any of them may set one.
+void presume_connection(Stack& stack);
+
 /// Supplies the names that Ansible gives every template: `groups`, `hostvars`, `playbook_dir` and their kin.
 void supply_magic_names(Stack& stack, const std::shared_ptr<const PlayLayout>& layout);
 

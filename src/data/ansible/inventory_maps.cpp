@@ -16,7 +16,7 @@ std::string name_in(const Data& name) {
   refuse_inventory(name.where(), "the name of a host or a group is not a string", "put it in quotes");
 }
 
-/// `is_blank` says whether Python takes the value for false.
+/// Says whether Python takes the value for false.
 bool is_blank(const Data& value) {
   const vars::Datum& datum = value.datum();
   if (datum.kind == vars::Datum::Kind::kBool || datum.kind == vars::Datum::Kind::kInteger) return datum.integer == 0;
@@ -112,8 +112,9 @@ bool looks_like_yaml(std::string_view text) {
   while (!text.empty()) {
     const std::string_view line = trim(take_front(text, text.find('\n')));
     skip_prefix(text, "\n");
-    if (!line.empty() && line.front() != '#')
-      return line.starts_with("---") || line.front() == '{' || line.back() == ':';
+    if (line.empty() || line.front() == '#' || line.front() == ';') continue;
+    const bool is_key = line.back() == ':' && line.find_first_of("#=") == std::string_view::npos;
+    return is_key || line.starts_with("---") || line.front() == '{';
   }
   return false;
 }
@@ -188,8 +189,13 @@ void read_listing(AnsibleInventory& inventory, const Data& listing) {
         inventory.add_child(group, inventory.add_group(name_in(child), child.where()), child.where());
     }
   }
-  for (const auto& [name, variables] :
-       listing.find("_meta").value_or(Data()).find("hostvars").value_or(Data()).members()) {
+  const std::optional<Data> meta = listing.find("_meta");
+  if (!meta) return;
+  const Data hostvars = meta->find("hostvars").value_or(Data());
+  if (!hostvars.is_map())
+    refuse_inventory(meta->where(), "_meta has no map hostvars",
+                     "give each host's variables there, or leave _meta out");
+  for (const auto& [name, variables] : hostvars.members()) {
     const std::optional<size_t> host = inventory.find_host(name.text());
     if (host && listed.contains(*host)) inventory.add_host_variables(*host, checked_variables(variables));
   }

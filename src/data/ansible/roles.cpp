@@ -9,6 +9,7 @@
 #include "base/strings.h"
 #include "data/ansible/ansible.h"
 #include "data/ansible/settings.h"
+#include "formats/regex.h"
 
 namespace inlay::data::ansible {
 namespace {
@@ -39,13 +40,10 @@ constexpr std::string_view kRoleKeywords[] = {"any_errors_fatal",
                                               "remote_user",
                                               "role",
                                               "run_once",
-                                              "scm",
-                                              "src",
                                               "tags",
                                               "throttle",
                                               "timeout",
                                               "vars",
-                                              "version",
                                               "when"};
 
 template <typename T>
@@ -80,11 +78,19 @@ void append_maps(std::vector<vars::Data>& maps, const std::vector<Part>& parts) 
   for (const Part& part : parts) maps.push_back(part.data);
 }
 
+/// Gives `NAMESPACE.NAME` for a role in `ansible_collections/NAMESPACE/NAME/roles`.
+std::optional<std::string> collection_of(const std::string& path) {
+  static const formats::Regex inside(R"((?:^|/)ansible_collections/([^/]+)/([^/]+)/roles/[^/]+/?$)");
+  const auto parts = inside.find(path);
+  return parts ? std::optional(fmt::format("{}.{}", (*parts)[1], (*parts)[2])) : std::nullopt;
+}
+
 std::vector<vars::Member> names_of_role(const std::string& name, const std::string& path) {
-  const bool is_of_collection = path.find("/ansible_collections/") != std::string::npos;
-  return {member("role_path", text_data(real_path(path))),
-          member("role_name", text_data(is_of_collection ? last_name(path) : name)),
-          member("ansible_role_name", text_data(name))};
+  const std::optional<std::string> collection = collection_of(path);
+  const std::string own_name = collection ? std::string(last_name(clean_path(path))) : name;
+  return {member("role_path", text_data(real_path(path))), member("role_name", text_data(own_name)),
+          member("ansible_role_name", text_data(collection ? *collection + "." + own_name : name)),
+          member("ansible_collection_name", collection ? text_data(*collection) : vars::Data())};
 }
 
 }  // namespace
@@ -210,7 +216,9 @@ void Roles::read_dependencies(Node& role) {
 Roles::Dependency Roles::read_dependency(const vars::Data& entry, const Node& owner) {
   const std::string name = dependency_name(entry);
   const std::string beside = clean_path(path_from(owner.path, ".."));
-  const std::optional<std::string> path = find(name, beside);
+  // A role of a collection prefers the other roles of that collection.
+  const bool is_sibling = collection_of(owner.path) && !name.empty() && is_folder(path_from(beside, name));
+  const std::optional<std::string> path = is_sibling ? path_from(beside, name) : find(name, beside);
   if (!path) {
     auto folders = vector_of<std::string>(search_path(beside), clean_path);
     keep_first_of_each(folders);

@@ -29,6 +29,8 @@ class CfgReader {
     return found != defaults_.end() ? std::optional(found->second) : std::nullopt;
   }
 
+  std::optional<int64_t> number(const CfgKey& key) const { return number_from<int64_t>(text(key).value_or("")); }
+
   bool is_on(const CfgKey& key, const char* preset) const {
     return std::ranges::count(split("yes y true t on 1", " "), ascii_lower(text(key).value_or(preset))) > 0;
   }
@@ -88,6 +90,21 @@ jinja::TemplateSettings template_settings(const CfgReader& reader) {
           .has_loop_controls = std::ranges::count(extensions, "jinja2.ext.loopcontrols") > 0};
 }
 
+Value connection_defaults(const CfgReader& reader) {
+  std::vector<Entry> defaults = {
+      {"ansible_connection", Value::text(reader.text({"transport", "ANSIBLE_TRANSPORT"}).value_or("ssh"))},
+      {"ansible_shell_executable", Value::text(reader.text({"executable", "ANSIBLE_EXECUTABLE"}).value_or("/bin/sh"))},
+      {"ansible_shell_type", Value::text("sh")},
+      {"ansible_timeout", Value::integer(reader.number({"timeout", "ANSIBLE_TIMEOUT"}).value_or(10))}};
+  if (const auto user = reader.text({"remote_user", "ANSIBLE_REMOTE_USER"}))
+    defaults.push_back({"ansible_user", Value::text(*user)});
+  if (const auto port = reader.number({"remote_port", "ANSIBLE_REMOTE_PORT"}))
+    defaults.push_back({"ansible_port", Value::integer(*port)});
+  if (const auto key = reader.text({"private_key_file", "ANSIBLE_PRIVATE_KEY_FILE"}))
+    defaults.push_back({"ansible_private_key_file", Value::text(*key)});
+  return Value::map(std::move(defaults));
+}
+
 AnsibleCfg read_cfg() {
   const CfgReader reader;
   const std::string names =
@@ -106,11 +123,11 @@ AnsibleCfg read_cfg() {
                                       "~/.ansible/collections:/usr/share/ansible/collections", ":");
   cfg.has_private_role_variables = reader.is_on({"private_role_vars", "ANSIBLE_PRIVATE_ROLE_VARS"}, "no");
   cfg.merge = hash_behaviour(reader);
+  cfg.gathers_facts = reader.text({"gathering", "ANSIBLE_GATHERING"}) != "explicit";
   cfg.injects_facts = reader.is_on({"inject_facts_as_vars", "ANSIBLE_INJECT_FACT_VARS"}, "yes");
   cfg.fact_prefix = reader.text({"fact_caching_prefix", "ANSIBLE_CACHE_PLUGIN_PREFIX"}).value_or("");
-  cfg.remote_user = reader.text({"remote_user", "ANSIBLE_REMOTE_USER"});
-  cfg.remote_port = number_from<int64_t>(reader.text({"remote_port", "ANSIBLE_REMOTE_PORT"}).value_or(""));
-  cfg.forks = number_from<int64_t>(reader.text({"forks", "ANSIBLE_FORKS"}).value_or("")).value_or(cfg.forks);
+  cfg.connection = connection_defaults(reader);
+  cfg.forks = reader.number({"forks", "ANSIBLE_FORKS"}).value_or(cfg.forks);
   cfg.vars_plugin_folders = reader.paths({"vars_plugins", "ANSIBLE_VARS_PLUGINS"}, "", ":");
   cfg.unfollowed = unfollowed_setting(reader);
   cfg.templates = template_settings(reader);

@@ -22,10 +22,13 @@ struct AnsibleCfg {
   bool has_private_role_variables = false;
   /// `hash_behaviour`
   MergeDepth merge = MergeDepth::kTopLevel;
+  /// A play gathers facts unless `gathering` is `explicit`.
+  bool gathers_facts = true;
   bool injects_facts = true;
   std::string fact_prefix;
-  std::optional<std::string> remote_user;
-  std::optional<int64_t> remote_port;
+  /// How hosts are reached if their variables do not say, as a map with the keys `ansible_user`, `ansible_port` and so
+  /// on.
+  Value connection;
   int64_t forks = 5;
   std::vector<std::string> vars_plugin_folders;
   /// This names a setting that changes an inventory's variables in a way that inlay does not follow, or is empty.

@@ -26,6 +26,8 @@ struct PlayLayout {
   vars::Data presumed;
   /// The map of `-var`, or null.
   vars::Data top;
+  /// `lacks_facts` says that a play would gather facts, and that no cache gives them.
+  bool lacks_facts = false;
 };
 
 /// Ansible's levels of precedence for a host's own variables, lowest first.
@@ -107,6 +109,8 @@ vars::Data merge_sources(std::span<const VariableSource> sources, std::span<cons
 
 /// The path of a host's file in a folder of Ansible's fact cache, if it has one.
 std::optional<std::string> find_facts(const Folder& folder, const std::string& host);
+/// Says whether gathering facts would set a variable of this name, on a host that has what it describes.
+bool is_name_of_fact(std::string_view name);
 /// Gives `ansible_facts`, and each fact as the variable that Ansible makes of it.
 vars::Data read_facts(const SourcePtr& source);
 

@@ -51,8 +51,47 @@ Slot grains_get(const BuiltinCall& call) {
   return traverse(variable(call, "grains"), call[0], call.text(2, ":")).value_or(fallback_of(call));
 }
 
+/// Every minion has these grains, so they hide a pillar's key of the same name.
+bool is_core_grain(std::string_view name) {
+  constexpr std::string_view kNames[] = {"cpuarch",
+                                         "domain",
+                                         "fqdn",
+                                         "fqdn_ip4",
+                                         "fqdn_ip6",
+                                         "host",
+                                         "hwaddr_interfaces",
+                                         "init",
+                                         "ip4_interfaces",
+                                         "ip6_interfaces",
+                                         "ip_interfaces",
+                                         "ipv4",
+                                         "ipv6",
+                                         "kernel",
+                                         "kernelrelease",
+                                         "mem_total",
+                                         "nodename",
+                                         "num_cpus",
+                                         "os",
+                                         "os_family",
+                                         "osarch",
+                                         "oscodename",
+                                         "osfinger",
+                                         "osfullname",
+                                         "osmajorrelease",
+                                         "osrelease",
+                                         "osrelease_info",
+                                         "saltversion",
+                                         "saltversioninfo",
+                                         "virtual"};
+  return std::ranges::count(kNames, name) > 0;
+}
+
 Slot config_get(const BuiltinCall& call) {
-  // A key that the grains lack is looked for in the pillar, so here it is no error that nobody gave grains.
+  // If nobody gave grains, asking them for a key fails. Only a core grain is asked for, since any other key is most
+  // likely the pillar's.
+  const std::string key = call.printed(0);
+  const std::string first = key.substr(0, key.find(call.text(2, ":")));
+  if (is_core_grain(first) && !call.flag(7)) find_key(look(variable(call, "grains")), Object::text(first));
   const auto whole = [&](std::string_view name) { return Object::dict(look(variable(call, name)).table()); };
   const Slot pillar = variable(call, "pillar");
   const Slot layers[] = {whole("opts"), whole("grains"), pillar,

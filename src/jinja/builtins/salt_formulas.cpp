@@ -7,8 +7,8 @@
 #include "jinja/interpreter.h"
 #include "jinja/text.h"
 
-/// The functions of Salt's modules `defaults`, `slsutil` and `log`, with which a formula's `map.jinja` builds its
-/// settings.
+/// The functions of Salt's modules `defaults`, `slsutil`, `log` and `status`, with which a formula's `map.jinja` builds
+/// its settings.
 namespace inlay::jinja {
 namespace {
 
@@ -233,6 +233,11 @@ Slot slsutil_findup(const BuiltinCall& call) {
   }
 }
 
+Slot status_time(const BuiltinCall& call) {
+  const Object format = Object::text(call.text(0, "%A, %d. %B %Y %I:%M%p"));
+  return apply(call, *find_builtin(Role::kFunction, Dialect::kAnsible, "now"), {{Object::boolean(false), format}});
+}
+
 /// A render prints nothing but its result, so the message goes nowhere.
 Slot salt_log(const BuiltinCall& /*call*/) { return Object::boolean(true); }
 
@@ -260,6 +265,7 @@ constexpr Builtin kFormulaFunctions[] = {
     {"slsutil.renderer(path?, string?, default_renderer?, **)", slsutil_renderer},
     {"slsutil.serialize(serializer, obj, **)", slsutil_serialize},
     {"slsutil.update(dest, upd, recursive_update?, merge_lists?)", slsutil_update, Builtin::Trait::kMutates},
+    {"status.time(format?)", status_time},
 };
 
 }  // namespace
