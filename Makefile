@@ -8,7 +8,7 @@ CMAKE_CLANG := cmake -S . -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clan
 CMAKE_ASAN := $(CMAKE_CLANG) -B build/asan -DINLAY_SANITIZE=address,undefined,fuzzer-no-link
 THREADED_TESTS := $(wildcard $(patsubst %,tests/e2e/test_%.py,vault consul network_faults watch* exec secret_trees secret_values))
 
-.PHONY: build demo demo-cluster test lint format bench fuzz sanitize soak install package clean
+.PHONY: build demo demo-cluster test configure-lint lint format bench fuzz sanitize soak install package clean
 
 build:
 	@scripts/install-packages build
@@ -29,9 +29,11 @@ test:
 	build/unit_tests --gtest_brief=1
 	$(PYTHON) -m pytest --numprocesses 3 --dist loadfile
 
-lint:
+configure-lint:
 	@scripts/install-packages lint
 	@$(CMAKE) -DINLAY_TESTS=ON -DINLAY_WERROR=ON
+
+lint: configure-lint
 	scripts/lint
 
 format:
