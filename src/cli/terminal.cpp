@@ -108,7 +108,7 @@ std::string tabulate(const std::vector<std::vector<std::string>>& rows, std::str
   return table;
 }
 
-void report(const Diagnostic& diagnostic) {
+std::string report_text(const Diagnostic& diagnostic) {
   const bool is_error = diagnostic.severity == Severity::kError;
   const Style style = is_error ? Style::kRed : Style::kYellow;
   const bool quotable = !diagnostic.where.is_secret();
@@ -123,8 +123,10 @@ void report(const Diagnostic& diagnostic) {
   for (const std::string& note : diagnostic.notes) text += indented(note);
   if (!diagnostic.hint.view().empty())
     text += fmt::format("  {} {}\n", err(Style::kCyan, "hint:"), diagnostic.hint.view());
-  print(Stream::kErr, text);
+  return text;
 }
+
+void report(const Diagnostic& diagnostic) { print(Stream::kErr, report_text(diagnostic)); }
 
 void report(const Error& error) {
   const std::vector<Diagnostic>& all = error.diagnostics();

@@ -36,7 +36,9 @@ std::string wrapped(std::string_view text, size_t width, std::string_view indent
 /// Columns that line up, two spaces apart, each line after `indent`.
 std::string tabulate(const std::vector<std::vector<std::string>>& rows, std::string_view indent = "");
 
-/// Prints an error or a warning to `kErr`, with its source line unless the file is secret.
+/// Gives the lines of an error or a warning, with its source line unless the file is secret.
+std::string report_text(const Diagnostic& diagnostic);
+/// Prints those lines to `kErr`.
 void report(const Diagnostic& diagnostic);
 void report(const Error& error);
 

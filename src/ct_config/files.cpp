@@ -4,10 +4,12 @@
 
 #include <algorithm>
 
+#include "base/credential_name.h"
 #include "base/file.h"
 #include "base/strings.h"
 #include "ct_config/blocks.h"
 #include "gotpl/functions/functions.h"
+#include "gotpl/syntax.h"
 
 namespace inlay::ct_config {
 namespace {
@@ -87,11 +89,25 @@ gotpl::TemplateFile parsed(const ToolFile& file) {
   return gotpl::parse(text, file.delimiters);
 }
 
+/// Whether the action, or one inside it, is like `{{ key "app/password" }}`.
+bool prints_secret_key(const gotpl::Action& action) {
+  if (action.kind != gotpl::Action::Kind::kPrint) {
+    return std::ranges::any_of(action.body, prints_secret_key) ||
+           std::ranges::any_of(action.otherwise, prints_secret_key);
+  }
+  if (!action.pipeline.targets.empty() || action.pipeline.commands.size() != 1) return false;
+  const std::vector<gotpl::Operand>& call = action.pipeline.commands.front().operands;
+  if (call.size() < 2 || call[0].function != "key" || !call[1].constant.is_text()) return false;
+  const std::string_view query = call[1].constant.as_text();
+  return names_credential(query.substr(0, query.find_first_of("?@")));
+}
+
 bool may_hold_secret(const ToolFile& file) {
   if (file.is_sink()) return true;
   try {
     const gotpl::TemplateFile tree = parsed(file);
-    return std::ranges::any_of(kSecretFunctions, [&](std::string_view name) { return tree.functions.contains(name); });
+    const auto is_called = [&](std::string_view name) { return tree.functions.contains(name); };
+    return std::ranges::any_of(kSecretFunctions, is_called) || std::ranges::any_of(tree.main.body, prints_secret_key);
   } catch (const Error&) {
     return false;  // Nothing is written from it, and its rendering says why.
   }

@@ -81,6 +81,16 @@ bool is_turned_off(const ToolSetting& setting) {
   return setting.words.empty() || setting.words.front() == "false" || setting.words.front() == "0s";
 }
 
+/// Vault Agent takes each of these from the last file that has it, and merges none of their keys.
+constexpr std::string_view kAgentsWholeBlocks[] = {"auto_auth", "exec", "template_config", "vault"};
+
+/// Emacs marks a file that is being edited with a link whose name starts with `.#`.
+bool is_agents_file(std::string_view name) {
+  return (name.ends_with(".hcl") || name.ends_with(".json")) && !name.starts_with(".#");
+}
+
+std::string name_of_item(const Item& item) { return ascii_lower(item.keys.front().text); }
+
 class SettingsReader {
  public:
   explicit SettingsReader(Tool tool) : tool_(tool), keys_(keys_of(tool)) {}
@@ -92,9 +102,8 @@ class SettingsReader {
     for (const std::string& name : *names) {
       const std::string inner = path_from(trim_end(path, "/"), name);
       // Kubernetes keeps a second copy of a mounted folder under names that start with two dots.
-      const bool counts = tool_ == Tool::kVaultAgent
-                              ? !is_folder(inner) && (name.ends_with(".hcl") || name.ends_with(".json"))
-                              : !name.starts_with("..") && !(is_folder(inner) && is_link(inner));
+      const bool counts = tool_ == Tool::kVaultAgent ? !is_folder(inner) && is_agents_file(name)
+                                                     : !name.starts_with("..") && !(is_folder(inner) && is_link(inner));
       if (counts) read_path(inner);
     }
   }
@@ -106,7 +115,12 @@ class SettingsReader {
     for (const Diagnostic& mistake : parsed.mistakes) {
       if (mistake.severity == Severity::kError) keep(mistake);
     }
-    for (const Item& item : parsed.items) read_item(root_, item.keys, item.value);
+    if (tool_ == Tool::kVaultAgent) drop_replaced_blocks(parsed.items);
+    // No later file turns this off.
+    const bool exits_after_auth = root_.is_on("exit_after_auth");
+    for (const Item& item : parsed.items) {
+      if (!exits_after_auth || name_of_item(item) != "exit_after_auth") read_item(root_, item.keys, item.value);
+    }
   }
 
   void read_given(const GivenItem& given) {
@@ -140,6 +154,15 @@ class SettingsReader {
   void keep(Diagnostic failure) {
     failure.where = shown(failure.where);
     failures_.push_back(std::move(failure));
+  }
+
+  void drop_replaced_blocks(std::span<const Item> later) {
+    for (const std::string_view name : kAgentsWholeBlocks) {
+      const auto earlier = std::ranges::find(root_.inside, name, &ToolSetting::name);
+      if (earlier == root_.inside.end() || std::ranges::count(later, name, name_of_item) == 0) continue;
+      without_effect_.push_back(fmt::format("{} ({}, which a later file replaces)", name, earlier->origin()));
+      root_.inside.erase(earlier);
+    }
   }
 
   /// `keys` lead from `block` to `value`. Those after the first are labels, or the names of inner blocks.

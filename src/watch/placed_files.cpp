@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/file.h"
 #include "base/functional.h"
 #include "base/strings.h"
 #include "base/turn.h"
@@ -28,6 +29,10 @@ void log_change(const files::Change& change, Log& log) {
                             .detail = path,
                             .hint = "-prune removes such files unless they were edited, and -forget keeps them"});
   }
+}
+
+bool is_about_public_file(const Diagnostic& failure) {
+  return failure.summary.view() == secret_readable_by_all({}, 0, {}).summary.view();
 }
 
 /// Notes for a scope that some outputs are being written.
@@ -70,6 +75,21 @@ void PlacedFiles::release(const OutputName& name) {
   }
 }
 
+void PlacedFiles::check_start() const {
+  if (start_failure_) throw Error(*start_failure_);
+}
+
+files::Plan PlacedFiles::plan_for(std::span<const files::File> files) {
+  check_start();
+  try {
+    return files::make_plan(files, root(), *state_, files::Others::kIgnore);
+  } catch (const Error& error) {
+    const bool may_stop = is_starting_ && target_.public_files == PublicFiles::kStopTheStart;
+    if (may_stop && std::ranges::any_of(error.diagnostics(), is_about_public_file)) start_failure_ = error;
+    throw;
+  }
+}
+
 void PlacedFiles::refuse_taken_places(const files::Plan& plan, std::span<const OutputFiles> outputs) const {
   for (const files::Change& change : plan.changes) {
     const auto taken = places_.find(change.destination.path);
@@ -94,7 +114,7 @@ std::shared_ptr<const Error> PlacedFiles::put(std::span<const OutputFiles> outpu
     files.insert(files.end(), output.files.begin(), output.files.end());
     ranks.resize(files.size(), output.rank);
   }
-  const files::Plan plan = files::make_plan(files, root(), *state_, files::Others::kIgnore);
+  const files::Plan plan = plan_for(files);
   refuse_taken_places(plan, outputs);
   const auto is_new = [&](const files::Change& change) { return !places_.contains(change.destination.path); };
   const bool has_new_files = std::ranges::any_of(plan.changes, is_new);
@@ -128,6 +148,7 @@ void PlacedFiles::remember(const OutputFiles& output, std::span<const files::Cha
     if (output.mends) mended_.add(change.destination.path);
   }
   outputs_[output.name] = std::move(placed);
+  is_starting_ = is_starting_ && outputs_.size() < expected_.size();
 }
 
 files::Applied PlacedFiles::carry_out(const files::Plan& plan, std::span<const size_t> ranks,

@@ -16,6 +16,9 @@ namespace inlay::watch {
 
 class Log;
 
+/// What follows if the first content of a file is a secret, and is refused because everyone may read the file.
+enum class PublicFiles { kAreProblems, kStopTheStart };
+
 /// Where files go.
 struct FileTarget {
   /// The root is as it was given, and need not exist yet.
@@ -23,6 +26,7 @@ struct FileTarget {
   /// What becomes of files that have left the configuration.
   files::Others others = files::Others::kReport;
   Disclosure disclosure = Disclosure::kHide;
+  PublicFiles public_files = PublicFiles::kAreProblems;
 };
 
 /// The files of one output: that of a block with those that its template writes, or all those of a bundle.
@@ -51,6 +55,8 @@ class PlacedFiles {
   /// Puts the files in place together. If it throws, nothing has changed. It gives a failure that came after the first
   /// write, or null.
   std::shared_ptr<const Error> put(std::span<const OutputFiles> outputs, OutputsDelivered& report);
+  /// Throws once `put` has met a file that stops the start. Nothing is written from then on.
+  void check_start() const;
   /// Deals with the files that have left the configuration, once all others are in place.
   void sweep(OutputsDelivered& report);
 
@@ -96,6 +102,7 @@ class PlacedFiles {
     bool is_last = false;
   };
 
+  files::Plan plan_for(std::span<const files::File> files);
   void refuse_taken_places(const files::Plan& plan, std::span<const OutputFiles> outputs) const;
   /// Carries the plan out, logs it, and owes its commands. `ranks` has one for each change, or is empty.
   files::Applied carry_out(const files::Plan& plan, std::span<const size_t> ranks, std::vector<OwedCommand>& commands);
@@ -123,6 +130,9 @@ class PlacedFiles {
   std::set<std::string> touched_;
   /// What is wrong with the file at each destination.
   std::map<std::string, Diagnostic> drift_;
+  /// The start lasts until every output has been in place.
+  bool is_starting_ = true;
+  std::optional<Error> start_failure_;
   std::optional<Diagnostic> sweep_failure_;
   std::optional<Diagnostic> save_failure_;
   size_t writes_ = 0;

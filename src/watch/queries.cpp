@@ -130,6 +130,7 @@ Time Queries::take_failure(const SourceName& source, OpenQuery& open, int status
   if (open.query.references.empty()) return chance_.now;
   if (open.works) set_works(open, false);
   const bool is_away = status == 0 || status == 429 || status >= 500;
+  if (is_away) tell(ServerAway{open.query.references});
   // Reading a reference tells what is wrong. After a server's going, that too must not be done by all at once.
   if (++failures.in_a_row > 1 || !is_away) tell(ChangesHeard{{{open.query.references.front()}}});
   if (status == 401 || status == 403) {

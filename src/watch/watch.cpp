@@ -89,6 +89,7 @@ class Watcher {
     for (engine_.act(); !planner().has_ended(); engine_.act()) {
       publish();
       for (const exec::ReceivedSignal& signal : engine_.wait(next_extension_)) take(signal);
+      parts_.placed->check_start();
       if (reloaded_ && !planner().is_working()) switch_setup();
       if (owes_reload_ && !is_reloading_ && !planner().end_cause()) begin_reload();
     }

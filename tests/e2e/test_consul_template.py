@@ -134,6 +134,19 @@ def test_a_secret_for_a_file_that_all_may_read_stops_it_before_it_writes_anythin
     assert (text(inlay, "open"), (inlay.folder / "first").exists()) == ("old", False)
 
 
+@pytest.mark.parametrize("flags", [["-once"], []])
+@pytest.mark.parametrize(
+    ("contents", "status"), [('{{ key "OWN/password" }}', 15), ('{{ range ls "OWN" }}{{ .Value }}{{ end }}', 14)]
+)
+def test_so_does_a_key_that_is_named_like_a_secret(inlay, consul, own, flags, contents, status):
+    consul.put(f"{own}/password", "hunter2")
+    inlay.write("open", "old").chmod(0o644)
+    size = f'{{{{ len (ls "{own}") }}}}'
+    inlay.write("ct.hcl", template("first", size) + template("open", contents.replace("OWN", own)))
+    assert "perms" in inlay("consul-template", *flags, "-config", "ct.hcl", status=status).err
+    assert (text(inlay, "open"), (inlay.folder / "first").exists()) == ("old", False)
+
+
 def test_the_restrictions_of_a_template_hold(inlay, once):
     inlay.write("box/in", "inside")
     inlay.write("boxed", "outside")

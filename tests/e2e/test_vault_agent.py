@@ -223,6 +223,23 @@ def test_a_wrapped_secret_id_must_come_from_its_path(prepare, inlay, vault, made
     assert ("made at another path" in result.err, (inlay.folder / "secret-id").exists()) == (status == 1, status == 1)
 
 
+def test_a_later_file_replaces_whole_blocks_as_in_vault_agent(prepare, daemon):
+    earlier = """
+exit_after_auth = true
+vault { ca_cert = "absent.pem" }
+auto_auth {
+  method "token_file" { config = { token_file_path = "absent" } }
+  sink "file" { config = { path = "replaced" } }
+}
+"""
+    for name, command in {"theirs": [program("vault"), "agent"], "ours": [INLAY, "vault-agent"]}.items():
+        folder = prepare(name, "exit_after_auth = false", SINK)
+        (folder / "earlier.hcl").write_text(earlier)
+        agent = daemon(*command[1:], "-config=earlier.hcl", "-config=agent.hcl", program=command[0], folder=folder)
+        assert (agent.process.wait(60), bool(agent.read("token")), agent.read("replaced")) == (0, True, None)
+    agent.logs("vault (earlier.hcl:3:1, which a later file replaces)")
+
+
 def test_it_gives_up_when_it_is_told_to(prepare, inlay):
     text = """
 vault { retry { num_retries = 1 } }

@@ -1,7 +1,9 @@
 """Under inlay watch and exec, nothing waits for something unrelated. Each obstacle stays until the test removes it."""
 
+import fcntl
 import os
 import socket
+import subprocess
 import threading
 import uuid
 
@@ -9,7 +11,7 @@ import pytest
 
 from support.consul import consul_agent
 from support.fake_server import fake_server
-from support.programs import free_ports, paused
+from support.programs import INLAY, clean_environment, free_ports, paused, wait_until
 from support.watching import file_block
 
 POLL = ["-poll", "200ms"]
@@ -163,6 +165,24 @@ def test_the_old_configuration_goes_on_while_a_reload_waits_for_a_server(inlay, 
     watcher.writes("secret", "hunter2")
     consul.put(key, "four")
     watcher.writes("key", "four")
+
+
+def test_changes_go_on_while_nobody_reads_the_log_and_no_line_is_lost(inlay, consul, key):
+    inlay.write("inlay.hcl", file_block("a", f'consul_key("{key}")'))
+    reading, writing = os.pipe()
+    os.write(writing, b"\n" * fcntl.fcntl(writing, fcntl.F_GETPIPE_SZ))
+    command = [INLAY, "watch", "-root", "root", "-state", "state", "-gather", "0s"]
+    process = subprocess.Popen(command, stderr=writing, env=clean_environment(**inlay.env), cwd=inlay.folder)
+    os.close(writing)
+    with process, os.fdopen(reading) as log:
+        try:
+            wait_until((inlay.folder / "root/a").exists, "the file")
+            consul.put(key, "two")
+            wait_until(lambda: (inlay.folder / "root/a").read_text() == "two", "the change")
+        finally:
+            process.terminate()
+        lines = log.read()
+    assert all(words in lines for words in ("created /a", "updated /a", "stopped"))
 
 
 def test_commands_run_in_the_order_of_their_files(inlay, watch, key):

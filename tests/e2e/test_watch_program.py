@@ -136,6 +136,24 @@ def test_a_files_lease_that_ends_restarts_it_with_the_same_credential_in_both_pl
     assert first[1] == first[2] != second[1] == second[2]
 
 
+@pytest.mark.parametrize("flags", [["-on-change", "none", "-on-expiry", "restart"], ["-splay", "1000h"]])
+def test_a_lease_that_has_left_the_values_is_renewed_until_the_program_is_restarted_for_its_end(
+    vault, consul, postgres, watch, seen, key, role, flags
+):
+    postgres.serve(vault, f"{role}-next", ttl="1h", max_ttl="1h")
+    postgres.serve(vault, role, ttl="4s", max_ttl="9s")
+    consul.put(key, role)
+    user = f'vault_issue("database/creds/${{consul_key("{key}")}}").username'
+    watcher = watch(flags=[*flags, "-export", f"V={user}", *PROGRAM])
+    consul.put(key, f"{role}-next")
+    watcher.until(lambda: watcher.metric("references") == 3, "both leases")
+    end = watcher.metric("next_expiry_timestamp_seconds")
+    watcher.until(lambda: end < watcher.metric("next_expiry_timestamp_seconds") < end + 60, "a renewal")
+    assert watcher.logs("restarting")["cause"] == "lease"
+    first, second = seen(2)[:2]
+    assert first[1] != second[1]
+
+
 def test_a_problem_that_lasts_stops_the_program_if_asked(consul, watch, seen, key):
     watcher = watch(file_block("a", f'consul_key("{key}")'), block("watch", exit_on_failure="200ms"), flags=PROGRAM)
     seen(1)

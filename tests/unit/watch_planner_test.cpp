@@ -85,6 +85,18 @@ TEST_F(HeardValue, IsReadAgainAfterAReadingThatMayHaveMissedIt) {
   EXPECT_TRUE(next_reading());
 }
 
+TEST_F(HeardValue, IsAskedForByItsQueryAloneWhileTheServerIsAway) {
+  const Diagnostic outage{.cause = Cause::kUnavailable};
+  answers.take(ServerAway{{key}});
+  answers.store(key, outage);
+  EXPECT_EQ(answers.due(), kNever);
+  EXPECT_EQ(answers.problems().size(), 1U);
+  answers.take(CoverageChanged{{key}, true});
+  EXPECT_TRUE(answers.accept({key, Value::integer(1)}, start + 1s));
+  answers.store(key, outage);
+  EXPECT_LT(answers.due(), start + 1s);
+}
+
 TEST(WatchPlanner, PollsOfAFleetDriftApartAndNoneIsLate) {
   const Time start(1000h);
   std::set<int64_t> seconds;

@@ -7,6 +7,7 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/shared_commands.h"
 #include "cli/flags.h"
+#include "cli/log_stream.h"
 #include "cli/program_flags.h"
 #include "cli/terminal.h"
 #include "config/blocks.h"
@@ -25,23 +26,21 @@ constexpr int kUnknownId = 2;
 /// own passwords.
 constexpr const char* kInsideClient = "INLAY_CLIENT";
 
-/// The program runs on through a problem, and through the loss of whoever read about it.
-void warn_of_problem(Diagnostic problem) {
+/// The program runs on through a problem.
+void warn_of_problem(Diagnostic problem, LogStream& stream) {
   problem.severity = Severity::kWarning;
-  try {
-    report(problem);
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): there is nowhere else to say so
-  }
+  stream.write(report_text(problem));
 }
 
 /// The output is the program's, so `exec` keeps no log. It says only that it restarts the program.
-void warn_of_restart(const watch::LogEvent& event) {
+void warn_of_restart(const watch::LogEvent& event, LogStream& stream) {
   if (event.name.view() != "restarting") return;
   const bool is_for_lease = event.fields.front().value.as_text() == "lease";
   warn_of_problem(
       {.summary = is_for_lease
                       ? Literal("a lease can be renewed no further, so the program is restarted with new values")
-                      : "a value has changed, so the program is restarted"});
+                      : "a value has changed, so the program is restarted"},
+      stream);
 }
 
 int answer_ansible(const Arguments& arguments) {
@@ -77,14 +76,16 @@ int answer_ansible(const Arguments& arguments) {
 
 int run_program(const Arguments& arguments) {
   exec::MemoryFiles files;
-  exec::UserProgram program(files, [](const Diagnostic& diagnostic) { report(diagnostic); });
+  LogStream stream;
+  exec::UserProgram program(files, [&](const Diagnostic& diagnostic) { stream.write(report_text(diagnostic)); });
   auto setup = std::make_unique<ProgramSetup>(arguments);
   if (!setup->has_program()) {
     throw Error(
         {.summary = "there is no program to run", .hint = "name it after --, or set command in the exec block"});
   }
   setup->add_program(program, watch::Reaction::kNone);
-  watch::Log log(warn_of_restart, warn_of_problem);
+  watch::Log log([&](const watch::LogEvent& event) { warn_of_restart(event, stream); },
+                 [&](const Diagnostic& problem) { warn_of_problem(problem, stream); });
   const bool keeps_leases = setup->session().configuration().root().block("exec")->is_true("keep_leases");
   try {
     return watch::supervise(std::move(setup), {.log = log, .program = &program},

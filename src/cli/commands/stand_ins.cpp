@@ -166,7 +166,8 @@ int run_converted(const Arguments& arguments, const Arguments& inlays, const Con
     print_dry_run(inlays, disclosure_of(arguments));
     return 0;
   }
-  return conversion.once ? run_once(inlays, conversion) : status_of(watch_to_end(inlays), tool);
+  if (conversion.once) return run_once(inlays, conversion);
+  return status_of(watch_to_end(inlays, watch::PublicFiles::kStopTheStart), tool);
 }
 
 template <Tool kTool>

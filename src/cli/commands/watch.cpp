@@ -9,6 +9,7 @@
 #include "cli/commands/shared_commands.h"
 #include "cli/file_report.h"
 #include "cli/flags.h"
+#include "cli/log_stream.h"
 #include "cli/program_flags.h"
 #include "cli/terminal.h"
 #include "config/blocks.h"
@@ -44,14 +45,6 @@ std::string as_json(const watch::LogEvent& event) {
   for (const Entry& field : event.fields)
     entries.push_back({field.key, field.value.is_text() ? json_text(field.value.as_text()) : field.value});
   return formats::to_json(Value::map(std::move(entries)));
-}
-
-/// `print_event` writes one line on standard error. A failure to write is passed over.
-void print_event(const watch::LogEvent& event, config::WatchSettings::LogFormat format) {
-  try {
-    print(Stream::kErr, (format == config::WatchSettings::LogFormat::kJson ? as_json(event) : as_text(event)) + "\n");
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): there is nowhere else to say so
-  }
 }
 
 /// Each sets a key of the `watch` block: see `cli/flags.cpp`.
@@ -111,15 +104,18 @@ class FileSetup final : public ProgramSetup {
 
 }  // namespace
 
-watch::WatchEnd watch_to_end(const Arguments& arguments) {
+watch::WatchEnd watch_to_end(const Arguments& arguments, watch::PublicFiles public_files) {
   if (!arguments.value("bundle") && (arguments.value("signers") || arguments.value("cluster"))) {
     throw Error({.summary = "-signers and -cluster are for bundles", .hint = "add -bundle consul://PREFIX"});
   }
   exec::MemoryFiles memory_files;
   auto first = std::make_unique<FileSetup>(arguments);
   if (!first->has_program()) memory_files.close();
-  watch::Log log([format = first->settings().log_format](const watch::LogEvent& event) { print_event(event, format); });
-  watch::PlacedFiles placed({root_of(arguments).folder(), others_of(arguments), disclosure_of(arguments)}, log);
+  LogStream stream;
+  const auto line_of = first->settings().log_format == config::WatchSettings::LogFormat::kJson ? as_json : as_text;
+  watch::Log log([&](const watch::LogEvent& event) { stream.write(line_of(event) + "\n"); });
+  watch::PlacedFiles placed({root_of(arguments).folder(), others_of(arguments), disclosure_of(arguments), public_files},
+                            log);
   exec::UserProgram program(memory_files, [&](const Diagnostic& diagnostic) { log.report(diagnostic); });
   const watch::WatchParts parts{log, &placed, first->has_program() ? &program : nullptr};
   first->add_tasks(parts);
@@ -152,7 +148,9 @@ inlay watch -bundle consul://inlay/bundles -identity /etc/ssh/ssh_host_ed25519_k
                                         program_flags("The program"),
                                         {"Fleets", kBundleFlags},
                                         receiver_flags()}),
-           .run = [](const Arguments& arguments) { return watch_to_end(arguments).status; }}};
+           .run = [](const Arguments& arguments) {
+             return watch_to_end(arguments, watch::PublicFiles::kAreProblems).status;
+           }}};
 }
 
 }  // namespace inlay::cli

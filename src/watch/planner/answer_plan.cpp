@@ -168,9 +168,12 @@ bool AnswerPlan::accept(const PossibleChange& change, Time asked) {
 bool AnswerPlan::store(const Reference& reference, resolve::Result result) {
   HeldAnswer& held = held_.at(reference);
   if (is_outage(result)) {
-    retries_.set(reference, held.retries_.next(clock_, held.at_stake_));
     // A file that no longer decrypts has changed, so what it held before is no stand-in.
-    if (held.result && !is_outage(*held.result) && !sources::kind_of(reference).is_local()) {
+    const bool has_stand_in = held.result && !is_outage(*held.result) && !sources::kind_of(reference).is_local();
+    // A query spreads the return of a fleet over seconds, which the quicker tries of a reading would undo.
+    const bool awaits_query = has_stand_in && held.is_server_away_;
+    retries_.set(reference, awaits_query ? kNever : held.retries_.next(clock_, held.at_stake_));
+    if (has_stand_in) {
       outages_.insert_or_assign(reference, std::get<Diagnostic>(std::move(result)));
       return false;
     }
@@ -187,7 +190,16 @@ bool AnswerPlan::store(const Reference& reference, resolve::Result result) {
 
 void AnswerPlan::take(const CoverageChanged& event) {
   for (const Reference& reference : event.references) {
-    if (const auto held = held_.find(reference); held != held_.end()) held->second.is_covered_ = event.is_covered;
+    const auto held = held_.find(reference);
+    if (held == held_.end()) continue;
+    held->second.is_covered_ = event.is_covered;
+    held->second.is_server_away_ = false;
+  }
+}
+
+void AnswerPlan::take(const ServerAway& event) {
+  for (const Reference& reference : event.references) {
+    if (const auto held = held_.find(reference); held != held_.end()) held->second.is_server_away_ = true;
   }
 }
 

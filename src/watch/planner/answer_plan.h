@@ -38,6 +38,8 @@ struct HeldAnswer {
   /// Whether there is news that this reading may have missed.
   bool reads_again_ = false;
   bool is_covered_ = false;
+  /// Whether its query is waiting for the server to come back.
+  bool is_server_away_ = false;
   Time read_at_;
   Retries retries_;
   Expiry at_stake_;
@@ -83,6 +85,7 @@ class AnswerPlan {
   void take(const Subscribed& event) { sources_[event.source].is_subscribing = false; }
   void take(const QueryLost& event) { sources_[event.source].owes_subscription = true; }
   void take(const CoverageChanged& event);
+  void take(const ServerAway& event);
 
   void plan_readings(WatchActions& actions);
   void plan_subscriptions(WatchActions& actions);

@@ -35,6 +35,8 @@ class InputIndex {
   const Users& users_of(const Reference& reference) const;
   const ReferenceSet& issues_of(const OutputName& name) const;
 
+  /// Has `take_unused` give the reference, unless an output uses it then.
+  void check_use(const Reference& reference) { left_references_.insert(reference); }
   /// Forgets what no output uses, and gives those references.
   std::vector<Reference> take_unused();
   /// Gives all local files in use, if they are others than at the last call.

@@ -64,6 +64,11 @@ struct CoverageChanged {
   bool is_covered = false;
 };
 
+/// The server of the references' query gives no answer. The query keeps trying, and tells of them all when it is back.
+struct ServerAway {
+  std::vector<Reference> references;
+};
+
 /// A query of the source has ended, or needs other credentials.
 struct QueryLost {
   SourceName source;

@@ -38,13 +38,13 @@ void WatchPlanner::adopt(const WatchPolicy& policy) {
 
 void WatchPlanner::on(const Reloaded& event) {
   outputs_.remove_all();
-  leases_.keep_tokens_of(event.kept_clusters);
   std::vector<Reference> outdated;
   for (const auto& [reference, held] : answers_.all()) {
     if (reference.effect == Effect::kRead || !event.kept_clusters.contains(reference.cluster))
       outdated.push_back(reference);
   }
   for (const Reference& reference : outdated) forget(reference);
+  leases_.keep_tokens_of(event.kept_clusters);
   adopt(event.policy);
 }
 
@@ -75,9 +75,23 @@ void WatchPlanner::retire(const Reference& reference, const Site& site, const re
 
 void WatchPlanner::forget(const Reference& reference) {
   if (const auto* held = answers_.find(reference)) retire(held->first, held->second.site, held->second.answer());
+  withdraw_from_program(reference);
   program_.note_replacement(reference, true);
   leases_.forget(reference);
   answers_.forget(reference);
+}
+
+void WatchPlanner::set_program_issues(ReferenceSet issues) {
+  for (const Reference& reference : std::exchange(program_issues_, std::move(issues))) inputs_.check_use(reference);
+}
+
+void WatchPlanner::withdraw_from_program(const Reference& reference) {
+  const Time ends = leases_.end_of(reference);
+  if (ends == kNever || program_issues_.erase(reference) == 0) return;
+  inputs_.check_use(reference);
+  program_.note_spent(reference, ends);
+  program_.note_replacement(reference, true);
+  program_.hurry(ends);
 }
 
 void WatchPlanner::on(const AnswersKnown& event) {
@@ -143,6 +157,11 @@ void WatchPlanner::on(const CommandEnded& event) {
   owe_save();
 }
 
+void WatchPlanner::on(const ProgramEnded& event) {
+  program_.take(event);
+  set_program_issues({});
+}
+
 void WatchPlanner::owe_save() {
   if (policy_.has_files) next_save_ = std::min(next_save_, clock_.now + kSaveDelay);
 }
@@ -155,8 +174,13 @@ void WatchPlanner::begin_stop(EndCause cause) {
 void WatchPlanner::plan_leases(WatchActions& actions) {
   const std::vector<LeasePlan::Spent> spent = leases_.plan(actions);
   for (const auto& [reference, expiry] : spent) {
-    if (inputs_.users_of(reference).contains(kProgramOutput)) program_.note_spent(reference, expiry.ends);
-    if (replaces_leases()) answers_.read(reference, expiry);
+    const InputIndex::Users& users = inputs_.users_of(reference);
+    users.contains(kProgramOutput) ? program_.note_spent(reference, expiry.ends) : withdraw_from_program(reference);
+    if (users.empty() && !outputs_.is_working()) {
+      forget(reference);
+    } else if (replaces_leases()) {
+      answers_.read(reference, expiry);
+    }
   }
   if (!spent.empty() && replaces_leases() && !policy_.follows_changes) answers_.read_all_again();
 }
@@ -179,7 +203,9 @@ void WatchPlanner::plan_upkeep(WatchActions& actions) {
   }
   // An output that is on its way may be about to use what another has let go of.
   if (outputs_.any_on_its_way()) return;
-  for (const Reference& reference : inputs_.take_unused()) forget(reference);
+  for (const Reference& reference : inputs_.take_unused()) {
+    if (!program_issues_.contains(reference)) forget(reference);
+  }
   if (!policy_.follows_changes) return;
   if (auto paths = inputs_.take_new_paths()) actions.emplace_back(WatchPaths{*std::move(paths)});
 }
@@ -202,7 +228,9 @@ void WatchPlanner::plan_program(WatchActions& actions) {
   actions.emplace_back(*control);
 
   const bool starts = control->step == ControlProgram::Step::kStart;
-  if (!circumstances.values_are_current || !(starts || control->step == ControlProgram::Step::kReload)) return;
+  if (!starts && control->step != ControlProgram::Step::kReload) return;
+  set_program_issues(inputs_.issues_of(kProgramOutput));
+  if (!circumstances.values_are_current) return;
   // A program that is signalled takes a while to change over, so its old issues stay until the next time.
   std::vector<IssuedAnswer> ending = std::exchange(handed_back_, std::exchange(retired_, {}));
   if (starts) std::ranges::move(std::exchange(handed_back_, {}), std::back_inserter(ending));

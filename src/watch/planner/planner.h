@@ -94,6 +94,7 @@ class WatchPlanner {
   void on(const ChangesHeard& event);
   void on(const Subscribed& event) { answers_.take(event); }
   void on(const CoverageChanged& event) { answers_.take(event); }
+  void on(const ServerAway& event) { answers_.take(event); }
   void on(const QueryLost& event) { answers_.take(event); }
   void on(const RawViewsUsed& event);
   void on(const TokenSeen& event);
@@ -105,7 +106,7 @@ class WatchPlanner {
   void on(const ManagedFileTouched& /*event*/) { owes_inspection_ = owes_inspection_.value_or(InspectFiles()); }
   void on(const FilesInspected& event);
   void on(const CommandEnded& event);
-  void on(const ProgramEnded& event) { program_.take(event); }
+  void on(const ProgramEnded& event);
   void on(const ProgramToldToEnd& event) { program_.take(event); }
   void on(const StopRequested& /*event*/) { begin_stop(EndCause::kStopSignal); }
   void on(const Reloaded& event);
@@ -115,6 +116,9 @@ class WatchPlanner {
   void store(const Reference& reference, const resolve::Result& result, uint64_t token);
   void retire(const Reference& reference, const Site& site, const resolve::SourceAnswer* answer);
   void forget(const Reference& reference);
+  void set_program_issues(ReferenceSet issues);
+  /// Treats an issue that the program still has, and that nothing will replace, as a lease that can go no further.
+  void withdraw_from_program(const Reference& reference);
   void owe_save();
   void begin_stop(EndCause cause);
 
@@ -136,6 +140,8 @@ class WatchPlanner {
 
   /// For each reading under way, the number of its cluster's Vault token when it began.
   std::map<uint64_t, uint64_t> tokens_of_readings_;
+  /// The issues among the values that the running program was given. They are renewed even if no output uses them.
+  ReferenceSet program_issues_;
   /// The issues that were replaced since the program last got its values, and those that it had before that.
   std::vector<IssuedAnswer> retired_;
   std::vector<IssuedAnswer> handed_back_;

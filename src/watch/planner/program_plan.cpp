@@ -17,6 +17,12 @@ void ProgramPlan::schedule_reaction() {
   if (react_at_ > clock_.now + longest) react_at_ = clock_.now + clock_.between({}, longest);
 }
 
+void ProgramPlan::hurry(Time ends) {
+  if (ends >= deadline_) return;
+  deadline_ = ends;
+  if (react_at_ != kNever) schedule_reaction();
+}
+
 void ProgramPlan::note_spent(const Reference& reference, Time ends) {
   if (policy_.on_change != Reaction::kNone) return;
   const Duration left = std::max(ends - clock_.now, Duration());

@@ -43,8 +43,8 @@ class ProgramPlan {
   /// A try to replace a lease has ended.
   void note_replacement(const Reference& reference, bool has_succeeded);
   void note_renewed(const Reference& reference) { spent_.erase(reference); }
-  /// A credential that the program may use was replaced, and ends at this time.
-  void hurry(Time ends) { deadline_ = std::min(deadline_, ends); }
+  /// A credential that the program may use is no longer renewed, and ends at this time.
+  void hurry(Time ends);
 
   /// Has the program stopped for good.
   void stop() { must_stop_ = true; }
