@@ -28,7 +28,8 @@ Check = Callable[[Path], list[str]]
 def digest(path: Path) -> bytes:
     """Covers the file and every header of ours that it includes."""
     text = path.read_text()
-    result = hashlib.sha256(text.encode())
+    # A unit names its files by their whole paths, which differ between checkouts.
+    result = hashlib.sha256(text.replace(str(ROOT), "").encode())
     for name in re.findall(r'^#include "(.+?)"', text, re.MULTILINE):
         for found in sorted({root / name for root in INCLUDE_ROOTS}):
             if found.exists():

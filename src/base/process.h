@@ -51,7 +51,7 @@ struct ProcessResult {
   bool timed_out = false;
   std::string out;
   std::string err;
-  /// `extra` holds one for each of `Process::extra`.
+  /// What the process wrote to each channel of `Process::extra`.
   std::vector<std::string> extra;
 
   bool succeeded() const { return status == 0 && !timed_out; }

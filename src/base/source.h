@@ -66,7 +66,7 @@ struct Range {
   std::string place() const;
   /// Gives `file:line`. The range has a file.
   std::string file_and_line() const;
-  /// `is_secret` says whether it lies in a file that messages may not quote.
+  /// Tells whether the range lies in a file that messages may not quote.
   bool is_secret() const { return file && file->secret(); }
 };
 

@@ -54,7 +54,7 @@ class StagedFile {
   void overwrite();
 
   std::string path_;
-  /// `path_` with its symbolic links followed.
+  /// The target is the path with its symbolic links followed.
   std::string target_;
   Name staged_;
   std::optional<mode_t> forced_mode_;

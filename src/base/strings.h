@@ -48,7 +48,7 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 /// `count_occurrences` counts the occurrences that do not overlap. `part` is not empty.
 size_t count_occurrences(std::string_view text, std::string_view part);
-/// `std::count_if` for long texts: with a counter of one byte, the compiler tests a whole vector of bytes at once.
+/// Counts as `std::count_if` does. With a counter of one byte, the compiler tests a whole vector of bytes at once.
 template <typename Test>
 size_t count_bytes(std::string_view text, Test test) {
   constexpr size_t kBlock = 128;
@@ -101,7 +101,7 @@ std::optional<Number> number_from(std::string_view text, auto... base) {
   return number;
 }
 
-/// `text` with LF in place of each CRLF and each CR.
+/// Gives `text` with LF in place of each CRLF and each CR.
 inline std::string with_lf_line_ends(std::string_view text) {
   return replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
 }

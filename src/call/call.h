@@ -87,7 +87,7 @@ struct Function {
   std::string_view signature;
   std::string_view doc;
   Example example;
-  /// `run` gives null for `try`, `can` and `convert`, which take expressions and belong to the evaluator.
+  /// The body is null for `try`, `can` and `convert`, which take expressions and belong to the evaluator.
   Value (*run)(const Call&) = nullptr;
   Marking marking = Marking::kWhole;
   /// The form in which `Call::read` gives answers. A copy of a source's row with `kRaw` gives the server's reply.

@@ -47,7 +47,7 @@ class JsonCursor {
 
   /// Moves to the next token, and gives its first character.
   char next();
-  /// `offset` says where that token starts or, once it is taken, ends.
+  /// Gives the place where the present token starts or, once it is taken, ends.
   size_t offset() const { return offset_; }
 
   void take_bracket() { ++offset_; }

@@ -57,7 +57,7 @@ bool is_identifier_continue(char32_t code_point);
 /// White_Space.
 bool is_unicode_space(char32_t code_point);
 
-/// `text` less the code points at that end for which `unwanted` holds.
+/// These give `text` less the code points at that end for which `unwanted` holds.
 std::string_view trim_start_if(std::string_view text, FunctionRef<bool(char32_t)> unwanted);
 std::string_view trim_end_if(std::string_view text, FunctionRef<bool(char32_t)> unwanted);
 

@@ -64,7 +64,7 @@ std::vector<YamlNode> parse_yaml(const SourcePtr& source);
 
 /// The value under YAML 1.2's core schema, with `<<` merged. A key is its text as written. An unknown tag is an error.
 Value yaml_core_value(const YamlNode& node);
-/// `parse_yaml_value` does that for a file of one document. An empty file is null.
+/// Gives that value for a file of one document. An empty file is null.
 Value parse_yaml_value(const SourcePtr& source);
 
 struct YamlStyle {

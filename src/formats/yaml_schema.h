@@ -18,7 +18,7 @@ std::optional<Value> parse_yaml_number(std::string_view text);
 std::string yaml_float_text(double number);
 
 [[noreturn]] void refuse_yaml_tag(const YamlNode& node);
-/// `int` for `!!int`; empty for no tag. Throws for a tag that is not YAML's own.
+/// Gives `int` for `!!int`, and an empty name for no tag. Throws for a tag that is not YAML's own.
 std::string_view yaml_tag_name(const YamlNode& node);
 
 /// What one tool makes of YAML as it was written.
@@ -46,7 +46,7 @@ struct YamlSpelling {
 
   /// `text` spells strings and keys.
   YamlNode (*text)(const std::string& text);
-  /// `other` gives null, a bool or a number.
+  /// Writes null, a bool or a number.
   YamlNode (*other)(const Value& scalar);
   Keys keys;
 };

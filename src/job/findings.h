@@ -43,7 +43,7 @@ class Exposure {
 
   /// `in_arguments` reports a secret in a driver's `config`, or in the command of a check.
   void in_arguments(const Range& where, Mark mark);
-  /// `in_file` checks a `template` block that writes a secret.
+  /// Checks a `template` block that writes a secret.
   void in_file(const JobBlock& block);
 
  private:

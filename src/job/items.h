@@ -44,7 +44,7 @@ std::vector<std::string> item_names_in(std::string_view text);
 /// Adds the names of all items that `text` mentions.
 void collect_item_names(std::string_view text, ItemNames& names);
 
-/// `text` with each stand-in that is a key of `names` replaced.
+/// Gives `text` with each stand-in that is a key of `names` replaced.
 std::string with_item_names(std::string_view text, const std::map<std::string, std::string>& names);
 
 size_t size_of(const VariableItems& items);

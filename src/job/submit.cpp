@@ -21,7 +21,7 @@ namespace {
 constexpr int kMostAttempts = 20;
 /// Nomad drops a longer source, with a warning.
 constexpr size_t kLongestSource = 1'000'000;
-/// `kParsedByServer` holds what a server's errors, and the nomad program's, call the text that they were given.
+/// These are the names by which a server's errors, and the nomad program's, call the text that they were given.
 constexpr std::string_view kParsedByServer = "input.hcl:";
 constexpr std::string_view kParsedByProgram = "stdin:";
 constexpr std::string_view kStaleIndex = "Enforcing job modify index";

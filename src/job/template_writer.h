@@ -22,7 +22,7 @@ inline constexpr std::string_view kWatchedPublicPrefix = "$inlay_watched_";
 inline constexpr std::string_view kWatchedSecretPrefix = "$inlay_secret_";
 /// The environment variables that hand items from a `secret` block on to templates begin like this.
 inline constexpr std::string_view kRelayVariablePrefix = "INLAY_ITEM_";
-/// `kRelayedValuePrefix` holds what a relay's value starts with, so that an empty secret differs from a variable that
+/// A relayed value starts with this, so that an empty secret differs from a variable that
 /// has been cleared.
 inline constexpr std::string_view kRelayedValuePrefix = ":";
 

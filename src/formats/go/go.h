@@ -23,7 +23,7 @@ std::string float_text(double number, char verb, std::optional<int> precision = 
 /// `strconv.ParseFloat`.
 std::optional<double> parse_float(std::string_view text);
 
-/// `time` in UTC, by a layout such as `2006-01-02 15:04:05`.
+/// Writes `time` in UTC, by a layout such as `2006-01-02 15:04:05`.
 std::string formatted_time(const Timestamp& time, std::string_view layout);
 
 }  // namespace inlay::formats::go

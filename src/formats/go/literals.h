@@ -7,7 +7,7 @@
 /// Scalars as Go's `strconv` reads them, and so as Nomad, Vault, Consul and SOPS do.
 namespace inlay::formats {
 
-/// `ParseInt` with base 0: a sign, `0x`, `0o`, `0b` or a leading 0, and underscores between digits.
+/// Reads as `ParseInt` does with base 0: a sign, `0x`, `0o`, `0b` or a leading 0, and underscores between digits.
 std::optional<int64_t> parse_go_integer(std::string_view text);
 
 /// `1`, `t`, `true` and their opposites, in any letter case.

@@ -4,6 +4,7 @@
 #include "formats/json.h"
 #include "gotpl/functions/reading.h"
 #include "sources/exchange.h"
+#include "sources/refs.h"
 #include "sources/sources.h"
 #include "value/plain.h"
 #include "value/unknown.h"
