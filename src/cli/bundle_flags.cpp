@@ -18,12 +18,12 @@ constexpr Flag kBundleFlags[] = {
 };
 
 constexpr Flag kMakerFlags[] = {
-    {"all", "", "Every host of the inventory and the host blocks, in place of -host"},
-    {"limit", "PATTERN", "Those of them that one of Ansible's patterns chooses, as 'inlay hosts' lists them"},
+    {"all", "", "Makes a bundle for every host of the inventory and the host blocks, in place of -host"},
+    {"limit", "PATTERN", "Makes bundles for the hosts that this Ansible pattern chooses, as 'inlay hosts' lists them"},
     {"signing-key", "FILE", "An SSH private key, or the public half of one in ssh-agent"},
-    {"recipient", "KEY", "The age or SSH public key of -host, or a file with it, in place of its block's"},
+    {"recipient", "KEY", "The host's age or SSH public key, or a file with it, in place of the one in its host block"},
     {"ttl", "DURATION", "How long hosts accept the bundle (default: 720h)"},
-    {"serial", "N", "Its serial (default: the time, in milliseconds since 1970)"},
+    {"serial", "N", "The bundle's serial number (default: the time, in milliseconds since 1970)"},
 };
 
 std::string signing_key_of(const Arguments& arguments) {
@@ -124,7 +124,7 @@ std::vector<data::Host> chosen_hosts(const Arguments& arguments, project::Templa
 
 bool is_for_many_hosts(const Arguments& arguments) { return arguments.is_set("all") || arguments.value("limit"); }
 
-FlagGroup maker_flags() { return {"Bundles", kMakerFlags}; }
+FlagGroup maker_flags() { return {"Making bundles", kMakerFlags}; }
 
 project::BundleOptions bundle_options(const Arguments& arguments, project::Templating& templating) {
   project::BundleOptions options{signing_key_of(arguments), arguments.count("serial").value_or(milliseconds_now()),

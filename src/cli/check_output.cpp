@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "base/strings.h"
-#include "cli/job_set_report.h"
+#include "cli/markdown.h"
 #include "formats/dotenv.h"
 #include "formats/unicode.h"
 

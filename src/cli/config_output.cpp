@@ -69,29 +69,6 @@ Value layer_json(const Explanation::Line& line, Disclosure secrets) {
   return Value::map(std::move(entries));
 }
 
-void add_rows(const layers::Key& block, std::vector<const layers::Key*>& rows) {
-  for (const layers::Key& key : block.children) {
-    rows.push_back(&key);
-    add_rows(key, rows);
-  }
-}
-
-std::vector<const layers::Key*> all_keys(const layers::Key& schema) {
-  std::vector<const layers::Key*> keys;
-  add_rows(schema, keys);
-  return keys;
-}
-
-Value preset_of(const layers::Key& key) {
-  return key.row->preset.empty() ? Value() : layers::parse_setting(key.shape(), key.row->preset);
-}
-
-std::string_view rule_of(const layers::Key& key) {
-  const bool merges = key.merge() == layers::Merge::kReplace && (key.is_block() || key.is_keyed());
-  if (merges) return key.shape() == layers::Shape::kRepeatedBlock ? "append" : "by-key";
-  return describe(key.merge());
-}
-
 }  // namespace
 
 std::string list_values(const std::vector<Explanation>& explanations, Disclosure secrets) {
@@ -165,28 +142,6 @@ std::string findings_json(const std::vector<layers::Finding>& findings, const st
   }
   return json_report(
       {{"ok", Value::boolean(ok)}, {"findings", Value::seq(std::move(all))}, {"notes", list_of_texts(notes)}});
-}
-
-std::string keys_text(const layers::Key& schema) {
-  std::vector<std::vector<std::string>> rows = {{"KEY", "TYPE", "MERGE", "DEFAULT"}};
-  for (const layers::Key* key : all_keys(schema)) {
-    const Value preset = preset_of(*key);
-    rows.push_back({std::string(key->row->path),
-                    fmt::format("{}{}", key->secret() ? "secret " : "", describe(key->shape())),
-                    std::string(rule_of(*key)), preset.is_null() ? "" : layers::one_line(preset)});
-  }
-  return tabulate(rows);
-}
-
-std::string keys_json(const layers::Key& schema) {
-  auto rows = vector_of<Value>(all_keys(schema), [&](const layers::Key* key) {
-    return Value::map({{"key", Value::text(key->row->path)},
-                       {"type", Value::text(describe(key->shape()))},
-                       {"default", preset_of(*key)},
-                       {"merge", Value::text(rule_of(*key))},
-                       {"secret", Value::boolean(key->secret())}});
-  });
-  return json_report({{"keys", Value::seq(std::move(rows))}});
 }
 
 }  // namespace inlay::cli

@@ -17,7 +17,4 @@ std::string explanation_json(const std::vector<layers::Explanation>& explanation
 
 std::string findings_json(const std::vector<layers::Finding>& findings, const std::vector<std::string>& notes);
 
-std::string keys_text(const layers::Key& schema);
-std::string keys_json(const layers::Key& schema);
-
 }  // namespace inlay::cli

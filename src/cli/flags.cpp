@@ -51,7 +51,7 @@ constexpr Flag kConfigFlags[] = {
      "A configuration file or folder; repeatable, the later wins (default: INLAY_CONFIG, ./inlay.hcl)"},
     {"set", "KEY=VALUE", "Sets one key of the configuration, over every file; repeatable"},
     {"allow-command", "",
-     "Lets a job or template call command(), and a found inlay.hcl run programs under secret and doctor"},
+     "Lets a job or a template call command(); under 'secret' and 'doctor', also lets ./inlay.hcl run programs"},
 };
 
 constexpr Flag kNomadFlags[] = {
@@ -62,7 +62,7 @@ constexpr Flag kNomadFlags[] = {
     {"ca-cert", "FILE", "The CA certificate that signed the server's"},
     {"ca-path", "DIR", "A folder of CA certificates"},
     {"client-cert", "FILE", "A client certificate for mutual TLS"},
-    {"client-key", "FILE", "Its private key"},
+    {"client-key", "FILE", "The private key of that certificate"},
     {"tls-server-name", "NAME", "The name to expect in the server's certificate"},
     {"tls-skip-verify", "", "Does not check the server's certificate"},
 };
@@ -93,6 +93,37 @@ constexpr FlagBinding kBindings[] = {
     {"leases-on-exit", "watch.leases_on_exit"},
 };
 
+/// These flags give the same as a key, but are no layer of the configuration: the command reads both.
+constexpr FlagBinding kCounterparts[] = {
+    {"role", "data.*.role"},
+    {"inventory", "data.*.inventory"},
+    {"playbook-dir", "data.*.playbook_dir"},
+    {"facts", "data.*.facts"},
+    {"file-roots", "data.*.file_roots"},
+    {"pillar", "data.*.pillar"},
+    {"grains", "data.*.grains"},
+    {"data", "data.*.paths"},
+    {"recipient", "host.*.recipient"},
+    {"export", "exec.env"},
+    {"export-file", "exec.files"},
+    {"env-from", "exec.env_from"},
+    {"pass-key", "exec.pass_keys"},
+    {"pass-env", "exec.pass_env"},
+    {"mask", "exec.mask"},
+    {"on-change", "exec.on_change"},
+    {"on-expiry", "exec.on_expiry"},
+    {"reload-signal", "exec.reload_signal"},
+    {"stop-signal", "exec.stop_signal"},
+    {"stop-timeout", "exec.stop_timeout"},
+    {"namespace", "jobs.*.namespace"},
+    {"region", "jobs.*.region"},
+    {"secrets", "jobs.*.secrets"},
+    {"var-file", "jobs.*.var_files"},
+    {"var", "jobs.*.vars"},
+    {"sensitive-var", "jobs.*.sensitive_vars"},
+    {"allow-exposed", "jobs.*.allow_exposed"},
+};
+
 layers::FlagValue parse_set(const std::string& text) {
   const size_t equals = text.find('=');
   if (equals == std::string::npos) {
@@ -111,11 +142,12 @@ constexpr Flag kDataFlags[] = {
     {"role", "DIR",
      "An Ansible role, by its folder or its name: its defaults, its vars, then vars/ENV.yml; repeatable"},
     kInventoryFlag,
-    {"playbook-dir", "DIR", "The folder of the playbook, with its group_vars, roles and files (default: this one)"},
+    {"playbook-dir", "DIR",
+     "The folder of the playbook, with its group_vars, roles and files (default: the working folder)"},
     {"facts", "DIR", "A folder of Ansible's fact cache"},
     {"file-roots", "DIR", "A folder that Salt's imports and salt:// start from; repeatable"},
     {"pillar", "[ENV=]DIR", "A Salt pillar with a top.sls, a file_tree, or one file; repeatable"},
-    {"pillar-pipe", "STAGES", "The pipe of pillar files with no #! line (default: jinja | yaml)"},
+    {"pillar-pipe", "STAGES", "The pipe of pillar files with no #! line (default: 'jinja | yaml')"},
     {"grains", "FILE", "Salt's grains, as YAML or JSON; repeatable"},
     {"host", "NAME", "The host whose data to use"},
     {"group", "NAME", "A group that the host is in; repeatable"},
@@ -123,7 +155,7 @@ constexpr Flag kDataFlags[] = {
 };
 
 constexpr Flag kPipeFlags[] = {
-    {"pipe", "STAGES", "Such as 'gpg | jinja' (default: the file's #! line, or else its endings)"},
+    {"pipe", "STAGES", "The stages, such as 'gpg | jinja' (default: the file's #! line, or else its endings)"},
 };
 
 data::Layer pillar_layer(const std::string& value, const Arguments& arguments) {
@@ -181,6 +213,14 @@ hcl::VariableInputs variable_inputs(const Arguments& arguments, hcl::VariableInp
 FlagGroup config_flags() { return {"Configuration", kConfigFlags}; }
 
 FlagGroup nomad_flags() { return {"Nomad", kNomadFlags}; }
+
+std::string flag_for_key(std::string_view key) {
+  for (const auto table : {std::span<const FlagBinding>(kBindings), std::span<const FlagBinding>(kCounterparts)}) {
+    const auto binding = std::ranges::find(table, key, &FlagBinding::key);
+    if (binding != table.end()) return fmt::format("-{}", binding->flag);
+  }
+  return "";
+}
 
 layers::Request config_request(const Arguments& arguments) {
   layers::Request request = {.paths = arguments.values("config")};

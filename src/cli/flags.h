@@ -30,6 +30,9 @@ FlagGroup config_flags();
 /// The nomad program's own flags (`-address`, `-namespace`, `-ca-cert`, ...), which set keys of the `nomad` block.
 FlagGroup nomad_flags();
 
+/// Gives the flag that says the same as a key of `inlay.hcl`, with its dash, or an empty text.
+std::string flag_for_key(std::string_view key);
+
 /// Gives the configuration that the flags of `config_flags` and `nomad_flags` ask for.
 layers::Request config_request(const Arguments& arguments);
 

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "cli/markdown.h"
 #include "cli/terminal.h"
 
 namespace inlay::cli {
@@ -111,6 +112,63 @@ ManPage index_page(std::span<const Command> commands) {
     roff += fmt::format(".TP\n.BR {} (1)\n{}\n", escaped(page_name(command)), escaped(command.summary));
   }
   return {"inlay.1", roff.append(kConventions)};
+}
+
+constexpr std::string_view kCommandsIntroduction = R"(# Commands
+
+<!-- Made by `inlay help -markdown > docs/commands.md`. Edit the command table, not this page. -->
+
+This page lists every command with its flags. `inlay COMMAND -help` prints the same for one command.
+[The command line](command-line.md) explains how to write flags, and what the exit statuses and the JSON reports hold.
+[Concepts](concepts.md) explains words such as source, reference, issue and lease.
+
+In a usage line, a part in brackets may be left out, and a name that ends in `...` may be repeated. The groups of flags that
+many commands take are listed once, under [Shared flags](#shared-flags).
+)";
+
+std::string flag_term(const Flag& flag) { return std::string(trim(fmt::format("-{} {}", flag.name, flag.value))); }
+
+std::string flag_table(const FlagGroup& group) {
+  std::vector<std::vector<std::string>> rows = {{"Flag", "Meaning"}};
+  for (const Flag& flag : group.all())
+    rows.push_back({markdown_code(flag_term(flag)), markdown_prose(flag_help(flag))});
+  return markdown_table(rows);
+}
+
+/// Gives each group that several commands take, unless it is so short that repeating it is easier to read than a link.
+std::vector<FlagGroup> shared_groups(std::span<const Command> commands) {
+  constexpr size_t kMostRepeatedRows = 8;
+  std::vector<FlagGroup> shared;
+  std::map<const Flag*, size_t> uses;
+  for (const Command& command : commands) {
+    for (const FlagGroup& group : command.flags) {
+      const size_t size = group.all().size();
+      if (size > 1 && ++uses[group.all().data()] == std::max<size_t>(2, kMostRepeatedRows / size + 1))
+        shared.push_back(group);
+    }
+  }
+  std::ranges::sort(shared, {}, &FlagGroup::title);
+  return shared;
+}
+
+std::string shared_heading(const FlagGroup& group) { return fmt::format("{} (shared flags)", group.title); }
+
+std::string command_section(const Command& command, const std::vector<FlagGroup>& shared) {
+  std::string text = fmt::format("\n### {}\n\n{}\n", command.name, markdown_code(usage_line(command)));
+  for (const std::string_view paragraph : split(trim(command.description), "\n\n"))
+    text += "\n" + markdown_prose(paragraph) + "\n";
+  text += fmt::format("\n{0}sh\n{1}\n{0}\n", backticks_around(command.example, 3), trim(command.example));
+  std::vector<std::string> links;
+  for (const FlagGroup& group : command.flags) {
+    const auto same = std::ranges::find(shared, group.all().data(), [](const auto& one) { return one.all().data(); });
+    if (same != shared.end()) {
+      links.push_back(markdown_link(markdown_prose(same->title), shared_heading(*same)));
+      continue;
+    }
+    if (group.title != "Flags") text += fmt::format("\n**{}**\n", markdown_prose(group.title));
+    text += "\n" + flag_table(group);
+  }
+  return links.empty() ? text : fmt::format("{}\nIt takes these shared flags: {}.\n", text, join(links, ", "));
 }
 
 struct Choice {
@@ -270,12 +328,29 @@ std::string help_page(const Command& command) {
     page += "\n" + wrapped(paragraph, page_width());
   page += heading("Example") + "  " + replace_all(trim(command.example), "\n", "\n  ") + "\n";
   for (const FlagGroup& group : command.flags) {
-    const auto rows = vector_of<HelpEntry>(group.all(), [&](const Flag& flag) {
-      return HelpEntry{std::string(trim(fmt::format("-{} {}", flag.name, flag.value))), flag_help(flag)};
-    });
+    const auto rows = vector_of<HelpEntry>(
+        group.all(), [&](const Flag& flag) { return HelpEntry{flag_term(flag), flag_help(flag)}; });
     page += heading(group.title) + definition_list(rows);
   }
   return page;
+}
+
+std::string command_reference(std::span<const Command> commands) {
+  const std::vector<FlagGroup> shared = shared_groups(commands);
+  std::vector<std::vector<std::string>> index = {{"Task", "Command", "Use it to"}};
+  std::string sections;
+  std::string_view task;
+  for (const Command& command : commands) {
+    const bool opens_task = std::exchange(task, command.task) != command.task;
+    index.push_back({opens_task ? markdown_prose(task) : "", markdown_link(markdown_code(command.name), command.name),
+                     markdown_prose(command.summary)});
+    if (opens_task) sections += fmt::format("\n## {}\n", markdown_prose(task));
+    sections += command_section(command, shared);
+  }
+  sections += "\n## Shared flags\n";
+  for (const FlagGroup& group : shared)
+    sections += fmt::format("\n### {}\n\n{}", markdown_prose(shared_heading(group)), flag_table(group));
+  return fmt::format("{}\n{}{}", kCommandsIntroduction, markdown_table(index), sections);
 }
 
 std::vector<ManPage> man_pages(std::span<const Command> commands) {

@@ -6,7 +6,7 @@
 
 #include "cli/cli.h"
 
-/// These functions make the help, the man pages and the completion scripts from the command table.
+/// These functions make the help, the reference page, the man pages and the completion scripts from the command table.
 namespace inlay::cli {
 
 inline constexpr std::string_view kPurpose =
@@ -19,6 +19,9 @@ std::string flag_help(const Flag& flag);
 std::string overview(std::span<const Command> commands, std::string_view group);
 
 std::string help_page(const Command& command);
+
+/// Gives docs/commands.md.
+std::string command_reference(std::span<const Command> commands);
 
 struct ManPage {
   /// `inlay-job-plan.1`

@@ -7,11 +7,11 @@ namespace {
 
 constexpr Flag kJobFileFlags[] = {
     {"secrets", "variables|cluster|inline",
-     "How secrets reach a task (default: variables, or cluster if the job runs so)"},
+     "How secrets reach a task (default: variables, or cluster for a job that already runs that way)"},
     {"allow-exposed", "TASK", "Lets this task have secrets in its config, or in files outside secrets/; repeatable"},
-    {"sensitive-var", "NAME", "Makes this variable secret, as sensitive = true does; repeatable"},
+    {"sensitive-var", "NAME", "Makes this variable secret, as 'sensitive = true' does; repeatable"},
     {"allow-env", "NAME", "Lets the job read this variable with env(); repeatable"},
-    {"json", "", "Demands that the job is in JSON; inlay tells that by itself"},
+    {"json", "", "Demands that the job file is JSON; without it, inlay detects the syntax"},
     {"hcl2-strict", "", "Refuses values for undeclared variables (default: true)"},
 };
 

@@ -6,6 +6,7 @@
 
 #include "base/strings.h"
 #include "base/trace.h"
+#include "cli/markdown.h"
 #include "cli/terminal.h"
 #include "value/plain.h"
 
@@ -174,15 +175,6 @@ void print_job_summaries(project::JobSet& jobs, std::span<const JobSummary> summ
     case JobSetFormat::kJson: return print(Stream::kOut, summaries_json(rows));
     case JobSetFormat::kMarkdown: return print(Stream::kOut, summaries_markdown(rows));
   }
-}
-
-std::string backticks_around(std::string_view text, size_t least) {
-  size_t run = 0;
-  for (const char c : text) {
-    run = c == '`' ? run + 1 : 0;
-    least = std::max(least, run + 1);
-  }
-  return std::string(least, '`');  // NOLINT(modernize-return-braced-init-list)
 }
 
 void show_job_count(std::string_view step, size_t done, size_t all) {

@@ -25,9 +25,6 @@ enum class JobSetFormat { kText, kJson, kMarkdown };
 /// Prints a summary for each member of `jobs`. As text, errors and warnings go to standard error.
 void print_job_summaries(project::JobSet& jobs, std::span<const JobSummary> summaries, JobSetFormat format);
 
-/// Gives a run of at least `least` backticks that `text` does not hold, to put it into Markdown as code.
-std::string backticks_around(std::string_view text, size_t least);
-
 /// Counts the jobs on one line of standard error, if that is a terminal, and clears the line at the end of a step.
 void show_job_count(std::string_view step, size_t done, size_t all);
 

@@ -15,20 +15,23 @@ constexpr Flag kProgramFlags[] = {
     {"env-from", "FILE", "Sets each variable of a dotenv, YAML or JSON file, encrypted or not; repeatable"},
     {"pass-key", "ID", "Hands Ansible the vault password with this id; repeatable"},
     {"pass-env", "NAME", "Hands on a credential that inlay used, such as VAULT_TOKEN; a glob; repeatable"},
-    {"mask", "", "Hides secrets in the program's output (default: true, but the run fails if that alters data)"},
+    {"mask", "",
+     "Hides secrets in the program's output (default: true, but the run fails if that alters output that looks like "
+     "data)"},
     {"on-change", "none|restart|signal",
      "What a change does to the program (default: none for exec, restart for watch)"},
     {"splay", "DURATION", "Waits a random time, up to this long, before each restart or signal (default: 0s)"},
-    {"on-expiry", "stop|restart|signal", "Under -on-change none, what the end of a lease does (default: stop)"},
-    {"reload-signal", "SIGNAL", "What the program is signalled with (default: SIGHUP)"},
-    {"stop-signal", "SIGNAL", "What asks the program to end for a restart or a stop (default: SIGTERM)"},
-    {"stop-timeout", "DURATION", "How long it may take before it is killed (default: 30s)"},
+    {"on-expiry", "stop|restart|signal",
+     "What the end of a lease does to the program, if -on-change is none (default: stop)"},
+    {"reload-signal", "SIGNAL", "The signal that tells the program of a change (default: SIGHUP)"},
+    {"stop-signal", "SIGNAL", "The signal that asks the program to end, for a restart or a stop (default: SIGTERM)"},
+    {"stop-timeout", "DURATION", "How long the program may take to end before it is killed (default: 30s)"},
 };
 
 /// Each sets a key of the `watch` block: see `cli/flags.cpp`.
 constexpr Flag kFollowingFlags[] = {
     {"gather", "DURATION", "Renders once changes have paused for this long; 0s is at once (default: 250ms)"},
-    {"poll", "DURATION", "How often to read what cannot be waited on, such as Vault (default: 30s)"},
+    {"poll", "DURATION", "How often to read the sources that cannot announce a change, such as Vault (default: 30s)"},
 };
 
 /// The keys of the `exec` block, each under the flag of the same name.
@@ -119,9 +122,9 @@ class ProgramOptions {
 
 }  // namespace
 
-FlagGroup program_flags(std::string_view title) { return {title, kProgramFlags}; }
+FlagGroup program_flags() { return {"The program", kProgramFlags}; }
 
-FlagGroup following_flags(std::string_view title) { return {title, kFollowingFlags}; }
+FlagGroup following_flags() { return {"Following changes", kFollowingFlags}; }
 
 std::vector<std::string> program_words(const Arguments& arguments, const config::Configuration& configuration) {
   if (!arguments.operands().empty()) return arguments.operands();

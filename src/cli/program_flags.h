@@ -13,9 +13,9 @@
 namespace inlay::cli {
 
 /// Gives the flags of the program, under `title`.
-FlagGroup program_flags(std::string_view title);
+FlagGroup program_flags();
 /// `-gather` and `-poll`.
-FlagGroup following_flags(std::string_view title);
+FlagGroup following_flags();
 
 /// Gives the words after `--`, or else `exec.command`. They are empty if there is no program.
 std::vector<std::string> program_words(const Arguments& arguments, const config::Configuration& configuration);

@@ -15,12 +15,6 @@
 namespace inlay::config {
 namespace {
 
-constexpr Row kKeyRows[] = {
-    {"key", Shape::kLabelledBlock},        secret({"key.*.password", Shape::kString}),
-    {"key.*.password_file", Shape::kPath}, secret({"key.*.identity", Shape::kString}),
-    {"key.*.identity_file", Shape::kPath},
-};
-
 /// A path that uses an unset variable takes the place of `key`, so that it fails only when that key is needed.
 std::string key_path(const MergedBlock& block, std::string_view name, std::optional<Setting>& key) {
   const std::optional<Setting> path = block.setting(name);
@@ -28,36 +22,6 @@ std::string key_path(const MergedBlock& block, std::string_view name, std::optio
   if (!key) key = path;
   return "";
 }
-
-constexpr Row kHostRows[] = {
-    {"host", Shape::kLabelledBlock},
-    {"host.*.groups", Shape::kOneOrMore},
-    {"host.*.env", Shape::kString},
-    {"host.*.recipient", Shape::kString},
-    {"host.*.vars", Shape::kAny},
-    {"host.*.grains", Shape::kAny},
-
-    {"data", Shape::kRepeatedBlock},
-    {"data.*.role", Shape::kPath},
-    {"data.*.inventory", Shape::kPathList},
-    {"data.*.playbook_dir", Shape::kPath},
-    {"data.*.facts", Shape::kPath},
-    {"data.*.file_roots", Shape::kPathList},
-    {"data.*.pillar", Shape::kPath},
-    {"data.*.saltenv", Shape::kString},
-    {"data.*.grains", Shape::kPath},
-    {"data.*.paths", Shape::kPathList},
-    {"data.*.pipe", Shape::kString},
-    {"data.*.values", Shape::kAny},
-    {"data.*.hosts", Shape::kOneOrMore},
-    {"data.*.groups", Shape::kOneOrMore},
-    {"data.*.env", Shape::kOneOrMore},
-
-    {"stage", Shape::kLabelledBlock},
-    {"stage.*.command", Shape::kList},
-    {"stage.*.timeout", Shape::kDuration, "5m"},
-    {"stage.*.sensitive", Shape::kBool, "false"},
-};
 
 std::vector<DataBlock::Path> paths_of(const MergedBlock& block, std::string_view key) {
   std::vector<DataBlock::Path> paths;
@@ -69,77 +33,6 @@ std::vector<DataBlock::Path> paths_of(const MergedBlock& block, std::string_view
   }
   return paths;
 }
-
-constexpr Row kExecRows[] = {
-    {.path = "exec", .shape = Shape::kBlock, .names = "data"},
-    {"exec.command", Shape::kList},
-    {"exec.env", Shape::kMap},
-    {"exec.files", Shape::kMap},
-    {"exec.env_from", Shape::kPathList},
-    {"exec.pass_keys", Shape::kOneOrMore},
-    {"exec.pass_env", Shape::kOneOrMore},
-    {"exec.inherit_env", Shape::kOneOrMore},
-    {"exec.drop_env", Shape::kOneOrMore},
-    {"exec.stdout", Shape::kPath},
-    {"exec.stderr", Shape::kPath},
-    {"exec.mask", Shape::kBool, "true"},
-    {"exec.on_change", Shape::kString},
-    {"exec.splay", Shape::kDuration},
-    {"exec.signal_group", Shape::kBool},
-    {"exec.keep_leases", Shape::kBool},
-    {"exec.on_expiry", Shape::kString, "stop"},
-    {"exec.reload_signal", Shape::kString, "SIGHUP"},
-    {"exec.stop_signal", Shape::kString, "SIGTERM"},
-    {"exec.stop_timeout", Shape::kDuration, "30s"},
-};
-
-constexpr Row kEnvTemplateRows[] = {
-    {"exec.env_template", Shape::kLabelledBlock},
-    {"exec.env_template.*.source", Shape::kPath},
-    {"exec.env_template.*.content", Shape::kString},
-    {"exec.env_template.*.left_delimiter", Shape::kString},
-    {"exec.env_template.*.right_delimiter", Shape::kString},
-    {"exec.env_template.*.deny_functions", Shape::kOneOrMore},
-    {"exec.env_template.*.sandbox", Shape::kPath},
-    {"exec.env_template.*.strict_keys", Shape::kBool},
-};
-
-constexpr Row kFileRows[] = {
-    {.path = "file", .shape = Shape::kLabelledBlock, .names = "each host data"},
-    {"file.*.path", Shape::kString},
-    {"file.*.source", Shape::kPath},
-    {"file.*.content", Shape::kString},
-    {"file.*.pipe", Shape::kString},
-    {"file.*.left_delimiter", Shape::kString},
-    {"file.*.right_delimiter", Shape::kString},
-    {"file.*.deny_functions", Shape::kOneOrMore},
-    {"file.*.sandbox", Shape::kPath},
-    {"file.*.strict_keys", Shape::kBool},
-    {"file.*.vars", Shape::kOpenBlock},
-    {"file.*.for_each", Shape::kAny},
-    {"file.*.hosts", Shape::kOneOrMore},
-    {"file.*.groups", Shape::kOneOrMore},
-    {"file.*.env", Shape::kOneOrMore},
-    {"file.*.mode", Shape::kAny},
-    {"file.*.owner", Shape::kString},
-    {"file.*.group", Shape::kString},
-    {"file.*.folder_mode", Shape::kAny},
-    {"file.*.folder_owner", Shape::kString},
-    {"file.*.folder_group", Shape::kString},
-    {"file.*.make_folders", Shape::kBool},
-    {"file.*.validate", Shape::kList},
-    {"file.*.on_change", Shape::kList},
-    {"file.*.mend", Shape::kBool},
-    {"file.*.gather", Shape::kDuration},
-    {"file.*.gather_max", Shape::kDuration},
-    {"file.*.timeout", Shape::kDuration},
-    {"file.*.command_env", Shape::kMap},
-    {"file.*.inherit_env", Shape::kOneOrMore},
-    {"file.*.drop_env", Shape::kOneOrMore},
-    {"file.*.backup", Shape::kBool},
-    {"file.*.backup_suffix", Shape::kString},
-    {"file.*.in_place", Shape::kBool},
-};
 
 void refuse_repeats(const Node& block, const Layers& layers) {
   const std::vector<Origin>& openings = block.openings();
@@ -153,34 +46,7 @@ void refuse_repeats(const Node& block, const Layers& layers) {
   }
 }
 
-constexpr Row kJobsRows[] = {
-    {"jobs", Shape::kLabelledBlock},
-    {"jobs.*.namespace", Shape::kString},
-    {"jobs.*.region", Shape::kString},
-    {"jobs.*.secrets", Shape::kString},
-    {"jobs.*.var_files", Shape::kPathList},
-    {"jobs.*.vars", Shape::kOpenBlock},
-    {"jobs.*.sensitive_vars", Shape::kOneOrMore},
-    {"jobs.*.allow_exposed", Shape::kOneOrMore},
-};
-
 using namespace std::chrono_literals;
-
-// The defaults are not presets, which would show a watch block in every configuration.
-constexpr Row kWatchRows[] = {
-    {"watch", Shape::kBlock},
-    {"watch.gather", Shape::kDuration},
-    {"watch.gather_max", Shape::kDuration},
-    {"watch.poll", Shape::kDuration},
-    {"watch.max_queries", Shape::kInteger},
-    {"watch.listen", Shape::kString},
-    {"watch.log_format", Shape::kString},
-    {"watch.leases_on_exit", Shape::kString},
-    {"watch.reload_signal", Shape::kString},
-    {"watch.stop_signal", Shape::kString},
-    {"watch.pid_file", Shape::kPath},
-    {"watch.exit_on_failure", Shape::kDuration},
-};
 
 [[noreturn]] void refuse_watch_setting(const Setting& setting, std::string_view key, std::string_view wanted) {
   throw Error({.summary = "a setting of watch is not valid",
@@ -210,14 +76,6 @@ Enum choice(const MergedBlock& block, std::string_view key, std::string_view fir
 }
 
 }  // namespace
-
-const Key& inlay_schema() {
-  static const std::vector<Row> of_services = service_rows();
-  static const std::span<const Row> tables[] = {of_services,      kKeyRows,  kHostRows, kExecRows,
-                                                kEnvTemplateRows, kFileRows, kJobsRows, kWatchRows};
-  static const Key schema = make_schema(tables);
-  return schema;
-}
 
 std::vector<KeyBlock> key_blocks(const Configuration& configuration) {
   std::vector<KeyBlock> keys;

@@ -28,6 +28,44 @@ bool is_preset_of_default_cluster(const Service& service, const SettingRow& row)
   return service.block == BlockForm::kNamed && row.key == "address";
 }
 
+/// What the reference says of the keys that mean the same for several services.
+constexpr SettingRow kUsualMeanings[] = {
+    {"name",
+     "A call reads through this block if its option `cluster` gives this name. A block with no name serves all other "
+     "calls."},
+    {"address", "The server is at this address, which is like `https://HOST:PORT` or `unix://PATH`."},
+    {"token", "inlay sends this ACL token with each request."},
+    {"auth", "inlay sends this `user:password` as HTTP basic authentication."},
+    {"ca_file", "inlay trusts the CA certificates in this file, in place of the system's."},
+    {"ca_path", "inlay trusts the CA certificates in this folder, in place of the system's."},
+    {"cert_file", "inlay shows the server the client certificate in this file."},
+    {"key_file", "This file holds the private key of the client certificate."},
+    {"tls_server_name", "The server's certificate must have this name, in place of the host in `address`."},
+    {"tls_skip_verify", "With true, inlay does not check the server's certificate."},
+    {.key = "timeout", .doc = "A request fails after this long, and is then not tried again.", .fallback = "60s"},
+    {.key = "max_retries",
+     .doc = "A request is tried again up to this many times after a broken connection, or an answer that says to try "
+            "later.",
+     .fallback = "4"},
+    {"login",
+     "This block trades a JWT, such as that of a CI pipeline, for an ACL token. Its label must be `jwt`. See "
+     "docs/job-repositories.md."},
+    {.key = "login.mount", .doc = "inlay logs in through the auth method of this name.", .fallback = "jwt"},
+    {"login.role", "This is another way to write `mount`."},
+    {"login.jwt", "This is the JWT to log in with."},
+    {"login.jwt_file", "This file holds the JWT, and is read anew for each login."},
+};
+
+/// Gives `row` with what the reference says of `setting`.
+Row explained(Row row, const Service& service, const SettingRow& setting) {
+  const SettingRow* usual = std::ranges::find(kUsualMeanings, setting.key, &SettingRow::key);
+  const SettingRow& words = setting.doc.empty() && usual != std::end(kUsualMeanings) ? *usual : setting;
+  row.doc = words.doc;
+  row.fallback = is_preset_of_default_cluster(service, setting) ? setting.preset : words.fallback;
+  row.variables = setting.variables;
+  return row;
+}
+
 void add_schema_rows(const Service& service, std::vector<Row>& rows) {
   // The shapes are in the order of `SettingType`.
   static constexpr std::array kShapes = {Shape::kString,   Shape::kPath, Shape::kBool,         Shape::kInteger,
@@ -36,17 +74,18 @@ void add_schema_rows(const Service& service, std::vector<Row>& rows) {
   const bool is_named = service.block == BlockForm::kNamed;
   std::string prefix;
   if (service.block != BlockForm::kTopLevel) {
-    rows.push_back({service.name, is_named ? Shape::kNamedBlock : Shape::kBlock});
+    rows.push_back({.path = service.name, .shape = is_named ? Shape::kNamedBlock : Shape::kBlock, .doc = service.doc});
     prefix = fmt::format("{}.{}", service.name, is_named ? "*." : "");
   }
-  if (is_named) rows.push_back({paths.emplace_back(prefix + "name"), Shape::kString});
+  if (is_named) rows.push_back(explained({paths.emplace_back(prefix + "name"), Shape::kString}, service, {"name"}));
   for (const SettingRow& row : service.settings) {
     if (row.key.empty()) continue;
-    rows.push_back({paths.emplace_back(prefix + replace_all(row.key, ".", ".*.")),
-                    kShapes.at(static_cast<size_t>(row.type)),
-                    is_preset_of_default_cluster(service, row) ? "" : row.preset,
-                    row.type == SettingType::kList ? Merge::kAppendUnique : Merge::kReplace,
-                    row.credential.is_hidden ? Secrecy::kSecret : Secrecy::kPublic});
+    const Row bare = {paths.emplace_back(prefix + replace_all(row.key, ".", ".*.")),
+                      kShapes.at(static_cast<size_t>(row.type)),
+                      is_preset_of_default_cluster(service, row) ? "" : row.preset,
+                      row.type == SettingType::kList ? Merge::kAppendUnique : Merge::kReplace,
+                      row.credential.is_hidden ? Secrecy::kSecret : Secrecy::kPublic};
+    rows.push_back(explained(bare, service, row));
   }
 }
 

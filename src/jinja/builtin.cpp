@@ -9,6 +9,8 @@
 
 namespace inlay::jinja {
 
+std::vector<std::string_view> Builtin::names() const { return split(signature.substr(0, signature.find('(')), "|"); }
+
 struct BuiltinCall::Parameters {
   explicit Parameters(std::string_view signature) {
     const size_t open = signature.find('(');

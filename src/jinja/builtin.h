@@ -1,6 +1,7 @@
 #pragma once
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "jinja/python.h"
 #include "vars/vars.h"
@@ -18,6 +19,8 @@ class BuiltinCall;
 
 /// A row of a table of filters, tests, methods, functions or lookups.
 struct Builtin {
+  using Body = Slot (*)(const BuiltinCall&);
+
   enum class Trait {
     kPlain,
     kMutates,          ///< It changes its first argument.
@@ -26,12 +29,21 @@ struct Builtin {
     kTakesCiphertext,  ///< An encrypted subject reaches it unopened: see `ciphertext_of`.
   };
 
+  constexpr Builtin(std::string_view row_signature, std::string_view row_doc, Body body,
+                    Trait row_trait = Trait::kPlain)
+      : signature(row_signature), doc(row_doc), run(body), trait(row_trait) {}
+  /// A method has no entry in the reference, so its row has no `doc`.
+  constexpr Builtin(std::string_view row_signature, Body body, Trait row_trait = Trait::kPlain)
+      : Builtin(row_signature, "", body, row_trait) {}
+
   /// `name|alias(required, optional?, *, **)`. A filter's or method's subject is its first parameter. `*` takes further
   /// arguments and `**` further names. A parameter in `<>` leaves its name free for `**`.
   std::string_view signature;
-  Slot (*run)(const BuiltinCall&);
-  Trait trait = Trait::kPlain;
+  std::string_view doc;
+  Body run;
+  Trait trait;
 
+  std::vector<std::string_view> names() const;
   std::string_view name() const { return signature.substr(0, signature.find_first_of("|(")); }
 };
 
@@ -102,6 +114,19 @@ class BuiltinFunction final : public Special {
 };
 
 enum class Role { kFilter, kTest, kFunction, kLookup };
+
+/// Tables that share a heading in the reference.
+struct BuiltinGroup {
+  Role role;
+  std::string_view title;
+  std::vector<Builtins> tables;
+  /// Whether only Salt's dialect has them. Such filters hide Ansible's of the same name, and such functions stand under
+  /// `salt[...]`.
+  bool is_salts = false;
+};
+
+/// Every filter, test, function and lookup.
+const std::vector<BuiltinGroup>& builtin_groups();
 
 /// `find_builtin` gives null when there is none. It knows the collection names, such as `ansible.builtin.`.
 const Builtin* find_builtin(Role role, Dialect dialect, std::string_view name);

@@ -101,7 +101,7 @@ bool lacks(const Object& object, Undefined::Reason reason) {
                .where = callee.place.range(),
                .detail = fmt::format("`{}` is undefined", callee.name),
                .suggestion = std::move(suggestion),
-               .hint = "check its spelling; docs/templates.md lists what inlay has",
+               .hint = "check its spelling; 'inlay functions -jinja' lists what inlay has",
                .cause = Cause::kMistake});
 }
 

@@ -57,6 +57,12 @@ struct Row {
   /// Names that the command binds for expressions in this key or block, joined by spaces: `each host data`. An
   /// expression that uses one waits until it is needed.
   std::string_view names;
+  /// What the key means, in a sentence or two for the reference. Code stands in backticks.
+  std::string_view doc;
+  /// For the reference: the value that the code takes if the key has no `preset` and is not set.
+  std::string_view fallback;
+  /// For the reference: the environment variables that set the key, joined by spaces.
+  std::string_view variables;
 };
 
 constexpr Row secret(Row row) {

@@ -149,6 +149,8 @@ std::vector<EnvironmentSetting> read_environment(const Service& service);
 struct Service {
   /// The name of its block, and its name for `refs -policy` and `doctor`.
   std::string_view name;
+  /// What its block is for, for the reference.
+  std::string_view doc;
   BlockForm block = BlockForm::kNamed;
   std::span<const SettingRow> settings;
   std::span<const Kind* const> kinds;

@@ -28,11 +28,17 @@ inline constexpr CredentialRules kTokenFile = {.is_withheld = true, .is_bound_to
 inline constexpr CredentialRules kPrivateKey = {.is_hidden = true, .is_withheld = true};
 inline constexpr CredentialRules kKeyFile = {.is_withheld = true};
 
+/// The `doc` of a key that means the same for several services, such as `timeout`. `config/services.cpp` explains
+/// those.
+inline constexpr std::string_view kUsualMeaning;
+
 /// One key of a service's block in `inlay.hcl`. The row drives the schema, the environment and what `exec` withholds.
 /// The keys `address`, `timeout`, `max_retries`, `proxy` and those of TLS fill `ServiceSettings::connection`.
 struct SettingRow {
   /// A key of a labelled block follows that block's row, as `BLOCK.KEY`. It is empty for variables that set no key.
   std::string_view key;
+  /// What the key means, for the reference.
+  std::string_view doc;
   SettingType type = SettingType::kString;
   /// The variables that set the key for the cluster named `default`, joined by spaces. The first that is set wins.
   std::string_view variables;
@@ -41,6 +47,8 @@ struct SettingRow {
   std::string_view group;
   /// The default. That of `address` is for the cluster named `default` alone.
   std::string_view preset;
+  /// For the reference: the value that the code takes if the key has no `preset` and is not set.
+  std::string_view fallback;
   /// Throws for a value or a label that the type admits and the service does not.
   void (*check)(const std::string& text) = nullptr;
 };

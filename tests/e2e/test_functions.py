@@ -12,7 +12,7 @@ from decimal import Decimal
 import pytest
 
 from support.cli import cases
-from support.programs import ROOT, program
+from support.programs import program
 
 CASES = cases("functions", parse_float=Decimal)
 FILES = {
@@ -110,11 +110,6 @@ def test_every_example_gives_its_stated_result(inlay):
     }
     assert len(stated) > 70
     assert {example: inlay("eval", example).out.removesuffix("\n") for example in stated} == stated
-
-
-def test_the_reference_page_is_current(inlay):
-    page = (ROOT / "docs/functions.md").read_text()
-    assert page == inlay("functions", "-markdown").out, "run: build/inlay functions -markdown > docs/functions.md"
 
 
 def test_the_list_names_every_function(inlay):

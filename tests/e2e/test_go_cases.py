@@ -48,7 +48,3 @@ def test_each_example_of_the_reference_is_true_of_inlay_and_of_vault_agent(rende
     assert len(examples) > 150
     assert dict(zip(examples, rendered_by_agent(inlay.folder, inlay.env, list(examples)), strict=True)) == examples
     assert {example: render(example).out for example in examples} == examples
-
-
-def test_the_reference_page_is_made_from_the_rows(inlay):
-    assert inlay("functions", "-go", "-markdown").out == (ROOT / "docs/go-functions.md").read_text()

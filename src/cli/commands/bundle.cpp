@@ -191,9 +191,9 @@ std::vector<Command> bundle_commands() {
   return {
       {.name = "bundle make",
        .summary = "Render a host's files into a signed bundle that only it can open",
-       .description = R"(
-Renders the file blocks of one host, or of every host, signs them, and encrypts them with age to
-that host's key. The host then needs no token and no key of the repository.)",
+       .description = "Renders the file blocks for one host, or for every host, and packs each host's files into a "
+                      "bundle. It signs the bundle, and encrypts it with age to that host's key. The host then needs "
+                      "no token, and no key of the repository.",
        .example = R"(
 inlay bundle make -host web1 -signing-key ~/.ssh/deploy -out web1.bundle
 inlay bundle make -all -signing-key ~/.ssh/deploy -out bundles
@@ -203,9 +203,8 @@ inlay bundle make -i inventory -limit 'web:&prod' -signing-key ~/.ssh/deploy -ou
       {.name = "bundle publish",
        .operands = {"consul://PREFIX", 1, 1},
        .summary = "Make bundles and put them in Consul, for the hosts to fetch",
-       .description = R"(
-As 'bundle make', into Consul's KV store. A host whose files are unchanged is skipped until half
-its bundle's life is over, so it is cheap to run this often.)",
+       .description = "Makes bundles as 'bundle make' does, and writes them to Consul's KV store. It skips a host "
+                      "whose files are unchanged until half of its bundle's life is over, so it is cheap to run often.",
        .example = R"(
 inlay bundle publish -all -signing-key ~/.ssh/deploy consul://inlay/bundles)",
        .flags = with_project_flags({maker_flags(), {"Consul", kPublishFlags}}),

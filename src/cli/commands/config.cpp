@@ -5,6 +5,7 @@
 #include "cli/commands/commands.h"
 #include "cli/config_output.h"
 #include "cli/flags.h"
+#include "cli/key_output.h"
 #include "cli/terminal.h"
 #include "config/reader.h"
 #include "formats/json.h"
@@ -24,14 +25,14 @@ constexpr Flag kStrict = {"strict", "", "Fails on warnings too"};
 
 constexpr Flag kShowFlags[] = {
     kSchema,
-    {"intended", "", "For Nomad: what the files say, the last explicit value winning"},
+    {"intended", "", "For a Nomad agent, prints what its files intend, where the last explicit value wins"},
     kJson,
     {"reveal", "", "Prints secrets in place of (sensitive)"},
 };
 constexpr Flag kCheckFlags[] = {kSchema, kStrict, kJson};
 constexpr Flag kFlattenFlags[] = {
     kSchema, kStrict, {"out", "PATH", "Writes to this file, with mode 0600, not to standard output"}};
-constexpr Flag kKeysFlags[] = {kSchema, kJson};
+constexpr Flag kKeysFlags[] = {kSchema, kJson, {"markdown", "", "Prints the whole reference of inlay.hcl as Markdown"}};
 
 enum class Schema { kInlay, kNomad };
 
@@ -149,10 +150,23 @@ int flatten(const Arguments& arguments) {
   return 0;
 }
 
+std::string keys_page(const Arguments& arguments) {
+  const bool is_inlay = schema_of(arguments) == Schema::kInlay;
+  const layers::Key& schema = is_inlay ? config::inlay_schema() : nomad_agent::agent_schema();
+  const bool wants_all = arguments.operands().empty();
+  if (arguments.is_set("markdown")) {
+    if (is_inlay && wants_all && !arguments.is_set("json")) return settings_reference(schema);
+    throw Error({.summary = "-markdown prints the whole reference", .hint = "give it no KEY, no -json and no -schema"});
+  }
+  const SchemaKeys chosen = wants_all ? keys_inside(schema) : keys_at(schema, arguments.operands().front());
+  if (arguments.is_set("json")) return keys_json(chosen);
+  if (!is_inlay) return keys_text(chosen);
+  return wants_all ? keys_text(chosen) + "\nRun 'inlay config keys KEY' for what a key or a block means.\n"
+                   : keys_help(chosen);
+}
+
 int keys(const Arguments& arguments) {
-  const layers::Key& schema =
-      schema_of(arguments) == Schema::kNomad ? nomad_agent::agent_schema() : config::inlay_schema();
-  print(Stream::kOut, arguments.is_set("json") ? keys_json(schema) : keys_text(schema));
+  print(Stream::kOut, keys_page(arguments));
   return 0;
 }
 
@@ -168,18 +182,18 @@ std::vector<Command> config_commands() {
       {.name = "config show",
        .operands = kPaths,
        .summary = "Print the merged configuration, with the origin of each value",
-       .description = "Prints each value of inlay's configuration and where it came from, with secrets hidden. With\n"
-                      "-schema nomad it prints what an agent will really use, Nomad's merging faults included.\n"
-                      "A PATH counts as one more -config. Nothing is contacted.",
+       .description = "Prints each value of inlay's configuration and where it came from, with secrets hidden. With "
+                      "'-schema nomad', it prints what a Nomad agent will really use, even where Nomad merges its "
+                      "files wrongly. A PATH counts as one more -config. Nothing is contacted.",
        .example = "inlay config show\ninlay config show -schema nomad -config base.d -config local.d",
        .flags = with_layer_flags(kShowFlags),
        .run = show},
       {.name = "config explain",
        .operands = {"KEY [PATH...]", 1, Operands::kMany},
        .summary = "Print every layer that touches a key, which one won, and why",
-       .description = "Prints what each layer says of KEY, and which one won.\n"
-                      "KEY is dotted, and may name a whole block: vault.default.address, client.meta.rack, acl.\n"
-                      "The cluster name \"default\" may be left out.",
+       .description = "Prints the value that each default, environment variable, file and flag gives KEY, and says "
+                      "which one won. KEY is a dotted path, such as vault.default.address, and may name a whole block. "
+                      "You may leave out the cluster name 'default'.",
        .example = "inlay config explain vault.address\ninlay config explain vault.address -schema nomad -config base.d "
                   "-config local.d",
        .flags = with_layer_flags(kShowFlags),
@@ -187,27 +201,27 @@ std::vector<Command> config_commands() {
       {.name = "config check",
        .operands = kPaths,
        .summary = "Find all that is wrong with a configuration",
-       .description =
-           "Reports each fault with its file and line, and exits 1 if one is an error.\n"
-           "With -schema nomad it fails on whatever Nomad would reject, and wherever the agent would not get\n"
-           "the value that the files intend. A key that Nomad ignores is a warning. Nothing is contacted.",
+       .description = "Reports each fault with its file and line, and exits with 1 if one is an error. Nothing is "
+                      "contacted.\n\nWith '-schema nomad', it fails on whatever Nomad would reject, and wherever the "
+                      "agent would not get the value that the files intend. A key that Nomad ignores is a warning.",
        .example = "inlay config check\ninlay config check -schema nomad -strict /etc/nomad.d",
        .flags = with_layer_flags(kCheckFlags),
        .run = check_config},
       {.name = "config flatten",
        .operands = kPaths,
        .summary = "Write one file that gives the intended values",
-       .description = "Merges the layers into one file.\n"
-                      "The file holds tokens and passwords in plain text. A value that no file can give is left out,\n"
-                      "with a warning.",
+       .description = "Merges all that the files and flags set into one file. That file holds tokens and passwords in "
+                      "plain text. A value that cannot be written in a file is left out, with a warning.",
        .example = "inlay config flatten -schema nomad -config base.d -config local.d -out agent.hcl",
        .flags = with_layer_flags(kFlattenFlags),
        .run = flatten},
       {.name = "config keys",
-       .summary = "List the keys of a schema, with type, default and merge rule",
-       .description = "Lists each key of inlay.hcl or, with -schema nomad, of a Nomad agent's files.\n"
-                      "A * stands for a block's label or name.",
-       .example = "inlay config keys -schema nomad",
+       .operands = {"[KEY]", 0, 1},
+       .summary = "List the keys of inlay.hcl, or explain one",
+       .description = "Lists each key of inlay.hcl with its type, its rule for merging and its default. A * stands for "
+                      "a block's label or name. With a KEY, it explains that key, or every key of that block. With "
+                      "'-schema nomad', it lists the keys of a Nomad agent's files.",
+       .example = "inlay config keys watch.poll\ninlay config keys -schema nomad",
        .flags = {{"Flags", kKeysFlags}},
        .run = keys},
   };

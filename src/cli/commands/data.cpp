@@ -22,7 +22,7 @@ constexpr Flag kDataFlags[] = {
 
 constexpr Flag kHostsFlags[] = {
     kInventoryFlag,
-    {"env", "NAME", "Only the hosts of this environment, and those of none"},
+    {"env", "NAME", "Lists only the hosts of this environment, and those that have no environment"},
     {"json", "", "Prints JSON, with each host's groups"},
 };
 
@@ -199,9 +199,9 @@ inlay data -pillar pillar -host web1 -env prod nginx:port)",
               .name = "hosts",
               .operands = {"[PATTERN]", 0, 1, "join several patterns with commas, as in web,db"},
               .summary = "List the hosts of an inventory and of the host blocks",
-              .description = R"(
-Prints one name on each line. PATTERN is one of Ansible's: a host, a group, a glob or ~REGEX, joined
-by commas or colons, with & before a part that must match too and ! before one that must not.)",
+              .description = "Prints the name of each host on a line of its own. PATTERN chooses hosts as in Ansible. "
+                             "It is made of hosts, groups, globs or ~REGEX, joined by commas or colons. A part that "
+                             "starts with & must match too, and one that starts with '!' must not.",
               .example = R"(
 inlay hosts -i inventory
 inlay hosts -i inventory -json 'web:&prod:!web[0]')",

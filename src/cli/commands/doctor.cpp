@@ -100,18 +100,19 @@ int run_doctor(const Arguments& arguments) {
 }  // namespace
 
 std::vector<Command> doctor_commands() {
-  return {{.name = "doctor",
-           .summary = "Check the servers, tokens, keys and programs that inlay finds",
-           .description = R"(
-Says what inlay finds, what is wrong with it and what to do next, and shows no secret. It contacts
-only servers that the environment or the configuration names, logs in to none, and issues and changes
-nothing. Exits 1 if it finds an error. It runs no program of an inlay.hcl that it merely found,
-unless -allow-command is given.)",
-           .example = R"(
+  return {
+      {.name = "doctor",
+       .summary = "Check the servers, tokens, keys and programs that inlay finds",
+       .description =
+           "Says which servers, tokens, keys and programs inlay finds, what is wrong with them, and what to do next. "
+           "It shows no secret, and exits with 1 if it finds an error.\n\nIt contacts only the servers that the "
+           "environment or the configuration names. It logs in to none, and it issues and changes nothing. If inlay "
+           "found the inlay.hcl by itself, it runs none of that file's programs unless you give -allow-command.",
+       .example = R"(
 inlay doctor
 inlay doctor -config /etc/inlay -identity /etc/ssh/ssh_host_ed25519_key -json)",
-           .flags = {{"Flags", kDoctorFlags}, key_flags(), config_flags(), variable_flags(), nomad_flags()},
-           .run = run_doctor}};
+       .flags = {{"Flags", kDoctorFlags}, key_flags(), config_flags(), variable_flags(), nomad_flags()},
+       .run = run_doctor}};
 }
 
 }  // namespace inlay::cli

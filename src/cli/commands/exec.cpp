@@ -102,26 +102,25 @@ std::vector<Command> exec_commands() {
           .name = "exec",
           .operands = {"[-- PROGRAM [ARGUMENT...]]", 0, Operands::kMany},
           .summary = "Run a program with secrets in its environment or in memory-only files",
-          .description = R"(
-Runs a program with the variables and files of the exec block and of the flags. It gets the signals
-that inlay gets, and inlay ends with its status. Secrets in its output are hidden. Leases are renewed
-while it runs and revoked at its end. The tokens and keys that inlay used are not handed on.
-The values are read once, unless -on-change has the program follow them.)",
+          .description = "Runs a program with the environment variables and the files that the exec block and the "
+                         "flags give it. inlay passes signals on to the program, hides secrets in its output, and "
+                         "exits with its status.\n\ninlay renews leases while the program runs, and revokes them when "
+                         "it ends. The program does not get the tokens and keys that inlay used. The values are read "
+                         "once, unless -on-change makes inlay follow their changes.",
           .example = R"(
 inlay exec -env-from prod.env.age -- ./server -port 8080
 inlay exec -export 'PGPASSWORD=vault("secret/db", "password")' -- psql -h db
 inlay exec -on-change restart -export 'LEVEL=consul_key("app/level")' -- ./server
 inlay exec -pass-key prod -- ansible-playbook site.yml)",
-          .flags = with_session_flags(
-              {program_flags("Flags"), following_flags("Following changes"), data_flags(), variable_flags()}),
+          .flags = with_session_flags({program_flags(), following_flags(), data_flags(), variable_flags()}),
           .run = run_program,
       },
       {
           .name = "ansible-client",
           .summary = "Print a key block's password, as a vault password client of Ansible",
-          .description = R"(
-Prints the password of a key block. A link to inlay named inlay-client runs this command, so Ansible
-can call it. Exits 2 if no block has the id. The configuration is ./inlay.hcl, or INLAY_CONFIG.)",
+          .description = "Prints the password of a key block, for Ansible to read. Ansible calls it through a link to "
+                         "inlay that is named inlay-client. It exits with 2 if no block has the id. It reads "
+                         "./inlay.hcl, or the configuration that INLAY_CONFIG names.",
           .example = R"(
 ansible-playbook site.yml --vault-id prod@/usr/bin/inlay-client)",
           .flags = {{"Flags", kClientFlags}, config_flags(), variable_flags()},

@@ -78,9 +78,9 @@ inlay plan -host web1 -root /mnt/web1 -detailed-exitcode)",
        .operands =
            Operands{.hint_for_surplus = "name a configuration with -config; for a Nomad job, use 'inlay job run'"},
        .summary = "Put the managed files in place, and reload what uses them",
-       .description = R"(
-Renders and validates every file, and only then replaces those that differ, each atomically. Then
-it runs each on_change command once. One that fails or is cut off runs at the next apply.)",
+       .description = "Renders and validates every file of the configuration's file blocks. Only then does it replace "
+                      "the files that differ, each atomically. Last, it runs each of their on_change commands once. A "
+                      "command that fails or is cut off runs again at the next apply.",
        .example = R"(
 inlay apply
 inlay apply -config /etc/inlay -state /var/lib/inlay -prune)",

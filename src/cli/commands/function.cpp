@@ -5,6 +5,7 @@
 #include "call/call.h"
 #include "cli/commands/commands.h"
 #include "cli/flags.h"
+#include "cli/jinja_output.h"
 #include "cli/terminal.h"
 #include "gotpl/functions/functions.h"
 
@@ -163,6 +164,7 @@ std::string function_reference(const FunctionTable& language) {
 
 constexpr Flag kFunctionFlags[] = {
     {.name = "go", .help = "Takes the functions of Go templates in place of HCL's"},
+    {.name = "jinja", .help = "Takes Jinja's filters, tests, functions and lookups in place of HCL's functions"},
     {.name = "json", .help = "Prints the functions, or the one named, as JSON"},
     {.name = "markdown", .help = "Prints the whole reference as Markdown"},
 };
@@ -189,10 +191,7 @@ std::string json_page(std::vector<Value> rows) { return json_report({{"functions
 std::string page_for(const Arguments& arguments, const FunctionTable& language) {
   const call::Library& library = language.library;
   const bool json = arguments.is_set("json");
-  if (arguments.is_set("markdown")) {
-    if (!json && arguments.operands().empty()) return function_reference(language);
-    throw Error({.summary = "-markdown prints the whole reference", .hint = "give it no NAME and no -json"});
-  }
+  if (arguments.is_set("markdown")) return function_reference(language);
   if (arguments.operands().empty()) return json ? json_page(json_rows(library)) : function_list(language);
 
   const std::string& name = arguments.operands().front();
@@ -206,8 +205,43 @@ std::string page_for(const Arguments& arguments, const FunctionTable& language) 
                                       : Literal("run 'inlay functions' for the list")});
 }
 
+/// Whether HCL has a source of this name, or another function that Jinja shares with it.
+bool is_shared_with_jinja(std::string_view name) {
+  const call::Library library = project::all_functions();
+  const Function* function = library.find(name);
+  return function != nullptr && function->marking >= Marking::kPublicAnswer;
+}
+
+std::string jinja_page(const Arguments& arguments) {
+  const bool json = arguments.is_set("json");
+  if (arguments.is_set("markdown")) return jinja_reference();
+  if (arguments.operands().empty()) return json ? json_page(jinja_json_rows(std::nullopt)) : jinja_list();
+
+  const std::string& name = arguments.operands().front();
+  std::vector<std::string> paragraphs = jinja_help(name);
+  if (is_shared_with_jinja(name)) {
+    paragraphs.push_back(
+        fmt::format("{}(...)\n  Works as in HCL, with named arguments for its options.\n  Run 'inlay functions {}' for "
+                    "what it does.\n",
+                    styled(Stream::kOut, Style::kBold, name), name));
+  }
+  if (!paragraphs.empty()) return json ? json_page(jinja_json_rows(name)) : join(paragraphs, "\n");
+  throw Error({.summary = "unknown function",
+               .detail = fmt::format("there is no filter, test, function or lookup \"{}\"", name),
+               .suggestion = jinja_suggestion(name),
+               .hint = "run 'inlay functions -jinja' for the list"});
+}
+
 int run_functions(const Arguments& arguments) {
+  if (arguments.is_set("markdown") && (arguments.is_set("json") || !arguments.operands().empty()))
+    throw Error({.summary = "-markdown prints the whole reference", .hint = "give it no NAME and no -json"});
   const bool is_go = arguments.is_set("go");
+  if (arguments.is_set("jinja")) {
+    if (is_go)
+      throw Error({.summary = "these flags ask for different outputs", .hint = "pass only one of -go and -jinja"});
+    print(Stream::kOut, jinja_page(arguments));
+    return 0;
+  }
   print(Stream::kOut, page_for(arguments, {is_go ? gotpl::functions::library() : project::all_functions(), is_go}));
   return 0;
 }
@@ -217,10 +251,11 @@ int run_functions(const Arguments& arguments) {
 std::vector<Command> function_commands() {
   return {{.name = "functions",
            .operands = {.usage = "[NAME]", .most = 1},
-           .summary = "List the functions of HCL or of Go templates, or explain one",
-           .description = "Lists the functions that expressions can call: Nomad's, and those that read a source.\n"
-                          "With a NAME, prints that function's signature, what it does and an example.",
-           .example = "inlay functions cidrsubnet",
+           .summary = "List the functions of HCL, Go templates or Jinja, or explain one",
+           .description = "Lists the functions that HCL expressions can call, which are Nomad's and those that read a "
+                          "source. -go and -jinja list those of the two template languages instead. With a NAME, it "
+                          "prints how that function is called and what it does.",
+           .example = "inlay functions cidrsubnet\ninlay functions -jinja to_nice_yaml",
            .flags = {{"Flags", kFunctionFlags}},
            .run = run_functions}};
 }

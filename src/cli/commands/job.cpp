@@ -20,7 +20,7 @@ using project::JobInput;
 using project::JobUse;
 
 constexpr Flag kRevealFlags[] = {
-    {"reveal", "", "Prints the secrets that the job itself holds, as under -secrets inline"},
+    {"reveal", "", "Prints the secrets that the job itself holds, as under '-secrets inline'"},
 };
 
 constexpr Flag kSubmitFlags[] = {
@@ -37,8 +37,8 @@ constexpr Flag kStaleFlags[] = {kJsonOutputFlag};
 
 constexpr Flag kPlanFlags[] = {
     {"diff", "", "Shows the difference to the running job (default: true)"},
-    {"detailed-exitcode", "", "Exits 0 for no change, 2 for any change, in place too, and 1 for an error"},
-    {"no-read", "", "Reads no secret, and says which it could not compare"},
+    {"detailed-exitcode", "", "Exits with 0 for no change, 2 for any change, even one in place, and 1 for an error"},
+    {"no-read", "", "Reads no secret, and names those that it therefore could not compare"},
     {"markdown", "", "Prints a comment for a pull request"},
     kJsonOutputFlag,
 };
@@ -49,7 +49,8 @@ constexpr Flag kRunFlags[] = {
     kJsonOutputFlag,
     {"check-index", "INDEX", "Registers only if the job is at this modify index, as plan printed it; 0 for a new job"},
     {"detach", "", "Returns once the job is registered"},
-    {"output", "", "Prints the JSON that would be submitted, with stand-in item names, and writes nothing"},
+    {"output", "",
+     "Prints the JSON that would be submitted, with made-up names for stored secrets, and writes nothing"},
     {"preserve-counts", "", "Keeps the counts of the running job's groups"},
     {"preserve-resources", "", "Keeps the resources of the running job's tasks"},
     {"eval-priority", "N", "The priority of the evaluations (default: the job's)"},
@@ -252,12 +253,11 @@ std::vector<Command> job_commands() {
       {.name = "job plan",
        .operands = kPaths,
        .summary = "Show what running Nomad jobs would change",
-       .description =
-           "As 'nomad job plan', with secrets hidden, and a table of who reads each value and when. It writes\n"
-           "and issues nothing. Exits 0 when no allocation would be created or destroyed, 1 when one would,\n"
-           "and 255 for an error.\n\n"
-           "A PATH is a job file or a folder of them. For several jobs it prints the plan of each that\n"
-           "changes, and then a line for each.",
+       .description = "Shows what would change, as 'nomad job plan' does, but with secrets hidden. It ends with a "
+                      "table that says who reads each value, and when. It writes and issues nothing. It exits with 0 "
+                      "when no allocation would be created or destroyed, with 1 when one would, and with 255 for an "
+                      "error.\n\nA PATH is a job file or a folder of them. For several jobs, it prints the plan of "
+                      "each job that changes, and then one line for every job.",
        .example = "inlay job plan web.nomad.hcl",
        .flags = with_session_flags(
            {{"Planning", kPlanFlags}, job_file_flags(), reveal_flags, submit_flags, variable_flags(), nomad_flags()}),
@@ -267,11 +267,11 @@ std::vector<Command> job_commands() {
        .operands = kPaths,
        .summary = "Deploy Nomad jobs, with their secrets kept out of them",
        .description =
-           "As 'nomad job run'. Secrets go to each task's own Nomad Variable or, with -secrets cluster, are\n"
-           "read by the Nomad client. It follows the deployment to its end. Exits 0 on success, 2 when\n"
-           "allocations could not be placed, and 1 for an error or a failed deployment.\n\n"
-           "A PATH is a job file or a folder of them. Of several jobs it registers none if one cannot be\n"
-           "planned, skips those that are unchanged, and ends with a table.",
+           "Deploys jobs as 'nomad job run' does, and follows each deployment to its end. It stores a task's secrets "
+           "in that task's own Nomad Variable. With '-secrets cluster', the Nomad client reads them itself. It exits "
+           "with 0 on success, with 2 when allocations could not be placed, and with 1 for an error or a failed "
+           "deployment.\n\nA PATH is a job file or a folder of them. With several jobs, it first plans them all, and "
+           "registers none if a plan fails. It skips the jobs that are unchanged, and ends with a table.",
        .example = "inlay job run -secrets cluster web.nomad.hcl",
        .flags = with_session_flags(
            {{"Running", kRunFlags}, job_file_flags(), reveal_flags, submit_flags, variable_flags(), nomad_flags()}),
@@ -279,10 +279,10 @@ std::vector<Command> job_commands() {
       {.name = "job stale",
        .operands = kPaths,
        .summary = "List the running jobs whose stored secrets have changed at their sources",
-       .description =
-           "Compares the secrets that each running job has in its Nomad Variables with those that its file\n"
-           "gives now, and names the calls that differ. A PATH is a job file or a folder of them. It writes\n"
-           "and issues nothing. Exits 2 if a job is stale, and 1 for an error.",
+       .description = "Lists the running jobs that hold an outdated secret. It compares the secrets in each job's "
+                      "Nomad Variables with those that the job's file gives now, and names the calls that differ. A "
+                      "PATH is a job file or a folder of them. The command writes and issues nothing. It exits with 2 "
+                      "if a job is stale, and with 1 for an error.",
        .example = "inlay job stale jobs/",
        .flags = with_session_flags({{"Output", kStaleFlags}, job_file_flags(), variable_flags(), nomad_flags()}),
        .run = list_stale},

@@ -66,12 +66,13 @@ std::vector<Command> job_check_commands() {
       {.name = "job check",
        .operands = {"[PATH...]", 0, Operands::kMany},
        .summary = "Say whether Nomad jobs will start, before anything is deployed",
-       .description = R"(
-Checks each job file, and each job below each folder; the default is the working folder. It finds
-errors in the HCL, in Nomad's own validation and in the jobs' Go templates, what a template reads
-that does not exist or that its task may not read, and values that the environment would not carry.
-It warns of secrets in the clear, unless their line has the comment # inlay:accept. What your tokens
-may not look at is unchecked. It writes and issues nothing. Exits 0, or 1 for an error.)",
+       .description =
+           "Checks each job file, and each job below each folder. With no PATH, it checks the working folder.\n\nIt "
+           "finds errors in the HCL and in the jobs' Go templates, and what Nomad's own validation refuses. It also "
+           "finds a value that a template reads but that does not exist, or that the task may not read, and a value "
+           "that an environment variable could not carry. It warns of a secret that is written in the clear, unless "
+           "its line has the comment '# inlay:accept'.\n\nWhat your tokens may not look at is reported as unchecked. "
+           "The command writes and issues nothing. It exits with 1 if it finds an error.",
        .example = R"(
 inlay job check jobs
 inlay job check -offline -strict -markdown)",
@@ -80,9 +81,10 @@ inlay job check -offline -strict -markdown)",
       {.name = "job preview",
        .operands = {"JOB", 1, 1},
        .summary = "Print each task's environment and files as the task would get them",
-       .description = R"(
-Renders the job's own Go templates with your tokens, and hides the secrets. What only the running
-task knows stays as it is written, as in ${NOMAD_PORT_http}. It writes and issues nothing.)",
+       .description =
+           "Prints the environment and the files that each task would get, with secrets hidden. For that, it renders "
+           "the job's own Go templates with your tokens. A name that only the running task knows, such as "
+           "${NOMAD_PORT_http}, stays as it is written. The command writes and issues nothing.",
        .example = "inlay job preview web.nomad.hcl",
        .flags =
            with_session_flags({{"Previewing", kJobPreviewFlags}, job_file_flags(), variable_flags(), nomad_flags()}),

@@ -32,7 +32,7 @@ constexpr Flag kRevertFlags[] = {
 constexpr Flag kPruneFlags[] = {
     {"all", "", "Prunes every job of the namespace, or of all with -namespace '*'"},
     {"dry-run", "", "Lists what would be removed, and removes nothing"},
-    {"old-versions", "", "Also removes what only earlier versions name; a revert to those then fails"},
+    {"old-versions", "", "Also removes the secrets that only earlier versions use; a revert to those then fails"},
     kUndeclaredFlag,
 };
 
@@ -167,25 +167,28 @@ std::vector<Command> job_lifecycle_commands() {
       {.name = "job stop",
        .operands = Operands{"JOB", 1, 1},
        .summary = "Stop a Nomad job, and with -purge remove its stored secrets",
-       .description = "As 'nomad job stop'. With -purge it waits until the job's allocations have ended, and then\n"
-                      "removes inlay's items from its Nomad Variables. JOB is a job file or a job's whole ID.",
+       .description = "Stops a job as 'nomad job stop' does. With -purge, it waits until the job's allocations have "
+                      "ended, and then removes the secrets that inlay stored in the job's Nomad Variables. JOB is a "
+                      "job file or a job's whole ID.",
        .example = "inlay job stop -purge web",
        .flags = with_session_flags({{"Stopping", kStopFlags}, variable_flags(), nomad_flags()}),
        .run = stop_job},
       {.name = "job revert",
        .operands = Operands{"JOB VERSION", 2, 2},
        .summary = "Go back to an earlier version of a Nomad job, and its secrets",
-       .description = "As 'nomad job revert'. It refuses a version whose stored secrets are gone, and says which\n"
-                      "secrets go back. JOB is a job file or a job's whole ID, and VERSION a number or a tag.",
+       .description = "Goes back to an earlier version as 'nomad job revert' does, and says which secrets go back with "
+                      "it. It refuses a version whose stored secrets are gone. JOB is a job file or a job's whole ID, "
+                      "and VERSION is a number or a tag.",
        .example = "inlay job revert web 4",
        .flags = with_session_flags({{"Reverting", kRevertFlags}, variable_flags(), nomad_flags()}),
        .run = revert_job},
       {.name = "job prune",
        .operands = Operands{"[JOB]", 0, 1},
        .summary = "Remove a job's stored secrets that nothing uses",
-       .description = "Removes inlay's items from the Nomad Variables of a job, unless a version of the job or a live\n"
-                      "allocation names them: those of renamed tasks, purged jobs and interrupted runs. Other items\n"
-                      "stay. JOB is a job file or a job's ID; -all takes every job.",
+       .description = "Removes the secrets that inlay stored in a job's Nomad Variables and that nothing uses any "
+                      "more, such as those of renamed tasks, purged jobs and interrupted runs. A secret stays while a "
+                      "version of the job or a live allocation uses it, and so does every item that inlay did not "
+                      "write. JOB is a job file or a job's ID, and -all takes every job.",
        .example = "inlay job prune web",
        .flags = with_session_flags({{"Pruning", kPruneFlags}, variable_flags(), nomad_flags()}),
        .run = prune_jobs},

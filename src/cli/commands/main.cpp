@@ -78,6 +78,10 @@ int dispatch(std::vector<std::string_view> words) {
   if (!words.empty() && (is_flag(words.front(), "version") || (words.size() == 1 && words.front() == "-v")))
     words.front() = "version";
   if (!words.empty() && asks_for_help(words.front())) {
+    if (words.size() == 2 && is_flag(words.back(), "markdown")) {
+      print(Stream::kOut, command_reference(commands));
+      return 0;
+    }
     words.erase(words.begin());
     words.emplace_back("-help");
   }

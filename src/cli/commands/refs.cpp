@@ -35,7 +35,7 @@ std::string policy_choices() {
 }
 
 constexpr Flag kRefsFlags[] = {
-    {"check", "", "Asks whether you, or the task, may read each reference, and you may run the job"},
+    {"check", "", "Asks whether you, or the task, may read each reference, and whether you may run the job"},
     {"mock-template", "", "Prints a file for -mock, to fill in"},
     {"json", "", "Prints the list, or the check, as JSON"},
     {"secrets", "variables|cluster|inline", "As for 'job run': decides what the cluster reads in your place"},
@@ -43,8 +43,8 @@ constexpr Flag kRefsFlags[] = {
 };
 
 constexpr Flag kPolicyFlags[] = {
-    {"workload", "", "The policy for what the cluster reads, in place of yours"},
-    {"cluster", "NAME", "The policy for this named cluster"},
+    {"workload", "", "Prints the policy for what the Nomad client reads, in place of your own"},
+    {"cluster", "NAME", "Prints the policy for the cluster of this name"},
     {"kv1", "MOUNT", "Names a KV v1 mount; repeatable"},
     {"kv2", "MOUNT", "Names a KV v2 mount; repeatable"},
     {"ask-mounts", "", "Fails if Vault cannot be asked for its mounts"},
@@ -403,25 +403,27 @@ std::vector<Command> refs_commands() {
     all.insert(all.end(), std::begin(kRefsFlags), std::end(kRefsFlags));
     return all;
   }();
-  return {{.name = "refs",
-           .operands = {"PATH...", 1, Operands::kMany},
-           .summary = "List what jobs, templates or a project would read, and the least policy",
-           .description = R"(
-Lists every reference with its place, and contacts nothing. A PATH is a job with its own templates,
-a template, an inlay.hcl, or a folder of those. Both arms of a condition that depends on an answer
-are listed, and so is what inlay cannot see into. In a path, * stands for a part that is not known
-yet. -check contacts the services, reads no secret, and exits 1 if a read, or the job's run, is
-denied. -policy vault asks Vault for its KV versions if it can.)",
-           .example = R"(
+  return {
+      {.name = "refs",
+       .operands = {"PATH...", 1, Operands::kMany},
+       .summary = "List what jobs, templates or a project would read, and the least policy",
+       .description =
+           "Lists everything that a file would read from a source, with the place of each call, and contacts nothing. "
+           "A PATH is a job with its own templates, a template, an inlay.hcl, or a folder of those.\n\nIf a condition "
+           "depends on a source's answer, the references of both its arms are listed. So is each part that inlay "
+           "cannot see into. In a path, * stands for a part that is not known yet.\n\nTwo flags do contact servers. "
+           "-check asks whether each read, and running the job, is allowed. It reads no secret, and exits with 1 if "
+           "something is denied. '-policy vault' asks Vault for the KV version of each mount, if it can.",
+       .example = R"(
 inlay refs web.nomad.hcl
 inlay refs -policy vault web.nomad.hcl | vault policy write web -)",
-           .flags = with_session_flags({{"Flags", flags},
-                                        {"With -policy", kPolicyFlags},
-                                        variable_flags(),
-                                        pipe_flags(),
-                                        data_flags(),
-                                        nomad_flags()}),
-           .run = refs}};
+       .flags = with_session_flags({{"Flags", flags},
+                                    {"With -policy", kPolicyFlags},
+                                    variable_flags(),
+                                    pipe_flags(),
+                                    data_flags(),
+                                    nomad_flags()}),
+       .run = refs}};
 }
 
 }  // namespace inlay::cli

@@ -10,7 +10,8 @@ namespace {
 
 constexpr Flag kRenderFlags[] = {
     {"out", "PATH", "Writes to this file, whole or not at all"},
-    {"mode", "MODE", "The mode of that file, such as 0640 (default: its own; 0600 for a new one with a secret)"},
+    {"mode", "MODE",
+     "The mode of that file, such as 0640 (default: the one that it has, or 0600 for a new file with a secret)"},
     {"redact", "", "Prints (sensitive) in place of each secret"},
 };
 
@@ -44,13 +45,13 @@ std::vector<Command> render_commands() {
       .operands = {"FILE", 1, 1,
                    "render one file at a time; give variables with -data FILE, and the result's path with -out"},
       .summary = "Send a template or an encrypted file through a pipe",
-      .description = R"(
-Sends a file through a pipe of stages and prints the result, secrets included. Give - for standard input.
-Without -pipe, a first line such as #!gpg|jinja decides, and then the endings from the outside in:
-.j2 is jinja, .tpl and .tftpl are hcl, and .j2.gpg is gpg | jinja.
-
-Stages for text: hcl, jinja, salt-jinja, base64, to-base64, raw, and those of stage blocks.
-From text to data: yaml, json, dotenv. For either: gpg, age, ansible-vault, sops, decrypt.)",
+      .description =
+          "Renders a file and prints the result, secrets included. Give - to read standard input.\n\nThe file goes "
+          "through a pipe, which is a list of stages. -pipe names them. Without it, a first line such as #!gpg|jinja "
+          "does, and otherwise the endings of the file's name do, the last one first. So .j2 means jinja, .tpl and "
+          ".tftpl mean hcl, and .j2.gpg means 'gpg | jinja'.\n\nThe stages hcl, jinja, salt-jinja, base64, to-base64, "
+          "raw and those of stage blocks work on text. The stages yaml, json and dotenv turn text into data. The "
+          "stages gpg, age, ansible-vault, sops and decrypt work on either.",
       .example = R"(
 inlay render app.conf.tftpl -var port=8080 -out app.conf
 inlay render roles/solr/templates/realm.j2 -role roles/solr -env prod -vault-password-file pw

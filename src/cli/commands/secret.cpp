@@ -173,8 +173,8 @@ std::vector<Command> secret_commands() {
        .operands = {"[FILE...]", 0, Operands::kMany},
        .summary = "Encrypt a file or a value with ansible-vault, OpenPGP, age or SOPS",
        .description =
-           "Encrypts FILE, or standard input. Without -format, the keys that you give decide the format, and\n"
-           "with no keys a creation rule of .sops.yaml means SOPS.",
+           "Encrypts FILE, or standard input. Unless you give -format, the kind of key that you give decides the "
+           "format. If you give no key and a creation rule of .sops.yaml matches the file, it becomes a SOPS file.",
        .example = "inlay secret encrypt -in-place -vault-password-file .vault-pass group_vars/all/vault.yml",
        .flags = with_secret_flags(
            {{"Output", kOutputFlags}, {"Values and passphrases", kEncryptFlags}, target_flags(), sops_writing_flags()}),
@@ -182,9 +182,9 @@ std::vector<Command> secret_commands() {
       {.name = "secret decrypt",
        .operands = {"[FILE...]", 0, Operands::kMany},
        .summary = "Print the plaintext of an encrypted file",
-       .description =
-           "Decrypts FILE, or standard input, in the format that its content shows. A file with inline values\n"
-           "is shown whole. Nothing is printed or written until all of the file is verified.",
+       .description = "Decrypts FILE, or standard input, in the format that its content shows. A file with single "
+                      "encrypted values\n"
+                      "is shown whole. Nothing is printed or written until all of the file is verified.",
        .example = "inlay secret decrypt -identity ~/.ssh/id_ed25519 secrets.yaml",
        .flags = with_secret_flags({{"Output", kOutputFlags}, {"Plaintext", kDecryptFlags}}),
        .run = decrypt},

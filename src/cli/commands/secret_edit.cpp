@@ -187,10 +187,10 @@ std::vector<Command> secret_edit_commands() {
       .name = "secret edit",
       .operands = {"FILE", 1, 1},
       .summary = "Edit an encrypted file in $EDITOR",
-      .description =
-          "Opens the plaintext in $EDITOR, from a private folder that is removed afterwards, and encrypts what\n"
-          "you save. Inline values show as \"!encrypt:1 VALUE\"; write \"!encrypt VALUE\" for a new one. A file\n"
-          "that does not exist is created. After a conflict in git, both sides are shown.",
+      .description = "Opens the plaintext in $EDITOR, and encrypts what you save. The plaintext lies in a private "
+                     "folder that is removed afterwards. A value that is encrypted by itself shows as '!encrypt:1 "
+                     "VALUE', and you write '!encrypt VALUE' for a new one. A file that does not exist is created. "
+                     "After a conflict in git, the editor shows both sides.",
       .example = "inlay secret edit -vault-password-file .vault-pass group_vars/all/vault.yml",
       .flags = with_secret_flags(
           {{"Editing", kEditFlags}, target_flags(), {"A new file", kNewFileFlags}, sops_writing_flags()}),

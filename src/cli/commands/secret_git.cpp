@@ -225,9 +225,9 @@ std::vector<Command> secret_git_commands() {
       {.name = "secret merge",
        .operands = {"BASE OURS THEIRS [NAME]", 3, 4},
        .summary = "Merge two changes to a SOPS file, as git's merge driver",
-       .description =
-           "Writes to OURS the changes that it and THEIRS made to BASE, with a valid MAC. When both changed one\n"
-           "value it names the key, leaves OURS as it is and fails. 'inlay secret edit' then shows both sides.",
+       .description = "Merges the changes that OURS and THEIRS each made to BASE, and writes the result to OURS with a "
+                      "valid MAC. If both changed the same value, it names that key, leaves OURS as it is, and fails. "
+                      "'inlay secret edit' then shows both sides.",
        .example = "git config merge.inlay.driver 'inlay secret merge %O %A %B %P'",
        .flags = with_secret_flags({}),
        .run = merge},

@@ -118,10 +118,9 @@ std::vector<Command> secret_reader_commands() {
       .name = "secret readers",
       .operands = {"[PATH...]", 0, Operands::kMany},
       .summary = "List who can open each encrypted file",
-      .description =
-          "Lists the readers of every encrypted file under each PATH, or the working directory, and says where\n"
-          "they differ from the file's creation rule. It needs no key. An age or ansible-vault file does not\n"
-          "name its readers, and is always listed, as unknown.",
+      .description = "Lists who can open each encrypted file under each PATH, or under the working folder, and says "
+                     "where that differs from the file's creation rule. It needs no key. An age or ansible-vault file "
+                     "does not name its readers, so it is always listed, with its readers as unknown.",
       .example = "inlay secret readers -recipient \"$(cat keys/leaver.pub)\"",
       .flags = with_secret_flags({{"Listing", kReaderFlags}}),
       .run = list_readers,

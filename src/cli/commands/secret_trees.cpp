@@ -13,12 +13,13 @@ namespace {
 
 constexpr Flag kRekeyFlags[] = {
     {"new-vault-password-file", "FILE", "The new ansible-vault password, or a program that prints it"},
-    {"new-vault-id", "ID@SOURCE", "The same with its vault id; SOURCE may be 'prompt'"},
+    {"new-vault-id", "ID@SOURCE", "The new ansible-vault password with its vault id; SOURCE may be 'prompt'"},
     {"only-vault-id", "ID", "Rekeys only the ansible-vault data that has this id"},
     {"new-passphrase-file", "FILE", "The new passphrase, for age or OpenPGP"},
     {"new-passphrase", "", "Asks for the new passphrase"},
     {"add-recipient", "KEY", "Adds a recipient to SOPS files; repeatable"},
-    {"remove-recipient", "KEY", "Shuts a recipient out, or lists the files that it may still open; repeatable"},
+    {"remove-recipient", "KEY",
+     "Removes a recipient, and lists the files that it may still be able to open; repeatable"},
     kPlainFlag,
     kIgnoreMacFlag,
     kExcludeFlag,
@@ -161,9 +162,9 @@ std::vector<Command> secret_tree_commands() {
        .operands = {"PATH...", 1, Operands::kMany},
        .summary = "Give encrypted files and values new keys, or another format",
        .description =
-           "Encrypts each file anew, in place, inline values included. Everything is opened before anything is\n"
-           "written, and an interrupted run can be run again. With no flag, a SOPS file gets the keys of its\n"
-           "creation rule. It gets a new data key too, unless readers are only added.",
+           "Encrypts each file anew, in place, and also the encrypted values inside plain files. It opens everything "
+           "before it writes anything, and you can repeat an interrupted run. If no flag names new keys, a SOPS file "
+           "gets those of its creation rule. A SOPS file also gets a new data key, unless you only add readers.",
        .example = "inlay secret rekey -vault-password-file old -new-vault-password-file new inventory roles",
        .flags = with_secret_flags({{"New keys", kRekeyFlags}, target_flags(), sops_writing_flags()}),
        .run = rekey},

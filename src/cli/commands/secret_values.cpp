@@ -12,8 +12,9 @@ namespace {
 
 using secrets::EncryptedFile;
 
-constexpr Flag kDocumentFlag = {"document", "DOCUMENT",
-                                "Which of several YAML documents: its number from 1, or such as Secret/db"};
+constexpr Flag kDocumentFlag = {
+    "document", "DOCUMENT",
+    "Chooses one of several YAML documents, by its number from 1 or by kind and name, as in Secret/db"};
 constexpr Flag kGetFlags[] = {{"json", "", "Prints the value as JSON"}, kDocumentFlag, kIgnoreMacFlag};
 constexpr Flag kSetFlags[] = {
     {"json", "", R"(Reads the value as JSON: a number, a boolean, a list, a map or "")"},
@@ -102,18 +103,17 @@ std::vector<Command> secret_value_commands() {
       {.name = "secret get",
        .operands = {"FILE KEY", 2, 2},
        .summary = "Print one value of an encrypted file",
-       .description =
-           "Prints the value at KEY, such as db.users[0].password, byte for byte. Of inline values, only the\n"
-           "one asked for is decrypted.",
+       .description = "Prints the value at KEY, such as db.users[0].password, byte for byte. In a file whose values "
+                      "are encrypted one by one, it decrypts only that value.",
        .example = "inlay secret get secrets.yaml db.password",
        .flags = with_secret_flags({{"Output", kGetFlags}}),
        .run = get},
       {.name = "secret set",
        .operands = {"FILE KEY", 2, 2, "give the value on standard input, where it stays out of the shell's history"},
        .summary = "Change or add one value of an encrypted file",
-       .description =
-           "Sets the value at KEY to the bytes of standard input, or asks for it on a terminal. Only that\n"
-           "value's lines change, and the MAC and date of a SOPS file. In plain YAML it adds an inline value.",
+       .description = "Sets the value at KEY to the bytes of standard input, or asks for it on a terminal. Only that "
+                      "value's lines change and, in a SOPS file, the MAC and the date. In a plain YAML file, it adds a "
+                      "value that is encrypted by itself.",
        .example = "printf %s \"$PASSWORD\" | inlay secret set secrets.yaml db.password",
        .flags = with_secret_flags({{"Input", kSetFlags}, target_flags()}),
        .run = set},

@@ -43,9 +43,11 @@ constexpr Flag kAgentFlags[] = {kConfig};
 
 /// These go to `apply`, `watch` or `exec` as they are.
 constexpr Flag kOwnFlags[] = {
-    {"allow-command", "", "Lets a template call plugin"},
+    {"allow-command", "", "Lets a template run programs with the function 'plugin'"},
     {"listen", "[IP:]PORT", "Serves /health, /ready and /metrics; on 127.0.0.1 unless an IP is given"},
-    {"mask", "", "Hides secrets in the program's output (default: true, but the run fails if that alters data)"},
+    {"mask", "",
+     "Hides secrets in the program's output (default: true, but the run fails if that alters output that looks like "
+     "data)"},
     {"pass-env", "NAME", "Hands the program a credential that inlay used, such as VAULT_TOKEN; a glob; repeatable"},
     {"state", "DIR", "The state folder (default: one under ~/.local/state/inlay, or none if that cannot be written)"},
 };
@@ -65,9 +67,9 @@ std::span<const Flag> tool_flags() {
 template <Tool kTool>
 std::vector<FlagGroup> flag_groups(std::span<const Flag> modes) {
   return {{"Flags", modes},
-          {.title = "Settings, each with the key that it sets", .gather = tool_flags<kTool, true>},
-          {.title = "Accepted, with no effect", .gather = tool_flags<kTool, false>},
-          {"inlay's own", kOwnFlags}};
+          {.title = "Flags that set a key of the tool's configuration", .gather = tool_flags<kTool, true>},
+          {.title = "Flags that are accepted, and have no effect", .gather = tool_flags<kTool, false>},
+          {"Added to the stand-ins", kOwnFlags}};
 }
 
 ct_config::ToolRun tool_run(Tool tool, const Arguments& arguments) {
@@ -250,7 +252,7 @@ std::vector<Command> convert_commands() {
            .operands = {"PATH...", 1, Operands::kMany},
            .summary = "Print the inlay.hcl that equals another tool's configuration",
            .description = R"(
-Merges the files and folders as that tool does, and prints the inlay.hcl that its stand-in would run.
+Merges the files and folders as the tool of -from does, and prints the inlay.hcl that its stand-in would run.
 Tokens and passwords are left out, each with a comment. Nothing is contacted.)",
            .example = R"(
 inlay config convert -from consul-template /etc/consul-template.d > inlay.hcl)",

@@ -51,7 +51,7 @@ std::string as_json(const watch::LogEvent& event) {
 constexpr Flag kSettingFlags[] = {
     {"listen", "[IP:]PORT", "Serves /health, /ready and /metrics; on 127.0.0.1 unless an IP is given"},
     {"log-format", "text|json", "The form of the log on standard error (default: text)"},
-    {"leases-on-exit", "keep|revoke", "What becomes of leased credentials when it stops (default: keep)"},
+    {"leases-on-exit", "keep|revoke", "What becomes of leased credentials when inlay stops (default: keep)"},
 };
 
 constexpr Flag kBundleFlags[] = {
@@ -131,21 +131,20 @@ std::vector<Command> watch_commands() {
   return {{.name = "watch",
            .operands = Operands{"[-- PROGRAM [ARGUMENT...]]", 0, Operands::kMany},
            .summary = "Keep the managed files fresh, and their leases alive",
-           .description = R"(
-Does what 'inlay apply' does, and again for each file whose sources or templates change. It renews
-tokens and leases, and replaces credentials and certificates before they end. Through an outage the
-last good files stay. SIGHUP reloads the configuration.
-
-A program is started once every file is in place, is restarted or signalled after a change, and
-gives inlay its status. It gets the values of the exec block, as under 'inlay exec'.)",
+           .description =
+               "Does what 'inlay apply' does, and then keeps running. It renders a file again whenever its sources or "
+               "its templates change. It renews tokens and leases, and replaces credentials and certificates before "
+               "they end. During an outage, the last good files stay. SIGHUP reloads the configuration.\n\nIf you name "
+               "a program, inlay starts it once every file is in place, restarts or signals it after a change, and "
+               "exits with its status. The program gets the values of the exec block, as under 'inlay exec'.",
            .example = R"(
 inlay watch -config /etc/inlay -listen 9464
 inlay watch -on-change signal -- nginx -g 'daemon off;'
 inlay watch -bundle consul://inlay/bundles -identity /etc/ssh/ssh_host_ed25519_key -signers signers)",
-           .flags = with_project_flags({following_flags("Changes"),
+           .flags = with_project_flags({following_flags(),
                                         {"Watching", kSettingFlags},
                                         destination_flags(),
-                                        program_flags("The program"),
+                                        program_flags(),
                                         {"Fleets", kBundleFlags},
                                         receiver_flags()}),
            .run = [](const Arguments& arguments) {

@@ -13,10 +13,13 @@ namespace {
 class Index {
  public:
   Index(std::initializer_list<Builtins> tables) {
-    for (const Builtins table : tables) {
-      for (const Builtin& row : table) {
-        for (const auto name : split(row.signature.substr(0, row.signature.find('(')), "|")) rows_.emplace(name, &row);
-      }
+    for (const Builtins table : tables) add(table);
+  }
+
+  Index(Role role, Dialect dialect) {
+    for (const BuiltinGroup& group : builtin_groups()) {
+      if (group.role != role || group.is_salts != (dialect == Dialect::kSalt)) continue;
+      for (const Builtins table : group.tables) add(table);
     }
   }
 
@@ -34,28 +37,24 @@ class Index {
   }
 
  private:
+  void add(Builtins table) {
+    for (const Builtin& row : table) {
+      for (const std::string_view name : row.names()) rows_.emplace(name, &row);
+    }
+  }
+
   std::unordered_map<std::string_view, const Builtin*> rows_;
 };
 
 const Index& index_of(Role role) {
-  static const Index filters{core_filters(),  dict_filters(),      encoding_filters(), json_filters(), layout_filters(),
-                             list_filters(),  network_filters(),   number_filters(),   path_filters(), random_filters(),
-                             regex_filters(), selection_filters(), split_filters(),    text_filters(), time_filters(),
-                             url_filters(),   vault_filters(),     yaml_filters(),     query_filters()};
-  static const Index tests{core_tests(), path_tests(), regex_tests(), vault_tests(), version_tests()};
-  static const Index functions{core_functions(), lookup_functions(), time_functions()};
-  static const Index plugins{cloud_lookups(), core_lookups(),   file_lookups(), ini_lookups(),
-                             list_lookups(),  source_lookups(), vault_lookups()};
-  switch (role) {
-    case Role::kFilter: return filters;
-    case Role::kTest: return tests;
-    case Role::kFunction: return functions;
-    default: return plugins;
-  }
+  // The indexes are in the order of `Role`.
+  static const Index indexes[] = {Index(Role::kFilter, Dialect::kAnsible), Index(Role::kTest, Dialect::kAnsible),
+                                  Index(Role::kFunction, Dialect::kAnsible), Index(Role::kLookup, Dialect::kAnsible)};
+  return indexes[static_cast<size_t>(role)];
 }
 
 const Index& salt_index() {
-  static const Index filters{salt_filters(), salt_regex_filters(), salt_time_filters()};
+  static const Index filters(Role::kFilter, Dialect::kSalt);
   return filters;
 }
 
@@ -76,6 +75,33 @@ std::string_view without_collection(std::string_view name) {
 }
 
 }  // namespace
+
+const std::vector<BuiltinGroup>& builtin_groups() {
+  using enum Role;
+  static const std::vector<BuiltinGroup> groups = {
+      {kFilter, "Filters for any value", {core_filters()}},
+      {kFilter, "Filters for text", {text_filters(), split_filters(), layout_filters()}},
+      {kFilter, "Filters with regular expressions", {regex_filters()}},
+      {kFilter, "Filters for numbers", {number_filters()}},
+      {kFilter, "Filters for lists", {list_filters()}},
+      {kFilter, "Filters that pick and sort", {selection_filters()}},
+      {kFilter, "Filters for dicts", {dict_filters()}},
+      {kFilter, "Filters for JSON and YAML", {json_filters(), yaml_filters(), query_filters()}},
+      {kFilter, "Filters that encode, hash and encrypt", {encoding_filters(), vault_filters()}},
+      {kFilter, "Filters for paths", {path_filters()}},
+      {kFilter, "Filters for URLs and IP addresses", {url_filters(), network_filters()}},
+      {kFilter, "Filters for time and chance", {time_filters(), random_filters()}},
+      {kFilter, "Salt's own filters", {salt_filters(), salt_regex_filters(), salt_time_filters()}, true},
+      {kTest, "Tests of values", {core_tests(), regex_tests(), version_tests()}},
+      {kTest, "Tests of files and encrypted data", {path_tests(), vault_tests()}},
+      {kFunction, "Global functions", {core_functions(), lookup_functions(), time_functions()}},
+      {kLookup, "Lookups of variables and files", {core_lookups(), file_lookups(), ini_lookups()}},
+      {kLookup, "Lookups of secrets", {vault_lookups(), cloud_lookups(), source_lookups()}},
+      {kLookup, "Lookups that make lists", {list_lookups()}},
+      {kFunction, "Salt's execution functions", {salt_data_functions(), salt_formula_functions()}, true},
+  };
+  return groups;
+}
 
 const Builtin* find_builtin(Role role, Dialect dialect, std::string_view name) {
   if (role == Role::kFilter && dialect == Dialect::kSalt) {
@@ -101,7 +127,7 @@ const Builtin& require_builtin(Role role, Dialect dialect, std::string_view name
     diagnostic.suggestion.clear();
     diagnostic.hint = "this is one of Salt's filters: use the stage salt-jinja";
   } else if (diagnostic.suggestion.empty()) {
-    diagnostic.hint = "inlay runs no Python plugins; docs/templates.md lists what it has";
+    diagnostic.hint = "inlay runs no Python plugins; 'inlay functions -jinja' lists what it has";
   }
   throw Error(std::move(diagnostic));
 }

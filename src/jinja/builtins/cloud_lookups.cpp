@@ -186,10 +186,16 @@ Slot azure_keyvault_secret(const BuiltinCall& call) {
 }
 
 constexpr Builtin kCloudLookups[] = {
-    {"secretsmanager_secret|aws_secret(*, **)", secretsmanager_secret},
-    {"ssm_parameter|aws_ssm(*, **)", ssm_parameter},
-    {"gcp_secret_manager(*, **)", gcp_secret_manager},
-    {"azure_keyvault_secret(*, **)", azure_keyvault_secret},
+    {"secretsmanager_secret|aws_secret(*, **)",
+     "Reads each secret from AWS Secrets Manager. Its options are in docs/clouds.md.", secretsmanager_secret},
+    {"ssm_parameter|aws_ssm(*, **)",
+     "Reads each parameter from AWS Parameter Store. Its options are in docs/clouds.md.", ssm_parameter},
+    {"gcp_secret_manager(*, **)",
+     "Reads the secret that `key` names from Google Cloud's Secret Manager. Its options are in docs/clouds.md.",
+     gcp_secret_manager},
+    {"azure_keyvault_secret(*, **)",
+     "Reads each secret, given as `NAME` or `NAME/VERSION`, from the Azure Key Vault at `vault_url`.",
+     azure_keyvault_secret},
 };
 
 }  // namespace

@@ -151,12 +151,25 @@ Slot items(const BuiltinCall& call) {
 }
 
 constexpr Builtin kDictFilters[] = {
-    {"combine(*, **)", combine},
-    {"dict2items(dict, key_name?, value_name?)", dict2items},
-    {"items(dict)", items},
-    {"items2dict(list, key_name?, value_name?)", items2dict},
-    {"rekey_on_member(list, key, duplicates?)", rekey_on_member},
-    {"subelements(list, subelements, skip_missing?)", subelements},
+    {"combine(*, **)",
+     "Merges dicts, and the later one wins. `recursive=true` merges inner dicts too, and `list_merge` is `replace`, "
+     "`keep`, `append`, `prepend`, `append_rp` or `prepend_rp`.",
+     combine},
+    {"dict2items(dict, key_name?, value_name?)",
+     "Turns a dict into a list of dicts, each with a `key` and a `value`. The arguments choose other names for those "
+     "two.",
+     dict2items},
+    {"items(dict)", "Gives the pairs of a dict, each with a key and its value.", items},
+    {"items2dict(list, key_name?, value_name?)",
+     "Turns a list of dicts, each with a `key` and a `value`, into one dict. The arguments choose other names for "
+     "those two.",
+     items2dict},
+    {"rekey_on_member(list, key, duplicates?)",
+     "Turns a list of dicts into a dict that holds each under its own value for `key`. A repeated value is an error "
+     "unless `duplicates='overwrite'`.",
+     rekey_on_member},
+    {"subelements(list, subelements, skip_missing?)",
+     "Pairs each dict of a list with each item of the list that it holds under the key `subelements`.", subelements},
 };
 
 }  // namespace

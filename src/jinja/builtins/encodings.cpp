@@ -114,14 +114,25 @@ Slot password_hash(const BuiltinCall& call) {
 }
 
 constexpr Builtin kEncodingFilters[] = {
-    {"b64decode(text, encoding?, urlsafe?)", b64decode},
-    {"b64encode(text, encoding?, urlsafe?)", b64encode},
-    {"checksum|sha1(text)", [](const BuiltinCall& call) -> Slot { return hex_digest(call[0], "sha1"); }},
+    {"b64decode(text, encoding?, urlsafe?)",
+     "Decodes base64. `encoding` is `utf-8` or `utf-16-le`, and `urlsafe` chooses the alphabet for URLs.", b64decode},
+    {"b64encode(text, encoding?, urlsafe?)",
+     "Encodes the text as base64. `encoding` is `utf-8` or `utf-16-le`, and `urlsafe` chooses the alphabet for URLs.",
+     b64encode},
+    {"checksum|sha1(text)", "Gives the SHA-1 digest of the text, in hexadecimal.",
+     [](const BuiltinCall& call) -> Slot { return hex_digest(call[0], "sha1"); }},
     {"hash(text, hashtype?)",
+     "Gives a digest in hexadecimal. `hashtype` is `sha1`, which is the default, `md5`, `sha224`, `sha256`, `sha384` "
+     "or `sha512`.",
      [](const BuiltinCall& call) -> Slot { return hex_digest(call[0], call.text(1, "sha1")); }},
-    {"md5(text)", [](const BuiltinCall& call) -> Slot { return hex_digest(call[0], "md5"); }},
-    {"password_hash(password, hashtype?, salt?, salt_size?, rounds?, ident?)", password_hash},
-    {"to_uuid(text, namespace?)", to_uuid},
+    {"md5(text)", "Gives the MD5 digest of the text, in hexadecimal.",
+     [](const BuiltinCall& call) -> Slot { return hex_digest(call[0], "md5"); }},
+    {"password_hash(password, hashtype?, salt?, salt_size?, rounds?, ident?)",
+     "Hashes a password as `/etc/shadow` holds it. `hashtype` is `sha512`, which is the default, `sha256`, `blowfish` "
+     "or `md5`. Without a `salt`, each run gives another result.",
+     password_hash},
+    {"to_uuid(text, namespace?)", "Gives a UUID of version 5, which is always the same for one text and namespace.",
+     to_uuid},
 };
 
 }  // namespace

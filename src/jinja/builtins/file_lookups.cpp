@@ -183,8 +183,24 @@ Slot password(const BuiltinCall& call) {
 }
 
 constexpr Builtin kFileLookups[] = {
-    {"file(*, **)", file},         {"fileglob(*)", fileglob},   {"first_found(*, **)", first_found},
-    {"password(*, **)", password}, {"template(*, **)", render}, {"unvault(*)", unvault_lookup},
+    {"file(*, **)",
+     "Gives the text of each file, decrypted if it is encrypted. White space at its end is dropped unless "
+     "`rstrip=false`, and at its start if `lstrip=true`.",
+     file},
+    {"fileglob(*)", "Gives the paths of the files that match each shell pattern.", fileglob},
+    {"first_found(*, **)",
+     "Gives the path of the first file that exists. It takes names, or `files` and `paths` to combine. With "
+     "`skip=true`, it is no error if none exists.",
+     first_found},
+    {"password(*, **)",
+     "Reads a password from a file, which must exist. For `/dev/null` it makes a random one, and takes `length`, "
+     "`chars` and `seed`. The result is secret.",
+     password},
+    {"template(*, **)",
+     "Renders each template. `template_vars` adds variables, and options such as `variable_start_string` and "
+     "`trim_blocks` change the syntax.",
+     render},
+    {"unvault(*)", "Gives the exact content of each file, decrypted if it is encrypted.", unvault_lookup},
 };
 
 }  // namespace

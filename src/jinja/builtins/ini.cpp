@@ -172,7 +172,12 @@ Slot ini(const BuiltinCall& call) {
   return Object::list(std::move(found));
 }
 
-constexpr Builtin kIniLookups[] = {{"ini(*, **)", ini}};
+constexpr Builtin kIniLookups[] = {
+    {"ini(*, **)",
+     "Gives the value of a key in an INI file, which `file` and `section` name. It also takes `default`, `re`, "
+     "`type='properties'`, `case_sensitive`, `allow_no_value` and `interpolation`.",
+     ini},
+};
 
 }  // namespace
 

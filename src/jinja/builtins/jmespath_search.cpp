@@ -66,7 +66,7 @@ Object jmes_selection(const JmesNode& node, const Slot& subject) {
 }
 
 constexpr Builtin kQueryFilters[] = {
-    {"json_query(data, expr)",
+    {"json_query(data, expr)", "Picks values from the data with a JMESPath expression. All of JMESPath works.",
      [](const BuiltinCall& call) { return search_jmespath(parse_jmespath(call.text(1)), call.slot(0)); }},
 };
 

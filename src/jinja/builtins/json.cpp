@@ -137,13 +137,16 @@ Slot tojson(const BuiltinCall& call) {
 }
 
 constexpr Builtin kJsonFilters[] = {
-    {"from_json(text)", [](const BuiltinCall& call) -> Slot { return load_json(call.text(0)); }},
+    {"from_json(text)", "Parses JSON.", [](const BuiltinCall& call) -> Slot { return load_json(call.text(0)); }},
     {"to_json(value, **)",
+     "Writes the value as JSON. It takes the options of Python's `json.dumps`, such as `indent`, `sort_keys` and "
+     "`separators`.",
      [](const BuiltinCall& call) -> Slot {
        return Object::text(dump_json(call[0], json_options(call.options(), {})));
      }},
-    {"to_nice_json(value, indent?, sort_keys?, **)", to_nice_json},
-    {"tojson(value, indent?)", tojson},
+    {"to_nice_json(value, indent?, sort_keys?, **)",
+     "Writes the value as JSON on several lines, with sorted keys and an indent of 4.", to_nice_json},
+    {"tojson(value, indent?)", "Writes the value as JSON that is safe inside HTML.", tojson},
 };
 
 }  // namespace

@@ -227,10 +227,17 @@ Slot pprint(const BuiltinCall& call) {
 }
 
 constexpr Builtin kLayoutFilters[] = {
-    {"comment(text, style?, **)", comment},
-    {"indent(text, width?, first?, blank?)", indent},
-    {"pprint(value)", pprint},
-    {"wordwrap(text, width?, break_long_words?, wrapstring?, break_on_hyphens?)", wordwrap},
+    {"comment(text, style?, **)",
+     "Turns the text into a comment. `style` is `plain` for `#`, which is the default, `c`, `cblock`, `erlang` or "
+     "`xml`. Options such as `decoration`, `prefix` and `postfix` change its parts.",
+     comment},
+    {"indent(text, width?, first?, blank?)",
+     "Indents each line but the first by `width` spaces, which is 4 by default. `first` indents the first line too, "
+     "and `blank` the empty ones.",
+     indent},
+    {"pprint(value)", "Prints a value in Python's notation, for debugging.", pprint},
+    {"wordwrap(text, width?, break_long_words?, wrapstring?, break_on_hyphens?)",
+     "Breaks the text into lines of at most `width` characters, which is 79 by default.", wordwrap},
 };
 
 }  // namespace

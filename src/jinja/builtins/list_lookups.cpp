@@ -158,16 +158,26 @@ Slot flattened_lookup(const BuiltinCall& call) {
 }
 
 constexpr Builtin kListLookups[] = {
-    {"dict(*)", dict},
-    {"flattened(*)", flattened_lookup},
-    {"indexed_items(*)", indexed_items},
-    {"items(*)", flat_items},
-    {"list(*)", [](const BuiltinCall& call) -> Slot { return Object::list({call.rest().begin(), call.rest().end()}); }},
-    {"nested(*)", [](const BuiltinCall& call) -> Slot { return product_of(lists_in(call.rest())); }},
-    {"random_choice(*)", random_choice},
-    {"sequence(*, **)", sequence},
-    {"subelements(list, key, flags?)", subelements_lookup},
-    {"together(*)", [](const BuiltinCall& call) -> Slot { return zipped(lists_in(call.rest()), Slot()); }},
+    {"dict(*)", "Turns each dict into items that have a `key` and a `value`.", dict},
+    {"flattened(*)", "Joins lists, at any depth, into one flat list.", flattened_lookup},
+    {"indexed_items(*)", "Pairs each item of the lists with its position, which counts from 0.", indexed_items},
+    {"items(*)", "Joins the lists into one. Lists inside them stay lists.", flat_items},
+    {"list(*)", "Gives its arguments as they are.",
+     [](const BuiltinCall& call) -> Slot { return Object::list({call.rest().begin(), call.rest().end()}); }},
+    {"nested(*)", "Gives every way to take one item from each list.",
+     [](const BuiltinCall& call) -> Slot { return product_of(lists_in(call.rest())); }},
+    {"random_choice(*)", "Gives one of its arguments at random.", random_choice},
+    {"sequence(*, **)",
+     "Gives a run of numbers as strings. Write it like `2-10/2:web%02d`, or with `start`, `end` or `count`, `stride` "
+     "and `format`.",
+     sequence},
+    {"subelements(list, key, flags?)",
+     "Pairs each dict of a list with each item of the list that it holds under `key`. `flags` may be `{'skip_missing': "
+     "true}`.",
+     subelements_lookup},
+    {"together(*)",
+     "Groups the first items of all lists, then the second items, and so on. A shorter list is filled with none.",
+     [](const BuiltinCall& call) -> Slot { return zipped(lists_in(call.rest()), Slot()); }},
 };
 
 }  // namespace

@@ -53,10 +53,15 @@ Slot inventory_hostnames(const BuiltinCall& call) {
 }
 
 constexpr Builtin kCoreLookups[] = {
-    {"env(*, **)", env},
-    {"inventory_hostnames(*)", inventory_hostnames},
-    {"varnames(*)", varnames},
-    {"vars(*, **)", vars},
+    {"env(*, **)",
+     "Gives the value of each environment variable. One that is not set gives `default`, or else an empty string.",
+     env},
+    {"inventory_hostnames(*)",
+     "Gives the names of the inventory's hosts that match a pattern of Ansible's, such as `web:!web9`.",
+     inventory_hostnames},
+    {"varnames(*)", "Gives the names of the variables that match each regular expression.", varnames},
+    {"vars(*, **)",
+     "Gives the value of each variable that it names. One that is not set gives `default`, if there is one.", vars},
 };
 
 /// Gives nothing when the lookup failed and its errors are to be ignored. A refusal, an outage, a limit or an unknown
@@ -96,7 +101,13 @@ Slot lookup(const BuiltinCall& call) {
   return texts ? joined(*results, Object::view(",")) : Object::list(*results);
 }
 
-constexpr Builtin kLookupFunctions[] = {{"lookup(<plugin>, *, **)", lookup}, {"query|q(<plugin>, *, **)", query}};
+constexpr Builtin kLookupFunctions[] = {
+    {"lookup(<plugin>, *, **)",
+     "Runs the lookup named `plugin`. Several strings are joined by commas unless `wantlist=true`. With "
+     "`errors='ignore'`, a missing file or secret gives none.",
+     lookup},
+    {"query|q(<plugin>, *, **)", "Runs a lookup as `lookup` does, but always gives a list.", query},
+};
 
 }  // namespace
 

@@ -274,17 +274,28 @@ Slot ipsubnet(const BuiltinCall& call) {
 }
 
 constexpr Builtin kNetworkFilters[] = {
-    {"ipaddr(value, query?)", [](const BuiltinCall& call) { return query_family(call, std::nullopt); }},
-    {"ipmath(address, amount)", ipmath},
-    {"ipsubnet(network, query?, index?)", ipsubnet},
-    {"ipv4(value, query?)", [](const BuiltinCall& call) { return query_family(call, IpFamily::kV4); }},
-    {"ipv6(value, query?)", [](const BuiltinCall& call) { return query_family(call, IpFamily::kV6); }},
-    {"ipwrap(value)", ipwrap},
-    {"network_in_network(network, test)",
+    {"ipaddr(value, query?)",
+     "Gives the value if it is an IP address or a network, and false if not. Of a list it keeps the valid items. A "
+     "`query` such as `address`, `network`, `netmask`, `prefix` or `private` picks a part or a kind.",
+     [](const BuiltinCall& call) { return query_family(call, std::nullopt); }},
+    {"ipmath(address, amount)", "Adds `amount`, which may be negative, to an IP address.", ipmath},
+    {"ipsubnet(network, query?, index?)",
+     "Divides a network into subnets whose prefix length is `query`, and gives their number, or the one at `index`. "
+     "For a single address, it gives the subnet that holds it.",
+     ipsubnet},
+    {"ipv4(value, query?)", "Works as `ipaddr`, but accepts only IPv4.",
+     [](const BuiltinCall& call) { return query_family(call, IpFamily::kV4); }},
+    {"ipv6(value, query?)", "Works as `ipaddr`, but accepts only IPv6.",
+     [](const BuiltinCall& call) { return query_family(call, IpFamily::kV6); }},
+    {"ipwrap(value)",
+     "Puts square brackets around an IPv6 address, or each one in a list, and leaves all else as it is.", ipwrap},
+    {"network_in_network(network, test)", "Says whether the address or network `test` lies inside the network.",
      [](const BuiltinCall& call) -> Slot { return Object::boolean(encloses(required(call[0]), required(call[1]))); }},
     {"next_nth_usable(network, offset)",
+     "Gives the address that comes `offset` places after this one, if a host of the same network can have it.",
      [](const BuiltinCall& call) -> Slot { return usable_neighbour(required(call[0]), call.integer(1)); }},
-    {"nthhost(network, query)", nthhost},
+    {"nthhost(network, query)",
+     "Gives the address at the position `query` of the network. A negative position counts from the end.", nthhost},
 };
 
 }  // namespace

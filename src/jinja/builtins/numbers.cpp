@@ -118,16 +118,25 @@ Slot human_to_bytes(const BuiltinCall& call) {
 }
 
 constexpr Builtin kNumberFilters[] = {
-    {"abs(number)", absolute},
-    {"filesizeformat(size, binary?)", filesizeformat},
-    {"float(value, default?)", to_float},
-    {"human_readable(size, isbits?, unit?)", human_readable},
-    {"human_to_bytes(size, default_unit?, isbits?)", human_to_bytes},
-    {"int(value, default?, base?)", to_int},
-    {"log(number, base?)", logarithm},
-    {"pow(number, y)", [](const BuiltinCall& call) { return finite(std::pow(call.real(0), call.real(1))); }},
-    {"root(number, base?)", root},
-    {"round(number, precision?, method?)", round_number},
+    {"abs(number)", "Gives the number without its sign.", absolute},
+    {"filesizeformat(size, binary?)", "Writes a number of bytes like `4.1 MB`, or with `binary` like `3.9 MiB`.",
+     filesizeformat},
+    {"float(value, default?)",
+     "Turns the value into a floating-point number. If it cannot, it gives `default`, or else 0.0.", to_float},
+    {"human_readable(size, isbits?, unit?)",
+     "Writes a number of bytes like `1.50 GB`, where each unit is 1024 times the one before.", human_readable},
+    {"human_to_bytes(size, default_unit?, isbits?)",
+     "Turns a size such as `2G` or `1.5 MB` into a number of bytes, where each unit is 1024 times the one before.",
+     human_to_bytes},
+    {"int(value, default?, base?)", "Turns the value into a whole number. If it cannot, it gives `default`, or else 0.",
+     to_int},
+    {"log(number, base?)", "Gives the logarithm to `base`, or else the natural one.", logarithm},
+    {"pow(number, y)", "Raises the number to the power `y`.",
+     [](const BuiltinCall& call) { return finite(std::pow(call.real(0), call.real(1))); }},
+    {"root(number, base?)", "Gives the square root, or with `base=3` the cube root, and so on.", root},
+    {"round(number, precision?, method?)",
+     "Rounds to `precision` decimal places, which is 0 by default. `method` is `common`, `ceil` or `floor`.",
+     round_number},
 };
 
 }  // namespace

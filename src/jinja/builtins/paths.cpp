@@ -129,22 +129,26 @@ Slot expandvars(const BuiltinCall& call) {
 }
 
 constexpr Builtin kPathFilters[] = {
-    {"basename(path)", [](const BuiltinCall& call) -> Slot { return Object::text(base_name(call.text(0), "/")); }},
-    {"commonpath(paths)", commonpath},
-    {"dirname(path)", [](const BuiltinCall& call) -> Slot { return Object::text(folder_name(call.text(0), "/")); }},
-    {"expanduser(path)", expanduser},
-    {"expandvars(path)", expandvars},
-    {"fileglob(pattern)",
+    {"basename(path)", "Gives the part of a path after its last slash.",
+     [](const BuiltinCall& call) -> Slot { return Object::text(base_name(call.text(0), "/")); }},
+    {"commonpath(paths)", "Gives the longest path that all the paths of a list start with.", commonpath},
+    {"dirname(path)", "Gives the part of a path before its last slash.",
+     [](const BuiltinCall& call) -> Slot { return Object::text(folder_name(call.text(0), "/")); }},
+    {"expanduser(path)", "Replaces a leading `~` by your home folder.", expanduser},
+    {"expandvars(path)",
+     "Replaces `$NAME` and `${NAME}` by the values of those environment variables, if they are set.", expandvars},
+    {"fileglob(pattern)", "Gives the paths of the files that match a shell pattern.",
      [](const BuiltinCall& call) -> Slot { return Object::list(files_matching(std::string(call.text(0)))); }},
-    {"normpath(path)", normpath},
-    {"path_join(paths)", path_join},
-    {"realpath(path)", realpath},
-    {"relpath(path, start?)", relpath},
-    {"splitext(path)", splitext},
-    {"win_basename(path)",
+    {"normpath(path)", "Takes `.`, `..` and repeated slashes out of a path, without looking at the disk.", normpath},
+    {"path_join(paths)", "Joins a list of parts into one path. A part that is absolute replaces those before it.",
+     path_join},
+    {"realpath(path)", "Gives the absolute path, with every symbolic link followed.", realpath},
+    {"relpath(path, start?)", "Gives the path as it is seen from `start`, or else from the working folder.", relpath},
+    {"splitext(path)", "Gives a pair of the path without its ending, and the ending with its dot.", splitext},
+    {"win_basename(path)", "Gives the last part of a Windows path.",
      [](const BuiltinCall& call) -> Slot { return Object::text(base_name(split_drive(call.text(0)).second, "\\/")); }},
-    {"win_dirname(path)", win_dirname},
-    {"win_splitdrive(path)", win_splitdrive},
+    {"win_dirname(path)", "Gives a Windows path without its last part.", win_dirname},
+    {"win_splitdrive(path)", "Gives a pair of a Windows path's drive and the rest.", win_splitdrive},
 };
 
 template <bool (*kHolds)(fs::file_status)>
@@ -174,15 +178,17 @@ Slot is_mount(const BuiltinCall& call) {
 }
 
 constexpr Builtin kPathTests[] = {
-    {"abs|is_abs(path)",
+    {"abs|is_abs(path)", "Is true if the path starts with a slash.",
      [](const BuiltinCall& call) -> Slot { return Object::boolean(call.text(0).starts_with('/')); }},
-    {"directory|is_dir(path)", has_status<fs::is_directory>},
-    {"exists(path)", has_status<fs::exists>},
-    {"file|is_file(path)", has_status<fs::is_regular_file>},
-    {"link|is_link(path)", has_own_status<fs::is_symlink>},
-    {"link_exists(path)", has_own_status<fs::exists>},
-    {"mount|is_mount(path)", is_mount},
-    {"same_file|is_same_file(path, other)", is_same_file},
+    {"directory|is_dir(path)", "Is true if the path leads to a folder on this machine.", has_status<fs::is_directory>},
+    {"exists(path)", "Is true if the path leads to anything on this machine.", has_status<fs::exists>},
+    {"file|is_file(path)", "Is true if the path leads to a regular file on this machine.",
+     has_status<fs::is_regular_file>},
+    {"link|is_link(path)", "Is true if the path is a symbolic link.", has_own_status<fs::is_symlink>},
+    {"link_exists(path)", "Is true if the path exists, even as a symbolic link that leads nowhere.",
+     has_own_status<fs::exists>},
+    {"mount|is_mount(path)", "Is true if a file system is mounted at the path.", is_mount},
+    {"same_file|is_same_file(path, other)", "Is true if both paths lead to the same file or folder.", is_same_file},
 };
 
 }  // namespace

@@ -108,8 +108,12 @@ Slot shuffle(const BuiltinCall& call) {
 }
 
 constexpr Builtin kRandomFilters[] = {
-    {"random(end, start?, step?, seed?)", random},
-    {"shuffle(list, seed?)", shuffle},
+    {"random(end, start?, step?, seed?)",
+     "Gives a random whole number below `end`, or a random item if `end` is a list. A `seed` gives the same result as "
+     "in Ansible, at every run.",
+     random},
+    {"shuffle(list, seed?)",
+     "Gives the items in a random order. A `seed` gives the same order as in Ansible, at every run.", shuffle},
 };
 
 }  // namespace

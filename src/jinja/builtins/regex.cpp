@@ -169,22 +169,37 @@ Slot salt_groups(const BuiltinCall& call) {
 }
 
 constexpr Builtin kRegexFilters[] = {
-    {"regex_escape(text, re_type?)", regex_escape},
-    {"regex_findall(text, regex, multiline?, ignorecase?)", regex_findall},
-    {"regex_replace(text, pattern?, replacement?, ignorecase?, multiline?, count?, mandatory_count?)", regex_replace},
-    {"regex_search(text, regex, *, **)", regex_search},
+    {"regex_escape(text, re_type?)",
+     "Escapes the characters that are special in a regular expression. `re_type` is `python` or `posix_basic`.",
+     regex_escape},
+    {"regex_findall(text, regex, multiline?, ignorecase?)",
+     "Gives a list of all matches or, if the pattern has groups, of what those matched.", regex_findall},
+    {"regex_replace(text, pattern?, replacement?, ignorecase?, multiline?, count?, mandatory_count?)",
+     "Replaces each match, or only the first `count`. The replacement may name a group, as `\\\\1` or `\\\\g<name>`.",
+     regex_replace},
+    {"regex_search(text, regex, *, **)",
+     "Gives the first match, or none. Further arguments such as `'\\\\1'` ask for a list of those groups. It takes "
+     "`ignorecase` and `multiline`.",
+     regex_search},
 };
 
 constexpr Builtin kSaltRegexFilters[] = {
-    {"regex_match(text, rgx, ignorecase?, multiline?)", salt_groups<Pcre::Anchor::kStart>},
-    {"regex_search(text, rgx, ignorecase?, multiline?)", salt_groups<Pcre::Anchor::kAnywhere>},
+    {"regex_match(text, rgx, ignorecase?, multiline?)",
+     "Gives the groups of a match at the start of the text, or none.", salt_groups<Pcre::Anchor::kStart>},
+    {"regex_search(text, rgx, ignorecase?, multiline?)", "Gives the groups of the first match, or none.",
+     salt_groups<Pcre::Anchor::kAnywhere>},
 };
 
 constexpr Builtin kRegexTests[] = {
     {"match(text, pattern?, ignorecase?, multiline?)",
+     "Is true if the regular expression matches at the start of the text.",
      [](const BuiltinCall& call) { return matches(call, Pcre::Anchor::kStart); }},
-    {"regex(text, pattern?, ignorecase?, multiline?, match_type?)", is_regex},
-    {"search(text, pattern?, ignorecase?, multiline?)", is_regex},
+    {"regex(text, pattern?, ignorecase?, multiline?, match_type?)",
+     "Is true if the regular expression matches. `match_type` is `search`, which is the default, `match` or "
+     "`fullmatch`.",
+     is_regex},
+    {"search(text, pattern?, ignorecase?, multiline?)",
+     "Is true if the regular expression matches anywhere in the text.", is_regex},
 };
 
 }  // namespace

@@ -138,15 +138,27 @@ Slot filter_by(const BuiltinCall& call, std::string_view source) {
 }
 
 constexpr Builtin kModules[] = {
-    {"config.get(key, default?, delimiter?, merge?, omit_opts?, omit_pillar?, omit_master?, omit_grains?)", config_get},
+    {"config.get(key, default?, delimiter?, merge?, omit_opts?, omit_pillar?, omit_master?, omit_grains?)",
+     "Looks for a key such as `a:b` in the options, then the grains, then the pillar. If none has it, it gives "
+     "`default`, or else an empty string.",
+     config_get},
     {"grains.filter_by(lookup_dict, grain?, merge?, default?, base?)",
+     "Gives the entry of `lookup_dict` whose key matches a grain, which is `os_family` by default. The entry `base` is "
+     "merged under it, and the dict `merge` over it.",
      [](const BuiltinCall& call) { return filter_by(call, "grains"); }},
-    {"grains.get(key, default?, delimiter?)", grains_get},
-    {"grains.items()", [](const BuiltinCall& call) { return variable(call, "grains"); }},
+    {"grains.get(key, default?, delimiter?)",
+     "Gives the grain at a key such as `a:b`. If there is none, it gives `default`, or else an empty string.",
+     grains_get},
+    {"grains.items()", "Gives all grains as a dict.", [](const BuiltinCall& call) { return variable(call, "grains"); }},
     {"pillar.filter_by(lookup_dict, pillar, merge?, default?, base?)",
+     "Works as `grains.filter_by`, but chooses by the pillar's value at the key `pillar`.",
      [](const BuiltinCall& call) { return filter_by(call, "pillar"); }},
-    {"pillar.get(key, default?, merge?, merge_nested_lists?, delimiter?)", pillar_get},
-    {"pillar.items()", [](const BuiltinCall& call) { return variable(call, "pillar"); }},
+    {"pillar.get(key, default?, merge?, merge_nested_lists?, delimiter?)",
+     "Gives the pillar's value at a key such as `a:b`. If there is none, it gives `default`, or else an empty string. "
+     "`merge` merges the value over `default`.",
+     pillar_get},
+    {"pillar.items()", "Gives the whole pillar as a dict.",
+     [](const BuiltinCall& call) { return variable(call, "pillar"); }},
 };
 
 /// `salt['pillar.get']` and `salt.pillar.get`.
@@ -167,7 +179,7 @@ class Modules final : public Special {
       }
     }
     throw Error({.summary = "inlay does not run this Salt function",
-                 .detail = fmt::format("`{}` is not among those that docs/templates.md lists", whole),
+                 .detail = fmt::format("`{}` is not among those that 'inlay functions -jinja' lists", whole),
                  .suggestion = suggest(whole, known),
                  .hint = "give its result as a pillar or a grain",
                  .cause = Cause::kMistake});
@@ -226,27 +238,39 @@ constexpr std::string_view kEncode = "b64encode";
 constexpr std::string_view kDecode = "b64decode";
 
 constexpr Builtin kSaltFilters[] = {
-    {"base64_decode(text)", as_in_ansible<kDecode>},
-    {"base64_encode(text)", as_in_ansible<kEncode>},
-    {"is_iter(value)",
+    {"base64_decode(text)", "Decodes base64.", as_in_ansible<kDecode>},
+    {"base64_encode(text)", "Encodes the text as base64.", as_in_ansible<kEncode>},
+    {"is_iter(value)", "Says whether the value is a list, a tuple or a dict.",
      [](const BuiltinCall& call) -> Slot { return Object::boolean(call[0].is_sequence() || call[0].is_dict()); }},
-    {"is_list(value)", [](const BuiltinCall& call) -> Slot { return Object::boolean(call[0].is_list()); }},
-    {"json(value, sort_keys?, indent?)", to_json},
-    {"load_json(text)", [](const BuiltinCall& call) -> Slot { return load_json(call.printed(0)); }},
-    {"load_text(text)", [](const BuiltinCall& call) -> Slot { return Object::text(call.printed(0)); }},
-    {"load_yaml(text)", [](const BuiltinCall& call) -> Slot { return load_yaml(call.printed(0), Dialect::kSalt); }},
-    {"python(value)", [](const BuiltinCall& call) -> Slot { return Object::markup(repr(call[0])); }},
-    {"sequence(value)", as_sequence},
-    {"sha256(text)", [](const BuiltinCall& call) -> Slot { return hex_digest(call[0], "sha256"); }},
-    {"sha512(text)", [](const BuiltinCall& call) -> Slot { return hex_digest(call[0], "sha512"); }},
-    {"to_bool(value)", salt_bool},
+    {"is_list(value)", "Says whether the value is a list.",
+     [](const BuiltinCall& call) -> Slot { return Object::boolean(call[0].is_list()); }},
+    {"json(value, sort_keys?, indent?)", "Writes the value as JSON, with sorted keys unless `sort_keys=false`.",
+     to_json},
+    {"load_json(text)", "Parses JSON.", [](const BuiltinCall& call) -> Slot { return load_json(call.printed(0)); }},
+    {"load_text(text)", "Gives the value as a string.",
+     [](const BuiltinCall& call) -> Slot { return Object::text(call.printed(0)); }},
+    {"load_yaml(text)", "Parses YAML by Salt's rules.",
+     [](const BuiltinCall& call) -> Slot { return load_yaml(call.printed(0), Dialect::kSalt); }},
+    {"python(value)", "Writes the value in Python's notation.",
+     [](const BuiltinCall& call) -> Slot { return Object::markup(repr(call[0])); }},
+    {"sequence(value)", "Puts the value into a list, unless it is a list, a tuple or a dict already.", as_sequence},
+    {"sha256(text)", "Gives the SHA-256 digest of the text, in hexadecimal.",
+     [](const BuiltinCall& call) -> Slot { return hex_digest(call[0], "sha256"); }},
+    {"sha512(text)", "Gives the SHA-512 digest of the text, in hexadecimal.",
+     [](const BuiltinCall& call) -> Slot { return hex_digest(call[0], "sha512"); }},
+    {"to_bool(value)",
+     "Gives true for `true`, a whole number above 0, a list or dict with items, and the strings `yes`, `true` and `1`.",
+     salt_bool},
     {"traverse(value, key, default?, delimiter?)",
+     "Gives what the value holds at a key such as `a:b:0`, or else `default`.",
      [](const BuiltinCall& call) { return traverse(call.slot(0), call[1], call.text(3, ":")).value_or(call.slot(2)); }},
-    {"unique(list)", [](const BuiltinCall& call) -> Slot { return Object::list(distinct(call.items(0))); }},
-    {"yaml(value, flow_style?)", to_yaml},
-    {"yaml_dquote(text)", quoted<'"'>},
-    {"yaml_encode(value)", yaml_encode},
-    {"yaml_squote(text)", quoted<'\''>},
+    {"unique(list)", "Drops each item that equals an earlier one. Letter case counts.",
+     [](const BuiltinCall& call) -> Slot { return Object::list(distinct(call.items(0))); }},
+    {"yaml(value, flow_style?)", "Writes the value as YAML, in brackets and braces unless `flow_style=false`.",
+     to_yaml},
+    {"yaml_dquote(text)", "Writes the text as a YAML string in double quotes.", quoted<'"'>},
+    {"yaml_encode(value)", "Writes one string, number, boolean or none as YAML.", yaml_encode},
+    {"yaml_squote(text)", "Writes the text as a YAML string in single quotes.", quoted<'\''>},
 };
 
 }  // namespace

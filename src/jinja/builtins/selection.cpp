@@ -137,17 +137,34 @@ Slot select(const BuiltinCall& call) {
 }
 
 constexpr Builtin kSelectionFilters[] = {
-    {"dictsort(dict, case_sensitive?, by?, reverse?)", dictsort},
-    {"groupby(list, attribute, default?, case_sensitive?)", groupby},
-    {"map(list, *, **)", map},
-    {"max(list, case_sensitive?, attribute?)", extreme<std::is_gt>},
-    {"min(list, case_sensitive?, attribute?)", extreme<std::is_lt>},
-    {"reject(list, *, **)", select<false>},
-    {"rejectattr(list, attribute, *, **)", select<false>},
-    {"select(list, *, **)", select<true>},
-    {"selectattr(list, attribute, *, **)", select<true>},
-    {"sort(list, reverse?, case_sensitive?, attribute?)", sort},
-    {"unique(list, case_sensitive?, attribute?)", unique},
+    {"dictsort(dict, case_sensitive?, by?, reverse?)",
+     "Gives the pairs of a dict, sorted by key, or by value with `by='value'`.", dictsort},
+    {"groupby(list, attribute, default?, case_sensitive?)",
+     "Groups the items by an attribute. It gives sorted pairs, each with a value and the items that have it.", groupby},
+    {"map(list, *, **)",
+     "Sends each item through the filter that the first argument names, or gives the `attribute` of each item. "
+     "`default` stands in for a missing attribute.",
+     map},
+    {"max(list, case_sensitive?, attribute?)", "Gives the largest item, or the one whose `attribute` is largest.",
+     extreme<std::is_gt>},
+    {"min(list, case_sensitive?, attribute?)", "Gives the smallest item, or the one whose `attribute` is smallest.",
+     extreme<std::is_lt>},
+    {"reject(list, *, **)",
+     "Drops the items that pass the test that the first argument names. With no test, it drops those that are true.",
+     select<false>},
+    {"rejectattr(list, attribute, *, **)",
+     "Drops the items whose attribute passes a test, as in `rejectattr('port', 'eq', 80)`.", select<false>},
+    {"select(list, *, **)",
+     "Keeps the items that pass the test that the first argument names. With no test, it keeps those that are true.",
+     select<true>},
+    {"selectattr(list, attribute, *, **)",
+     "Keeps the items whose attribute passes a test, as in `selectattr('port', 'eq', 80)`.", select<true>},
+    {"sort(list, reverse?, case_sensitive?, attribute?)",
+     "Sorts the items by themselves, or by `attribute`. Letter case counts only with `case_sensitive`.", sort},
+    {"unique(list, case_sensitive?, attribute?)",
+     "Drops each item that equals an earlier one, or has the same `attribute`. Letter case counts only with "
+     "`case_sensitive`.",
+     unique},
 };
 
 /// The first bytes of a text as a number of the same order. Most comparisons then never leave the list being sorted.

@@ -95,9 +95,19 @@ Slot pipe_lookup(const BuiltinCall& call) {
 }
 
 constexpr Builtin kSourceLookups[] = {
-    {"community.sops.sops|sops(*, **)", sops_lookup},
-    {"kubernetes.core.k8s|community.kubernetes.k8s|k8s(**)", k8s_lookup},
-    {"pipe(*)", pipe_lookup},
+    {"community.sops.sops|sops(*, **)",
+     "Decrypts each SOPS file with inlay's keys. It takes `rstrip`, `base64`, `empty_on_not_exist`, and an `extract` "
+     "of a string or a whole number. The text keeps the file's own layout, where the `sops` program would indent it "
+     "anew.",
+     sops_lookup},
+    {"kubernetes.core.k8s|community.kubernetes.k8s|k8s(**)",
+     "Reads one Secret, which `kind='Secret'`, `namespace` and `resource_name` describe, from the cluster that "
+     "`kubernetes_secret` uses.",
+     k8s_lookup},
+    {"pipe(*)",
+     "Runs each command with a shell, in the playbook's folder, and gives what it prints as a secret. It needs "
+     "`-allow-command`.",
+     pipe_lookup},
 };
 
 }  // namespace

@@ -133,27 +133,35 @@ std::string without_tags(std::string_view html) {
 }
 
 constexpr Builtin kTextFilters[] = {
-    {"capitalize(text)", changed<capitalized>},
+    {"capitalize(text)", "Puts the first character in upper case, and all others in lower case.", changed<capitalized>},
     {"center(text, width?)",
+     "Puts spaces on both sides of the text until it has `width` characters, which is 80 by default.",
      [](const BuiltinCall& call) -> Slot {
        return Object::text(padded(call.printed(0), call.integer(1, 80), Side::kBoth));
      }},
-    {"escape|e(text)", [](const BuiltinCall& call) -> Slot { return Object::markup(html_escaped(call[0])); }},
-    {"forceescape(text)",
+    {"escape|e(text)", "Escapes `&`, `<`, `>` and quotes for HTML, unless the text has been declared safe.",
+     [](const BuiltinCall& call) -> Slot { return Object::markup(html_escaped(call[0])); }},
+    {"forceescape(text)", "Escapes the text for HTML, even if it has been declared safe.",
      [](const BuiltinCall& call) -> Slot { return Object::markup(html_escaped(Object::text(call.printed(0)))); }},
-    {"format(<text>, *, **)", format},
-    {"lower(text)", changed<lower>},
-    {"quote(text)", shell_quote},
-    {"replace(text, old, new, count?)", replace},
-    {"safe(text)", [](const BuiltinCall& call) -> Slot { return Object::markup(call.printed(0)); }},
-    {"string(value)", to_string},
-    {"striptags(text)", changed<without_tags>},
-    {"title(text)", changed<titled>},
-    {"trim(text, chars?)", trim_text},
-    {"truncate(text, length?, killwords?, end?, leeway?)", truncate},
-    {"upper(text)", changed<upper>},
-    {"wordcount(text)", wordcount},
-    {"xmlattr(dict, autospace?)", xmlattr},
+    {"format(<text>, *, **)", "Fills the arguments into a text with fields such as `%s` and `%05d`.", format},
+    {"lower(text)", "Puts the text in lower case.", changed<lower>},
+    {"quote(text)", "Quotes the text so that a shell takes it as one word.", shell_quote},
+    {"replace(text, old, new, count?)", "Replaces each `old` in the text by `new`, or only the first `count` of them.",
+     replace},
+    {"safe(text)", "Declares the text safe for HTML, so that `escape` leaves it alone.",
+     [](const BuiltinCall& call) -> Slot { return Object::markup(call.printed(0)); }},
+    {"string(value)", "Turns the value into a string.", to_string},
+    {"striptags(text)", "Removes HTML tags and comments, and turns each run of white space into one space.",
+     changed<without_tags>},
+    {"title(text)", "Starts each word with a capital letter, and puts the rest in lower case.", changed<titled>},
+    {"trim(text, chars?)", "Drops white space, or the characters of `chars`, from both ends of the text.", trim_text},
+    {"truncate(text, length?, killwords?, end?, leeway?)",
+     "Shortens a text of more than `length` characters, which is 255 by default, and ends it with `end`. It cuts "
+     "between words unless `killwords` is true.",
+     truncate},
+    {"upper(text)", "Puts the text in upper case.", changed<upper>},
+    {"wordcount(text)", "Gives the number of words in the text.", wordcount},
+    {"xmlattr(dict, autospace?)", "Writes a dict as the attributes of an XML or HTML tag.", xmlattr},
 };
 
 }  // namespace

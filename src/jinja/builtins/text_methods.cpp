@@ -273,7 +273,11 @@ constexpr Builtin kMethods[] = {
     {"zfill(text, width)", zfill},
 };
 
-constexpr Builtin kSplitFilters[] = {{"split(text, sep?, maxsplit?)", split_from<Side::kLeft>}};
+constexpr Builtin kSplitFilters[] = {
+    {"split(text, sep?, maxsplit?)",
+     "Cuts the text into a list at each `sep`, or else at white space. It cuts at most `maxsplit` times.",
+     split_from<Side::kLeft>},
+};
 
 }  // namespace
 

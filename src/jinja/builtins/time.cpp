@@ -72,11 +72,22 @@ Slot salt_strftime(const BuiltinCall& call) {
 }
 
 constexpr Builtin kTimeFilters[] = {
-    {"strftime(format, second?, utc?)", format_seconds},
-    {"to_datetime(text, format?)", to_datetime},
+    {"strftime(format, second?, utc?)",
+     "Writes a time in a format such as `%Y-%m-%d`. The time is `second`, counted from 1970, or else the present.",
+     format_seconds},
+    {"to_datetime(text, format?)", "Parses a date and a time. The default format is `%Y-%m-%d %H:%M:%S`.", to_datetime},
 };
-constexpr Builtin kSaltTimeFilters[] = {{"strftime|date_format(date, format?)", salt_strftime}};
-constexpr Builtin kTimeFunctions[] = {{"now(utc?, fmt?)", now}};
+constexpr Builtin kSaltTimeFilters[] = {
+    {"strftime|date_format(date, format?)",
+     "Writes a date, a number of seconds since 1970 or, for none, the present time. The default format is `%Y-%m-%d`.",
+     salt_strftime},
+};
+constexpr Builtin kTimeFunctions[] = {
+    {"now(utc?, fmt?)",
+     "Gives the present date and time, which stays the same throughout a run. With `fmt`, it gives a string in that "
+     "format.",
+     now},
+};
 
 }  // namespace
 

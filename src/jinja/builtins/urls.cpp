@@ -113,10 +113,14 @@ Slot urlize(const BuiltinCall& call) {
 }
 
 constexpr Builtin kUrlFilters[] = {
-    {"urldecode(text)", urldecode},
-    {"urlencode(value)", urlencode},
-    {"urlize(text, trim_url_limit?, nofollow?, target?, rel?)", urlize},
-    {"urlsplit(url, query?)", urlsplit},
+    {"urldecode(text)", "Decodes the `%` escapes of a URL, and turns `+` into a space.", urldecode},
+    {"urlencode(value)", "Escapes a string for a URL, or turns a dict into a query such as `a=1&b=2`.", urlencode},
+    {"urlize(text, trim_url_limit?, nofollow?, target?, rel?)",
+     "Turns the URLs and mail addresses in a text into HTML links.", urlize},
+    {"urlsplit(url, query?)",
+     "Gives a dict of a URL's parts, or just the part that `query` names, such as `scheme`, `hostname`, `port` or "
+     "`path`.",
+     urlsplit},
 };
 
 }  // namespace

@@ -86,13 +86,17 @@ Slot is_vaulted_file(const BuiltinCall& call) {
 }
 
 constexpr Builtin kVaultFilters[] = {
-    {"unvault(vault, secret, vault_id?)", unvault, Builtin::Trait::kTakesCiphertext},
-    {"vault(data, secret, salt?, vault_id?, wrap_object?)", vault},
+    {"unvault(vault, secret, vault_id?)",
+     "Decrypts ansible-vault data with the password `secret`. The result is secret.", unvault,
+     Builtin::Trait::kTakesCiphertext},
+    {"vault(data, secret, salt?, vault_id?, wrap_object?)",
+     "Encrypts the data in ansible-vault's format with the password `secret`. `wrap_object` must be false.", vault},
 };
 
 constexpr Builtin kVaultTests[] = {
-    {"vault_encrypted(value)", is_vault_encrypted, Builtin::Trait::kTakesCiphertext},
-    {"vaulted_file(path)", is_vaulted_file},
+    {"vault_encrypted(value)", "Is true if the value was written as a `!vault` value. It needs no key.",
+     is_vault_encrypted, Builtin::Trait::kTakesCiphertext},
+    {"vaulted_file(path)", "Is true if the file at this path is encrypted with ansible-vault.", is_vaulted_file},
 };
 
 }  // namespace

@@ -118,10 +118,19 @@ Slot vault_read(const BuiltinCall& call) {
 }
 
 constexpr Builtin kVaultLookups[] = {
-    {"hashi_vault(*, **)", hashi_vault},
-    {"vault_kv1_get(*, **)", vault_kv_get<1>},
-    {"vault_kv2_get(*, **)", vault_kv_get<2>},
-    {"vault_read(*, **)", vault_read},
+    {"hashi_vault(*, **)",
+     "Reads a KV secret from Vault, or one of its fields, as in `secret/data/app:password`. The options of all Vault "
+     "lookups are in docs/templates.md.",
+     hashi_vault},
+    {"vault_kv1_get(*, **)",
+     "Reads a KV v1 secret below `engine_mount_point`, which is `kv` by default. The result has the fields under "
+     "`secret`.",
+     vault_kv_get<1>},
+    {"vault_kv2_get(*, **)",
+     "Reads a KV v2 secret below `engine_mount_point`, which is `secret` by default. The result has the fields under "
+     "`secret`, beside `metadata`.",
+     vault_kv_get<2>},
+    {"vault_read(*, **)", "Reads the KV secret at a whole path, and gives Vault's reply with its `data`.", vault_read},
 };
 
 /// An option, and the key of `connection` that it sets.

@@ -88,7 +88,11 @@ Slot is_version(const BuiltinCall& call) {
 }
 
 constexpr Builtin kVersionTests[] = {
-    {"version|version_compare(value, version, operator?, strict?, version_type?)", is_version}};
+    {"version|version_compare(value, version, operator?, strict?, version_type?)",
+     "Compares two versions with an `operator` such as `>=`. `version_type` is `loose`, which is the default, "
+     "`strict`, `semver` or `pep440`.",
+     is_version},
+};
 
 }  // namespace
 

@@ -174,10 +174,14 @@ Slot from_yaml_all(const BuiltinCall& call) {
 }
 
 constexpr Builtin kYamlFilters[] = {
-    {"from_yaml(text)", from_yaml},
-    {"from_yaml_all(text)", from_yaml_all},
-    {"to_nice_yaml(value, indent?, **)", to_nice_yaml},
-    {"to_yaml(value, **)", [](const BuiltinCall& call) { return dump(call, {}); }},
+    {"from_yaml(text)", "Parses one YAML document.", from_yaml},
+    {"from_yaml_all(text)", "Parses a text with several YAML documents, and gives a list of them.", from_yaml_all},
+    {"to_nice_yaml(value, indent?, **)",
+     "Writes the value as YAML, with each item on a line of its own and an indent of 4.", to_nice_yaml},
+    {"to_yaml(value, **)",
+     "Writes the value as YAML. It takes PyYAML's options, such as `indent`, `width`, `sort_keys` and "
+     "`default_flow_style`.",
+     [](const BuiltinCall& call) { return dump(call, {}); }},
 };
 
 }  // namespace

@@ -38,7 +38,7 @@ SopsKeyKind aws_key_spelling() {
   return {.name = "kms",
           .name_in_rule = "kms",
           .variable = "SOPS_KMS_ARN",
-          .flag = {"kms", "ARNS", "The same, for AWS KMS; ARN+ROLE_ARN assumes that role"},
+          .flag = {"kms", "ARNS", "The keys of AWS KMS, with commas between them; ARN+ROLE_ARN assumes that role"},
           .is_recipient = [](std::string_view recipient) { return recipient.starts_with("arn:"); },
           .fields_of = aws_fields,
           .fields_of_entry = aws_fields_of_entry,
@@ -49,7 +49,7 @@ SopsKeyKind google_key_spelling() {
   return {.name = "gcp_kms",
           .name_in_rule = "gcp_kms",
           .variable = "SOPS_GCP_KMS_IDS",
-          .flag = {"gcp-kms", "IDS", "The same, for Google Cloud KMS"},
+          .flag = {"gcp-kms", "IDS", "The keys of Google Cloud KMS, with commas between them"},
           .is_recipient = [](std::string_view recipient) { return recipient.starts_with("projects/"); },
           .field = "resource_id"};
 }
@@ -82,7 +82,7 @@ SopsKeyKind azure_key_spelling() {
   return {.name = "azure_kv",
           .name_in_rule = "azure_keyvault",
           .variable = "SOPS_AZURE_KEYVAULT_URLS",
-          .flag = {"azure-kv", "URLS", "The same, for Azure Key Vault"},
+          .flag = {"azure-kv", "URLS", "The keys of Azure Key Vault, with commas between them"},
           .is_recipient = is_azure_key,
           .fields_of = azure_fields,
           .fields_of_entry = azure_fields_of_entry,

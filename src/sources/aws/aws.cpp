@@ -18,17 +18,19 @@ namespace {
 
 /// No row names a variable. The chain reads those for every block, and `exec` leaves them to its program.
 constexpr SettingRow kAwsSettings[] = {
-    {"region"},
-    {"profile"},
-    {"access_key"},
-    {.key = "secret_key", .credential = {.is_hidden = true}},
-    {.key = "session_token", .credential = {.is_hidden = true}},
-    {"role_arn"},
-    {"role_session_name"},
-    {"external_id"},
-    {"ca_file", SettingType::kPath},
-    {"timeout", SettingType::kDuration},
-    {"max_retries", SettingType::kInteger},
+    {"region", "Secrets are read in this region, unless a call or an ARN names another."},
+    {"profile", "inlay takes its credentials from this profile of the AWS tools."},
+    {"access_key", "This is the id of an access key, which inlay uses in place of a profile."},
+    {.key = "secret_key", .doc = "This is the secret half of `access_key`.", .credential = {.is_hidden = true}},
+    {.key = "session_token",
+     .doc = "This token goes with an `access_key` that is temporary.",
+     .credential = {.is_hidden = true}},
+    {"role_arn", "inlay assumes this role before it reads."},
+    {"role_session_name", "The session of `role_arn` gets this name."},
+    {"external_id", "inlay sends this id when it assumes `role_arn`."},
+    {"ca_file", kUsualMeaning, SettingType::kPath},
+    {"timeout", kUsualMeaning, SettingType::kDuration},
+    {"max_retries", kUsualMeaning, SettingType::kInteger},
 };
 
 bool names_aws(const ClusterBlock& block) {
@@ -87,6 +89,9 @@ constexpr const Kind* kAwsKinds[] = {&kAwsSecretKind, &kAwsRawSecretKind, &kAwsS
 
 const Service kAwsService = {
     .name = "aws",
+    .doc =
+        "This block chooses the identity and the region with which inlay reads from AWS. What it leaves out comes from "
+        "where the AWS tools look, such as `AWS_PROFILE`. See docs/clouds.md.",
     .settings = kAwsSettings,
     .kinds = kAwsKinds,
     .connect = connect_with_settings<AwsAccount>,

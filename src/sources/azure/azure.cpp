@@ -16,13 +16,22 @@ namespace {
 
 /// No row names a variable. The chain reads those for every block, and `exec` leaves them to its program.
 constexpr SettingRow kAzureSettings[] = {
-    {"tenant_id"},
-    {"client_id"},
-    {.key = "client_secret", .credential = {.is_hidden = true}, .group = "proof"},
-    {.key = "client_certificate_file", .type = SettingType::kPath, .group = "proof"},
-    {.key = "federated_token_file", .type = SettingType::kPath, .group = "proof"},
-    {"timeout", SettingType::kDuration},
-    {"max_retries", SettingType::kInteger},
+    {"tenant_id", "The application belongs to this tenant."},
+    {"client_id", "This is the id of the application, or of the managed identity."},
+    {.key = "client_secret",
+     .doc = "The application logs in with this password.",
+     .credential = {.is_hidden = true},
+     .group = "proof"},
+    {.key = "client_certificate_file",
+     .doc = "The application logs in with the certificate and the RSA key in this PEM file.",
+     .type = SettingType::kPath,
+     .group = "proof"},
+    {.key = "federated_token_file",
+     .doc = "The application logs in with the token in this file, as in CI or Kubernetes.",
+     .type = SettingType::kPath,
+     .group = "proof"},
+    {"timeout", kUsualMeaning, SettingType::kDuration},
+    {"max_retries", kUsualMeaning, SettingType::kInteger},
 };
 
 std::string vault_address_of(const Reference& secret) {
@@ -141,6 +150,9 @@ constexpr const Kind* kAzureKinds[] = {&kAzureSecretKind};
 
 const Service kAzureService = {
     .name = "azure",
+    .doc =
+        "This block chooses the identity with which inlay reads from Azure. What it leaves out comes from where "
+        "Azure's own tools look, such as `AZURE_TENANT_ID`. See docs/clouds.md.",
     .settings = kAzureSettings,
     .kinds = kAzureKinds,
     .connect = connect_with_settings<AzureAccount>,

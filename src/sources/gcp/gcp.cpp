@@ -17,12 +17,21 @@ namespace {
 
 /// No row names a variable. The chain reads those for every block, and `exec` leaves them to its program.
 constexpr SettingRow kGoogleSettings[] = {
-    {"project"},
-    {.key = "credentials", .credential = {.is_hidden = true}, .group = "identity"},
-    {.key = "credentials_file", .type = SettingType::kPath, .group = "identity"},
-    {.key = "access_token", .credential = {.is_hidden = true}, .group = "identity"},
-    {"timeout", SettingType::kDuration},
-    {"max_retries", SettingType::kInteger},
+    {"project", "A secret with a short name is read in this project."},
+    {.key = "credentials",
+     .doc = "This is the JSON of a credentials file.",
+     .credential = {.is_hidden = true},
+     .group = "identity"},
+    {.key = "credentials_file",
+     .doc = "inlay takes its credentials from this JSON file.",
+     .type = SettingType::kPath,
+     .group = "identity"},
+    {.key = "access_token",
+     .doc = "inlay sends this OAuth token, and needs no other credentials.",
+     .credential = {.is_hidden = true},
+     .group = "identity"},
+    {"timeout", kUsualMeaning, SettingType::kDuration},
+    {"max_retries", kUsualMeaning, SettingType::kInteger},
 };
 
 /// A checksum against accidents, with Castagnoli's polynomial. A secret has at most 64 KiB, so it needs no table.
@@ -124,6 +133,9 @@ constexpr const Kind* kGoogleKinds[] = {&kGoogleSecretKind};
 
 const Service kGoogleService = {
     .name = "gcp",
+    .doc =
+        "This block chooses the identity and the project with which inlay reads from Google Cloud. What it leaves out "
+        "comes from where Google's own tools look, such as `GOOGLE_APPLICATION_CREDENTIALS`. See docs/clouds.md.",
     .settings = kGoogleSettings,
     .kinds = kGoogleKinds,
     .connect = connect_google,

@@ -17,10 +17,12 @@ namespace {
 
 /// Without `KUBECONFIG` a program would turn to another cluster, so `exec` does not withhold it.
 constexpr SettingRow kKubernetesSettings[] = {
-    {"kubeconfig", SettingType::kPath, "KUBECONFIG"},
-    {"context"},
-    {"timeout", SettingType::kDuration},
-    {"max_retries", SettingType::kInteger},
+    {"kubeconfig",
+     "This file describes the cluster. Without it, inlay uses `~/.kube/config`, or else the pod's own service account.",
+     SettingType::kPath, "KUBECONFIG"},
+    {"context", "inlay uses this context of the file, in place of its current one."},
+    {"timeout", kUsualMeaning, SettingType::kDuration},
+    {"max_retries", kUsualMeaning, SettingType::kInteger},
 };
 
 std::string wait_beyond_version(const std::string& position, std::chrono::seconds longest) {
@@ -188,6 +190,7 @@ constexpr const Kind* kKubernetesKinds[] = {&kKubernetesSecretKind};
 
 const Service kKubernetesService = {
     .name = "kubernetes",
+    .doc = "This block says which cluster `kubernetes_secret` reads from. See docs/sources.md.",
     .settings = kKubernetesSettings,
     .kinds = kKubernetesKinds,
     .connect = connect_kubernetes,

@@ -37,7 +37,10 @@ Value env(const call::Call& call) {
 }
 
 /// `job` looks at this list.
-constexpr SettingRow kEnvironmentSettings[] = {{.key = "allow_env", .type = SettingType::kList}};
+constexpr SettingRow kEnvironmentSettings[] = {
+    {.key = "allow_env",
+     .doc = "A job may read these environment variables with `env()`, and no others.",
+     .type = SettingType::kList}};
 constexpr const Kind* kEnvironmentKinds[] = {&kEnvironmentKind};
 
 }  // namespace

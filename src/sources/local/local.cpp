@@ -90,8 +90,14 @@ Value command(const call::Call& call) {
 }
 
 constexpr SettingRow kCommandSettings[] = {
-    {.key = "allow_command", .type = SettingType::kBool, .preset = "false"},
-    {.key = "command_timeout", .type = SettingType::kDuration, .preset = "60s"},
+    {.key = "allow_command",
+     .doc = "Jobs and templates may run programs with `command()` only if this is true.",
+     .type = SettingType::kBool,
+     .preset = "false"},
+    {.key = "command_timeout",
+     .doc = "A program of `command()` is stopped after this long, unless the call has its own `timeout`.",
+     .type = SettingType::kDuration,
+     .preset = "60s"},
 };
 constexpr OptionRow kCommandOptions[] = {{.name = "timeout", .selects = false},
                                          {"trim", OptionRow::Type::kBool, "true", false}};

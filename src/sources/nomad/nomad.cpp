@@ -15,23 +15,23 @@ using enum SettingType;
 
 constexpr SettingRow kNomadSettings[] = {
     {.key = "address", .variables = "NOMAD_ADDR", .preset = "http://127.0.0.1:4646"},
-    {"token", kString, "NOMAD_TOKEN", kToken, "token"},
-    {"auth", kString, "NOMAD_HTTP_AUTH", kToken},
-    {"namespace", kString, "NOMAD_NAMESPACE"},
-    {"region", kString, "NOMAD_REGION"},
-    {"ca_file", kPath, "NOMAD_CACERT", {}, "ca"},
-    {"ca_path", kPath, "NOMAD_CAPATH", {}, "ca"},
-    {"cert_file", kPath, "NOMAD_CLIENT_CERT", kKeyFile},
-    {"key_file", kPath, "NOMAD_CLIENT_KEY", kKeyFile},
-    {"tls_server_name", kString, "NOMAD_TLS_SERVER_NAME"},
-    {"tls_skip_verify", kBool, "NOMAD_SKIP_VERIFY"},
-    {"timeout", kDuration},
-    {"max_retries", kInteger},
+    {"token", kUsualMeaning, kString, "NOMAD_TOKEN", kToken, "token"},
+    {"auth", kUsualMeaning, kString, "NOMAD_HTTP_AUTH", kToken},
+    {"namespace", "inlay works in this namespace, unless a job or a call names another.", kString, "NOMAD_NAMESPACE"},
+    {"region", "inlay works in this region, unless a job names another.", kString, "NOMAD_REGION"},
+    {"ca_file", kUsualMeaning, kPath, "NOMAD_CACERT", {}, "ca"},
+    {"ca_path", kUsualMeaning, kPath, "NOMAD_CAPATH", {}, "ca"},
+    {"cert_file", kUsualMeaning, kPath, "NOMAD_CLIENT_CERT", kKeyFile},
+    {"key_file", kUsualMeaning, kPath, "NOMAD_CLIENT_KEY", kKeyFile},
+    {"tls_server_name", kUsualMeaning, kString, "NOMAD_TLS_SERVER_NAME"},
+    {"tls_skip_verify", kUsualMeaning, kBool, "NOMAD_SKIP_VERIFY"},
+    {"timeout", kUsualMeaning, kDuration},
+    {"max_retries", kUsualMeaning, kInteger},
     {.key = "login", .type = kLabelledBlock, .group = "token", .check = check_login_label},
     {"login.mount"},
     {"login.role"},
-    {"login.jwt", kString, "", kToken, "jwt"},
-    {"login.jwt_file", kPath, "", kTokenFile, "jwt"},
+    {"login.jwt", kUsualMeaning, kString, "", kToken, "jwt"},
+    {"login.jwt_file", kUsualMeaning, kPath, "", kTokenFile, "jwt"},
 };
 
 net::Connection nomad_connection(const ServiceSettings& settings) {
@@ -76,6 +76,9 @@ constexpr const Kind* kNomadKinds[] = {&kNomadVarKind, &kNomadServiceKind, &kNom
 
 const Service kNomadService = {
     .name = "nomad",
+    .doc =
+        "This block says how inlay reaches Nomad, both to deploy jobs and to read Variables and services. See "
+        "docs/sources.md.",
     .block = BlockForm::kSingle,
     .settings = kNomadSettings,
     .kinds = kNomadKinds,
