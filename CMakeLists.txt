@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(inlay VERSION 0.1.0 LANGUAGES CXX)
+project(inlay VERSION 0.2.0 LANGUAGES CXX)
 
 option(INLAY_TESTS "Build the unit tests" OFF)
 set(INLAY_SANITIZE "" CACHE STRING "What to pass to -fsanitize")
@@ -34,7 +34,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LINKED REQUIRED IMPORTED_TARGET
-                  fmt nettle yaml-0.1 mpfr gmp re2 libpcre2-8 libutf8proc libxcrypt)
+                  fmt nettle hogweed yaml-0.1 mpfr gmp re2 libpcre2-8 libutf8proc libxcrypt)
 # Headers only: libcurl and libcrypto are loaded on first use, so a command that needs neither does not pay for them.
 pkg_check_modules(INCLUDED REQUIRED libcurl libcrypto>=3 nlohmann_json)
 

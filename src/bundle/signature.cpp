@@ -1,9 +1,16 @@
 #include "bundle/signature.h"
 
+#include <sys/stat.h>
+
 #include "base/error.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "base/strings.h"
+#include "crypto/digest.h"
+#include "crypto/encoding.h"
+#include "formats/ssh_wire.h"
+#include "secrets/age/ssh_key.h"
+#include "secrets/cipher/cipher.h"
 
 namespace inlay::bundle {
 namespace {
@@ -29,6 +36,30 @@ std::string sign_in(const char* name_space, std::string_view message, const std:
                .hint = hint_for_unusable(key_file)});
 }
 
+/// Gives the very bytes that `ssh-keygen` would, by OpenSSH's PROTOCOL.sshsig, since starting it for each host would
+/// double the time for a fleet. It gives nothing unless the file is an Ed25519 key with no passphrase and no other
+/// reader.
+std::optional<std::string> sign_with_plain_key(std::string_view message, const std::string& key_file) {
+  using formats::ssh_field;
+  struct stat status{};
+  if (::stat(key_file.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || (status.st_mode & 077) != 0)
+    return std::nullopt;
+  const auto key = secrets::age::parse_ssh_private_key(read_text(key_file));
+  const auto* ed25519 = key && key->secret ? std::get_if<crypto::Ed25519Key>(&*key->secret) : nullptr;
+  if (ed25519 == nullptr || !key->public_key) return std::nullopt;
+
+  const std::string magic = "SSHSIG";
+  const std::string version("\0\0\0\1", 4);
+  const std::string purpose = ssh_field(kNamespace) + ssh_field("") + ssh_field("sha512");
+  const auto signature =
+      crypto::ed25519_sign(*ed25519, magic + purpose + ssh_field(crypto::digest(crypto::Hash::kSha512, message)));
+  if (!signature) return std::nullopt;
+  const std::string whole = magic + version + ssh_field(key->public_key->wire) + purpose +
+                            ssh_field(ssh_field(key->public_key->type()) + ssh_field(*signature));
+  return fmt::format("-----BEGIN SSH SIGNATURE-----\n{}-----END SSH SIGNATURE-----\n",
+                     secrets::wrap_lines(crypto::to_base64(whole), 70));
+}
+
 [[noreturn]] void throw_invalid(std::string_view complaint) {
   throw Error(
       {.summary = "the bundle's signature is not valid",
@@ -40,7 +71,8 @@ std::string sign_in(const char* name_space, std::string_view message, const std:
 }  // namespace
 
 std::string sign(std::string_view message, const std::string& key_file) {
-  return sign_in(kNamespace, message, key_file);
+  std::optional<std::string> signature = sign_with_plain_key(message, key_file);
+  return signature ? *std::move(signature) : sign_in(kNamespace, message, key_file);
 }
 
 std::string verify(std::string_view message, std::string_view signature, const std::string& signers_file) {

@@ -2,7 +2,7 @@
 #include <string>
 #include <string_view>
 
-/// SSH signatures, made and checked by `ssh-keygen -Y`.
+/// SSH signatures, as `ssh-keygen -Y` makes and checks them.
 namespace inlay::bundle {
 
 /// `key_file` is a private key, or the public half of one in the agent. Any thread may call this.

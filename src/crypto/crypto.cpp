@@ -1,5 +1,6 @@
 #include "crypto/crypto.h"
 
+#include <nettle/chacha-poly1305.h>
 #include <nettle/ctr.h>
 #include <nettle/gcm.h>
 #include <nettle/hkdf.h>
@@ -14,14 +15,6 @@
 namespace inlay::crypto {
 namespace {
 
-const unsigned char* sized(std::string_view bytes, size_t size) {
-  if (bytes.size() != size)
-    throw Error({.summary = "a key has the wrong length",
-                 .hint = "the key or the data is damaged: restore it from version control or a backup",
-                 .cause = Cause::kUnavailable});
-  return bytes_of(bytes);
-}
-
 void start_gcm(gcm_aes256_ctx& state, std::string_view key, std::string_view iv, std::string_view additional) {
   gcm_aes256_set_key(&state, sized(key, kKeyBytes));
   gcm_aes256_set_iv(&state, iv.size(), bytes_of(iv));
@@ -30,15 +23,34 @@ void start_gcm(gcm_aes256_ctx& state, std::string_view key, std::string_view iv,
 
 enum class Direction { kOpen = 0, kSeal = 1 };
 
-/// Uses OpenSSL, whose vector code for this cipher is several times quicker than nettle's. The tag is left to the
-/// caller.
-OpenSslPtr<EVP_CIPHER_CTX> run_chacha(Direction direction, std::string_view key, std::string_view nonce,
-                                      std::string_view bytes, char* out) {
+/// OpenSSL's vector code for ChaCha20-Poly1305 is several times quicker than nettle's, but takes milliseconds to load.
+/// So it gets only the full chunks of an age file.
+constexpr size_t kLeastForOpenSsl = size_t{64} << 10U;
+
+/// Gives the tag.
+std::string run_nettle_chacha(Direction direction, std::string_view key, std::string_view nonce, std::string_view bytes,
+                              char* out) {
+  return with_wiped_stack([&] {
+    chacha_poly1305_ctx state;
+    chacha_poly1305_set_key(&state, sized(key, kKeyBytes));
+    chacha_poly1305_set_nonce(&state, sized(nonce, CHACHA_POLY1305_NONCE_SIZE));
+    const auto run = direction == Direction::kSeal ? chacha_poly1305_encrypt : chacha_poly1305_decrypt;
+    run(&state, bytes.size(), reinterpret_cast<unsigned char*>(out), bytes_of(bytes));
+    std::string tag(kTagBytes, '\0');
+    chacha_poly1305_digest(&state, tag.size(), buffer_of(tag));
+    return tag;
+  });
+}
+
+/// The tag is left to the caller.
+OpenSslPtr<EVP_CIPHER_CTX> run_openssl_chacha(Direction direction, std::string_view key, std::string_view nonce,
+                                              std::string_view bytes, char* out) {
   return with_wiped_stack([&] {
     static const EVP_CIPHER* const cipher = openssl().EVP_CIPHER_fetch(nullptr, "ChaCha20-Poly1305", nullptr);
     OpenSslPtr<EVP_CIPHER_CTX> state = own(openssl().EVP_CIPHER_CTX_new(), openssl().EVP_CIPHER_CTX_free);
-    expect_success(openssl().EVP_CipherInit_ex2(state.get(), cipher, sized(key, kKeyBytes), sized(nonce, 12),
-                                                static_cast<int>(direction), nullptr));
+    expect_success(openssl().EVP_CipherInit_ex2(state.get(), cipher, sized(key, kKeyBytes),
+                                                sized(nonce, CHACHA_POLY1305_NONCE_SIZE), static_cast<int>(direction),
+                                                nullptr));
     int written = 0;
     expect_success(openssl().EVP_CipherUpdate(state.get(), reinterpret_cast<unsigned char*>(out), &written,
                                               bytes_of(bytes), static_cast<int>(bytes.size())));
@@ -93,7 +105,11 @@ std::optional<std::string> aes_gcm_open(std::string_view key, std::string_view i
 }
 
 void chacha_seal(std::string_view key, std::string_view nonce, std::string_view plaintext, char* out) {
-  const auto state = run_chacha(Direction::kSeal, key, nonce, plaintext, out);
+  if (plaintext.size() < kLeastForOpenSsl) {
+    run_nettle_chacha(Direction::kSeal, key, nonce, plaintext, out).copy(out + plaintext.size(), kTagBytes);
+    return;
+  }
+  const auto state = run_openssl_chacha(Direction::kSeal, key, nonce, plaintext, out);
   expect_success(finish(state.get()));
   expect_success(openssl().EVP_CIPHER_CTX_ctrl(state.get(), EVP_CTRL_AEAD_GET_TAG, kTagBytes, out + plaintext.size()));
 }
@@ -101,8 +117,10 @@ void chacha_seal(std::string_view key, std::string_view nonce, std::string_view 
 bool chacha_open(std::string_view key, std::string_view nonce, std::string_view sealed, char* out) {
   if (sealed.size() < kTagBytes) return false;
   const size_t size = sealed.size() - kTagBytes;
-  const auto state = run_chacha(Direction::kOpen, key, nonce, sealed.substr(0, size), out);
   std::string tag(sealed.substr(size));
+  if (size < kLeastForOpenSsl)
+    return equal_in_constant_time(tag, run_nettle_chacha(Direction::kOpen, key, nonce, sealed.substr(0, size), out));
+  const auto state = run_openssl_chacha(Direction::kOpen, key, nonce, sealed.substr(0, size), out);
   expect_success(openssl().EVP_CIPHER_CTX_ctrl(state.get(), EVP_CTRL_AEAD_SET_TAG, kTagBytes, tag.data()));
   return finish(state.get()) > 0;
 }

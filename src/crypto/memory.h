@@ -11,6 +11,9 @@ inline const unsigned char* bytes_of(std::string_view text) {
   return reinterpret_cast<const unsigned char*>(text.empty() ? "" : text.data());
 }
 
+/// Works as `bytes_of`, and throws unless there are exactly `size` bytes.
+const unsigned char* sized(std::string_view bytes, size_t size);
+
 inline unsigned char* buffer_of(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
 
 /// Zeroes the stack below the caller, where the functions that it has called left their variables.

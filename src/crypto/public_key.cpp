@@ -1,6 +1,12 @@
 #include "crypto/public_key.h"
 
+#include <nettle/curve25519.h>
+#include <nettle/eddsa.h>
 #include <openssl/core_names.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <mutex>
 
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
@@ -77,9 +83,17 @@ std::string bytes_named(const EVP_PKEY* key, const char* name) {
   return bytes;
 }
 
-OpenSslPtr<EVP_PKEY> import_scalar(std::string_view scalar) {
-  return own(openssl().EVP_PKEY_new_raw_private_key(EVP_PKEY_X25519, nullptr, bytes_of(scalar), scalar.size()),
-             openssl().EVP_PKEY_free);
+/// nettle's curves keep a copy of the scalar in memory that they get from GMP, and do not wipe it.
+template <typename Work>
+auto with_wiped_numbers(const Work& work) {
+  static std::once_flag is_set;
+  std::call_once(is_set, [] {
+    mp_set_memory_functions(nullptr, nullptr, [](void* block, size_t size) {
+      ::explicit_bzero(block, size);
+      std::free(block);  // NOLINT(cppcoreguidelines-no-malloc): GMP calls malloc
+    });
+  });
+  return with_wiped_stack(work);
 }
 
 /// Gives null for a text that is no private key, or whose key has a passphrase.
@@ -97,24 +111,35 @@ OpenSslPtr<EVP_PKEY> read_pem_key(std::string_view pem) {
 }  // namespace
 
 std::optional<std::string> x25519(std::string_view scalar, std::string_view point) {
-  return with_wiped_stack([&]() -> std::optional<std::string> {
-    if (point.size() != kPointBytes) return std::nullopt;
-    const auto peer =
-        own(openssl().EVP_PKEY_new_raw_public_key(EVP_PKEY_X25519, nullptr, bytes_of(point), point.size()),
-            openssl().EVP_PKEY_free);
-    const auto context =
-        own(openssl().EVP_PKEY_CTX_new(import_scalar(scalar).get(), nullptr), openssl().EVP_PKEY_CTX_free);
-    expect_success(openssl().EVP_PKEY_derive_init(context.get()));
-    expect_success(openssl().EVP_PKEY_derive_set_peer(context.get(), peer.get()));
-    std::string shared(kPointBytes, '\0');
-    size_t size = shared.size();
-    if (openssl().EVP_PKEY_derive(context.get(), buffer_of(shared), &size) <= 0) return std::nullopt;
+  if (point.size() != kPointBytes) return std::nullopt;
+  return with_wiped_numbers([&]() -> std::optional<std::string> {
+    const std::string zero(kPointBytes, '\0');
+    std::string shared = zero;
+    curve25519_mul(buffer_of(shared), sized(scalar, kPointBytes), bytes_of(point));
+    if (equal_in_constant_time(shared, zero)) return std::nullopt;
     return shared;
   });
 }
 
 std::string x25519_public(std::string_view scalar) {
-  return with_wiped_stack([&] { return bytes_named(import_scalar(scalar).get(), OSSL_PKEY_PARAM_PUB_KEY); });
+  return with_wiped_numbers([&] {
+    std::string point(kPointBytes, '\0');
+    curve25519_mul_g(buffer_of(point), sized(scalar, kPointBytes));
+    return point;
+  });
+}
+
+std::optional<std::string> ed25519_sign(const Ed25519Key& key, std::string_view message) {
+  if (key.seed.size() != kPointBytes) return std::nullopt;
+  return with_wiped_numbers([&]() -> std::optional<std::string> {
+    std::string public_key(kPointBytes, '\0');
+    ed25519_sha512_public_key(buffer_of(public_key), bytes_of(key.seed));
+    if (public_key != key.public_key) return std::nullopt;
+    std::string signature(ED25519_SIGNATURE_SIZE, '\0');
+    ed25519_sha512_sign(bytes_of(public_key), bytes_of(key.seed), message.size(), bytes_of(message),
+                        buffer_of(signature));
+    return signature;
+  });
 }
 
 std::optional<std::string> x25519_from_ed25519(std::string_view public_key) {

@@ -18,6 +18,9 @@ struct Ed25519Key {
   std::string public_key;
 };
 
+/// Gives nothing unless the key's seed belongs to its public key.
+std::optional<std::string> ed25519_sign(const Ed25519Key& key, std::string_view message);
+
 /// An RSA key as big-endian numbers. A public key has no `private_exponent`.
 struct RsaKey {
   std::string modulus;

@@ -5,6 +5,13 @@
 
 namespace inlay::formats {
 
+/// Writes a string of the wire format: its length in four bytes, and then its bytes.
+inline std::string ssh_field(std::string_view bytes) {
+  std::string field;
+  for (int shift = 24; shift >= 0; shift -= 8) field += static_cast<char>(bytes.size() >> shift);
+  return field.append(bytes);
+}
+
 /// Reads the wire format of SSH's keys and certificates (RFC 4251). Past the end, all that it gives is empty.
 class SshWireReader {
  public:

@@ -198,6 +198,7 @@ std::string number_text(const Value& number) {
 }
 
 std::string integer_text(const Value& whole, int base) {
+  if (whole.is_integer() && base == 10) return std::to_string(whole.as_integer());
   const Float number(whole);
   mpz_t integer;
   mpz_init(integer);

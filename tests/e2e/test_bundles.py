@@ -120,6 +120,13 @@ def test_validate_backup_folders_and_prune_work_on_the_host(site, fleet):
     assert "1 removed" in fleet.receive("apply", "-prune").out
 
 
+def test_the_signature_has_the_bytes_that_ssh_keygen_gives(fleet):
+    fleet.make()
+    members = fleet.unpack()
+    sign = ["ssh-keygen", "-Y", "sign", "-n", "inlay-bundle", "-f", "deploy"]
+    assert members["manifest.json.sig"] == fleet.run(*sign, stdin=members["manifest.json"])
+
+
 def test_age_tar_and_ssh_keygen_open_and_check_a_bundle(inlay, fleet):
     fleet.configure(file_block("/etc/a", with_secret("one")), file_block(LONG_PATH, content="long"))
     fleet.make()

@@ -12,21 +12,15 @@ namespace {
 
 constexpr size_t kEd25519Bytes = 32;
 
-std::string wire_field(std::string_view bytes) {
-  std::string field;
-  for (int shift = 24; shift >= 0; shift -= 8) field += static_cast<char>(bytes.size() >> shift);
-  return field.append(bytes);
-}
-
 std::string wire_number(const std::string& number) {
-  return wire_field(!number.empty() && (number[0] & 0x80) != 0 ? '\0' + number : number);
+  return formats::ssh_field(!number.empty() && (number[0] & 0x80) != 0 ? '\0' + number : number);
 }
 
 std::string wire_of(const crypto::PrivateKey& key) {
   if (const auto* rsa = std::get_if<crypto::RsaKey>(&key)) {
-    return wire_field("ssh-rsa") + wire_number(rsa->public_exponent) + wire_number(rsa->modulus);
+    return formats::ssh_field("ssh-rsa") + wire_number(rsa->public_exponent) + wire_number(rsa->modulus);
   }
-  return wire_field("ssh-ed25519") + wire_field(std::get<crypto::Ed25519Key>(key).public_key);
+  return formats::ssh_field("ssh-ed25519") + formats::ssh_field(std::get<crypto::Ed25519Key>(key).public_key);
 }
 
 std::optional<SshPublicKey> from_wire(const std::string& wire) {
