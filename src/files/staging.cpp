@@ -16,6 +16,7 @@
 #include "crypto/digest.h"
 #include "crypto/encoding.h"
 #include "crypto/random.h"
+#include "files/standing_cleanup.h"
 #include "formats/time.h"
 
 namespace inlay::files {
@@ -191,15 +192,24 @@ Staging::Staging(const Plan& plan) : plan_(plan), slots_(plan.changes.size()) {
   }
 }
 
-Staging::~Staging() { remove_uncommitted(); }
+Staging::~Staging() {
+  remove_uncommitted();
+  if (has_standing_cleanup_) StandingCleanup::release();
+}
+
+std::vector<std::string> Staging::uncommitted() const {
+  std::vector<std::string> paths;
+  for (const Slot& slot : slots_) {
+    if (!slot.candidate.empty()) paths.push_back(slot.candidate);
+    if (!slot.backup.empty()) paths.push_back(slot.backup);
+  }
+  // A folder that got its file is not empty, and stays. The slash keeps a file of that name from being removed.
+  for (const auto& folder : std::views::reverse(new_folders_)) paths.push_back(folder.first + "/");
+  return paths;
+}
 
 void Staging::remove_uncommitted() const {
-  for (const Slot& slot : slots_) {
-    if (!slot.candidate.empty()) ::unlink(slot.candidate.c_str());
-    if (!slot.backup.empty()) ::unlink(slot.backup.c_str());
-  }
-  // A folder that got its file is not empty, and stays.
-  for (const auto& folder : std::views::reverse(new_folders_)) ::rmdir(folder.first.c_str());
+  for (const std::string& path : uncommitted()) ::remove(path.c_str());
 }
 
 void Staging::prepare() {
@@ -208,7 +218,8 @@ void Staging::prepare() {
     if (plan_.changes[i].touches_file()) touched.push_back(i);
   }
   if (touched.empty()) return;
-  cleanup_.emplace([&] { remove_uncommitted(); });
+  has_standing_cleanup_ = StandingCleanup::take(uncommitted());
+  if (!has_standing_cleanup_) cleanup_.emplace([&] { remove_uncommitted(); });
   for (const auto& [path, access] : new_folders_) make_folder(path, access);
   parallel_for(touched.size(), [&](size_t i) { prepare(plan_.changes[touched[i]], slots_[touched[i]]); }, kWriters);
 }

@@ -36,13 +36,16 @@ class Staging {
   };
 
   void prepare(const Change& change, const Slot& slot) const;
-  /// `remove_uncommitted` is safe in a forked child.
+  /// Gives the files and folders to remove, in order.
+  std::vector<std::string> uncommitted() const;
+  /// It is safe in a forked child.
   void remove_uncommitted() const;
 
   const Plan& plan_;
   std::vector<Slot> slots_;
   /// The outermost folder comes first.
   std::map<std::string, Access> new_folders_;
+  bool has_standing_cleanup_ = false;
   std::optional<CleanupProcess> cleanup_;
 };
 

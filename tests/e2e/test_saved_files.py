@@ -11,7 +11,7 @@ import shlex
 import pytest
 
 from support.api import Certificates
-from support.bundles import host_block, signer, ssh_key
+from support.bundles import host_block, signer
 from support.fake_server import fake_server
 from support.keys import run_peer, ssh_key
 from support.managed import file_block
@@ -349,7 +349,7 @@ def test_a_signing_key(inlay, check, fleet):
 
 
 def test_a_signing_key_that_ssh_keygen_reads(inlay, check, fleet):
-    ssh_key(inlay.folder / "ecdsa", "ecdsa")
+    ssh_key(inlay.folder / "ecdsa", "-t", "ecdsa")
     unless = {way: Refused(cause) for way, cause in {CRLF: CRLF, BOM: BOM, BARE: "last line"}.items()}
     command = "bundle make -host web1 -signing-key @/deploy -out c"
     check("deploy", (inlay.folder / "ecdsa").read_bytes(), command, holds="Made c for web1", unless=unless)

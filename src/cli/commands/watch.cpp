@@ -13,6 +13,7 @@
 #include "cli/program_flags.h"
 #include "cli/terminal.h"
 #include "config/blocks.h"
+#include "files/standing_cleanup.h"
 #include "formats/json.h"
 #include "formats/time.h"
 #include "watch/bundle_task.h"
@@ -108,6 +109,7 @@ watch::WatchEnd watch_to_end(const Arguments& arguments, watch::PublicFiles publ
   if (!arguments.value("bundle") && (arguments.value("signers") || arguments.value("cluster"))) {
     throw Error({.summary = "-signers and -cluster are for bundles", .hint = "add -bundle consul://PREFIX"});
   }
+  const files::StandingCleanup cleanup;
   exec::MemoryFiles memory_files;
   auto first = std::make_unique<FileSetup>(arguments);
   if (!first->has_program()) memory_files.close();
