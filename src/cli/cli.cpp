@@ -19,6 +19,21 @@ bool looks_like_flag(std::string_view word) {
 
 constexpr Literal kSeeHelp = "add -help for the command's flags and an example";
 
+/// A flag of sops or Ansible, and what does its work in one of inlay's commands.
+struct FlagCounterpart {
+  std::string_view command;
+  std::string_view theirs;
+  std::string_view ours;
+};
+
+constexpr FlagCounterpart kFlagCounterparts[] = {
+    {"secret encrypt", "i", "-in-place"},
+    {"secret decrypt", "extract", "inlay secret get"},
+    {"secret decrypt", "output-type", "inlay secret get -json"},
+    {"render", "e", "-var"},
+    {"render", "extra-vars", "-var"},
+};
+
 const Flag& find_flag(const Command& command, std::string_view name) {
   Suggester suggester(name);
   for (const FlagGroup& group : command.flags) {
@@ -27,9 +42,13 @@ const Flag& find_flag(const Command& command, std::string_view name) {
       suggester.consider(flag.name);
     }
   }
+  std::string meant = suggester.best().empty() ? "" : "-" + suggester.best();
+  for (const FlagCounterpart& row : kFlagCounterparts) {
+    if (row.command == command.name && row.theirs == name) meant = row.ours;
+  }
   throw Error({.summary = "unknown flag",
                .detail = fmt::format("inlay {} has no flag -{}", command.name, name),
-               .suggestion = suggester.best().empty() ? "" : "-" + suggester.best(),
+               .suggestion = std::move(meant),
                .hint = command.operands.usage.starts_with("[--")
                            ? Literal("put -- before the program and its own flags")
                            : kSeeHelp});

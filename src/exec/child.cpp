@@ -91,10 +91,14 @@ class PreparedExec {
 };
 
 [[noreturn]] void throw_not_started(const std::string& program, int failure) {
+  const bool is_shell_line = failure == ENOENT && program.find(' ') != std::string::npos;
+  const Literal hint = failure == E2BIG ? Literal("hand a large value over as a file, with -export-file")
+                       : is_shell_line
+                           ? Literal("inlay starts no shell: give each word by itself, or write -- sh -c 'COMMAND'")
+                           : "check that it is on PATH and executable; a script needs a #! line";
   throw NotStarted({.summary = "cannot run the program",
                     .detail = fmt::format("{}: {}", program, why_unrunnable(program, failure)),
-                    .hint = failure == E2BIG ? Literal("hand a large value over as a file, with -export-file")
-                                             : "check that it is on PATH and executable; a script needs a #! line"},
+                    .hint = hint},
                    failure == ENOENT ? kNotFound : kNotExecutable);
 }
 

@@ -37,7 +37,8 @@ bool StandingCleanup::take(std::span<const std::string> paths) {
   if (standing == nullptr) return false;
   std::string lines;
   for (const std::string& path : paths) lines.append(path).push_back('\0');
-  const ssize_t written = ::pwrite(standing->list_.get(), lines.data(), lines.size(), static_cast<off_t>(standing->listed_bytes_));
+  const ssize_t written =
+      ::pwrite(standing->list_.get(), lines.data(), lines.size(), static_cast<off_t>(standing->listed_bytes_));
   if (written != static_cast<ssize_t>(lines.size())) return false;
   standing->listed_bytes_ += lines.size();
   ++standing->takers_;
@@ -46,7 +47,8 @@ bool StandingCleanup::take(std::span<const std::string> paths) {
 
 void StandingCleanup::release() {
   const std::scoped_lock lock(standing_mutex);
-  if (standing != nullptr && --standing->takers_ == 0 && ::ftruncate(standing->list_.get(), 0) == 0) standing->listed_bytes_ = 0;
+  if (standing != nullptr && --standing->takers_ == 0 && ::ftruncate(standing->list_.get(), 0) == 0)
+    standing->listed_bytes_ = 0;
 }
 
 }  // namespace inlay::files

@@ -128,7 +128,7 @@ Error Interpreter::describe_undefined(const Object& undefined) const {
     diagnostic.suggestion = suggester.best();
     diagnostic.hint = name.starts_with("ansible_")
                           ? Literal("inlay gathers no facts: give them with -facts, -data or -var")
-                          : "set it with -data or -var, or write `| default(...)`";
+                          : "set it with -data, -var or -role, or write `| default(...)`";
   }
   const Range where = diagnostic.where;
   Error error(std::move(diagnostic));

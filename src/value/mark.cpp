@@ -8,7 +8,7 @@ namespace inlay {
 
 Mark::Mark(Secrecy secrecy, const std::string& what, const Range& where) {
   static std::mutex mutex;
-    static std::array<std::unordered_map<std::string, Origin>, 2> origins;
+  static std::array<std::unordered_map<std::string, Origin>, 2> origins;
 
   const bool is_secret = secrecy == Secrecy::kSecret;
   const std::string description = where ? what + " at " + where.place() : what;

@@ -166,6 +166,12 @@ def test_a_failed_reload_is_tried_until_it_works_and_reported_once(inlay, watch)
     assert [len(watcher.events(name)) for name in ("created", "problem", "ran")] == [1, 1, 1]
 
 
+def test_a_kill_leaves_no_candidate_and_no_new_folder(inlay, watch):
+    validate = 'validate = ["sh", "-c", "test -s $0 && kill -9 $PPID", "%s"]'
+    assert watch(file_block("new/a", '"x"', validate), ready=False).process.wait(90) == -9
+    wait_until(lambda: not list(inlay.folder.rglob("new")), "the cleanup")
+
+
 def test_a_reload_that_a_kill_cut_off_runs_at_the_next_start(inlay, watch):
     command = 'on_change = ["sh", "-c", "test -e second || kill -9 $PPID"]'
     assert watch(file_block("a", '"x"', command), ready=False).process.wait(90) == -9

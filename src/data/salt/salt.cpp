@@ -246,6 +246,11 @@ class Pillar {
   bool is_undecided_ = false;
 };
 
+bool has_own_id(const vars::Member& minion) {
+  const std::optional<Data> id = minion.value.find("id");
+  return id && id->text() == minion.key.text();
+}
+
 }  // namespace
 
 void add_pillars(Stack& stack, std::span<const Layer* const> layers) { Pillar(stack, layers).add(); }
@@ -269,8 +274,20 @@ std::optional<Data> read_grains(Stack& stack, const Layer& layer) {
   render::Input input = renderer.file(layer.path, "", layer.where);
   input.then = render::ending_of(render::without_pipe_endings(layer.path)) == ".json" ? "json" : "yaml";
   std::optional<Data> grains = stack.map_in(renderer.run(input), layer.path);
-  const std::optional<Data> local = grains && grains->members().size() == 1 ? grains->find("local") : std::nullopt;
-  return local && local->is_map() ? local : grains;
+  if (!grains || grains->members().empty()) return grains;
+  const auto minions = grains->members();
+  if (minions.size() == 1 && minions.front().key.text() == "local" && minions.front().value.is_map())
+    return minions.front().value;
+  const auto is_minion = [&](const vars::Member& one) {
+    return one.value.is_map() && (has_own_id(one) || (minions.size() == 1 && one.key.text() == stack.host().name));
+  };
+  if (!std::ranges::any_of(minions, is_minion)) return grains;
+  // A master prints each minion's grains under its id.
+  if (const std::optional<Data> own = grains->find(stack.host().name); own && own->is_map()) return own;
+  throw Error({.summary = "the grains are those of other minions",
+               .where = layer.where,
+               .detail = layer.path,
+               .hint = "name a minion of that file with -host, and check that it answered when the file was made"});
 }
 
 }  // namespace inlay::data::salt

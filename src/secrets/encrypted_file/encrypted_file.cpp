@@ -67,7 +67,7 @@ void refuse_exposure(const Range& where) {
   throw UnencryptedSecret({.summary = "a secret would be saved unencrypted",
                            .where = where,
                            .hint =
-                               "keep its !encrypt mark, or the key or comment by which SOPS encrypts it; if it may be "
+                               "keep its !encrypt tag, or the key or comment by which SOPS encrypts it; if it may be "
                                "public, give -plain"});
 }
 

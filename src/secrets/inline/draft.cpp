@@ -193,7 +193,8 @@ std::vector<MarkedValue> DraftMarks::find(const SourcePtr& draft) const {
     } else {
       const size_t close = text.find("]" + mark_, value.end);
       if (text[value.end] != '[' || close == std::string::npos) {
-        refuse_mark(draft, at, "a mark is not whole", "write !encrypt VALUE in YAML, or !encrypt[TEXT]!encrypt");
+        refuse_mark(draft, at, "an !encrypt tag is not whole",
+                    "write !encrypt VALUE in YAML, or !encrypt[TEXT]!encrypt");
       }
       value.plaintext = text.substr(value.end + 1, close - value.end - 1);
       value.end = close + 1 + mark_.size();
