@@ -182,14 +182,15 @@ void State::save() {
 }
 
 Diagnostic State::reset_warning() const {
-  return {
-      .summary = was_damaged() ? Literal("the state is damaged, so it starts anew")
-                               : "there is no state for files that already exist, so it starts anew",
-      .detail = fmt::format("in {}\nif inlay wrote them, these are reset: reloads that were owed, the list of files "
-                            "to prune, and the last bundle's serial",
-                            folder_),
-      .hint = "no file is harmed; if a reload was owed, run it yourself",
-      .severity = Severity::kWarning};
+  return {.summary = was_damaged() ? Literal("the state is damaged, so it starts anew")
+                                   : "there is no state for files that already exist, so it starts anew",
+          .detail = fmt::format("in {}\nif inlay wrote them, it has forgotten which on_change commands have yet to "
+                                "run, which files to prune, and the serial of the last bundle",
+                                folder_),
+          .hint =
+              "no file is harmed, and on a first run there is nothing to do; otherwise, check that your services have "
+              "reloaded",
+          .severity = Severity::kWarning};
 }
 
 std::string State::digest(std::string_view bytes) const {

@@ -88,11 +88,10 @@ class VariableDeclarations {
   }
 
   void set_from_file(SourcePtr file) {
+    concealed_file_ = concealed({file}).file;
     // Any line of it may then hold a secret.
     const auto is_sensitive = [](const auto& entry) { return entry.second.mark.secret(); };
-    if (!inputs_.sensitive.empty() || std::ranges::any_of(all_, is_sensitive)) {
-      file = concealed({file}).file;
-    }
+    if (!inputs_.sensitive.empty() || std::ranges::any_of(all_, is_sensitive)) file = concealed_file_;
     if (trim_start(file->text()).starts_with('{')) {
       const Value object = formats::parse_json(file);
       for (const Entry& entry : object.entries()) {
@@ -156,11 +155,13 @@ class VariableDeclarations {
     Suggester suggester(name);
     for (const auto& entry : all_) suggester.consider(entry.first);
     for (const std::string& other : inputs_.declared_elsewhere) suggester.consider(other);
-    faults_.push_back({.summary = "a value is given for a variable that is not declared",
-                       .where = where,
-                       .suggestion = suggester.best(),
-                       .hint = "declare it in a variable block, or pass -hcl2-strict=false to ignore it",
-                       .notes = {fmt::format("its name is \"{}\"", name)}});
+    // No declaration says that the value is public, so its line is not quoted.
+    Diagnostic fault{.summary = "a value is given for a variable that is not declared",
+                     .where = where ? Range{concealed_file_, where.begin, where.end} : where,
+                     .hint = "declare it in a variable block, or pass -hcl2-strict=false to ignore it",
+                     .notes = {fmt::format("its name is \"{}\"", name)}};
+    if (!suggester.best().empty()) fault.notes.push_back(fmt::format("did you mean \"{}\"?", suggester.best()));
+    faults_.push_back(std::move(fault));
     return nullptr;
   }
 
@@ -195,6 +196,8 @@ class VariableDeclarations {
   const VariableInputs& inputs_;
   std::map<std::string, Variable> all_;
   std::vector<Diagnostic> faults_;
+  /// A copy of the variable file that is being read, which messages do not quote.
+  SourcePtr concealed_file_;
 };
 
 Module::Validation read_validation(const std::string& variable, const Block& block) {

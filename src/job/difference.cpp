@@ -62,6 +62,9 @@ bool is_our_template(const Value& object) {
          });
 }
 
+/// Without this note, a password that the plan hides by its name or its form would pass for a protected one.
+constexpr std::string_view kInTheClear = "in the clear in the job";
+
 /// `is_relay_part` says whether a field or an object only relays items to the task's templates.
 bool is_relay_part(const Value& diff) {
   const std::string name = text_or_empty(diff["Name"]);
@@ -261,15 +264,18 @@ class Differ {
     const std::string before = text_or_empty(diff["Old"]);
     const std::string after = text_or_empty(diff["New"]);
     const bool is_credential = hides_ && (place.free_form || is_free_form_field(name)) && names_credential(name);
-    std::string after_shown = readable(without_open_credentials(shown(after)));
+    const std::string without_secrets = shown(after);
+    std::string after_shown = readable(without_open_credentials(without_secrets));
     if (is_credential && !after.empty() && after_shown == after) after_shown = kHidden;
+    const std::string after_printed = without_clear(name_of_value(object, name, "New"), after_shown);
     Difference node{.kind = Difference::Kind::kField,
                     .change = change_of(diff),
                     .name = shown(name),
                     .before = in_quotes(without_clear(name_of_value(object, name, "Old"), readable(before))),
-                    .after = in_quotes(without_clear(name_of_value(object, name, "New"), after_shown)),
+                    .after = in_quotes(after_printed),
                     .notes = annotations(diff),
                     .delivers = after_shown != after};
+    if (after_printed != readable(without_secrets)) node.notes.emplace_back(kInTheClear);
     place.free_form = place.free_form || is_free_form_field(name) || delivering_.contains(name) ||
                       (credentials_.has_secrets() && is_list_field(name));
     const bool may_be_secret = place.free_form || node.delivers || !is_count_or_switch(before);
@@ -324,6 +330,9 @@ class Differ {
         line.change = edit.kind == formats::LineEdit::Kind::kAdded ? Change::kAdded : Change::kNone;
         line.name = edit.index < shown_lines.size() ? new_printed[edit.index] : kHidden;
         line.delivers = has_stand_in(now) || now != new_lines[edit.index];
+        const bool is_hidden_by_guess = !line.delivers && line.name.find(kHidden) != std::string::npos &&
+                                        now.find(kHidden) == std::string_view::npos;
+        if (is_hidden_by_guess && line.change == Change::kAdded) line.notes.emplace_back(kInTheClear);
       }
       adopt(node, std::move(line));
     }

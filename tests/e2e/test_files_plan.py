@@ -170,7 +170,7 @@ def test_a_lost_or_damaged_state_harms_no_file_and_is_told_of_once(site, damage)
         (site.state / "state.json").write_text(damage)
     site.configure(file_block("/a", with_secret("hunter2"), on_change=site.reload))
     result = site.apply("-prune")
-    assert all(words in result.err for words in ("reloads that were owed", "prune", "serial"))
+    assert all(words in result.err for words in ("on_change commands", "prune", "serial"))
     assert (set(tree(site.root)), site.reloads()) == ({"a", "b"}, 1)
     assert site.apply().err == ""
 

@@ -296,6 +296,9 @@ def test_a_plan_hides_variables_and_entries_that_are_named_as_credentials(job, o
         assert base64.b64encode(value.encode()).decode() not in shown
     for part in ['"db://app:(sensitive)@db"', "login app (sensitive)", f'"{len(old)}m" => "{len(old) + 1}m"']:
         assert part in shown
+    hidden = [line for line in shown.splitlines() if "(sensitive)" in line and line.lstrip()[0] in "+~"]
+    assert hidden
+    assert [line for line in hidden if "in the clear in the job" not in line] == []
     assert new in job.plan(*flags, "-reveal", status=1).out
 
 

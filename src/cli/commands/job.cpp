@@ -60,7 +60,7 @@ constexpr Flag kRunFlags[] = {
 
 constexpr std::string_view kDeployWithInlay =
     "# Deploy this job with \"inlay job run\" on its source: its secrets are not here, and the names\n"
-    "# of the Nomad Variable items that will hold them are stand-ins.\n";
+    "# of the Nomad Variable items that will hold them are placeholders.\n";
 constexpr std::string_view kSecretsHidden =
     "# Deploy this job with \"inlay job run\" on its source: its secrets are hidden here.\n";
 constexpr std::string_view kRendered = "# Rendered by inlay. Deploy the job with \"inlay job run\" on its source.\n";

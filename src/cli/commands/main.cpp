@@ -38,17 +38,19 @@ int run(const Command& command, Words words) {
   return command.error_status;
 }
 
-/// The commands of sops and ansible-vault that inlay has under another name.
+/// The commands of sops, ansible-vault, Vault and Nomad that inlay has under another name.
 constexpr std::pair<std::string_view, std::string_view> kCounterparts[] = {
-    {"view", "secret decrypt"},        {"create", "secret edit"},  {"encrypt_string", "secret encrypt"},
-    {"updatekeys", "secret rekey"},    {"rotate", "secret rekey"}, {"exec-env", "exec -env-from"},
-    {"exec-file", "exec -export-file"}};
+    {"view", "secret decrypt"},         {"create", "secret edit"},  {"encrypt_string", "secret encrypt"},
+    {"updatekeys", "secret rekey"},     {"rotate", "secret rekey"}, {"exec-env", "exec -env-from"},
+    {"exec-file", "exec -export-file"}, {"vault", "vault-agent"},   {"validate", "job check"}};
 
 /// Suggests the command that the user meant by `typed`, which follows `group` unless that is empty. A subcommand that
 /// is typed alone, such as `encrypt`, gives its full name.
 std::string command_meant(const std::vector<Command>& commands, std::string_view group, std::string_view typed) {
   for (const auto& [theirs, ours] : kCounterparts) {
-    if (typed == theirs && (group.empty() || group == "secret")) return std::string(ours);
+    if (typed == theirs &&
+        (group.empty() || ours.starts_with(group) || (group == "secret" && ours.starts_with("exec"))))
+      return std::string(ours);
   }
   Suggester suggester(typed);
   for (const Command& command : commands) {

@@ -199,7 +199,7 @@ int convert(const Arguments& arguments) {
   constexpr std::array kTools = {Tool::kConsulTemplate, Tool::kEnvconsul, Tool::kVaultAgent};
   const auto* const tool = std::ranges::find(kTools, arguments.value("from").value_or(""), ct_config::name_of);
   if (tool == kTools.end()) {
-    throw Error({.summary = "-from names no tool that inlay stands in for",
+    throw Error({.summary = "-from must name the tool whose configuration this is",
                  .hint = "give -from consul-template, -from envconsul or -from vault-agent"});
   }
   const Conversion conversion = ct_config::convert({.tool = *tool, .paths = arguments.operands(), .is_to_run = false});
