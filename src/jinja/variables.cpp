@@ -11,7 +11,9 @@ namespace {
 
 /// HCL's own functions, such as `upper`, are not among a template's names.
 bool is_for_templates(const call::Function& function) {
-  return function.marking != call::Marking::kWhole && function.marking != call::Marking::kElements;
+  using enum call::Marking;
+  const call::Marking marking = function.marking;
+  return marking == kPublicAnswer || marking == kSecretAnswer || marking == kSecret || marking == kCleared;
 }
 
 }  // namespace

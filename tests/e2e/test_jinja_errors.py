@@ -115,3 +115,9 @@ def test_a_long_chain_of_variables_works(render):
 def test_a_variable_used_by_many_others_is_computed_once(render):
     data = "v0: 1\n" + "".join(f'v{n}: "{{{{ v{n - 1} + v{n - 1} }}}}"\n' for n in range(1, 100))
     assert render("{{ v99 }}", data).out == str(2**99)
+
+
+def test_hcl_lends_a_template_only_its_sources_and_secrets(inlay):
+    names = ["upper", "join", "jsonencode", "format", "replace", "vault", "consul_key", "sensitive"]
+    inlay.write("t.j2", "".join(f"{{{{ '{name} ' if {name} is defined else '' }}}}" for name in names))
+    assert inlay("render", "t.j2").out.split() == ["vault", "consul_key", "sensitive"]
