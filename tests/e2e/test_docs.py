@@ -64,8 +64,21 @@ def test_the_examples_of_a_page_print_what_it_says(inlay, request, page):
                 assert matches(expected, output), f"$ {command}\n{output}\nThe page says:\n{expected}"
 
 
-def test_every_link_between_pages_leads_somewhere():
-    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/*.md")]:
+def anchors_of(page):
+    """The anchor that GitHub gives each heading."""
+    headings = re.findall(r"^#+ (.*)", FENCE.sub("", page.read_text()), re.MULTILINE)
+    return [re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-")) for heading in headings]
+
+
+def test_every_link_leads_to_a_file_and_its_anchor_to_one_heading():
+    pages = [page for folder in (".", "docs/**", "examples/**", "tests/**") for page in ROOT.glob(f"{folder}/*.md")]
+    anchors = {page: anchors_of(page) for page in pages}
+    broken = []
+    for page in pages:
         prose = re.sub(r"`[^`\n]*`", "", FENCE.sub("", page.read_text()))
-        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", prose):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+        for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose):
+            path, _, anchor = link.partition("#")
+            target = (page.parent / path).resolve() if path else page
+            if not target.exists() or (anchor and anchors.get(target, []).count(anchor) != 1):
+                broken.append(f"{page.relative_to(ROOT)} links to {link}")
+    assert broken == []
