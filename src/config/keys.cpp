@@ -125,7 +125,8 @@ constexpr Row kExecRows[] = {
     Row{.path = "exec.stop_signal",
         .shape = Shape::kString,
         .preset = "SIGTERM",
-        .doc = "inlay asks the program to end with this signal."},
+        .doc = "inlay asks the program to end with this signal. Unless it is set, `watch` passes on the signal that "
+               "stops inlay itself."},
     Row{.path = "exec.stop_timeout",
         .shape = Shape::kDuration,
         .preset = "30s",
@@ -179,7 +180,7 @@ constexpr Row kFileRows[] = {
             "The file is only for hosts whose environment matches one of these globs."),
     key_row("file.*.mode", Shape::kAny,
             "The file gets this octal mode, such as `\"0640\"`. Without it, a file keeps its mode, and a new one gets "
-            "0600 if it holds a secret and 0644 if not."),
+            "0600 if it holds a secret and 0644 if not, or 0700 and 0755 if its source is executable."),
     key_row("file.*.owner", Shape::kString,
             "The file belongs to the user with this name or number. Without it, a file keeps its owner."),
     key_row("file.*.group", Shape::kString,
@@ -224,7 +225,8 @@ constexpr Row kJobsRows[] = {
     key_row("jobs.*.namespace", Shape::kString, "The jobs run in this namespace, unless they name their own."),
     key_row("jobs.*.region", Shape::kString, "The jobs run in this region, unless they name their own."),
     key_row("jobs.*.secrets", Shape::kString,
-            "This says how secrets reach the jobs' tasks: `variables`, `cluster` or `inline`."),
+            "This says how secrets reach the jobs' tasks: `variables`, `cluster` or `inline`. The default is "
+            "`variables`, or `cluster` for a job that already runs that way."),
     key_row("jobs.*.var_files", Shape::kPathList, "The jobs' variables get their values from these files."),
     key_row("jobs.*.vars", Shape::kOpenBlock,
             "The jobs' variables get these values, which win over `var_files`. They cannot come from a source."),

@@ -117,7 +117,7 @@ def test_a_variable_used_by_many_others_is_computed_once(render):
     assert render("{{ v99 }}", data).out == str(2**99)
 
 
-def test_hcl_lends_a_template_only_its_sources_and_secrets(inlay):
-    names = ["upper", "join", "jsonencode", "format", "replace", "vault", "consul_key", "sensitive"]
-    inlay.write("t.j2", "".join(f"{{{{ '{name} ' if {name} is defined else '' }}}}" for name in names))
-    assert inlay("render", "t.j2").out.split() == ["vault", "consul_key", "sensitive"]
+@pytest.mark.parametrize("call", ["upper('a')", "join(',', ['a'])", "jsonencode([1])", "format('%s', 'a')"])
+def test_a_function_of_hcl_is_no_name_in_a_template(inlay, call):
+    inlay.write("t.j2", f"{{{{ {call} }}}}")
+    assert f"`{call.partition('(')[0]}` is not set" in inlay("render", "t.j2", status=1).err

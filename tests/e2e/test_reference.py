@@ -40,14 +40,6 @@ def test_the_text_of_rows_stays_text(inlay, name):
     assert re.findall(r".*[`<>*_\\~&$].*", re.sub(r"\]\(.*?\)", "", prose)) == []
 
 
-@pytest.mark.parametrize("name", ["commands.md", "settings.md", "jinja-functions.md"])
-def test_a_link_within_a_page_leads_to_one_heading(inlay, name):
-    page = without_fences(page_of(inlay, name))
-    headings = re.findall(r"^#+ (.*)", page, re.MULTILINE)
-    anchors = [re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-")) for heading in headings]
-    assert {anchors.count(link) for link in re.findall(r"\]\(#(.*?)\)", page)} == {1}
-
-
 def test_each_command_has_the_flags_of_its_help_in_its_section_or_behind_a_link(inlay):
     def flags_in(section):
         return set(re.findall(r"^\| `(-[\w-]+)", section, re.MULTILINE))

@@ -4,6 +4,7 @@ import base64
 import json
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -70,7 +71,7 @@ def test_the_configuration_means_what_it_meant(inlay):
 def test_the_configuration_sets_every_key_of_the_schema(inlay):
     """A release that adds a key needs a fixture that has it."""
     rows = inlay("config", "keys", "-json").json["keys"]
-    paths = ["project", ROOT / "tests/released/next/inlay.hcl"]
+    paths = ["project", *sorted(ROOT.glob("tests/released/*/inlay.hcl"))]
     written = [
         key["key"]
         for block in {row["key"].split(".")[0] for row in rows}
@@ -152,6 +153,24 @@ def test_the_stored_job_is_redeployed_pruned_and_reverted_and_keeps_the_items_of
         inlay("job", "prune", "-old-versions", "released")
         nomad.request("POST", "job/released/scale", {"Target": {"Group": "app"}, "Count": 1})
         wait_until(lambda: "Task started" in repr(nomad.get("job/released/allocations")), "the reverted task")
+    finally:
+        nomad.stop_jobs()
+
+
+def test_the_job_with_an_item_in_base64_is_unchanged_and_its_task_gets_the_bytes(inlay, nomad):
+    shutil.copytree(ROOT / "tests/released/0.2.0/nomad", inlay.folder / "nomad", dirs_exist_ok=True)
+    items, path = stored(inlay, "nomad/variable.json"), "nomad/jobs/released-2/app/server"
+    nomad.put_variable(path, items)
+    nomad.request("POST", "jobs", {"Job": stored(inlay, "nomad/stored-job.json")})
+    inlay.env |= nomad.env
+    try:
+        inlay("job", "run", "-detach", "-identity", "keys/age.key", "nomad/released.nomad.hcl")
+        inlay("job", "prune", "released-2")
+        assert (nomad.get("job/released-2")["Version"], nomad.variable(path)) == (0, items)
+
+        nomad.request("POST", "job/released-2/scale", {"Target": {"Group": "app"}, "Count": 1})
+        seen = f"postgres://app:{SECRET}@db/app\n".encode() + bytes(range(256))
+        wait_until(lambda: seen in map(Path.read_bytes, nomad.folder.glob("**/alloc/seen")), "the task's secrets")
     finally:
         nomad.stop_jobs()
 

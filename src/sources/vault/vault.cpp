@@ -78,7 +78,9 @@ constexpr SettingRow kVaultSettings[] = {
      .check = check_auth_method},
     {"auth.mount",
      "The method is mounted at this path, which is its own name by default. Every method but `token_file` takes it."},
-    {"auth.role", "inlay logs in with this role. Every method but `token_file` and `approle` takes it."},
+    {"auth.role",
+     "inlay logs in with this role. Every method but `token_file` and `approle` takes it, and `kubernetes`, `gcp` and "
+     "`azure` need it."},
     {"auth.token_file",
      "For `token_file`, this file holds the token, as the sink of a Vault Agent does. inlay never revokes that token.",
      kPath},
@@ -113,7 +115,8 @@ constexpr SettingRow kVaultSettings[] = {
      .type = kInteger,
      .fallback = "10"},
     {"auth.resource",
-     "For `azure`, inlay asks for a token for this resource, which must be the one that Vault expects."},
+     "The method `azure` needs this resource, which must be the one that Vault expects. inlay asks for a token for "
+     "it."},
     {"auth.client_id", "For `azure`, this chooses one of several managed identities by its client id."},
     {"auth.object_id", "For `azure`, this chooses one of several managed identities by its object id."},
     {"auth.scope",
