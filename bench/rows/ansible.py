@@ -79,4 +79,4 @@ def rows(folder: Path) -> Iterator[Row]:
     template = "".join(f"user{n}: {{{{ secret_{n} }}}}\n" for n in range(VALUES))
     ours, theirs = compare(folder / "vault", inline_values(folder), template)
     work = f"A template that uses {VALUES} inline `!vault` values"
-    yield Row(work, PEER, ours, theirs, "6x", theirs.seconds >= 6 * ours.seconds)
+    yield Row(work, PEER, ours, theirs, "8x", theirs.seconds >= 8 * ours.seconds)

@@ -46,4 +46,5 @@ def rows(folder: Path) -> Iterator[Row]:
         raise RuntimeError("inlay and Jinja2 print different texts")
     ours, theirs = measure(*(Run(command, folder) for command in commands), turns=15)
     work = f"A loop over {RECORDS:,} records with filters"
-    yield Row(work, "Jinja2 from Python", ours, theirs, "2 times faster", theirs.seconds >= 2 * ours.seconds)
+    reached = theirs.seconds >= 4 * ours.seconds and ours.megabytes < theirs.megabytes
+    yield Row(work, "Jinja2 from Python", ours, theirs, "4 times faster, in less memory", reached)

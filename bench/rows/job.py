@@ -139,11 +139,11 @@ def rows(folder: Path) -> Iterator[Row]:
     job.write_text(JOB)
 
     ours, theirs = costs(job, groups=1, tasks=1, turns=21)
-    yield Row("Render a job of one task", PEER, ours, theirs, "5 times faster", theirs.seconds >= 5 * ours.seconds)
+    yield Row("Render a job of one task", PEER, ours, theirs, "25 times faster", theirs.seconds >= 25 * ours.seconds)
 
     ours, theirs = costs(job, groups=100, tasks=100, turns=5)
-    reached = theirs.seconds >= 10 * ours.seconds and theirs.megabytes >= 2 * ours.megabytes
-    yield Row("Render a job of 10,000 tasks", PEER, ours, theirs, "10 times faster, half the memory", reached)
+    reached = theirs.seconds >= 40 * ours.seconds and theirs.megabytes >= 2 * ours.megabytes
+    yield Row("Render a job of 10,000 tasks", PEER, ours, theirs, "40 times faster, half the memory", reached)
 
     yield planning_row(folder)
     yield check_row(folder)

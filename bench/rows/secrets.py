@@ -1,6 +1,8 @@
 """Decryption and `secret set`, beside ansible-vault, sops, gpg and age."""
 
+import re
 import shutil
+import statistics
 import subprocess
 import tempfile
 import textwrap
@@ -34,34 +36,30 @@ def sops_rows(folder: Path) -> Iterator[Row]:
     key = age_key(folder / "sops.key")
     env = {"SOPS_AGE_KEY_FILE": key.identity, "HOME": folder}
     path = folder / "secrets.yaml"
-    for count, work in ((5, "a small SOPS file"), (SOPS_VALUES, f"a SOPS file of {SOPS_VALUES:,} values")):
+    for count, work, aim in ((5, "a small SOPS file", 7), (SOPS_VALUES, f"a SOPS file of {SOPS_VALUES:,} values", 3)):
         path.write_text("".join(f"key_{number}: password-{number}\n" for number in range(count)))
         run_peer("sops", "encrypt", "--age", key.recipient, "-i", path, cwd=folder)
-        ours, theirs = measure(Run([*DECRYPT, path], folder, env), Run([program("sops"), "-d", path], folder, env))
-        yield faster(f"Decrypt {work}", "`sops -d`", ours, theirs, 3)
+        runs = Run([*DECRYPT, path], folder, env), Run([program("sops"), "-d", path], folder, env)
+        ours, theirs = measure(*runs, turns=21)
+        yield faster(f"Decrypt {work}", "`sops -d`", ours, theirs, aim)
 
 
 def set_row(folder: Path) -> Row:
-    """`secret check` parses a file, decrypts each value and compares the MAC, as the read-back does.
-
-    So its time on the large file, less that on a file of one value, stands for the read-back's.
-    """
+        """The trace says how long the read-back takes."""
     key = age_key(folder / "set.key")
     env = {"SOPS_AGE_KEY_FILE": key.identity, "HOME": folder}
-    for name, count in (("small.yaml", 1), ("large.yaml", SOPS_VALUES)):
-        (folder / name).write_text("".join(f"key_{number}: password-{number}\n" for number in range(count)))
-        run_peer("sops", "encrypt", "--age", key.recipient, "-i", name, cwd=folder)
+    (folder / "large.yaml").write_text("".join(f"key_{number}: password-{number}\n" for number in range(SOPS_VALUES)))
+    run_peer("sops", "encrypt", "--age", key.recipient, "-i", "large.yaml", cwd=folder)
 
     def on_a_copy(*command: str | Path) -> Run:
         return Run(command, folder, env, lambda: shutil.copy(folder / "large.yaml", folder / "copy.yaml"))
 
     (folder / "value").write_text("new")
-    ours, theirs, large, small = measure(
-        on_a_copy("sh", "-c", 'exec "$0" secret set copy.yaml key_7 < value', INLAY),
+    ours, theirs = measure(
+        on_a_copy("sh", "-c", 'INLAY_TRACE=1 exec "$0" secret set copy.yaml key_7 < value 2>> trace', INLAY),
         on_a_copy(program("sops"), "set", "copy.yaml", '["key_7"]', '"new"'),
-        *(Run([INLAY, "secret", "check", name], folder, env) for name in ("large.yaml", "small.yaml")),
     )
-    read_back = large.seconds - small.seconds
+    read_back = statistics.median(map(int, re.findall(r"read back .* (\d+) ms", (folder / "trace").read_text()))) / 1000
     share = read_back / (ours.seconds - read_back)
     aim = f"the read-back adds at most half (it adds {share:.0%})"
     return Row(f"Set one of {SOPS_VALUES:,} SOPS values", "`sops set`", ours, theirs, aim, share <= 0.5)

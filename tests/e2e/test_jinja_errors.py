@@ -120,4 +120,4 @@ def test_a_variable_used_by_many_others_is_computed_once(render):
 @pytest.mark.parametrize("call", ["upper('a')", "join(',', ['a'])", "jsonencode([1])", "format('%s', 'a')"])
 def test_a_function_of_hcl_is_no_name_in_a_template(inlay, call):
     inlay.write("t.j2", f"{{{{ {call} }}}}")
-    assert f"`{call.partition('(')[0]}` is not set" in inlay("render", "t.j2", status=1).err
+    assert f"`{call.partition('(')[0]}` is undefined" in inlay("render", "t.j2", status=1).err

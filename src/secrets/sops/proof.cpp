@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <chrono>
 #include <ranges>
 #include <set>
 #include <unordered_set>
 
+#include "base/trace.h"
 #include "crypto/digest.h"
 #include "formats/time.h"
 #include "secrets/encrypted_file/encrypted_file.h"
@@ -133,6 +135,7 @@ std::optional<const Leaf*> first_difference(const Leaves& wanted, const Leaves& 
 }
 
 void read_back(const std::string& file, const IntendedFile& intent, std::string_view data_key) {
+  const auto start = std::chrono::steady_clock::now();
   const std::unique_ptr<TextDocument> written = intent.document.reparse(file, DocumentDialect::kSops);
   const Leaves leaves = open_leaves(*written, intent.policy, data_key, OpenedTokens::kExpected);
   if (const auto different = first_difference(intent.leaves, leaves, Compared::kValuesAndEncryption)) {
@@ -144,6 +147,8 @@ void read_back(const std::string& file, const IntendedFile& intent, std::string_
   const Value metadata = read_metadata(*written);
   if (metadata.is_map() && has_valid_mac(metadata, leaves, intent.policy, data_key) &&
       has_same_keys(SopsPolicy::of_metadata(metadata, intent.policy.kinds), intent.policy)) {
+    trace("read back the new SOPS file in {} ms",
+          (std::chrono::steady_clock::now() - start) / std::chrono::milliseconds(1));
     return;
   }
   const size_t end = intent.document.text().size();
