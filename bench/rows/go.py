@@ -49,7 +49,7 @@ def row(work: str, text: str, lines: int, times: int, folder: Path, env: Mapping
 
 
 def rows(folder: Path) -> Iterator[Row]:
-    with vault_server() as vault, consul_agent() as consul:
+    with vault_server() as vault, consul_agent(dev=False) as consul:
         env = {"HOME": folder} | vault.env | consul.env
         vault.put("secret/app", {"password": "hunter2"})
         consul.put("app/port", "443")

@@ -88,7 +88,7 @@ class JsonChecker : public nlohmann::json_sax<Json> {
 
  protected:
   virtual bool add(Value /*value*/) { return true; }
-  virtual bool open() {
+  bool open() {
     depth_.spend(1);
     return true;
   }
@@ -120,23 +120,44 @@ class ValueBuilder final : public JsonChecker {
     return result_;
   }
 
-  bool string(std::string& value) override { return add(Value::text(std::move(value))); }
+  bool string(std::string& value) override { return add(shared_text(value)); }
   bool key(std::string& name) override {
-    open_.back().entries.push_back({std::move(name), {}});
+    entries_.push_back({std::move(name), {}});
     return true;
   }
-  bool end_array() override { return finish(Value::seq(std::move(open_.back().items))); }
-  bool end_object() override { return finish(Value::map(std::move(open_.back().entries))); }
+  bool start_array(size_t /*size*/) override { return start({.is_object = false, .first = items_.size()}); }
+  bool start_object(size_t /*size*/) override { return start({.is_object = true, .first = entries_.size()}); }
+  bool end_array() override { return finish(Value::seq(take_parts(items_))); }
+  bool end_object() override {
+    return finish(entries_.size() == open_.back().first ? empty_object_ : Value::map(take_parts(entries_)));
+  }
 
  private:
   struct Collection {
-    std::vector<Value> items;
-    std::vector<Entry> entries;
+    bool is_object;
+    /// Its parts start here in `items_` or `entries_`.
+    size_t first;
   };
 
-  bool open() override {
-    open_.emplace_back();
-    return JsonChecker::open();
+  /// A server's list repeats the same few words in each record, and those share their memory.
+  Value shared_text(std::string& text) {
+    Value& recent = recent_texts_[std::hash<std::string>()(text) % recent_texts_.size()];
+    if (!recent.is_text() || recent.as_text() != text) recent = Value::text(std::move(text));
+    return recent;
+  }
+
+  bool start(Collection collection) {
+    open_.push_back(collection);
+    return open();
+  }
+
+  template <typename Part>
+  std::vector<Part> take_parts(std::vector<Part>& stack) const {
+    if (open_.size() == 1) return std::exchange(stack, {});
+    const auto first = stack.begin() + static_cast<ptrdiff_t>(open_.back().first);
+    std::vector<Part> parts(std::make_move_iterator(first), std::make_move_iterator(stack.end()));
+    stack.erase(first, stack.end());
+    return parts;
   }
 
   bool finish(Value collection) {
@@ -147,15 +168,20 @@ class ValueBuilder final : public JsonChecker {
   bool add(Value value) override {
     if (open_.empty()) {
       result_ = std::move(value);
-    } else if (open_.back().entries.empty()) {
-      open_.back().items.push_back(std::move(value));
+    } else if (open_.back().is_object) {
+      entries_.back().value = std::move(value);
     } else {
-      open_.back().entries.back().value = std::move(value);
+      items_.push_back(std::move(value));
     }
     return true;
   }
 
   std::vector<Collection> open_;
+  /// These hold the parts of all open collections, so that each finished one takes exactly the memory that it needs.
+  std::vector<Value> items_;
+  std::vector<Entry> entries_;
+  std::array<Value, 64> recent_texts_;
+  const Value empty_object_ = Value::map({});
   Value result_;
 };
 

@@ -40,35 +40,37 @@ Value decoded_number(const Value& number, Numbers numbers) {
   return number.kind() == Value::Kind::kReal ? number : Value::real(typing::to_double(number));
 }
 
-Value decoded_struct(const Value& json, const GoType& type, std::initializer_list<Entry> given) {
-  if (json.is_null() && type.is_pointer() && std::empty(given)) return typed(type, {});
+Value decoded_struct(const Value& json, const GoType& type, std::initializer_list<Entry> given, Mark mark) {
+  if (json.is_null() && type.is_pointer() && std::empty(given)) return typed(type, Value().marked(mark));
   std::vector<Value> fields;
   fields.reserve(type.fields.size());
   for (const StructField& field : type.fields) {
     if (const auto* own = std::ranges::find(given, field.name, &Entry::key); own != given.end()) {
-      fields.push_back(decoded_as(own->value, field.type));
+      fields.push_back(decoded_as(own->value, field.type, {}, mark));
       continue;
     }
     const std::string_view path = field.source.empty() ? field.name : field.source;
     const size_t dot = path.find('.');
     const Value& outer = json[path.substr(0, dot)];
-    fields.push_back(decoded_as(dot == std::string_view::npos ? outer : outer[path.substr(dot + 1)], field.type));
+    fields.push_back(
+        decoded_as(dot == std::string_view::npos ? outer : outer[path.substr(dot + 1)], field.type, {}, mark));
   }
-  return typed(type, Value::seq(std::move(fields)));
+  return typed(type, Value::seq(std::move(fields)).marked(mark));
 }
 
-Value decoded_collection(const Value& json, const GoType& type) {
-  if (json.is_null()) return typed(type, {});
+Value decoded_collection(const Value& json, const GoType& type, Mark mark) {
+  if (json.is_null()) return typed(type, Value().marked(mark));
   if (type.kind == GoType::Kind::kSlice) {
     std::vector<Value> items;
     items.reserve(json.items().size());
-    for (const Value& item : json.items()) items.push_back(decoded_as(item, type.element));
-    return typed(type, Value::seq(std::move(items)));
+    for (const Value& item : json.items()) items.push_back(decoded_as(item, type.element, {}, mark));
+    return typed(type, Value::seq(std::move(items)).marked(mark));
   }
   std::vector<Entry> entries;
   entries.reserve(json.entries().size());
-  for (const Entry& entry : json.entries()) entries.push_back({entry.key, decoded_as(entry.value, type.element)});
-  return typed(type, Value::map(std::move(entries)));
+  for (const Entry& entry : json.entries())
+    entries.push_back({entry.key, decoded_as(entry.value, type.element, {}, mark)});
+  return typed(type, Value::map(std::move(entries)).marked(mark));
 }
 
 }  // namespace
@@ -277,23 +279,25 @@ Value decoded(const Value& data, Numbers numbers) {
   return dict(std::move(entries)).marked(data.mark());
 }
 
-Value decoded_as(const Value& json, const GoType* type, std::initializer_list<Entry> given) {
-  if (type == nullptr) return decoded(json, Numbers::kAsWritten);
-  if (json.is_foreign() || !json.is_known()) return json;
+Value decoded_as(const Value& json, const GoType* type, std::initializer_list<Entry> given, Mark mark) {
+  if (type == nullptr) return decoded(json, Numbers::kAsWritten).marked(mark);
+  if (json.is_foreign() || !json.is_known()) return json.marked(mark);
   switch (type->kind) {
-    case GoType::Kind::kBool: return json.is_bool() ? json : Value::boolean(false);
-    case GoType::Kind::kString: return json.is_text() ? json : empty_text();
+    case GoType::Kind::kBool: return (json.is_bool() ? json : Value::boolean(false)).marked(mark);
+    case GoType::Kind::kString: return (json.is_text() ? json : empty_text()).marked(mark);
     case GoType::Kind::kInt:
     case GoType::Kind::kUint: {
       const bool is_large = json.kind() == Value::Kind::kDecimal;
       const Value number =
           Value::integer(is_large ? static_cast<int64_t>(number_from<uint64_t>(json.as_decimal()).value_or(0))
-                                  : integer_or_zero(json));
+                                  : integer_or_zero(json))
+              .marked(mark);
       return type == &kIntType ? number : typed(*type, number);
     }
-    case GoType::Kind::kStruct: return decoded_struct(json, *type, given);
+    case GoType::Kind::kStruct: return decoded_struct(json, *type, given, mark);
     default:
-      return type == &kDictType && json.is_map() ? decoded(json, Numbers::kAsWritten) : decoded_collection(json, *type);
+      return type == &kDictType && json.is_map() ? decoded(json, Numbers::kAsWritten).marked(mark)
+                                                 : decoded_collection(json, *type, mark);
   }
 }
 

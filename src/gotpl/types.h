@@ -134,7 +134,8 @@ enum class Numbers { kAsParsed, kFloats, kAsWritten };
 /// Plain data as Go's decoders put it into an `interface{}`. It keeps the marks.
 Value decoded(const Value& data, Numbers numbers);
 /// A server's JSON as Go decodes it into `type`. A null `type` is `interface{}`, with numbers as they were written.
-/// The fields of a struct that are `given` take the place of those in `json`.
-Value decoded_as(const Value& json, const GoType* type, std::initializer_list<Entry> given = {});
+/// The fields of a struct that are `given` take the place of those in `json`. Each part gets `mark` as it is made,
+/// which saves the copy that marking the result would take.
+Value decoded_as(const Value& json, const GoType* type, std::initializer_list<Entry> given = {}, Mark mark = {});
 
 }  // namespace inlay::gotpl

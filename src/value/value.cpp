@@ -231,7 +231,13 @@ Value Value::marked(Mark mark) const {
   const bool covered = (mark_ | mark) == mark_;
   const bool would_cover_secret_runs = is_text() && !mark.secret() && has_secret();
   if (covered || would_cover_secret_runs) return *this;
-  return marked(mark, [&](const Value& part) { return part.marked(mark); });
+  const auto is_covered = [&](const Value& part) { return (part.mark_ | mark) == part.mark_; };
+  const bool has_parts_to_mark = is_foreign() || (is_seq() && !std::ranges::all_of(items(), is_covered)) ||
+                                 (is_map() && !std::ranges::all_of(entries(), is_covered, &Entry::value));
+  if (has_parts_to_mark) return marked(mark, [&](const Value& part) { return part.marked(mark); });
+  Value result = *this;
+  result.mark_ |= mark;
+  return result;
 }
 
 Value Value::marked(Mark mark, FunctionRef<Value(const Value&)> mark_part) const {

@@ -52,8 +52,11 @@ class Consul:
 
 
 @contextlib.contextmanager
-def consul_agent(acls=False, tls=False, port=None, connect=False):
-    """With `tls` it has a CA of its own, in `.certificates`, and demands a client certificate. `port` is the API's."""
+def consul_agent(acls=False, tls=False, port=None, connect=False, dev=True):
+    """With `tls` it has a CA of its own, in `.certificates`, and demands a client certificate. `port` is the API's.
+
+    Without `dev` it starts more slowly, and answers as in production, with JSON that is not indented.
+    """
     api, serf, rpc = free_ports(3)
     api = port or api
     with tempfile.TemporaryDirectory(prefix="consul-") as name:
@@ -77,7 +80,8 @@ def consul_agent(acls=False, tls=False, port=None, connect=False):
             config |= {"ca_file": keys.ca, "cert_file": keys.server, "key_file": keys.server_key}
             config["verify_incoming_https"] = True
         (folder / "agent.json").write_text(json.dumps(config, default=str))
-        command = [program("consul"), "agent", "-dev", "-config-file", folder / "agent.json"]
+        mode = ["-dev"] if dev else ["-server", "-bootstrap", "-data-dir", folder / "data"]
+        command = [program("consul"), "agent", *mode, "-config-file", folder / "agent.json"]
         with running(command, folder / "agent.log") as process:
             agent.process = process
             wait_until(lambda: agent.put("ready", "yes"), "Consul to elect a leader")

@@ -127,7 +127,7 @@ std::string_view status_of(const Value& checks) {
 }
 
 /// Most checks have no definition, and all those share one.
-Value checks_of(const Value& entry, const Value& no_definition) {
+Value checks_of(const Value& entry, const Value& no_definition, Mark mark) {
   std::vector<Value> checks;
   for (const Value& check : items_or_none(entry["Checks"])) {
     const Value& own = check["Definition"];
@@ -139,12 +139,11 @@ Value checks_of(const Value& entry, const Value& no_definition) {
           definition = sources::with_entry(definition, std::string(duration.name), Value::text("0s"));
       }
     }
-    checks.push_back(decoded_as(check, &kCheckType, {{"Definition", definition}}));
+    checks.push_back(decoded_as(check, &kCheckType, {{"Definition", definition}}, mark));
   }
-  return typed(kChecksType, Value::seq(std::move(checks)));
+  return typed(kChecksType, Value::seq(std::move(checks)).marked(mark));
 }
 
-/// Each instance gets `mark` as soon as it is made, so that no second copy of them all is needed.
 Value instances_of(const Value& entries, const Reference& service, Mark mark) {
   const std::string wanted = service.params.contains("status") ? service.params.at("status") : "passing";
   const Value zero = Value::text("0s");
@@ -154,7 +153,7 @@ Value instances_of(const Value& entries, const Reference& service, Mark mark) {
           .marked(mark);
   std::vector<Value> instances;
   for (const Value& entry : entries.items()) {
-    const Value checks = checks_of(entry, no_definition);
+    const Value checks = checks_of(entry, no_definition, mark);
     const std::string_view status = status_of(checks);
     if (wanted.find("any") == std::string::npos && (status.empty() || wanted.find(status) == std::string::npos))
       continue;
@@ -164,8 +163,8 @@ Value instances_of(const Value& entries, const Reference& service, Mark mark) {
                    {{"Address", text_or_empty(own_address).empty() ? entry["Node"]["Address"] : own_address},
                     {"Tags", sorted_texts(entry["Service"]["Tags"])},
                     {"Checks", checks},
-                    {"Status", Value::text(status)}})
-            .marked(mark));
+                    {"Status", Value::text(status)}},
+                   mark));
   }
   return typed(kInstancesType, Value::seq(std::move(instances)));
 }
