@@ -22,7 +22,7 @@ endif()
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow=local -Wno-missing-field-initializers -Wno-restrict
                     -fstack-protector-strong $<$<BOOL:${INLAY_WERROR}>:-Werror>)
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
-add_link_options(LINKER:--as-needed,-z,relro,-z,now)
+add_link_options(LINKER:--as-needed,--gc-sections,-z,pack-relative-relocs,-z,relro,-z,now)
 if(INLAY_SANITIZE)
   add_compile_options(-fsanitize=${INLAY_SANITIZE} -fno-sanitize-recover=all -O1 -g1 -w)
   if(INLAY_SANITIZE STREQUAL thread)

@@ -45,7 +45,7 @@ def sops_rows(folder: Path) -> Iterator[Row]:
 
 
 def set_row(folder: Path) -> Row:
-        """The trace says how long the read-back takes."""
+    """The trace says how long the read-back takes."""
     key = age_key(folder / "set.key")
     env = {"SOPS_AGE_KEY_FILE": key.identity, "HOME": folder}
     (folder / "large.yaml").write_text("".join(f"key_{number}: password-{number}\n" for number in range(SOPS_VALUES)))
