@@ -4,6 +4,7 @@
 #include <array>
 #include <list>
 #include <optional>
+#include <thread>
 
 #include "base/error.h"
 #include "base/strings.h"
@@ -20,6 +21,7 @@ using std::chrono::steady_clock;
 constexpr std::chrono::seconds kLongestBackOff(8);
 constexpr int kMostRedirects = 5;
 constexpr size_t kMostIdleHandles = 2;
+constexpr size_t kManyTransfers = 50;
 /// After a Vault leader steps down, its nodes redirect to one another for 10 seconds.
 constexpr std::chrono::seconds kElectionTime(15);
 
@@ -68,7 +70,10 @@ class RequestBatch {
       const milliseconds idle = start_those_due();
       int running = 0;
       curl().multi_perform(multi_, &running);
-      if (collect() || slots_.empty()) continue;
+      const bool has_collected = collect();
+      // libcurl looks at every transfer in each pass, so with many of them it pays to let a few answers gather.
+      if (slots_.size() >= kManyTransfers) std::this_thread::sleep_for(milliseconds(2));
+      if (has_collected || slots_.empty()) continue;
       curl_waitfd interrupted{interruption, CURL_WAIT_POLLIN, 0};
       curl().multi_poll(multi_, &interrupted, interruption < 0 ? 0 : 1, static_cast<int>(idle.count()), nullptr);
       if (interrupted.revents != 0) give_up();
