@@ -156,9 +156,11 @@ def many_keys(folder: Path) -> Row:
         start = time.perf_counter()
         finished = subject.wait_for("first")
         theirs = Cost(time.perf_counter() - start, subject.megabytes())
-        peer = f"`vault agent` ({subject.connections()} connections{'' if finished else '; given up on, with no file'})"
+        peer = (
+            f"`vault agent` (connections: {subject.connections()}{'' if finished else '; given up on, with no file'})"
+        )
     return Row(
-        work=f"`watch` on {KEYS:,} Consul keys, until ready ({most_connections} connections; "
+        work=f"`watch` on {KEYS:,} Consul keys, until ready (connections: {most_connections}; "
         f"{growth:+.1f} MB over the last nine tenths of {CHANGES:,} changes)",
         peer=peer,
         ours=ours,
