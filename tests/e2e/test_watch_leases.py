@@ -108,6 +108,16 @@ def test_sighup_keeps_the_login_and_its_leases(inlay, postgres, watch, role, app
     wait_until(lambda: postgres.users(role) == [], "the lease to end with its token")
 
 
+def test_a_file_that_a_reload_cannot_replace_keeps_its_lease(inlay, vault, postgres, watch, role):
+    postgres.serve(vault, role, ttl="4s", max_ttl="1h")
+    watcher = watch(file_block("a", f'vault_issue("database/creds/{role}").username'))
+    inlay.write("inlay.hcl", file_block("a", f'vault_issue("database/creds/{role}-typo").username'))
+    watcher.reload()
+    watcher.logs("problem")
+    watcher.renews()
+    assert postgres.users(role) == [watcher.read("a")]
+
+
 def test_a_token_is_renewed_with_no_lease_to_prompt_it(vault, watch):
     vault.put("secret/leases/renewed", {"k": "one"})
     env = vault.env | {"VAULT_TOKEN": (token := vault.token_with(RULES, period="10s"))}

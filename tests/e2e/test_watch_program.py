@@ -136,6 +136,37 @@ def test_a_files_lease_that_ends_restarts_it_with_the_same_credential_in_both_pl
     assert first[1] == first[2] != second[1] == second[2]
 
 
+def test_a_program_that_restarts_with_its_old_values_keeps_their_lease(inlay, vault, postgres, watch, seen, role):
+    def blocks(name):
+        values = f'env = {{ V = vault_issue("database/creds/{name}").username }}'
+        return f'file "/b" {{ source = "b.txt" }}\nexec {{ {values} }}\n'
+
+    postgres.serve(vault, role, ttl="4s", max_ttl="1h")
+    inlay.write("b.txt", "one")
+    watcher = watch(blocks(role), flags=PROGRAM)
+    seen(1)
+    inlay.write("inlay.hcl", blocks(f"{role}-typo"))
+    watcher.reload()
+    watcher.logs("problem")
+    inlay.write("b.txt", "two")
+    user = seen(2)[1][1]
+    watcher.renews()
+    assert postgres.users(role) == [user]
+
+
+def test_a_program_is_not_stopped_for_a_lease_that_it_never_had(vault, consul, postgres, watch, seen, key, role):
+    short = uuid.uuid4().hex[:8]
+    postgres.serve(vault, short, ttl="3s", max_ttl="3s")
+    consul.put(key, role)
+    user = f'vault_issue("database/creds/${{consul_key("{key}")}}").username'
+    watcher = watch(flags=["-on-change", "none", "-export", f"V={user}", *PROGRAM])
+    seen(1)
+    consul.put(key, short)
+    first = watcher.until(lambda: postgres.users(short), "a short lease")[0]
+    watcher.until(lambda: first not in postgres.users(short), "its end")
+    assert watcher.process.poll() is None
+
+
 @pytest.mark.parametrize("flags", [["-on-change", "none", "-on-expiry", "restart"], ["-splay", "1000h"]])
 def test_a_lease_that_has_left_the_values_is_renewed_until_the_program_is_restarted_for_its_end(
     vault, consul, postgres, watch, seen, key, role, flags

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import signal
+import time
 import urllib.error
 import urllib.request
 import uuid
@@ -70,6 +71,13 @@ class Watcher:
     def metric(self, name):
         rows = dict(line.split() for line in self.get("/metrics")[1].splitlines() if not line.startswith("#"))
         return int(rows[f"inlay_{name}"]) if f"inlay_{name}" in rows else None
+
+    def renews(self):
+        """Waits until the lease that ends first has outlived the end that it has now."""
+        end = self.metric("next_expiry_timestamp_seconds")
+        assert end
+        self.until(lambda: time.time() > end + 1, "the lease's first end")
+        assert self.metric("next_expiry_timestamp_seconds") > end
 
     def reload(self):
         self.process.send_signal(signal.SIGHUP)

@@ -44,6 +44,9 @@ void WatchPlanner::on(const Reloaded& event) {
       outdated.push_back(reference);
   }
   for (const Reference& reference : outdated) forget(reference);
+  for (const auto& [reference, held] : answers_.all()) {
+    if (held.answer() != nullptr) issues_before_reload_.insert(reference);
+  }
   leases_.keep_tokens_of(event.kept_clusters);
   adopt(event.policy);
 }
@@ -94,6 +97,11 @@ void WatchPlanner::withdraw_from_program(const Reference& reference) {
   program_.hurry(ends);
 }
 
+bool WatchPlanner::may_reach_program(const Reference& reference) const {
+  const bool gets_more_values = !program_.has_started() || policy_.program->on_expiry != Reaction::kStop;
+  return gets_more_values || reference.effect != Effect::kIssue || program_issues_.contains(reference);
+}
+
 void WatchPlanner::on(const AnswersKnown& event) {
   for (const auto& [reference, result] : event.results) {
     answers_.use(reference, {});
@@ -142,6 +150,8 @@ void WatchPlanner::on(const PathsChanged& event) {
 
 void WatchPlanner::on(const OutputsDelivered& event) {
   const bool is_first = outputs_.take(event);
+  const auto is_offer = [](const OutputResult& one) { return one.name == kProgramOutput && one.is_complete(); };
+  if (std::ranges::any_of(event.results, is_offer)) offered_issues_ = inputs_.issues_of(kProgramOutput);
   commands_.owe(event.commands, is_first);
   program_.take(event);
   owe_save();
@@ -175,7 +185,11 @@ void WatchPlanner::plan_leases(WatchActions& actions) {
   const std::vector<LeasePlan::Spent> spent = leases_.plan(actions);
   for (const auto& [reference, expiry] : spent) {
     const InputIndex::Users& users = inputs_.users_of(reference);
-    users.contains(kProgramOutput) ? program_.note_spent(reference, expiry.ends) : withdraw_from_program(reference);
+    if (!users.contains(kProgramOutput)) {
+      withdraw_from_program(reference);
+    } else if (may_reach_program(reference)) {
+      program_.note_spent(reference, expiry.ends);
+    }
     if (users.empty() && !outputs_.is_working()) {
       forget(reference);
     } else if (replaces_leases()) {
@@ -203,8 +217,11 @@ void WatchPlanner::plan_upkeep(WatchActions& actions) {
   }
   // An output that is on its way may be about to use what another has let go of.
   if (outputs_.any_on_its_way()) return;
+  if (outputs_.all_are_placed()) {
+    for (const Reference& reference : std::exchange(issues_before_reload_, {})) inputs_.check_use(reference);
+  }
   for (const Reference& reference : inputs_.take_unused()) {
-    if (!program_issues_.contains(reference)) forget(reference);
+    if (!program_issues_.contains(reference) && !issues_before_reload_.contains(reference)) forget(reference);
   }
   if (!policy_.follows_changes) return;
   if (auto paths = inputs_.take_new_paths()) actions.emplace_back(WatchPaths{*std::move(paths)});
@@ -229,7 +246,7 @@ void WatchPlanner::plan_program(WatchActions& actions) {
 
   const bool starts = control->step == ControlProgram::Step::kStart;
   if (!starts && control->step != ControlProgram::Step::kReload) return;
-  set_program_issues(inputs_.issues_of(kProgramOutput));
+  set_program_issues(offered_issues_);
   if (!circumstances.values_are_current) return;
   // A program that is signalled takes a while to change over, so its old issues stay until the next time.
   std::vector<IssuedAnswer> ending = std::exchange(handed_back_, std::exchange(retired_, {}));

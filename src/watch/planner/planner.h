@@ -119,6 +119,8 @@ class WatchPlanner {
   void set_program_issues(ReferenceSet issues);
   /// Treats an issue that the program still has, and that nothing will replace, as a lease that can go no further.
   void withdraw_from_program(const Reference& reference);
+  /// A program that is never restarted or signalled has only the issues that it started with.
+  bool may_reach_program(const Reference& reference) const;
   void owe_save();
   void begin_stop(EndCause cause);
 
@@ -142,6 +144,10 @@ class WatchPlanner {
   std::map<uint64_t, uint64_t> tokens_of_readings_;
   /// The issues among the values that the running program was given. They are renewed even if no output uses them.
   ReferenceSet program_issues_;
+  /// The issues among the values that the program gets at its next start or signal.
+  ReferenceSet offered_issues_;
+  /// Old files and values may hold these, so they are renewed until every output of the new configuration is in place.
+  ReferenceSet issues_before_reload_;
   /// The issues that were replaced since the program last got its values, and those that it had before that.
   std::vector<IssuedAnswer> retired_;
   std::vector<IssuedAnswer> handed_back_;
