@@ -166,8 +166,12 @@ def test_a_failed_reload_is_tried_until_it_works_and_reported_once(inlay, watch)
     assert [len(watcher.events(name)) for name in ("created", "problem", "ran")] == [1, 1, 1]
 
 
-def test_a_kill_leaves_no_candidate_and_no_new_folder(inlay, watch):
-    validate = 'validate = ["sh", "-c", "test -s $0 && kill -9 $PPID", "%s"]'
+SIGNAL_EVERY_CHILD = "trap '' USR1; kill -USR1 $(grep -lsx PPid:.$PPID /proc/[0-9]*/status | cut -d/ -f3) &&"
+
+
+@pytest.mark.parametrize("first", ["", SIGNAL_EVERY_CHILD])
+def test_a_kill_leaves_no_candidate_and_no_new_folder(inlay, watch, first):
+    validate = f'validate = ["sh", "-c", "{first} test -s $0 && kill -9 $PPID", "%s"]'
     assert watch(file_block("new/a", '"x"', validate), ready=False).process.wait(90) == -9
     wait_until(lambda: not list(inlay.folder.rglob("new")), "the cleanup")
 
