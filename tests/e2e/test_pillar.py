@@ -94,12 +94,21 @@ def test_match_names_a_matcher_and_grains_may_be_salt_calls_output(inlay, matche
 @pytest.mark.parametrize(
     "grains",
     [
-        {"web1": {"os": "Debian"}},
+        {"web1": {"id": "web1", "os": "Debian"}},
         {"db1": {"id": "db1", "os": "Arch"}, "web1": {"id": "web1", "os": "Debian"}, "web2": "Minion did not return."},
     ],
 )
 def test_grains_may_be_what_a_master_prints(inlay, grains):
     files = {"top.sls": "base: {'G@os:Debian': [a]}", "a.sls": "a: 1"}
+    inlay.write("g.json", json.dumps(grains))
+    assert pillar(inlay, files, "-grains", "g.json") == {"a": 1}
+
+
+@pytest.mark.parametrize(
+    "grains", [{"web1": {"role": "cache"}}, {"id": "web1", "web1": {"role": "cache"}, "docker": {"id": "docker"}}]
+)
+def test_a_grain_that_is_a_map_is_not_taken_for_a_minion(inlay, grains):
+    files = {"top.sls": "base: {'G@web1:role:cache': [a]}", "a.sls": "a: 1"}
     inlay.write("g.json", json.dumps(grains))
     assert pillar(inlay, files, "-grains", "g.json") == {"a": 1}
 

@@ -278,10 +278,11 @@ std::optional<Data> read_grains(Stack& stack, const Layer& layer) {
   const auto minions = grains->members();
   if (minions.size() == 1 && minions.front().key.text() == "local" && minions.front().value.is_map())
     return minions.front().value;
-  const auto is_minion = [&](const vars::Member& one) {
-    return one.value.is_map() && (has_own_id(one) || (minions.size() == 1 && one.key.text() == stack.host().name));
+  const auto is_minion = [](const vars::Member& one) {
+    return one.value.is_map() ? has_own_id(one) : one.value.text().starts_with("Minion did not return");
   };
-  if (!std::ranges::any_of(minions, is_minion)) return grains;
+  const std::optional<Data> id = grains->find("id");
+  if ((id && !id->is_map()) || !std::ranges::any_of(minions, is_minion)) return grains;
   // A master prints each minion's grains under its id.
   if (const std::optional<Data> own = grains->find(stack.host().name); own && own->is_map()) return own;
   throw Error({.summary = "the grains are those of other minions",
