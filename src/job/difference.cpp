@@ -215,6 +215,11 @@ class Differ {
     return hides_ ? credentials_.redact_if_held(text) : std::string(text);
   }
 
+  /// A credential's name hides even a reference or a switch, and those are no secrets.
+  bool holds_clear_secret(std::string_view name, std::string_view text) const {
+    return without_open_credentials(text) != text || !find_clear_secrets(name, text).empty();
+  }
+
   std::string without_clear(std::string_view name, std::string_view text) const {
     return hides_ ? with_clear_secrets_hidden(name, text) : std::string(text);
   }
@@ -266,7 +271,8 @@ class Differ {
     const bool is_credential = hides_ && (place.free_form || is_free_form_field(name)) && names_credential(name);
     const std::string without_secrets = shown(after);
     std::string after_shown = readable(without_open_credentials(without_secrets));
-    if (is_credential && !after.empty() && after_shown == after) after_shown = kHidden;
+    const bool is_hidden_by_name = is_credential && !after.empty() && after_shown == after;
+    if (is_hidden_by_name) after_shown = kHidden;
     const std::string after_printed = without_clear(name_of_value(object, name, "New"), after_shown);
     Difference node{.kind = Difference::Kind::kField,
                     .change = change_of(diff),
@@ -275,7 +281,8 @@ class Differ {
                     .after = in_quotes(after_printed),
                     .notes = annotations(diff),
                     .delivers = after_shown != after};
-    if (after_printed != readable(without_secrets)) node.notes.emplace_back(kInTheClear);
+    if (is_hidden_by_name ? holds_clear_secret(name, after) : after_printed != readable(without_secrets))
+      node.notes.emplace_back(kInTheClear);
     place.free_form = place.free_form || is_free_form_field(name) || delivering_.contains(name) ||
                       (credentials_.has_secrets() && is_list_field(name));
     const bool may_be_secret = place.free_form || node.delivers || !is_count_or_switch(before);
@@ -332,7 +339,9 @@ class Differ {
         line.delivers = has_stand_in(now) || now != new_lines[edit.index];
         const bool is_hidden_by_guess = !line.delivers && line.name.find(kHidden) != std::string::npos &&
                                         now.find(kHidden) == std::string_view::npos;
-        if (is_hidden_by_guess && line.change == Change::kAdded) line.notes.emplace_back(kInTheClear);
+        const bool is_hidden_by_name = without_credential(std::string(now)) != now;
+        if (is_hidden_by_guess && line.change == Change::kAdded && (!is_hidden_by_name || holds_clear_secret("", now)))
+          line.notes.emplace_back(kInTheClear);
       }
       adopt(node, std::move(line));
     }

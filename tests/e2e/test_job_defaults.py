@@ -302,6 +302,14 @@ def test_a_plan_hides_variables_and_entries_that_are_named_as_credentials(job, o
     assert new in job.plan(*flags, "-reveal", status=1).out
 
 
+def test_a_plan_does_not_call_a_reference_or_a_switch_a_secret_in_the_clear(job):
+    task = 'env {\nDB_PASSWORD = "${NOMAD_META_pw}"\nVAULT_TOKEN = "/run/token"\nUSE_TOKEN = "true"\n}\n'
+    job.write(task + file_template("a", "SMTP_PASSWORD=$SMTP\nDB_PASSWORD=kT9x2LmQ7vWp\n"))
+    noted = [line for line in job.plan("-verbose", status=1).out.splitlines() if "in the clear in the job" in line]
+    assert len(noted) == 1
+    assert "DB_PASSWORD=(sensitive)" in noted[0]
+
+
 def test_a_plan_hides_a_credential_in_a_list_that_changes_or_goes(job):
     lists = 'service {\nprovider = "nomad"\ntags = ["pw=${var.db_password}"]\n}\n'
     lists += 'action "a" {\ncommand = "/bin/echo"\nargs = ["-p${var.db_password}"]\n}'
