@@ -38,11 +38,39 @@ size_t end_of_toml_string(const SourcePtr& source, size_t at) {
   return closer.size() == 1 ? at + 1 : std::min(text.find_first_not_of(closer[0], at), text.size());
 }
 
+/// Gives the offset after the number, date or switch that starts at `at`. The library sees no string inside one.
+size_t end_of_bare_value(const SourcePtr& source, size_t at) {
+  const std::string_view text = source->text();
+  const size_t end = std::min(text.find_first_of(" \t\r\n]},#", at + 1), text.size());
+  for (; at < end; ++at) {
+    if (is_beyond_ascii(text, at)) refuse_toml(Range::of(source, at, at));
+  }
+  return end;
+}
+
+/// Follows the punctuation of a document, to tell a key from a value.
+class TomlPlace {
+ public:
+  bool is_value() const { return is_value_; }
+
+  void pass(char c) {
+    if (c == '{' || (c == '[' && is_value_)) open_.push_back(c);
+    if ((c == '}' || c == ']') && !open_.empty()) open_.pop_back();
+    if (c == '=' || c == '}') is_value_ = true;
+    if (c == '{' || c == ',' || (c == '\n' && open_.empty())) is_value_ = open_.ends_with('[');
+  }
+
+ private:
+  std::string open_;
+  bool is_value_ = false;
+};
+
 /// Refuses what the library does not survive: a key of very many parts overflows its stack, and its behaviour is
 /// undefined for a character beyond ASCII where it expects white space.
 void screen_toml(const SourcePtr& source) {
   const std::string_view text = source->text();
   ItemCount items;
+  TomlPlace place;
   size_t dots = 0;
   for (size_t at = 0; at < text.size();) {
     const char c = text[at];
@@ -51,7 +79,15 @@ void screen_toml(const SourcePtr& source) {
     if (c == ',' || c == '=' || c == '\n') dots = 0;
     if (c == '.' && ++dots >= kMostTomlKeyParts)
       refuse_past_limit("a TOML key has too many parts", kMostTomlKeyParts, "parts", Range::of(source, at, at));
-    at = c == '#' ? text.find('\n', at) : c == '"' || c == '\'' ? end_of_toml_string(source, at) : at + 1;
+    place.pass(c);
+    if (c == '#') {
+      at = text.find('\n', at);
+    } else if (c == '"' || c == '\'') {
+      at = end_of_toml_string(source, at);
+    } else {
+      const bool is_punctuation = std::string_view(" \t\r\n[]{},=").find(c) != std::string_view::npos;
+      at = place.is_value() && !is_punctuation ? end_of_bare_value(source, at) : at + 1;
+    }
   }
 }
 
