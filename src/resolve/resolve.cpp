@@ -18,6 +18,9 @@
 namespace inlay::resolve {
 namespace {
 
+/// A loop that never ends would otherwise ask a server for millions of values.
+constexpr size_t kMostReferencesInRound = 200'000;
+
 /// The references of a round that go to one source.
 struct SourceBatch {
   std::vector<Reference> references;
@@ -117,6 +120,8 @@ class Resolver::Round final : public Reader {
     const auto result = run_.results_.find(fetched);
     if (result == run_.results_.end()) {
       (reference.effect == Effect::kIssue ? issues_ : reads_).try_emplace(std::move(fetched), site);
+      if (reads_.size() + issues_.size() > kMostReferencesInRound)
+        refuse_past_limit("too many values are read at once", kMostReferencesInRound, "reads", site.where);
       return Value::pending();
     }
     const SourceAnswer* answer = std::get_if<SourceAnswer>(&result->second);
