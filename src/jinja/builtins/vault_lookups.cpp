@@ -48,7 +48,8 @@ VaultReply read_vault_reply(const BuiltinCall& call, std::string_view path, cons
                             const Object& connection) {
   VaultReply reply{look(read_vault(call, path, {}, options, connection))};
   reply.whole = look(read_vault(call, path, {}, options, connection, AnswerView::kRaw)).table();
-  const Object data = reply.whole.find("data")->unobserved();
+  const Slot* given = reply.whole.find("data");
+  const Object data = given != nullptr ? given->unobserved() : reply.fields;
   const Slot* metadata = data.table().find("metadata");
   const bool is_versioned =
       metadata != nullptr && data.table().find("data") != nullptr && path.find("/data/") != std::string_view::npos;
