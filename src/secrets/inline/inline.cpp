@@ -196,6 +196,8 @@ class InlineFile final : public EncryptedFile {
   /// Gives `text` back once each message is found in it again, and it parses if the file did.
   std::string proved(std::string text, const std::vector<WrittenValue>& written) {
     text = readable(std::move(text));
+    // A message that moves onto one line can take the file's only LFs with it.
+    if (has_cr_line_ends(text)) refuse_cr_line_ends(*make_source(context().name, text, Secrecy::kSecret));
     require_messages(text, context().name, written);
     if (parse_if_data(text_)) parse(text);
     return text;
