@@ -19,7 +19,8 @@ constexpr size_t kLongestRegex = size_t{1} << 20;
 constexpr size_t kMostRegexGroups = 1000;
 
 /// RE2 tells a group that took no part by a null pointer, so an empty text needs one that is not.
-re2::StringPiece piece_of(std::string_view text) { return {text.empty() ? "" : text.data(), text.size()}; }
+/// A match lies inside `text` even if that is empty, so callers may compare their addresses.
+re2::StringPiece piece_of(std::string_view text) { return {text.data() == nullptr ? "" : text.data(), text.size()}; }
 
 /// Go also takes `(?<name>...)`, which RE2 learned only in 2023.
 std::string with_python_group_names(std::string_view pattern) {
