@@ -38,7 +38,7 @@ bool has_known_shape(const Value& value, job::Delivery delivery) {
   return !value.as_unknown().opaque() && std::ranges::all_of(pieces_of(value), [&](const auto& piece) {
     const Placeholder* call = std::get_if<Placeholder>(&piece);
     if (call == nullptr || job::cluster_reads(call->reference, delivery)) return true;
-    if (!call->mark.secret()) return false;
+    if (!call->mark.secret() || call->reference.source.empty()) return false;
     if (!call->path.empty()) return true;
     const sources::AnswerShape shape = sources::kind_of(call->reference).mock.shape;
     return shape == sources::AnswerShape::kText || shape == sources::AnswerShape::kTextOrJson;

@@ -23,8 +23,7 @@ void add_cluster_reads(const Value& value, job::Delivery delivery, std::vector<P
   } else if (value.is_unknown()) {
     for (const auto& part : outline_of(value)) {
       const Placeholder* call = std::get_if<Placeholder>(&part);
-      if (call != nullptr && !call->reference.source.empty() && job::cluster_reads(call->reference, delivery))
-        reads.push_back(*call);
+      if (call != nullptr && job::cluster_reads(call->reference, delivery)) reads.push_back(*call);
     }
   }
 }

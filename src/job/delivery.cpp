@@ -10,6 +10,8 @@ std::string_view name_of(Delivery delivery) {
 }
 
 bool cluster_reads(const Reference& reference, Delivery delivery) {
+  // A value that was computed from unknown ones has no source.
+  if (reference.source.empty()) return false;
   const sources::Kind& kind = sources::kind_of(reference);
   const bool is_secret = kind.function.marking == call::Marking::kSecretAnswer;
   return kind.cluster_read != nullptr &&

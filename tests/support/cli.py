@@ -3,11 +3,14 @@
 import dataclasses
 import json
 import re
+import signal
 import subprocess
 
 import pytest
 
 from support.programs import INLAY, ROOT, clean_environment, refuse_internal_error
+
+CRASHES = {signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL}
 
 
 @dataclasses.dataclass
@@ -45,7 +48,7 @@ class Inlay:
         self.env = {"HOME": self.home}
 
     def __call__(self, *arguments, status=0, stdin=b"", env=None, timeout=180):
-        """Checks the exit status, unless `status` is None."""
+        """Checks the exit status. With None for `status`, any will do but that of a crash."""
         process = subprocess.run(
             [INLAY, *map(str, arguments)],
             input=stdin.encode() if isinstance(stdin, str) else stdin,
@@ -56,7 +59,8 @@ class Inlay:
             check=False,
         )
         result = Result(process.returncode, process.stdout, process.stderr)
-        assert status in (None, result.status), f"exit {result.status}\n{result.out[-4000:]}\n{result.err[-4000:]}"
+        is_expected = -result.status not in CRASHES if status is None else result.status == status
+        assert is_expected, f"exit {result.status}\n{result.out[-4000:]}\n{result.err[-4000:]}"
         return result
 
     def environment(self, extra=None):
