@@ -27,7 +27,8 @@ def test_every_command_has_help_with_an_example(inlay):
         ("job paln", "job plan"),
         ("run", "job run"),
         ("encrypt", "secret encrypt"),
-        ("secret view", None),
+        ("secret view", "secret decrypt"),
+        ("secret zzzzzz", None),
     ],
 )
 def test_a_mistyped_command_gets_a_suggestion(inlay, typed, meant):
