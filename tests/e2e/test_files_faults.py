@@ -9,7 +9,6 @@ import pytest
 
 from support.managed import file_block, mode_of, tree, with_secret
 from support.programs import INLAY, ROOT, skip
-from support.sanitizers import unsanitized
 
 OLD = {"a": b"password=old\n", "b": b"old\n", "gone": b"old\n"}
 NEW = {"a": b"password=hunter2\n", "b": b"new\n", "new/c": b"password=hunter2\n"}
@@ -155,7 +154,6 @@ def test_a_bind_mounted_file_is_refused_with_the_option_that_writes_it(inlay, si
     assert (tree(site.root), outer.read_text(), mode_of(outer)) == ({"b": b""}, "new", 0o600)
 
 
-@unsanitized
 def test_more_files_than_descriptors_are_staged(inlay, site):
     site.configure(file_block("/many", "content = each.key", for_each=[f"n{i}" for i in range(300)]))
     command = shlex.join(map(str, [INLAY, "apply", *site.flags]))
