@@ -12,7 +12,7 @@
 /// The flags and the `exec` block, which say how `exec` and `watch` run a program.
 namespace inlay::cli {
 
-/// Gives the flags of the program, under `title`.
+/// Gives the flags of the program.
 FlagGroup program_flags();
 /// `-gather` and `-poll`.
 FlagGroup following_flags();
