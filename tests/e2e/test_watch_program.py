@@ -154,17 +154,20 @@ def test_a_program_that_restarts_with_its_old_values_keeps_their_lease(inlay, va
     assert postgres.users(role) == [user]
 
 
-def test_a_program_is_not_stopped_for_a_lease_that_it_never_had(vault, consul, postgres, watch, seen, key, role):
+@pytest.mark.parametrize("on_expiry", ["stop", "restart", "signal"])
+def test_a_program_is_left_alone_at_the_end_of_a_lease_that_it_never_had(
+    vault, consul, postgres, watch, seen, key, role, on_expiry
+):
     short = uuid.uuid4().hex[:8]
     postgres.serve(vault, short, ttl="3s", max_ttl="3s")
     consul.put(key, role)
     user = f'vault_issue("database/creds/${{consul_key("{key}")}}").username'
-    watcher = watch(flags=["-on-change", "none", "-export", f"V={user}", *PROGRAM])
+    watcher = watch(flags=["-on-change", "none", "-on-expiry", on_expiry, "-export", f"V={user}", *PROGRAM])
     seen(1)
     consul.put(key, short)
     first = watcher.until(lambda: postgres.users(short), "a short lease")[0]
     watcher.until(lambda: first not in postgres.users(short), "its end")
-    assert watcher.process.poll() is None
+    assert (watcher.process.poll(), len(seen(1))) == (None, 1)
 
 
 @pytest.mark.parametrize("flags", [["-on-change", "none", "-on-expiry", "restart"], ["-splay", "1000h"]])

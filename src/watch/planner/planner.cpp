@@ -92,14 +92,9 @@ void WatchPlanner::withdraw_from_program(const Reference& reference) {
   const Time ends = leases_.end_of(reference);
   if (ends == kNever || program_issues_.erase(reference) == 0) return;
   inputs_.check_use(reference);
-  program_.note_spent(reference, ends);
+  program_.note_spent(reference, ends, LeaseHolding::kHeld);
   program_.note_replacement(reference, true);
   program_.hurry(ends);
-}
-
-bool WatchPlanner::may_reach_program(const Reference& reference) const {
-  const bool gets_more_values = !program_.has_started() || policy_.program->on_expiry != Reaction::kStop;
-  return gets_more_values || reference.effect != Effect::kIssue || program_issues_.contains(reference);
 }
 
 void WatchPlanner::on(const AnswersKnown& event) {
@@ -187,8 +182,9 @@ void WatchPlanner::plan_leases(WatchActions& actions) {
     const InputIndex::Users& users = inputs_.users_of(reference);
     if (!users.contains(kProgramOutput)) {
       withdraw_from_program(reference);
-    } else if (may_reach_program(reference)) {
-      program_.note_spent(reference, expiry.ends);
+    } else {
+      const bool is_held = reference.effect != Effect::kIssue || program_issues_.contains(reference);
+      program_.note_spent(reference, expiry.ends, is_held ? LeaseHolding::kHeld : LeaseHolding::kOffered);
     }
     if (users.empty() && !outputs_.is_working()) {
       forget(reference);

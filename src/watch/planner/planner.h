@@ -119,8 +119,6 @@ class WatchPlanner {
   void set_program_issues(ReferenceSet issues);
   /// Treats an issue that the program still has, and that nothing will replace, as a lease that can go no further.
   void withdraw_from_program(const Reference& reference);
-  /// A program that is never restarted or signalled has only the issues that it started with.
-  bool may_reach_program(const Reference& reference) const;
   void owe_save();
   void begin_stop(EndCause cause);
 

@@ -23,11 +23,11 @@ void ProgramPlan::hurry(Time ends) {
   if (react_at_ != kNever) schedule_reaction();
 }
 
-void ProgramPlan::note_spent(const Reference& reference, Time ends) {
+void ProgramPlan::note_spent(const Reference& reference, Time ends, LeaseHolding holding) {
   if (policy_.on_change != Reaction::kNone) return;
   const Duration left = std::max(ends - clock_.now, Duration());
   // If the program still has an earlier answer, the end of that one counts.
-  spent_.try_emplace(reference, SpentLease{ends, ends - std::min(policy_.stop_timeout, left / 3)});
+  spent_.try_emplace(reference, SpentLease{ends, ends - std::min(policy_.stop_timeout, left / 3), holding});
 }
 
 void ProgramPlan::note_replacement(const Reference& reference, bool has_succeeded) {
@@ -51,15 +51,21 @@ bool ProgramPlan::has_come(Time time) {
   return time <= clock_.now;
 }
 
+bool ProgramPlan::drop_replaced_leases() {
+  const bool held_one = std::ranges::any_of(spent_, [](const auto& spent) {
+    return spent.second.is_replaced && spent.second.holding == LeaseHolding::kHeld;
+  });
+  std::erase_if(spent_, [](const auto& spent) { return spent.second.is_replaced; });
+  return held_one;
+}
+
 /// A program that is to be stopped uses its lease for as long as it can. Any other runs on while new values cannot be
 /// had, until the lease ends.
 void ProgramPlan::look_at_leases(const Circumstances& circumstances) {
   const bool stops = policy_.on_expiry == Reaction::kStop;
-  if (!stops && circumstances.values_are_current &&
-      std::erase_if(spent_, [](const auto& spent) { return spent.second.is_replaced; }) > 0 && has_new_values_) {
-    schedule_reaction();
-  }
+  if (!stops && circumstances.values_are_current && drop_replaced_leases() && has_new_values_) schedule_reaction();
   for (const auto& [reference, spent] : spent_) {
+    if (spent.holding == LeaseHolding::kOffered) continue;
     const bool is_hopeless = spent.cannot_be_replaced || circumstances.values_fail;
     if (stops ? has_come(std::max(spent.stop_at, started_ + kPatience)) : is_hopeless && has_come(spent.ends)) {
       fatal_lease_ = reference;
@@ -80,6 +86,8 @@ std::optional<ControlProgram> ProgramPlan::react(const Circumstances& circumstan
 ControlProgram ProgramPlan::hand_over(ControlProgram::Step step) {
   has_new_values_ = false;
   react_at_ = kNever;
+  for (auto& [reference, spent] : spent_) spent.holding = LeaseHolding::kHeld;
+  if (!spent_.empty()) due_ = std::min(due_, clock_.now + kPatience);
   return {step, deadline_ != kNever};
 }
 
@@ -96,11 +104,9 @@ std::optional<ControlProgram> ProgramPlan::plan(const Circumstances& circumstanc
   if (phase_ == Phase::kWaiting) {
     if (must_stop_ || is_ending) phase_ = Phase::kEnded;
     if (has_ended() || !(has_started() || circumstances.may_start)) return std::nullopt;
-    if (circumstances.values_are_current)
-      std::erase_if(spent_, [](const auto& spent) { return spent.second.is_replaced; });
+    if (circumstances.values_are_current) drop_replaced_leases();
     phase_ = Phase::kRunning;
     started_ = clock_.now;
-    due_ = spent_.empty() ? kNever : clock_.now + kPatience;
     return hand_over(ControlProgram::Step::kStart);
   }
   if (phase_ == Phase::kRunning) {

@@ -10,6 +10,9 @@ namespace inlay::watch {
 /// What becomes of the program after a change, or at the end of a lease.
 enum class Reaction { kNone, kRestart, kSignal, kStop };
 
+/// Whether the program has a lease, or would get it only with its next start or signal.
+enum class LeaseHolding { kOffered, kHeld };
+
 struct ProgramPolicy {
   /// With any but `kNone`, the end of a lease counts as a change, and `on_expiry` does not matter.
   Reaction on_change = Reaction::kNone;
@@ -39,7 +42,7 @@ class ProgramPlan {
 
   void take(const OutputsDelivered& event);
   /// A lease among the program's values can be renewed no further.
-  void note_spent(const Reference& reference, Time ends);
+  void note_spent(const Reference& reference, Time ends, LeaseHolding holding);
   /// A try to replace a lease has ended.
   void note_replacement(const Reference& reference, bool has_succeeded);
   void note_renewed(const Reference& reference) { spent_.erase(reference); }
@@ -66,6 +69,7 @@ class ProgramPlan {
     Time ends;
     /// When a program that is to be stopped needs the rest of the lease for that.
     Time stop_at;
+    LeaseHolding holding;
     bool is_replaced = false;
     bool cannot_be_replaced = false;
   };
@@ -73,6 +77,8 @@ class ProgramPlan {
   /// Gives whether `time` has come. If it has not, the next call of `plan` is due by then.
   bool has_come(Time time);
   void schedule_reaction();
+  /// Gives whether the program held one of them.
+  bool drop_replaced_leases();
   void look_at_leases(const Circumstances& circumstances);
   std::optional<ControlProgram> react(const Circumstances& circumstances);
   ControlProgram hand_over(ControlProgram::Step step);
