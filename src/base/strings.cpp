@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/functional.h"
+
 namespace inlay {
 
 bool is_digits(std::string_view text) { return !text.empty() && std::ranges::all_of(text, is_digit); }
@@ -87,6 +89,15 @@ std::string percent_encoded(std::string_view text, std::string_view kept) {
     }
   }
   return encoded;
+}
+
+std::string shell_word(std::string_view text) {
+  const bool is_bare = !text.empty() && percent_encoded(text, "/._-@:=,+%") == text;
+  return is_bare ? std::string(text) : fmt::format("'{}'", replace_all(text, "'", R"('\'')"));
+}
+
+std::string shell_line(const std::vector<std::string>& words) {
+  return join(vector_of<std::string>(words, shell_word), " ");
 }
 
 std::string ascii_lower(std::string_view text) {

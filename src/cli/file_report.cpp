@@ -186,8 +186,8 @@ std::string text_of(const Report& report) {
   }
   for (const files::Reload& reload : report.plan.reloads) {
     if (report.applied && !report.ran(reload)) continue;
-    text +=
-        styled(Stream::kOut, Style::kCyan, report.applied ? "> ran " : "> run ") + printable(join(reload.command, " "));
+    text += styled(Stream::kOut, Style::kCyan, report.applied ? "> ran " : "> run ") +
+            printable(shell_line(reload.command));
     text += reload.owed ? " (owed from an earlier run)\n" : "\n";
   }
   return text + summary_of(report) + "\n";

@@ -59,7 +59,7 @@ std::optional<std::string> failure_of(const CommandRun& invocation) {
   }
   ::fcntl(output.get(), F_ADD_SEALS, F_SEAL_GROW);
   if (result.succeeded()) return std::nullopt;
-  std::string failure = join(invocation.argv, " ");
+  std::string failure = shell_line(invocation.argv);
   failure += result.timed_out ? " did not end in " + formats::duration_text(invocation.timeout)
                               : fmt::format(" exited with status {}", result.status);
   const std::string printed = end_of_output(output.get());

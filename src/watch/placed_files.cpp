@@ -289,7 +289,7 @@ CommandEnded PlacedFiles::run(const files::Argv& command) {
   } catch (const Error& error) {
     failure = error.first();
   }
-  if (!failure) log_.say({"ran", "ran " + join(command, " "), {{"command", list_of_texts(command)}}});
+  if (!failure) log_.say({"ran", "ran " + shell_line(command), {{"command", list_of_texts(command)}}});
   for (const std::string& path : reload.paths) settle_reload(path, command, !failure);
   return {command, std::move(failure)};
 }

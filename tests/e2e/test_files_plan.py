@@ -17,7 +17,7 @@ from support.programs import INLAY, wait_until
 def test_a_plan_writes_nothing_and_its_status_tells_of_changes(inlay, site):
     site.configure(file_block("/a", content="one\n", on_change=site.reload, validate=[*site.reload, "%s"]))
     assert site.plan().out == (
-        "+ create /a (mode 0644)\n@@ -0,0 +1 @@\n+one\n\n> run sh -c echo reloaded >> reloads\n"
+        "+ create /a (mode 0644)\n@@ -0,0 +1 @@\n+one\n\n> run sh -c 'echo reloaded >> reloads'\n"
         "Plan: 1 to create, 0 to update, 0 to remove, 0 unchanged.\n"
     )
     site.plan("-detailed-exitcode", status=2)

@@ -92,11 +92,6 @@ int textconv(const Arguments& arguments) {
   return 0;
 }
 
-std::string shell_word(std::string_view text) {
-  const bool is_bare = !text.empty() && percent_encoded(text, "/._-@:") == text;
-  return is_bare ? std::string(text) : fmt::format("'{}'", replace_all(text, "'", R"('\'')"));
-}
-
 /// Gives `inlay` if PATH finds this program by that name, which survives a move. Otherwise it gives the whole path.
 std::string own_command() {
   std::error_code ignored;
