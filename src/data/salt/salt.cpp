@@ -110,10 +110,18 @@ class Pillar {
       stack_.search(root.folder.path());
       add_file_trees(root);
     }
+    if (!has_matched_ && has_targets() && !is_undecided_ && stack_.host().name.empty()) {
+      throw Error({.summary = "nothing in the pillar applies, since no host is named",
+                   .detail = roots_.front().folder.path(),
+                   .hint = "name the minion with -host"});
+    }
   }
 
  private:
   const std::string& wanted_env() const { return stack_.host().env; }
+  bool has_targets() const {
+    return !assignments_.empty() || std::ranges::any_of(roots_, is_file_tree, &PillarRoot::folder);
+  }
   bool is_chosen(const std::string& env) const { return chosen_.empty() || env == chosen_; }
 
   /// `own` comes first among the folders.
@@ -197,6 +205,7 @@ class Pillar {
     std::set<std::pair<const PillarRoot*, std::string>> added;
     for (const Assignment& assignment : assignments_) {
       if (assignment.env != env || !is_for_host(assignment)) continue;
+      has_matched_ = true;
       PillarEnvironment files = environment(env, *assignment.root);
       for (const Data& entry : assignment.entries) {
         if (added.emplace(assignment.root, entry.text()).second) files.add(entry, assignment.missing);
@@ -230,7 +239,9 @@ class Pillar {
       const Folder tree = root.folder.inner(path);
       // Beside a top file, `hosts/web1/init.sls` is a pillar file like any other.
       const auto is_sls = [](const std::string& file) { return file.ends_with(".sls"); };
-      if (!find_sls(root.folder, "top") || std::ranges::none_of(tree.files(), is_sls)) add_file_tree(stack_, tree);
+      if (find_sls(root.folder, "top") && std::ranges::any_of(tree.files(), is_sls)) continue;
+      has_matched_ = true;
+      add_file_tree(stack_, tree);
     }
   }
 
@@ -244,6 +255,7 @@ class Pillar {
   std::string chosen_;
   /// `is_undecided_` says whether a target has turned on a value that is not known yet.
   bool is_undecided_ = false;
+  bool has_matched_ = false;
 };
 
 bool has_own_id(const vars::Member& minion) {
