@@ -10,6 +10,7 @@
 
 #include "base/limits.h"
 #include "base/strings.h"
+#include "formats/unicode.h"
 #include "formats/yaml_schema.h"
 
 namespace inlay::formats {
@@ -25,15 +26,19 @@ constexpr size_t kMostTomlKeyParts = 32;
 
 bool is_beyond_ascii(std::string_view text, size_t at) { return at < text.size() && (text[at] & 0x80) != 0; }
 
-/// Gives the offset after the string that starts at `at`.
-size_t end_of_toml_string(const SourcePtr& source, size_t at) {
+/// Gives the offset after the string that starts at `at`. It adds to `to_escape` the offset of each character beyond
+/// ASCII with which the string goes on after a backslash has ended a line.
+size_t end_of_toml_string(const SourcePtr& source, size_t at, std::vector<size_t>& to_escape) {
   const std::string_view text = source->text();
   const std::string triple(3, text[at]);
   const std::string_view closer = std::string_view(triple).substr(0, text.substr(at).starts_with(triple) ? 3 : 1);
   for (at += closer.size(); at < text.size() && !text.substr(at).starts_with(closer); ++at) {
     if (text[at] != '\\' || closer[0] != '"') continue;
     const size_t next = text.find_first_not_of(kWhitespace, ++at);
-    if (is_beyond_ascii(text, next)) refuse_toml(Range::of(source, next, next));
+    if (!is_beyond_ascii(text, next)) continue;
+    const bool ends_line = closer.size() == 3 && text.substr(at, next - at).find('\n') != std::string_view::npos;
+    if (!ends_line || !first_code_point(text.substr(next)).valid) refuse_toml(Range::of(source, next, next));
+    to_escape.push_back(next);
   }
   return closer.size() == 1 ? at + 1 : std::min(text.find_first_not_of(closer[0], at), text.size());
 }
@@ -65,12 +70,24 @@ class TomlPlace {
   bool is_value_ = false;
 };
 
-/// Refuses what the library does not survive: a key of very many parts overflows its stack, and its behaviour is
-/// undefined for a character beyond ASCII where it expects white space.
-void screen_toml(const SourcePtr& source) {
+std::string with_toml_escapes(std::string_view text, const std::vector<size_t>& offsets) {
+  std::string escaped;
+  size_t done = 0;
+  for (const size_t at : offsets) {
+    const CodePoint point = first_code_point(text.substr(at));
+    escaped.append(text.substr(done, at - done)).append(fmt::format("\\U{:08X}", uint32_t{point.value}));
+    done = at + point.size;
+  }
+  return escaped.append(text.substr(done));
+}
+
+/// Gives the same lines without what the library does not survive, or refuses them. A key of very many parts overflows
+/// its stack, and its behaviour is undefined for a character beyond ASCII where it expects white space.
+std::string screened_toml(const SourcePtr& source) {
   const std::string_view text = source->text();
   ItemCount items;
   TomlPlace place;
+  std::vector<size_t> to_escape;
   size_t dots = 0;
   for (size_t at = 0; at < text.size();) {
     const char c = text[at];
@@ -83,12 +100,13 @@ void screen_toml(const SourcePtr& source) {
     if (c == '#') {
       at = text.find('\n', at);
     } else if (c == '"' || c == '\'') {
-      at = end_of_toml_string(source, at);
+      at = end_of_toml_string(source, at, to_escape);
     } else {
       const bool is_punctuation = std::string_view(" \t\r\n[]{},=").find(c) != std::string_view::npos;
       at = place.is_value() && !is_punctuation ? end_of_bare_value(source, at) : at + 1;
     }
   }
+  return with_toml_escapes(text, to_escape);
 }
 
 Range toml_line(const SourcePtr& source, const toml::source_region& region) {
@@ -139,9 +157,9 @@ YamlNode toml_tree(const SourcePtr& source, const toml::node& node, size_t depth
 
 YamlNode parse_toml(const SourcePtr& source) {
   refuse_utf16(*source);
-  screen_toml(source);
+  const std::string screened = screened_toml(source);
   try {
-    return toml_tree(source, toml::parse(source->text()), 0);
+    return toml_tree(source, toml::parse(screened), 0);
   } catch (const toml::parse_error& error) {
     refuse_toml(toml_line(source, error.source()));
   }

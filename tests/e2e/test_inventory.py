@@ -4,6 +4,7 @@ import json
 import os
 import random
 import shlex
+import tomllib
 
 import pytest
 
@@ -265,6 +266,12 @@ def test_blocks_name_the_inventory_and_choose_by_its_groups(inlay):
 def test_an_inventory_past_a_limit_is_refused(inlay, name, text):
     inlay.write(name, ("g0: &g0 {}\n" if name.endswith("yml") else "") + text)
     assert name in inlay("hosts", "-i", name, status=1).err
+
+
+def test_a_toml_string_goes_on_with_any_letter_after_a_backslash_ends_its_line(inlay):
+    text = '[all.hosts.h]\nv = """a\\\n  \u00e9\\ \r\n\n\u00a0b\\\n\U0001f511"""\nw = 1\n'
+    inlay.write("hosts.toml", text)
+    assert raw(inlay, ["hosts.toml"], "h").json == tomllib.loads(text)["all"]["hosts"]["h"]
 
 
 def test_a_value_with_more_brackets_than_python_reads_stays_text(inlay):
