@@ -85,7 +85,10 @@ int stop_job(const Arguments& arguments) {
     print(Stream::kOut, fmt::format("Evaluation ID: {}\n", printable(evaluation)));
   }
   if (!options.purge) return run_status(ending);
-  if (const auto warning = try_to_clean_up([&] { remove_purged_secrets(api, waits); })) report(*warning);
+  if (std::optional<Diagnostic> failure = try_to_clean_up([&] { remove_purged_secrets(api, waits); })) {
+    failure->severity = Severity::kError;
+    throw Error(*failure);
+  }
   return run_status(ending);
 }
 
