@@ -245,8 +245,8 @@ RekeyReport rekey_files(const std::vector<FoundFile>& files, const FileContext& 
 Diagnostic still_open_failure(std::vector<std::string> files) {
   return {.summary = "a removed recipient is not shut out of every file",
           .hint =
-              "a file that does not name its readers, such as one of age, needs its full new list: rekey it with "
-              "-recipient or -recipients-file",
+              "mend any error above and run this again; a file that does not name its readers, such as one of age, "
+              "needs its full new list in -recipient or -recipients-file",
           .notes = std::move(files)};
 }
 

@@ -156,6 +156,9 @@ class TestSomeoneLeaves:
     def test_a_mistyped_key_does_not_seem_to_open_nothing(self, secret, shared, age_keys):
         shared("t/x.yaml", "sops")
         assert "not an age recipient" in secret("readers", "-recipient", age_keys[1].recipient[:-1], status=1).err
+        both = f"{age_keys[0].recipient},{age_keys[1].recipient}"
+        for slip in ("leaver.pub", "keys/leaver.pub", "nobody@example.com", both):
+            assert "does not name a key" in secret("readers", "-recipient", slip, status=1).err
 
     @pytest.mark.parametrize("format_name", ["age", "ansible-vault"])
     def test_values_in_a_file_with_cr_line_ends_are_not_passed_over(self, inlay, secret, shared, age_keys, format_name):

@@ -84,14 +84,25 @@ Value readers_json(const FileReaders& file, secrets::Keyring& keys) {
                      {"groups_differ", Value::boolean(file.groups_differ)}});
 }
 
+/// A mistyped key, a list of keys or the name of a key's file would seem to open nothing.
+void check_names_one_key(const std::string& recipient, const secrets::Keyring& keys) {
+  const bool is_list = recipient.starts_with("age1") && recipient.find_first_of(", \n") != std::string::npos;
+  if (is_list || (!secrets::openpgp::is_key_number(recipient) && secrets::first_non_recipient({recipient}, keys))) {
+    throw Error({.summary = "-recipient does not name a key",
+                 .hint =
+                     "give one public key to each -recipient, as in \"$(cat key.pub)\"; for an OpenPGP key that gpg "
+                     "has not imported, give its fingerprint"});
+  }
+  secrets::age::check_recipient(recipient);
+}
+
 int list_readers(const Arguments& arguments) {
   SecretSetup setup(arguments);
   const std::vector<secrets::FoundFile> found =
       secrets::find_files(paths_or_here(arguments), arguments.values("exclude"));
   std::vector<FileReaders> files = secrets::survey_readers(found, setup.context(""));
   const std::vector<std::string>& wanted = setup.target.recipients;
-  // A mistyped key would seem to open nothing.
-  std::ranges::for_each(wanted, secrets::age::check_recipient);
+  for (const std::string& recipient : wanted) check_names_one_key(recipient, setup.keys);
   std::erase_if(files, [&](const FileReaders& file) {
     return !wanted.empty() && file.readers.unnamed().empty() &&
            std::ranges::none_of(wanted, [&](const std::string& one) {
