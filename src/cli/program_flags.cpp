@@ -15,9 +15,7 @@ constexpr Flag kProgramFlags[] = {
     {"env-from", "FILE", "Sets each variable of a dotenv, YAML or JSON file, encrypted or not; repeatable"},
     {"pass-key", "ID", "Hands Ansible the vault password with this id; repeatable"},
     {"pass-env", "NAME", "Hands on a credential that inlay used, such as VAULT_TOKEN; a glob; repeatable"},
-    {"mask", "",
-     "Hides secrets in the program's output (default: true, but the run fails if that alters output that looks like "
-     "data)"},
+    kMaskFlag,
     {"on-change", "none|restart|signal",
      "What a change does to the program (default: none for exec, restart for watch)"},
     {"splay", "DURATION", "Waits a random time, up to this long, before each restart or signal (default: 0s)"},

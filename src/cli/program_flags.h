@@ -12,6 +12,11 @@
 /// The flags and the `exec` block, which say how `exec` and `watch` run a program.
 namespace inlay::cli {
 
+inline constexpr Flag kMaskFlag = {
+    "mask", "",
+    "Hides secrets in the program's output (default: true, but the run fails if that alters output that looks like "
+    "data)"};
+
 /// Gives the flags of the program.
 FlagGroup program_flags();
 /// `-gather` and `-poll`.

@@ -125,7 +125,7 @@ def test_parse_only_contacts_nothing_and_a_broken_template_stops_the_start(inlay
         assert "bad.tpl:2" in inlay("consul-template", *flags, "-template", "bad.tpl:out", status=14).err
 
 
-@pytest.mark.parametrize("flags", [["-once"], []])
+@pytest.mark.parametrize("flags", [["-once"], ["-dry"], []])
 def test_a_secret_for_a_file_that_all_may_read_stops_it_before_it_writes_anything(inlay, vault, own, flags):
     vault.put(f"secret/{own}", {"word": "hunter2"})
     inlay.write("open", "old").chmod(0o644)

@@ -10,6 +10,7 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/shared_commands.h"
 #include "cli/flags.h"
+#include "cli/program_flags.h"
 #include "cli/terminal.h"
 #include "ct_config/ct_config.h"
 #include "files/rendering.h"
@@ -45,9 +46,7 @@ constexpr Flag kAgentFlags[] = {kConfig};
 constexpr Flag kOwnFlags[] = {
     {"allow-command", "", "Lets a template run programs with the function 'plugin'"},
     {"listen", "[IP:]PORT", "Serves /health, /ready and /metrics; on 127.0.0.1 unless an IP is given"},
-    {"mask", "",
-     "Hides secrets in the program's output (default: true, but the run fails if that alters output that looks like "
-     "data)"},
+    kMaskFlag,
     {"pass-env", "NAME", "Hands the program a credential that inlay used, such as VAULT_TOKEN; a glob; repeatable"},
     {"state", "DIR", "The state folder (default: one under ~/.local/state/inlay, or none if that cannot be written)"},
 };
@@ -85,7 +84,7 @@ ct_config::ToolRun tool_run(Tool tool, const Arguments& arguments) {
 /// Converts the configuration, and makes the checks that need no server.
 Conversion checked_conversion(const ct_config::ToolRun& run) {
   Conversion conversion = ct_config::convert(run);
-  if (!run.dry) ct_config::check_destinations(conversion.files);
+  ct_config::check_destinations(conversion.files);
   return conversion;
 }
 
