@@ -177,11 +177,11 @@ class BodyReader {
     try {
       const Key* key = block.key().find(name);
       if (key == nullptr) {
-        throw Error(
-            {.summary = "unknown key",
-             .detail = path,
-             .suggestion = block.key().suggest(name),
-             .hint = "'inlay config keys' lists the keys of inlay.hcl; for an agent's files, pass -schema nomad"});
+        throw Error({.summary = "unknown key",
+                     .detail = path,
+                     .suggestion = block.key().suggest(name),
+                     .hint = "'inlay config keys' lists the keys of inlay.hcl; for a Nomad agent's files pass -schema "
+                             "nomad, and for consul-template's see 'inlay config convert'"});
       }
       action(*key);
     } catch (const Error& error) {

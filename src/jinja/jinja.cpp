@@ -126,9 +126,9 @@ Error Interpreter::describe_undefined(const Object& undefined) const {
     diagnostic.summary = "undefined variable";
     diagnostic.detail = fmt::format("`{}` is not set", name);
     diagnostic.suggestion = suggester.best();
-    diagnostic.hint = name.starts_with("ansible_")
-                          ? Literal("inlay gathers no facts: give them with -facts, -data or -var")
-                          : "set it with -data, -var or -role, or write `| default(...)`";
+    diagnostic.hint = "set it with -data, -var or -role, or write `| default(...)`";
+    if (name.starts_with("ansible_")) diagnostic.hint = "inlay gathers no facts: give them with -facts, -data or -var";
+    if (name == "pillar") diagnostic.hint = "name the pillar's folder with -pillar, and the minion with -host";
   }
   const Range where = diagnostic.where;
   Error error(std::move(diagnostic));

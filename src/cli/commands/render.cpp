@@ -49,7 +49,8 @@ std::vector<Command> render_commands() {
           "Renders a file and prints the result, secrets included. Give - to read standard input.\n\nThe file goes "
           "through a pipe, which is a list of stages. -pipe names them. Without it, a first line such as #!gpg|jinja "
           "does, and otherwise the endings of the file's name do, the last one first. So .j2 means jinja, .tpl and "
-          ".tftpl mean hcl, and .j2.gpg means 'gpg | jinja'.\n\nThe stages hcl, jinja, salt-jinja, base64, to-base64, "
+          ".tftpl mean hcl, .ctmpl means consul-template, which runs a Go template, and .j2.gpg means 'gpg | "
+          "jinja'.\n\nThe stages hcl, jinja, salt-jinja, consul-template, base64, to-base64, "
           "raw and those of stage blocks work on text. The stages yaml, json and dotenv turn text into data. The "
           "stages gpg, age, ansible-vault, sops and decrypt work on either.",
       .example = R"(
