@@ -1,6 +1,9 @@
 """Real Nomad agents on loopback, with ACLs on and the raw_exec driver."""
 
+import collections
 import contextlib
+import os
+import signal
 import subprocess
 import tempfile
 import urllib.error
@@ -106,8 +109,25 @@ def _unmount_below(folder):
             subprocess.run(["umount", "-l", target], capture_output=True, check=False)
 
 
+def _descendants(pid):
+    children = collections.defaultdict(list)
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError):
+            children[int(stat.read_bytes().rpartition(b")")[2].split()[1])].append(int(stat.parent.name))
+    found = list(children[pid])
+    for each in found:
+        found.extend(children[each])
+    return found
+
+
+def _kill(pidfd):
+    with contextlib.suppress(ProcessLookupError):
+        signal.pidfd_send_signal(pidfd, signal.SIGKILL)
+    os.close(pidfd)
+
+
 class Agent:
-    """A process that a test may stop, and start again on the same state."""
+    """A process that a test may stop, and start again on the same state. Its tasks run on until the test is over."""
 
     def __init__(self, stack, folder, config, consul, release):
         self.http, self.rpc, serf, unused = free_ports(4)
@@ -116,11 +136,18 @@ class Agent:
         settings = {"consul": consul or f"127.0.0.1:{unused}", "no_consul": "" if consul else ",consul"}
         (folder / "agent.hcl").write_text(AGENT.format(http=self.http, rpc=self.rpc, serf=serf, **settings) + config)
         self.command = [program(release), "agent", "-config", folder / "agent.hcl", "-data-dir", folder / "data"]
+        self.tasks = stack.enter_context(contextlib.ExitStack())
         self.process = stack.enter_context(contextlib.ExitStack())
 
     def start(self, *flags):
         self.stop()
-        self.process.enter_context(running([*self.command, *flags], self.folder / "agent.log"))
+        process = self.process.enter_context(running([*self.command, *flags], self.folder / "agent.log"))
+        self.process.callback(self._remember_tasks, process.pid)
+
+    def _remember_tasks(self, pid):
+        for each in _descendants(pid):
+            with contextlib.suppress(ProcessLookupError):
+                self.tasks.callback(_kill, os.pidfd_open(each))
 
     def stop(self):
         self.process.close()
