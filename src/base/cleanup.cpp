@@ -72,10 +72,7 @@ CleanupProcess::CleanupProcess(FunctionRef<void()> clean) {
   const BlockedSignals held = BlockedSignals::that_end_a_program();
   id_ = ::fork();
   if (id_ == 0) {
-    // A signal that is sent to every process of our name is not meant for this one.
-    sigset_t all;
-    sigfillset(&all);
-    ::pthread_sigmask(SIG_SETMASK, &all, nullptr);
+    block_all_signals();
     ::close(lifeline_.get());
     close_pipes_if_kept_waiting(watched.get());
     for (char none = 0; ::recv(watched.get(), &none, 1, 0) < 0 && errno == EINTR;) {

@@ -8,6 +8,13 @@ namespace inlay {
 /// These are the signals by which a user or a supervisor ends a program.
 inline constexpr std::array kEndingSignals = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
+/// This is for a forked helper, since a signal that is sent to every process of our name is not meant for it.
+inline void block_all_signals() {
+  sigset_t all;
+  sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, nullptr);
+}
+
 /// Holds signals back from this thread for as long as it lives.
 class BlockedSignals {
  public:

@@ -96,6 +96,12 @@ struct Function {
   std::string_view known_as;
 
   constexpr std::string_view name() const { return signature.substr(0, signature.find('(')); }
+  /// Jinja shares the sources and the functions that change secrecy. HCL's own, such as `upper`, are not among its
+  /// names.
+  constexpr bool is_shared_with_jinja() const {
+    using enum Marking;
+    return marking == kPublicAnswer || marking == kSecretAnswer || marking == kSecret || marking == kCleared;
+  }
 };
 
 /// Rows that share a heading in the reference page.

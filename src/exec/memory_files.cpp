@@ -14,6 +14,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/signals.h"
 
 namespace inlay::exec {
 namespace {
@@ -59,9 +60,7 @@ class FileMessage {
 
 /// Runs the holder, which ends when the other end of `link` closes.
 [[noreturn]] void hold_files(int link) {
-  sigset_t all;
-  sigfillset(&all);
-  ::pthread_sigmask(SIG_SETMASK, &all, nullptr);
+  block_all_signals();
   ::setsid();
   ::dup2(link, STDIN_FILENO);
   ::closefrom(STDOUT_FILENO);

@@ -7,16 +7,6 @@
 #include "secrets/secrets.h"
 
 namespace inlay::jinja {
-namespace {
-
-/// HCL's own functions, such as `upper`, are not among a template's names.
-bool is_for_templates(const call::Function& function) {
-  using enum call::Marking;
-  const call::Marking marking = function.marking;
-  return marking == kPublicAnswer || marking == kSecretAnswer || marking == kSecret || marking == kCleared;
-}
-
-}  // namespace
 
 Ref<Frame> Interpreter::fresh_variables() {
   Ref<Frame> scope = make<Frame>();
@@ -53,14 +43,14 @@ std::optional<Object> Interpreter::find_callee(std::string_view name, Frame& sco
   if (const Builtin* function = find_builtin(Role::kFunction, dialect(), name))
     return make_special<BuiltinFunction>(*function);
   const call::Function* source = environment_.functions != nullptr ? environment_.functions->find(name) : nullptr;
-  if (source != nullptr && is_for_templates(*source)) return make_special<SourceFunction>(*source);
+  if (source != nullptr && source->is_shared_with_jinja()) return make_special<SourceFunction>(*source);
   return std::nullopt;
 }
 
 std::string Interpreter::suggest_source(std::string_view name) const {
   if (environment_.functions == nullptr) return "";
   const call::Function* closest = environment_.functions->find(environment_.functions->suggest(name));
-  return std::string(closest != nullptr && is_for_templates(*closest) ? closest->name() : "");
+  return std::string(closest != nullptr && closest->is_shared_with_jinja() ? closest->name() : "");
 }
 
 std::optional<Slot> Interpreter::find_variable(std::string_view name) {

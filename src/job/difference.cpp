@@ -339,8 +339,9 @@ class Differ {
         line.delivers = has_stand_in(now) || now != new_lines[edit.index];
         const bool is_hidden_by_guess = !line.delivers && line.name.find(kHidden) != std::string::npos &&
                                         now.find(kHidden) == std::string_view::npos;
-        const bool is_hidden_by_name = without_credential(std::string(now)) != now;
-        if (is_hidden_by_guess && line.change == Change::kAdded && (!is_hidden_by_name || holds_clear_secret("", now)))
+        const auto is_hidden_by_name = [&] { return without_credential(std::string(now)) != now; };
+        if (is_hidden_by_guess && line.change == Change::kAdded &&
+            (!is_hidden_by_name() || holds_clear_secret("", now)))
           line.notes.emplace_back(kInTheClear);
       }
       adopt(node, std::move(line));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <stdexcept>
 
 #include "base/functional.h"
 #include "base/strings.h"
@@ -114,7 +115,11 @@ const Kind* find_kind(std::string_view name) {
   return found == kinds.end() ? nullptr : found->second;
 }
 
-const Kind& kind_of(const Reference& reference) { return *find_kind(reference.source); }
+const Kind& kind_of(const Reference& reference) {
+  const Kind* kind = find_kind(reference.source);
+  if (kind == nullptr) throw std::logic_error("a reference has no source");
+  return *kind;
+}
 
 std::vector<call::Group> function_groups(Caller caller) {
   static const std::array rows = {functions_by_heading(Caller::kConfiguration),

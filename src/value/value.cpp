@@ -97,6 +97,12 @@ std::vector<Entry> without_repeats(const std::vector<Entry>& entries, const std:
   return unique;
 }
 
+[[noreturn]] void throw_wrong_kind(Value::Kind expected, Value::Kind found) {
+  throw Error({.summary = "a value has the wrong type",
+               .detail = fmt::format("expected {}, found {}", describe(expected), describe(found)),
+               .hint = "give a value of the expected type"});
+}
+
 }  // namespace
 
 Value Value::null(const Type& type) { return type.is_any() ? Value() : Value(std::make_shared<const Type>(type)); }
@@ -150,9 +156,7 @@ Value Value::foreign(std::shared_ptr<const ForeignType> type, Value content) {
 template <Value::Kind kKind>
 const auto& Value::expect() const {
   if (const auto* data = std::get_if<static_cast<size_t>(kKind)>(&data_)) return *data;
-  throw Error({.summary = "a value has the wrong type",
-               .detail = fmt::format("expected {}, found {}", describe(kKind), describe(kind())),
-               .hint = "give a value of the expected type"});
+  throw_wrong_kind(kKind, kind());
 }
 
 bool Value::as_bool() const { return expect<Kind::kBool>(); }

@@ -205,13 +205,6 @@ std::string page_for(const Arguments& arguments, const FunctionTable& language) 
                                       : Literal("run 'inlay functions' for the list")});
 }
 
-/// Whether HCL has a source of this name, or another function that Jinja shares with it.
-bool is_shared_with_jinja(std::string_view name) {
-  const call::Library library = project::all_functions();
-  const Function* function = library.find(name);
-  return function != nullptr && function->marking >= Marking::kPublicAnswer;
-}
-
 std::string jinja_page(const Arguments& arguments) {
   const bool json = arguments.is_set("json");
   if (arguments.is_set("markdown")) return jinja_reference();
@@ -219,7 +212,8 @@ std::string jinja_page(const Arguments& arguments) {
 
   const std::string& name = arguments.operands().front();
   std::vector<std::string> paragraphs = jinja_help(name);
-  if (is_shared_with_jinja(name)) {
+  const call::Library library = project::all_functions();
+  if (const Function* function = library.find(name); function != nullptr && function->is_shared_with_jinja()) {
     paragraphs.push_back(
         fmt::format("{}(...)\n  Works as in HCL, with named arguments for its options.\n  Run 'inlay functions {}' for "
                     "what it does.\n",
