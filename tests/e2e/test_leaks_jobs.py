@@ -40,6 +40,9 @@ def search_nomad(audit, nomad):
     },
 )
 def test_a_job(audit, nomad, task):
+    # Other tests send this Nomad the secret on purpose, as a region or in an inline job, and it logs their faults.
+    log = nomad.folder / "agent.log"
+    start = log.stat().st_size
     write_job(audit.inlay, f"env {{ OLD = {WHOLE} }}")
     audit("job", "run", *JOB)
     write_job(audit.inlay, task)
@@ -49,8 +52,7 @@ def test_a_job(audit, nomad, task):
     for mode in ("cluster", "inline"):
         audit("job", "render", "-secrets", mode, *JOB)
     search_nomad(audit, nomad)
-    # This stands before the plans under -secrets inline, whose faults Nomad logs with the job's text.
-    audit.search("Nomad's log", (nomad.folder / "agent.log").read_bytes())
+    audit.search("Nomad's log", log.read_bytes()[start:])
 
 
 @drives("job plan")
