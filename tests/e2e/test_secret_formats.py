@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.keys import FORMATS, age_key, gpg_home, run_peer, ssh_key
-from support.programs import INLAY, ROOT, program, skip
+from support.programs import INLAY, ROOT, program
 from support.sanitizers import unsanitized
 
 CHUNK = 64 << 10
@@ -161,7 +161,8 @@ def test_a_protected_ssh_key_goes_to_the_age_program_which_asks(inlay, secret, o
 def test_the_age_vectors_open(inlay, secret):
     folder = ROOT.parent / "shared/cases/age"
     if not folder.is_dir():
-        skip("the vectors of C2SP/CCTV are not in ../shared/cases/age")
+        # No package has them, so even CI may lack them.
+        pytest.skip("the vectors of C2SP/CCTV are not in ../shared/cases/age")
     vectors = sorted(folder.iterdir())
     assert vectors
     for vector in vectors:
