@@ -1,5 +1,6 @@
 """The .deb and the tarball, made from the build that the other tests run."""
 
+import filecmp
 import os
 import shutil
 import subprocess
@@ -21,6 +22,12 @@ def run(*command, env=None, **options):
 def runs_the_demo(prefix):
     output = run(prefix / "share/doc/inlay/examples/demo.sh", env={"INLAY": prefix / "bin/inlay"}, cwd="/")
     return "postgres://app:(sensitive)@db/app" in output and 'password = s3cr3t#with "quotes"' in output
+
+
+def package_of(copy):
+    """Several packages may have a library of one name, such as a 32-bit one, so the bytes decide."""
+    found = (line.split(": ") for line in run("dpkg-query", "--search", f"*/{copy.name}").splitlines())
+    return next(package.split(":")[0] for package, path in found if filecmp.cmp(path, copy, shallow=False))
 
 
 def test_the_deb_names_its_dependencies_and_runs_the_demo(tmp_path):
@@ -53,8 +60,7 @@ def test_the_tarball_reads_vault_over_tls_in_an_empty_chroot(tmp_path):
     tarball = run(ROOT / "packaging/make-tarball", BUILD).splitlines()[-1]
     run("tar", "--extract", "--file", tarball, "--directory", tmp_path, "--strip-components=1")
     for library in (tmp_path / "lib/inlay").glob("lib*"):
-        owner = run("dpkg-query", "--search", f"*/{library.name}").split(":")[0]
-        assert (tmp_path / "share/doc/inlay/notices" / owner).stat().st_size > 0
+        assert (tmp_path / "share/doc/inlay/notices" / package_of(library)).stat().st_size > 0
     enter = ["chroot"] if os.geteuid() == 0 else ["unshare", "--map-root-user", "/usr/sbin/chroot"]
     with vault_server(tls=True) as vault:
         vault.put("secret/web", {"password": "hunter2"})
