@@ -63,10 +63,27 @@ Stack::Stack(const Host& host, Value top, render::Runtime& runtime, Reader& read
 void Stack::add(const Part& part, MergeDepth merge, Giver giver) { add(part.data, {&part, 1}, merge, giver); }
 
 void Stack::add(const Data& merged, std::span<const Part> parts, MergeDepth merge, Giver giver) {
-  data_.add(merged, merge);
+  add_data(merged, merge);
   names_.add(merged, merge);
   recipe_->steps.push_back({merged, merge, giver});
   parts_.insert(parts_.end(), parts.begin(), parts.end());
+}
+
+void Stack::add_data(const Data& map, MergeDepth merge) {
+  data_.add(map, merge);
+  if (!pillar_refusal_) return;
+  for (const auto& [key, value] : map.members()) {
+    if (merge == MergeDepth::kTopLevel || !value.is_map()) settled_keys_.insert(key.text());
+  }
+}
+
+std::optional<jinja::PillarGap> Stack::pillar_gap(const Data& data) const {
+  if (!pillar_refusal_) return std::nullopt;
+  std::vector<vars::Member> settled = data.members();
+  std::erase_if(settled, [&](const vars::Member& each) {
+    return !settled_keys_.contains(each.key.text()) && !recipe_->top.find(each.key.text());
+  });
+  return jinja::PillarGap{Data::map(settled), *pillar_refusal_};
 }
 
 void Stack::add_grains(const Data& grains) {
@@ -75,7 +92,7 @@ void Stack::add_grains(const Data& grains) {
 }
 
 void Stack::add_pillar(const Part& part) {
-  data_.add(part.data, MergeDepth::kDeep);
+  add_data(part.data, MergeDepth::kDeep);
   parts_.push_back(part);
 }
 
@@ -123,6 +140,7 @@ render::Variables Stack::variables() const {
   names.insert(names.end(), recipe_->supplied.begin(), recipe_->supplied.end());
   auto surroundings = std::make_shared<jinja::Surroundings>(surroundings_);
   surroundings->lacks_grains = !has_grains_ && !data.find("grains");
+  surroundings->pillar_gap = pillar_gap(data);
   const std::vector<vars::Member> salt = salt_names(data);
   if (dialect_ == vars::Dialect::kSalt) names.insert(names.end(), salt.begin(), salt.end());
   for (const vars::Member& each : top.members()) names.push_back(each);
@@ -175,7 +193,9 @@ std::vector<vars::Member> Stack::salt_names(const Data& pillar) const {
   const Data options =
       Data::map({member("id", text_data(host_.name)), member("saltenv", env),
                  member("pillarenv", host_.env.empty() ? Data() : env), member("__cli", text_data("salt-minion"))});
-  return {member("pillar", pillar), member("grains", grains_.data()), member("saltenv", env), member("opts", options)};
+  std::vector<vars::Member> names = {member("grains", grains_.data()), member("saltenv", env), member("opts", options)};
+  if (!pillar_refusal_) names.insert(names.begin(), member("pillar", pillar));
+  return names;
 }
 
 render::Variables Stack::variables_for(const std::string& path, std::string_view pipe) const {

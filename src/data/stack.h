@@ -2,6 +2,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -71,6 +72,8 @@ class Stack {
   void add_role_scope(RoleScope scope) { recipe_->roles.push_back(std::move(scope)); }
   /// Data that Salt's templates find under `pillar`.
   void add_pillar(const Part& part);
+  /// Takes the place of a pillar that needs a host. Reading what it might have given is then the error `refusal`.
+  void leave_pillar_gap(Diagnostic refusal) { pillar_refusal_ = std::move(refusal); }
   void add_grains(const vars::Data& grains);
   bool has_grains() const { return has_grains_; }
   /// A name that Ansible or Salt would supply, and that is no part of the data.
@@ -118,6 +121,8 @@ class Stack {
     std::vector<RoleScope> roles;
   };
 
+  void add_data(const vars::Data& map, MergeDepth merge);
+  std::optional<jinja::PillarGap> pillar_gap(const vars::Data& data) const;
   std::vector<vars::Member> salt_names(const vars::Data& pillar) const;
 
   const Host& host_;
@@ -128,6 +133,9 @@ class Stack {
   Overlay names_;
   Overlay grains_;
   bool has_grains_ = false;
+  std::optional<Diagnostic> pillar_refusal_;
+  /// The keys whose whole value was given after `leave_pillar_gap`.
+  std::set<std::string> settled_keys_;
   std::shared_ptr<NameRecipe> recipe_ = std::make_shared<NameRecipe>();
   jinja::Surroundings surroundings_;
   std::vector<std::string> folders_;

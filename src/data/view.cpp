@@ -5,6 +5,7 @@
 #include "base/strings.h"
 #include "base/suggest.h"
 #include "hcl/print.h"
+#include "jinja/surroundings.h"
 #include "value/guard.h"
 #include "value/text.h"
 #include "vars/vars.h"
@@ -111,6 +112,10 @@ HostData as_written(HostData host) {
 
 Selection::Selection(const HostData& host, render::Renderer& renderer, std::string_view path)
     : renderer_(renderer), data_(host.variables.data), value_(host.variables.unresolved) {
+  if (const jinja::PillarGap* gap = host.variables.pillar_gap(); gap != nullptr && value_.is_known()) {
+    const auto is_named = [&](const vars::Member& each) { return length_naming(path, each.key.text()) > 0; };
+    if (std::ranges::none_of(gap->settled.members(), is_named)) throw Error(gap->refusal);
+  }
   history_.reserve(host.parts.size());
   for (const Part& part : host.parts) history_.push_back({part.data, ValuePlace{part.origin, part.group}});
   while (!path.empty() && value_.is_known()) step(path);

@@ -21,6 +21,8 @@ struct RenderInputs {
   vars::Data data;
   /// An Unknown if this run does not read all of the data, and else null. The dot is then not known.
   Value unread_data;
+  /// If this is set, `data` is only a part of the dot. It is the error for any other field, and for the dot as a whole.
+  const Diagnostic* lacking_data = nullptr;
   std::function<Value(const vars::Data&)> evaluate;
   /// An environment variable: a text, null if it is unset, or an Unknown. Without this they are the process's own.
   std::function<Value(const std::string& name)> variable;

@@ -84,6 +84,8 @@ class TemplateRunner {
                                         const Range& where);
   Value field_of(const Value& subject, std::string_view name, const Range& where);
   const call::Function* method_of(const Value& subject, std::string_view name) const;
+  /// Tells whether `data` is the dot, and `RenderInputs::lacking_data` says that it has only some of its fields.
+  bool is_partial(const vars::Data& data) const;
   Value value_of_layer(const vars::Data& data);
   /// Evaluates a map of the data layers, which is left as it is while only its fields are taken.
   Value evaluated(const Value& value);

@@ -221,6 +221,7 @@ Value TemplateRunner::field_of(const Value& subject, std::string_view name, cons
     const std::optional<vars::Data> found = value ? std::nullopt : data.find(name);
     if (found) return state_.under_doubt(value_of_layer(*found).marked(subject.mark()));
     if (value) return field_of(evaluated(subject), name, where);
+    if (is_partial(data)) locating(where, [&] { throw Error(*state_.inputs.lacking_data); });
     std::vector<Entry> names;
     for (const vars::Member& member : data.members()) names.push_back({member.key.text(), {}});
     return state_.under_doubt(absent_member(dict(std::move(names)).marked(subject.mark()), name));
@@ -244,14 +245,19 @@ Value TemplateRunner::field_of(const Value& subject, std::string_view name, cons
   }
 }
 
+bool TemplateRunner::is_partial(const vars::Data& data) const {
+  return state_.inputs.lacking_data != nullptr && &data.datum() == &state_.inputs.data.datum();
+}
+
 Value TemplateRunner::value_of_layer(const vars::Data& data) {
   const auto [known, is_new] = data_values_.try_emplace(&data.datum());
   if (!is_new) return known->second;
   const bool can_wait = data.is_map() && !data.datum().parts().empty() && !vars::mark_of_keys(data).secret();
-  if (!can_wait) return known->second = decoded(state_.inputs.evaluate(data), Numbers::kAsParsed);
+  if (!can_wait && !is_partial(data)) return known->second = decoded(state_.inputs.evaluate(data), Numbers::kAsParsed);
   layers_.emplace_back(data, std::nullopt);
-  return known->second =
-             with_own_type(kDictType, Value::integer(static_cast<int64_t>(layers_.size() - 1)), OwnType::Role::kLayer);
+  const Value layer =
+      with_own_type(kDictType, Value::integer(static_cast<int64_t>(layers_.size() - 1)), OwnType::Role::kLayer);
+  return known->second = can_wait ? layer : layer.marked(vars::mark_of_keys(data));
 }
 
 Value TemplateRunner::evaluated(const Value& value) {
@@ -259,6 +265,7 @@ Value TemplateRunner::evaluated(const Value& value) {
   const auto number = static_cast<size_t>(value.content().as_integer());
   const auto [data, known] = layers_.at(number);
   if (known) return known->marked(value.mark());
+  if (is_partial(data)) throw Error(*state_.inputs.lacking_data);
   std::vector<Entry> entries;
   for (const vars::Member& member : data.members())
     entries.push_back({member.key.text(), evaluated(value_of_layer(member.value))});

@@ -73,6 +73,22 @@ class UnknownGrains final : public DictSource {
   Table entries() override { return {}; }
 };
 
+class PillarWithGap final : public DictSource {
+ public:
+  PillarWithGap(const PillarGap& gap, Interpreter& interpreter) : gap_(gap), interpreter_(interpreter) {}
+
+  std::optional<Slot> find(std::string_view key) override {
+    const std::optional<Data> value = gap_.settled.find(key);
+    if (!value) throw Error(gap_.refusal);
+    return to_object(value->datum(), &interpreter_);
+  }
+  Table entries() override { throw Error(gap_.refusal); }
+
+ private:
+  const PillarGap& gap_;
+  Interpreter& interpreter_;
+};
+
 }  // namespace
 
 Object ansible_version() {
@@ -85,6 +101,10 @@ Object ansible_version() {
 }
 
 void refuse_missing_grains(const Object& grains) { grains.as_dict().source = new UnknownGrains; }
+
+Object Interpreter::pillar_with_gap() {
+  return Object::dict_from(new PillarWithGap(*surroundings().pillar_gap, *this));
+}
 
 const Surroundings& Interpreter::surroundings() const {
   static const Surroundings none;
@@ -102,6 +122,7 @@ Syntax Interpreter::usual_syntax() const {
 std::optional<Slot> Interpreter::find_global(std::string_view name) {
   const Builtin* function = find_builtin(Role::kFunction, dialect(), name);
   if (function != nullptr && is_global_in(dialect(), name)) return make_special<BuiltinFunction>(*function);
+  if (surroundings().pillar_gap && name == "pillar") return pillar_with_gap();
   if (dialect() == Dialect::kSalt) return find_salt_name(name);
   if (name == "omit") return Object::omit();
   if (name == "ansible_version") return ansible_version();

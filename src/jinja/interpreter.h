@@ -148,6 +148,8 @@ class Interpreter {
   std::optional<Slot> find_template_name(std::string_view name);
   Object managed_text();
   std::optional<Slot> find_salt_name(std::string_view name) const;
+  /// Gives `pillar` where the surroundings have a `PillarGap`.
+  Object pillar_with_gap();
   Object run_value(const Datum& datum, std::string_view name);
   Object decrypt(std::string_view ciphertext, const Range& where);
   Object open_salt_armor(const Datum& datum);

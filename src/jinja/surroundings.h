@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
 #include "value/reader.h"
 #include "vars/vars.h"
 
@@ -43,6 +44,14 @@ struct TemplateSettings {
   bool has_loop_controls = false;
 };
 
+/// Stands for a pillar that gave nothing because no host is named. It might have given or replaced any key of the data.
+struct PillarGap {
+  /// `settled` is the map of the keys that a higher layer sets, which no pillar could change.
+  vars::Data settled;
+  /// This is the error for reading any other key, or the data as a whole.
+  Diagnostic refusal;
+};
+
 struct Surroundings {
   /// `settings` is called only for Ansible's dialect, so that no other template depends on `ansible.cfg`. It may be
   /// null.
@@ -57,6 +66,8 @@ struct Surroundings {
   std::vector<std::string> file_roots;
   /// `lacks_grains` says that nobody gave the host's grains, so that a missing one may only be unknown.
   bool lacks_grains = false;
+  /// If there is a gap, `pillar` is not among the variables.
+  std::optional<PillarGap> pillar_gap;
 };
 
 }  // namespace inlay::jinja

@@ -56,6 +56,7 @@ std::string Interpreter::suggest_source(std::string_view name) const {
 std::optional<Slot> Interpreter::find_variable(std::string_view name) {
   if (scope_->host) return find_host_variable(name);
   const auto variable = variables_.find(name);
+  if (variable == variables_.end() && surroundings().pillar_gap && name == "pillar") return pillar_with_gap();
   if (variable == variables_.end()) return dialect() == Dialect::kAnsible ? find_inventory_name(name) : std::nullopt;
   return deferred(*variable->second, *this, variable->first);
 }

@@ -5,6 +5,7 @@
 #include "base/strings.h"
 #include "gotpl/functions/functions.h"
 #include "gotpl/gotpl.h"
+#include "jinja/surroundings.h"
 #include "render/stages.h"
 
 namespace inlay::render {
@@ -95,11 +96,13 @@ Payload run_go_template(const StageCall& step, Payload payload) {
 
   const Variables& variables = renderer.variables();
   if (variables.unresolved.is_pending()) return {.text = variables.unresolved};
+  const jinja::PillarGap* gap = variables.pillar_gap();
   gotpl::RenderedText rendered =
       gotpl::render(parsed, {.functions = &gotpl::functions::library(),
                              .context = Context{.reader = &renderer.reader()},
                              .data = variables.dot(),
                              .unread_data = variables.unresolved,
+                             .lacking_data = gap != nullptr ? &gap->refusal : nullptr,
                              .evaluate = [&](const vars::Data& data) { return renderer.evaluate(data); },
                              .load = load,
                              .strict_keys = restrictions.strict_keys,

@@ -207,7 +207,12 @@ Variables Variables::with(const vars::Data& top) const {
   return result;
 }
 
+const jinja::PillarGap* Variables::pillar_gap() const {
+  return surroundings && surroundings->pillar_gap ? &*surroundings->pillar_gap : nullptr;
+}
+
 vars::Data Variables::dot() const {
+  if (const jinja::PillarGap* gap = pillar_gap()) return joined(gap->settled, given);
   const vars::Data all = joined(data, given);
   return all.members().empty() ? vars::Data() : all;
 }
@@ -289,10 +294,16 @@ std::optional<hcl::Found> Renderer::find(std::string_view name, std::span<const 
     if (found) ++found->keys_taken;
     return found;
   }
-  for (const vars::Data& map : {variables_.names, variables_.data}) {
+  const jinja::PillarGap* gap = variables_.pillar_gap();
+  for (const vars::Data& map : {variables_.names, gap != nullptr ? gap->settled : variables_.data}) {
     if (const std::optional<vars::Data> found = map.find(name)) return descend(*found, keys);
   }
   if (variables_.unresolved.is_unknown()) return hcl::Found{opaque_from(variables_.unresolved, {})};
+  if (gap != nullptr) {
+    const bool is_settled = (name == "data" || name == "pillar") && !keys.empty() && member(gap->settled, keys.front());
+    if (!is_settled) throw Error(gap->refusal);
+    return descend(gap->settled, keys);
+  }
   if (name == "data") return descend(variables_.data.is_map() ? variables_.data : vars::Data::map({}), keys);
   return std::nullopt;
 }

@@ -32,6 +32,7 @@ struct WrittenFile;
 }  // namespace inlay::gotpl
 namespace inlay::jinja {
 class Engine;
+struct PillarGap;
 struct Surroundings;
 }  // namespace inlay::jinja
 
@@ -98,6 +99,8 @@ struct Variables {
   /// `of_role` gives nothing for a folder that lies in no role. It is unset when all templates see the same.
   std::function<std::optional<RoleVariables>(const std::string& folder)> of_role;
 
+  /// `pillar_gap` gives null unless a pillar lacks its host. Of `data`, only the gap's settled keys may then be read.
+  const jinja::PillarGap* pillar_gap() const;
   /// Gives the dot of a Go template: `data` under `given`, or null if both are empty.
   vars::Data dot() const;
 

@@ -231,6 +231,78 @@ def test_a_fault_names_its_file_its_line_and_the_way_there(inlay, files, said):
     assert [part for part in said if part not in error] == [], error
 
 
+class TestWithNoHost:
+    REFUSAL = "nothing in the pillar applies, since no host is named"
+
+    @pytest.fixture(autouse=True)
+    def project(self, inlay):
+        inlay.write("p/top.sls", "base: {'web*': [web]}")
+        inlay.write("p/web.sls", "{own: web, low: web, high: web, merged: {own: web}}")
+        inlay.write("low.yml", "low: below")
+        inlay.write("high.yml", "high: above\nlazy: \"{{ salt['pillar.get']('own', 'fallback') }}\"")
+        inlay.write("merged.sls", "merged: {other: 1}")
+        layers = ['paths = ["low.yml"]', 'pillar = "p"', 'pillar = "merged.sls"', 'paths = ["high.yml"]']
+        inlay.write("inlay.hcl", "".join(f"data {{ {layer} }}\n" for layer in layers))
+
+    @pytest.mark.parametrize(
+        ("name", "text", "expected"),
+        [
+            ("t.j2", "{{ low }} {{ high }} {{ given }} {{ own | default('none') }}", "below above 1 none"),
+            ("t.j2", "{{ pillar.high }} {{ pillar.get('given') }} {{ salt['pillar.get']('high') }}", "above 1 above"),
+            ("t.j2", "{{ salt['config.get']('saltenv') }}{% if false %}{{ pillar.own }}{% endif %}", "base"),
+            ("t.tftpl", '${low} ${data.high} ${pillar.given} ${true ? "a" : data.own}', "below above 1 a"),
+            ("t.ctmpl", '{{ define "a" }}{{ .given }}{{ end }}{{ .high }} {{ template "a" . }}', "above 1"),
+        ],
+    )
+    def test_a_template_that_does_not_depend_on_the_pillar_renders(self, inlay, name, text, expected):
+        assert inlay("render", "-var", "given=1", inlay.write(name, text)).out == expected
+
+    @pytest.mark.parametrize(
+        ("name", "text"),
+        [
+            ("t.j2", "{{ pillar.own | default('fallback') }}"),
+            ("t.j2", "{{ pillar.get('own', 'fallback') }}"),
+            ("t.j2", "{{ pillar['low'] }}"),
+            ("t.j2", "{{ 'web' if 'own' in pillar }}"),
+            ("t.j2", "{{ pillar | json }}"),
+            ("t.j2", "{% for key, value in salt['pillar.items']().items() %}{{ value }}{% endfor %}"),
+            ("t.j2", "{{ salt['pillar.get']('merged:own', 'fallback') }}"),
+            ("t.j2", "{{ salt['config.get']('own', 'fallback') }}"),
+            ("t.j2", "{{ salt['pillar.filter_by']({'web': 'web', 'default': 'fallback'}, 'own') }}"),
+            ("t.j2", "{{ lazy }}"),
+            ("t.tftpl", '${try(own, "fallback")}'),
+            ("t.tftpl", '${try(var.own, "fallback")}'),
+            ("t.tftpl", '${try(pillar.merged.own, "fallback")}'),
+            ("t.tftpl", "${data.low}"),
+            ("t.tftpl", '${lookup(data, "own", "fallback")}'),
+            ("t.ctmpl", '{{ or .own "fallback" }}'),
+            ("t.ctmpl", "{{ .low }}"),
+            ("t.ctmpl", '{{ index . "own" }}'),
+        ],
+    )
+    def test_a_template_that_depends_on_the_pillar_fails(self, inlay, name, text):
+        inlay.write(name, text)
+        assert "web" in inlay("render", "-host", "web1", name).out
+        error = inlay("render", name, status=1).err
+        assert self.REFUSAL in error and f"{name}:1" in error
+
+    def test_a_go_template_with_no_other_data_is_no_exception(self, inlay):
+        inlay.write("inlay.hcl", 'data { pillar = "p" }')
+        assert inlay("render", inlay.write("t.ctmpl", "{{ 1 }}")).out == "1"
+        assert self.REFUSAL in inlay("render", inlay.write("t.ctmpl", "{{ .own }}"), status=1).err
+
+    def test_data_shows_only_what_the_pillar_could_not_change(self, inlay):
+        assert inlay("data", "-json", "high").json == "above"
+        for path in ([], ["own"], ["low"], ["merged.other"]):
+            assert self.REFUSAL in inlay("data", *path, status=1).err
+
+    def test_a_target_for_all_hosts_gives_what_they_share(self, inlay):
+        inlay.write("p/top.sls", "base: {'*': [all], 'web*': [web]}")
+        inlay.write("p/all.sls", "shared: all")
+        inlay.write("t.j2", "{{ pillar.shared }} {{ pillar.low }} {{ pillar.get('own', 'fallback') }}")
+        assert inlay("render", "t.j2").out == "all below fallback"
+
+
 def test_includes_that_multiply_meet_a_limit(inlay):
     files = {f"f{n}.sls": f"#!yaml\ninclude: [f{n + 1}, f{n + 1}]" for n in range(40)}
     assert "too many files" in pillar(inlay, files | {"f40.sls": "", "top.sls": "base: {'*': [f0]}"}, status=1)

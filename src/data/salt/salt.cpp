@@ -111,9 +111,10 @@ class Pillar {
       add_file_trees(root);
     }
     if (!has_matched_ && has_targets() && !is_undecided_ && stack_.host().name.empty()) {
-      throw Error({.summary = "nothing in the pillar applies, since no host is named",
-                   .detail = roots_.front().folder.path(),
-                   .hint = "name the minion with -host"});
+      stack_.leave_pillar_gap({.summary = "nothing in the pillar applies, since no host is named",
+                               .detail = roots_.front().folder.path(),
+                               .hint = "name the minion with -host",
+                               .cause = Cause::kMistake});
     }
   }
 

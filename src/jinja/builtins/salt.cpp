@@ -94,16 +94,18 @@ Slot config_get(const BuiltinCall& call) {
   if (is_core_grain(first) && !call.flag(7)) find_key(look(variable(call, "grains")), Object::text(first));
   const auto whole = [&](std::string_view name) { return Object::dict(look(variable(call, name)).table()); };
   const Slot pillar = variable(call, "pillar");
-  const Slot layers[] = {whole("opts"), whole("grains"), pillar,
-                         find_key(look(pillar), Object::view("master")).value_or(Object::dict({}))};
+  std::vector<Slot> layers = {whole("opts"), whole("grains"), pillar};
+  const auto master = [&] { return find_key(look(pillar), Object::view("master")).value_or(Object::dict({})); };
   constexpr size_t kOmissions[] = {4, 7, 5, 6};
   if (!call.given(3)) {
-    for (size_t i = 0; i < std::size(layers); ++i) {
-      if (const auto value = call.flag(kOmissions[i]) ? std::nullopt : traverse(layers[i], call[0], call.text(2, ":")))
+    for (size_t i = 0; i < std::size(kOmissions); ++i) {
+      if (call.flag(kOmissions[i])) continue;
+      if (const auto value = traverse(i < layers.size() ? layers[i] : master(), call[0], call.text(2, ":")))
         return *value;
     }
     return fallback_of(call);
   }
+  layers.push_back(master());
   Object merged = Object::dict({});
   for (const Slot& layer : std::views::reverse(layers))
     merged = merged_by_salt(call, merged, look(layer), call.printed(3) == "overwrite" ? "overwrite" : "recurse", false);
