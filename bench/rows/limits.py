@@ -128,7 +128,7 @@ LANGUAGES = {
     "managed files": [
         Growth(
             "plan",
-            "plan -root root -state state -config site.hcl",
+            excess.PLAN,
             5_000,
             each('file "/etc/@" { content = "@" }\n'),
         )

@@ -219,13 +219,22 @@ class HeldContents {
   void add(const RenderedFile& rendered) {
     for (const File* file : rendered.all()) {
       if (file->content.is_text() && counted_.insert(file->content.as_text().data()).second)
-        bytes_.spend(file->content.as_text().size(), rendered.wanted.block.where());
+        bytes_ += file->content.as_text().size();
     }
+    if (bytes_ <= kMostBytes) return;
+    throw Error({.summary = "the managed files are too large together",
+                 .where = rendered.wanted.block.where(),
+                 .detail = fmt::format("the limit is {} bytes in one run", kMostBytes),
+                 .hint = "make bundles for fewer hosts at a time with -limit, or deliver large files by other means",
+                 .cause = Cause::kLimit});
   }
 
  private:
+  /// The file that passes the limit is in memory by then, and may add `limits::kFileBytes`.
+  static constexpr size_t kMostBytes = size_t{256} << 20U;
+
   std::set<const char*> counted_;
-  Budget bytes_{size_t{1} << 30U, "the managed files are too large together", "bytes"};
+  size_t bytes_ = 0;
 };
 
 /// A file that has settled is not rendered again in later rounds.

@@ -22,6 +22,7 @@ GO = "render t.ctmpl"
 JOB = "job render job.hcl"
 HCL1 = "config check -schema nomad agent.hcl"
 HCL1_JSON = "config check -schema nomad agent.json"
+PLAN = "plan -root root -state state -config site.hcl"
 JSON = "data -data a.json"
 YAML = "data -data a.yml"
 SOPS = "secret encrypt -format sops -recipient age1ql3z7hjy54pw3hyww5ayyfg7zqgvc7w3j2elw8zmrj2kg5sfn9aqmcac8p"
@@ -58,6 +59,14 @@ def go_chain(first: str, step: str, links: int = 100) -> str:
 
 def go_loops(body: str) -> str:
     return '{{ $big := sprig_repeat 1000000 "a" }}{{ range 100000 }}{{ range $i := 100000 }}' + body + "{{ end }}" * 2
+
+
+def managed_files(blocks: int, size: int) -> str:
+    """Blocks of 100 files each, all different and of `size` bytes."""
+    block = (
+        f'file "@" {{\nfor_each = range(100)\npath = "/@/${{each.key}}"\ncontent = "@/${{each.key}}{"a" * size}"\n}}\n'
+    )
+    return "".join(block.replace("@", str(n)) for n in range(blocks))
 
 
 def aliases(first: str = "x", step: str = "[*@, *@]") -> str:
@@ -174,5 +183,7 @@ SIZES = [
     Excess("YAML values", YAML, lambda: "a: [" + "a," * MANY + "]", "2000000 keys and values"),
     Excess("Go tokens", GO, lambda: "{{1}}" * MANY, ITEMS),
     Excess("Jinja tokens", JINJA, lambda: "{{a}}" * MANY, "1000000 names"),
+    Excess("large managed files", PLAN, lambda: managed_files(4, 1_000_000), "268435456 bytes in one run"),
+    Excess("many managed files", PLAN, lambda: managed_files(100, 30_000), "268435456 bytes in one run"),
     Excess("an endless file", "render /dev/zero -data a.yml", str, "134217728 bytes"),
 ]
