@@ -39,6 +39,7 @@ struct IndexEntry {
   explicit IndexEntry(std::string_view record) : path(record.substr(record.find('\t') + 1)) {
     const std::vector<std::string_view> fields = split(record.substr(0, record.find('\t')), " ");
     is_file = fields.at(0).starts_with("100");
+    is_link = fields.at(0).starts_with("120");
     blob = fields.at(1);
     stage = fields.at(2);
   }
@@ -46,10 +47,28 @@ struct IndexEntry {
   std::string path;
   /// Whether the entry is neither a link nor a submodule.
   bool is_file;
+  bool is_link;
   std::string blob;
   /// `1`, `2` and `3` are the base, ours and theirs.
   std::string stage;
 };
+
+/// The entries of the index by their absolute paths.
+using GitIndex = std::map<std::string, IndexEntry>;
+
+/// Gives what a commit would hold at `path`, with links followed. It gives nothing if that is no tracked file.
+std::optional<std::string> staged_text(const GitIndex& index, std::string path) {
+  for (std::set<std::string> seen; index.contains(path) && seen.insert(path).second;) {
+    const IndexEntry& entry = index.at(path);
+    if (entry.stage != "0" || (!entry.is_file && !entry.is_link)) break;
+    std::string text = run({"cat-file", "blob", entry.blob});
+    // After `git add -N` the index has an empty file, which no commit takes.
+    if (text.empty() && !run({"diff-files", "--name-only", "--diff-filter=A", "--", entry.path}).empty()) break;
+    if (entry.is_file) return text;
+    path = absolute_path(path_from(folder_of(path), text));
+  }
+  return std::nullopt;
+}
 
 bool is_in_repository(const std::string& path) {
   for (std::filesystem::path folder = absolute_path(path); folder != folder.parent_path();) {
@@ -88,6 +107,24 @@ std::vector<FoundFile> find_staged_files(const std::vector<std::string>& paths,
     }
   }
   return files;
+}
+
+std::map<std::string, std::string> staged_sops_configs(const std::string& named) {
+  const std::string top(trim_end(run({"rev-parse", "--show-cdup"}), "\n"));
+  const std::string listing = run({"ls-files", "--stage", "-z", "--", top + "."});
+  GitIndex index;
+  for (const std::string_view record : records_in(listing)) {
+    const IndexEntry entry(record);
+    index.emplace(absolute_path(entry.path), entry);
+  }
+  const std::string named_path = named.empty() ? "" : absolute_path(named);
+  std::map<std::string, std::string> configs;
+  for (const auto& [path, entry] : index) {
+    if (!path.ends_with("/.sops.yaml") && path != named_path) continue;
+    const std::optional<std::string> text = staged_text(index, path);
+    if (text && text != read_file_if_present(path)) configs.emplace(path, *text);
+  }
+  return configs;
 }
 
 Descriptor open_blob(const std::string& id) {

@@ -1,4 +1,5 @@
 #pragma once
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,6 +20,9 @@ bool is_committing();
 /// Does as `find_files`, for what a commit would now hold.
 std::vector<FoundFile> find_staged_files(const std::vector<std::string>& paths,
                                          const std::vector<std::string>& excluded);
+/// Gives what a commit would now hold of each `.sops.yaml` and of the file `named`, by absolute path. It leaves out
+/// those that are the same on disk.
+std::map<std::string, std::string> staged_sops_configs(const std::string& named);
 /// Copies a blob of git to a file in memory.
 Descriptor open_blob(const std::string& id);
 

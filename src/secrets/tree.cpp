@@ -75,8 +75,10 @@ std::string why_encrypted(const FoundFile& file, std::string_view start, const C
   if (matches_any(file.path, {"group_vars", "host_vars"}) && matches_any(name, {"vault", "vault.yml", "vault.yaml"})) {
     return "Ansible's vault files have this name";
   }
-  const bool has_rule = sops::find_creation_rule(file.path, target.sops).has_path_regex();
-  return has_rule ? "a path_regex of .sops.yaml matches it" : "";
+  const sops::CreationRule rule = sops::find_creation_rule(file.path, target.sops);
+  if (!rule.has_path_regex()) return "";
+  const bool is_staged = target.sops.staged_configs.contains(absolute_path(rule.config_path));
+  return fmt::format("a path_regex of {}.sops.yaml matches it", is_staged ? "the staged " : "");
 }
 
 /// Checks one file, and tells whether it is encrypted.
@@ -215,7 +217,7 @@ std::vector<sops::CreationRule> rules_listing(const std::string& recipient, cons
   }
   std::vector<sops::CreationRule> rules;
   for (const std::string& config : configs) {
-    std::ranges::copy_if(sops::creation_rules_in(config), std::back_inserter(rules),
+    std::ranges::copy_if(sops::creation_rules_in(config, context.target.sops), std::back_inserter(rules),
                          [&](const sops::CreationRule& rule) {
                            return names_reader(readers_of_rule(rule, context.keys), recipient, context.keys);
                          });

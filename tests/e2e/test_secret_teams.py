@@ -253,6 +253,41 @@ class TestCheck:
         secret("decrypt", "-in-place", path)
         assert "Opened 1 encrypted file" in secret("check", "-staged").out
 
+    @pytest.mark.parametrize("name", [".sops.yaml", "secrets/.sops.yaml", "named.yaml", "linked.yaml"])
+    def test_staged_goes_by_the_rules_that_would_be_committed(self, inlay, secret, git, name):
+        strict, lax = (f"creation_rules: [{{path_regex: '{pattern}'}}]\n" for pattern in ("token", "other"))
+        git("add", inlay.write("secrets/token.yaml", "a: hunter2\n"))
+        rules = inlay.write(name, strict)
+        if name == "named.yaml":
+            inlay.env["SOPS_CONFIG"] = name
+        if name == "linked.yaml":
+            (inlay.folder / ".sops.yaml").symlink_to(name)
+            git("add", ".sops.yaml")
+        assert "path_regex of .sops.yaml" in secret("check", "-staged", status=1).err
+        git("add", "--intent-to-add", rules)
+        assert "path_regex of .sops.yaml" in secret("check", "-staged", status=1).err
+
+        git("add", rules)
+        rules.write_text(lax)
+        secret("check")
+        assert "path_regex of the staged .sops.yaml" in secret("check", "-staged", status=1).err
+        rules.unlink()
+        assert "path_regex of the staged .sops.yaml" in secret("check", "-staged", status=1).err
+
+        git("add", inlay.write(name, lax))
+        rules.write_text(strict)
+        secret("check", status=1)
+        secret("check", "-staged")
+
+    def test_staged_finds_the_staged_rules_above_the_working_directory(self, inlay, git):
+        git("add", inlay.write("a/token", "hunter2"), inlay.write(".sops.yaml", "creation_rules: [{path_regex: ^a/t}]"))
+        (inlay.folder / ".sops.yaml").unlink()
+        command = [INLAY, "secret", "check", "-staged"]
+        inside = subprocess.run(
+            command, cwd=inlay.folder / "a", env=inlay.environment(), capture_output=True, check=False
+        )
+        assert b"token: a path_regex of the staged" in inside.stderr
+
     def test_any_hook_checks_what_is_committed(self, inlay, secret, git):
         inlay.write(".git/hooks/pre-commit", f"#!/bin/sh\nexec {INLAY} secret check\n").chmod(0o755)
         path = secret.make("x.age", "a", "age")

@@ -144,6 +144,9 @@ int rekey(const Arguments& arguments) {
 int check(const Arguments& arguments) {
   SecretSetup setup(arguments);
   const bool is_staged = arguments.is_set("staged", secrets::git::is_committing());
+  if (is_staged)
+    setup.target.sops.staged_configs =
+        secrets::git::staged_sops_configs(secrets::sops::named_config(setup.target.sops));
   const auto find = is_staged ? secrets::git::find_staged_files : secrets::find_files;
   const secrets::CheckOptions options{arguments.values("require"), !arguments.is_set("without-keys")};
   const size_t count =

@@ -56,6 +56,8 @@ struct SopsOptions {
   /// These two are for the keys of AWS KMS. The context is like `a:b,c:d`.
   std::string aws_profile;
   std::string encryption_context;
+  /// The texts that count in place of files of rules on disk, by absolute path. Such a file need not exist there.
+  std::map<std::string, std::string> staged_configs;
 };
 
 /// What the user asks data to be encrypted to. What it leaves out stays as it was.

@@ -173,24 +173,30 @@ std::string CreationRule::place() const {
 
 bool CreationRule::has_path_regex() const { return !text_of(fields["path_regex"]).empty(); }
 
+std::string named_config(const SopsOptions& options) {
+  return options.config_path.empty() ? environment("SOPS_CONFIG").value_or("") : options.config_path;
+}
+
 /// The search goes upwards from the working directory, as SOPS's does, and then upwards from the file.
 std::string find_config(const std::string& name, const SopsOptions& options) {
-  if (!options.config_path.empty()) return options.config_path;
-  if (const auto named = environment("SOPS_CONFIG")) return *named;
+  if (!options.config_path.empty() || environment("SOPS_CONFIG")) return named_config(options);
   for (std::filesystem::path folder : {working_folder(), folder_of(absolute_path(name))}) {
     for (bool at_root = false; !at_root; folder = folder.parent_path()) {
-      if (::access((folder / ".sops.yaml").c_str(), F_OK) == 0) return folder / ".sops.yaml";
+      const std::string path = folder / ".sops.yaml";
+      if (options.staged_configs.contains(path) || ::access(path.c_str(), F_OK) == 0) return path;
       at_root = folder == folder.parent_path();
     }
   }
   return "";
 }
 
-std::vector<CreationRule> creation_rules_in(const std::string& config_path) {
+std::vector<CreationRule> creation_rules_in(const std::string& config_path, const SopsOptions& options) {
+  const auto staged = options.staged_configs.find(absolute_path(config_path));
   std::vector<CreationRule> rules;
   naming(config_path, [&] {
-    const std::unique_ptr<TextDocument> document =
-        parse_yaml_document({config_path, read_file(config_path), Secrecy::kPublic});
+    const std::unique_ptr<TextDocument> document = parse_yaml_document(
+        {config_path, staged != options.staged_configs.end() ? staged->second : read_file(config_path),
+         Secrecy::kPublic});
     TextNode root = document->roots().front();
     read_as_text(root, *document);
     const Value config = value_of(root);
@@ -209,7 +215,7 @@ CreationRule find_creation_rule(const std::string& name, const SopsOptions& opti
   std::string path = absolute_path(name);
   if (path.starts_with(folder + "/")) path.erase(0, folder.size() + 1);
   naming(rule.config_path, [&] {
-    for (const CreationRule& candidate : creation_rules_in(rule.config_path)) {
+    for (const CreationRule& candidate : creation_rules_in(rule.config_path, options)) {
       if (!rule.matches() && formats::Regex(text_of(candidate.fields["path_regex"])).search(path)) rule = candidate;
     }
   });

@@ -30,9 +30,11 @@ struct CreationRule {
   std::string place() const;
 };
 
+/// Gives the file that a flag or `SOPS_CONFIG` names in place of `.sops.yaml`, or an empty text.
+std::string named_config(const SopsOptions& options);
 /// Gives the `.sops.yaml` for a file of this name. The result is empty when there is none.
 std::string find_config(const std::string& name, const SopsOptions& options);
-std::vector<CreationRule> creation_rules_in(const std::string& config_path);
+std::vector<CreationRule> creation_rules_in(const std::string& config_path, const SopsOptions& options);
 
 /// Gives the first rule that matches a file of this name.
 CreationRule find_creation_rule(const std::string& name, const SopsOptions& options);
