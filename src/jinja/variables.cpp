@@ -4,9 +4,24 @@
 #include "jinja/builtin.h"
 #include "jinja/data_objects.h"
 #include "jinja/interpreter.h"
+#include "secrets/cipher/cipher.h"
 #include "secrets/secrets.h"
 
 namespace inlay::jinja {
+namespace {
+
+/// `decrypt` would take a value with a comment above or below its message for a text that holds one, and keep the
+/// comment.
+std::string_view sole_message(const Datum& encrypted) {
+  const std::string_view text = trim(encrypted.bytes());
+  locating(encrypted.where(), [&] {
+    secrets::refuse_comment_in(text.substr(0, 1));
+    if (text.starts_with("-----BEGIN ")) secrets::refuse_comment_in(text.substr(text.rfind('\n') + 1));
+  });
+  return encrypted.bytes();
+}
+
+}  // namespace
 
 Ref<Frame> Interpreter::fresh_variables() {
   Ref<Frame> scope = make<Frame>();
@@ -112,7 +127,7 @@ Object Interpreter::run_value(const Datum& datum, std::string_view name) {
   const Override loop_path(environment_.context.loop_path, {});
   try {
     return within(describe, [&] {
-      if (datum.kind == Datum::Kind::kEncrypted) return decrypt(datum.bytes(), datum.where());
+      if (datum.kind == Datum::Kind::kEncrypted) return decrypt(sole_message(datum), datum.where());
       if (datum.kind == Datum::Kind::kSaltArmor) return open_salt_armor(datum);
       const Template*& source = parsed_values_[datum.first_byte];
       if (source == nullptr)

@@ -1,5 +1,7 @@
 #include "vars/vars.h"
 
+#include <algorithm>
+
 #include "base/strings.h"
 #include "secrets/secrets.h"
 #include "vars/document.h"
@@ -37,8 +39,20 @@ Datum borrowed(Document& document, const Data& data) {
   return data.datum();
 }
 
+/// YAML takes a comment that is indented as far as a block for a line of it.
+std::string_view without_outer_comments(std::string_view text) {
+  while (text.starts_with('#')) text = trim_start(text.substr(std::min(text.find('\n'), text.size())));
+  while (text.starts_with("-----BEGIN ")) {
+    const size_t last_line = text.rfind('\n') + 1;
+    if (!trim_start(text.substr(last_line)).starts_with('#')) break;
+    text = trim_end(text.substr(0, last_line));
+  }
+  return text;
+}
+
+/// A message with comments around it counts as whole, so that it fails to open and is not taken for plain text.
 std::optional<Datum::Kind> armor_in(std::string_view text, Dialect dialect) {
-  const std::string_view content = trim(text);
+  const std::string_view content = without_outer_comments(trim(text));
   const bool whole =
       (content.starts_with("-----BEGIN ") || content.starts_with("$ANSIBLE_VAULT;")) && secrets::format_of(content);
   if (dialect == Dialect::kAnsible) return whole ? std::optional(Datum::Kind::kEncrypted) : std::nullopt;

@@ -307,6 +307,51 @@ class TestInlineValues:
         run_peer("ansible", *arguments, cwd=inlay.folder, env=inlay.env)
         assert (inlay.folder / "out").read_text() == "set,edited,one,added"
 
+    @pytest.mark.parametrize("format_name", ["ansible-vault", "age", "gpg"])
+    def test_an_indented_comment_under_a_marked_value_stays_a_comment(self, inlay, secret, editor, format_name):
+        path = inlay.write("x.yml", secret.inline("a", "one", format_name))
+        added = (
+            "            # Under an old value.\n"
+            "b: !encrypt two\n  # As deep as a block.\n"
+            'c: !encrypt "three"\n\n     # After an empty line.\n'
+            "d:\n- !encrypt |\n    four\n  # Under a block.\n"
+        )
+        inlay.write("added", added)
+        editor('cat added >> "$1"')
+        secret("edit", path)
+        assert inlay("data", "-reveal", "-json", "-data", path).json == {
+            "a": "one",
+            "b": "two",
+            "c": "three",
+            "d": ["four\n"],
+        }
+        comments = [line for line in added.splitlines() if "#" in line]
+        assert [line for line in path.read_text().splitlines() if "#" in line] == comments
+
+    @pytest.mark.parametrize("plaintext", ["one", "one\n{% two %}\n"])
+    def test_an_indented_line_of_jinja_under_a_value_is_no_part_of_it(self, inlay, secret, editor, plaintext):
+        value = secret.inline("a", plaintext, "gpg")
+        text = f"#!jinja|yaml|gpg\n{{% if true %}}\n{value} {{# Why. #}}\n {{% endif %}}\nb: old\n"
+        path = inlay.write("x.sls", text)
+        editor('sed -i s/old/new/ "$1"')
+        secret("edit", path)
+        assert path.read_text() == text.replace("b: old", "b: new")
+
+    @pytest.mark.parametrize("format_name", ["ansible-vault", "age", "gpg"])
+    @pytest.mark.parametrize("line", [1, 4, 100])
+    def test_a_comment_that_yaml_takes_for_ciphertext_is_named(self, inlay, secret, format_name, line):
+        lines = secret.inline("a", "one", format_name).splitlines()
+        lines.insert(line, " " * 10 + "# Why.")
+        path = inlay.write("x.yml", "\n".join(lines) + "\n")
+        refusal = "a comment is part of the encrypted data"
+        assert refusal in inlay("data", "-reveal", "-data", path, status=1).err
+        if format_name == "ansible-vault" or line == 4:
+            assert refusal in secret("get", path, "a", status=1).err
+
+    def test_a_comment_beside_armor_is_text_of_the_value_as_in_salt(self, inlay, secret):
+        path = inlay.write("x.sls", f"#!yaml|gpg\n{secret.inline('a', 'one', 'gpg')}{' ' * 10}# Why.\n")
+        assert inlay("data", "-reveal", "-json", "-pillar", path).json == {"a": "one\n# Why."}
+
     def test_edit_refuses_a_secret_that_was_commented_out(self, inlay, secret, editor):
         inlay.write("x.yml", secret.inline("a", "one"))
         editor("sed -i 's/^a/# a/' \"$1\"")

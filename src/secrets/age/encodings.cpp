@@ -18,10 +18,12 @@ bool unarmor_line(ByteStream& armor, std::string& bytes) {
   const std::string_view line = armor.take_line(kLongestLine);
   if (trim(line) == kArmorEnd) {
     armor.skip_white_space();
+    refuse_comment_in(armor.peek(1));
     if (!armor.peek(1).empty()) throw_damaged("text follows its armor");
     return false;
   }
   const std::optional<std::string> decoded = crypto::from_base64(line);
+  if (!decoded) refuse_comment_in(line);
   if (line.empty() || !decoded) throw_damaged("its armor is not base64, or lacks its last line");
   bytes += *decoded;
   return true;

@@ -59,6 +59,7 @@ Message parse(std::string_view text) {
   const std::vector<std::string_view> fields = split(trim(text.substr(0, body_start)), ";");
   if (fields.size() < 3 || trim(fields[2]) != "AES256")
     throw_damaged_text(text, "its first line does not name the cipher AES256");
+  refuse_comment_in(text.substr(body_start));
   const std::string body = unhex(text.substr(body_start));
   const std::vector<std::string_view> parts = split(body, "\n");
   if (parts.size() != 3) throw_damaged("its ansible-vault body lacks the salt, the HMAC or the ciphertext");

@@ -111,6 +111,16 @@ void throw_damaged(std::string detail) {
                .cause = Cause::kUnavailable});
 }
 
+void refuse_comment_in(std::string_view ciphertext, std::string place) {
+  const size_t mark = ciphertext.find('#');
+  if (mark == std::string::npos || (mark > 0 && !is_space(ciphertext[mark - 1]))) return;
+  throw Error({.summary = "a comment is part of the encrypted data",
+               .detail = std::move(place),
+               .hint = "move it above the value's key; YAML takes a line that is indented as far as the ciphertext for "
+                       "part of the value",
+               .cause = Cause::kUnavailable});
+}
+
 void throw_damaged_text(std::string_view text, std::string detail) {
   throw_damaged(has_cr_line_ends(text) ? "its line ends were changed to CR alone" : std::move(detail));
 }

@@ -114,6 +114,8 @@ std::string wrap_lines(std::string_view text, size_t width);
 [[noreturn]] void throw_damaged(std::string detail);
 /// Does as `throw_damaged`, but blames the line ends of `text` if they are CR alone.
 [[noreturn]] void throw_damaged_text(std::string_view text, std::string detail);
+/// Throws if `ciphertext`, which is text that did not parse, has a `#` comment. `place` is the error's detail.
+void refuse_comment_in(std::string_view ciphertext, std::string place = "");
 /// Refuses to make a file of more than `most` bytes, which could not be read again.
 void require_readable_size(size_t bytes, size_t most);
 

@@ -30,6 +30,10 @@ std::string block_scalar(const Scalar& scalar, size_t indent, std::string_view n
 /// Gives the column of the key or the dash on the line of a value that starts at `offset`.
 size_t parent_indent(std::string_view text, size_t offset);
 
+/// Gives the most spaces that open a line after that of `offset`, up to the first line that holds anything else. A
+/// block that ends at `offset` takes in such lines, comments too, unless it is indented further.
+size_t indent_after(std::string_view text, size_t offset);
+
 /// Gives what follows the indicator on the first line of a `|` or `>` scalar: spaces and a comment, or nothing.
 std::string_view header_comment(std::string_view first_line);
 

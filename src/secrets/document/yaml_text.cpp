@@ -135,6 +135,10 @@ size_t parent_indent(std::string_view text, size_t offset) {
   return before.rfind('-') != std::string::npos ? before.rfind('-') : before.size();
 }
 
+size_t indent_after(std::string_view text, size_t offset) {
+  return deepest_indent_from(text, next_line_start(text, offset));
+}
+
 std::string_view header_comment(std::string_view first_line) {
   const size_t mark = first_line.find('#');
   return mark == std::string::npos ? "" : first_line.substr(trim_end(first_line.substr(0, mark)).size());
@@ -149,8 +153,7 @@ std::string YamlLayout::scalar_for(size_t begin, size_t end, const Scalar& scala
   if (scalar.text.find('\n') == std::string::npos) return one_line_scalar(scalar).append(comment);
   const size_t indent = inside(parent_indent(text_, begin));
   // A block would take in what follows on its last line, and any line as deep as its own.
-  const bool has_room = end < text_.size() && line_after(text_, end).empty() &&
-                        deepest_indent_from(text_, next_line_start(text_, end)) < indent;
+  const bool has_room = end < text_.size() && line_after(text_, end).empty() && indent_after(text_, end) < indent;
   std::string written = has_room ? block_scalar(scalar, indent, newline_) : one_line_scalar(scalar);
   return written.insert(line_end(written, 0), comment);
 }

@@ -20,13 +20,15 @@ namespace {
   throw Error({.summary = summary, .where = Range::of(draft, offset, offset), .hint = hint});
 }
 
-/// Gives the end of the last line, from that of `offset` on, that stands deeper than `indent`.
-size_t end_of_deeper_lines(std::string_view text, size_t offset, size_t indent) {
+/// Gives the end of the last line, from that of `offset` on, that stands deeper than `indent`. A comment or a statement
+/// of Jinja counts only if it stands as deep as `block_indent`.
+size_t end_of_deeper_lines(std::string_view text, size_t offset, size_t indent, size_t block_indent) {
   size_t end = line_end(text, offset);
   for (size_t line = next_line_start(text, offset); line < text.size(); line = next_line_start(text, line)) {
     const size_t depth = line_after(text, line).find_first_not_of(' ');
     if (depth == std::string::npos) continue;
-    if (depth <= indent) break;
+    const std::string_view start = text.substr(line + depth, 2);
+    if (depth <= indent || (depth < block_indent && (start == "{#" || start == "{%"))) break;
     end = line_end(text, line);
   }
   return end;
@@ -40,8 +42,9 @@ void read_scalar(const SourcePtr& draft, MarkedValue& value) {
   const bool is_quoted = first == "\"" || first == "'";
   const bool is_block = first == "|" || first == ">";
   const size_t indent = is_quoted ? 0 : parent_indent(text, value.begin);
-  const size_t limit =
-      is_quoted ? std::min(closing_quote(text, start), text.size() - 1) + 1 : end_of_deeper_lines(text, start, indent);
+  const size_t block_indent = is_block ? indent_after(text, start) : std::string::npos;
+  const size_t limit = is_quoted ? std::min(closing_quote(text, start), text.size() - 1) + 1
+                                 : end_of_deeper_lines(text, start, indent, block_indent);
   const std::string key = std::string(indent, ' ') + "k: ";
   std::vector<formats::YamlNode> documents;
   try {

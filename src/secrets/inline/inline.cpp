@@ -371,15 +371,17 @@ class InlineFile final : public EncryptedFile {
       return quoted_text(sealed) + marked.comment;
     }
     return block_text(tag_for(sealed.format) + "|", marked.comment, sealed,
-                      layout_.inside(parent_indent(draft, marked.begin)));
+                      layout_.inside(std::max(parent_indent(draft, marked.begin), indent_after(draft, marked.end))));
   }
 
   /// Tells whether the value's old layout suits the place where the draft has it.
   bool stands_as_before(const MarkedValue& marked, std::string_view draft, const InlineValue& value) const {
     if (!draft.substr(0, marked.begin).ends_with(value.anchor)) return false;
     if (value.place != Place::kBlock) return marked.is_scalar == (value.place == Place::kScalar);
+    const size_t next = draft.find_first_not_of(kWhitespace, marked.end);
+    const bool takes_in_next = next != std::string::npos && column_of(draft, next) >= column_of(text_, value.body);
     return marked.is_scalar && marked.comment == value.comment && trim(line_after(draft, marked.end)).empty() &&
-           parent_indent(draft, marked.begin) == parent_indent(text_, value.begin);
+           parent_indent(draft, marked.begin) == parent_indent(text_, value.begin) && !takes_in_next;
   }
 
   std::unique_ptr<TextDocument> parse_if_data(std::string_view text) {

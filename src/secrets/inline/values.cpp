@@ -213,6 +213,15 @@ std::vector<InlineValue> outside_headers(std::vector<InlineValue> values) {
   return kept;
 }
 
+/// Gives the lines of the block whose header is on the line of `header`.
+std::string_view block_below(std::string_view text, size_t header) {
+  const size_t indent = std::max(indent_after(text, header), parent_indent(text, header) + 1);
+  const size_t begin = next_line_start(text, header);
+  size_t end = begin;
+  while (end < text.size() && line_after(text, end).find_first_not_of(' ') >= indent) end = next_line_start(text, end);
+  return text.substr(begin, end - begin);
+}
+
 /// A block that is tagged but holds no message is a damaged value, or a secret that was never encrypted.
 void refuse_stray_tag(std::string_view text, const InlineValueFinder& finder, const std::vector<InlineValue>& values) {
   constexpr std::string_view kTaggedBlock = " !vault |";
@@ -220,8 +229,11 @@ void refuse_stray_tag(std::string_view text, const InlineValueFinder& finder, co
     const bool is_header = trim(line_after(text, at + kTaggedBlock.size()), "+- \t").empty();
     if (!is_header || std::ranges::binary_search(values, at + 1, {}, &InlineValue::begin)) continue;
     if (finder.is_commented_out(at)) continue;
-    throw_damaged(fmt::format("the !vault value on line {} is not whole ansible-vault data",
-                              std::ranges::count(text.substr(0, at), '\n') + 1));
+    const std::string place =
+        fmt::format("the !vault value on line {}", std::ranges::count(text.substr(0, at), '\n') + 1);
+    const std::string_view block = block_below(text, at + 1);
+    if (block.find(kAnsibleVaultMagic) != std::string::npos) refuse_comment_in(block, place);
+    throw_damaged(place + " is not whole ansible-vault data");
   }
 }
 

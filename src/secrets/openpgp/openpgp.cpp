@@ -55,12 +55,14 @@ std::string armor_body(std::string_view text) {
   const std::string unescaped = replace_all(replace_all(text_start(text), "\\n", "\n"), "\\r", "");
   const size_t end = unescaped.find(kArmorEnd);
   if (end == std::string::npos) throw_damaged("its OpenPGP armor lacks its last line");
-  if (!trim(std::string_view(unescaped).substr(end + kArmorEnd.size())).empty())
-    throw_damaged("text follows its armor");
+  const std::string_view rest = trim(std::string_view(unescaped).substr(end + kArmorEnd.size()));
+  refuse_comment_in(rest.substr(0, 1));
+  if (!rest.empty()) throw_damaged("text follows its armor");
   std::string body;
   for (const std::string_view line :
        split(std::string_view(unescaped).substr(kArmorBegin.size(), end - kArmorBegin.size()), "\n")) {
     if (line.find(':') != std::string::npos) continue;
+    refuse_comment_in(line);
     for (const std::string_view word : split(trim(line), " ")) {
       if (!word.empty()) body.append(word).push_back('\n');
     }
