@@ -140,8 +140,8 @@ def encrypted(age: str, gpg: str) -> dict[str, list[Growth]]:
     def case(name: str, file: str, flags: str, items: int, text: Callable[[int], str]) -> Growth:
         return Growth(name, f"secret decrypt {file}", items, text, f"secret encrypt -in-place {flags} {file}")
 
-    def megabytes(count: int) -> str:
-        return "a" * count * 1_000_000
+    def kilobytes(count: int) -> str:
+        return "a" * count * 1_000
 
     sops = f"-format sops -recipient {age}"
     return {
@@ -153,9 +153,9 @@ def encrypted(age: str, gpg: str) -> dict[str, list[Growth]]:
             case("INI", "a.ini", sops, 10_000, each("key@ = value\n", "[db]\n")),
         ],
         "whole encrypted files": [
-            case("ansible-vault", "a", "-format ansible-vault", 5, megabytes),
-            case("age", "a", f"-format age -armor -recipient {age}", 10, megabytes),
-            case("OpenPGP", "a", f"-format gpg -recipient {gpg}", 20, megabytes),
+            case("ansible-vault", "a", "-format ansible-vault", 5_000, kilobytes),
+            case("age", "a", f"-format age -armor -recipient {age}", 10_000, kilobytes),
+            case("OpenPGP", "a", f"-format gpg -recipient {gpg}", 20_000, kilobytes),
         ],
     }
 
