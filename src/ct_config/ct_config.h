@@ -20,12 +20,14 @@ std::string_view name_of(Tool tool);
 
 /// A flag of one of the tools.
 struct ToolFlag {
+  enum class Effect { kSetsKey, kNone, kRefused };
+
   std::string name;
   /// What the help calls its value. It is empty for a switch.
   std::string_view value;
   /// The dotted keys that it sets, joined by spaces.
   std::string keys;
-  bool has_effect = true;
+  Effect effect = Effect::kSetsKey;
 };
 
 const std::vector<ToolFlag>& flags_of(Tool tool);

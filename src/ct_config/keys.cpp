@@ -238,14 +238,19 @@ bool has_regular_flag(Tool tool, const std::string& path, const ToolKey& key) {
   return tool == Tool::kVaultAgent ? top == path : top != "nomad" && top != "wait" && !path.starts_with("consul.auth");
 }
 
+ToolFlag::Effect effect_of(KeyUse use) {
+  if (use == kRefused) return ToolFlag::Effect::kRefused;
+  return use == kTunes ? ToolFlag::Effect::kNone : ToolFlag::Effect::kSetsKey;
+}
+
 std::vector<ToolFlag> gather_flags(Tool tool) {
   std::vector<ToolFlag> flags;
   const auto add = [&](std::string name, std::string_view keys, std::string_view value) {
     const auto is_taken = [&](const ToolFlag& flag) { return flag.name == name; };
     if (std::ranges::any_of(flags, is_taken)) return;
     const ToolKey& key = keys_of(tool).at(std::string(split(keys, " ").front()));
-    flags.push_back({std::move(name), value.empty() ? value_name(key.type) : value, std::string(keys),
-                     key.use == kServed || key.use == kCredential});
+    flags.push_back(
+        {std::move(name), value.empty() ? value_name(key.type) : value, std::string(keys), effect_of(key.use)});
   };
   for (const FlagRow& row : kFlagRows) {
     if (includes(row.tools, tool)) add(std::string(row.name), row.keys, row.value);

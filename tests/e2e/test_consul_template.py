@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import stat
 import subprocess
@@ -123,6 +124,17 @@ def test_parse_only_contacts_nothing_and_a_broken_template_stops_the_start(inlay
     assert inlay("consul-template", "-parse-only", "-template", "good.tpl:out").err == ""
     for flags in (["-parse-only"], []):
         assert "bad.tpl:2" in inlay("consul-template", *flags, "-template", "bad.tpl:out", status=14).err
+
+
+@pytest.mark.parametrize(("heading", "status"), [("Flags that are accepted", 0), ("Flags that are refused", 15)])
+def test_the_help_says_truly_which_flags_are_accepted(inlay, heading, status):
+    inlay.write("good.tpl", "text")
+    section = inlay("consul-template", "-help").out.partition(heading)[2].partition("\n\n")[0]
+    samples = {"": "true", "TEXT": "info", "NUMBER": "1", "DURATION": "1s"}
+    flags = re.findall(r"^  (-\S+) ?([A-Z]*)", section, re.MULTILINE)
+    assert flags
+    for flag, kind in flags:
+        inlay("consul-template", "-parse-only", "-template", "good.tpl:out", f"{flag}={samples[kind]}", status=status)
 
 
 @pytest.mark.parametrize("flags", [["-once"], ["-dry"], []])

@@ -51,12 +51,12 @@ constexpr Flag kOwnFlags[] = {
     {"state", "DIR", "The state folder (default: one under ~/.local/state/inlay, or none if that cannot be written)"},
 };
 
-template <Tool kTool, bool kHasEffect>
+template <Tool kTool, ct_config::ToolFlag::Effect kEffect>
 std::span<const Flag> tool_flags() {
   static const std::vector<Flag> flags = [] {
     std::vector<Flag> chosen;
     for (const ct_config::ToolFlag& flag : ct_config::flags_of(kTool)) {
-      if (flag.has_effect == kHasEffect) chosen.push_back({flag.name, flag.value, flag.keys});
+      if (flag.effect == kEffect) chosen.push_back({flag.name, flag.value, flag.keys});
     }
     return chosen;
   }();
@@ -65,10 +65,18 @@ std::span<const Flag> tool_flags() {
 
 template <Tool kTool>
 std::vector<FlagGroup> flag_groups(std::span<const Flag> modes) {
-  return {{"Flags", modes},
-          {.title = "Flags that set a key of the tool's configuration", .gather = tool_flags<kTool, true>},
-          {.title = "Flags that are accepted, and have no effect", .gather = tool_flags<kTool, false>},
-          {"Added to the stand-ins", kOwnFlags}};
+  using enum ct_config::ToolFlag::Effect;
+  std::vector<FlagGroup> groups = {
+      {"Flags", modes},
+      {.title = "Flags that set a key of the tool's configuration", .gather = tool_flags<kTool, kSetsKey>},
+      {.title = "Flags that are accepted, and have no effect", .gather = tool_flags<kTool, kNone>}};
+  // The keys that are refused in Vault Agent's files have no flags.
+  if (kTool != Tool::kVaultAgent) {
+    groups.push_back(
+        {.title = "Flags that are refused, since inlay lacks their feature", .gather = tool_flags<kTool, kRefused>});
+  }
+  groups.push_back({"Added to the stand-ins", kOwnFlags});
+  return groups;
 }
 
 ct_config::ToolRun tool_run(Tool tool, const Arguments& arguments) {
