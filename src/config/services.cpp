@@ -45,7 +45,7 @@ constexpr SettingRow kUsualMeanings[] = {
     {.key = "timeout", .doc = "A request fails after this long, and is then not tried again.", .fallback = "60s"},
     {.key = "max_retries",
      .doc = "A request is tried again up to this many times after a broken connection, or an answer that says to try "
-            "later.",
+            "later. Under `watch`, it is tried again once at most.",
      .fallback = "4"},
     {"login",
      "This block trades a JWT, such as that of a CI pipeline, for an ACL token. Its label must be `jwt`. See "

@@ -139,8 +139,8 @@ Slot tojson(const BuiltinCall& call) {
 constexpr Builtin kJsonFilters[] = {
     {"from_json(text)", "Parses JSON.", [](const BuiltinCall& call) -> Slot { return load_json(call.text(0)); }},
     {"to_json(value, **)",
-     "Writes the value as JSON. It takes the options of Python's `json.dumps`, such as `indent`, `sort_keys` and "
-     "`separators`.",
+     "Writes the value as JSON. Of the options of Python's `json.dumps`, it takes `indent`, `separators`, `sort_keys`, "
+     "`ensure_ascii`, `allow_nan`, `skipkeys` and `check_circular`.",
      [](const BuiltinCall& call) -> Slot {
        return Object::text(dump_json(call[0], json_options(call.options(), {})));
      }},

@@ -179,8 +179,8 @@ constexpr Builtin kYamlFilters[] = {
     {"to_nice_yaml(value, indent?, **)",
      "Writes the value as YAML, with each item on a line of its own and an indent of 4.", to_nice_yaml},
     {"to_yaml(value, **)",
-     "Writes the value as YAML. It takes PyYAML's options, such as `indent`, `width`, `sort_keys` and "
-     "`default_flow_style`.",
+     "Writes the value as YAML. Of PyYAML's options, it takes `indent`, `width`, `default_flow_style`, "
+     "`default_style`, `sort_keys`, `explicit_start`, `explicit_end`, `allow_unicode` and `line_break`.",
      [](const BuiltinCall& call) { return dump(call, {}); }},
 };
 
