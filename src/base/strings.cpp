@@ -91,9 +91,11 @@ std::string percent_encoded(std::string_view text, std::string_view kept) {
   return encoded;
 }
 
+std::string single_quoted(std::string_view text) { return "'" + replace_all(text, "'", R"('\'')") + "'"; }
+
 std::string shell_word(std::string_view text) {
   const bool is_bare = !text.empty() && percent_encoded(text, "/._-@:=,+%") == text;
-  return is_bare ? std::string(text) : fmt::format("'{}'", replace_all(text, "'", R"('\'')"));
+  return is_bare ? std::string(text) : single_quoted(text);
 }
 
 std::string shell_line(const std::vector<std::string>& words) {

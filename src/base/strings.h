@@ -66,7 +66,9 @@ size_t count_code_points(std::string_view text);
 /// Writes each byte as `%XX`, but for letters, digits and the bytes of `kept`.
 std::string percent_encoded(std::string_view text, std::string_view kept);
 
-/// Quotes `text` where a shell would not take it as one word.
+/// Quotes `text` for a shell.
+std::string single_quoted(std::string_view text);
+/// Quotes `text` only where a shell would not take it as one word.
 std::string shell_word(std::string_view text);
 /// Gives a program and its arguments as a user would type them.
 std::string shell_line(const std::vector<std::string>& words);

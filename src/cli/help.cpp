@@ -223,8 +223,6 @@ Choices choices_of(std::span<const Command> commands) {
   return all;
 }
 
-std::string single_quoted(std::string_view text) { return "'" + replace_all(text, "'", R"('\'')") + "'"; }
-
 /// The arms of a `case` on the words so far. Each fills the array `choices`.
 std::string case_arms(const Choices& all, std::string (*spell)(const Choice&)) {
   std::string arms;
