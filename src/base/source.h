@@ -20,14 +20,15 @@ struct Position {
 /// byte-order mark is no part of `text`, and no offset or column counts it.
 class SourceFile {
  public:
-  SourceFile(std::string name, std::string bytes, Secrecy secrecy);
+  /// It shares `bytes` with the caller, since a data file may be large.
+  SourceFile(std::string name, std::shared_ptr<const std::string> bytes, Secrecy secrecy);
 
   const std::string& name() const { return name_; }
-  const std::string& text() const { return text_; }
+  const std::string& text() const { return *text_; }
   /// Gives the byte-order mark that the file starts with, or an empty string.
   const std::string& byte_order_mark() const { return byte_order_mark_; }
   /// Gives the file as it was read, for copying it unchanged.
-  std::string bytes() const { return byte_order_mark_ + text_; }
+  std::string bytes() const { return byte_order_mark_ + text(); }
   bool secret() const { return secrecy_ == Secrecy::kSecret; }
 
   Position position(size_t offset) const;
@@ -39,7 +40,7 @@ class SourceFile {
 
   std::string name_;
   std::string byte_order_mark_;
-  std::string text_;
+  std::shared_ptr<const std::string> text_;
   Secrecy secrecy_;
   std::vector<uint32_t> line_starts_;
   /// The characters before each stride of bytes, so that a column costs little on the longest line.

@@ -108,7 +108,7 @@ Value read_env_file(render::Renderer& renderer, const render::Input& file) {
                  .hint = "take yaml, json or dotenv out of that line: the file's name gives its syntax"});
   }
   const Mark mark = opened.text.deep_mark();
-  const SourcePtr source = renderer.runtime().source(file.name, opened.text.as_text(), Secrecy::kSecret);
+  const SourcePtr source = renderer.runtime().source(file.name, opened.text, Secrecy::kSecret);
   const auto dialect = opened.sops.is_null() ? formats::DotenvDialect::kCommon : formats::DotenvDialect::kSops;
 
   std::vector<Entry> entries;

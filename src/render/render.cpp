@@ -159,11 +159,13 @@ class PipeRun {
 Runtime::Runtime(const call::Library& functions, const hcl::Module& module, std::vector<Program> programs)
     : functions_(functions), module_(module), stages_(std::move(programs)) {}
 
-SourcePtr Runtime::source(std::string_view name, std::string_view text, Secrecy secrecy) {
-  const auto known = sources_.find({name, without_byte_order_mark(text), text.size(), secrecy});
+SourcePtr Runtime::source(std::string_view name, const Value& text, Secrecy secrecy) {
+  const std::string& bytes = text.as_text();
+  const auto known = sources_.find({name, without_byte_order_mark(bytes), bytes.size(), secrecy});
   if (known != sources_.end()) return known->second;
-  const SourcePtr made = make_source(std::string(name), std::string(text), secrecy);
-  return sources_[{made->name(), made->text(), text.size(), secrecy}] = made;
+  const std::shared_ptr<const std::string> shared(std::make_shared<const Value>(text), &bytes);
+  const auto made = std::make_shared<const SourceFile>(std::string(name), shared, secrecy);
+  return sources_[{made->name(), made->text(), bytes.size(), secrecy}] = made;
 }
 
 const hcl::Expr& Runtime::hcl_template(const SourcePtr& source) {

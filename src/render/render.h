@@ -52,7 +52,7 @@ class Runtime {
   const Stages& stages() const { return stages_; }
 
   /// `source` gives the same object for the same arguments.
-  SourcePtr source(std::string_view name, std::string_view text, Secrecy secrecy);
+  SourcePtr source(std::string_view name, const Value& text, Secrecy secrecy);
   const hcl::Expr& hcl_template(const SourcePtr& source);
   const gotpl::TemplateFile& go_template(const SourcePtr& source, const gotpl::Delimiters& delimiters);
   /// `data` gives what `read` first made of `source` in the manner `how`.

@@ -38,8 +38,8 @@ SourcePtr StageCall::source(const Payload& payload, std::string_view blank_line)
   const Secrecy secrecy = payload.text.has_secret() ? Secrecy::kSecret : Secrecy::kPublic;
   const std::string& text = payload.text.as_text();
   refuse_wide_text(text, input.name);
-  if (!payload.lacks_first_line) return renderer.runtime().source(input.name, text, secrecy);
-  return renderer.runtime().source(input.name, std::string(blank_line) + text, secrecy);
+  if (!payload.lacks_first_line) return renderer.runtime().source(input.name, payload.text, secrecy);
+  return renderer.runtime().source(input.name, Value::text(std::string(blank_line) + text), secrecy);
 }
 
 void StageCall::refuse_live_values(const Payload& payload, std::initializer_list<std::string_view> openers) const {

@@ -128,7 +128,7 @@ void InventorySources::gather_script(const std::string& path, const Range& where
 }
 
 vars::Data InventorySources::script_answer(const SourceText& answer) {
-  const SourcePtr source = runtime_.source(answer.path, answer.text.as_text(), Secrecy::kSecret);
+  const SourcePtr source = runtime_.source(answer.path, answer.text, Secrecy::kSecret);
   return runtime_.data(source, "inventory script", [&] {
     if (answer.kind == SourceText::Kind::kOfHost && trim(source->text()).empty()) return vars::Data();
     vars::Data data = vars::read_json(source, vars::Dialect::kAnsible);

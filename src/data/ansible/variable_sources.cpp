@@ -128,7 +128,7 @@ std::vector<VariableSource> VariableSources::of_host(const InventoryHost& host) 
     const std::optional<std::string> path = find_facts(folder_at(folder), host.name);
     if (!path) continue;
     add_lazy(Precedence::kFacts, *path, [this, path] {
-      const SourcePtr source = runtime_.source(*path, reader_.file(*path).as_text(), Secrecy::kPublic);
+      const SourcePtr source = runtime_.source(*path, reader_.file(*path), Secrecy::kPublic);
       return MapReading{runtime_.data(source, "facts", [&] { return read_facts(source); })};
     });
     break;
