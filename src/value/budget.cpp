@@ -17,11 +17,11 @@ ValueBudget::InForce::~InForce() {
   if (outermost_) in_force = nullptr;
 }
 
-ValueBudget::Weight::Weight(size_t bytes) {
+void ValueBudget::Weight::add(size_t bytes) {
   if (in_force == nullptr) return;
   spend_on_bytes(bytes);
   in_force->live_bytes_.spend(bytes);
-  bytes_ = bytes;
+  bytes_ += bytes;
 }
 
 ValueBudget::Weight::~Weight() {

@@ -23,10 +23,13 @@ class ValueBudget {
   /// The memory of a string or a collection, for as long as it lives.
   class Weight {
    public:
-    explicit Weight(size_t bytes);
+    Weight() = default;
+    explicit Weight(size_t bytes) { add(bytes); }
     Weight(const Weight&) = delete;
     Weight& operator=(const Weight&) = delete;
     ~Weight();
+
+    void add(size_t bytes);
 
    private:
     /// `bytes_` is 0 if no budget was in force.

@@ -22,7 +22,7 @@ Value guard(std::span<const Value> inputs, Reach reach, const Range& where, Func
 
   try {
     Value result = body();
-    if (reach == Reach::kExact) return result;
+    if (reach == Reach::kExact || anywhere.empty()) return result;
     if (reach == Reach::kDeep) return computed_from(result, inputs);
     return reach == Reach::kCopying && result.is_text() ? joined_with(result, for_result)
                                                         : chosen_by(result, for_result);

@@ -1,4 +1,5 @@
 #pragma once
+#include <cstdint>
 #include <string>
 
 #include "base/source.h"
@@ -13,8 +14,8 @@ class Mark {
   /// `what` is public text such as `vault("secret/web")`. Equal origins share one entry for the life of the process.
   Mark(Secrecy secrecy, const std::string& what, const Range& where = {});
 
-  bool empty() const { return origin_ == nullptr; }
-  bool secret() const { return origin_ != nullptr && origin_->secret; }
+  bool empty() const { return origin_ == 0; }
+  bool secret() const { return origin_ < 0; }
   /// Gives this mark if it is secret, and otherwise none. That is what a condition passes on to what it chose.
   Mark if_secret() const { return secret() ? *this : Mark(); }
   /// `vault("secret/web") at web.hcl:7:31`
@@ -26,12 +27,8 @@ class Mark {
   bool operator==(const Mark&) const = default;
 
  private:
-  struct Origin {
-    bool secret;
-    std::string description;
-  };
-
-  const Origin* origin_ = nullptr;
+  /// The number of the origin, counted from 1. It is negated for a secret.
+  int32_t origin_ = 0;
 };
 
 /// The mark on what a file says: secret if it was decrypted.

@@ -65,6 +65,7 @@ void TextBuilder::append(const Value& value) {
   if (value.is_known()) {
     const size_t offset = bytes_.size();
     append(value.as_text());
+    if (value.deep_mark().empty()) return;
     for (const Run& run : value.runs()) add_run({offset + run.begin, offset + run.end, run.mark, run.author});
     return;
   }

@@ -10,33 +10,38 @@
 
 namespace inlay {
 
-static_assert(sizeof(Value) <= 32);
+static_assert(sizeof(Value) == 16);
 
-/// The allocator and a shared pointer add this much to each string and collection.
-constexpr size_t kBookkeepingBytes = 48;
+/// The allocator adds about this much to each string and collection.
+constexpr size_t kBookkeepingBytes = 32;
 
-struct Value::Text {
+template <typename T>
+struct Value::Boxed final : Shared {
+  explicit Boxed(T boxed) : content(std::move(boxed)) {}
+
+  T content;
+};
+
+struct Value::Text final : Shared {
+  Text(std::string&& content, std::vector<Run>&& marked) : bytes(std::move(content)), runs(std::move(marked)) {
+    for (const Run& run : runs) mark |= run.mark;
+  }
+
   std::string bytes;
   std::vector<Run> runs;
-  Mark mark;
   ValueBudget::Weight weight{kBookkeepingBytes + sizeof(Text) + bytes.size() + runs.size() * sizeof(Run)};
 };
 
-/// What a collection knows of all that is inside it, so that no question walks the tree.
-struct Value::Contents {
-  Type element;
-  Mark mark;
-  size_t values = 0;
-  size_t bytes = 0;
-  size_t depth = 1;
-  bool known = true;
+/// A collection keeps count of all that is inside it, so that no question walks the tree.
+struct Value::Collection : Shared {
+  explicit Collection(Type type) : element(std::move(type)) {}
 
-  void add(const Value& value) {
-    mark |= value.deep_mark();
-    known = known && value.is_wholly_known();
+  void count(const Value& part) {
+    mark |= part.deep_mark();
+    is_wholly_known = is_wholly_known && part.is_wholly_known();
     values += 1;
-    if (value.content().is_text()) bytes += value.content().as_text().size();
-    if (const Contents* inner = value.contents()) {
+    if (part.content().is_text()) bytes += part.content().as_text().size();
+    if (const Collection* inner = part.collection()) {
       values += inner->values;
       bytes += inner->bytes;
       depth = std::max(depth, inner->depth + 1);
@@ -47,32 +52,60 @@ struct Value::Contents {
       refuse_past_limit("a collection is too large", limits::kCollectionValues, "values");
     }
   }
+
+  Type element;
+  size_t values = 0;
+  size_t bytes = 0;
+  size_t depth = 1;
 };
 
-struct Value::Seq {
+struct Value::Seq final : Collection {
+  Seq(SeqKind seq_kind, std::vector<Value> parts, Type type)
+      : Collection(std::move(type)), kind(seq_kind), items(std::move(parts)) {
+    for (const Value& item : items) count(item);
+    weight.add(kBookkeepingBytes + sizeof(Seq) + items.size() * sizeof(Value));
+  }
+
   SeqKind kind;
   std::vector<Value> items;
-  Contents contents;
-  ValueBudget::Weight weight{kBookkeepingBytes + sizeof(Seq) + items.size() * sizeof(Value)};
+  ValueBudget::Weight weight;
 };
 
-struct Value::Map {
+struct Value::Map final : Collection {
+  /// Moving `parts` keeps the addresses that `order` holds.
+  Map(MapKind map_kind, std::vector<Entry> parts, std::vector<const Entry*> order, Type type)
+      : Collection(std::move(type)), kind(map_kind), entries(std::move(parts)), sorted(std::move(order)) {
+    size_t key_bytes = 0;
+    for (const Entry& entry : entries) {
+      key_bytes += entry.key.size();
+      bytes += entry.key.size();
+      count(entry.value);
+    }
+    weight.add(kBookkeepingBytes + sizeof(Map) + entries.size() * (sizeof(Entry) + sizeof(void*)) + key_bytes);
+  }
+
   MapKind kind;
   std::vector<Entry> entries;
   std::vector<const Entry*> sorted;
-  Contents contents;
-  size_t key_bytes;
-  ValueBudget::Weight weight{kBookkeepingBytes + sizeof(Map) + entries.size() * (sizeof(Entry) + sizeof(void*)) +
-                             key_bytes};
+  ValueBudget::Weight weight;
 };
 
-struct Value::Foreign {
-  Ref<ForeignType> type;
+struct Value::Foreign final : Shared {
+  Foreign(std::shared_ptr<const ForeignType> foreign_type, Value wrapped)
+      : type(std::move(foreign_type)), content(std::move(wrapped)) {
+    is_wholly_known = content.is_wholly_known();
+    mark = content.deep_mark();
+  }
+
+  std::shared_ptr<const ForeignType> type;
   Value content;
   ValueBudget::Weight weight{kBookkeepingBytes + sizeof(Foreign)};
 };
 
 namespace {
+
+/// Trying this many keys is quicker than a binary search, since most differ in length.
+constexpr size_t kMostToScan = 8;
 
 std::vector<const Entry*> sort_by_key(const std::vector<Entry>& entries) {
   auto sorted = vector_of<const Entry*>(entries, [&](const Entry& entry) { return &entry; });
@@ -105,23 +138,33 @@ std::vector<Entry> without_repeats(const std::vector<Entry>& entries, const std:
 
 }  // namespace
 
-Value Value::null(const Type& type) { return type.is_any() ? Value() : Value(std::make_shared<const Type>(type)); }
+void Value::release(const Shared* shared) {
+  if (shared->holders.fetch_sub(1, std::memory_order_acq_rel) == 1) delete shared;
+}
 
-Value Value::decimal(std::string digits) { return Value(std::make_shared<const std::string>(std::move(digits))); }
+Value Value::holding(Kind kind, std::unique_ptr<const Shared> shared) {
+  Value value(kind, {.shared = shared.release()});
+  value.head_.is_shared = true;
+  return value;
+}
+
+Value Value::null(const Type& type) {
+  return type.is_any() ? Value() : holding(Kind::kNull, std::make_unique<Boxed<Type>>(type));
+}
+
+Value Value::decimal(std::string digits) {
+  return holding(Kind::kDecimal, std::make_unique<Boxed<std::string>>(std::move(digits)));
+}
 
 Value Value::text(std::string bytes, std::vector<Run> runs) {
-  Mark mark;
-  for (const Run& run : runs) mark |= run.mark;
-  return Value(std::make_shared<const Text>(std::move(bytes), std::move(runs), mark));
+  return holding(Kind::kText, std::make_unique<Text>(std::move(bytes), std::move(runs)));
 }
 
 Value Value::seq(std::vector<Value> items, SeqKind kind, Type element) {
-  Contents contents{.element = std::move(element)};
   for (const Value& item : items) {
     if (item.is_pending()) return item;
-    contents.add(item);
   }
-  return Value(std::make_shared<const Seq>(kind, std::move(items), std::move(contents)));
+  return holding(Kind::kSeq, std::make_unique<Seq>(kind, std::move(items), std::move(element)));
 }
 
 Value Value::map(std::vector<Entry> entries, MapKind kind, Type element) {
@@ -130,54 +173,62 @@ Value Value::map(std::vector<Entry> entries, MapKind kind, Type element) {
   if (std::adjacent_find(sorted.begin(), sorted.end(), same_key) != sorted.end()) {
     return map(without_repeats(entries, sorted), kind, std::move(element));
   }
-  Contents contents{.element = std::move(element)};
-  size_t key_bytes = 0;
   for (const Entry& entry : entries) {
     if (entry.value.is_pending()) return entry.value;
-    key_bytes += entry.key.size();
-    contents.bytes += entry.key.size();
-    contents.add(entry.value);
   }
-  // Moving the vector keeps the addresses that `sorted` holds.
-  return Value(
-      std::make_shared<const Map>(kind, std::move(entries), std::move(sorted), std::move(contents), key_bytes));
+  return holding(Kind::kMap, std::make_unique<Map>(kind, std::move(entries), std::move(sorted), std::move(element)));
 }
 
-Value Value::unknown(Unknown unknown) { return Value(std::make_shared<const Unknown>(std::move(unknown))); }
+Value Value::unknown(Unknown unknown) {
+  auto boxed = std::make_unique<Boxed<Unknown>>(std::move(unknown));
+  boxed->is_wholly_known = false;
+  boxed->mark = boxed->content.deep_mark();
+  return holding(Kind::kUnknown, std::move(boxed));
+}
 
 Value Value::foreign(std::shared_ptr<const ForeignType> type, Value content) {
   if (!content.is_known()) return content;
   const Mark mark = content.mark_;
-  Value made(std::make_shared<const Foreign>(std::move(type), std::move(content)));
+  Value made = holding(Kind::kForeign, std::make_unique<Foreign>(std::move(type), std::move(content)));
   made.mark_ = mark;
   return made;
 }
 
-template <Value::Kind kKind>
-const auto& Value::expect() const {
-  if (const auto* data = std::get_if<static_cast<size_t>(kKind)>(&data_)) return *data;
-  throw_wrong_kind(kKind, kind());
+const Value::Payload& Value::expect(Kind expected) const {
+  if (kind() != expected) throw_wrong_kind(expected, kind());
+  return payload_;
 }
 
-bool Value::as_bool() const { return expect<Kind::kBool>(); }
-int64_t Value::as_integer() const { return expect<Kind::kInteger>(); }
-double Value::as_real() const { return expect<Kind::kReal>(); }
-const std::string& Value::as_decimal() const { return *expect<Kind::kDecimal>(); }
-const std::string& Value::as_text() const { return expect<Kind::kText>()->bytes; }
-const Unknown& Value::as_unknown() const { return *expect<Kind::kUnknown>(); }
-const ForeignType& Value::foreign_type() const { return *expect<Kind::kForeign>()->type; }
-const Value& Value::content() const { return is_foreign() ? expect<Kind::kForeign>()->content : *this; }
-std::span<const Value> Value::items() const { return expect<Kind::kSeq>()->items; }
-SeqKind Value::seq_kind() const { return expect<Kind::kSeq>()->kind; }
-std::span<const Entry> Value::entries() const { return expect<Kind::kMap>()->entries; }
-std::span<const Entry* const> Value::sorted_entries() const { return expect<Kind::kMap>()->sorted; }
-MapKind Value::map_kind() const { return expect<Kind::kMap>()->kind; }
+template <typename T>
+const T& Value::shared_as(Kind expected) const {
+  return *static_cast<const T*>(expect(expected).shared);
+}
+
+bool Value::as_bool() const { return expect(Kind::kBool).truth; }
+int64_t Value::as_integer() const { return expect(Kind::kInteger).integer; }
+double Value::as_real() const { return expect(Kind::kReal).real; }
+const std::string& Value::as_decimal() const { return shared_as<Boxed<std::string>>(Kind::kDecimal).content; }
+const std::string& Value::as_text() const { return shared_as<Text>(Kind::kText).bytes; }
+const Unknown& Value::as_unknown() const { return shared_as<Boxed<Unknown>>(Kind::kUnknown).content; }
+const ForeignType& Value::foreign_type() const { return *shared_as<Foreign>(Kind::kForeign).type; }
+const Value& Value::foreign_content() const { return shared_as<Foreign>(Kind::kForeign).content; }
+std::span<const Value> Value::items() const { return shared_as<Seq>(Kind::kSeq).items; }
+SeqKind Value::seq_kind() const { return shared_as<Seq>(Kind::kSeq).kind; }
+std::span<const Entry> Value::entries() const { return shared_as<Map>(Kind::kMap).entries; }
+std::span<const Entry* const> Value::sorted_entries() const { return shared_as<Map>(Kind::kMap).sorted; }
+MapKind Value::map_kind() const { return shared_as<Map>(Kind::kMap).kind; }
 
 const Value* Value::find(std::string_view key) const {
   if (!is_map()) return nullptr;
-  const auto sorted = sorted_entries();
-  const auto found = std::partition_point(sorted.begin(), sorted.end(), [&](const Entry* e) { return e->key < key; });
-  return found != sorted.end() && (*found)->key == key ? &(*found)->value : nullptr;
+  std::span<const Entry* const> candidates = sorted_entries();
+  if (candidates.size() > kMostToScan) {
+    const auto first = std::ranges::partition_point(candidates, [&](const Entry* e) { return e->key < key; });
+    candidates = {first, first == candidates.end() ? first : first + 1};
+  }
+  for (const Entry* entry : candidates) {
+    if (entry->key == key) return &entry->value;
+  }
+  return nullptr;
 }
 
 const Value& Value::operator[](std::string_view key) const {
@@ -186,36 +237,19 @@ const Value& Value::operator[](std::string_view key) const {
   return found != nullptr ? *found : nothing;
 }
 
-const Value::Contents* Value::contents() const {
-  if (is_foreign()) return content().contents();
-  if (is_seq()) return &expect<Kind::kSeq>()->contents;
-  return is_map() ? &expect<Kind::kMap>()->contents : nullptr;
+const Value::Collection* Value::collection() const {
+  if (is_foreign()) return content().collection();
+  return is_seq() || is_map() ? static_cast<const Collection*>(payload_.shared) : nullptr;
 }
 
 const Type& Value::declared_type() const {
   static const Type any;
-  if (const Contents* inner = contents()) return inner->element;
-  return is_null() && expect<Kind::kNull>() ? *expect<Kind::kNull>() : any;
-}
-
-bool Value::is_wholly_known() const {
-  const Contents* inner = contents();
-  return inner != nullptr ? inner->known : is_known();
-}
-
-Mark Value::deep_mark() const {
-  switch (kind()) {
-    case Kind::kText: return mark_ | expect<Kind::kText>()->mark;
-    case Kind::kSeq:
-    case Kind::kMap: return mark_ | contents()->mark;
-    case Kind::kUnknown: return mark_ | as_unknown().deep_mark();
-    case Kind::kForeign: return content().deep_mark();
-    default: return mark_;
-  }
+  if (const Collection* inner = collection()) return inner->element;
+  return is_null() && head_.is_shared ? shared_as<Boxed<Type>>(Kind::kNull).content : any;
 }
 
 std::vector<Run> Value::runs() const {
-  const Text& text = *expect<Kind::kText>();
+  const Text& text = shared_as<Text>(Kind::kText);
   if (mark_.empty()) return text.runs;
   return {{0, text.bytes.size(), mark_}};
 }
@@ -232,9 +266,9 @@ Value Value::with_keyed_parts(FunctionRef<Value(std::string_view, const Value&)>
 }
 
 Value Value::marked(Mark mark) const {
-  const bool covered = (mark_ | mark) == mark_;
+  if ((mark_ | mark) == mark_) return *this;
   const bool would_cover_secret_runs = is_text() && !mark.secret() && has_secret();
-  if (covered || would_cover_secret_runs) return *this;
+  if (would_cover_secret_runs) return *this;
   const auto is_covered = [&](const Value& part) { return (part.mark_ | mark) == part.mark_; };
   const bool has_parts_to_mark = is_foreign() || (is_seq() && !std::ranges::all_of(items(), is_covered)) ||
                                  (is_map() && !std::ranges::all_of(entries(), is_covered, &Entry::value));
@@ -245,7 +279,7 @@ Value Value::marked(Mark mark) const {
 }
 
 Value Value::marked(Mark mark, FunctionRef<Value(const Value&)> mark_part) const {
-  if (is_foreign()) return foreign(expect<Kind::kForeign>()->type, content().marked(mark));
+  if (is_foreign()) return foreign(shared_as<Foreign>(Kind::kForeign).type, content().marked(mark));
   Value result = with_parts(mark_part);
   result.mark_ |= mark;
   return result;

@@ -1,10 +1,11 @@
 #pragma once
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
 #include <string_view>
-#include <variant>
+#include <utility>
 #include <vector>
 
 #include "base/functional.h"
@@ -48,7 +49,7 @@ enum class MapKind { kObject, kMap };
 /// covers its keys and its size. A collection with a Pending in it is Pending.
 class Value {
  public:
-  enum class Kind {
+  enum class Kind : uint8_t {
     kNull,
     kBool,
     kInteger,
@@ -63,10 +64,24 @@ class Value {
   };
 
   Value() = default;
+  Value(const Value& other) : head_(other.head_), mark_(other.mark_), payload_(other.payload_) {
+    if (head_.is_shared) payload_.shared->holders.fetch_add(1, std::memory_order_relaxed);
+  }
+  Value(Value&& other) noexcept : head_(std::exchange(other.head_, {})), mark_(other.mark_), payload_(other.payload_) {}
+  Value& operator=(Value other) noexcept {
+    std::swap(head_, other.head_);
+    std::swap(payload_, other.payload_);
+    mark_ = other.mark_;
+    return *this;
+  }
+  ~Value() {
+    if (head_.is_shared) release(payload_.shared);
+  }
+
   static Value null(const Type& type = {});
-  static Value boolean(bool value) { return Value(value); }
-  static Value integer(int64_t value) { return Value(value); }
-  static Value real(double value) { return Value(value); }
+  static Value boolean(bool value) { return Value(Kind::kBool, {.truth = value}); }
+  static Value integer(int64_t value) { return Value(Kind::kInteger, {.integer = value}); }
+  static Value real(double value) { return Value(Kind::kReal, {.real = value}); }
   static Value decimal(std::string digits);
   /// `runs` are in order and do not overlap.
   static Value text(std::string bytes, std::vector<Run> runs = {});
@@ -75,12 +90,12 @@ class Value {
   static Value seq(std::vector<Value> items, SeqKind kind = SeqKind::kTuple, Type element = {});
   /// A repeated key keeps its first place and its last value.
   static Value map(std::vector<Entry> entries, MapKind kind = MapKind::kObject, Type element = {});
-  static Value pending() { return Value(Pending{}); }
+  static Value pending() { return Value(Kind::kPending, {}); }
   static Value unknown(Unknown unknown);
   /// It has the marks of `content`, and is Pending or Unknown if that is.
   static Value foreign(std::shared_ptr<const ForeignType> type, Value content);
 
-  Kind kind() const { return static_cast<Kind>(data_.index()); }
+  Kind kind() const { return head_.kind; }
   bool is_null() const { return kind() == Kind::kNull; }
   bool is_bool() const { return kind() == Kind::kBool; }
   bool is_integer() const { return kind() == Kind::kInteger; }
@@ -93,7 +108,7 @@ class Value {
   bool is_foreign() const { return kind() == Kind::kForeign; }
   /// Neither Pending nor Unknown, though a collection may hold Unknowns.
   bool is_known() const { return !is_pending() && !is_unknown(); }
-  bool is_wholly_known() const;
+  bool is_wholly_known() const { return head_.is_shared ? payload_.shared->is_wholly_known : is_known(); }
 
   // Asking for the wrong kind throws an Error that quotes no data, so these also serve to take a reply apart.
   bool as_bool() const;
@@ -104,7 +119,7 @@ class Value {
   const Unknown& as_unknown() const;
   const ForeignType& foreign_type() const;
   /// What a foreign value wraps; any other value itself.
-  const Value& content() const;
+  const Value& content() const { return is_foreign() ? foreign_content() : *this; }
 
   std::span<const Value> items() const;
   SeqKind seq_kind() const;
@@ -123,7 +138,7 @@ class Value {
   /// The mark on the value as a whole.
   Mark mark() const { return mark_; }
   /// The strongest mark on any part.
-  Mark deep_mark() const;
+  Mark deep_mark() const { return head_.is_shared ? mark_ | payload_.shared->mark : mark_; }
   bool has_secret() const { return deep_mark().secret(); }
   /// The marked stretches of a text: one for all of it when the value itself is marked.
   std::vector<Run> runs() const;
@@ -140,25 +155,48 @@ class Value {
   Value revealed() const;
 
  private:
+  /// The base of what a value keeps on the heap. Its copies share that, on any thread.
+  struct Shared {
+    virtual ~Shared() = default;
+
+    mutable std::atomic<uint32_t> holders = 1;
+    /// The strongest mark on anything inside.
+    Mark mark;
+    bool is_wholly_known = true;
+  };
   template <typename T>
-  using Ref = std::shared_ptr<const T>;
-  struct Pending {};
+  struct Boxed;
   struct Text;
-  struct Contents;
+  struct Collection;
   struct Seq;
   struct Map;
   struct Foreign;
 
-  template <typename T>
-  explicit Value(T data) : data_(std::in_place_type<T>, std::move(data)) {}
-  template <Kind kKind>
-  const auto& expect() const;
-  const Contents* contents() const;
+  struct Head {
+    Kind kind = Kind::kNull;
+    bool is_shared = false;
+  };
+  union Payload {
+    int64_t integer;
+    bool truth;
+    double real;
+    const Shared* shared;
+  };
 
-  std::variant<Ref<Type>, bool, int64_t, double, Ref<std::string>, Ref<Text>, Ref<Seq>, Ref<Map>, Pending, Ref<Unknown>,
-               Ref<Foreign>>
-      data_;
+  explicit Value(Kind kind, Payload payload) : head_{kind}, payload_(payload) {}
+  static Value holding(Kind kind, std::unique_ptr<const Shared> shared);
+  /// Deletes `shared` if the caller was its last holder.
+  static void release(const Shared* shared);
+  const Payload& expect(Kind expected) const;
+  template <typename T>
+  const T& shared_as(Kind expected) const;
+  const Value& foreign_content() const;
+  /// `collection` gives null unless this is, or wraps, a list or a map.
+  const Collection* collection() const;
+
+  Head head_;
   Mark mark_;
+  Payload payload_{};
 };
 
 struct Entry {
