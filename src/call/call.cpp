@@ -125,8 +125,10 @@ const Function* Library::find(std::string_view name) const {
 
 std::string Library::suggest(std::string_view name) const {
   Suggester suggester(name);
-  for (const auto& [own, row] : rows_) {
-    if (std::ranges::count(split(row->function().known_as, " "), name) > 0) return std::string(own);
+  auto names = vector_of<std::string_view>(rows_, [](const auto& row) { return row.first; });
+  std::ranges::sort(names);
+  for (const std::string_view own : names) {
+    if (std::ranges::count(split(find(own)->known_as, " "), name) > 0) return std::string(own);
     suggester.consider(own);
   }
   return suggester.best();

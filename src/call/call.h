@@ -1,9 +1,9 @@
 #pragma once
 #include <functional>
-#include <map>
 #include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "value/reader.h"
@@ -142,7 +142,7 @@ class Library {
 
   std::vector<Group> groups_;
   Conventions conventions_;
-  std::map<std::string_view, std::shared_ptr<const Row>> rows_;
+  std::unordered_map<std::string_view, std::shared_ptr<const Row>> rows_;
   ListSettings list_settings_;
 };
 

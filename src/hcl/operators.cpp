@@ -72,6 +72,10 @@ Value apply(Operator op, const Value& left, const Value& right, const Range& whe
 }
 
 Value look_up(const Value& collection, const Value& key, const TraversalStep& step) {
+  // Most lookups are of a written name, and have no mark to pass on.
+  if (key.is_text() && !key.has_secret() && !collection.mark().secret()) {
+    if (const Value* found = collection.find(key.as_text())) return *found;
+  }
   if (collection.is_unknown() && (key.is_text() || key.is_integer()) && !key.has_secret()) {
     return unknown_member(collection, typing::convert(key, Type::string()).as_text(), step.where);
   }

@@ -44,24 +44,10 @@ Value Walker::walk(const FunctionCall& node, const Range& where, const Scope* sc
                  .hint = "run 'inlay functions' for the list",
                  .cause = Cause::kMistake});
   }
-  const size_t count = node.arguments.size();
-  if (node.name == "try" || node.name == "can") {
-    check_form(node, node.name == "try" ? count > 0 : count == 1, where, *function);
-    const Override<Mark> outer(seen_, {});
-    return node.name == "try" ? attempt(node, where, scope) : succeeds(node, where, scope);
-  }
-  if (node.name == "convert") {
-    check_form(node, count == 2, where, *function);
-    return convert_at(evaluate_input(*node.arguments[0], scope), read_type(*node.arguments[1], AnyType::kAllowed),
-                      where);
-  }
+  if (function->run == nullptr) return call_on_expressions(node, *function, where, scope);
 
-  std::vector<Value> arguments;
-  std::vector<Range> places;
-  for (const ExprPtr& argument : node.arguments) {
-    arguments.push_back(evaluate_input(*argument, scope));
-    places.push_back(argument->where);
-  }
+  auto arguments = vector_of<Value>(node.arguments, [&](const ExprPtr& one) { return evaluate_input(*one, scope); });
+  const auto places = vector_of<Range>(node.arguments, [](const ExprPtr& one) { return one->where; });
   Mark count_mark;
   if (node.expands_last) {
     if (!arguments.back().is_known()) {
@@ -75,6 +61,19 @@ Value Walker::walk(const FunctionCall& node, const Range& where, const Scope* sc
   }
   if (options_.paths == EvaluatorOptions::Paths::kFromSourceFile) context_.folder = folder_of(where.file->name());
   return chosen_by(library_->call(*function, std::move(arguments), places, where, context_), count_mark);
+}
+
+Value Walker::call_on_expressions(const FunctionCall& node, const call::Function& function, const Range& where,
+                                  const Scope* scope) {
+  const size_t count = node.arguments.size();
+  if (node.name == "convert") {
+    check_form(node, count == 2, where, function);
+    return convert_at(evaluate_input(*node.arguments[0], scope), read_type(*node.arguments[1], AnyType::kAllowed),
+                      where);
+  }
+  check_form(node, node.name == "try" ? count > 0 : count == 1, where, function);
+  const Override<Mark> outer(seen_, {});
+  return node.name == "try" ? attempt(node, where, scope) : succeeds(node, where, scope);
 }
 
 Value Walker::attempt(const FunctionCall& node, const Range& where, const Scope* scope) {

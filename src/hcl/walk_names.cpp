@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "base/strings.h"
 #include "base/suggest.h"
@@ -10,6 +11,9 @@
 
 namespace inlay::hcl {
 namespace {
+
+constexpr std::string_view kVariables = "var";
+constexpr std::string_view kLocals = "local";
 
 /// The text that Nomad makes of an undefined name. It keeps the spaces after a `${`, and it repeats what stands before
 /// each further `}` that follows. That is a fault, but a job must mean here what it means there.
@@ -60,8 +64,8 @@ void refuse_unset_variable(const Module& module, const Value* key, const Range& 
 [[noreturn]] void refuse_name(const Name& name, const Range& where, const Scope* scope, const Module& module) {
   Suggester suggester(name.name);
   for (; scope != nullptr; scope = scope->outer) suggester.consider(scope->name);
-  suggester.consider("var");
-  suggester.consider("local");
+  suggester.consider(kVariables);
+  suggester.consider(kLocals);
   std::string suggestion = suggester.best();
   if (module.variables().find(name.name) != nullptr) suggestion = "var." + name.name;
   if (module.find_local(name.name)) suggestion = "local." + name.name;
@@ -70,6 +74,22 @@ void refuse_unset_variable(const Module& module, const Value* key, const Range& 
                .detail = fmt::format("nothing is named \"{}\" here", name.name),
                .suggestion = suggestion,
                .hint = "put text in double quotes, and write $${ for a ${ that is meant for another program"});
+}
+
+[[noreturn]] void refuse_variable(const std::string& name, const Range& where, const Module& module) {
+  throw Error({.summary = "no such variable",
+               .where = where,
+               .detail = fmt::format("var.{} is not defined", name),
+               .suggestion = suggest(name, module.variables().entries() | std::views::transform(&Entry::key)),
+               .hint = "declare it in a variable block, and set it with -var"});
+}
+
+[[noreturn]] void refuse_local(const std::string& name, const Range& where, const Module& module) {
+  throw Error({.summary = "no such local",
+               .where = where,
+               .detail = fmt::format("local.{} is not defined", name),
+               .suggestion = suggest(name, module.locals() | std::views::transform(&Attribute::name)),
+               .hint = "define it in a locals block"});
 }
 
 }  // namespace
@@ -81,13 +101,13 @@ Value Walker::walk(const Name& node, const Range& where, const Scope* scope) {
 Value Walker::walk(const Traversal& node, const Range& /*where*/, const Scope* scope) {
   const std::span<const TraversalStep> steps = node.steps;
   const auto* name = node.root->as<Name>();
-  const bool is_local = module_ != nullptr && name != nullptr && name->name == "local";
-  if (is_local && steps.front().key && static_steps(node) == 0 && find_binding("local", scope) == nullptr) {
+  const bool is_local = module_ != nullptr && name != nullptr && name->name == kLocals;
+  if (is_local && steps.front().key && static_steps(node) == 0 && find_binding(kLocals, scope) == nullptr) {
     return follow(pick_local(steps.front(), scope), steps.subspan(1), scope);
   }
-  const Found root = name != nullptr ? find_root(*name, node.root->where, steps.first(static_steps(node)), scope)
-                                     : Found{evaluate(*node.root, scope)};
-  return follow(root.value, steps.subspan(root.keys_taken), scope);
+  Found root = name != nullptr ? find_root(*name, node.root->where, steps.first(static_steps(node)), scope)
+                               : Found{evaluate(*node.root, scope)};
+  return follow(std::move(root.value), steps.subspan(root.keys_taken), scope);
 }
 
 Found Walker::find_root(const Name& name, const Range& where, std::span<const TraversalStep> constant_steps,
@@ -99,13 +119,14 @@ Found Walker::find_root(const Name& name, const Range& where, std::span<const Tr
                  .hint = "put text in double quotes; compute values in a locals block"});
   }
   const Value* key = first_name(constant_steps);
-  if (name.name == "var") refuse_unset_variable(*module_, key, where);
-  const bool is_declared =
-      name.name == "var" && (key == nullptr || module_->variables().find(key->as_text()) != nullptr);
-  if (options_.names && !is_declared && name.name != "local") {
+  const bool is_variable = name.name == kVariables;
+  const bool is_local = name.name == kLocals;
+  if (is_variable) refuse_unset_variable(*module_, key, where);
+  const auto is_declared = [&] { return key == nullptr || module_->variables().find(key->as_text()) != nullptr; };
+  if (options_.names && !is_local && !(is_variable && is_declared())) {
     if (std::optional<Found> found = options_.names(name.name, names_in(constant_steps), context_)) return *found;
   }
-  if (name.name == "var" || name.name == "local") return find_in_module(name, constant_steps);
+  if (is_variable || is_local) return find_in_module(name, constant_steps);
   if (options_.undefined_names == EvaluatorOptions::UndefinedNames::kRefuse) refuse_name(name, where, scope, *module_);
   const Range whole = constant_steps.empty() ? where : where.through(constant_steps.back().where);
   return {Value::text(run_time_name(whole)), constant_steps.size()};
@@ -113,23 +134,16 @@ Found Walker::find_root(const Name& name, const Range& where, std::span<const Tr
 
 Found Walker::find_in_module(const Name& name, std::span<const TraversalStep> constant_steps) {
   const Value* key = first_name(constant_steps);
-  const bool is_variable = name.name == "var";
+  const bool is_variable = name.name == kVariables;
   if (key == nullptr) return {is_variable ? module_->variables() : all_locals()};
 
-  Suggester suggester(key->as_text());
+  const Range& where = constant_steps.front().where;
   if (is_variable) {
     if (const Value* value = module_->variables().find(key->as_text())) return {*value, 1};
-    for (const Entry& entry : module_->variables().entries()) suggester.consider(entry.key);
-  } else {
-    if (const auto position = module_->find_local(key->as_text(), defining_)) return {local(*position), 1};
-    for (const Attribute* definition : module_->locals()) suggester.consider(definition->name);
+    refuse_variable(key->as_text(), where, *module_);
   }
-  throw Error({.summary = is_variable ? Literal("no such variable") : "no such local",
-               .where = constant_steps.front().where,
-               .detail = fmt::format("{}.{} is not defined", name.name, key->as_text()),
-               .suggestion = suggester.best(),
-               .hint = is_variable ? Literal("declare it in a variable block, and set it with -var")
-                                   : "define it in a locals block"});
+  if (const auto position = module_->find_local(key->as_text(), defining_)) return {local(*position), 1};
+  refuse_local(key->as_text(), where, *module_);
 }
 
 Value Walker::all_locals() {

@@ -86,6 +86,9 @@ class Walker {
 
   // walk_calls.cpp
   Value walk(const FunctionCall& node, const Range& where, const Scope* scope);
+  /// Calls `try`, `can` or `convert`.
+  Value call_on_expressions(const FunctionCall& node, const call::Function& function, const Range& where,
+                            const Scope* scope);
   Value attempt(const FunctionCall& node, const Range& where, const Scope* scope);
   Value succeeds(const FunctionCall& node, const Range& where, const Scope* scope);
 

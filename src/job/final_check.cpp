@@ -13,6 +13,7 @@ class FinalChecker {
   FinalChecker(const Splitter& splitter, Findings& findings) : splitter_(splitter), findings_(findings) {}
 
   void check(JobBlock& block) {
+    if (block.type == "task" && is_all_plain(block)) return;
     path_.push_back(block.type);
     if (block.type == "task") variables_ = variable_names(block);
     for (Value& label : block.labels) {

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "base/strings.h"
-#include "job/tree.h"
 #include "typing/typing.h"
 #include "value/text.h"
 
@@ -16,6 +15,12 @@ constexpr std::string_view kNotIssued = "(not issued yet: ";
 constexpr std::string_view kNotRead = "(not read: ";
 
 }  // namespace
+
+bool is_all_plain(const JobBlock& block) {
+  return std::ranges::all_of(block.labels, is_plain) &&
+         std::ranges::all_of(block.attributes, is_plain, &JobAttribute::value) &&
+         std::ranges::all_of(block.blocks, is_all_plain);
+}
 
 bool is_unread(std::string_view bytes) { return bytes.starts_with(kNotIssued) || bytes.starts_with(kNotRead); }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "job/delivery.h"
+#include "job/tree.h"
 #include "value/text.h"
 #include "value/unknown.h"
 
@@ -34,6 +35,8 @@ struct Piece {
 using Pieces = std::vector<Piece>;
 
 inline bool is_plain(const Value& value) { return value.deep_mark().empty() && value.is_wholly_known(); }
+/// `is_all_plain` says whether that holds for each label and attribute in `block`, at any depth.
+bool is_all_plain(const JobBlock& block);
 
 /// Takes the values of one run apart.
 class Splitter {

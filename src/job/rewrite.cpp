@@ -11,11 +11,6 @@
 namespace inlay::job {
 namespace {
 
-bool is_all_plain(const JobBlock& block) {
-  return std::ranges::all_of(block.attributes, is_plain, &JobAttribute::value) &&
-         std::ranges::all_of(block.blocks, is_all_plain);
-}
-
 bool is_once(const JobBlock& block) { return block.type == "template" && block.text("once") == "true"; }
 bool is_ongoing(const JobBlock& block) { return block.type == "template" && !is_once(block); }
 
