@@ -315,7 +315,7 @@ std::string JsonCursor::unquoted(std::string_view quoted) {
 
 std::string JsonCursor::take_word() {
   const size_t begin = offset_;
-  offset_ = std::min(text_.find_first_of(",]} \t\r\n", begin), text_.size());
+  while (offset_ < text_.size() && is_alphanumeric_or(text_[offset_], "+-.")) ++offset_;
   return std::string(text_.substr(begin, offset_ - begin));
 }
 

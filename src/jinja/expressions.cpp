@@ -162,8 +162,8 @@ Object Interpreter::evaluate_member(const Expression& expression, const Object& 
   if (expression.kind != Expression::Kind::kSlice && subject.is_unresolved()) {
     if (std::optional<Object> member = member_of_unknown(subject, first)) return *std::move(member);
   }
-  if (expression.kind == Expression::Kind::kAttribute) return take([&] { return get_attribute(look(subject), first); });
-  if (expression.kind == Expression::Kind::kItem) return take([&] { return get_item(look(subject), look(first)); });
+  if (expression.may_be_method) return take([&] { return get_attribute(look(subject), first); });
+  if (expression.kind != Expression::Kind::kSlice) return take([&] { return get_item(look(subject), look(first)); });
   const Object stop = operand(2);
   const Object step = operand(3);
   return take([&] { return slice(look(subject), look(first), look(stop), look(step)); });

@@ -14,21 +14,18 @@ namespace {
 /// A search of this many keys is quicker than hashing.
 constexpr size_t kSmallTable = 16;
 
-struct Text final : Cell {
-  Text(std::string content, std::vector<Run> marked) : bytes(std::move(content)), runs(std::move(marked)) {
-    for (const Run& run : runs) mark |= run.mark;
-  }
-  using Cell::weigh;
-
-  std::string bytes;
-  std::vector<Run> runs;
-};
-
 bool same_key(const Object& a, const Object& b) {
   return a.is_text() ? b.is_text() && a.as_text() == b.as_text() : equal(a, b);
 }
 
 }  // namespace
+
+static_assert(sizeof(Object) == 16);
+
+Object::Text::Text(std::string&& content, std::vector<Run>&& marked)
+    : bytes(std::move(content)), runs(std::move(marked)) {
+  for (const Run& run : runs) mark |= run.mark;
+}
 
 Object Object::holding(Kind kind, Cell* cell) {
   Object object(kind, {.cell = cell});
@@ -54,14 +51,15 @@ Object Object::text(std::string bytes, std::vector<Run> runs) {
 }
 
 Object Object::view(std::string_view bytes) {
+  if (bytes.size() >> kViewSizeBits != 0) return text(bytes);
   Object object(Kind::kText, {.bytes = std::to_address(bytes.begin())});
-  object.head_.size = static_cast<uint32_t>(bytes.size());
+  object.head_.view_size = static_cast<uint32_t>(bytes.size());
   return object;
 }
 
 Object Object::markup(std::string bytes) {
   Object object = text(std::move(bytes));
-  object.head_.markup = true;
+  object.text_cell().is_markup = true;
   return object;
 }
 
@@ -97,20 +95,11 @@ bool Object::extend(const Object& tail) const {
   }
   const auto is_plain = [](const Object& text) { return text.is_text() && !text.is_markup() && text.mark().empty(); };
   if (!head_.counted || !is_plain(*this) || !is_plain(tail)) return false;
-  auto* text = static_cast<Text*>(payload_.cell);
-  check_text_size(static_cast<double>(text->bytes.size() + tail.bytes().size()));
-  text->bytes += tail.bytes();
-  text->weigh(sizeof(Text) + text->bytes.size());
+  Text& text = text_cell();
+  check_text_size(static_cast<double>(text.bytes.size() + tail.bytes().size()));
+  text.bytes += tail.bytes();
+  text.weigh(sizeof(Text) + text.bytes.size());
   return true;
-}
-
-std::string_view Object::bytes() const {
-  return head_.counted ? static_cast<const Text*>(payload_.cell)->bytes : std::string_view(payload_.bytes, head_.size);
-}
-
-std::span<const Run> Object::runs() const {
-  if (!is_text() || !head_.counted) return {};
-  return static_cast<const Text*>(payload_.cell)->runs;
 }
 
 bool Object::is_variable() const {
@@ -137,11 +126,6 @@ double Object::as_real() const {
 
 std::string Object::as_digits() const {
   return kind() == Kind::kBigInteger ? std::string(bytes()) : std::to_string(as_integer());
-}
-
-std::string_view Object::as_text() const {
-  if (!is_text()) throw_wrong_type("a str", *this);
-  return bytes();
 }
 
 List& Object::as_list() const {

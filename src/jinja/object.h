@@ -10,12 +10,17 @@
 
 namespace inlay::jinja {
 
+class Object;
 class Slot;
 class Table;
 class DictSource;
 struct Dict;
 struct List;
 using Items = std::vector<Slot>;
+
+/// `type_name` gives Python's name for the type: `str`, `NoneType`.
+std::string_view type_name(const Object& object);
+[[noreturn]] void throw_wrong_type(std::string_view expected, const Object& found);
 
 /// A Python value, with its mark. Lists and dicts are shared between copies, and can change.
 class Object {
@@ -39,11 +44,11 @@ class Object {
   };
 
   Object() = default;
-  Object(const Object& other) : head_(other.head_), payload_(other.payload_), mark_(other.mark_) {
+  Object(const Object& other) : head_(other.head_), mark_(other.mark_), payload_(other.payload_) {
     if (head_.counted) payload_.cell->retain();
   }
   Object(Object&& other) noexcept
-      : head_(std::exchange(other.head_, {})), payload_(other.payload_), mark_(other.mark_) {}
+      : head_(std::exchange(other.head_, Head())), mark_(other.mark_), payload_(other.payload_) {}
   Object& operator=(Object other) noexcept {
     std::swap(head_, other.head_);
     std::swap(payload_, other.payload_);
@@ -86,7 +91,7 @@ class Object {
   bool is_float() const { return kind() == Kind::kFloat; }
   bool is_number() const { return is_whole() || is_float(); }
   bool is_text() const { return kind() == Kind::kText; }
-  bool is_markup() const { return head_.markup; }
+  bool is_markup() const { return is_text() && head_.counted && text_cell().is_markup; }
   bool is_list() const { return kind() == Kind::kList; }
   bool is_sequence() const { return is_list() || kind() == Kind::kTuple; }
   bool is_dict() const { return kind() == Kind::kDict; }
@@ -108,7 +113,10 @@ class Object {
   double as_real() const;
   /// `as_digits` works for any whole number.
   std::string as_digits() const;
-  std::string_view as_text() const;
+  std::string_view as_text() const {
+    if (!is_text()) throw_wrong_type("a str", *this);
+    return bytes();
+  }
   /// `as_list` works for a list or a tuple.
   List& as_list() const;
   Dict& as_dict() const;
@@ -126,7 +134,7 @@ class Object {
   Mark mark() const { return head_.counted ? mark_ | payload_.cell->mark : mark_; }
   /// `overall_mark` gives what covers every byte of a text, besides its `runs`.
   Mark overall_mark() const { return mark_; }
-  std::span<const Run> runs() const;
+  std::span<const Run> runs() const { return is_text() && head_.counted ? text_cell().runs : std::span<const Run>(); }
   void add_mark(Mark mark) { mark_ |= mark; }
   Object marked(Mark mark) const {
     Object copy = *this;
@@ -135,12 +143,20 @@ class Object {
   }
 
  private:
+  struct Text final : Cell {
+    Text(std::string&& content, std::vector<Run>&& marked);
+    using Cell::weigh;
+
+    bool is_markup = false;
+    std::string bytes;
+    std::vector<Run> runs;
+  };
+
+  static constexpr unsigned kViewSizeBits = 27;
   struct Head {
-    Kind kind = Kind::kNone;
-    bool counted = false;
-    bool markup = false;
-    /// This is the length of a view.
-    uint32_t size = 0;
+    Kind kind : 4 = Kind::kNone;
+    bool counted : 1 = false;
+    uint32_t view_size : kViewSizeBits = 0;
   };
   union Payload {
     int64_t integer;
@@ -150,11 +166,14 @@ class Object {
   };
 
   Object(Kind kind, Payload payload) : head_{.kind = kind}, payload_(payload) {}
-  std::string_view bytes() const;
+  Text& text_cell() const { return *static_cast<Text*>(payload_.cell); }
+  std::string_view bytes() const {
+    return head_.counted ? text_cell().bytes : std::string_view(payload_.bytes, head_.view_size);
+  }
 
   Head head_;
-  Payload payload_{};
   Mark mark_;
+  Payload payload_{};
 };
 
 /// An Object that nobody has looked at: an item, an argument or a variable. It may be copied and moved freely, keeping
@@ -276,9 +295,5 @@ class Lazy : public Container {
 
   std::optional<Object> value_;
 };
-
-/// `type_name` gives Python's name for the type: `str`, `NoneType`.
-std::string_view type_name(const Object& object);
-[[noreturn]] void throw_wrong_type(std::string_view expected, const Object& found);
 
 }  // namespace inlay::jinja

@@ -273,6 +273,7 @@ const Expression* ExpressionParser::attribute(const Expression* subject) {
   Expression* result = node(Expression::Kind::kAttribute, subject->place.begin, {subject});
   result->name = name;
   result->literal = Object::view(name);
+  result->may_be_method = is_known_method(name);
   if (at("(") && is_mutating_method(name)) result->mutates = source_.mutates = true;
   return result;
 }

@@ -80,6 +80,8 @@ struct Expression {
   const Builtin* builtin = nullptr;
   /// `mutates` says whether a method that changes its subject is named anywhere inside.
   bool mutates = false;
+  /// `may_be_method` says whether some type has a method of this attribute's name. If none has, `a.b` is `a['b']`.
+  bool may_be_method = false;
 };
 
 struct Statement;

@@ -9,7 +9,11 @@
 namespace inlay::jinja {
 namespace {
 
-Object folded(const Object& key) { return key.is_text() ? Object::text(lower(key.as_text())) : key; }
+Object folded(const Object& key) {
+  if (!key.is_text()) return key;
+  std::string lowered = lower(key.as_text());
+  return lowered == key.as_text() ? key : Object::text(std::move(lowered));
+}
 
 /// `keys_of` gives what to compare items by: themselves or an attribute, in lower case unless case matters.
 std::vector<Object> keys_of(const Items& items, const Object& attribute, bool case_sensitive) {
