@@ -15,8 +15,9 @@ namespace {
 std::string_view sole_message(const Datum& encrypted) {
   const std::string_view text = trim(encrypted.bytes());
   locating(encrypted.where(), [&] {
+    const std::string_view last_line = trim_start(text.substr(text.rfind('\n') + 1));
     secrets::refuse_comment_in(text.substr(0, 1));
-    if (text.starts_with("-----BEGIN ")) secrets::refuse_comment_in(text.substr(text.rfind('\n') + 1));
+    if (text.starts_with("-----BEGIN ")) secrets::refuse_comment_in(last_line.substr(0, 1));
   });
   return encrypted.bytes();
 }

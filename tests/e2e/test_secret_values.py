@@ -337,6 +337,29 @@ class TestInlineValues:
         secret("edit", path)
         assert path.read_text() == text.replace("b: old", "b: new")
 
+    @pytest.mark.parametrize("lines", [["  one", "{% two %}"], ["  one", "{% two %}", "three"]])
+    def test_a_block_with_a_stated_indent_is_encrypted_whole(self, inlay, secret, editor, lines):
+        path = inlay.write("x.sls", f"#!jinja|yaml|gpg\n{{# Why. #}}\n{secret.inline('a', 'old', 'gpg')}")
+        plaintext = "".join(line + "\n" for line in lines)
+        inlay.write("added", "b: !encrypt |2\n" + textwrap.indent(plaintext, "  "))
+        editor('cat added >> "$1"')
+        secret("edit", path)
+        assert inlay("data", "-reveal", "-json", "-pillar", path, "b").json == plaintext.rstrip()
+        assert "two %}" not in path.read_text()
+
+    def test_a_block_that_goes_on_below_a_line_of_jinja_is_refused(self, inlay, secret, editor):
+        text = f"#!jinja|yaml|gpg\n{{# Why. #}}\n{secret.inline('a', 'old', 'gpg')}"
+        path = inlay.write("x.sls", text)
+        inlay.write("added", "b: !encrypt |\n    one\n  {# Why. #}\n    hunter2\n")
+        editor('cat added >> "$1"')
+        assert "not one YAML string" in secret("edit", path, status=1).err
+        assert path.read_text() == text
+
+    def test_a_hash_sign_in_the_header_of_a_one_line_message_is_no_comment(self, inlay, gpg):
+        message = gpg.encrypt(b"one", "--armor", "--comment", "key #2").decode().replace("\n", "\\n")
+        inlay.env |= gpg.env
+        assert inlay("data", "-reveal", "-json", "-data", inlay.write("x.yml", f"a: '{message}'")).json == {"a": "one"}
+
     @pytest.mark.parametrize("format_name", ["ansible-vault", "age", "gpg"])
     @pytest.mark.parametrize("line", [1, 4, 100])
     def test_a_comment_that_yaml_takes_for_ciphertext_is_named(self, inlay, secret, format_name, line):

@@ -20,18 +20,25 @@ namespace {
   throw Error({.summary = summary, .where = Range::of(draft, offset, offset), .hint = hint});
 }
 
-/// Gives the end of the last line, from that of `offset` on, that stands deeper than `indent`. A comment or a statement
-/// of Jinja counts only if it stands as deep as `block_indent`.
+/// Gives the end of the last line, from that of `offset` on, that stands deeper than `indent`. A Jinja comment or
+/// statement can be that last line only if it stands as deep as `block_indent`.
 size_t end_of_deeper_lines(std::string_view text, size_t offset, size_t indent, size_t block_indent) {
   size_t end = line_end(text, offset);
   for (size_t line = next_line_start(text, offset); line < text.size(); line = next_line_start(text, line)) {
     const size_t depth = line_after(text, line).find_first_not_of(' ');
     if (depth == std::string::npos) continue;
+    if (depth <= indent) break;
     const std::string_view start = text.substr(line + depth, 2);
-    if (depth <= indent || (depth < block_indent && (start == "{#" || start == "{%"))) break;
-    end = line_end(text, line);
+    if (depth >= block_indent || (start != "{#" && start != "{%")) end = line_end(text, line);
   }
   return end;
+}
+
+/// Gives the indent of the block whose header, such as `|` or `|-2`, starts at `header`.
+size_t indent_of_block(std::string_view text, size_t header, size_t parent) {
+  const std::string_view stated = trim_start(text.substr(header + 1), "+-");
+  return !stated.empty() && is_digit(stated[0]) ? parent + static_cast<size_t>(stated[0] - '0')
+                                                : indent_after(text, header);
 }
 
 /// Reads the scalar that starts at `value.end` alone, since the rest of the draft need not be YAML.
@@ -42,7 +49,7 @@ void read_scalar(const SourcePtr& draft, MarkedValue& value) {
   const bool is_quoted = first == "\"" || first == "'";
   const bool is_block = first == "|" || first == ">";
   const size_t indent = is_quoted ? 0 : parent_indent(text, value.begin);
-  const size_t block_indent = is_block ? indent_after(text, start) : std::string::npos;
+  const size_t block_indent = is_block ? indent_of_block(text, start, indent) : std::string::npos;
   const size_t limit = is_quoted ? std::min(closing_quote(text, start), text.size() - 1) + 1
                                  : end_of_deeper_lines(text, start, indent, block_indent);
   const std::string key = std::string(indent, ' ') + "k: ";
