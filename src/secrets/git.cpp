@@ -53,22 +53,69 @@ struct IndexEntry {
   std::string stage;
 };
 
-/// The entries of the index by their absolute paths.
-using GitIndex = std::map<std::string, IndexEntry>;
-
-/// Gives what a commit would hold at `path`, with links followed. It gives nothing if that is no tracked file.
-std::optional<std::string> staged_text(const GitIndex& index, std::string path) {
-  for (std::set<std::string> seen; index.contains(path) && seen.insert(path).second;) {
-    const IndexEntry& entry = index.at(path);
-    if (entry.stage != "0" || (!entry.is_file && !entry.is_link)) break;
-    std::string text = run({"cat-file", "blob", entry.blob});
-    // After `git add -N` the index has an empty file, which no commit takes.
-    if (text.empty() && !run({"diff-files", "--name-only", "--diff-filter=A", "--", entry.path}).empty()) break;
-    if (entry.is_file) return text;
-    path = absolute_path(path_from(folder_of(path), text));
-  }
-  return std::nullopt;
+/// Gives the absolute paths of the files that git lists for `arguments`, which it names from its top folder.
+std::set<std::string> listed_files(const std::vector<std::string>& arguments, const std::string& top) {
+  const std::string listing = run(arguments);
+  std::set<std::string> paths;
+  for (const std::string_view path : records_in(listing)) paths.insert(absolute_path(top + std::string(path)));
+  return paths;
 }
+
+/// Gives the way from the working folder to the top folder, such as `../`.
+std::string way_to_top() { return std::string(trim_end(run({"rev-parse", "--show-cdup"}), "\n")); }
+
+/// Gives nothing unless a file that can be read is at `path`.
+std::optional<std::string> text_on_disk(const std::string& path) {
+  return ::access(path.c_str(), R_OK) == 0 && !is_folder(path) ? read_file_if_present(path) : std::nullopt;
+}
+
+/// What the next commit would hold.
+class StagedTree {
+ public:
+  StagedTree() : top_(way_to_top()), unstaged_(listed_files({"diff-files", "--name-only", "-z"}, top_)) {
+    // After `git add -N` the index has an empty file, which no commit takes.
+    const std::set<std::string> intended = listed_files({"diff-files", "--name-only", "--diff-filter=A", "-z"}, top_);
+    const std::string listing = run({"ls-files", "--stage", "-z", "--", top_ + "."});
+    for (const std::string_view record : records_in(listing)) {
+      const IndexEntry entry(record);
+      const std::string path = absolute_path(entry.path);
+      if (entry.stage == "0" && !intended.contains(path)) entries_.emplace(path, entry);
+    }
+  }
+
+  /// The keys are absolute paths.
+  const std::map<std::string, IndexEntry>& entries() const { return entries_; }
+
+  /// Gives the file at `path` as a checkout would write it, with links followed. It gives nothing if git tracks none.
+  std::optional<std::string> text_of(std::string path) const {
+    for (std::set<std::string> seen; seen.insert(path).second;) {
+      const auto found = find(path);
+      if (found == entries_.end()) break;
+      const auto& [own_path, entry] = *found;
+      if (entry.is_file) return text_of_file(own_path, entry);
+      if (!entry.is_link) break;
+      path = absolute_path(path_from(folder_of(own_path), run({"cat-file", "blob", entry.blob})));
+    }
+    return std::nullopt;
+  }
+
+ private:
+  /// git knows no file by a path that leads through a linked folder.
+  std::map<std::string, IndexEntry>::const_iterator find(const std::string& path) const {
+    if (entries_.contains(path)) return entries_.find(path);
+    std::error_code unresolved;
+    return entries_.find(std::filesystem::weakly_canonical(folder_of(path), unresolved) / last_name(path));
+  }
+
+  std::string text_of_file(const std::string& path, const IndexEntry& entry) const {
+    std::optional<std::string> same = unstaged_.contains(path) ? std::nullopt : text_on_disk(path);
+    return same ? *std::move(same) : run({"cat-file", "--filters", ":0:./" + entry.path});
+  }
+
+  std::string top_;
+  std::set<std::string> unstaged_;
+  std::map<std::string, IndexEntry> entries_;
+};
 
 bool is_in_repository(const std::string& path) {
   for (std::filesystem::path folder = absolute_path(path); folder != folder.parent_path();) {
@@ -87,11 +134,10 @@ bool is_committing() { return environment("GIT_INDEX_FILE").has_value(); }
 std::vector<FoundFile> find_staged_files(const std::vector<std::string>& paths,
                                          const std::vector<std::string>& excluded) {
   // Only files that differ are read from git. The working tree serves for the others, and needs no process for each.
-  const std::string changes = run({"diff", "--cached", "--name-only", "--no-renames", "--no-relative", "-z"}) +
-                              run({"diff-files", "--name-only", "-z"});
-  const std::string top(trim_end(run({"rev-parse", "--show-cdup"}), "\n"));
-  std::set<std::string> changed;
-  for (const std::string_view path : records_in(changes)) changed.insert(absolute_path(top + std::string(path)));
+  const std::string top = way_to_top();
+  std::set<std::string> changed =
+      listed_files({"diff", "--cached", "--name-only", "--no-renames", "--no-relative", "-z"}, top);
+  changed.merge(listed_files({"diff-files", "--name-only", "-z"}, top));
 
   std::vector<FoundFile> files;
   std::set<std::string> seen;
@@ -110,20 +156,16 @@ std::vector<FoundFile> find_staged_files(const std::vector<std::string>& paths,
 }
 
 std::map<std::string, std::string> staged_sops_configs(const std::string& named) {
-  const std::string top(trim_end(run({"rev-parse", "--show-cdup"}), "\n"));
-  const std::string listing = run({"ls-files", "--stage", "-z", "--", top + "."});
-  GitIndex index;
-  for (const std::string_view record : records_in(listing)) {
-    const IndexEntry entry(record);
-    index.emplace(absolute_path(entry.path), entry);
-  }
-  const std::string named_path = named.empty() ? "" : absolute_path(named);
+  const StagedTree tree;
   std::map<std::string, std::string> configs;
-  for (const auto& [path, entry] : index) {
-    if (!path.ends_with("/.sops.yaml") && path != named_path) continue;
-    const std::optional<std::string> text = staged_text(index, path);
-    if (text && text != read_file_if_present(path)) configs.emplace(path, *text);
+  const auto add = [&](const std::string& path) {
+    const std::optional<std::string> text = tree.text_of(path);
+    if (text && text != text_on_disk(path)) configs.emplace(path, *text);
+  };
+  for (const auto& [path, entry] : tree.entries()) {
+    if (last_name(path) == ".sops.yaml") add(path);
   }
+  if (!named.empty()) add(absolute_path(named));
   return configs;
 }
 

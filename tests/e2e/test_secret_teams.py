@@ -6,36 +6,7 @@ import subprocess
 import pytest
 import yaml
 
-from support.keys import FORMATS, gpg_home, run_killed_at, run_peer, ssh_key
-from support.programs import INLAY, ROOT
-
-NO_KEYS = {"SOPS_AGE_KEY_FILE": "", "ANSIBLE_VAULT_PASSWORD_FILE": "", "GNUPGHOME": "/nonexistent"}
-
-
-@pytest.fixture
-def git(inlay, secret):
-    def call(*arguments, status=0, env=None):
-        result = subprocess.run(
-            ["git", *map(str, arguments)],
-            cwd=inlay.folder,
-            env=inlay.environment(env),
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        assert result.returncode == status, result.stdout + result.stderr
-        return result.stdout + result.stderr
-
-    def commit(message="Change"):
-        call("add", "-A")
-        call("commit", "-m", message)
-
-    inlay.env |= {"GIT_CONFIG_NOSYSTEM": "1", "ANSIBLE_VAULT_PASSWORD_FILE": inlay.folder / "password"}
-    inlay.write("home/.gitconfig", "[user]\nname = t\nemail = t@example.com\n")
-    inlay.write(".gitignore", "/home\n/password\n")
-    call("init", "--initial-branch=main")
-    call.commit = commit
-    return call
+from support.keys import FORMATS, NO_KEYS, gpg_home, run_killed_at, run_peer, ssh_key
 
 
 @pytest.fixture
@@ -231,99 +202,6 @@ class TestSomeoneLeaves:
         assert tokens(path) == before
         assert b"b" in run_peer("sops", "decrypt", path, env=inlay.env | {"SOPS_AGE_KEY_FILE": age_keys[1].identity})
         assert "1 file had" in secret("rekey", "-add-recipient", age_keys[1].recipient, path).out
-
-
-class TestCheck:
-    def test_staged_checks_the_index_from_any_folder(self, inlay, secret, git):
-        path = inlay.write("a b/group_vars/all/vault.yml", "a: hunter2\n")
-        secret("check", "-staged")
-        git("add", path)
-        secret("encrypt", "-in-place", path)
-        secret("check")
-        assert "a b/group_vars/all/vault.yml" in secret("check", "-staged", status=1).err
-        inside = subprocess.run(
-            [INLAY, "secret", "check", "-staged", "vault.yml"],
-            cwd=path.parent,
-            env=inlay.environment(),
-            capture_output=True,
-            check=False,
-        )
-        assert b"is plain" in inside.stderr
-        git("add", path)
-        secret("decrypt", "-in-place", path)
-        assert "Opened 1 encrypted file" in secret("check", "-staged").out
-
-    @pytest.mark.parametrize("name", [".sops.yaml", "secrets/.sops.yaml", "named.yaml", "linked.yaml"])
-    def test_staged_goes_by_the_rules_that_would_be_committed(self, inlay, secret, git, name):
-        strict, lax = (f"creation_rules: [{{path_regex: '{pattern}'}}]\n" for pattern in ("token", "other"))
-        git("add", inlay.write("secrets/token.yaml", "a: hunter2\n"))
-        rules = inlay.write(name, strict)
-        if name == "named.yaml":
-            inlay.env["SOPS_CONFIG"] = name
-        if name == "linked.yaml":
-            (inlay.folder / ".sops.yaml").symlink_to(name)
-            git("add", ".sops.yaml")
-        assert "path_regex of .sops.yaml" in secret("check", "-staged", status=1).err
-        git("add", "--intent-to-add", rules)
-        assert "path_regex of .sops.yaml" in secret("check", "-staged", status=1).err
-
-        git("add", rules)
-        rules.write_text(lax)
-        secret("check")
-        assert "path_regex of the staged .sops.yaml" in secret("check", "-staged", status=1).err
-        rules.unlink()
-        assert "path_regex of the staged .sops.yaml" in secret("check", "-staged", status=1).err
-
-        git("add", inlay.write(name, lax))
-        rules.write_text(strict)
-        secret("check", status=1)
-        secret("check", "-staged")
-
-    def test_staged_finds_the_staged_rules_above_the_working_directory(self, inlay, git):
-        git("add", inlay.write("a/token", "hunter2"), inlay.write(".sops.yaml", "creation_rules: [{path_regex: ^a/t}]"))
-        (inlay.folder / ".sops.yaml").unlink()
-        command = [INLAY, "secret", "check", "-staged"]
-        inside = subprocess.run(
-            command, cwd=inlay.folder / "a", env=inlay.environment(), capture_output=True, check=False
-        )
-        assert b"token: a path_regex of the staged" in inside.stderr
-
-    def test_any_hook_checks_what_is_committed(self, inlay, secret, git):
-        inlay.write(".git/hooks/pre-commit", f"#!/bin/sh\nexec {INLAY} secret check\n").chmod(0o755)
-        path = secret.make("x.age", "a", "age")
-        git.commit()
-        path.write_text("hunter2")
-        git("commit", "--allow-empty", "-m", "The file is not part of this")
-        assert "x.age" in git("commit", "-am", "Now it is", status=1)
-
-    def test_the_hook_for_pre_commit_runs(self, inlay, git):
-        (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
-        git("add", inlay.write("x.age", "hunter2"))
-        assert "is plain" in inlay(*hook["entry"].split()[1:], status=1).err
-
-    @pytest.mark.parametrize(
-        ("name", "text", "added"),
-        [
-            ("x.yaml", "a: b\n", "token: abc\n"),
-            ("x.yaml", "a: b\n", "token: ENC[AES256_GCM,data:abc\n"),
-            ("x.env", "a=b\n", "token=abc\n"),
-            ("x.ini", "[s]\na = b\n", "[t]\ntoken = abc\n"),
-        ],
-    )
-    def test_without_keys_finds_a_value_that_was_added_by_hand(self, secret, name, text, added):
-        path = secret.make(name, text, "sops")
-        encrypted = path.read_text()
-        path.write_text(encrypted + added)
-        error = secret("check", "-without-keys", env=NO_KEYS, status=1).err
-        assert "token on line" in error and "abc" not in error
-        path.write_text(encrypted + added.replace("token", "token_unencrypted"))
-        secret("check", "-without-keys", env=NO_KEYS)
-
-    @pytest.mark.parametrize("format_name", ["ansible-vault", "age"])
-    def test_without_keys_finds_text_after_a_message(self, secret, format_name):
-        path = secret.make("x.yml", "a: b\n", format_name, "-armor")
-        path.write_text(path.read_text() + "token: abc\n")
-        assert "damaged" in secret("check", "-without-keys", status=1).err
 
 
 def make_in_any_form(inlay, secret, form, name="x.yml"):

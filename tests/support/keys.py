@@ -169,6 +169,7 @@ def run_killed_at(inlay, system_call, turn, *arguments):
 
 
 FORMATS = ["ansible-vault", "gpg", "age", "sops"]
+NO_KEYS = {"SOPS_AGE_KEY_FILE": "", "ANSIBLE_VAULT_PASSWORD_FILE": "", "GNUPGHOME": "/nonexistent"}
 
 
 def changed_lines(before, after):

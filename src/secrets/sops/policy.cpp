@@ -192,11 +192,12 @@ std::string find_config(const std::string& name, const SopsOptions& options) {
 
 std::vector<CreationRule> creation_rules_in(const std::string& config_path, const SopsOptions& options) {
   const auto staged = options.staged_configs.find(absolute_path(config_path));
+  const bool is_staged = staged != options.staged_configs.end();
+  const std::string name = is_staged ? config_path + " (as staged)" : config_path;
   std::vector<CreationRule> rules;
-  naming(config_path, [&] {
-    const std::unique_ptr<TextDocument> document = parse_yaml_document(
-        {config_path, staged != options.staged_configs.end() ? staged->second : read_file(config_path),
-         Secrecy::kPublic});
+  naming(name, [&] {
+    const std::unique_ptr<TextDocument> document =
+        parse_yaml_document({name, is_staged ? staged->second : read_file(config_path), Secrecy::kPublic});
     TextNode root = document->roots().front();
     read_as_text(root, *document);
     const Value config = value_of(root);
