@@ -142,6 +142,7 @@ render::Variables Stack::variables() const {
   surroundings->lacks_grains = !has_grains_ && !data.find("grains");
   surroundings->pillar_gap = pillar_gap(data);
   const std::vector<vars::Member> salt = salt_names(data);
+  if (pillar_refusal_) std::erase_if(names, [](const vars::Member& each) { return each.key.text() == "pillar"; });
   if (dialect_ == vars::Dialect::kSalt) names.insert(names.end(), salt.begin(), salt.end());
   for (const vars::Member& each : top.members()) names.push_back(each);
   return {.data = data,

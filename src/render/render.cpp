@@ -297,7 +297,10 @@ std::optional<hcl::Found> Renderer::find(std::string_view name, std::span<const 
     return found;
   }
   const jinja::PillarGap* gap = variables_.pillar_gap();
-  for (const vars::Data& map : {variables_.names, gap != nullptr ? gap->settled : variables_.data}) {
+  vars::Data data = variables_.data;
+  // A key that is named `pillar` does not hide the pillar.
+  if (gap != nullptr) data = name == "pillar" ? vars::Data() : gap->settled;
+  for (const vars::Data& map : {variables_.names, data}) {
     if (const std::optional<vars::Data> found = map.find(name)) return descend(*found, keys);
   }
   if (variables_.unresolved.is_unknown()) return hcl::Found{opaque_from(variables_.unresolved, {})};

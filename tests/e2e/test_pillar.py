@@ -286,6 +286,13 @@ class TestWithNoHost:
         error = inlay("render", name, status=1).err
         assert self.REFUSAL in error and f"{name}:1" in error
 
+    @pytest.mark.parametrize("layer", ["low.yml", "high.yml"])
+    @pytest.mark.parametrize(("name", "text"), [("t.j2", "{{ pillar.own }}"), ("t.tftpl", "${pillar.own}")])
+    def test_a_key_that_is_named_pillar_does_not_stand_in_for_it(self, inlay, layer, name, text):
+        inlay.write(layer, "pillar: {own: other}")
+        assert inlay("render", "-host", "web1", inlay.write(name, text)).out == "web"
+        assert self.REFUSAL in inlay("render", name, status=1).err
+
     def test_a_go_template_with_no_other_data_is_no_exception(self, inlay):
         inlay.write("inlay.hcl", 'data { pillar = "p" }')
         assert inlay("render", inlay.write("t.ctmpl", "{{ 1 }}")).out == "1"
