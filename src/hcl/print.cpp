@@ -1,7 +1,5 @@
 #include "hcl/print.h"
 
-#include <algorithm>
-
 #include "base/error.h"
 #include "base/strings.h"
 #include "formats/unicode.h"
@@ -21,13 +19,6 @@ std::string print_scalar(const Value& value) {
   return value.as_real() < 0 ? "(-1 / 0)" : "(1 / 0)";
 }
 
-std::string escaped(char c, char previous) {
-  if (c == '{') return previous == '$' || previous == '%' ? std::string{previous, c} : std::string{c};
-  const size_t known = std::string_view("\n\r\t\"\\").find(c);
-  if (known != std::string_view::npos) return {'\\', "nrt\"\\"[known]};
-  return fmt::format("\\u{:04x}", static_cast<int>(c));
-}
-
 /// A first key `for` would start a loop.
 std::string print_key(const std::string& key) { return is_identifier(key) && key != "for" ? key : quote(key); }
 
@@ -37,12 +28,21 @@ std::string quote(std::string_view text) {
   if (!formats::is_utf8(text)) {
     throw Error({.summary = "HCL cannot hold bytes that are not UTF-8", .hint = "encode them with base64encode()"});
   }
+  constexpr std::string_view kEscaped = "\n\r\t\"\\";
+  constexpr std::string_view kLetters = "nrt\"\\";
   std::string quoted = "\"";
   quoted.reserve(text.size() + 2);
-  const auto needs_care = [](char c) { return is_control(c) || c == '"' || c == '\\' || c == '{'; };
-  while (!text.empty()) {
-    quoted += take_front(text, static_cast<size_t>(std::ranges::find_if(text, needs_care) - text.begin()));
-    for (const char c : take_front(text, 1)) quoted += escaped(c, quoted.back());
+  char previous = ' ';
+  for (const char c : text) {
+    if (c == '{' && (previous == '$' || previous == '%')) quoted += previous;
+    if (!is_control(c) && c != '"' && c != '\\') {
+      quoted += c;
+    } else if (const size_t known = kEscaped.find(c); known != std::string_view::npos) {
+      quoted += {'\\', kLetters[known]};
+    } else {
+      quoted += fmt::format("\\u{:04x}", static_cast<int>(c));
+    }
+    previous = c;
   }
   quoted += '"';
   return quoted;
@@ -52,18 +52,21 @@ bool is_identifier(std::string_view text) { return !text.empty() && identifier_l
 
 std::string print(const Value& value, size_t indent) {
   if (!value.is_seq() && !value.is_map()) return print_scalar(value);
-  const auto print_item = [&](const Value& item) { return print(item, indent + 2); };
-  const auto print_entry = [&](const Entry* entry) { return print_key(entry->key) + " = " + print_item(entry->value); };
-  const std::vector<std::string> members = value.is_seq() ? vector_of<std::string>(value.items(), print_item)
-                                                          : vector_of<std::string>(value.sorted_entries(), print_entry);
+  std::vector<std::string> members;
+  if (value.is_seq()) {
+    for (const Value& item : value.items()) members.push_back(print(item, indent + 2));
+  } else {
+    for (const Entry* entry : value.sorted_entries()) {
+      members.push_back(print_key(entry->key) + " = " + print(entry->value, indent + 2));
+    }
+  }
   if (members.empty()) return value.is_seq() ? "[]" : "{}";
 
   size_t width = indent;
   for (const std::string& member : members) width += member.size() + 2;
   const bool fits = width <= kWidth;
-  const std::string_view padding = value.is_map() ? " " : "";
+  const std::string padding = value.is_map() ? " " : "";
   std::string text = value.is_seq() ? "[" : "{";
-  text.reserve(width - indent + 2);
   for (const std::string& member : members) {
     if (fits) {
       text.append(&member == members.data() ? padding : ", ").append(member);
@@ -71,7 +74,7 @@ std::string print(const Value& value, size_t indent) {
       text.append("\n").append(indent + 2, ' ').append(member).append(value.is_seq() ? "," : "");
     }
   }
-  text += fits ? std::string(padding) : "\n" + std::string(indent, ' ');
+  text += fits ? padding : "\n" + std::string(indent, ' ');
   text += value.is_seq() ? ']' : '}';
   return text;
 }
