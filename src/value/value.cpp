@@ -220,15 +220,11 @@ MapKind Value::map_kind() const { return shared_as<Map>(Kind::kMap).kind; }
 
 const Value* Value::find(std::string_view key) const {
   if (!is_map()) return nullptr;
-  std::span<const Entry* const> candidates = sorted_entries();
-  if (candidates.size() > kMostToScan) {
-    const auto first = std::ranges::partition_point(candidates, [&](const Entry* e) { return e->key < key; });
-    candidates = {first, first == candidates.end() ? first : first + 1};
-  }
-  for (const Entry* entry : candidates) {
-    if (entry->key == key) return &entry->value;
-  }
-  return nullptr;
+  const auto sorted = sorted_entries();
+  const auto found = sorted.size() <= kMostToScan
+                         ? std::ranges::find(sorted, key, &Entry::key)
+                         : std::ranges::partition_point(sorted, [&](const Entry* e) { return e->key < key; });
+  return found != sorted.end() && (*found)->key == key ? &(*found)->value : nullptr;
 }
 
 const Value& Value::operator[](std::string_view key) const {

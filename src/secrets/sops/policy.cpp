@@ -179,7 +179,7 @@ std::string named_config(const SopsOptions& options) {
 
 /// The search goes upwards from the working directory, as SOPS's does, and then upwards from the file.
 std::string find_config(const std::string& name, const SopsOptions& options) {
-  if (!options.config_path.empty() || environment("SOPS_CONFIG")) return named_config(options);
+  if (std::string named = named_config(options); !named.empty()) return named;
   for (std::filesystem::path folder : {working_folder(), folder_of(absolute_path(name))}) {
     for (bool at_root = false; !at_root; folder = folder.parent_path()) {
       const std::string path = folder / ".sops.yaml";
